@@ -1,0 +1,1 @@
+"""Named models, grids and subsets; their design matrices; fitting them in shards."""

@@ -1,0 +1,1 @@
+"""Read a table; rename, derive and filter it; find the rows common to all candidates."""

@@ -1,0 +1,104 @@
+"""The one error that users see: a file, a place in it, the cause and the mend."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+EXCERPT_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Place:
+    """A line of a spec or a data row of a table, both counted from 1."""
+
+    file: str
+    line: int | None = None
+    row: int | None = None
+
+    def __str__(self) -> str:
+        line = f", line {self.line}" if self.line else ""
+        row = f", row {self.row}" if self.row else ""
+        return f"{self.file}{line}{row}"
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A formula or expression, and the span of it that is at fault."""
+
+    text: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        first = max(0, self.start - EXCERPT_WIDTH // 2) if len(self.text) > EXCERPT_WIDTH else 0
+        shown = self.text[first : first + EXCERPT_WIDTH].replace("\n", " ")
+        width = max(1, min(self.end, first + EXCERPT_WIDTH) - self.start)
+        return f"    {shown}\n    {' ' * (self.start - first)}{'^' * width}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing to mend. `cause` starts in lower case, as it follows the place; both texts end in a stop."""
+
+    cause: str
+    mend: str = ""
+    place: Place | None = None
+    excerpt: Excerpt | None = None
+
+    def __str__(self) -> str:
+        opening = f"{self.place}: {self.cause}" if self.place else self.cause
+        return "\n".join(str(part) for part in (opening, self.excerpt, self.mend) if part)
+
+
+class GlmflowError(Exception):
+    """A spec or its data cannot be analysed. `faults` lists everything that was found."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.faults))
+
+
+def refusal(
+    cause: str, mend: str = "", place: Place | None = None, excerpt: Excerpt | None = None
+) -> GlmflowError:
+    return GlmflowError(Fault(cause, mend, place, excerpt))
+
+
+@contextmanager
+def located(place: Place, subject: str = "") -> Iterator[None]:
+    """Give a place, and a subject such as "model `full`", to the faults that have no place yet."""
+    try:
+        yield
+    except GlmflowError as error:
+        prefix = f"in {subject}, " if subject else ""
+        placed = (f if f.place else replace(f, place=place, cause=prefix + f.cause) for f in error.faults)
+        raise GlmflowError(*placed) from None
+
+
+class Faults:
+    """Gathers the faults of independent steps, so that users can mend them all at once."""
+
+    def __init__(self) -> None:
+        self.found: dict[Fault, None] = {}
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        try:
+            yield
+        except GlmflowError as error:
+            self.found.update(dict.fromkeys(error.faults))
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise GlmflowError(*self.found)
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` most likely misspells, ignoring case."""
+    folded = {name.casefold(): name for name in known}
+    matches = get_close_matches(word.casefold(), folded, n=1)
+    return folded[matches[0]] if matches else None

@@ -1,0 +1,1 @@
+"""R's formulas and expressions: grammar, evaluator, terms."""

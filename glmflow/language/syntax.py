@@ -1,0 +1,62 @@
+"""The tree of an R expression. A formula is an expression too, as in R.
+
+Nodes are equal when they mean the same, wherever they were written. Operators are calls:
+`a + b` is `Call("+", (a, b))`, `-a` is `Call("-", (a,))` and `(a)` is `Call("(", (a,))`.
+"""
+
+from dataclasses import dataclass, field
+
+from glmflow.errors import Excerpt
+
+
+@dataclass(frozen=True)
+class Node:
+    excerpt: Excerpt | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    """A column, without its backticks."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: float
+
+
+@dataclass(frozen=True)
+class Text(Node):
+    value: str
+
+
+@dataclass(frozen=True)
+class Logical(Node):
+    """`TRUE`, `FALSE`, or `NA` as None."""
+
+    value: bool | None
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    function: str
+    arguments: tuple["Expression", ...]
+    keywords: tuple[tuple[str, "Expression"], ...] = ()
+
+
+Expression = Name | Number | Text | Logical | Call
+
+
+@dataclass(frozen=True)
+class Formula:
+    left: Expression | None
+    right: Expression
+
+
+def names_in(expression: Expression) -> list[Name]:
+    """The columns that an expression uses, each once, in the order written."""
+    if isinstance(expression, Call):
+        parts = (*expression.arguments, *(value for _, value in expression.keywords))
+        return list(dict.fromkeys(name for part in parts for name in names_in(part)))
+    return [expression] if isinstance(expression, Name) else []

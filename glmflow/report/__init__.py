@@ -1,0 +1,1 @@
+"""Sentences, number formats, figures and rendering. It computes no statistics."""

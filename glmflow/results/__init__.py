@@ -1,0 +1,1 @@
+"""The tables and provenance, and writing them safely."""

@@ -1,0 +1,1 @@
+"""Criteria, sets, nesting, tests and averaging."""

@@ -1,0 +1,1 @@
+"""The YAML spec: its keys, read with their line numbers."""
