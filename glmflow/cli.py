@@ -1,0 +1,103 @@
+"""The `glmflow` command. Each subcommand imports what it needs, so that help and errors come at once."""
+
+import json
+from pathlib import Path
+
+import click
+
+from glmflow import __version__
+from glmflow.errors import GlmflowError
+
+SYSTEM_FAILURE = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+# Whether a path exists is for the stages to say, in the words of every other interface.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+class Commands(click.Group):
+    """Ends with a message and an exit status, and no traceback, where the fault is not the program's."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except GlmflowError as error:
+            click.echo(error, err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            raise  # Click ends quietly on this one
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            click.echo(f"{place}{error.strerror or error}.", err=True)
+            ctx.exit(SYSTEM_FAILURE)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="glmflow", message="%(prog)s %(version)s")
+def glmflow() -> None:
+    """Fit, rank and report the candidate regression models that a YAML spec declares."""
+
+
+@glmflow.command()
+@click.argument("path", metavar="SPEC", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", help="Folder for the results.  [default: results/NAME]")
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes to fit in.  [default: every core, when the job is large enough to gain]",
+)
+def run(path: Path, out: Path | None, jobs: int | None) -> None:
+    """Fit one spec, print its ranking and write its report."""
+    from glmflow.spec.load import load_spec
+
+    spec = load_spec(path)
+    out = out or Path("results", spec.name)
+
+    from glmflow import stages
+    from glmflow.report.render import write_results
+    from glmflow.report.terminal import print_ranking
+    from glmflow.results.publish import check_destination
+    from glmflow.running import run_stages
+
+    check_destination(out)
+    summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
+    write_results(spec, summary, out)
+    print_ranking(summary)
+    click.echo(f"Report: {out / 'report.html'}")
+
+
+@glmflow.command()
+@click.argument("paths", metavar="SPEC...", type=PATH, nargs=-1, required=True)
+def check(paths: tuple[Path, ...]) -> None:
+    """Find the faults of specs and their data, without fitting."""
+    from glmflow.errors import Faults
+    from glmflow.spec.load import load_spec
+
+    faults = Faults()
+    for path in paths:
+        with faults.gathering():
+            spec = load_spec(path)
+
+            from glmflow import stages
+
+            plan = stages.plan(spec, stages.read_inputs(spec))
+            candidates = f"{plan.candidates:,} candidate{'' if plan.candidates == 1 else 's'}"
+            click.echo(f"{path}: ready to fit {candidates} to {plan.rows:,} rows.")
+    faults.raise_any()
+
+
+@glmflow.command()
+def schema() -> None:
+    """Print the JSON Schema of a spec, for editors."""
+    from glmflow.spec.json_schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))
+
+
+def main() -> None:
+    glmflow(prog_name="glmflow")
