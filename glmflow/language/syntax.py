@@ -2,6 +2,7 @@
 
 Nodes are equal when they mean the same, wherever they were written. Operators are calls:
 `a + b` is `Call("+", (a, b))`, `-a` is `Call("-", (a,))` and `(a)` is `Call("(", (a,))`.
+A run of `+` is one call, so `a + b + c` is `Call("+", (a, b, c))`; no other operator has over two operands.
 """
 
 from dataclasses import dataclass, field
@@ -54,9 +55,15 @@ class Formula:
     right: Expression
 
 
+def parts_of(expression: Expression) -> tuple[Expression, ...]:
+    """The arguments of a call, then the values of its keywords."""
+    if isinstance(expression, Call):
+        return (*expression.arguments, *(value for _, value in expression.keywords))
+    return ()
+
+
 def names_in(expression: Expression) -> list[Name]:
     """The columns that an expression uses, each once, in the order written."""
     if isinstance(expression, Call):
-        parts = (*expression.arguments, *(value for _, value in expression.keywords))
-        return list(dict.fromkeys(name for part in parts for name in names_in(part)))
+        return list(dict.fromkeys(name for part in parts_of(expression) for name in names_in(part)))
     return [expression] if isinstance(expression, Name) else []
