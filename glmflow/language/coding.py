@@ -1,0 +1,130 @@
+"""The columns of a term, coded, ordered and named as by R's `model.matrix` with treatment contrasts."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Protocol
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.errors import refusal
+from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Expression
+from glmflow.language.terms import Term
+from glmflow.language.values import Factor, Matrix, Value
+
+MAX_COLUMNS = 2_000
+
+
+class Evaluates(Protocol):
+    def value(self, expression: Expression, /) -> Value: ...
+
+
+@dataclass(frozen=True, eq=False)
+class TermColumns:
+    """`values` is (columns, rows). A key identifies a column whatever the order of its variables."""
+
+    names: list[str]
+    values: Array
+    keys: list[Hashable]
+
+
+def full_codings(
+    terms: Sequence[Term], intercept: bool, is_factor: Callable[[Expression], bool], present: Mask
+) -> list[Mask]:
+    """For each term, a (models, variables) mask of the factors that get a column for every level.
+
+    `present` is (models, terms), and a mask means nothing in a model that lacks its term. A factor
+    drops its first level if the rest of its term is empty or lies inside an earlier term; without
+    an intercept, the first factor keeps it anyway (Chambers & Hastie 1992, section 2.4.1).
+    """
+    models = len(present)
+    lacks_baseline = np.full(models, not intercept)
+    codings = []
+    for index, term in enumerate(terms):
+        factors = [place for place, variable in enumerate(term.variables) if is_factor(variable)]
+        shape = (models, len(term.variables))
+        if not factors or (intercept and len(term.variables) == 1):
+            codings.append(np.broadcast_to(False, shape))
+            continue
+        full = np.zeros(shape, dtype=bool, order="F")
+        for place in factors:
+            if rest := term.key - {term.variables[place]}:
+                margins = [earlier for earlier in range(index) if rest <= terms[earlier].key]
+                full[:, place] = ~present[:, margins].any(axis=1)
+        if not intercept:
+            full[:, factors[0]] |= lacks_baseline
+            lacks_baseline &= ~present[:, index]
+        codings.append(full)
+    return codings
+
+
+def term_columns(term: Term, full: Sequence[bool] | Mask, evaluator: Evaluates) -> TermColumns:
+    """The columns of a term, given which of its variables keep every level. A missing value gives NaN."""
+    values = [evaluator.value(variable) for variable in term.variables]
+    suffixes = [_suffixes(*coded) for coded in zip(term.variables, values, full, strict=True)]
+    _check_width(term, values, math.prod(map(len, suffixes)))
+    labels = [deparse(variable) for variable in term.variables]
+    # The first variable changes fastest.
+    columns = [column[::-1] for column in product(*reversed(suffixes))]
+    return TermColumns(
+        names=[":".join(map(str.__add__, labels, column)) for column in columns],
+        values=_products(values, full),
+        keys=[frozenset(zip(term.variables, column, strict=True)) for column in columns],
+    )
+
+
+def _suffixes(variable: Expression, value: Value, full: bool) -> tuple[str, ...]:
+    if not isinstance(value, Factor):
+        return value.suffixes if isinstance(value, Matrix) and len(value.values) > 1 else ("",)
+    if len(value.levels) < 2:
+        holds = f'only one level, "{value.levels[0]}",' if value.levels else "no values"
+        raise refusal(
+            f"{_shown(deparse(variable))} has {holds} in the rows used, so it can have no effect.",
+            "Take it out of the formula, or check the filter and the rows dropped for missing values.",
+            excerpt=variable.excerpt,
+        )
+    return value.levels if full else value.levels[1:]
+
+
+def _check_width(term: Term, values: Sequence[Value], width: int) -> None:
+    if width <= MAX_COLUMNS:
+        return
+    cause = f"the term {_shown(term.label)} would have {width:,} columns, and the limit is {MAX_COLUMNS:,}"
+    levels = {v: len(x.levels) for v, x in zip(term.variables, values, strict=True) if isinstance(x, Factor)}
+    if not levels:
+        raise refusal(
+            f"{cause}.", "Use fewer variables, or lower degrees.", excerpt=term.variables[0].excerpt
+        )
+    widest = max(levels, key=levels.__getitem__)
+    name = deparse(widest)
+    raise refusal(
+        f"{cause}: {_shown(name)} has {levels[widest]:,} levels.",
+        f"A column that labels rows belongs under `data.id`, and one that groups them in `(1 | {name})`.",
+        excerpt=widest.excerpt,
+    )
+
+
+def _shown(label: str) -> str:
+    return label if "`" in label else f"`{label}`"
+
+
+def _products(values: Sequence[Value], full: Sequence[bool] | Mask) -> Array:
+    first, *others = map(_block, values, full)
+    result = first
+    for block in others:
+        result = (block[:, None] * result).reshape(len(block) * len(result), block.shape[1])
+    # A lone block may be the evaluator's own array, which callers must not be able to change.
+    columns = result.astype(np.float64, order="C", copy=not others)
+    for value in values:
+        if isinstance(value, Factor):
+            columns[:, np.flatnonzero(value.codes < 0)] = np.nan
+    return columns
+
+
+def _block(value: Value, full: bool) -> Array | Mask:
+    if isinstance(value, Factor):
+        return np.equal.outer(np.arange(0 if full else 1, len(value.levels)), value.codes)
+    return value.values if isinstance(value, Matrix) else value[None]
