@@ -76,3 +76,12 @@ def without_unused(factor: Factor) -> Factor:
     if counts.all():
         return factor
     return with_levels(factor, [factor.levels[code] for code in np.flatnonzero(counts)])
+
+
+def cell_label(column: Column, position: int) -> str:
+    """One row's value, for a message. A constant has one value for all rows."""
+    position = min(position, len(column) - 1)
+    if not isinstance(column, Factor):
+        return number_label(float(column[position]))
+    code = column.codes[position]
+    return "NA" if code < 0 else f"`{column.levels[code]}`"

@@ -1,0 +1,111 @@
+"""The values of expressions on the rows fitted, and on new rows with what was learnt from those."""
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.errors import Place, refusal
+from glmflow.language.deparse import deparse
+from glmflow.language.factors import (
+    cell_label,
+    label_number,
+    number_label,
+    to_factor,
+    with_levels,
+    without_unused,
+)
+from glmflow.language.functions.site import as_numbers, by_level, some_levels
+from glmflow.language.functions.table import check_functions
+from glmflow.language.interpreter import CONSTANTS, Interpreter
+from glmflow.language.outcomes import FlawedFrame, Outcome
+from glmflow.language.syntax import Call, Expression
+from glmflow.language.values import Column, Factor, Frame, Value
+
+__all__ = ["CONSTANTS", "Evaluator", "check_functions"]
+
+
+class Evaluator:
+    """Evaluates expressions on `frame`. Results are cached and shared, so never change one in place."""
+
+    def __init__(self, frame: Frame, fitted: "Evaluator | None" = None) -> None:
+        self.frame = frame
+        self._fitted = fitted
+        teacher = fitted._interpreter if fitted else None
+        n_fitted = len(fitted.frame if fitted else frame)
+        self._interpreter: Interpreter = Interpreter(self._lookup, frame.rows, frame.file, n_fitted, teacher)
+        self._outcomes: dict[Expression, Outcome] = {}
+        self._values: dict[Expression, Value] = {}
+
+    def on(self, frame: Frame) -> "Evaluator":
+        """An evaluator for new rows, which keeps the bases, summaries and levels of the rows fitted."""
+        return Evaluator(frame, self._fitted or self)
+
+    def value(self, expression: Expression) -> Value:
+        """One value for each row. A factor has the levels that occur in the rows fitted."""
+        if expression not in self._values:
+            value = self._outcome(expression).sound(self.frame.rows)
+            fitted = self._fitted.value(expression) if self._fitted else None
+            if isinstance(value, Factor):
+                known = isinstance(fitted, Factor)
+                value = self._as_fitted(expression, value, fitted) if known else without_unused(value)
+            self._values[expression] = value
+        return self._values[expression]
+
+    def numbers(self, expression: Expression) -> Array:
+        """Numbers, with true and false as 1 and 0."""
+        return as_numbers(self._outcome(expression).sound(self.frame.rows), expression)
+
+    def missing(self, expression: Expression) -> Mask:
+        """The rows with no value. One that is not finite is not missing, and `value` refuses it."""
+        return self._outcome(expression).missing()
+
+    def learnt(self, call: Call) -> object:
+        """What a call took from the rows fitted: for `scale`, the centre and the spread."""
+        fitted = self._fitted or self
+        fitted.value(call)
+        return fitted._interpreter.lessons[call]
+
+    def _outcome(self, expression: Expression) -> Outcome:
+        if expression not in self._outcomes:
+            check_functions(expression)
+            self._outcomes[expression] = self._interpreter.column(expression)
+        return self._outcomes[expression]
+
+    def _lookup(self, name: str) -> Outcome | None:
+        if name not in self.frame.columns:
+            return None
+        column = self.frame.columns[name]
+        if self._fitted and name in self._fitted.frame.columns:
+            column = conform(column, self._fitted.frame.columns[name], name, self.frame)
+        return Outcome(column, self.frame.flaws.get(name, ()) if isinstance(self.frame, FlawedFrame) else ())
+
+    def _as_fitted(self, expression: Expression, factor: Factor, fitted: Factor) -> Factor:
+        codes = with_levels(factor, fitted.levels).codes
+        unseen = np.flatnonzero((codes < 0) & (factor.codes >= 0))
+        if len(unseen):
+            raise refusal(
+                f"`{deparse(expression)}` is {cell_label(factor, unseen[0])}, which no row fitted has.",
+                f"Use one of {some_levels(fitted.levels)}.",
+                Place(self.frame.file, row=int(self.frame.rows[unseen[0]])),
+                expression.excerpt,
+            )
+        return Factor(codes, fitted.levels, fitted.logical)
+
+
+def conform(column: Column, fitted: Column, name: str, frame: Frame) -> Column:
+    """A column of new rows as the kind that it was in fitting, which a few rows may not show."""
+    if isinstance(fitted, Factor):
+        if isinstance(column, Factor):
+            return column
+        spelt = {number_label(n): level for level in fitted.levels if (n := label_number(level)) is not None}
+        spelt = {"0": "FALSE", "1": "TRUE"} if fitted.logical else spelt
+        factor = to_factor(column)
+        levels = tuple(spelt.get(level, level) for level in factor.levels)
+        return Factor(factor.codes, levels, fitted.logical and set(levels) <= {"FALSE", "TRUE"})
+    if not isinstance(column, Factor):
+        return column
+    numbers = by_level(column, [np.nan if (n := label_number(v)) is None else n for v in column.levels])
+    stray = np.flatnonzero(np.isnan(numbers) & (column.codes >= 0))
+    if len(stray):
+        cause = f"`{name}` is {cell_label(column, stray[0])}, but it holds numbers in the rows fitted."
+        raise refusal(cause, "Write a number.", Place(frame.file, row=int(frame.rows[stray[0]])))
+    return numbers

@@ -1,0 +1,1 @@
+"""The fixed table of functions and operators that an expression may use."""

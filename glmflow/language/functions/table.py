@@ -1,0 +1,162 @@
+"""Finding a call's function, matching its arguments as R does, and checking both without data.
+
+A function's Python signature is its R signature, with dots for underscores. A keyword-only
+parameter must be named, and one whose default is a bool takes TRUE or FALSE.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from inspect import Parameter, signature
+
+from glmflow.errors import Faults, GlmflowError, nearest, refusal
+from glmflow.language.functions import arithmetic, categories, learnt, logic
+from glmflow.language.functions.lists import SEQ_PARAMETERS
+from glmflow.language.functions.site import Site
+from glmflow.language.outcomes import Outcome
+from glmflow.language.syntax import Call, Expression, Logical, Name, names_in
+
+
+def unchanged(site: Site, x: Expression) -> Outcome:
+    return site.scope.outcome(x)
+
+
+FUNCTIONS: dict[str, Callable[..., object]] = {
+    "(": unchanged,
+    "I": unchanged,
+    **arithmetic.FUNCTIONS,
+    **logic.FUNCTIONS,
+    **categories.FUNCTIONS,
+    **learnt.FUNCTIONS,
+}
+LIST_PARAMETERS = ("table", "breaks", "levels", "labels")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+FLAGS: dict[Expression, bool] = {
+    Logical(True): True,
+    Logical(False): False,
+    Name("T"): True,
+    Name("F"): False,
+}
+OTHER_NAMES = {"ln": "log", "if_else": "ifelse", "average": "mean", "arcsin": "asin", "as.integer": "floor"}
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """A call's arguments under their Python names; `rest` are those of a function that takes any number."""
+
+    rest: tuple[Expression, ...]
+    named: dict[str, Expression]
+    flags: dict[str, bool]
+
+
+@cache
+def parameters_of(function: str) -> dict[str, Parameter]:
+    _, *parameters = signature(FUNCTIONS[function]).parameters.values()
+    return {parameter.name.replace("_", "."): parameter for parameter in parameters}
+
+
+def unknown_function(call: Call) -> GlmflowError:
+    if call.function in ("c", "seq"):
+        cause = f"`{call.function}(...)` is a list, which would not line up with the rows."
+        return refusal(
+            cause, "To test for any of several values, write `x %in% c(...)`.", excerpt=call.excerpt
+        )
+    if call.function == "~":
+        return refusal("`~` has no meaning here.", "It belongs inside `case_when`.", excerpt=call.excerpt)
+    words = sorted((name for name in FUNCTIONS if name[0].isalpha()), key=str.casefold)
+    close = OTHER_NAMES.get(call.function) or nearest(call.function, words)
+    mend = f"Did you mean `{close}`?" if close else f"The functions are {', '.join(words)}."
+    return refusal(f"there is no function `{call.function}`.", mend, excerpt=call.excerpt)
+
+
+def match_arguments(call: Call) -> Arguments:
+    """Named arguments are matched first; the others fill the remaining parameters in order."""
+    if call.function not in FUNCTIONS:
+        raise unknown_function(call)
+    parameters = parameters_of(call.function)
+    variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters.values())
+    known = [name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL]
+
+    def wrong(cause: str, mend: str = "") -> GlmflowError:
+        usual = f"Its arguments are {', '.join(f'`{name}`' for name in known)}." if known else ""
+        return refusal(f"`{call.function}` {cause}", mend or usual, excerpt=call.excerpt)
+
+    given: dict[str, Expression] = {}
+    for name, value in call.keywords:
+        if name not in known:
+            close = nearest(name, known)
+            raise wrong(f"has no argument `{name}`.", f"Write `{close}`." if close else "")
+        if name in given:
+            raise wrong(f"is given `{name}` twice.", "Remove one.")
+        given[name] = value
+    free = [
+        name
+        for name in known
+        if parameters[name].kind is Parameter.POSITIONAL_OR_KEYWORD and name not in given
+    ]
+    if variadic and not call.arguments:
+        raise wrong("needs at least one argument.", "Give it one.")
+    if not variadic and len(call.arguments) > len(free):
+        row_wise = call.function in ("min", "max")
+        mend = f"To compare values row by row, write `p{call.function}`." if row_wise else ""
+        raise wrong("is given too many arguments without a name.", mend)
+    given.update(zip(free, call.arguments, strict=False))
+
+    arguments = Arguments(call.arguments if variadic else (), {}, {})
+    for name in known:
+        parameter = parameters[name]
+        if name not in given:
+            if parameter.default is Parameter.empty:
+                raise wrong(f"needs its argument `{name}`.")
+        elif not isinstance(parameter.default, bool):
+            arguments.named[parameter.name] = given[name]
+        elif given[name] in FLAGS:
+            arguments.flags[parameter.name] = FLAGS[given[name]]
+        else:
+            raise wrong(f"needs TRUE or FALSE for `{name}`.", f"Write `{name} = TRUE` or `{name} = FALSE`.")
+    return arguments
+
+
+def check_functions(expression: Expression) -> None:
+    """Refuse unknown functions and wrong arguments, which needs no data."""
+    if not isinstance(expression, Call):
+        return
+    arguments = match_arguments(expression)
+    if expression.function in COMPARISONS and logic.NA in expression.arguments:
+        cause = "a comparison with NA is missing in every row."
+        raise refusal(cause, "Write `is.na(x)` or `!is.na(x)`.", excerpt=expression.excerpt)
+    if expression.function == ":" and not all(map(names_in, expression.arguments)):
+        cause = "`from:to` is a list, which would not line up with the rows."
+        raise refusal(cause, "To test for a range, write `x %in% from:to`.", excerpt=expression.excerpt)
+    faults = Faults()
+    for value in arguments.rest:
+        with faults.gathering():
+            (check_case if expression.function == "case_when" else check_functions)(value)
+    for name, value in arguments.named.items():
+        with faults.gathering():
+            (check_list if name in LIST_PARAMETERS else check_functions)(value)
+    faults.raise_any()
+
+
+def check_case(case: Expression) -> None:
+    if not (isinstance(case, Call) and case.function == "~" and len(case.arguments) == 2):
+        mend = 'Write them as in `case_when(ph < 6 ~ "acid", TRUE ~ "other")`.'
+        raise refusal("each case of `case_when` must be `condition ~ value`.", mend, excerpt=case.excerpt)
+    for side in case.arguments:
+        check_functions(side)
+
+
+def check_list(expression: Expression) -> None:
+    if not isinstance(expression, Call) or expression.function not in ("c", "(", ":", "seq"):
+        check_functions(expression)
+        return
+    names = {name for name, _ in expression.keywords}
+    if expression.function == "seq":
+        filled = [name for name in SEQ_PARAMETERS if name not in names][: len(expression.arguments)]
+        complete = {"from", "to"} <= {*names, *filled} <= set(SEQ_PARAMETERS)
+        if not complete or len(filled) < len(expression.arguments):
+            raise refusal("`seq` takes `from`, `to` and `by`.", excerpt=expression.excerpt)
+    elif names or not expression.arguments:
+        raise refusal("`c` needs one or more values, without names.", excerpt=expression.excerpt)
+    for part in (*expression.arguments, *(value for _, value in expression.keywords)):
+        check_list(part)

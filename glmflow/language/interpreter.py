@@ -1,0 +1,103 @@
+"""Walking an expression's tree over some rows. Nothing but the fixed table of functions can run."""
+
+import math
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+
+from glmflow.arrays import Index
+from glmflow.errors import refusal
+from glmflow.language.factors import cell_label, factor_from_truth
+from glmflow.language.functions.learnt import SUMMARIES
+from glmflow.language.functions.site import Site, not_finite_flaw
+from glmflow.language.functions.table import FUNCTIONS, match_arguments
+from glmflow.language.outcomes import Outcome, blanked, broadcast, not_finite
+from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text
+from glmflow.language.values import Column, Factor, Value, is_missing
+
+# What these names mean unless they are columns.
+CONSTANTS: dict[str, Expression] = {
+    "T": Logical(True),
+    "F": Logical(False),
+    "pi": Number(math.pi),
+    "Inf": Number(math.inf),
+    "NA_real_": Logical(None),
+    "NA_integer_": Logical(None),
+    "NA_character_": Logical(None),
+}
+
+
+def row_names(expression: Expression) -> list[Name]:
+    """The names that are read row by row, and not only through `mean` and the like."""
+    if not isinstance(expression, Call):
+        return [expression] if isinstance(expression, Name) else []
+    if expression.function in SUMMARIES:
+        return []
+    parts = (*expression.arguments, *(value for _, value in expression.keywords))
+    return list(dict.fromkeys(name for part in parts for name in row_names(part)))
+
+
+class Interpreter:
+    """Evaluates expressions that `check_functions` has passed. `lookup` gives None for no such column."""
+
+    def __init__(
+        self,
+        lookup: Callable[[str], Outcome | None],
+        rows: Index,
+        file: str,
+        n_fitted: int,
+        teacher: "Interpreter | None" = None,
+    ) -> None:
+        self.lookup = lookup
+        self.rows = rows
+        self.file = file
+        self.n_fitted = n_fitted
+        self.teacher = teacher
+        self.lessons: dict[Call, object] = {}
+        self._outcomes: dict[Expression, Outcome] = {}
+
+    def outcome(self, expression: Expression) -> Outcome:
+        if expression not in self._outcomes:
+            self._outcomes[expression] = self._evaluate(expression)
+        return self._outcomes[expression]
+
+    def column(self, expression: Expression) -> Outcome:
+        """A finished result: a value for every row, with any infinite one as a flaw."""
+        outcome = self.outcome(expression)
+        value = broadcast(outcome.value, len(self.rows))
+        infinite = not_finite(value)
+        if infinite.any() and (infinite := infinite & ~is_missing(value)).any():
+            flaws = (*outcome.flaws, not_finite_flaw(self, expression, infinite))
+            return Outcome(blanked(value, infinite), flaws)
+        return Outcome(value, outcome.flaws)
+
+    def cells(self, expression: Expression, position: int) -> str:
+        """What an expression's columns hold in one row, for a message."""
+        names = (name for name in row_names(expression) if self._is_column(name.name))
+        values = ((name.name, cast(Column, self.outcome(name).value)) for name in names)
+        return " and ".join(f"`{name}` is {cell_label(value, position)}" for name, value in values)
+
+    def _is_column(self, name: str) -> bool:
+        return name not in CONSTANTS or (self.teacher or self).lookup(name) is not None
+
+    def _evaluate(self, expression: Expression) -> Outcome:
+        match expression:
+            case Number(value):
+                return Outcome(np.array([value], dtype=float))
+            case Text(text):
+                return Outcome(Factor(np.zeros(1, dtype=np.intp), (text,)))
+            case Logical(truth):
+                return Outcome(factor_from_truth(np.array([bool(truth)]), np.array([truth is None])))
+            case Name(name):
+                outcome = self.lookup(name) if self._is_column(name) else self.outcome(CONSTANTS[name])
+                if outcome is None:
+                    cause = f"`{name}` is needed, but {self.file} has no such column."
+                    raise refusal(cause, f"Add `{name}` to it.", excerpt=expression.excerpt)
+                return outcome
+        site, arguments = Site(expression, self), match_arguments(expression)
+        with np.errstate(all="ignore"):
+            result = FUNCTIONS[expression.function](
+                site, *arguments.rest, **arguments.named, **arguments.flags
+            )
+        return result if isinstance(result, Outcome) else site.conclude(cast(Value, result))
