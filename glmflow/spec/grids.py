@@ -1,0 +1,84 @@
+"""The candidates that a spec names, with grids expanded and defaults filled in."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+from glmflow.errors import Place, refusal
+from glmflow.spec.schema import Model, Spec
+
+MOST_NAMED_MODELS = 10_000
+INHERITED = ("family", "link", "weights", "method", "reml", "chains", "draws", "warmup")
+OPTIONAL = ("link", "weights", "zero_inflation", "hurdle", "dispersion")
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One candidate. `link` is None for the family's default."""
+
+    name: str
+    place: Place
+    formula: str
+    family: str = "gaussian"
+    link: str | None = None
+    weights: str | None = None
+    method: str = "ml"
+    zero_inflation: str | None = None
+    hurdle: str | None = None
+    dispersion: str | None = None
+    zero_link: str = "logit"
+    reml: bool = False
+    priors: Mapping[str, str] = field(default_factory=dict, hash=False)
+    chains: int = 4
+    draws: int = 1000
+    warmup: int = 1000
+    places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
+
+    def place_of(self, key: str) -> Place:
+        """Where a key such as `family` was written: in the model, or at the top of the spec."""
+        return self.places.get(key, self.place)
+
+
+def named_models(spec: Spec) -> list[ModelSpec]:
+    candidates: dict[str, ModelSpec] = {}
+    for name, model in spec.models.items():
+        grid = {key: getattr(model, key) for key in spec.grid_keys(name)}
+        place = spec.place("models", name)
+        if len(candidates) + prod(map(len, grid.values())) > MOST_NAMED_MODELS:
+            cause = f"with `{name}`, the spec passes the limit of {MOST_NAMED_MODELS:,} named candidates."
+            raise refusal(cause, "List fewer values, or use `dredge`.", place)
+        for values in product(*grid.values()):
+            label = f"{name}[{', '.join(map(_label, values))}]" if grid else name
+            if label in candidates:
+                raise refusal(f"two candidates are named `{label}`.", "Remove or rename one.", place)
+            chosen = dict(zip(grid, values, strict=True))
+            candidates[label] = _candidate(spec, ("models", name), label, model, chosen)
+    return list(candidates.values())
+
+
+def dredge_model(spec: Spec) -> ModelSpec | None:
+    """The global model of the dredge."""
+    return _candidate(spec, ("dredge",), "dredge", spec.dredge, {}) if spec.dredge else None
+
+
+def is_none(text: str | None) -> bool:
+    return text is None or text.strip() == "none"
+
+
+def _label(value: str) -> str:
+    return re.sub(r"^~\s+", "~", value)
+
+
+def _candidate(
+    spec: Spec, keys: tuple[str, ...], name: str, model: Model, chosen: dict[str, str]
+) -> ModelSpec:
+    own: dict[str, Any] = {key: getattr(model, key) for key in Model.model_fields} | chosen
+    inherited = [key for key in INHERITED if own[key] is None and not (key == "link" and model.family)]
+    settings = own | {key: getattr(spec, key) for key in inherited} | {"priors": spec.priors | model.priors}
+    settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
+    places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
+    places |= {key: spec.place(key) for key in inherited if key in spec.model_fields_set}
+    return ModelSpec(name, spec.place(*keys), places=places, **settings)

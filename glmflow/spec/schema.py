@@ -1,0 +1,307 @@
+"""Every key of a spec, with its meaning, default and bounds."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
+
+from glmflow.errors import Place, refusal
+from glmflow.spec.document import Document
+from glmflow.spec.fields import (
+    Delimiter,
+    Encoding,
+    LocalPath,
+    OneOrList,
+    Section,
+    Text,
+    TextLists,
+    Texts,
+    Words,
+    distinct,
+    key,
+    listed,
+    local_path,
+)
+
+MOST_RESAMPLES = 100_000
+MOST_DRAWS = 100_000
+MOST_CHAINS = 64
+GRID_KEYS = ("formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "zero_link")
+
+Method = Literal["ml", "firth", "robust", "bayes"]
+Criterion = Literal["AICc", "AIC", "BIC", "QAIC", "QAICc", "LOO"]
+
+
+def _factor_names(written: Any) -> Any:
+    """`factors: [plot, year]`, and a column with nothing after it, leave the levels in their usual order."""
+    if isinstance(names := listed(written), list) and all(isinstance(name, str) for name in names):
+        return {name: [] for name in names}
+    return {name: levels or [] for name, levels in written.items()} if isinstance(written, dict) else written
+
+
+def _folds(written: Any) -> Any:
+    if isinstance(written, str) and written.lower() == "loo":
+        return "loo"
+    if isinstance(written, str) and written.isdecimal() and 2 <= int(written) <= MOST_RESAMPLES:
+        return int(written)
+    raise ValueError(f"must be `loo`, or a whole number from 2 to {MOST_RESAMPLES:,}")
+
+
+def _switch(written: Any) -> Any:
+    """`false` turns a section off, and `true` takes its defaults."""
+    word = written.lower() if isinstance(written, str) else None
+    return None if word in ("false", "no", "off") else {} if word in ("true", "yes", "on") else written
+
+
+def _pairs(lists: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
+    if any(len(names) != 2 for names in lists):
+        raise ValueError("compares two models at a time. Write pairs, as in [[null, small], [small, full]]")
+    return lists
+
+
+Factors = Annotated[
+    dict[str, Texts],
+    BeforeValidator(_factor_names, json_schema_input_type=dict[str, list[str] | str] | list[str] | str),
+]
+Sizes = Annotated[
+    tuple[Annotated[int, Field(ge=2, le=10_000_000)], ...],
+    BeforeValidator(listed, json_schema_input_type=int | list[int]),
+    AfterValidator(distinct),
+]
+
+
+class Data(Section):
+    """The table to analyse, and how to prepare it."""
+
+    path: LocalPath | None = key("The data file, relative to the spec: text, workbook, parquet or gzip.")
+    sheet: Text | None = key("The workbook's sheet, by name or by number from 1.")
+    delimiter: Delimiter | None = key('What parts the cells, such as ";" or tab. Found unasked if left out.')
+    decimal: Literal[".", ","] | None = key("The decimal mark. Found unasked unless the file is ambiguous.")
+    encoding: Encoding | None = key("The encoding of a text file that is not UTF-8, such as cp1252.")
+    header_row: int | None = key("The file's line that names the columns, from 1.", ge=1, le=1_000_000)
+    na: Words = key("More words for a missing value. A number matches by value.", ())
+    rename: dict[str, Text] = key("New names for columns, as `new: old`.", {})
+    derive: dict[str, Text] = key("New columns, as `name: expression`: in order, before the filter.", {})
+    filter: Text | None = key("An expression that is true for the rows to keep.")
+    factors: Factors = key("Columns to treat as factors, with their levels; the first is the baseline.", {})
+    id: Text | None = key("The column that labels rows in plots and messages.")
+    coordinates: Texts = key(
+        "Two columns of positions, for the spatial check.", (), min_length=2, max_length=2
+    )
+    time: Text | None = key("The column that orders rows in time, for the temporal check.")
+
+    @classmethod
+    def short_form(cls) -> str:
+        return "path"
+
+
+class Model(Section):
+    """One candidate, or a grid with a candidate for each combination of the values listed."""
+
+    formula: OneOrList = key("An R formula. Without a left side, it takes `response`.", ...)
+    family: OneOrList | None = key("The response's distribution. Setting it drops the spec's `link`.")
+    link: OneOrList | None = key("The link function. Default: the family's first.")
+    weights: Text | None = key("An expression for the rows' weights, or `none`.")
+    method: Method | None = key("How to estimate this candidate.")
+    zero_inflation: OneOrList | None = key("A formula for the probability of an extra zero, or `none`.")
+    hurdle: OneOrList | None = key("A formula for the probability of a zero in a hurdle model, or `none`.")
+    dispersion: OneOrList | None = key("A formula for the log of the family's own parameter, or `none`.")
+    zero_link: OneOrList = key("The link of the zero part.", "logit")
+    reml: bool | None = key("Report REML estimates of a mixed model. The ranking still uses ML.")
+    priors: dict[str, Text] = key("Priors for `method: bayes`, over those of the spec.", {})
+    chains: int | None = key("Chains for `method: bayes`.", ge=1, le=MOST_CHAINS)
+    draws: int | None = key("Draws kept from each chain.", ge=10, le=MOST_DRAWS)
+    warmup: int | None = key("Draws that tune each chain and are discarded.", ge=10, le=MOST_DRAWS)
+
+    @classmethod
+    def short_form(cls) -> str:
+        return "formula"
+
+
+class Dredge(Model):
+    """Every subset of a global formula's terms that respects marginality."""
+
+    fixed: Texts = key("Terms that every subset holds. Offsets and random effects always are.", ())
+    min_terms: int = key("The fewest terms in a subset.", 0, ge=0)
+    max_terms: int | None = key("The most terms in a subset.", ge=0)
+    never_together: TextLists = key("Lists of terms that may not share a subset.", ())
+    max_correlation: float | None = key(
+        "The largest |r| between a subset's numeric main effects.", ge=0, le=1
+    )
+
+    @model_validator(mode="after")
+    def _is_one_search(self) -> Self:
+        for name in GRID_KEYS:
+            if isinstance(getattr(self, name), tuple):
+                raise ValueError(f"takes one `{name}`, not a list. Put a grid under `models`")
+        if self.max_terms is not None and self.min_terms > self.max_terms:
+            raise ValueError("has `min_terms` above `max_terms`, which leaves no subset")
+        return self
+
+
+class Rank(Section):
+    """How the candidates are ranked."""
+
+    criterion: Criterion | None = key("The criterion. Default: AICc, or QAICc for quasi families.")
+    c_hat: float | None = key(
+        "The overdispersion for QAIC and QAICc. Default: the largest candidate's.", ge=1
+    )
+
+    @classmethod
+    def short_form(cls) -> str:
+        return "criterion"
+
+
+class Average(Section):
+    """Which candidates are averaged. Default: all that are ranked."""
+
+    delta: float | None = key("Average the candidates within this distance of the best.", gt=0)
+    cum_weight: float | None = key("Average the best candidates, up to this total weight.", gt=0, le=1)
+    nested: Literal["keep", "drop"] = key("What to do with a candidate that extends a better one.", "keep")
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.delta is not None and self.cum_weight is not None:
+            raise ValueError("has both `delta` and `cum_weight`. Keep one")
+        return self
+
+
+class Means(Section):
+    """One table of estimated marginal means."""
+
+    vary: Texts = key("The factors whose levels get a mean each.", ())
+    at: dict[str, Words] = key("The values at which to set variables.", {})
+    within: Texts = key("The factors within whose levels contrasts are taken.", ())
+    contrasts: Literal["pairwise", "none"] = key("Whether to compare every pair of means.", "none")
+
+
+class CrossValidation(Section):
+    """How rows are held out."""
+
+    folds: Annotated[int | Literal["loo"], BeforeValidator(_folds)] = key("How many folds, or `loo`.", 10)
+    group: Text | None = key("A column with one fold for each of its values.")
+
+    @model_validator(mode="after")
+    def _has_one_rule(self) -> Self:
+        if self.group and "folds" in self.model_fields_set:
+            raise ValueError("has both `folds` and `group`. Keep one")
+        return self
+
+
+class Power(Section):
+    """The power to detect each term, by simulation from a fitted model."""
+
+    model: Text | None = key("The model to simulate from. Default: the best.")
+    n: Sizes = key("The numbers of rows to try.", ..., min_length=1, max_length=100)
+    simulations: int = key("Simulations for each number of rows.", 500, ge=1, le=MOST_RESAMPLES)
+    coefficients: dict[str, float] = key("Assumed values, by name, in place of the estimates.", {})
+
+
+class Validation(Section):
+    """Refits that show how far the ranking can be trusted."""
+
+    cross_validation: Annotated[
+        CrossValidation | None, BeforeValidator(_switch, json_schema_input_type=CrossValidation | bool)
+    ] = key("Score each candidate on rows held out.")
+    subsamples: int | None = key("Subsamples on which to count each winner.", ge=0, le=MOST_RESAMPLES)
+    bootstrap: int | None = key("Simulations for p-values and limits.", ge=0, le=MOST_RESAMPLES)
+    influence: bool | None = key("Find the rows that decide the winner, by leaving out each in turn.")
+    power: Power | None = key("A power analysis by simulation.")
+
+
+class Report(Section):
+    """What the report shows."""
+
+    detail: Texts = key("Models to describe in full, or `all`. Default: the best and the largest.", ())
+    labels: dict[str, Text] = key("Words to show in place of columns' names.", {})
+    figures: Annotated[
+        tuple[Literal["svg", "pdf", "png"], ...],
+        BeforeValidator(listed, json_schema_input_type=str | list[str]),
+    ] = key("The formats in which figures are saved: svg, pdf or png.", ("svg",))
+    templates: LocalPath | None = key("A folder, relative to the spec, of templates that replace glmflow's.")
+
+
+class Spec(Section):
+    """A glmflow analysis: a data file, and candidate models to fit and rank."""
+
+    title: str | None = key("The report's title.")
+    description: str | None = key("Free text for the top of the report.")
+    seed: int = key("Every random step follows from this number.", 1, ge=0, lt=2**63)
+    confidence: float = key("The level of confidence limits, such as 0.95.", 0.95, ge=0.5, lt=1)
+    data: Data = Field(default_factory=Data, description="The data file, or how to read and prepare it.")
+    response: OneOrList | None = key("The left side of any formula without one. A list runs each in turn.")
+    by: Text | None = key("A column; the whole analysis is run for each of its groups.")
+    family: Text = key("The response's distribution, for candidates that name none.", "gaussian")
+    link: Text | None = key("The link function, for candidates that name neither link nor family.")
+    weights: Text | None = key("An expression for the rows' weights, for candidates that name none.")
+    method: Method = key("How to estimate candidates that name no method.", "ml")
+    reml: bool = key("Report REML estimates of mixed models. The ranking still uses ML.", False)
+    priors: dict[str, Text] = key('Priors for `method: bayes`, such as `b: "normal(0, 1)"`.', {})
+    chains: int = key("Chains for `method: bayes`.", 4, ge=1, le=MOST_CHAINS)
+    draws: int = key("Draws kept from each chain.", 1000, ge=10, le=MOST_DRAWS)
+    warmup: int = key("Draws that tune each chain and are discarded.", 1000, ge=10, le=MOST_DRAWS)
+    models: dict[str, Model] = key("The candidates by name: each a formula, or keys with a formula.", {})
+    dredge: Dredge | None = key("Fit every subset of a global formula's terms.")
+    rank: Rank = Field(default_factory=Rank, description="How the candidates are ranked.")
+    tests: Annotated[TextLists, AfterValidator(_pairs)] = key(
+        "Pairs of nested models to test, besides the neighbours that are found unasked.", ()
+    )
+    average: Average = Field(default_factory=Average, description="Which candidates are averaged.")
+    means: dict[str, Means] = key("Estimated marginal means, by a name of your choice.", {})
+    predict: LocalPath | None = key("A file of new rows to predict, relative to the spec.")
+    # Pydantic keeps the name `validate` for itself. None stands for `validate: false`.
+    validation: Annotated[
+        Validation | None, BeforeValidator(_switch, json_schema_input_type=Validation | bool)
+    ] = Field(
+        default_factory=Validation, alias="validate", description="Refits that test the ranking, or false."
+    )
+    report: Report = Field(default_factory=Report, description="What the report shows.")
+
+    _document: Document = PrivateAttr(default_factory=Document)
+
+    @classmethod
+    def from_document(cls, document: Document) -> "Spec":
+        spec = cls.model_validate(document.tree)
+        spec._document = document
+        return spec
+
+    @property
+    def name(self) -> str:
+        return self._document.path.stem if self._document.path else "analysis"
+
+    @property
+    def text(self) -> str:
+        """The spec as written, or a dict as YAML."""
+        return self._document.text
+
+    @property
+    def responses(self) -> list[str]:
+        return list(listed(self.response) or ())
+
+    def place(self, *keys: str | int) -> Place:
+        """The line of the deepest of these keys that was written."""
+        return self._document.place(*keys)
+
+    def resolve(self, path: str | Path) -> Path:
+        """Where a path that the spec gives leads: from the spec's folder, or for a dict the current one."""
+        try:
+            written = Path(os.path.expanduser(local_path(str(path))))  # noqa: PTH111 (`~x.csv` is a name)
+        except ValueError as error:
+            raise refusal(f"`{path}` {error}.", place=self.place()) from None
+        return self._document.path.parent / written if self._document.path else written
+
+    def grid_keys(self, model: str) -> list[str]:
+        """The keys of a model that hold lists, in the order written."""
+        written = self._document.tree
+        models = written.get("models") if isinstance(written, dict) else None
+        keys = models.get(model) if isinstance(models, dict) else None
+        order = keys if isinstance(keys, dict) else GRID_KEYS
+        return [name for name in order if isinstance(getattr(self.models[model], name), tuple)]
+
+    def fitting_hash(self) -> str:
+        """A hash of all that can change a table. Titles, labels, comments and layout are left out."""
+        cosmetic: Any = {"title": True, "description": True, "report": {"labels", "figures", "templates"}}
+        content = self.model_dump_json(exclude=cosmetic) + repr(list(map(self.grid_keys, self.models)))
+        return hashlib.sha256(content.encode()).hexdigest()
