@@ -22,7 +22,7 @@ def deparse(expression: Expression) -> str:
         case Name(name):
             return quote_name(name)
         case Number(value):
-            return _number(value)
+            return number_label(value)
         case Text(text):
             return _quoted(text, '"')
         case Logical(truth):
@@ -56,10 +56,12 @@ def _arguments(call: Call) -> list[str]:
     return [key + deparse(value) for key, value in given]
 
 
-def _number(value: float) -> str:
-    """The shorter of fixed and scientific notation; fixed where they tie."""
+def number_label(value: float) -> str:
+    """A number as R writes it: the shorter of fixed and scientific notation, fixed where they tie."""
     if not math.isfinite(value):
-        return str(value).replace("inf", "Inf").replace("nan", "NaN")
+        return str(value).replace("inf", "Inf").replace("nan", "NA")
+    if value == 0:
+        return "0"
     mantissa, exponent = f"{value:.{SIGNIFICANT_DIGITS - 1}e}".split("e")
     mantissa = mantissa.rstrip("0").rstrip(".")
     decimals = max(0, len(mantissa.partition(".")[2]) - int(exponent))

@@ -1,7 +1,7 @@
 """The right side of a formula, expanded into R's terms (Wilkinson & Rogers 1973; R: ?formula)."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain
 from operator import or_
@@ -33,13 +33,17 @@ class Term:
 
 @dataclass(frozen=True)
 class Terms:
-    """`offsets` holds what is inside each `offset()`, and `smooths` each `s()` call as it was written."""
+    """`offsets` holds what is inside each `offset()`, and `smooths` each `s()` call as it was written.
+
+    `cautions` are sentences about parts that are valid R but do nothing, such as a bare `x^2`.
+    """
 
     intercept: bool
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...] = ()
     random: tuple["RandomTerm", ...] = ()
     smooths: tuple[Call, ...] = ()
+    cautions: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
     def variables(self) -> tuple[Expression, ...]:
@@ -79,12 +83,19 @@ class _Expansion:
         self.offsets: dict[Expression, None] = {}
         self.smooths: dict[Call, None] = {}
         self.random: dict[object, RandomTerm] = {}
+        self.cautions: dict[str, None] = {}
 
     def of(self, right: Expression, within: str = "") -> Terms:
         found = sorted(self._terms(right, within), key=int.bit_count)
         terms = (Term(tuple(variable for variable, bit in self.bits.items() if bit & term)) for term in found)
-        random = tuple(self.random.values())
-        return Terms(self.intercept, tuple(terms), tuple(self.offsets), random, tuple(self.smooths))
+        return Terms(
+            self.intercept,
+            tuple(terms),
+            tuple(self.offsets),
+            tuple(self.random.values()),
+            tuple(self.smooths),
+            tuple(self.cautions),
+        )
 
     def _terms(self, node: Expression, within: str) -> list[int]:
         match node:
@@ -99,17 +110,18 @@ class _Expansion:
             case Call("(" | "+", parts):
                 return _distinct((term for part in parts for term in self._terms(part, within)), node)
             case Call("-", (left, right)):
-                kept = self._terms(left, within)
-                removed = set(self._subtracted(right))
-                return [term for term in kept if term not in removed]
+                return self._difference(left, right, within)
             case Call("-", (Number() as number,)):
                 return self._subtracted(number)
             case Call(":" | "*" | "/" | "%in%"):
                 return self._interaction(node)
             case Call("^"):
                 return self._power(node)
-        _check_variable(node)
-        return [self._bit(node)]
+            case Name():
+                return [self._bit(node)]
+            case Call(function) if function not in OPERATORS:
+                return [self._bit(node)]
+        raise _not_a_term(node)
 
     def _bit(self, variable: Expression) -> int:
         return self.bits.setdefault(variable, 1 << len(self.bits))
@@ -118,6 +130,13 @@ class _Expansion:
         if not self.dot:
             raise refusal("`.` stands for no column here.", "Name the predictors.", excerpt=dot.excerpt)
         return _distinct((self._bit(Name(name, excerpt=dot.excerpt)) for name in self.dot), dot)
+
+    def _difference(self, left: Expression, right: Expression, within: str) -> list[int]:
+        kept = self._terms(left, within)
+        removed = set(self._subtracted(right))
+        if removed and removed.isdisjoint(kept):
+            self.cautions[f"`- {deparse(right)}` removes nothing, as no such term comes before it."] = None
+        return [term for term in kept if term not in removed]
 
     def _subtracted(self, node: Expression) -> list[int]:
         self.subtracting = not self.subtracting
@@ -153,8 +172,10 @@ class _Expansion:
             cause = "`^` in a formula makes interactions, and needs a whole number from 1 up."
             raise refusal(cause, arithmetic, excerpt=node.excerpt)
         if len(singles) == 1 and base != Name("."):
-            cause = f"`^` in a formula makes interactions, so `{deparse(node)}` is only `{deparse(base)}`."
-            raise refusal(cause, arithmetic, excerpt=node.excerpt)
+            meaning = (
+                f"`{deparse(node)}` means only `{deparse(base)}`, as `^` in a formula makes interactions."
+            )
+            self.cautions[f"{meaning} {arithmetic}"] = None
         for _ in range(int(exponent.value) - 1):
             previous, terms = terms, _distinct((a | b for a in singles for b in terms), node)
             if terms == previous:
@@ -187,6 +208,7 @@ class _Expansion:
         if not (effects.intercept or effects.terms):
             mend = "Write `(1 | g)` for a random intercept."
             raise refusal("nothing varies in this random effect.", mend, excerpt=left.excerpt)
+        self.cautions.update(dict.fromkeys(effects.cautions))
         columns = (effects.intercept, frozenset(term.key for term in effects.terms))
         for group in _groups(right):
             # A repeat would split one variance in two, and count both in the degrees of freedom.
@@ -229,12 +251,6 @@ def _distinct(terms: Iterable[int], source: Expression) -> list[int]:
                 excerpt=source.excerpt,
             )
     return list(found)
-
-
-def _check_variable(node: Expression) -> None:
-    if isinstance(node, Name) or (isinstance(node, Call) and node.function not in OPERATORS):
-        return
-    raise _not_a_term(node)
 
 
 def _not_a_term(node: Expression) -> GlmflowError:

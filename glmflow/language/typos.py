@@ -39,7 +39,7 @@ def explain(text: str, error: UnexpectedInput, kind: str) -> GlmflowError:
     if token is not None and token.type == "$END":
         return _unfinished(text, kind, [part.start_pos or 0 for part in read if part.type == "OPEN"])
     start = error.pos_in_stream or 0
-    if text[start - 1 : start + 1] in ("::", "<>"):
+    if text[start - 1 : start + 1] in ("::", "<>", "=>", "=<"):
         start -= 1
     if kind == "formula" and re.fullmatch(r"[^~=]+=[^~=]+", text) and text[start] == "=":
         return _fault(
@@ -92,7 +92,7 @@ def _missing_sign(text: str, start: int, width: int) -> GlmflowError:
     for word in (found, before):
         if sign := SIGNS_FOR_WORDS.get(word.casefold()):
             return _fault(f"`{word}` is not a sign.", f"Write `{sign}`. {BACKTICKS}", text, start, width)
-    words = re.compile(r"[\w.]+(\s+[\w.]+)*").match(text, start)
+    words = re.compile(r"[\w.]+(\s+[\w.]+){0,9}").match(text, start)
     if not (before and words):
         return _fault(
             f"a sign is missing before `{found}`.", "Add one, such as `+` or `*`.", text, start, width
