@@ -7,6 +7,7 @@ import click
 
 from glmflow import __version__
 from glmflow.errors import GlmflowError
+from glmflow.workflow.work import Work
 
 SYSTEM_FAILURE = 1
 BAD_INPUT = 2
@@ -59,12 +60,13 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
     out = out or Path("results", spec.name)
 
     from glmflow import stages
-    from glmflow.report.render import write_results
+    from glmflow.report.render import templates_folder, write_results
     from glmflow.report.terminal import print_ranking
     from glmflow.results.publish import check_destination
     from glmflow.running import run_stages
 
     check_destination(out)
+    templates_folder(spec)
     summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
     write_results(spec, summary, out)
     print_ranking(summary)
@@ -84,7 +86,9 @@ def check(paths: tuple[Path, ...]) -> None:
             spec = load_spec(path)
 
             from glmflow import stages
+            from glmflow.report.render import templates_folder
 
+            templates_folder(spec)
             plan = stages.plan(spec, stages.read_inputs(spec))
             candidates = f"{plan.candidates:,} candidate{'' if plan.candidates == 1 else 's'}"
             click.echo(f"{path}: ready to fit {candidates} to {plan.rows:,} rows.")
@@ -97,6 +101,79 @@ def schema() -> None:
     from glmflow.spec.json_schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))
+
+
+@glmflow.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--data", type=PATH, metavar="FILE", help="Draft the spec for this file, not for simulated data."
+)
+@click.option("--response", metavar="COLUMN", help="The column of FILE that the models explain.")
+def init(folder: Path, data: Path | None, response: str | None) -> None:
+    """Write a project that is ready for `snakemake --cores 2`."""
+    from glmflow.scaffold.project import drafted_files, example_files, write_project
+
+    if data is not None and response is not None:
+        files = drafted_files(folder, data, response)
+    elif data is None and response is None:
+        files = example_files()
+    else:
+        raise click.UsageError("Give --data and --response together.")
+    for path in write_project(folder, files):
+        click.echo(f"Wrote {path}")
+    click.echo(f"Next, in {folder}, run: snakemake --cores 2")
+
+
+@glmflow.group(hidden=True)
+def stage() -> None:
+    """The jobs of the Snakemake workflow."""
+
+
+@stage.command("plan")
+@click.argument("work", type=PATH)
+@click.argument("spec", type=PATH)
+@click.argument("out", type=PATH)
+def plan_job(work: Path, spec: Path, out: Path) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.plan(Work(work), spec, out)
+
+
+@stage.command("fit")
+@click.argument("work", type=PATH)
+@click.argument("shard", type=int)
+def fit_job(work: Path, shard: int) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.fit(Work(work), shard)
+
+
+@stage.command("summarise")
+@click.argument("work", type=PATH)
+def summarise_job(work: Path) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.summarise(Work(work))
+
+
+@stage.command("render")
+@click.argument("work", type=PATH)
+@click.argument("spec", type=PATH)
+@click.argument("out", type=PATH)
+def render_job(work: Path, spec: Path, out: Path) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.render(Work(work), spec, out)
+
+
+@stage.command("index")
+@click.argument("specs", type=PATH)
+@click.argument("results", type=PATH)
+def index_job(specs: Path, results: Path) -> None:
+    from glmflow.workflow import jobs
+    from glmflow.workflow.project import Project
+
+    jobs.index(Project(specs, results))
 
 
 def main() -> None:

@@ -1,0 +1,114 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import glmflow
+from glmflow import cli
+from glmflow.spec.load import load_spec
+
+ROWS = 200
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def init(*arguments):
+    return CliRunner().invoke(cli.glmflow, ["init", *arguments], catch_exceptions=False)
+
+
+def draft(columns, response="y", name="field data.csv", **options):
+    pd.DataFrame(columns).to_csv(name, index=False, **options)
+    done = init("project", "--data", name, "--response", response)
+    assert done.exit_code == 0, done.output
+    (path,) = Path("project/specs").glob("*.yaml")
+    return load_spec(path), glmflow.analyse(path).ranking
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["Snakefile", "specs/beetles.yaml", "specs/data/beetles.csv"])
+def test_a_file_in_the_way_stops_everything(name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("mine")
+    done = init(".")
+    assert done.exit_code == 2
+    assert name in done.stderr
+    assert contents() == {Path(name): b"mine"}
+
+
+def test_in_a_project_only_the_new_spec_is_added():
+    init(".")
+    with Path("Snakefile").open("a") as file:
+        file.write("# my own rule\n")
+    Path("mine.csv").write_text("x,y\n1,2.5\n2,3\n3,7\n4,6\n5,9\n")
+    before = contents()
+    assert init(".", "--data", "mine.csv", "--response", "y").exit_code == 0
+    after = contents()
+    assert b"path: ../mine.csv" in after.pop(Path("specs/mine.yaml")).replace(b'"', b"")
+    assert after == before
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("gaussian", lambda rng: rng.normal(0, 1, ROWS)),
+        ("gaussian", lambda rng: rng.normal(3000, 400, ROWS).round()),
+        ("binomial", lambda rng: rng.integers(0, 2, ROWS)),
+        ("binomial", lambda rng: rng.integers(1, 3, ROWS)),
+        ("binomial", lambda rng: rng.choice(["no", "yes, twice"], ROWS)),
+        ("binomial", lambda rng: rng.random(ROWS) < 0.5),
+        ("poisson", lambda rng: rng.poisson(3, ROWS)),
+        ("negbin", lambda rng: rng.negative_binomial(1, 0.1, ROWS)),
+        ("lognormal", lambda rng: rng.lognormal(0, 1, ROWS)),
+        ("gamma", lambda rng: rng.gamma(1, 1, ROWS)),
+    ],
+)
+def test_the_draft_has_the_family_that_the_response_was_drawn_from(family, draw):
+    rng = np.random.default_rng(1)
+    _, ranking = draft({"y": draw(rng), "x": rng.normal(size=ROWS)})
+    assert set(ranking["family"]) == {family}
+    assert set(ranking["model"]) == {"null", "full"}
+
+
+def test_the_draft_for_an_awkward_file_runs():
+    rng = np.random.default_rng(1)
+    usable = ["Area (cm²)", "a: b # c", "if", "2nd", 'it`s "x"', "null"]
+    columns = {name: rng.normal(size=ROWS) for name in ["Mass, g", *usable]}
+    unusable = {
+        "row": np.arange(1, ROWS + 1),
+        "NestID": rng.integers(100, 140, ROWS),
+        "ring": [f"R{i}" for i in range(ROWS)],
+        "observer": ["AB"] * ROWS,
+        "empty": [None] * ROWS,
+        "notes": ["wet", "torn"] + [None] * (ROWS - 2),
+        "depth": ["<1", *range(ROWS - 1)],
+        "sex": rng.choice(["f", "F", "m"], ROWS),
+        "copy": columns["Mass, g"],
+    }
+    spec, ranking = draft(unusable | columns, "Mass, g", "Études #1.csv", sep=";", decimal=",")
+    assert set(ranking["model"]) == {"null", "full", *(f"{name} alone" for name in usable)}
+    assert set(ranking["status"]) == {"ok"}
+    assert all(f"#   {name}: " in spec.text for name in unusable)
+
+
+def test_few_rows_get_few_predictors():
+    _, ranking = draft(dict(zip("yabcdefg", np.random.default_rng(1).normal(size=(8, 6)), strict=True)))
+    assert list(ranking["status"]) == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("response", "words"), [("mass", "`Mass`"), ("site", "3 levels"), ("year", "does not vary")]
+)
+def test_a_response_that_cannot_be_modelled_is_refused(response, words):
+    Path("a.csv").write_text("Mass,site,year\n1.5,a,2020\n2,b,2020\n4,c,2020\n")
+    done = init("project", "--data", "a.csv", "--response", response)
+    assert done.exit_code == 2
+    assert words in done.stderr
+    assert not Path("project").exists()
