@@ -1,0 +1,200 @@
+"""What the ranking says, in plain sentences."""
+
+import pandas as pd
+
+from glmflow.report.numbers import count, counted, fixed, percent
+from glmflow.report.sets import RankedSet, records
+from glmflow.report.text import MOST_LISTED, Name, Text, as_sentence, listed, say
+from glmflow.results.privacy import file_name
+from glmflow.results.summary import Summary
+
+CLOSE = 2  # Burnham & Anderson (2002), Model Selection and Multimodel Inference, section 2.6
+TIED = 1e-4  # what the solver's tolerance can leave between two spellings of one model
+
+# For each status: what happened to one model, and to several.
+TROUBLES = {
+    "failed": ("could not be fitted, and is not ranked", "could not be fitted, and are not ranked"),
+    "not_converged": ("did not converge, and is not ranked", "did not converge, and are not ranked"),
+    "too_few_rows": (
+        "has too many parameters for so few rows, and is not ranked",
+        "have too many parameters for so few rows, and are not ranked",
+    ),
+    "separated": (
+        "is separated: it predicts some rows perfectly, so some of its estimates are infinite",
+        "are separated: they predict some rows perfectly, so some of their estimates are infinite",
+    ),
+    "singular": (
+        "is singular: a random effect's variance or correlation is estimated at its limit",
+        "are singular: a random effect's variance or correlation is estimated at its limit",
+    ),
+}
+DROPPED_FOR = {"missing": "missing values", "no weight": "a weight of zero", "no trials": "having no trials"}
+EXPLAINED_BY_STATUS = {"separated", "too_few_rows"}  # their notes would say the same again
+
+
+def headline(group: RankedSet) -> Text:
+    if group.ranked.empty:
+        return say("No candidate could be ranked.")
+    best = records(group.ranked.head(1))[0]
+    name = Name(best["model"])
+    if len(group.ranked) == 1:
+        kind = "candidate" if len(group.candidates) == 1 else "ranked candidate"
+        return say("{name} is the only {kind}, so it has nothing to be ranked against.", name=name, kind=kind)
+    return say(
+        "{name} {verb} of {many} {kind} by {criterion}, with {share} of the weight.",
+        name=name,
+        verb="ties for best" if group.ranked["delta"].iloc[1] < TIED else "is the best",
+        many=count(len(group.ranked)),
+        kind="candidates" if len(group.ranked) == len(group.candidates) else "ranked candidates",
+        criterion=group.criterion,
+        share=percent(best["weight"]),
+    )
+
+
+def one_line(sets: list[RankedSet]) -> str:
+    """The answer as the index of reports gives it."""
+    if len(sets) == 1:
+        return str(headline(sets[0]))
+    return f"The candidates form {len(sets)} separate sets. In the first: {headline(sets[0])}"
+
+
+def comparison(group: RankedSet) -> list[Text]:
+    """How the other candidates of a set stand beside its best."""
+    if len(group.ranked) < 2:
+        return []
+    others = group.ranked.iloc[1:]
+    close = others.iloc[: int((others["delta"] <= CLOSE).sum())]
+    plain = close["extends"].isna()
+    tied = close["delta"] < TIED
+    sentences = [
+        _ties(group, close[plain & tied]),
+        _rivals(group, close[plain & ~tied]),
+        _passengers(close[~plain], group, alone=not plain.any()),
+        _clear_lead(group, others) if close.empty else None,
+        _null(group),
+        _c_hat(group),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _names(models: pd.DataFrame) -> Text:
+    return listed([Name(name) for name in models["model"].head(MOST_LISTED)], len(models))
+
+
+def _ties(group: RankedSet, tied: pd.DataFrame) -> Text | None:
+    if tied.empty:
+        return None
+    verb = "has" if len(tied) == 1 else "have"
+    return say(
+        "{names} {verb} the same {criterion}.", names=_names(tied), verb=verb, criterion=group.criterion
+    )
+
+
+def _rivals(group: RankedSet, rivals: pd.DataFrame) -> Text | None:
+    if rivals.empty:
+        return None
+    each = [
+        say(
+            "{name} ({delta} {gap})", name=Name(row["model"]), delta=group.delta_name, gap=fixed(row["delta"])
+        )
+        for row in records(rivals.head(MOST_LISTED))
+    ]
+    return say(
+        "{names} {verb} within {close} of the best: the data do not clearly choose between them.",
+        names=listed(each, len(rivals)),
+        verb="is a rival," if len(rivals) == 1 else "are rivals,",
+        close=CLOSE,
+    )
+
+
+def _passengers(passengers: pd.DataFrame, group: RankedSet, alone: bool) -> Text | None:
+    if passengers.empty:
+        return None
+    if len(passengers) == 1:
+        pattern = "{names} is {also}within {close} {criterion} of the best, but is no rival: it only adds to "
+        pattern += "{simpler}, which ranks higher."
+    else:
+        pattern = "{names} are {also}within {close} {criterion} of the best, but are no rivals: each only "
+        pattern += "adds to a simpler model that ranks higher."
+    return say(
+        pattern,
+        names=_names(passengers),
+        also="" if alone else "also ",
+        close=CLOSE,
+        criterion=group.criterion,
+        simpler=Name(passengers["extends"].iloc[0]),
+    )
+
+
+def _clear_lead(group: RankedSet, others: pd.DataFrame) -> Text:
+    second = records(others.head(1))[0]
+    pattern = "No other candidate is within {close} {criterion} of it"
+    pattern += "." if second["model"] == group.null else ": the next, {name}, trails by {gap}."
+    return say(
+        pattern,
+        close=CLOSE,
+        criterion=group.criterion,
+        name=Name(second["model"]),
+        gap=fixed(second["delta"]),
+    )
+
+
+def _null(group: RankedSet) -> Text | None:
+    if group.null is None:
+        return say("There is no null model ({formula}) to show what the predictors add.", formula=Name("~ 1"))
+    found = records(group.ranked[group.ranked["model"] == group.null])
+    if not found:
+        return None
+    if found[0]["rank"] == 1:
+        return say("The best is the null model: no candidate with predictors ranks above it.")
+    gap = found[0]["delta"]
+    ending = "by {gap}." if gap > CLOSE else "by only {gap}, so there is little support for any predictor."
+    return say("The null model, {name}, trails " + ending, name=Name(group.null), gap=fixed(gap))
+
+
+def _c_hat(group: RankedSet) -> Text | None:
+    if group.c_hat is None or not group.criterion.startswith("Q"):
+        return None
+    pattern = "{criterion} allows for a dispersion (ĉ) of {c_hat}."
+    return say(pattern, criterion=group.criterion, c_hat=fixed(group.c_hat))
+
+
+def troubles(summary: Summary) -> list[Text]:
+    """A sentence for every status that is not `ok`, and for sound fits that could not be ranked."""
+    ranking = summary.tables["ranking"]
+    troubled = ranking.loc[(ranking["status"] != "ok") | ranking["rank"].isna(), ["model", "status", "note"]]
+    sentences = []
+    for status, (one, several) in (TROUBLES | {"ok": ("is not ranked", "are not ranked")}).items():
+        models = troubled[troubled["status"] == status]
+        if models.empty:
+            continue
+        shared = status not in EXPLAINED_BY_STATUS and models["note"].nunique(dropna=False) == 1
+        note = as_sentence(models["note"].iloc[0]) if shared else ""
+        sentences.append(
+            say(
+                "{names} {what}: {note}" if note else "{names} {what}.",
+                names=_names(models),
+                what=one if len(models) == 1 else several,
+                note=note,
+            )
+        )
+    return sentences
+
+
+def rows_used(summary: Summary) -> Text:
+    rows = records(summary.details["rows"])[0]
+    source = Name(file_name(rows["file"])) if rows["file"] else "the data"
+    if rows["fitted"] == rows["read"]:
+        return say(
+            "The analysis uses all {rows} of {source}.", rows=counted(rows["read"], "row"), source=source
+        )
+    reasons = dict.fromkeys(summary.details["dropped"]["reason"])
+    why = " or ".join(DROPPED_FOR.get(reason, reason) for reason in reasons)
+    losses = {"left out by the filter": rows["filtered_out"], f"dropped for {why}": rows["dropped"]}
+    return say(
+        "Every candidate uses the same {fitted} of the {read} rows of {source}: {lost}.",
+        fitted=count(rows["fitted"]),
+        read=count(rows["read"]),
+        source=source,
+        lost=listed([f"{count(n)} {'was' if n == 1 else 'were'} {how}" for how, n in losses.items() if n]),
+    )

@@ -1,0 +1,71 @@
+"""From a summary to the report, and to a folder of results."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from glmflow import __version__
+from glmflow.errors import Place, refusal
+from glmflow.report.findings import one_line
+from glmflow.report.sections import prepared_sections
+from glmflow.report.source import Source
+from glmflow.report.templating import render_template
+from glmflow.results.csv_files import write_csv
+from glmflow.results.privacy import without_paths
+from glmflow.results.publish import publishing
+from glmflow.results.summary import Summary
+from glmflow.spec.schema import Spec
+
+
+@dataclass(frozen=True)
+class Report:
+    """`html` stands alone. `files` are published beside it, by relative path."""
+
+    html: str
+    files: dict[str, bytes]
+
+
+def render_report(spec: Spec, summary: Summary) -> Report:
+    return _render(Source(spec, summary))
+
+
+def write_results(spec: Spec, summary: Summary, out: Path) -> None:
+    """Publish the tables, the provenance, the report and its files to `out`, all together."""
+    source = Source(spec, summary)
+    report = _render(source)
+    record = source.provenance | {"title": _title(spec), "answer": one_line(source.sets)}
+    files = report.files | {
+        "provenance.json": f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode(),
+        "report.html": report.html.encode(),
+    }
+    with publishing(out) as staging:
+        for name, table in summary.tables.items():
+            write_csv(table, staging / f"{name}.csv")
+        for name, content in files.items():
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            (staging / name).write_bytes(content)
+
+
+def templates_folder(spec: Spec) -> Path | None:
+    """The user's own templates. Call it before fitting, to refuse a wrong folder early."""
+    if not spec.report.templates:
+        return None
+    folder = spec.resolve(spec.report.templates)
+    if not folder.is_dir():
+        cause = "report.templates names this folder, but there is no such folder."
+        raise refusal(cause, "Give its path from the spec's own folder.", Place(str(folder)))
+    return folder
+
+
+def _render(source: Source) -> Report:
+    context = {
+        "title": _title(source.spec),
+        "description": without_paths(source.spec.description or ""),
+        "sections": prepared_sections(source),
+        "version": __version__,
+    }
+    return Report(render_template("report.html", context, templates_folder(source.spec)), source.files)
+
+
+def _title(spec: Spec) -> str:
+    return without_paths(spec.title or spec.name)

@@ -1,0 +1,25 @@
+"""The opening: the best model of each set, its rivals, the rows used, and anything that went wrong."""
+
+from glmflow.report.findings import comparison, headline, rows_used, troubles
+from glmflow.report.sets import RankedSet, records
+from glmflow.report.source import Content, Source
+from glmflow.report.text import as_sentence
+
+
+def prepare(source: Source) -> Content:
+    return {
+        "sets": [_answer(source, group) for group in source.sets],
+        "troubles": troubles(source.summary),
+        "rows": rows_used(source.summary),
+    }
+
+
+def _answer(source: Source, group: RankedSet) -> Content:
+    return {
+        "number": group.number,
+        "response": source.label(group.response),
+        "reason": as_sentence(group.reason),
+        "headline": headline(group),
+        "best": next(iter(records(group.ranked.head(1))), None),
+        "comparison": comparison(group),
+    }

@@ -1,0 +1,38 @@
+"""The tests between nested candidates."""
+
+from glmflow.report import numbers
+from glmflow.report.sets import records
+from glmflow.report.source import Content, Source
+from glmflow.report.tables import Column, Table
+from glmflow.report.text import Name, say
+
+MOST_ROWS = 100
+TEST_NAMES = {"F": "F", "chi-square": "χ²", "boundary": "χ², boundary"}
+BOUNDARY_NOTE = (
+    "Boundary: the smaller model sets a parameter to the edge of its range, such as a variance to zero. "
+    "The p-value allows for that, by an equal mixture of χ² on df − 1 and on df."
+)
+
+
+def prepare(source: Source) -> Content | None:
+    tests = source.summary.tables.get("tests")
+    if tests is None or tests.empty:
+        return None
+    rows = records(tests.head(MOST_ROWS))
+    columns = [
+        Column("Smaller", [Name(row["reduced"]) for row in rows], "name"),
+        Column("Larger", [Name(row["full"]) for row in rows], "name"),
+        Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
+        Column("Statistic", [numbers.fixed(row["f" if row["test"] == "F" else "chisq"]) for row in rows]),
+        Column("df", numbers.degrees(row["df"] for row in rows)),
+        Column("Test", [TEST_NAMES.get(row["test"], row["test"] or numbers.DASH) for row in rows], "text"),
+    ]
+    if any(row.get("p_bootstrap") is not None for row in rows):
+        columns.insert(3, Column("p, simulated", [numbers.proportion(row["p_bootstrap"]) for row in rows]))
+    notes: list[object] = ["df counts the parameters that the larger model adds."]
+    if any(row["test"] == "boundary" for row in rows):
+        notes.append(BOUNDARY_NOTE)
+    if len(tests) > MOST_ROWS:
+        pattern = "The first {shown} of {all} tests are shown; {file} has them all."
+        notes.append(say(pattern, shown=MOST_ROWS, all=numbers.count(len(tests)), file=Name("tests.csv")))
+    return {"table": Table("Tests between nested models", columns, notes)}

@@ -1,0 +1,74 @@
+"""The ranking, cut into the sets of candidates that are compared with one another."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from glmflow.results.summary import Summary
+
+STATUS_WORDS = {"not_converged": "not converged", "too_few_rows": "too few rows"}
+
+
+@dataclass(frozen=True)
+class RankedSet:
+    """One row of `details["sets"]`, with that set's rows of the ranking."""
+
+    number: int
+    response: str
+    criterion: str
+    c_hat: float | None
+    null: str | None
+    largest: str | None
+    reason: str | None
+    candidates: pd.DataFrame
+    ranked: pd.DataFrame
+
+    @property
+    def criterion_column(self) -> str:
+        return "elpd_loo" if self.criterion == "LOO" else self.criterion
+
+    @property
+    def delta_name(self) -> str:
+        return f"Δ{self.criterion}"
+
+
+def ranked_sets(summary: Summary) -> list[RankedSet]:
+    ranking = summary.tables["ranking"]
+    sets = []
+    for about in records(summary.details["sets"]):
+        candidates = _run_of(ranking, about["set"])
+        sets.append(
+            RankedSet(
+                number=about["set"],
+                response=about["response"],
+                criterion=about["criterion"],
+                c_hat=about["c_hat"],
+                null=about["null"],
+                largest=about["global"],
+                reason=about["reason"],
+                candidates=candidates,
+                ranked=candidates.iloc[: candidates["rank"].count()],
+            )
+        )
+    return sets
+
+
+def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:
+    """A set's rows are adjacent, and a slice of them copies nothing."""
+    rows = (ranking["set"] == number).to_numpy(dtype=bool, na_value=False).nonzero()[0]
+    return ranking.iloc[rows[0] : rows[-1] + 1] if len(rows) else ranking.iloc[:0]
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows of a small frame, with None for every kind of missing value."""
+    names = [str(name) for name in frame.columns]
+    cells = frame.to_numpy(dtype=object)
+    return [
+        {name: None if pd.isna(cell) else cell for name, cell in zip(names, row, strict=True)}
+        for row in cells
+    ]
+
+
+def status_words(status: str) -> str:
+    return STATUS_WORDS.get(status, status)

@@ -1,0 +1,35 @@
+"""A table ready to show: its cells are formatted, and the `table` macro lays them out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Column:
+    """`style` is its CSS class: `number`, `text`, `name` or `prose`. `bars` are shares from 0 to 1."""
+
+    header: object
+    cells: Sequence[object]
+    style: str = "number"
+    bars: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """`label` names the table to a screen reader. `row_styles` are CSS classes, one for each row."""
+
+    label: str
+    columns: Sequence[Column]
+    notes: Sequence[object] = ()
+    row_styles: Sequence[str] = ()
+
+    @property
+    def rows(self) -> list[tuple[str, list[tuple[object, str, float | None]]]]:
+        """Each row's style, and the content, style and bar of each of its cells."""
+        return [
+            (
+                self.row_styles[row] if self.row_styles else "",
+                [(c.cells[row], c.style, c.bars[row] if c.bars else None) for c in self.columns],
+            )
+            for row in range(len(self.columns[0].cells))
+        ]

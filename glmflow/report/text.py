@@ -1,0 +1,59 @@
+"""Sentences that read the same as plain text and as HTML, where users' names stand out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import Formatter
+
+from markupsafe import Markup
+
+MOST_LISTED = 4
+
+
+@dataclass(frozen=True)
+class Name:
+    """The name of a model, a column or a file, or a formula."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __html__(self) -> str:
+        return Markup("<code>{}</code>").format(self.text)
+
+
+@dataclass(frozen=True)
+class Text:
+    parts: tuple[object, ...]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.parts))
+
+    def __html__(self) -> str:
+        return Markup().join(self.parts)  # type: ignore[arg-type]
+
+
+def say(pattern: str, **values: object) -> Text:
+    """Fill a pattern's `{fields}`. Users' text goes in `values`, never in the pattern."""
+    parts: list[object] = []
+    for literal, field, _, _ in Formatter().parse(pattern):
+        parts += [literal, values[field]] if field else [literal]
+    return Text(tuple(parts))
+
+
+def listed(items: Sequence[object], total: int = 0) -> Text:
+    """`a, b and c`. A long list, or one that is the start of `total` items, ends in `and 7 more`."""
+    shown = list(items[:MOST_LISTED])
+    if more := max(total, len(items)) - len(shown):
+        shown.append(f"{more:,} more")
+    parts: list[object] = []
+    for position, item in enumerate(shown):
+        parts += ["" if position == 0 else " and " if position == len(shown) - 1 else ", ", item]
+    return Text(tuple(parts))
+
+
+def as_sentence(note: object) -> str:
+    """A table's note with a closing stop, or nothing where there is no note."""
+    if not isinstance(note, str) or not note:
+        return ""
+    return note if note.endswith(".") else f"{note}."

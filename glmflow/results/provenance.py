@@ -1,0 +1,46 @@
+"""What made a result. It holds no path, user, host or time, so it can be shared, and runs repeat."""
+
+import platform
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+from glmflow import __version__
+from glmflow.results.privacy import file_name, private_path, without_paths
+from glmflow.results.summary import Summary
+from glmflow.spec.document import Keys, Tree
+from glmflow.spec.schema import Spec
+
+FORMAT = 1
+LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "statsmodels")  # those that can change a number
+PATH_KEYS = {("data",), ("data", "path"), ("predict",), ("report", "templates")}
+PROSE_KEYS = {("title",), ("description",)}
+
+
+def provenance(spec: Spec, summary: Summary) -> dict[str, Any]:
+    """The spec is given as written, but for its comments and the folders of files outside its own."""
+    file, sha256, rows = summary.details["rows"][["file", "sha256", "read"]].iloc[0]
+    return {
+        "format": FORMAT,
+        "versions": {"glmflow": __version__, "Python": platform.python_version()} | _library_versions(),
+        "seed": spec.seed,
+        "data": {
+            "file": file_name(file) if isinstance(file, str) else None,
+            "sha256": sha256 if isinstance(sha256, str) else None,
+            "rows": int(rows),
+        },
+        "spec": _shareable(spec._document.tree, ()),
+    }
+
+
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in LIBRARIES}
+
+
+def _shareable(tree: Tree, keys: Keys) -> Tree:
+    if isinstance(tree, dict):
+        return {key: _shareable(value, (*keys, key)) for key, value in tree.items()}
+    if isinstance(tree, str) and keys in PATH_KEYS:
+        return private_path(tree)
+    return without_paths(tree) if isinstance(tree, str) and keys in PROSE_KEYS else tree

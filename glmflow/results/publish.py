@@ -1,0 +1,159 @@
+"""Replace a folder's results as a whole, touching only the files that glmflow wrote.
+
+New files are written to a staging folder. The manifest then records their hashes beside those of the
+old files, so that whatever an interrupted swap leaves is still known to be ours. All the old files
+leave before any new one arrives, and the marks of a finished run leave first and arrive last.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path, PurePath
+
+from filelock import FileLock
+
+from glmflow.errors import Fault, GlmflowError, Place, refusal
+
+STATE = ".glmflow"
+MANIFEST_FORMAT = 1
+MARKS = ("provenance.json", "report.html")
+ALWAYS_WRITTEN = ("ranking.csv", "selection.csv", "tests.csv", "coefficients.csv", "fit.csv", *MARKS)
+
+Manifest = dict[str, list[str]]  # for each relative path, the hashes that glmflow may have left there
+
+
+def check_destination(out: Path) -> None:
+    """Refuse a folder that results could not be published to. It changes nothing."""
+    with _explained(out):
+        _check_folder(out)
+        state = out / STATE
+        with FileLock(state / "lock") if state.is_dir() else nullcontext():
+            manifest = _read_manifest(state / "results.json")
+            ours = {name for name in ALWAYS_WRITTEN if _holds(out / name, manifest.get(name, []))}
+            _check_way(out, [name for name in ALWAYS_WRITTEN if name not in ours], manifest)
+
+
+@contextmanager
+def publishing(out: Path, kind: str = "results") -> Iterator[Path]:
+    """Yield an empty folder, whose files then replace those last published to `out` as this `kind`."""
+    with _explained(out):
+        _check_folder(out)
+        state = out / STATE
+        state.mkdir(parents=True, exist_ok=True)
+        with FileLock(state / "lock"):
+            staging = state / "staging"
+            if staging.exists():  # left by a run that was killed
+                shutil.rmtree(staging)
+            staging.mkdir()
+            try:
+                yield staging
+                _swap(staging, out, state / f"{kind}.json")
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+
+
+def _swap(staging: Path, out: Path, manifest_path: Path) -> None:
+    staged = sorted(path for path in staging.rglob("*") if path.is_file())
+    new = {path.relative_to(staging).as_posix(): [_hash(path)] for path in staged}
+    old = _read_manifest(manifest_path)
+    both = {name: sorted({*old.get(name, []), *new.get(name, [])}) for name in old | new}
+    ours = {name for name, hashes in both.items() if _holds(out / name, hashes)}
+    _check_way(out, [name for name in new if name not in ours], old)
+
+    _write_manifest(manifest_path, both)
+    for name in new:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+    for name in sorted(ours, key=_arrival, reverse=True):
+        (out / name).unlink()
+    for name in sorted(new, key=_arrival):
+        (staging / name).replace(out / name)
+    _remove_empty_folders(out, ours - new.keys())
+    _write_manifest(manifest_path, new)
+
+
+def _arrival(name: str) -> int:
+    return MARKS.index(name) if name in MARKS else -1
+
+
+def _remove_empty_folders(out: Path, removed: Iterable[str]) -> None:
+    folders = {folder for name in removed for folder in PurePath(name).parents[:-1]}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):  # it still holds something
+            (out / folder).rmdir()
+
+
+def _check_folder(out: Path) -> None:
+    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        cause = "this is a file, so it cannot hold results."
+    elif not os.access(existing, os.W_OK):
+        cause = "you may not write to this folder."
+    else:
+        return
+    raise refusal(cause, "Choose another folder for the results.", Place(str(existing)))
+
+
+def _check_way(out: Path, names: Iterable[str], manifest: Manifest) -> None:
+    """Refuse if anything stands at one of these names, or a file where one of them needs a folder."""
+    obstacles = {}
+    for name in names:
+        if os.path.lexists(out / name):
+            edited = "this file has changed since glmflow wrote it"
+            obstacles[out / name] = edited if name in manifest else "glmflow has no record of writing this"
+        for folder in PurePath(name).parents[:-1]:
+            if os.path.lexists(out / folder) and not (out / folder).is_dir():
+                obstacles[out / folder] = "this is a file where glmflow needs a folder"
+    mend = "Rename, move or delete it, or choose another folder for the results."
+    faults = [
+        Fault(f"{cause}, so it will not be replaced.", mend, Place(str(path)))
+        for path, cause in obstacles.items()
+    ]
+    if faults:
+        raise GlmflowError(*faults)
+
+
+def _holds(path: Path, hashes: list[str]) -> bool:
+    return bool(hashes) and path.is_file() and not path.is_symlink() and _hash(path) in hashes
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        files = json.loads(path.read_bytes())["files"].items()
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
+        return {}  # with no sound record, nothing counts as ours
+    # Result folders get passed around, so a manifest is not trusted to point outside its own.
+    return {name: hashes for name, hashes in files if _stays_inside(PurePath(name))}
+
+
+def _stays_inside(path: PurePath) -> bool:
+    return not path.anchor and ".." not in path.parts
+
+
+def _write_manifest(path: Path, files: Manifest) -> None:
+    draft = path.with_suffix(".draft")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump({"format": MANIFEST_FORMAT, "files": files}, file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+@contextmanager
+def _explained(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise refusal(
+            f"the results could not be written: {error.strerror or error}.",
+            "See that the disk has room, that you may write there, and that no other program "
+            "has one of the files open. Then run again.",
+            Place(str(out)),
+        ) from error

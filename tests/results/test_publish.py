@@ -1,0 +1,131 @@
+import errno
+import hashlib
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from glmflow.errors import GlmflowError
+from glmflow.results.publish import check_destination, publishing
+
+OLD = dict.fromkeys(["report.html", "provenance.json", "ranking.csv", "means.csv", "old/a.svg"], "old")
+NEW = dict.fromkeys(["report.html", "provenance.json", "ranking.csv", "tests.csv", "new/b.svg"], "new")
+
+
+def publish(out, files, kind="results"):
+    with publishing(out, kind) as staging:
+        assert not any(staging.iterdir())
+        for name, text in files.items():
+            (staging / name).parent.mkdir(exist_ok=True)
+            (staging / name).write_text(text)
+
+
+def contents(out):
+    files = (path for path in out.rglob("*") if path.is_file() and ".glmflow" not in path.parts)
+    return {path.relative_to(out).as_posix(): path.read_text() for path in files}
+
+
+def test_new_results_replace_all_of_the_old_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".work").mkdir()
+    theirs = {"notes.txt": "mine", ".work/plan": "theirs"}
+    for name, text in theirs.items():
+        (tmp_path / name).write_text(text)
+    publish(Path(), {"index.html": "index"}, "index")
+    publish(Path(), OLD)
+    check_destination(Path())
+    publish(Path(), NEW)
+    assert contents(tmp_path) == NEW | theirs | {"index.html": "index"}
+    assert not (tmp_path / "old").exists()
+
+
+@pytest.mark.parametrize(("earlier", "cause"), [({}, "no record"), (OLD, "has changed")])
+def test_a_users_file_in_the_way_is_refused_before_anything_changes(tmp_path, earlier, cause):
+    publish(tmp_path, earlier)
+    (tmp_path / "ranking.csv").write_text("mine")
+    for attempt in (check_destination, lambda out: publish(out, NEW)):
+        with pytest.raises(GlmflowError, match=rf"ranking\.csv: .*{cause}"):
+            attempt(tmp_path)
+    assert contents(tmp_path) == earlier | {"ranking.csv": "mine"}
+
+
+def test_an_edited_file_that_is_no_longer_made_is_kept(tmp_path):
+    publish(tmp_path, OLD)
+    (tmp_path / "means.csv").write_text("mine")
+    publish(tmp_path, NEW)
+    assert contents(tmp_path) == NEW | {"means.csv": "mine"}
+
+
+def test_a_file_where_a_folder_is_needed_is_refused(tmp_path):
+    (tmp_path / "new").write_text("mine")
+    with pytest.raises(GlmflowError, match="needs a folder"):
+        publish(tmp_path, NEW)
+    with pytest.raises(GlmflowError, match="is a file"):
+        check_destination(tmp_path / "new" / "deeper")
+    assert contents(tmp_path) == {"new": "mine"}
+
+
+def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
+    (tmp_path / "data.csv").write_text("mine")
+    publish(tmp_path / "out", {})
+    manifest = {"files": {"../data.csv": [hashlib.sha256(b"mine").hexdigest()]}}
+    (tmp_path / "out/.glmflow/results.json").write_text(json.dumps(manifest))
+    publish(tmp_path / "out", NEW)
+    assert (tmp_path / "data.csv").exists()
+
+
+def test_a_full_disk_leaves_the_old_results(tmp_path):
+    publish(tmp_path, OLD)
+    with pytest.raises(GlmflowError, match="No space"), publishing(tmp_path) as staging:
+        (staging / "ranking.csv").write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert contents(tmp_path) == OLD
+    assert not staging.exists()
+
+
+DIES_AT_A_STEP = """
+import json, os, sys
+from pathlib import Path
+from glmflow.results.publish import publishing
+
+steps = iter(range(int(sys.argv[2])))
+def die(event, _):
+    if event in ("os.rename", "os.remove") and next(steps, None) is None:
+        os._exit(9)  # as abrupt as kill -9: nothing is cleaned up
+
+with publishing(Path(sys.argv[1])) as staging:
+    for name, text in json.loads(sys.argv[3]).items():
+        (staging / name).parent.mkdir(exist_ok=True)
+        (staging / name).write_text(text)
+    sys.addaudithook(die)
+"""
+
+
+def test_a_run_killed_at_any_step_leaves_no_mix_and_the_next_recovers(tmp_path):
+    for step in count():
+        publish(tmp_path, OLD)
+        assert contents(tmp_path) == OLD
+        command = [sys.executable, "-c", DIES_AT_A_STEP, tmp_path, str(step), json.dumps(NEW)]
+        status = subprocess.run(command, check=False).returncode
+        left = contents(tmp_path)
+        assert len(set(left.values())) <= 1
+        assert "report.html" not in left or left in (OLD, NEW)
+        check_destination(tmp_path)
+        if status != 9:
+            break
+    assert (status, left) == (0, NEW)
+    assert step > len(OLD) + len(NEW)
+
+
+def test_runs_into_one_folder_take_turns(tmp_path):
+    def run(files):
+        check_destination(tmp_path)
+        publish(tmp_path, files)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, [OLD, NEW] * 4))
+    assert contents(tmp_path) in (OLD, NEW)
