@@ -18,7 +18,7 @@ from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import CONSTANTS, Interpreter
 from glmflow.language.outcomes import FlawedFrame, Outcome
 from glmflow.language.syntax import Call, Expression
-from glmflow.language.values import Column, Factor, Frame, Value
+from glmflow.language.values import Column, Factor, Frame, Matrix, Value
 
 __all__ = ["CONSTANTS", "Evaluator", "check_functions"]
 
@@ -57,6 +57,13 @@ class Evaluator:
     def missing(self, expression: Expression) -> Mask:
         """The rows with no value. One that is not finite is not missing, and `value` refuses it."""
         return self._outcome(expression).missing()
+
+    def zero(self, expression: Expression) -> Mask:
+        """The rows where it is zero, in every column if it has several. Refuses no row."""
+        value = self._outcome(expression).value
+        if isinstance(value, Matrix):
+            return np.asarray((value.values == 0).all(axis=0))
+        return np.asarray(as_numbers(value, expression) == 0)
 
     def learnt(self, call: Call) -> object:
         """What a call took from the rows fitted: for `scale`, the centre and the spread."""

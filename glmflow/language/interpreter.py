@@ -13,7 +13,7 @@ from glmflow.language.functions.learnt import SUMMARIES
 from glmflow.language.functions.site import Site, not_finite_flaw
 from glmflow.language.functions.table import FUNCTIONS, match_arguments
 from glmflow.language.outcomes import Outcome, blanked, broadcast, not_finite
-from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text
+from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, parts_of
 from glmflow.language.values import Column, Factor, Value, is_missing
 
 # What these names mean unless they are columns.
@@ -21,10 +21,6 @@ CONSTANTS: dict[str, Expression] = {
     "T": Logical(True),
     "F": Logical(False),
     "pi": Number(math.pi),
-    "Inf": Number(math.inf),
-    "NA_real_": Logical(None),
-    "NA_integer_": Logical(None),
-    "NA_character_": Logical(None),
 }
 
 
@@ -34,8 +30,7 @@ def row_names(expression: Expression) -> list[Name]:
         return [expression] if isinstance(expression, Name) else []
     if expression.function in SUMMARIES:
         return []
-    parts = (*expression.arguments, *(value for _, value in expression.keywords))
-    return list(dict.fromkeys(name for part in parts for name in row_names(part)))
+    return list(dict.fromkeys(name for part in parts_of(expression) for name in row_names(part)))
 
 
 class Interpreter:

@@ -58,8 +58,8 @@ def binary(operation: Callable[[Array, Array], Array]) -> Callable[..., Array]:
     return run
 
 
-def plus(site: Site, left: Expression, right: Expression | None = None) -> Array:
-    return site.numbers(left) if right is None else site.numbers(left) + site.numbers(right)
+def plus(site: Site, *values: Expression) -> Array:
+    return reduce(np.add, map(site.numbers, values))
 
 
 def minus(site: Site, left: Expression, right: Expression | None = None) -> Array:

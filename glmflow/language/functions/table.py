@@ -14,7 +14,7 @@ from glmflow.language.functions import arithmetic, categories, learnt, logic
 from glmflow.language.functions.lists import SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Outcome
-from glmflow.language.syntax import Call, Expression, Logical, Name, names_in
+from glmflow.language.syntax import Call, Expression, Logical, Name, names_in, parts_of
 
 
 def unchanged(site: Site, x: Expression) -> Outcome:
@@ -66,6 +66,7 @@ def unknown_function(call: Call) -> GlmflowError:
     words = sorted((name for name in FUNCTIONS if name[0].isalpha()), key=str.casefold)
     close = OTHER_NAMES.get(call.function) or nearest(call.function, words)
     mend = f"Did you mean `{close}`?" if close else f"The functions are {', '.join(words)}."
+    mend += " A column's name that holds brackets needs backticks around it."
     return refusal(f"there is no function `{call.function}`.", mend, excerpt=call.excerpt)
 
 
@@ -85,9 +86,8 @@ def match_arguments(call: Call) -> Arguments:
     for name, value in call.keywords:
         if name not in known:
             close = nearest(name, known)
-            raise wrong(f"has no argument `{name}`.", f"Write `{close}`." if close else "")
-        if name in given:
-            raise wrong(f"is given `{name}` twice.", "Remove one.")
+            mend = f"Write `{close}`." if close else "To compare two values, write `==`."
+            raise wrong(f"has no argument `{name}`.", mend)
         given[name] = value
     free = [
         name
@@ -158,5 +158,5 @@ def check_list(expression: Expression) -> None:
             raise refusal("`seq` takes `from`, `to` and `by`.", excerpt=expression.excerpt)
     elif names or not expression.arguments:
         raise refusal("`c` needs one or more values, without names.", excerpt=expression.excerpt)
-    for part in (*expression.arguments, *(value for _, value in expression.keywords)):
+    for part in parts_of(expression):
         check_list(part)

@@ -1,0 +1,236 @@
+"""A table after the spec's `rename`, `derive`, `factors` and `filter`."""
+
+from collections.abc import Collection, Iterable
+from typing import cast
+
+import numpy as np
+
+from glmflow.arrays import Index
+from glmflow.data.derivation import Derivation, Step
+from glmflow.data.table import Table
+from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest, refusal
+from glmflow.language.deparse import deparse, quote_name
+from glmflow.language.evaluator import CONSTANTS, check_functions
+from glmflow.language.functions.site import some_levels
+from glmflow.language.outcomes import FlawedFrame, Outcome, take_flaws
+from glmflow.language.parser import parse_expression
+from glmflow.language.syntax import Call, Expression, Logical, Name, names_in, parts_of
+from glmflow.language.values import Column, Factor, Frame, Matrix
+from glmflow.spec.schema import Spec
+
+
+def uses_squeeze(expression: Expression) -> bool:
+    return isinstance(expression, Call) and (
+        expression.function == "squeeze" or any(map(uses_squeeze, parts_of(expression)))
+    )
+
+
+def assemble(columns: dict[str, Outcome], rows: Index, file: str) -> Frame:
+    values = {name: cast(Column, outcome.value) for name, outcome in columns.items()}
+    return FlawedFrame(values, rows, file, {name: o.flaws for name, o in columns.items() if o.flaws})
+
+
+class Dataset:
+    """Columns are typed and derived when first used, so one that no model needs cannot stop a run.
+
+    Read a frame through an `Evaluator`: it refuses a derived cell that could not be computed, which
+    the frame itself shows as blank.
+    """
+
+    def __init__(self, spec: Spec, table: Table) -> None:
+        self._spec = spec
+        self._check_rename(table)
+        self.table = table.renamed(spec.data.rename) if spec.data.rename else table
+        self.names: list[str] = list(self.table.names)
+        self._known = set(self.names)
+        self._steps: dict[str, Step] = {}
+
+        faults = Faults()
+        for name, text in spec.data.derive.items():
+            self._add_step(name, text, faults)
+        for name in spec.data.factors:
+            with faults.gathering(), located(spec.place("data", "factors", name), "data.factors"):
+                self._require_columns([Name(name)])
+        condition = None
+        if spec.data.filter is not None:
+            with faults.gathering(), located(spec.place("data", "filter"), "the filter"):
+                condition = self._checked(spec.data.filter)
+        faults.raise_any()
+
+        total = len(self.table.rows)
+        self._derivation = Derivation(self.table, list(self._steps.values()), spec.data.factors, total)
+        self._by_count = {total: self._derivation}
+        self._kept = None if condition is None else self._apply_filter(condition)
+        self.rows: Index = self.table.rows if self._kept is None else self.table.rows[self._kept]
+        self.filtered_out = total - len(self.rows)
+        self._columns: dict[tuple[str, bool, int | None], Outcome] = {}
+
+    def require(self, names: Iterable[Name]) -> None:
+        """Refuse every name that is neither a column nor a constant such as `pi`."""
+        self._require_columns(name for name in names if name.name not in CONSTANTS)
+
+    def sources(self, name: str) -> list[str]:
+        """The file's columns, after renaming, that a column is worked out from."""
+        return list(self._steps[name].sources) if name in self._steps else [name]
+
+    def frame(
+        self, names: Iterable[str], as_factor: Iterable[str] = (), n_fitted: int | None = None
+    ) -> Frame:
+        """The rows that pass the filter. `n_fitted` is the n of `squeeze`, by default their number."""
+        grouping = dict.fromkeys(as_factor)
+        faults, columns = Faults(), {}
+        for name in self._wanted((*names, *grouping)):
+            with faults.gathering():
+                columns[name] = self._column(name, name in grouping, n_fitted or len(self.rows))
+        faults.raise_any()
+        return assemble(columns, self.rows, self.table.file)
+
+    def new_rows(
+        self,
+        source: Table | Frame,
+        names: Iterable[str],
+        as_factor: Iterable[str] = (),
+        n_fitted: int | None = None,
+    ) -> Frame:
+        """Other rows through the same steps, unfiltered. A Frame's columns are all taken as they stand."""
+        if not isinstance(source, Frame):
+            rename = self._spec.data.rename
+            source = source.renamed({new: old for new, old in rename.items() if old in source.names})
+        teacher = self._for_count(n_fitted or len(self.rows))
+        derivation = Derivation(source, teacher.steps, teacher.factors, teacher.n_fitted, teacher)
+        grouping = dict.fromkeys(as_factor)
+        faults, columns = Faults(), {}
+        for name in self._wanted((*names, *grouping)):
+            with faults.gathering():
+                outcome = derivation.column(name, as_factor=name in grouping)
+                if outcome is None:
+                    cause = f"the models use `{name}`, but this table has no such column."
+                    raise refusal(cause, f"Add `{name}` to it.", Place(source.file))
+                columns[name] = outcome
+        faults.raise_any()
+        return assemble(columns, source.rows, source.file)
+
+    def _wanted(self, names: Iterable[str]) -> list[str]:
+        wanted = [name for name in dict.fromkeys(names) if name in self._known or name not in CONSTANTS]
+        self._require_columns(Name(name) for name in wanted if name not in self._known)
+        return wanted
+
+    def _require_columns(self, names: Iterable[Name]) -> None:
+        unknown = [name for name in dict.fromkeys(names) if name.name not in self._known]
+        if unknown:
+            raise GlmflowError(*map(self._unknown, unknown))
+
+    def _unknown(self, used: Name) -> Fault:
+        name, data = used.name, self._spec.data
+        if name in data.derive:
+            cause = f"`{name}` is used before data.derive defines it."
+            return Fault(cause, "Define each column above those that use it.", excerpt=used.excerpt)
+        renamed = {old: new for new, old in data.rename.items()}
+        if name in renamed:
+            cause = f"`{name}` is used, but data.rename calls that column `{renamed[name]}`."
+            return Fault(cause, f"Write `{renamed[name]}`.", excerpt=used.excerpt)
+        close = nearest(name, self.names)
+        if close is None:
+            mend = f"Its columns are {some_levels(tuple(self.names))}. Text, such as a level, needs quotes."
+        else:
+            ticks = "" if quote_name(close) == close else " with its backticks"
+            mend = f"Write `{close}`{ticks}, or define `{name}` under data.derive."
+        return Fault(
+            f"`{name}` is used, but {self.table.file} has no such column.", mend, excerpt=used.excerpt
+        )
+
+    def _check_rename(self, table: Table) -> None:
+        rename, faults = self._spec.data.rename, []
+        for new, old in rename.items():
+            place = self._spec.place("data", "rename", new)
+            if old not in table.names:
+                close = nearest(old, table.names)
+                mend = f"Write `{close}`." if close else f"Its columns are {some_levels(tuple(table.names))}."
+                if new in table.names:
+                    mend = f"The new name comes first: write `{old}: {new}`."
+                faults.append(
+                    Fault(f"data.rename uses `{old}`, but {table.file} has no such column.", mend, place)
+                )
+            elif new in table.names and new not in rename.values():
+                cause = f"data.rename makes `{new}`, but {table.file} already has such a column."
+                faults.append(Fault(cause, "Choose another name.", place))
+        if faults:
+            raise GlmflowError(*faults)
+
+    def _checked(self, text: str) -> Expression:
+        expression, faults = parse_expression(text), Faults()
+        with faults.gathering():
+            check_functions(expression)
+        with faults.gathering():
+            self.require(names_in(expression))
+        faults.raise_any()
+        return expression
+
+    def _add_step(self, name: str, text: str, faults: Faults) -> None:
+        place = self._spec.place("data", "derive", name)
+        expression: Expression = Logical(None)  # after a fault, later steps are still checked
+        with faults.gathering(), located(place, f"derived column `{name}`"):
+            expression = self._checked(text)
+        used = [part.name for part in names_in(expression) if part.name in self._known]
+        sources = tuple(dict.fromkeys(source for part in used for source in self.sources(part)))
+        squeezed = uses_squeeze(expression) or any(map(self._is_squeezed, used))
+        self._steps[name] = Step(name, expression, place, sources, squeezed)
+        if name not in self._known:
+            self.names.append(name)
+            self._known.add(name)
+
+    def _is_squeezed(self, name: str) -> bool:
+        return name in self._steps and self._steps[name].squeezed
+
+    def _apply_filter(self, condition: Expression) -> Index:
+        with located(self._spec.place("data", "filter"), "the filter"):
+            value = self._derivation.interpreter(len(self._steps)).column(condition).sound(self.table.rows)
+            if isinstance(value, Factor) and value.logical:
+                true = np.isin(value.codes, [i for i, v in enumerate(value.levels) if v.upper() == "TRUE"])
+            elif not isinstance(value, Factor | Matrix) and np.isin(value[~np.isnan(value)], (0, 1)).all():
+                true = value == 1
+            else:
+                mend = 'Write a comparison, such as `Height > 2` or `Site == "North"`.'
+                raise refusal(
+                    f"`{deparse(condition)}` is not true or false.", mend, excerpt=condition.excerpt
+                )
+        if not true.any():
+            raise refusal(
+                f"the filter leaves none of the {len(true):,} rows of {self.table.file}.",
+                "Loosen it, or remove it. It keeps the rows where it is true.",
+                self._spec.place("data", "filter"),
+                condition.excerpt,
+            )
+        return np.flatnonzero(true)
+
+    def _for_count(self, n_fitted: int) -> Derivation:
+        if n_fitted not in self._by_count:
+            self._by_count[n_fitted] = self._derivation.for_count(n_fitted)
+        return self._by_count[n_fitted]
+
+    def _column(self, name: str, as_factor: bool, n_fitted: int) -> Outcome:
+        squeezed = self._is_squeezed(name)
+        key = (name, as_factor, n_fitted if squeezed else None)
+        if key not in self._columns:
+            derivation = self._for_count(n_fitted) if squeezed else self._derivation
+            outcome = cast(Outcome, derivation.column(name, as_factor=as_factor))
+            if self._kept is not None:
+                outcome = Outcome(
+                    cast(Column, outcome.value)[self._kept], take_flaws(outcome.flaws, self._kept)
+                )
+            if levels := self._spec.data.factors.get(name):
+                self._check_declared(name, cast(Factor, outcome.value), levels)
+            self._columns[key] = outcome
+        return self._columns[key]
+
+    def _check_declared(self, name: str, factor: Factor, levels: Collection[str]) -> None:
+        stray = np.flatnonzero(factor.codes >= len(set(levels)))
+        if len(stray):
+            first = factor.levels[factor.codes[stray[0]]]
+            missing = tuple(factor.levels[code] for code in np.unique(factor.codes[stray]))
+            raise refusal(
+                f"`{name}` is `{first}`, which is not among its levels under data.factors.",
+                f"Add {some_levels(missing)} to them ({self._spec.place('data', 'factors', name)}), "
+                "or leave such rows out with data.filter.",
+                Place(self.table.file, row=int(self.rows[stray[0]])),
+            )

@@ -1,0 +1,179 @@
+"""An expression of one column as a curve: its value, its exact slope, and its inverse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmflow.arrays import Array, Mask
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.functions.arithmetic import ONE, SMOOTH, ZERO
+from glmflow.language.functions.table import match_arguments
+from glmflow.language.interpreter import row_names
+from glmflow.language.syntax import Call, Expression, Name
+
+Point = tuple[Array, Array]  # a value and its slope
+Curve = Callable[[Array], Point]
+
+TABLE_SIZE = 257
+NEWTON_STEPS = 4
+LARGEST = np.finfo(float).max
+
+
+class NotSmoothError(Exception):
+    """The expression holds a function, named in the message, that has no slope to follow."""
+
+
+def add(a: Point, b: Point) -> Point:
+    return a[0] + b[0], a[1] + b[1]
+
+
+def subtract(a: Point, b: Point) -> Point:
+    return a[0] - b[0], a[1] - b[1]
+
+
+def multiply(a: Point, b: Point) -> Point:
+    return a[0] * b[0], a[1] * b[0] + a[0] * b[1]
+
+
+def divide(a: Point, b: Point) -> Point:
+    ratio = a[0] / b[0]
+    return ratio, (a[1] - ratio * b[1]) / b[0]
+
+
+def power(a: Point, b: Point) -> Point:
+    value = a[0] ** b[0]
+    slope = b[0] * a[0] ** (b[0] - 1) * a[1] if np.any(a[1]) else a[1]
+    return value, slope + value * np.log(a[0]) * b[1] if np.any(b[1]) else slope
+
+
+def log(a: Point) -> Point:
+    return np.log(a[0]), a[1] / a[0]
+
+
+def fixed(number: float) -> Point:
+    return np.full(1, number), np.zeros(1)
+
+
+OPERATORS = {"+": add, "-": subtract, "*": multiply, "/": divide, "^": power}
+
+
+def curve_of(expression: Expression, column: Name, evaluator: Evaluator) -> Curve:
+    """The chain rule, with what was learnt from the rows fitted held fixed."""
+    if column not in row_names(expression):
+        constant = fixed(evaluator.numbers(expression)[0])
+        return lambda _: constant
+    if not isinstance(expression, Call):
+        return lambda y: (y, np.ones(1))
+
+    def inner(part: Expression) -> Curve:
+        return curve_of(part, column, evaluator)
+
+    function, named = expression.function, match_arguments(expression).named
+    if function in ("(", "I", "as.numeric"):
+        return inner(named["x"])
+    if function in OPERATORS:
+        parts = [inner(part) for part in expression.arguments]
+        parts = [inner(ZERO), *parts] if len(parts) == 1 else parts
+        return lambda y: reduce(OPERATORS[function], (part(y) for part in parts))
+    if function == "squeeze":
+        x, low, high = inner(named["y"]), inner(named.get("low", ZERO)), inner(named.get("high", ONE))
+        n = len(evaluator.frame)
+        return lambda y: add(
+            multiply(divide(subtract(x(y), low(y)), subtract(high(y), low(y))), fixed((n - 1) / n)),
+            fixed(0.5 / n),
+        )
+    if function not in ("log", "scale", *SMOOTH):
+        raise NotSmoothError(function)
+    x = inner(named["x"])
+    if function == "scale":
+        centre, spread = map(fixed, cast(tuple[float, float], evaluator.learnt(expression)))
+        return lambda y: divide(subtract(x(y), centre), spread)
+    if function == "log":
+        base = inner(named["base"]) if "base" in named else None
+        return lambda y: divide(log(x(y)), log(base(y))) if base else log(x(y))
+    value_of, slope_of = SMOOTH[function]
+
+    def chained(y: Array) -> Point:
+        value, slope = x(y)
+        return value_of(value), slope_of(value) * slope
+
+    return chained
+
+
+def flip_negatives(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Between a float's bits and an integer that sorts as the float does. It is its own inverse."""
+    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The stretch of a curve that holds the data, from `grid[0]` to `grid[-1]`, and runs on one way."""
+
+    curve: Curve
+    grid: Array
+    direction: float
+
+    def at(self, y: Array) -> Point:
+        """The curve turned so that it rises."""
+        with np.errstate(all="ignore"):
+            value, slope = self.curve(y)
+        return value * self.direction, np.broadcast_to(slope * self.direction, y.shape)
+
+    def solve(self, values: Array) -> Array:
+        """Where the curve takes these values; for one that it never takes, the nearer end of the stretch."""
+        targets = values.ravel() * self.direction
+        heights = self.at(self.grid)[0]
+        y = np.interp(targets, heights, self.grid)
+        with np.errstate(all="ignore"):
+            for _ in range(NEWTON_STEPS):
+                height, slope = self.at(y)
+                step = (height - targets) / slope
+                y = y - step
+            settled = (np.abs(step) <= 1e-11 * np.abs(y)) & np.isfinite(slope) & np.isfinite(y)
+            settled &= (y >= self.grid[0]) & (y <= self.grid[-1])
+        if (rest := ~settled & ~np.isnan(targets)).any():
+            y[rest] = self._bisect(targets[rest], heights[0], heights[-1])
+        return y.reshape(values.shape)
+
+    def _bisect(self, targets: Array, lowest: float, highest: float) -> Array:
+        """Halve the range of all floats, which takes 64 steps and needs no bracket."""
+
+        def beyond(y: Array, height: Array, slope: Array) -> Mask:
+            sound = ~(slope < 0) & ~np.isnan(height)
+            left, right = y < self.grid[0], y > self.grid[-1]
+            return (left & ~(sound & (height <= lowest))) | (right & ~(sound & (height >= highest)))
+
+        def floats(order: NDArray[np.int64]) -> Array:
+            return flip_negatives(order).view(np.float64)
+
+        low, high = (flip_negatives(np.full(len(targets), end).view(np.int64)) for end in (-LARGEST, LARGEST))
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + (low & high & 1)
+            y = floats(middle)
+            height, slope = self.at(y)
+            too_high = np.where(beyond(y, height, slope), y > self.grid[-1], height >= targets)
+            low, high = np.where(too_high, low, middle), np.where(too_high, middle, high)
+        y = floats(high)
+        y = np.where(beyond(y, *self.at(y)), floats(low), y)
+        # The curve's own arithmetic overflows or underflows before the floats end.
+        return np.where(np.abs(y) > 1e300, np.sign(y) * np.inf, np.where(np.abs(y) < 1e-150, 0.0, y))
+
+
+def monotone_branch(curve: Curve, y: Array) -> Branch | None:
+    """The curve's branch, unless it turns, jumps or lies flat between the least and the greatest y."""
+    ordered = np.sort(y)
+    spaced = np.linspace(ordered[0], ordered[-1], TABLE_SIZE)
+    grid = np.unique(np.concatenate([spaced, ordered[:: max(1, len(y) // TABLE_SIZE)]]))
+    with np.errstate(all="ignore"):
+        heights, slopes = curve(grid)
+        slopes = np.concatenate([slopes, curve(y)[1]])
+    rising, falling = (slopes > 0).any(), (slopes < 0).any()
+    if rising == falling or not np.isfinite(heights).all():
+        return None
+    direction = 1.0 if rising else -1.0
+    rounding = 1e-12 * np.abs(heights).max()
+    return Branch(curve, grid, direction) if (np.diff(heights) * direction >= -rounding).all() else None
