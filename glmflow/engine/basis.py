@@ -1,0 +1,105 @@
+"""The columns that the solver works in: only those in use, scaled so that a change of 1 is large."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.columns import Columns
+from glmflow.engine.problem import Batch, Fits, Predictor, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`problem` in working columns. The original coefficients at `slots` are `to_original @ x`."""
+
+    problem: Problem
+    slots: Index
+    to_original: Array
+
+    def enter(self, batch: Batch) -> Batch:
+        def convert(values: Array | None) -> Array | None:
+            return None if values is None else np.linalg.solve(self.to_original, values[:, self.slots].T).T
+
+        held = None if batch.held is None else convert(batch.fixed_values())
+        start = None if batch.start is None else np.where(batch.masks, batch.start, batch.fixed_values())
+        return replace(batch, masks=batch.masks[:, self.slots], held=held, start=convert(start))
+
+    def leave(self, fits: Fits, limits: Array | None, size: int, keep_roots: bool) -> Fits:
+        """Fits in working columns, with their roots, as fits of the original columns.
+
+        `limits` (members, coefficients, any) holds the directions in which each member ran to infinity.
+        """
+        assert fits.roots is not None
+        roots = (self.to_original @ fits.roots.transpose(2, 1, 0)).transpose(2, 1, 0)
+        variances = np.einsum("mij,mij->mi", roots, roots)
+        if limits is not None:
+            reach = np.abs(self.to_original @ limits).max(axis=2)
+            variances[reach > 1e-4 * np.abs(self.to_original).max(axis=1)] = np.inf
+        out = Fits.blank(len(fits), size, keep_roots)
+        out.masks[:, self.slots] = fits.masks
+        out.coefficients[:, self.slots] = fits.coefficients @ self.to_original.T
+        out.variances[:, self.slots] = variances
+        if out.roots is not None:
+            out.roots[:, self.slots, : len(self.slots)] = roots
+        return replace(out, loglik=fits.loglik, endings=fits.endings)
+
+
+def can_centre(predictor: Predictor, free: Mask) -> bool:
+    """Centring moves the intercept, so every member must estimate one."""
+    intercept = predictor.columns.intercept
+    return intercept is not None and bool(free[predictor.slots][intercept])
+
+
+def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> Basis:
+    """With `orthogonal`, for members that share one nearly aliased mask, its columns are made so."""
+    free = batch.masks.all(axis=0)
+    used = batch.masks.any(axis=0) | (batch.fixed_values() != 0).any(axis=0)
+    slots = np.flatnonzero(used)
+    to_original = np.zeros((len(slots), len(slots)))
+    predictors = []
+    changes: dict[tuple[int, int], Array] = {}
+    for k, predictor in enumerate(problem.predictors):
+        chosen = np.flatnonzero(used[predictor.slots])
+        run = (predictor.first, len(predictor.columns))
+        if k in problem.owners:
+            change = _scaling(predictor, chosen, can_centre(predictor, free))
+            if orthogonal:
+                change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
+            changes[run] = change * (problem.likelihood.unit(problem.y) if k == 0 else 1)
+        first = int(used[: predictor.first].sum())
+        working = replace(
+            predictor, columns=Columns(_transformed(predictor.columns, chosen, changes[run])), first=first
+        )
+        to_original[working.slots, working.slots] = changes[run]
+        predictors.append(working)
+    return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
+
+
+def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
+    columns = predictor.columns
+    centres = np.zeros(len(columns))
+    if centre:
+        # Indicators and other columns near zero stay as they are, which keeps their products sparse.
+        centres = np.where(columns.lengths > 2 * columns.spreads, columns.means, 0)
+        centres[columns.intercept] = 0
+    reach = np.abs(columns.extremes - centres).max(axis=0)[chosen]
+    change = np.diag(1 / np.where(reach > 0, reach, 1))
+    if centre:
+        shift = centres[chosen] * change.diagonal() / columns.values[columns.intercept, 0]
+        change[chosen == columns.intercept] -= shift
+    return change
+
+
+def _orthogonalising(columns: Columns, chosen: Index, free: Mask, change: Array) -> Array:
+    change[:, free] = change[:, free] @ np.linalg.inv(
+        np.linalg.qr(columns.factor[:, chosen] @ change[:, free], "r")
+    )
+    change[:, free] /= np.abs(change[:, free].T @ columns.values[chosen]).max(axis=1)
+    return change
+
+
+def _transformed(columns: Columns, chosen: Index, change: Array) -> Array:
+    if len(chosen) and chosen[-1] == len(chosen) - 1:
+        return np.asarray(change.T @ columns.values[: len(chosen)])  # the leading columns need no copy
+    return np.asarray(change.T @ columns.values[chosen])

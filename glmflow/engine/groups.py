@@ -1,0 +1,74 @@
+"""Cut a batch into groups that are cheap to fit together, and find each member's aliased columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from glmflow.arrays import Index, Mask
+from glmflow.engine.basis import can_centre
+from glmflow.engine.columns import distinct_rows
+from glmflow.engine.linalg import bordered_root
+from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.surface import SHARING_MEMBERS, Surface
+
+LARGEST_GROUP = 4096
+LOST_WITH_ROWS = 1e-11  # of a column's sum of squares, among the rows that a member keeps
+GROUP_OVERHEAD_NS = 3e6
+
+
+def screen(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
+    """The masks without their aliased columns, and which members are nearly aliased even so."""
+    masks, delicate, free = masks.copy(), np.zeros(len(masks), bool), masks.all(axis=0)
+    for predictor in problem.owners.values():
+        if not predictor.constant:
+            kept, near = predictor.columns.screen(masks[:, predictor.slots], can_centre(predictor, free))
+            masks[:, predictor.slots] = kept
+            delicate |= near
+    return masks, delicate
+
+
+def screen_rows(surface: Surface) -> Batch:
+    """The batch without the columns that a member's own rows no longer identify, as an absent level's."""
+    problem, batch = surface.problem, surface.batch
+    if batch.weights is None:
+        return batch
+    masks = batch.masks.copy()
+    for k, predictor in problem.owners.items():
+        if not predictor.constant:
+            cross = surface.cross(k, k)
+            packed = np.zeros((len(batch), cross.width))
+            for tile in surface.tiles(np.arange(len(batch))):
+                assert tile.weights is not None
+                packed[tile.part] += cross.packed((tile.weights > 0).astype(float), tile.rows)
+            gram = cross.unpack(packed).transpose(2, 0, 1)
+            masks[:, predictor.slots] = bordered_root(gram, masks[:, predictor.slots], LOST_WITH_ROWS)[1]
+    return replace(batch, masks=masks)
+
+
+def groups(masks: Mask, delicate: Mask, rows: int, passes: int) -> Iterator[tuple[Index, bool]]:
+    """Members to fit together, and whether they share one mask whose columns must be made orthogonal."""
+    sound = np.flatnonzero(~delicate)
+    for first in range(0, len(sound), LARGEST_GROUP):
+        for group in _cheapest_split(masks, sound[first : first + LARGEST_GROUP], rows, passes)[1]:
+            yield group, False
+    if delicate.any():
+        position = distinct_rows(masks[delicate])[1]
+        order = np.argsort(position, kind="stable")
+        for group in np.split(np.flatnonzero(delicate)[order], np.flatnonzero(np.diff(position[order])) + 1):
+            yield group, True
+
+
+def _cheapest_split(masks: Mask, members: Index, rows: int, passes: int) -> tuple[float, list[Index]]:
+    """A group pays for every column that any member uses, so halving it can pay. Costs are rough, in ns."""
+    these = masks[members]
+    width = int(these.any(axis=0).sum())
+    sharing = len(members) >= SHARING_MEMBERS
+    setup = GROUP_OVERHEAD_NS + rows * width * (4 + (width if sharing else 0))
+    each = passes * rows * (4 + width**2 * (0.03 if sharing else 0.1)) + (passes + 1) * width**3 / 4
+    whole = setup + len(members) * each
+    if whole < 2 * GROUP_OVERHEAD_NS or these.sum(axis=1).min() == width:
+        return whole, [members]
+    halves = [_cheapest_split(masks, half, rows, passes) for half in np.array_split(members, 2)]
+    apart = halves[0][0] + halves[1][0]
+    return (apart, halves[0][1] + halves[1][1]) if apart < whole else (whole, [members])

@@ -1,0 +1,70 @@
+"""Many small symmetric systems at once, each on its own subset of the rows and columns."""
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+
+MANY = 48  # from this many members, arithmetic across them beats a LAPACK call for each
+SMALLEST_EIGENVALUE = 1e-15
+
+
+def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
+    """R with R @ R.T the inverse of each masked matrix, and which matrices are positive definite.
+
+    The others are inverted by their absolute eigenvalues, which still gives a direction of ascent.
+    `matrices` is (members, size, size), or has one matrix for all members.
+    """
+    if len(masks) >= MANY and masks.shape[1] <= len(masks):
+        roots, kept = bordered_root(matrices, masks, 0)
+        definite = (kept == masks).all(axis=1)
+        if not definite.all():
+            failed = np.broadcast_to(matrices, roots.shape)[~definite]
+            roots[~definite] = _root_by_eigenvalues(failed, masks[~definite])[0]
+        return roots, definite
+    try:
+        roots = np.linalg.inv(np.linalg.cholesky(masked(matrices, masks))).mT
+    except np.linalg.LinAlgError:
+        return _root_by_eigenvalues(matrices, masks)
+    return roots * masks[:, None, :], np.ones(len(masks), bool)
+
+
+def bordered_root(matrices: Array, masks: Mask, tolerance: float) -> tuple[Array, Mask]:
+    """The inverse root, built one column at a time, and the columns that it holds.
+
+    A column is left out when those before it leave no more than `tolerance` of its diagonal entry.
+    """
+    members, size = masks.shape
+    a = np.broadcast_to(np.ascontiguousarray(matrices.transpose(1, 2, 0)), (size, size, members))
+    inverse = np.zeros((size, size, members))  # members last, so that every operation runs along them
+    kept = np.ascontiguousarray(masks.T)
+    kept = kept.copy() if np.shares_memory(kept, masks) else kept
+    for j in range(size):
+        before = inverse[:j, :j]
+        border = np.einsum("ikm,km->im", before, a[j, :j])
+        pivot = a[j, j] - np.einsum("im,im->m", border, border)
+        kept[j] &= pivot > tolerance * np.abs(a[j, j])
+        inverse[j, j] = kept[j] / np.sqrt(np.where(kept[j], pivot, 1))
+        np.einsum("im,ikm->km", border * -inverse[j, j], before, out=inverse[j, :j])
+    return inverse.transpose(2, 1, 0), kept.T
+
+
+def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
+    matrices = np.nan_to_num(masked(matrices, masks), nan=0, posinf=0, neginf=0)
+    scale = np.sqrt(np.abs(np.einsum("mii->mi", matrices)))
+    scale[scale < 1e-150] = 1
+    values, vectors = np.linalg.eigh(matrices / scale[:, :, None] / scale[:, None, :])
+    sizes = np.maximum(
+        np.abs(values), SMALLEST_EIGENVALUE * np.abs(values).max(axis=1, keepdims=True) + 1e-100
+    )
+    roots = vectors / np.sqrt(sizes)[:, None, :] * (masks / scale)[:, :, None]
+    return roots, (values > 0).all(axis=1)
+
+
+def masked(matrices: Array, masks: Mask) -> Array:
+    """Each matrix with the rows and columns outside its mask replaced by the identity's."""
+    return np.where(masks[:, :, None] & masks[:, None, :], matrices, np.eye(masks.shape[1]))
+
+
+def solve(roots: Array, vectors: Array) -> Array:
+    """Each member's inverse, given by its root, times its vector."""
+    return np.asarray(np.einsum("mij,mj->mi", roots, np.einsum("mij,mi->mj", roots, vectors)))

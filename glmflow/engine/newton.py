@@ -1,0 +1,147 @@
+"""Find the maximum of every member, with more care for those that struggle."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine import starts
+from glmflow.engine.climb import Proposal, Summit, climb
+from glmflow.engine.linalg import inverse_root, solve
+from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.surface import Derive, Surface
+from glmflow.families.base import Derivatives
+from glmflow.families.likelihood import Likelihood
+from glmflow.families.response import Response
+
+ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
+MEMBERS_AT_ONCE = 512
+BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
+
+
+@dataclass(frozen=True, eq=False)
+class Maxima:
+    summit: Summit
+    on_edge: Mask
+
+
+def maximise(surface: Surface) -> Maxima:
+    problem, batch = surface.problem, surface.batch
+    everyone = np.arange(len(batch))
+    guesses = starts.guesses(problem, batch)
+    best = _unstarted(batch)
+    warm = batch.start if batch.start is not None else _anchored_start(problem, batch)
+    if warm is not None:
+        best = ascend(surface, starts.off_boundaries(problem, batch, warm, guesses[0]), everyone)
+    for guess in guesses:
+        members = everyone[~best.converged] if problem.likelihood.unimodal else everyone
+        if len(members):
+            start = starts.nearest_coefficients(problem, batch, guess)[members]
+            _keep_better(best, ascend(surface, start, members), members)
+    on_edge = np.zeros(len(batch), bool)
+    if problem.likelihood.side:
+        members = everyone[~best.converged | _touches_edge(surface, best.x, everyone)]
+        if len(members):
+            start = starts.nearest_coefficients(problem, batch, guesses[0])[members]
+            on_edge[members] = _approach_edge(surface, best, start, members)
+    return Maxima(best, on_edge)
+
+
+def ascend(surface: Surface, start: Array, members: Index, derive: Derive | None = None) -> Summit:
+    """Climb from `start`, which has a row for each of `members`."""
+
+    def evaluate(x: Array, climbing: Index) -> Proposal:
+        chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
+        proposals = [_propose(surface, x[chunk], members[climbing[chunk]], derive) for chunk in chunks]
+        return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
+
+    return climb(evaluate, start, 1e-6 * surface.scale)
+
+
+def _propose(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
+    value, gradient, information = surface.sums(x, members, derive)
+    step = solve(inverse_root(information, surface.batch.masks[members])[0], gradient)
+    largest = np.abs(np.einsum("mii->mi", information)).max(axis=1, initial=0)
+    floor = np.clip(1e-14 * largest, 1e-10 * surface.scale, 1e-7)
+    return Proposal(value, step, np.einsum("mi,mi->m", step, gradient) / 2, floor)
+
+
+def _unstarted(batch: Batch) -> Summit:
+    count = len(batch)
+    return Summit(
+        batch.fixed_values(),
+        np.full(count, -np.inf),
+        np.zeros(count, bool),
+        np.zeros(count, bool),
+        np.zeros(count),
+    )
+
+
+def _keep_better(best: Summit, other: Summit, members: Index) -> None:
+    """A higher value wins; between values that are the same, a converged one does."""
+    lead = other.value - best.value[members]
+    margin = np.where(
+        other.converged == best.converged[members], 1e-7, np.where(other.converged, -1e-4, 1e-4)
+    )
+    better = lead > margin
+    for kept, found in zip(best, other, strict=True):
+        kept[members[better]] = found[better]
+
+
+def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
+    crowded = 3 * problem.size > len(problem.y)
+    if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or crowded:
+        return None
+    largest = np.concatenate(
+        [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.owners.values()],
+        axis=1,
+    )
+    surface, only = Surface(problem, Batch(largest)), np.arange(1)
+    guess = problem.likelihood.starts(problem.y)[0]
+    anchor = ascend(surface, starts.nearest_coefficients(problem, surface.batch, guess), only)
+    if not anchor.converged[0]:
+        return None
+    information = surface.sums(anchor.x, only).information[0]
+    mean = problem.predictors[0].slots
+    if anchor.drifting[0] and np.abs(anchor.x[0, mean]).max(initial=0) > 10:
+        return None  # a separated fit says nothing of its subsets
+    return starts.from_anchor(problem, batch, anchor.x[0], information)
+
+
+def _touches_edge(surface: Surface, x: Array, members: Index, margin: float = 1e-7) -> Mask:
+    likelihood = surface.problem.likelihood
+    least = margin * likelihood.unit(surface.problem.y)
+    return surface.total(lambda y, *eta: likelihood.side * eta[0] <= least, x, members) > 0
+
+
+def _approach_edge(surface: Surface, best: Summit, start: Array, members: Index) -> Mask:
+    """Maximise inside the link's range by a vanishing log barrier, and say who ends on its edge.
+
+    Newton's steps alone stall at the first point where they meet the edge. Boyd & Vandenberghe (2004),
+    Convex Optimization, section 11.3.
+    """
+    problem = surface.problem
+    outside = _touches_edge(surface, start, members)
+    if outside.any():
+        start[outside] = starts.inside_range(problem, surface.batch, start[outside], members[outside])
+    path = [start]
+    for height in BARRIERS:
+        derive = partial(_with_barrier, problem.likelihood, height * surface.scale)
+        summit = ascend(surface, path[-1], members, derive)
+        path.append(summit.x)
+    value = surface.sums(summit.x, members).value
+    found = summit.converged & (value > best.value[members] - 1e-4)
+    for kept, reached in zip(best, summit._replace(value=value), strict=True):
+        kept[members[found]] = reached[found]
+    mean = problem.predictors[0]
+    return np.array(
+        [found[i] and (mean.at(path[-1][i]) / mean.at(path[-2][i]) < 0.5).any() for i in range(len(members))]
+    )
+
+
+def _with_barrier(likelihood: Likelihood, height: float, y: Response, *eta: Array) -> Derivatives:
+    loglik, first, second = likelihood.derivatives(y, *eta)
+    first[0] = first[0] + height / eta[0]
+    second[0, 0] = second[0, 0] - height / eta[0] ** 2
+    return Derivatives(loglik + height * np.log(likelihood.side * eta[0]), first, second)

@@ -1,0 +1,73 @@
+"""Where each member of a batch begins its climb."""
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.linalg import inverse_root, solve
+from glmflow.engine.problem import Batch, Problem
+
+OWN_RANGE = 4  # an own parameter that starts further than this from its usual start may never come back
+
+
+def guesses(problem: Problem, batch: Batch) -> list[list[Array]]:
+    """The likelihood's guesses at each predictor, for the responses of these members."""
+    y = problem.y if batch.responses is None else problem.y.with_values(batch.responses)
+    return problem.likelihood.starts(y)
+
+
+def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> Array:
+    """The coefficients whose predictors come closest to `guess`, by least squares."""
+    x = batch.fixed_values()
+    for k, predictor in problem.owners.items():
+        columns, masks = predictor.columns.values, batch.masks[:, predictor.slots]
+        target = guess[k] - (0 if predictor.offset is None else predictor.offset)
+        gram = columns @ columns.T
+        overlap = target * columns.sum(axis=1) if target.shape[-1] == 1 else target @ columns.T
+        overlap = overlap - x[:, predictor.slots] @ gram
+        x[:, predictor.slots] += solve(inverse_root(gram[None], masks)[0], overlap)
+    return x
+
+
+def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Array) -> Array:
+    """Each member's maximum under the quadratic approximation at the largest model's, `anchor`."""
+    constant = np.zeros(problem.size, bool)
+    for predictor in problem.predictors:
+        constant[predictor.slots] = predictor.constant
+    x = np.where(batch.masks, anchor, batch.fixed_values())
+    pull = (anchor - x) @ information
+    return x + solve(inverse_root(information[None], batch.masks & ~constant)[0], pull)
+
+
+def off_boundaries(problem: Problem, batch: Batch, start: Array, guess: list[Array]) -> Array:
+    """`start`, with any own parameter that sits at a limit brought back to where the likelihood slopes."""
+    start = np.where(batch.masks, start, batch.fixed_values())
+    for k, predictor in problem.owners.items():
+        if predictor.constant and not problem.estimates_dispersion:
+            values = start[:, predictor.slots]
+            inside = np.clip(values, guess[k] - OWN_RANGE, guess[k] + OWN_RANGE)
+            start[:, predictor.slots] = np.where(batch.masks[:, predictor.slots], inside, values)
+    return start
+
+
+def inside_range(problem: Problem, batch: Batch, start: Array, members: Index) -> Array:
+    """`start`, with the mean's coefficients chosen to keep every row well inside the link's range."""
+    from scipy.optimize import linprog
+
+    mean, side = problem.predictors[0], problem.likelihood.side
+    start = start.copy()
+    for x, member in zip(start, members, strict=True):
+        free = np.flatnonzero(batch.masks[member, mean.slots])
+        x[free] = 0
+        rows = slice(None) if batch.weights is None else batch.weights[member] > 0
+        columns, rest = mean.columns.values[free][:, rows], mean.at(x)[rows]
+        unit = problem.likelihood.unit(problem.y)
+        # Maximise the least distance from the edge, up to one unit.
+        found = linprog(
+            np.r_[np.zeros(len(free)), -1],
+            A_ub=np.c_[-side * columns.T / unit, np.ones(len(rest))],
+            b_ub=side * rest / unit,
+            bounds=[(None, None)] * len(free) + [(None, 1)],
+        )
+        if found.success:
+            x[free] = found.x[:-1]
+    return start

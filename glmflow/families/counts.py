@@ -1,0 +1,103 @@
+"""Counts with no upper limit."""
+
+import numpy as np
+from scipy.special import betaincc, expit, pdtr, xlogy
+
+from glmflow.arrays import Array
+from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Glm
+from glmflow.families.response import Response
+from glmflow.families.special import log_rising_ratio
+
+
+class _Counts(Glm):
+    scale = "log"
+    support = COUNTS
+
+    def rough_means(self, y: Response) -> Array:
+        mean = y.values.mean(axis=-1, keepdims=True)
+        return np.asarray(y.values + np.where(mean > 0, np.minimum(mean, 1), 1) / 10)
+
+
+class Poisson(_Counts):
+    """Counts whose variance is their mean. Agrees with `glm`."""
+
+    name = "poisson"
+    links = unimodal_links = ("log", "identity", "sqrt")
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        mu = np.exp(s[0])
+        loglik = y.values * s[0]
+        loglik -= mu
+        loglik -= y.log_factorial
+        return Derivatives(loglik, [y.values - mu], {(0, 0): np.negative(mu, out=mu)})
+
+    def information(self, y: Response, /, *s: Array) -> Array:
+        return np.exp(s[0])
+
+    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(2 * (xlogy(y.values, y.values) - y.values * (s[0] + 1) + np.exp(s[0])))
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return np.exp(s[0])
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(pdtr(y.values, np.exp(s[0])))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        return np.asarray(rng.poisson(np.exp(s[0])), dtype=float)
+
+
+class QuasiPoisson(Poisson):
+    """Poisson estimates, with a variance that is any multiple of the mean. Agrees with `glm`."""
+
+    name = "quasipoisson"
+    support = NON_NEGATIVE
+    quasi = estimates_dispersion = True
+
+
+class NegativeBinomial(_Counts):
+    """Counts with variance mu + mu^2 / theta. Agrees with `MASS::glm.nb`."""
+
+    name = "negbin"
+    aliases = ("nbinom2",)
+    links = ("log", "sqrt", "identity")
+    parameters = ("theta",)
+    unimodal_links = ("log",)
+    limit = "poisson"
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        log_mu, log_theta = s
+        rising, rising_slope, rising_bend = y.over(log_rising_ratio, log_theta)
+        theta = np.exp(log_theta)
+        ratio = np.exp(log_mu - log_theta)
+        log_stretch = np.log1p(ratio)
+        shrink = 1 / (1 + ratio)
+        share = ratio * shrink
+        total = y.values + theta
+        pull = total * share
+        curvature = pull * shrink
+        theta_stretch, theta_share = theta * log_stretch, theta * share
+        cross = curvature - theta_share
+        return Derivatives(
+            rising - y.log_factorial + y.values * log_mu - total * log_stretch,
+            [y.values - pull, rising_slope - theta_stretch + pull],
+            {(0, 0): -curvature, (0, 1): cross, (1, 1): rising_bend - theta_stretch + theta_share - cross},
+        )
+
+    def information(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(1 / (np.exp(-s[0]) + np.exp(-s[1])))
+
+    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
+        mu, theta = np.exp(s[0]), np.exp(s[1])
+        stretch = (y.values + theta) * np.log1p((y.values - mu) / (mu + theta))
+        return np.asarray(2 * (xlogy(y.values, y.values) - y.values * s[0] - stretch))
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(np.exp(s[0]) + np.exp(2 * s[0] - s[1]))
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        # The complementary form keeps its digits as theta runs to infinity.
+        return np.asarray(betaincc(y.values + 1, np.exp(s[1]), expit(s[0] - s[1])))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        return np.asarray(rng.poisson(rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1]))), dtype=float)

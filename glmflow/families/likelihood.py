@@ -1,0 +1,94 @@
+"""A family joined to its links: each row's log density as a function of the linear predictors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.families.base import Derivatives, Family, Glm
+from glmflow.families.links import Curve, Link, Power, Scale
+from glmflow.families.response import Response
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The mean's predictor passes through `link`; the own parameters' are already on their working scale."""
+
+    family: Family
+    link: Link
+
+    @cached_property
+    def _chained(self) -> dict[int, tuple[Link, Scale]]:
+        """The predictors whose link is not the working scale itself."""
+        return {} if self.link.name == self.family.scale else {0: (self.link, self.family.scale)}
+
+    @property
+    def side(self) -> int:
+        """The sign that the mean's predictor must keep; 0 if it is free."""
+        return self.link.side(self.family.scale)
+
+    def scales(self, *eta: Array) -> list[Array]:
+        """The predictors on the family's working scales, as its methods take them."""
+        return self._convert(eta)[0]
+
+    def _convert(self, eta: tuple[Array, ...]) -> tuple[list[Array], dict[int, Curve]]:
+        curves = {k: link.to_scale(scale, eta[k]) for k, (link, scale) in self._chained.items()}
+        return [curves[k][0] if k in curves else x for k, x in enumerate(eta)], curves
+
+    def derivatives(self, y: Response, *eta: Array) -> Derivatives:
+        s, curves = self._convert(eta)
+        loglik, first, second = self.family.derivatives(y, *s)
+        for k, (_, slope, bend) in curves.items():
+            for pair in second:
+                for _ in range(pair.count(k)):
+                    second[pair] = second[pair] * slope
+            second[k, k] = second[k, k] + first[k] * bend
+            first[k] = first[k] * slope
+        return Derivatives(loglik, first, second)
+
+    def expected(self, y: Response, *eta: Array) -> Derivatives:
+        """As `derivatives`, with the expected curvature in the mean, from which `glm` takes its errors."""
+        assert isinstance(self.family, Glm)
+        s, curves = self._convert(eta)
+        loglik, first, second = self.family.derivatives(y, *s)
+        curvature = -self.family.information(y, *s)
+        if curves:
+            slope = curves[0][1]
+            first[0], curvature = first[0] * slope, curvature * slope**2
+        own = {pair: value for pair, value in second.items() if 0 not in pair}
+        return Derivatives(loglik, first, {(0, 0): curvature, **own})
+
+    def pearson(self, y: Response, *eta: Array) -> Array:
+        """A GLM's Pearson residuals, at a dispersion of 1."""
+        assert isinstance(self.family, Glm)
+        s = self.scales(*eta)
+        information = np.maximum(self.family.information(y, *s), np.finfo(float).tiny)
+        return np.asarray(
+            self.family.derivatives(y, *s).first[0] * np.sqrt(self.family.dispersion(*s[1:]) / information)
+        )
+
+    def starts(self, y: Response) -> list[list[Array]]:
+        """Guesses at the predictors' values, the safest first. Each broadcasts to (members, rows)."""
+        means = self.family.rough_means(y)
+        size = np.abs(means).mean(axis=-1, keepdims=True)
+        if self.family.scale == "identity" and self.link.name != "identity":
+            # A link needs a mean in its range, but the response may stray outside it.
+            sign = (
+                np.where(means.sum(axis=-1, keepdims=True) < 0, -1, 1) if self.link.name == "inverse" else 1
+            )
+            means = sign * np.maximum(sign * means, size / 100)
+        own, overall = self.family.own_starts(y), means.mean(axis=-1, keepdims=True)
+        return [[self.link.forward(guess), *own] for guess in (overall, (means + overall) / 2)]
+
+    @property
+    def unimodal(self) -> bool:
+        return self.link.name in self.family.unimodal_links
+
+    def unit(self, y: Response) -> float:
+        """The size of a large change in the mean's predictor, which power links leave in the data's units."""
+        if not isinstance(self.link, Power):
+            return 1.0
+        means = self.family.rough_means(y)
+        size = means.std() if self.link.name == self.family.scale else self.link.forward(np.abs(means).mean())
+        return float(size) if 0 < size < np.inf else 1.0
