@@ -1,6 +1,8 @@
 """The `glmflow` command. Each subcommand imports what it needs, so that help and errors come at once."""
 
+import gc
 import json
+import os
 from pathlib import Path
 
 import click
@@ -12,6 +14,7 @@ from glmflow.workflow.work import Work
 SYSTEM_FAILURE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and little garbage
 
 # Whether a path exists is for the stages to say, in the words of every other interface.
 PATH = click.Path(path_type=Path, readable=False)
@@ -177,4 +180,10 @@ def index_job(specs: Path, results: Path) -> None:
 
 
 def main() -> None:
-    glmflow(prog_name="glmflow")
+    # Fitting is shared out by process, so BLAS threads would only take time to start and compete for cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        glmflow(prog_name="glmflow")
+    finally:
+        gc.freeze()  # spares the interpreter a search of every module's objects as it exits
