@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from glmflow.errors import Place, refusal
-from glmflow.spec.document import Document
+from glmflow.spec.document import Document, Tree
 from glmflow.spec.fields import (
     Delimiter,
     Encoding,
@@ -277,6 +277,11 @@ class Spec(Section):
         return self._document.text
 
     @property
+    def written(self) -> Tree:
+        """The keys and values as written, every scalar as text."""
+        return self._document.tree
+
+    @property
     def responses(self) -> list[str]:
         return list(listed(self.response) or ())
 
@@ -294,8 +299,7 @@ class Spec(Section):
 
     def grid_keys(self, model: str) -> list[str]:
         """The keys of a model that hold lists, in the order written."""
-        written = self._document.tree
-        models = written.get("models") if isinstance(written, dict) else None
+        models = self.written.get("models") if isinstance(self.written, dict) else None
         keys = models.get(model) if isinstance(models, dict) else None
         order = keys if isinstance(keys, dict) else GRID_KEYS
         return [name for name in order if isinstance(getattr(self.models[model], name), tuple)]

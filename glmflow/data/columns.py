@@ -1,0 +1,191 @@
+"""Deciding whether a column holds numbers, dates or levels, and refusing the cells that do not fit."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.data.cells import BadCell, Cells, matching, tidy, to_floats, trimmed
+from glmflow.data.dates import ANY_DATE, iso_labels, read_dates
+from glmflow.data.levels import factor_with_levels, number_labels
+from glmflow.data.numbers import ANY_NUMBER, Notation, plain_numbers, read_numbers
+from glmflow.language.factors import label_number
+from glmflow.language.values import Column, Factor
+
+MISSING_WORDS = ("", "NA", "N/A", "NaN", "#N/A")
+INFINITE = "(?i)[+-]?inf(?:inity)?"
+# What people write where they have no number. However many there are, they do not make a column text.
+PLACEHOLDER = (
+    rf"[-\x{{2013}}\x{{2014}}.?*]+|#.*[!?]|(?i:n[./]?[ad]\.?|nan|null|missing)|"
+    rf"[<>] ?(?:{ANY_NUMBER}|LO[DQ])|{INFINITE}"
+)
+WITH_SYMBOL = (
+    rf"(?:{ANY_NUMBER})\s?[\x{{a0}}\x{{202f}}]?[%$€£]|-?[$€£] ?(?:{ANY_NUMBER})|\((?:{ANY_NUMBER})\)"
+)
+WITH_UNIT = (
+    rf"(?:{ANY_NUMBER})(?: [\pL°/²³]{{1,6}}|[cmkµ]?[mgl]|°C?)|"
+    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]m)?"
+)
+MOST_LEVELS_WITH_UNITS = 12
+AS_FACTOR = "If the column holds labels, list it under `data.factors`."
+
+
+@dataclass(frozen=True)
+class Typed:
+    column: Column
+    is_date: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one column is to be read. `levels` are those that the spec declares."""
+
+    notation: Notation
+    na: Sequence[str]
+    levels: Sequence[str]
+    as_factor: bool
+
+    @property
+    def missing_words(self) -> list[str]:
+        return [word for word in (*MISSING_WORDS, *map(tidy, self.na)) if word not in self.levels]
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        declared = set(map(label_number, self.levels))
+        numbers = (label_number(word.replace(",", ".")) for word in self.missing_words)
+        infinite = (float(word) for word in self.na if word.lower() in ("inf", "-inf"))
+        return [*(number for number in numbers if number is not None and number not in declared), *infinite]
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct cells, and each row's position among them, or -1 where it is missing."""
+
+    cells: Cells
+    codes: Index
+
+    @classmethod
+    def of(cls, cells: Cells) -> "Distinct":
+        encoded = pc.dictionary_encode(cells).combine_chunks()
+        return cls(encoded.dictionary, encoded.indices.fill_null(-1).to_numpy().astype(np.intp))
+
+    def without(self, missing: Mask) -> "Distinct":
+        if not missing.any():
+            return self
+        recoded = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)
+        return Distinct(self.cells.filter(pa.array(~missing)), recoded[self.codes])
+
+    def rows_with(self, chosen: Mask) -> int:
+        return int(np.count_nonzero(np.append(chosen, False)[self.codes]))
+
+    def is_mostly(self, chosen: Mask) -> bool:
+        return bool(chosen.any() and 2 * self.rows_with(chosen) > np.count_nonzero(self.codes >= 0))
+
+    def spread(self, values: Array) -> Array:
+        return np.append(values, np.nan)[self.codes]
+
+
+def typed_column(cells: Cells, reading: Reading) -> Typed:
+    """`cells` are text, numbers, or text in categories. A `BadCell` holds the row's position."""
+    if pa.types.is_dictionary(cells.type):
+        return Typed(_from_categories(cells, reading))
+    if pa.types.is_floating(cells.type):
+        return Typed(_from_numbers(to_floats(cells), reading))
+    if not reading.as_factor and (numbers := _plain_numbers(cells, reading)) is not None:
+        return Typed(_from_numbers(numbers, reading))
+    distinct = Distinct.of(cells)
+    distinct = Distinct(trimmed(distinct.cells), distinct.codes)
+    distinct = distinct.without(_is_missing(distinct.cells, reading))
+    try:
+        return Typed(_factor(distinct, reading)) if reading.as_factor else _by_content(distinct, reading)
+    except BadCell as bad:
+        raise BadCell(np.argmax(distinct.codes == bad.position), bad.why, bad.mend) from None
+
+
+def _plain_numbers(cells: Cells, reading: Reading) -> Array | None:
+    if not matching(trimmed(cells.slice(0, 100)), r"|NA|[-+.,\d]+(?:[eE].*)?").any():
+        return None
+    if matching(cells.slice(0, 100), r"\s.*|.*\s").any():
+        cells = trimmed(cells)
+    missing = pc.is_in(cells, pa.array(reading.missing_words))
+    if pc.any(missing).as_py():
+        cells = pc.if_else(missing, None, cells)
+    return plain_numbers(cells, reading.notation.declared)
+
+
+def _is_missing(cells: Cells, reading: Reading) -> Mask:
+    missing = np.array(pc.is_in(cells, pa.array(reading.missing_words, pa.string())), dtype=bool)
+    if reading.missing_numbers:
+        positions = np.flatnonzero(matching(cells, r"[+-]?\d+(?:[.,]\d{0,2}|[.,]\d{4,}|\.000)?"))
+        numbers = to_floats(pc.replace_substring(cells.take(positions), ",", "."))
+        missing[positions] |= np.isin(numbers, reading.missing_numbers)
+    return missing
+
+
+def _from_numbers(numbers: Array, reading: Reading) -> Column:
+    if reading.missing_numbers:
+        numbers = np.where(np.isin(numbers, reading.missing_numbers), np.nan, numbers)
+    if np.isinf(numbers).any():
+        mend = "Mend the cell or, if it stands for a missing value, add it under `data.na`."
+        raise BadCell(np.isinf(numbers).argmax(), "which is not a finite number", mend)
+    if not reading.as_factor:
+        return numbers
+    distinct = Distinct.of(pa.chunked_array([pa.array(numbers, mask=np.isnan(numbers))]))
+    values = to_floats(distinct.cells)
+    labels = number_labels([f"{value:.0f}" for value in values.tolist()], values)
+    return factor_with_levels(labels, labels, distinct.codes, reading.levels)
+
+
+def _from_categories(cells: Cells, reading: Reading) -> Factor:
+    """A DataFrame's categories are levels that it declares, in their order."""
+    encoded = cells.unify_dictionaries().combine_chunks()
+    codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy().astype(np.intp)
+    distinct = Distinct(trimmed(encoded.dictionary), codes)
+    distinct = distinct.without(_is_missing(distinct.cells, reading))
+    written = list(map(tidy, distinct.cells.to_pylist()))
+    return factor_with_levels(written, None, distinct.codes, reading.levels or written)
+
+
+def _by_content(distinct: Distinct, reading: Reading) -> Typed:
+    cells = distinct.cells
+    numeric = matching(cells, ANY_NUMBER)
+    is_placeholder = numeric.any() and (numeric | matching(cells, PLACEHOLDER)).all()
+    if not len(cells) or is_placeholder or distinct.is_mostly(numeric):
+        numbers = read_numbers(cells, reading.notation)
+        _refuse_stray(np.isnan(numbers) & ~numeric, "which is not a number, though the column is numeric")
+        _refuse_stray(np.isnan(numbers), "whose decimal mark is not that of the column")
+        _refuse_stray(np.isinf(numbers), "which is not a finite number")
+        return Typed(_from_numbers(distinct.spread(numbers), reading))
+    if distinct.is_mostly(matching(cells, ANY_DATE)):
+        days = read_dates(cells)
+        _refuse_stray(np.isnan(days), "which is not a date, though the column holds dates")
+        return Typed(distinct.spread(days), is_date=True)
+    is_many = len(cells) > MOST_LEVELS_WITH_UNITS
+    decorated = matching(cells, f"{WITH_SYMBOL}|{WITH_UNIT}" if is_many else WITH_SYMBOL)
+    if distinct.is_mostly(decorated | numeric):
+        mend = f"Keep only plain numbers in the cells, and the unit in the header. {AS_FACTOR}"
+        raise BadCell(decorated.argmax(), "which is a measurement but not a plain number", mend)
+    return Typed(_factor(distinct, reading))
+
+
+def _refuse_stray(stray: Mask, why: str) -> None:
+    if stray.any():
+        mend = f"Mend the cell or, if it stands for a missing value, add it under `data.na`. {AS_FACTOR}"
+        raise BadCell(stray.argmax(), why, mend)
+
+
+def _factor(distinct: Distinct, reading: Reading) -> Factor:
+    written = list(map(tidy, distinct.cells.to_pylist()))
+    values = None
+    with suppress(BadCell):  # ambiguous numbers and dates still serve as labels, as they are written
+        if matching(distinct.cells, ANY_NUMBER).all():
+            numbers = read_numbers(distinct.cells, reading.notation)
+            values = number_labels(written, numbers)
+        elif matching(distinct.cells, ANY_DATE).all():
+            days = read_dates(distinct.cells)
+            values = None if np.isnan(days).any() else iso_labels(days)
+    return factor_with_levels(written, values, distinct.codes, reading.levels)

@@ -1,0 +1,107 @@
+"""Finding the table in a grid of cells: its header below any titles, and its rows above any notes."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glmflow.data.cells import quoted, tidy, trimmed
+from glmflow.data.numbers import is_number
+from glmflow.errors import Place, refusal
+
+SAMPLED_ROWS = 100
+MOST_NOTES = 30
+SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
+
+
+def header_position(rows: Sequence[Sequence[str]], file: str) -> int:
+    """Among a file's first rows, none blank, the first to name at least half of the columns."""
+    filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
+    lower_half = filled[len(filled) // 2 :]
+    used = set().union(*lower_half)
+    # R and pandas leave the first column, of row names, without a name.
+    counts = [len(cells | (used & {0})) for cells in filled]
+    least = max(min(2, len(used)), min(len(used), max(counts)) / 2)
+    chosen = None
+    for position, row in enumerate(rows):
+        is_comment = row[0].startswith("#") and counts[position] != len(used)
+        if is_comment or counts[position] < least:
+            continue
+        if chosen is None:
+            chosen = position
+        elif counts[position] > counts[chosen] and _heads_values(row, rows[position + 1 : position + 4]):
+            chosen = position  # the row above was a title with commas, or a heading over several columns
+        if counts[chosen] >= len(used) or position > chosen + MOST_NOTES or _is_data(row, len(used)):
+            break
+    names = [cell.strip() for cell in rows[chosen or 0] if cell.strip()]
+    if all(map(is_number, names)):
+        mend = "Add a row that names the columns or, if these are their names, set `data.header_row`."
+        raise refusal("the first row holds only numbers, so the columns have no names.", mend, Place(file))
+    return chosen or 0
+
+
+def _value_count(row: Sequence[str]) -> int:
+    return sum(cell == "NA" or is_number(cell) for cell in map(str.strip, row))
+
+
+def _is_data(row: Sequence[str], width: int) -> bool:
+    return 2 * _value_count(row) > width
+
+
+def _heads_values(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    return not _value_count(row) and bool(below) and all(map(_value_count, below))
+
+
+def named_body(body: pa.Table, header: Sequence[str], file: str) -> pa.Table:
+    """The rows under the header, without blank rows, closing notes and unnamed columns."""
+    body = _without_notes(_without_blank_rows(body), file)
+    names = list(map(tidy, header[: body.num_columns]))
+    named = [position for position, name in enumerate(names) if name]
+    if not named:
+        raise refusal("the header row is empty.", "Check `data.header_row`.", Place(file))
+    return body.select(named).rename_columns([names[position] for position in named])
+
+
+def _without_blank_rows(body: pa.Table) -> pa.Table:
+    blank = np.arange(body.num_rows)
+    for column in body.columns:
+        cells = column if len(blank) == body.num_rows else column.take(blank)
+        is_empty = pc.equal(trimmed(cells), "") if pa.types.is_string(cells.type) else cells.is_null()
+        blank = blank[is_empty.fill_null(True).to_numpy(zero_copy_only=False)]
+        if not len(blank):
+            return body
+    keep = np.ones(body.num_rows, dtype=bool)
+    keep[blank] = False
+    return body.filter(keep)
+
+
+def is_note(row: Sequence[object]) -> bool:
+    """Whether a row holds nothing but a sentence or comment, in its first filled cell."""
+    cells = [str(cell).strip() for cell in row if cell is not None and str(cell).strip()]
+    return len(cells) == 1 and bool(re.match(r"#|[^\W\d].*(:|\s\S+\s)", cells[0]))
+
+
+def _without_notes(body: pa.Table, file: str) -> pa.Table:
+    if body.num_columns < 2:
+        return body
+    end = body.num_rows
+    while end > max(1, body.num_rows - MOST_NOTES) and is_note(
+        [cells[end - 1].as_py() for cells in body.columns]
+    ):
+        end -= 1
+    body = body.slice(0, end)
+    for cells in body.columns[:2]:
+        last = cells[end - 1].as_py() if end > 1 else None
+        if (
+            isinstance(last, str)
+            and SUMMARY.fullmatch(last.strip())
+            and pc.index(cells, last).as_py() == end - 1
+        ):
+            raise refusal(
+                f"the last row starts with {quoted(last)}, so it sums up the others and is no observation.",
+                "Delete the row or, if it is an observation, change that cell.",
+                Place(file, row=end),
+            )
+    return body

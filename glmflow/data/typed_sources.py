@@ -1,0 +1,60 @@
+"""Columns that come with types, from parquet, a DataFrame or a workbook: as numbers, text or categories."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from numbers import Real
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glmflow.data.cells import Cells, to_floats
+from glmflow.data.levels import EXACT_BELOW
+from glmflow.language.factors import number_label
+
+
+def from_arrow(cells: Cells, decimal: str | None) -> Cells:
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        encoded = pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
+        encoded = encoded.unify_dictionaries().combine_chunks()
+        labels = from_arrow(encoded.dictionary, decimal)
+        if pa.types.is_floating(labels.type):
+            labels = pa.array(map(number_label, to_floats(labels).tolist()), pa.string())
+        return pa.DictionaryArray.from_arrays(encoded.indices, labels)
+    if pa.types.is_float32(kind):
+        return cells.cast(pa.string()).cast(pa.float64())  # 0.1, as its file would say, not 0.10000000149
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        numbers = cells.cast(pa.float64(), safe=False)
+        is_code = pa.types.is_integer(kind) and (pc.max(pc.abs(numbers)).as_py() or 0) >= EXACT_BELOW
+        return cells.cast(pa.string()) if is_code else numbers
+    if pa.types.is_duration(kind):
+        return pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"), from_pandas=True)
+    if pa.types.is_timestamp(kind) and kind.tz:
+        cells = pc.local_timestamp(cells)
+    try:
+        return cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return from_objects(cells.to_pylist(), decimal)
+
+
+def from_objects(cells: Iterable[object], decimal: str | None) -> Cells:
+    """Numbers if every cell is one or is empty; else text, to be typed as a file's would be."""
+    values = [None if isinstance(cell, str) and not cell else cell for cell in cells]
+    if set(map(type, values)) <= {float, type(None)}:
+        return pa.array(values, pa.float64())
+    return pa.array([cell_text(cell, decimal) for cell in values], pa.string())
+
+
+def cell_text(cell: object, decimal: str | None = None) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).upper()
+    if isinstance(cell, Real) and not isinstance(cell, int):
+        number = float(cell)
+        return "" if math.isnan(number) else repr(number).removesuffix(".0").replace(".", decimal or ".")
+    if isinstance(cell, datetime.datetime):
+        return cell.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+    return "" if cell is None else str(cell)

@@ -1,0 +1,125 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from glmflow.data.layout import SAMPLED_ROWS, header_position, named_body
+from glmflow.data.typed_sources import cell_text, from_objects
+from glmflow.errors import Place, nearest, refusal
+from glmflow.spec.schema import Data
+
+MOST_UNPACKED_BYTES = 500_000_000
+MOST_CELLS = 20_000_000
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+
+
+def read_workbook(content: bytes, options: Data, file: str) -> tuple[pa.Table, str]:
+    """The table, and the name to show for it, which holds the sheet if there are several."""
+    try:
+        if content.startswith(b"PK"):
+            _check_size(content, file)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name, rows = _chosen_sheet(workbook, options.sheet, file)
+    except PasswordError:
+        raise refusal("the workbook has a password.", "Save a copy without one.", Place(file)) from None
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+        mend = "Save it again as xlsx or CSV. If it is a zip archive, unpack it."
+        raise refusal("the file cannot be read as a workbook.", mend, Place(file)) from None
+    shown = f"{file} (sheet {name})" if len(workbook.sheet_names) > 1 else file
+    position = _header_position(rows, options.header_row, shown)
+    header = list(map(cell_text, rows[position]))
+    columns = zip(*rows[position + 1 :], strict=True) if rows[position + 1 :] else [()] * len(header)
+    body = pa.table([from_objects(cells, options.decimal) for cells in columns], header)
+    return named_body(body, header, shown), shown
+
+
+def _check_size(content: bytes, file: str) -> None:
+    """A sheet is read as a full rectangle, so one cell in a far corner would take all the memory."""
+    mend = "Save the table as CSV, or delete the sheets and far-off cells that are not part of it."
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            cause = f"unpacked, the workbook passes the limit of {MOST_UNPACKED_BYTES // 10**6} MB."
+            raise refusal(cause, mend, Place(file))
+        for member in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member) and _area(archive.read(member)) > MOST_CELLS:
+                raise refusal(
+                    f"a sheet spans more than the limit of {MOST_CELLS:,} cells.", mend, Place(file)
+                )
+
+
+def _area(sheet: bytes) -> int:
+    stated = re.search(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"', sheet[:2000])
+    if stated and (area := _column_number(stated[1]) * int(stated[2])) <= MOST_CELLS:
+        return area
+    letters, height = set(), 0  # the stated size also counts cells that are only formatted
+    for cell in FILLED_CELL.finditer(sheet):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+    return max(map(_column_number, letters), default=0) * height
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None, file: str) -> tuple[str, list[list[Any]]]:
+    names = workbook.sheet_names
+    if wanted is None:
+        visible = [
+            sheet.name
+            for sheet in workbook.sheets_metadata
+            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+        ]
+        for name in visible:  # a cover sheet of notes has one column
+            rows = _rows(workbook, name)
+            if any(sum(cell != "" for cell in row) > 1 for row in rows):
+                return name, rows
+        wanted = (visible or names or [""])[0]
+    by_spelling = {str(number): name for number, name in enumerate(names, 1)}
+    by_spelling |= {name.strip(): name for name in names} | {name: name for name in names}
+    if wanted not in by_spelling:
+        similar = nearest(wanted, names)
+        mend = f"Did you mean `{similar}`?" if similar else f"Its sheets are: {', '.join(names)}."
+        raise refusal(f"the workbook has no sheet `{wanted}`.", mend, Place(file))
+    return by_spelling[wanted], _rows(workbook, by_spelling[wanted])
+
+
+def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
+    """The sheet from its cell A1. A cell that is merged down several rows stands in each of them."""
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, right) in merged:
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    return rows
+
+
+def _header_position(rows: list[list[Any]], header_row: int | None, file: str) -> int:
+    if header_row:
+        if header_row > len(rows):
+            raise refusal(f"`header_row` is {header_row}, past the sheet's last row.", "", Place(file))
+        return header_row - 1
+    texts = ((position, list(map(cell_text, row))) for position, row in enumerate(rows))
+    sample = dict(islice(((position, row) for position, row in texts if "".join(row).strip()), SAMPLED_ROWS))
+    if not sample:
+        raise refusal("the sheet is empty.", "Name another under `data.sheet`.", Place(file))
+    return list(sample)[header_position(list(sample.values()), file)]
