@@ -17,7 +17,7 @@ from glmflow.language.values import Column, Factor, Frame, Matrix
 
 @dataclass(frozen=True)
 class Step:
-    """One entry of `derive`. `sources` are the file's columns behind it; `squeezed` ones need the n fitted."""
+    """One entry of `derive`. `sources` are the file's columns behind it; `squeezed` needs the n fitted."""
 
     name: str
     expression: Expression

@@ -13,7 +13,7 @@ from glmflow.language.evaluator import Evaluator
 from glmflow.language.functions.arithmetic import ONE, SMOOTH, ZERO
 from glmflow.language.functions.table import match_arguments
 from glmflow.language.interpreter import row_names
-from glmflow.language.syntax import Call, Expression, Name
+from glmflow.language.syntax import Call, Expression, Name, parts_of
 
 Point = tuple[Array, Array]  # a value and its slope
 Curve = Callable[[Array], Point]
@@ -74,7 +74,7 @@ def curve_of(expression: Expression, column: Name, evaluator: Evaluator) -> Curv
 
     function, named = expression.function, match_arguments(expression).named
     if function in ("(", "I", "as.numeric"):
-        return inner(named["x"])
+        return inner(parts_of(expression)[0])
     if function in OPERATORS:
         parts = [inner(part) for part in expression.arguments]
         parts = [inner(ZERO), *parts] if len(parts) == 1 else parts
@@ -160,7 +160,7 @@ class Branch:
         y = floats(high)
         y = np.where(beyond(y, *self.at(y)), floats(low), y)
         # The curve's own arithmetic overflows or underflows before the floats end.
-        return np.where(np.abs(y) > 1e300, np.sign(y) * np.inf, np.where(np.abs(y) < 1e-150, 0.0, y))
+        return np.where(np.abs(y) > 1e300, np.copysign(np.inf, y), np.where(np.abs(y) < 1e-150, 0.0, y))
 
 
 def monotone_branch(curve: Curve, y: Array) -> Branch | None:

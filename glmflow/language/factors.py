@@ -8,22 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.language.deparse import number_label as number_label
 from glmflow.language.values import Column, Factor
 
 TRUTH_LEVELS = ("FALSE", "TRUE")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-
-
-def number_label(x: float) -> str:
-    """A number as R's `as.character` writes it: 15 digits at most, in the shorter of two notations."""
-    if not math.isfinite(x):
-        return "NA" if math.isnan(x) else "Inf" if x > 0 else "-Inf"
-    if x == 0:
-        return "0"
-    mantissa, exponent = f"{x:.14e}".split("e")
-    mantissa = mantissa.rstrip("0").rstrip(".")
-    decimals = len(mantissa.partition(".")[2]) - int(exponent)
-    return min(f"{x:.{max(decimals, 0)}f}", f"{mantissa}e{exponent}", key=len)
 
 
 def label_number(label: str) -> float | None:
@@ -82,6 +71,6 @@ def cell_label(column: Column, position: int) -> str:
     """One row's value, for a message. A constant has one value for all rows."""
     position = min(position, len(column) - 1)
     if not isinstance(column, Factor):
-        return number_label(float(column[position]))
+        return "NA" if np.isnan(column[position]) else number_label(float(column[position]))
     code = column.codes[position]
     return "NA" if code < 0 else f"`{column.levels[code]}`"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.factors import label_number, number_label, to_factor, with_levels
+from glmflow.language.factors import label_number, number_label, to_factor, with_levels, without_unused
 from glmflow.language.functions.lists import listed, listed_labels
 from glmflow.language.functions.logic import require_levels
 from glmflow.language.functions.site import Site, as_numbers, by_level
@@ -33,7 +33,11 @@ def factor(
     result = Factor(given.codes, given.levels)
     if levels is not None or labels is not None:
         # Labels go by position, so new rows need the levels that the rows fitted had.
-        order = site.learn(lambda: list(given.levels)) if levels is None else listed_labels(site, levels)
+        order = (
+            site.learn(lambda: without_unused(given).levels)
+            if levels is None
+            else listed_labels(site, levels)
+        )
         if len(set(order)) < len(order):
             raise site.refusal("`factor` is given the same level twice.", at=levels)
         result = with_levels(result, order)

@@ -17,7 +17,7 @@ from glmflow.language.outcomes import Outcome
 from glmflow.language.syntax import Call, Expression, Logical, Name, names_in, parts_of
 
 
-def unchanged(site: Site, x: Expression) -> Outcome:
+def unchanged(site: Site, x: Expression, /) -> Outcome:
     return site.scope.outcome(x)
 
 
@@ -42,7 +42,7 @@ OTHER_NAMES = {"ln": "log", "if_else": "ifelse", "average": "mean", "arcsin": "a
 
 @dataclass(frozen=True)
 class Arguments:
-    """A call's arguments under their Python names; `rest` are those of a function that takes any number."""
+    """A call's arguments under their Python names; `rest` are those that cannot be named."""
 
     rest: tuple[Expression, ...]
     named: dict[str, Expression]
@@ -77,6 +77,7 @@ def match_arguments(call: Call) -> Arguments:
     parameters = parameters_of(call.function)
     variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters.values())
     known = [name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL]
+    nameable = [name for name in known if parameters[name].kind is not Parameter.POSITIONAL_ONLY]
 
     def wrong(cause: str, mend: str = "") -> GlmflowError:
         usual = f"Its arguments are {', '.join(f'`{name}`' for name in known)}." if known else ""
@@ -84,15 +85,13 @@ def match_arguments(call: Call) -> Arguments:
 
     given: dict[str, Expression] = {}
     for name, value in call.keywords:
-        if name not in known:
-            close = nearest(name, known)
+        if name not in nameable:
+            close = nearest(name, nameable)
             mend = f"Write `{close}`." if close else "To compare two values, write `==`."
             raise wrong(f"has no argument `{name}`.", mend)
         given[name] = value
     free = [
-        name
-        for name in known
-        if parameters[name].kind is Parameter.POSITIONAL_OR_KEYWORD and name not in given
+        name for name in known if parameters[name].kind is not Parameter.KEYWORD_ONLY and name not in given
     ]
     if variadic and not call.arguments:
         raise wrong("needs at least one argument.", "Give it one.")
@@ -102,12 +101,14 @@ def match_arguments(call: Call) -> Arguments:
         raise wrong("is given too many arguments without a name.", mend)
     given.update(zip(free, call.arguments, strict=False))
 
-    arguments = Arguments(call.arguments if variadic else (), {}, {})
+    arguments = Arguments(call.arguments if variadic or nameable != known else (), {}, {})
     for name in known:
         parameter = parameters[name]
         if name not in given:
             if parameter.default is Parameter.empty:
                 raise wrong(f"needs its argument `{name}`.")
+        elif name not in nameable:
+            continue
         elif not isinstance(parameter.default, bool):
             arguments.named[parameter.name] = given[name]
         elif given[name] in FLAGS:
