@@ -145,7 +145,7 @@ class Branch:
         def beyond(y: Array, height: Array, slope: Array) -> Mask:
             sound = ~(slope < 0) & ~np.isnan(height)
             left, right = y < self.grid[0], y > self.grid[-1]
-            return (left & ~(sound & (height <= lowest))) | (right & ~(sound & (height >= highest)))
+            return np.where(left, ~(sound & (height <= lowest)), right & ~(sound & (height >= highest)))
 
         def floats(order: NDArray[np.int64]) -> Array:
             return flip_negatives(order).view(np.float64)

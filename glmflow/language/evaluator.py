@@ -44,9 +44,10 @@ class Evaluator:
         if expression not in self._values:
             value = self._outcome(expression).sound(self.frame.rows)
             fitted = self._fitted.value(expression) if self._fitted else None
-            if isinstance(value, Factor):
-                known = isinstance(fitted, Factor)
-                value = self._as_fitted(expression, value, fitted) if known else without_unused(value)
+            if isinstance(value, Factor) and isinstance(fitted, Factor):
+                value = self._as_fitted(expression, value, fitted)
+            elif isinstance(value, Factor):
+                value = without_unused(value)
             self._values[expression] = value
         return self._values[expression]
 

@@ -38,7 +38,7 @@ class Transform:
             return values
         if self.is_log:
             with np.errstate(over="ignore"):
-                return np.exp(values / self.branch.curve(np.ones(1))[1][0])
+                return np.exp(values / float(self.branch.curve(np.ones(1))[1][0]))
         return self.branch.solve(values)
 
     def inverse_slope(self, values: Array) -> Array:

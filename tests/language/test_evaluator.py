@@ -84,6 +84,7 @@ NUMBERS = [
     ("as.numeric(year)", [2019, 2020, 2021, 2019, 2019]),
     ("squeeze(x, 0, 12)", (np.array([0.5, 1.5, 2.5, 3.5, 12]) / 12 * 4 + 0.5) / 5),
     ("7", [7] * 5),
+    ('as.Date("2020-01-01")', [18262] * 5),
 ]
 TRUTHS = [
     ("x > 2 & z > 0", "FF-TT"),
@@ -95,6 +96,7 @@ TRUTHS = [
     ('g %in% c("a", "c")', "FTTFT"),
     ('g != "a"', "TFT-F"),
     ("z > 0 & log(z) > 1", "FF-FT"),
+    ('z + 18262 >= "2020-01-01"', "FT-TT"),
     ("year >= 2020", "FTTFF"),
     ("year %in% c(2019, 2021)", "TFTTT"),
     ('x == "1.5"', "FTFFF"),
@@ -262,6 +264,7 @@ def test_traps_are_refused(text, words):
         ('system("ls")', "no function `system`"),
         ("x == c(1, 2)", "%in%"),
         ("x == 1:3", "%in%"),
+        ("x > 2020-01-31", "without quotes"),
         ("x == NA", "is.na"),
         ("max(x, 0)", "pmax"),
         ("mean(x, narm = TRUE)", "`na.rm`"),

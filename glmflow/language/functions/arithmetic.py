@@ -20,7 +20,7 @@ def logit(p: Array) -> Array:
 
 
 def logistic(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 # Each function with its derivative, which gives a transformed response its Jacobian.

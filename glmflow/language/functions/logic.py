@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date
 from typing import cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from glmflow.language.syntax import Call, Expression, Logical, Text, names_in
 from glmflow.language.values import Column, Factor, is_missing
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+EPOCH = date(1970, 1, 1)
 NA = Logical(None)
 
 
@@ -35,11 +37,28 @@ def require_levels(site: Site, subject: Expression, column: Column, wanted: Colu
             raise site.refusal(cause, f"{advice}Its levels are {some_levels(column.levels)}.")
 
 
+def day_number(label: str) -> float | None:
+    """Days since 1970-01-01, which is how a column of dates is held."""
+    try:
+        return float((date.fromisoformat(label) - EPOCH).days) if ISO_DATE.fullmatch(label) else None
+    except ValueError:
+        return None
+
+
+def as_date(site: Site, x: Expression) -> Array:
+    column = site.column(x)
+    if not isinstance(column, Factor):
+        return column
+    days = by_level(column, [np.nan if (day := day_number(v)) is None else day for v in column.levels])
+    site.flag(np.isnan(days) & (column.codes >= 0), x, "which is not a date.", "Write it as 2024-05-31.")
+    return days
+
+
 def spelt_numbers(site: Site, column: Column, ordering: bool) -> Array:
-    """Text that stands beside numbers, read as numbers. A word equals no number."""
+    """Text that stands beside numbers, read as numbers or days. A word equals no number."""
     if not isinstance(column, Factor) or column.logical:
         return as_numbers(column, site.call)
-    numbers = [label_number(level) for level in column.levels]
+    numbers = [day_number(v) if ISO_DATE.fullmatch(v) else label_number(v) for v in column.levels]
     words = tuple(level for level, number in zip(column.levels, numbers, strict=True) if number is None)
     if words and ordering:
         cause = f"`{site.call.function}` compares numbers, or dates written as 2024-05-31, but not text."
@@ -52,10 +71,8 @@ def spelt_numbers(site: Site, column: Column, ordering: bool) -> Array:
 
 def comparable(site: Site, left: Column, right: Column, ordering: bool = False) -> list[Array]:
     """Two sides as numbers that compare as they do."""
-    if isinstance(left, Factor) and isinstance(right, Factor):
-        dates = ordering and all(ISO_DATE.fullmatch(level) for level in left.levels + right.levels)
-        if dates or not ordering:
-            return [np.where(codes < 0, np.nan, codes) for codes in unify(site, [left, right])[0]]
+    if isinstance(left, Factor) and isinstance(right, Factor) and not ordering:
+        return [np.where(codes < 0, np.nan, codes) for codes in unify(site, [left, right])[0]]
     return [spelt_numbers(site, left, ordering), spelt_numbers(site, right, ordering)]
 
 
@@ -147,6 +164,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     "||": connective(decisive=True),
     "!": negate,
     "is.na": is_na,
+    "as.Date": as_date,
     "ifelse": ifelse,
     "case_when": case_when,
 }

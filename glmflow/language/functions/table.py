@@ -14,7 +14,7 @@ from glmflow.language.functions import arithmetic, categories, learnt, logic
 from glmflow.language.functions.lists import SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Outcome
-from glmflow.language.syntax import Call, Expression, Logical, Name, names_in, parts_of
+from glmflow.language.syntax import Call, Expression, Logical, Name, Number, names_in, parts_of
 
 
 def unchanged(site: Site, x: Expression, /) -> Outcome:
@@ -126,6 +126,9 @@ def check_functions(expression: Expression) -> None:
     if expression.function in COMPARISONS and logic.NA in expression.arguments:
         cause = "a comparison with NA is missing in every row."
         raise refusal(cause, "Write `is.na(x)` or `!is.na(x)`.", excerpt=expression.excerpt)
+    if expression.function in COMPARISONS and any(map(is_bare_date, expression.arguments)):
+        cause = "a date without quotes is a subtraction."
+        raise refusal(cause, 'Write it as "2024-05-31".', excerpt=expression.excerpt)
     if expression.function == ":" and not all(map(names_in, expression.arguments)):
         cause = "`from:to` is a list, which would not line up with the rows."
         raise refusal(cause, "To test for a range, write `x %in% from:to`.", excerpt=expression.excerpt)
@@ -137,6 +140,13 @@ def check_functions(expression: Expression) -> None:
         with faults.gathering():
             (check_list if name in LIST_PARAMETERS else check_functions)(value)
     faults.raise_any()
+
+
+def is_bare_date(expression: Expression) -> bool:
+    match expression:
+        case Call("-", (Call("-", (Number(year), Number(month))), Number(day))):
+            return year >= 1000 and month <= 12 and day <= 31
+    return False
 
 
 def check_case(case: Expression) -> None:
