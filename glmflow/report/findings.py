@@ -38,17 +38,20 @@ def headline(group: RankedSet) -> Text:
     best = records(group.ranked.head(1))[0]
     name = Name(best["model"])
     if len(group.ranked) == 1:
-        kind = "candidate" if len(group.candidates) == 1 else "ranked candidate"
-        return say("{name} is the only {kind}, so it has nothing to be ranked against.", name=name, kind=kind)
+        return say("{name} is the only {kind}, so nothing competes with it.", name=name, kind=_kind(group))
     return say(
-        "{name} {verb} of {many} {kind} by {criterion}, with {share} of the weight.",
+        "{name} {verb} of {many} {kind}s by {criterion}, with {share} of the weight.",
         name=name,
         verb="ties for best" if group.ranked["delta"].iloc[1] < TIED else "is the best",
         many=count(len(group.ranked)),
-        kind="candidates" if len(group.ranked) == len(group.candidates) else "ranked candidates",
+        kind=_kind(group),
         criterion=group.criterion,
         share=percent(best["weight"]),
     )
+
+
+def _kind(group: RankedSet) -> str:
+    return "candidate" if len(group.ranked) == len(group.candidates) else "ranked candidate"
 
 
 def one_line(sets: list[RankedSet]) -> str:
@@ -128,10 +131,11 @@ def _passengers(passengers: pd.DataFrame, group: RankedSet, alone: bool) -> Text
 
 def _clear_lead(group: RankedSet, others: pd.DataFrame) -> Text:
     second = records(others.head(1))[0]
-    pattern = "No other candidate is within {close} {criterion} of it"
+    pattern = "No other {kind} is within {close} {criterion} of it"
     pattern += "." if second["model"] == group.null else ": the next, {name}, trails by {gap}."
     return say(
         pattern,
+        kind=_kind(group),
         close=CLOSE,
         criterion=group.criterion,
         name=Name(second["model"]),
@@ -141,7 +145,9 @@ def _clear_lead(group: RankedSet, others: pd.DataFrame) -> Text:
 
 def _null(group: RankedSet) -> Text | None:
     if group.null is None:
-        return say("There is no null model ({formula}) to show what the predictors add.", formula=Name("~ 1"))
+        return say(
+            "This ranking has no null model ({formula}) to show what the predictors add.", formula=Name("~ 1")
+        )
     found = records(group.ranked[group.ranked["model"] == group.null])
     if not found:
         return None
@@ -149,7 +155,8 @@ def _null(group: RankedSet) -> Text | None:
         return say("The best is the null model: no candidate with predictors ranks above it.")
     gap = found[0]["delta"]
     ending = "by {gap}." if gap > CLOSE else "by only {gap}, so there is little support for any predictor."
-    return say("The null model, {name}, trails " + ending, name=Name(group.null), gap=fixed(gap))
+    opening = "The null model trails " if group.null == "null" else "The null model, {name}, trails "
+    return say(opening + ending, name=Name(group.null), gap=fixed(gap))
 
 
 def _c_hat(group: RankedSet) -> Text | None:

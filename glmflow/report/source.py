@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from glmflow.report.sets import RankedSet, ranked_sets, records
-from glmflow.report.text import Name
+from glmflow.report.text import Term
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
@@ -33,7 +33,7 @@ class Source:
     def provenance(self) -> dict[str, Any]:
         return provenance(self.spec, self.summary)
 
-    def label(self, name: str) -> str | Name:
+    def label(self, name: str) -> str | Term:
         """A column's label under `report.labels`, or else its name."""
         labels = self.spec.report.labels
-        return labels.get(name) or labels.get(name.removeprefix("`").removesuffix("`")) or Name(name)
+        return labels.get(name) or labels.get(name.removeprefix("`").removesuffix("`")) or Term(name)

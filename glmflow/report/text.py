@@ -22,6 +22,13 @@ class Name:
         return Markup("<code>{}</code>").format(self.text)
 
 
+class Term(Name):
+    """A term or a coefficient. An interaction may wrap after a colon, which keeps tables narrow."""
+
+    def __html__(self) -> str:
+        return Markup("<code>{}</code>").format(Markup(":<wbr>").join(self.text.split(":")))
+
+
 @dataclass(frozen=True)
 class Text:
     parts: tuple[object, ...]

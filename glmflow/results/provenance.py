@@ -29,7 +29,7 @@ def provenance(spec: Spec, summary: Summary) -> dict[str, Any]:
             "sha256": sha256 if isinstance(sha256, str) else None,
             "rows": int(rows),
         },
-        "spec": _shareable(spec._document.tree, ()),
+        "spec": _shareable(spec.written, ()),
     }
 
 

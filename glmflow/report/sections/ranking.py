@@ -13,6 +13,7 @@ from glmflow.report.text import Name, as_sentence, say
 
 TOP_ROWS = 25
 MOST_NAMED = 100
+UNTABLED = "…"
 
 Rows = list[dict[str, Any]]
 
@@ -58,9 +59,9 @@ def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
     ]
     if any(loglik is not None for loglik in each("loglik")):
         columns.append(Column("Log-lik.", [numbers.fixed(loglik) for loglik in each("loglik")]))
-    columns += _term_columns(source, each("model"))
+    terms = list(_term_columns(source, each("model")))
     styles = ["best" if row["rank"] == 1 else "" if row["rank"] else "unranked" for row in rows]
-    return Table("Ranking", columns, list(_notes(group, rows)), styles)
+    return Table("Ranking", columns + terms, list(_notes(group, rows, terms)), styles)
 
 
 def _mark(row: dict[str, Any]) -> str:
@@ -72,20 +73,20 @@ def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
     selection = source.summary.tables["selection"]
     names = list(selection.columns)
     tabled = {row["model"]: row for row in records(selection[selection["model"].isin(models)])}
-    style = "number first-term"
+    style = "number term first-term"
     for term in names[names.index("set") + 1 : names.index("df")]:
-        values = [tabled[model][term] if model in tabled else "…" for model in models]
-        if all(value is None or value == "…" for value in values):
+        values = [tabled[model][term] if model in tabled else UNTABLED for model in models]
+        if all(value is None or value == UNTABLED for value in values):
             continue
         shown = numbers.aligned(None if isinstance(value, str) else value for value in values)
         cells = [
             v if isinstance(v, str) else "" if pd.isna(v) else s for v, s in zip(values, shown, strict=True)
         ]
         yield Column(source.label(term), cells, style)
-        style = "number"
+        style = "number term"
 
 
-def _notes(group: RankedSet, rows: Rows) -> Iterator[object]:
+def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object]:
     if len(rows) < len(group.candidates):
         yield say(
             "{shown} of {all} candidates are shown; {file} has them all.",
@@ -93,7 +94,12 @@ def _notes(group: RankedSet, rows: Rows) -> Iterator[object]:
             all=numbers.count(len(group.candidates)),
             file=Name("ranking.csv"),
         )
-    yield "Under each term is its coefficient, or + where the term has a factor or several columns."
+    if any("+" in term.cells for term in terms):
+        yield "Under each term is its coefficient, or + where the term has a factor or several columns."
+    elif terms:
+        yield "Under each term is its coefficient."
+    if any(UNTABLED in term.cells for term in terms):
+        yield f"{UNTABLED} Too far down the ranking for its coefficients to be kept."
     if any(row["extends"] for row in rows):
         yield "† Adds to a simpler model that ranks higher."
     if any(row["status"] != "ok" for row in rows):
