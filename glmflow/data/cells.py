@@ -12,7 +12,7 @@ from glmflow.arrays import Array, Mask
 
 Cells = Any  # an Arrow array, chunked or not; pyarrow has no type annotations
 
-PADDING = " \t\r\n\xa0\u2009\u202f\u200b\u3000\ufeff"
+PADDING = " \0\t\r\n\xa0\u2009\u202f\u200b\u3000\ufeff"
 LONGEST_SHOWN = 60
 
 

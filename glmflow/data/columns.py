@@ -1,5 +1,6 @@
 """Deciding whether a column holds numbers, dates or levels, and refusing the cells that do not fit."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,15 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.data.cells import BadCell, Cells, matching, tidy, to_floats, trimmed
 from glmflow.data.dates import ANY_DATE, iso_labels, read_dates
 from glmflow.data.levels import factor_with_levels, number_labels
-from glmflow.data.numbers import ANY_NUMBER, Notation, plain_numbers, read_numbers
+from glmflow.data.numbers import (
+    AMBIGUOUS,
+    ANY_NUMBER,
+    PROBED_CELLS,
+    Notation,
+    is_number,
+    plain_numbers,
+    read_numbers,
+)
 from glmflow.language.factors import label_number
 from glmflow.language.values import Column, Factor
 
@@ -56,7 +65,8 @@ class Reading:
     @property
     def missing_numbers(self) -> list[float]:
         declared = set(map(label_number, self.levels))
-        numbers = (label_number(word.replace(",", ".")) for word in self.missing_words)
+        words = (word if re.fullmatch(AMBIGUOUS, word) else word.replace(",", ".") for word in self.na)
+        numbers = map(label_number, words)
         infinite = (float(word) for word in self.na if word.lower() in ("inf", "-inf"))
         return [*(number for number in numbers if number is not None and number not in declared), *infinite]
 
@@ -78,6 +88,9 @@ class Distinct:
             return self
         recoded = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)
         return Distinct(self.cells.filter(pa.array(~missing)), recoded[self.codes])
+
+    def written(self) -> list[str]:
+        return list(map(tidy, self.cells.to_pylist()))
 
     def rows_with(self, chosen: Mask) -> int:
         return int(np.count_nonzero(np.append(chosen, False)[self.codes]))
@@ -107,14 +120,17 @@ def typed_column(cells: Cells, reading: Reading) -> Typed:
 
 
 def _plain_numbers(cells: Cells, reading: Reading) -> Array | None:
-    if not matching(trimmed(cells.slice(0, 100)), r"|NA|[-+.,\d]+(?:[eE].*)?").any():
+    words = reading.missing_words
+    probe = [cell or "" for cell in cells.slice(0, PROBED_CELLS).to_pylist()]
+    filled = [cell for cell in probe if cell.strip() not in words]
+    if filled and not is_number(filled[0].strip()):
         return None
-    if matching(cells.slice(0, 100), r"\s.*|.*\s").any():
+    if any(cell != cell.strip() for cell in probe):
         cells = trimmed(cells)
-    missing = pc.is_in(cells, pa.array(reading.missing_words))
+    missing = pc.is_in(cells, pa.array(words, pa.string()))
     if pc.any(missing).as_py():
         cells = pc.if_else(missing, None, cells)
-    return plain_numbers(cells, reading.notation.declared)
+    return plain_numbers(cells, reading.notation.declared, "\n".join(map(str.strip, filled)))
 
 
 def _is_missing(cells: Cells, reading: Reading) -> Mask:
@@ -146,19 +162,21 @@ def _from_categories(cells: Cells, reading: Reading) -> Factor:
     codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy().astype(np.intp)
     distinct = Distinct(trimmed(encoded.dictionary), codes)
     distinct = distinct.without(_is_missing(distinct.cells, reading))
-    written = list(map(tidy, distinct.cells.to_pylist()))
+    written = distinct.written()
     return factor_with_levels(written, None, distinct.codes, reading.levels or written)
 
 
 def _by_content(distinct: Distinct, reading: Reading) -> Typed:
     cells = distinct.cells
+    if len(cells) and not pc.any(pc.match_substring_regex(cells, r"\d")).as_py():
+        return Typed(factor_with_levels(distinct.written(), None, distinct.codes, reading.levels))
     numeric = matching(cells, ANY_NUMBER)
     is_placeholder = numeric.any() and (numeric | matching(cells, PLACEHOLDER)).all()
     if not len(cells) or is_placeholder or distinct.is_mostly(numeric):
         numbers = read_numbers(cells, reading.notation)
+        _refuse_stray(np.isinf(numbers) | matching(cells, INFINITE), "which is not a finite number")
         _refuse_stray(np.isnan(numbers) & ~numeric, "which is not a number, though the column is numeric")
         _refuse_stray(np.isnan(numbers), "whose decimal mark is not that of the column")
-        _refuse_stray(np.isinf(numbers), "which is not a finite number")
         return Typed(_from_numbers(distinct.spread(numbers), reading))
     if distinct.is_mostly(matching(cells, ANY_DATE)):
         days = read_dates(cells)
@@ -179,7 +197,7 @@ def _refuse_stray(stray: Mask, why: str) -> None:
 
 
 def _factor(distinct: Distinct, reading: Reading) -> Factor:
-    written = list(map(tidy, distinct.cells.to_pylist()))
+    written = distinct.written()
     values = None
     with suppress(BadCell):  # ambiguous numbers and dates still serve as labels, as they are written
         if matching(distinct.cells, ANY_NUMBER).all():

@@ -20,6 +20,7 @@ DELIMITER_WORDS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+SPACE_PADDING = (b"  ", b"\t", b"\n ", b"\r ", b" \n", b" \r")
 BLOCK_BYTES = 1 << 22
 
 
@@ -116,16 +117,17 @@ class DelimitedText:
 
     def even_body(self, header: Record, width: int) -> pa.Table | None:
         """The quick way, for rows of one width with one line each; else None."""
-        content = self.text[header.end :].encode()
-        has_quotes = b'"' in content
-        if has_quotes and self.delimiter != " " and b' "' in content:
-            return None  # Arrow does not see a quote behind padding
-        if self.delimiter == " " and re.search(rb"  |\t|(?:^|[\r\n]) | (?:[\r\n]|$)", content):
+        content = self.text.encode()
+        start = len(self.text[: header.end].encode())
+        has_quotes = content.find(b'"', start) >= 0
+        # Arrow takes neither a run of spaces for one delimiter, nor a quote behind padding for a quote.
+        traps = SPACE_PADDING if self.delimiter == " " else (b' "',) if has_quotes else ()
+        if any(content.find(trap, start - 1) >= 0 for trap in traps):
             return None
         columns = list(map(str, range(width)))
         try:
             body = pyarrow.csv.read_csv(
-                pa.BufferReader(content),
+                pa.BufferReader(memoryview(content)[start:]),
                 pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=BLOCK_BYTES),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=has_quotes),
                 pyarrow.csv.ConvertOptions(
@@ -135,7 +137,7 @@ class DelimitedText:
         except pa.ArrowInvalid:
             return None
         ending = "\n" if b"\n" in content else "\r"
-        is_line_each = not has_quotes or content.rstrip().count(ending.encode()) < body.num_rows
+        is_line_each = not has_quotes or content.count(ending.encode(), start, -1) < body.num_rows
         if is_line_each or not any(
             pc.any(pc.match_substring(cells, ending)).as_py() for cells in body.columns
         ):
@@ -147,7 +149,8 @@ class DelimitedText:
         width = len(names)
         needed = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
         last_cells = [record.cells[needed - 1].strip() for record in records if len(record.cells) >= needed]
-        ends_in_numbers = 2 * sum(map(is_number, last_cells)) > sum(map(bool, last_cells))
+        filled = list(islice(filter(None, last_cells), SAMPLED_ROWS))
+        ends_in_numbers = 2 * sum(is_number(cell) or cell == "NA" for cell in filled) > len(filled)
         rows_above_notes = len(list(dropwhile(lambda record: is_note(record.cells), reversed(records))))
         rows = []
         for record in records[:rows_above_notes] if needed > 1 else records:
@@ -156,7 +159,9 @@ class DelimitedText:
             if len(cells) < needed and cells[0].startswith("#"):
                 continue
             # A row may leave out closing remarks. Were the last column numeric, a gap could be anywhere.
-            is_short = len(cells) < needed and (ends_in_numbers or self.delimiter == " " or len(cells) == 1)
+            is_short = len(cells) < needed and (
+                ends_in_numbers or self.delimiter == " " or len(cells) == 1 < needed - 1
+            )
             if is_short or "".join(cells[width:]).strip():
                 raise self.ragged(record, needed)
             rows.append(cells[:width] + [""] * (width - len(cells)))
@@ -188,7 +193,7 @@ class DelimitedText:
             else f"Put quotes around cells that hold {parted}, or name the extra column."
         )
         return refusal(
-            f"parted by {parted}, this row has {len(record.cells)} cells, but the header has {width}.",
+            f"parted by {parted}, the header has {width} cells, but this row has {len(record.cells)}.",
             f"{mend} If the file is misread, set `data.delimiter` or `data.header_row`.",
             Place(self.file, record.line),
         )

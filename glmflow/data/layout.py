@@ -80,7 +80,7 @@ def _without_blank_rows(body: pa.Table) -> pa.Table:
 def is_note(row: Sequence[object]) -> bool:
     """Whether a row holds nothing but a sentence or comment, in its first filled cell."""
     cells = [str(cell).strip() for cell in row if cell is not None and str(cell).strip()]
-    return len(cells) == 1 and bool(re.match(r"#|[^\W\d].*(:|\s\S+\s)", cells[0]))
+    return len(cells) == 1 and bool(re.match(r"#|```|[^\W\d].*(:|\s\S+\s)", cells[0]))
 
 
 def _without_notes(body: pa.Table, file: str) -> pa.Table:

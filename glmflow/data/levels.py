@@ -1,5 +1,6 @@
 """From a column's distinct cells to the levels of a factor."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -48,15 +49,19 @@ def _logical(written: Sequence[str], codes: Index, declared: Sequence[str]) -> F
     return Factor(recoded[codes], levels, logical=levels == TRUTH_LEVELS)
 
 
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
+
+
 def _refuse_lookalikes(written: Sequence[str], labels: Sequence[str]) -> None:
     """`Male` and `male` are most likely one level, and plots `1.1` and `1.10` most likely two."""
     seen: dict[str, str] = {}
     for position, (cell, label) in enumerate(zip(written, labels, strict=True)):
-        other = seen.setdefault(" ".join(label.casefold().split()), cell)
+        other = seen.setdefault(_folded(label), cell)
         if other == cell:
             continue
-        if " ".join(other.casefold().split()) == " ".join(cell.casefold().split()):
-            why = f"and also {quoted(other)}, which differs only in case or spacing"
+        if _folded(other) == _folded(cell):
+            why = f"and also {quoted(other)}, which differs only in case, spacing or a full stop"
         elif is_number(cell) and not (label.isdigit() and cell.lstrip("0") != other.lstrip("0")):
             why = f"and also {quoted(other)}, which is the same number"
         else:

@@ -15,6 +15,7 @@ SPACERS = "[ '\u2019\xa0\u2009\u202f]"
 SIGN = "[+\u2212-]?"
 OTHER_MARK = {".": ",", ",": "."}
 AMBIGUOUS = rf"{SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"  # 1,234 is about one, or about a thousand
+PROOF_OF_DECIMALS = r"[.,](?!\d{3}$)|^-?0?[.,]"
 PROBED_CELLS = 200
 
 
@@ -48,30 +49,29 @@ class Notation:
 
     def mark_for_ambiguous(self, written: str) -> str | None:
         """The decimal mark of a column that proves none, given the mark that its cells hold."""
-        if written == "." and self.delimiter is None:
-            return "."
         shown = self.elsewhere()
-        if len(shown) == 1:
-            return next(iter(shown))
-        return "." if written == "." and not shown and self.delimiter != ";" else None
+        if written == ".":
+            is_usual = self.delimiter != ";"
+            return "." if shown == {"."} or (is_usual and shown != {","}) else None
+        # Other columns may hold codes such as 1.2, so they alone never turn decimals into thousands.
+        return "," if shown == {","} else "." if shown == {"."} and self.delimiter == "," else None
 
 
-def plain_numbers(cells: Cells, declared: str | None) -> Array | None:
-    """The quick way, for a column of nothing but unambiguous numbers and nulls; else None."""
-    probe = cells.slice(0, PROBED_CELLS).drop_null()
-    has_comma = pc.any(pc.match_substring(probe, ",")).as_py()
-    mark = declared or ("," if has_comma else ".")
-    for part in (probe, cells):  # a cast that fails is slow, so try a few cells first
-        if mark == "," and pc.any(pc.match_substring(part, ".")).as_py():
+def plain_numbers(cells: Cells, declared: str | None, probe: str) -> Array | None:
+    """The quick way, for only unambiguous numbers and nulls. `probe` has the first cells, one a line."""
+    mark = declared or ("," if "," in probe else ".")
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
-        try:
-            numbers = to_floats(pc.replace_substring(part, ",", ".") if mark == "," else part)
-        except pa.ArrowInvalid:
-            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        numbers = to_floats(cells)
+    except pa.ArrowInvalid:
+        return None
     if np.count_nonzero(np.isfinite(numbers)) != len(cells) - cells.null_count:
         return None
-    is_settled = declared or matching(probe, rf"-?(?:0[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}}))").any()
-    return numbers if is_settled or not pc.any(pc.match_substring(cells, mark)).as_py() else None
+    is_settled = declared or re.search(PROOF_OF_DECIMALS, probe, re.MULTILINE)
+    return numbers if is_settled or not pc.any(pc.match_substring(cells, ".")).as_py() else None
 
 
 def read_numbers(cells: Cells, notation: Notation) -> Array:

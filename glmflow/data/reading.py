@@ -86,7 +86,7 @@ def _unpacked(content: bytes, shown: str) -> bytes:
 
 def _text(content: bytes, encoding: str | None, shown: str) -> str:
     text = decoded(content, encoding, shown, ENCODING_MEND)
-    if "\0" in text:
+    if "\0" in text[:1000].partition("\n")[0]:
         mend = "Save it as CSV, xlsx or parquet. If it is UTF-16, set `encoding: utf-16-le`."
         raise refusal("the file is not a table of text.", mend, Place(shown))
     return text

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from collections.abc import Iterable
 from numbers import Real
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from glmflow.data.cells import Cells, to_floats
 from glmflow.data.levels import EXACT_BELOW
+from glmflow.data.numbers import AMBIGUOUS
 from glmflow.language.factors import number_label
 
 
@@ -54,7 +56,9 @@ def cell_text(cell: object, decimal: str | None = None) -> str:
         return str(cell).upper()
     if isinstance(cell, Real) and not isinstance(cell, int):
         number = float(cell)
-        return "" if math.isnan(number) else repr(number).removesuffix(".0").replace(".", decimal or ".")
+        text = "" if math.isnan(number) else repr(number).removesuffix(".0")
+        padding = "0" if re.fullmatch(AMBIGUOUS, text) else ""  # so that 1.234 cannot pass for 1234
+        return text.replace(".", decimal or ".") + padding
     if isinstance(cell, datetime.datetime):
         return cell.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
     return "" if cell is None else str(cell)

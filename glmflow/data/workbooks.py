@@ -36,7 +36,7 @@ def read_workbook(content: bytes, options: Data, file: str) -> tuple[pa.Table, s
         name, rows = _chosen_sheet(workbook, options.sheet, file)
     except PasswordError:
         raise refusal("the workbook has a password.", "Save a copy without one.", Place(file)) from None
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError):
         mend = "Save it again as xlsx or CSV. If it is a zip archive, unpack it."
         raise refusal("the file cannot be read as a workbook.", mend, Place(file)) from None
     shown = f"{file} (sheet {name})" if len(workbook.sheet_names) > 1 else file

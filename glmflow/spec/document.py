@@ -81,6 +81,7 @@ _PlainDumper.add_representer(
 def _with_plain_spaces(text: str, file: str) -> str:
     """Turn tabs, and the no-break spaces of pasted text, into the spaces that they look like."""
     text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    text = re.sub(r"^```\w* *$", "", text, flags=re.MULTILINE)  # copied along with an example
     tabbed = re.search(r"^ *\t[ \t]*+[^#\n]", text, re.MULTILINE)
     if tabbed and re.search(r"^ [ \t]*+[^#\n]", text, re.MULTILINE):
         raise refusal(
@@ -92,11 +93,12 @@ def _with_plain_spaces(text: str, file: str) -> str:
     return re.sub(r"""(?<!["'])\t|\t(?!["'])""", " ", text)  # but for `delimiter: "<tab>"`
 
 
+BACKSLASH_PROBLEM = (
+    "a backslash inside double quotes has a meaning of its own.",
+    "Use single quotes, or write a path with /.",
+)
 YAML_PROBLEMS = {
-    "unknown escape|escape sequence": (
-        "a backslash inside double quotes has a meaning of its own.",
-        "Use single quotes, or write a path with /.",
-    ),
+    "unknown escape|escape sequence": BACKSLASH_PROBLEM,
     "undefined alias": ("a name after `*` has no `&name` above it.", "If it is text, put it in quotes."),
     "duplicate anchor": ("two `&` anchors have the same name.", "Rename one."),
     "quoted scalar": ("a quote is opened and never closed.", "Close it."),
@@ -127,6 +129,8 @@ def _compose(text: str, file: str) -> yaml.Node | None:
         raise refusal("the spec holds a character that is not text.", "Save it as UTF-8.", place) from None
     except yaml.MarkedYAMLError as error:
         raise _explained(error, file) from None
+    except (OverflowError, ValueError):  # PyYAML's answer to a path such as "C:\U12345678"
+        raise refusal(*BACKSLASH_PROBLEM, Place(file, scanner.line + 1)) from None
     except RecursionError:
         raise refusal(f"the spec is nested more than {DEEPEST} deep.", place=Place(file)) from None
     filled = [node for node in nodes if node is not None and node.value]
@@ -232,7 +236,7 @@ class TreeBuilder:
 
 
 def _lacks_colon(key: yaml.Node, value: yaml.Node) -> bool:
-    between = value.start_mark.buffer[key.end_mark.index : value.end_mark.index]
+    between = (value.start_mark.buffer or "")[key.end_mark.index : value.end_mark.index]
     return ":" not in between
 
 

@@ -82,6 +82,15 @@ def local_path(text: str) -> str:
     return text.replace("\\", "/")
 
 
+def _missing_words(written: Any) -> Any:
+    """A code that matches no cell would leave -999 in the data as a number, so mend or refuse near misses."""
+    if isinstance(written, str) and re.search(r"[,;]|\d\s+-?\d", written):
+        raise ValueError('needs brackets around its words. Write them as in [-999, "n.d.", "-9,9"]')
+    if not isinstance(words := listed(written), list):
+        return written
+    return [w.strip("“”‘’„").replace("−", "-") if isinstance(w, str) else w for w in words]
+
+
 def _delimiter(text: str) -> str:
     character = DELIMITER_NAMES.get(text.lower(), text)
     if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
@@ -104,6 +113,9 @@ Texts = Annotated[
     AfterValidator(distinct),
 ]
 Words = Annotated[tuple[str, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+MissingWords = Annotated[
+    tuple[str, ...], BeforeValidator(_missing_words, json_schema_input_type=str | list[str])
+]
 TextLists = Annotated[
     tuple[Annotated[tuple[Text, ...], Field(min_length=2), AfterValidator(distinct)], ...],
     BeforeValidator(listed_lists, json_schema_input_type=list[str] | list[list[str]]),

@@ -77,7 +77,9 @@ def _candidate(
 ) -> ModelSpec:
     own: dict[str, Any] = {key: getattr(model, key) for key in Model.model_fields} | chosen
     inherited = [key for key in INHERITED if own[key] is None and not (key == "link" and model.family)]
-    settings = own | {key: getattr(spec, key) for key in inherited} | {"priors": spec.priors | model.priors}
+    settings: dict[str, Any] = (
+        own | {key: getattr(spec, key) for key in inherited} | {"priors": spec.priors | model.priors}
+    )
     settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
     places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
     places |= {key: spec.place(key) for key in inherited if key in spec.model_fields_set}

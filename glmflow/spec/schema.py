@@ -13,6 +13,7 @@ from glmflow.spec.fields import (
     Delimiter,
     Encoding,
     LocalPath,
+    MissingWords,
     OneOrList,
     Section,
     Text,
@@ -81,7 +82,7 @@ class Data(Section):
     decimal: Literal[".", ","] | None = key("The decimal mark. Found unasked unless the file is ambiguous.")
     encoding: Encoding | None = key("The encoding of a text file that is not UTF-8, such as cp1252.")
     header_row: int | None = key("The file's line that names the columns, from 1.", ge=1, le=1_000_000)
-    na: Words = key("More words for a missing value. A number matches by value.", ())
+    na: MissingWords = key("More words for a missing value. A number matches by value.", ())
     rename: dict[str, Text] = key("New names for columns, as `new: old`.", {})
     derive: dict[str, Text] = key("New columns, as `name: expression`: in order, before the filter.", {})
     filter: Text | None = key("An expression that is true for the rows to keep.")
@@ -244,7 +245,7 @@ class Spec(Section):
     warmup: int = key("Draws that tune each chain and are discarded.", 1000, ge=10, le=MOST_DRAWS)
     models: dict[str, Model] = key("The candidates by name: each a formula, or keys with a formula.", {})
     dredge: Dredge | None = key("Fit every subset of a global formula's terms.")
-    rank: Rank = Field(default_factory=Rank, description="How the candidates are ranked.")
+    rank: Rank = Field(default_factory=Rank, description="The criterion that ranks the candidates.")
     tests: Annotated[TextLists, AfterValidator(_pairs)] = key(
         "Pairs of nested models to test, besides the neighbours that are found unasked.", ()
     )
@@ -257,7 +258,7 @@ class Spec(Section):
     ] = Field(
         default_factory=Validation, alias="validate", description="Refits that test the ranking, or false."
     )
-    report: Report = Field(default_factory=Report, description="What the report shows.")
+    report: Report = Field(default_factory=Report, description="The report and its figures.")
 
     _document: Document = PrivateAttr(default_factory=Document)
 
