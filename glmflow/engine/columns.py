@@ -71,6 +71,21 @@ class Columns:
     def tolerances(self) -> Array:
         return np.maximum(ALIASED_SPREAD * self.spreads, ALIASED_LENGTH * self.lengths)
 
+    def spanned(self, masks: Mask) -> Mask:
+        """Which columns lie in the space of each mask's own, which must be independent."""
+        if self._full_rank:
+            return masks
+        spanned, sizes = np.zeros(masks.shape, bool), masks.sum(axis=1)
+        step = max(1, SWEEP_CELLS // len(self) ** 2)
+        for size in np.unique(sizes):
+            alike = np.flatnonzero(sizes == size)
+            for members in (alike[first : first + step] for first in range(0, len(alike), step)):
+                own = self.factor.T[np.nonzero(masks[members])[1].reshape(len(members), size)]
+                basis = np.linalg.qr(own.mT)[0]
+                left = self.factor - basis @ (basis.mT @ self.factor)
+                spanned[members] = np.linalg.norm(left, axis=1) <= self.tolerances
+        return spanned
+
     def independent(self, order: Index) -> Index:
         """The columns of `order` that do not depend on those before them in that order."""
         if self._full_rank:

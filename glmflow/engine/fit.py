@@ -13,8 +13,6 @@ from glmflow.engine.newton import MEMBERS_AT_ONCE, maximise
 from glmflow.engine.problem import Batch, Fits, Problem
 from glmflow.engine.surface import Surface
 
-USUAL_PASSES = 4
-
 
 def fit(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
     """Never raises for a model that cannot be fitted: its ending says why. `roots` keeps the covariances."""
@@ -24,9 +22,7 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
         masks, delicate = screen(problem, batch.masks)
         batch = replace(batch, masks=masks, held=None if batch.held is None else batch.fixed_values())
         linear = is_linear(problem)
-        own_rows = batch.weights is not None or batch.responses is not None
-        passes = int(own_rows) if linear else USUAL_PASSES
-        for members, orthogonal in groups(masks, delicate, len(problem.y), passes):
+        for members, orthogonal in groups(problem, batch, delicate):
             group = batch.take(members)
             basis = working_basis(problem, group, orthogonal)
             surface = Surface(basis.problem, basis.enter(group))

@@ -8,6 +8,7 @@ import numpy as np
 from glmflow.arrays import Index, Mask
 from glmflow.engine.basis import can_centre
 from glmflow.engine.columns import distinct_rows
+from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import bordered_root
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.surface import SHARING_MEMBERS, Surface
@@ -15,6 +16,7 @@ from glmflow.engine.surface import SHARING_MEMBERS, Surface
 LARGEST_GROUP = 4096
 LOST_WITH_ROWS = 1e-11  # of a column's sum of squares, among the rows that a member keeps
 GROUP_OVERHEAD_NS = 3e6
+USUAL_PASSES = 4
 
 
 def screen(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
@@ -46,17 +48,31 @@ def screen_rows(surface: Surface) -> Batch:
     return replace(batch, masks=masks)
 
 
-def groups(masks: Mask, delicate: Mask, rows: int, passes: int) -> Iterator[tuple[Index, bool]]:
+def groups(problem: Problem, batch: Batch, delicate: Mask) -> Iterator[tuple[Index, bool]]:
     """Members to fit together, and whether they share one mask whose columns must be made orthogonal."""
+    own_rows = batch.weights is not None or batch.responses is not None
+    passes = int(own_rows) if is_linear(problem) else USUAL_PASSES
     sound = np.flatnonzero(~delicate)
     for first in range(0, len(sound), LARGEST_GROUP):
-        for group in _cheapest_split(masks, sound[first : first + LARGEST_GROUP], rows, passes)[1]:
+        for group in _cheapest_split(
+            batch.masks, sound[first : first + LARGEST_GROUP], len(problem.y), passes
+        )[1]:
             yield group, False
     if delicate.any():
-        position = distinct_rows(masks[delicate])[1]
+        position = distinct_rows(batch.masks[delicate])[1]
         order = np.argsort(position, kind="stable")
         for group in np.split(np.flatnonzero(delicate)[order], np.flatnonzero(np.diff(position[order])) + 1):
             yield group, True
+
+
+def rough_seconds(problem: Problem, width: int | None = None, own_rows: bool = False) -> float:
+    """A guess from sizes alone at one member's cost in a large batch, if it has `width` coefficients."""
+    passes = int(own_rows) if is_linear(problem) else USUAL_PASSES * len(problem.predictors)
+    return _member_ns(len(problem.y), width or problem.size, passes, sharing=True) / 1e9
+
+
+def _member_ns(rows: int, width: int, passes: int, sharing: bool) -> float:
+    return passes * rows * (4 + width**2 * (0.03 if sharing else 0.1)) + (passes + 1) * width**3 / 4 + 1000
 
 
 def _cheapest_split(masks: Mask, members: Index, rows: int, passes: int) -> tuple[float, list[Index]]:
@@ -65,8 +81,7 @@ def _cheapest_split(masks: Mask, members: Index, rows: int, passes: int) -> tupl
     width = int(these.any(axis=0).sum())
     sharing = len(members) >= SHARING_MEMBERS
     setup = GROUP_OVERHEAD_NS + rows * width * (4 + (width if sharing else 0))
-    each = passes * rows * (4 + width**2 * (0.03 if sharing else 0.1)) + (passes + 1) * width**3 / 4
-    whole = setup + len(members) * each
+    whole = setup + len(members) * _member_ns(rows, width, passes, sharing)
     if whole < 2 * GROUP_OVERHEAD_NS or these.sum(axis=1).min() == width:
         return whole, [members]
     halves = [_cheapest_split(masks, half, rows, passes) for half in np.array_split(members, 2)]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -100,6 +101,10 @@ class Family(ABC):
         """The own parameters as users know them, from their working scale."""
         return {name: np.exp(s) for name, s in zip(self.parameters, own, strict=True)}
 
+    def with_known_dispersion(self) -> "Family":
+        """The family as it is fitted when the spec gives `c_hat`."""
+        return self
+
     def rough_means(self, y: Response) -> Array:
         """A guess at each row's mean from that row alone, inside the range of every link."""
         return y.observed
@@ -125,6 +130,11 @@ class Glm(Family):
     def dispersion(self, *own: Array) -> Array:
         """The factor by which the own parameters multiply the variance function."""
         return np.ones(1)
+
+    def with_known_dispersion(self) -> "Glm":
+        known = copy(self)
+        known.estimates_dispersion = self.estimates_dispersion and not self.quasi
+        return known
 
     def least_squares_target(self, y: Response) -> Array | None:
         """The values whose squared residuals the family minimises under the identity link, if it does."""

@@ -1,0 +1,113 @@
+"""A pool of design columns that several models share, each column made once."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.columns import Columns
+from glmflow.errors import refusal
+from glmflow.language.coding import MAX_COLUMNS, full_codings, term_columns
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Expression
+from glmflow.language.terms import Term, Terms
+from glmflow.language.values import Factor
+
+INTERCEPT = "(Intercept)"
+MOST_CELLS = 500_000_000  # 4 GB
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTerm:
+    """A term's columns in one model: R's names for them, and their places in the pool. None is the intercept."""
+
+    term: Term | None
+    names: list[str]
+    columns: Index
+    has_factor: bool = False
+
+    @property
+    def label(self) -> str:
+        return INTERCEPT if self.term is None else self.term.label
+
+
+Layout = tuple[CodedTerm, ...]
+
+
+def columns_of(layout: Layout) -> Index:
+    return np.concatenate([coded.columns for coded in layout] or [np.zeros(0, np.intp)])
+
+
+class Design:
+    """Add every term first; `columns` then holds the pool."""
+
+    def __init__(self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool) -> None:
+        self.evaluator, self.offsets = evaluator, tuple(offsets)
+        self.names: list[str] = []
+        self.keys: dict[Hashable, int] = {}
+        self._values: list[Array] = []
+        self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
+        names = [INTERCEPT] * intercept
+        self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
+
+    @property
+    def rows(self) -> int:
+        return len(self.evaluator.frame)
+
+    def is_factor(self, variable: Expression) -> bool:
+        return isinstance(self.evaluator.value(variable), Factor)
+
+    def add(self, term: Term, full: Sequence[bool]) -> CodedTerm:
+        """`full` says which of the term's factors have a column for every level."""
+        key = (term, tuple(map(bool, full)))
+        if key not in self._coded:
+            made = term_columns(term, key[1], self.evaluator)
+            columns = self._place(made.keys, made.names, made.values)
+            self._coded[key] = CodedTerm(term, made.names, columns, any(map(self.is_factor, term.variables)))
+        return self._coded[key]
+
+    def add_model(self, terms: Terms) -> Layout:
+        codings = full_codings(
+            terms.terms, terms.intercept, self.is_factor, np.ones((1, len(terms.terms)), bool)
+        )
+        coded = [self.add(term, full[0]) for term, full in zip(terms.terms, codings, strict=True)]
+        return (self.intercept, *coded) if terms.intercept else tuple(coded)
+
+    def _place(self, keys: Sequence[Hashable], names: list[str], values: Array) -> Index:
+        for key, name, column in zip(keys, names, values, strict=True):
+            if key not in self.keys:
+                self.keys[key] = len(self.names)
+                self.names.append(name)
+                self._values.append(column)
+        if len(self.names) > MAX_COLUMNS or len(self.names) * self.rows > MOST_CELLS:
+            raise refusal(
+                f"the models need {len(self.names):,} or more columns of {self.rows:,} rows, and the limits are "
+                f"{MAX_COLUMNS:,} columns and {MOST_CELLS:,} cells.",
+                "Use fewer terms, or a random effect in place of a factor with many levels.",
+            )
+        return np.array([self.keys[key] for key in keys], dtype=np.intp)
+
+    @cached_property
+    def columns(self) -> Columns:
+        values, self._values = np.array(self._values).reshape(len(self.names), self.rows), []
+        return Columns(values)
+
+    @cached_property
+    def offset(self) -> Array | None:
+        return self.offset_on(self.evaluator)
+
+    def offset_on(self, evaluator: Evaluator) -> Array | None:
+        return np.sum([evaluator.numbers(part) for part in self.offsets], axis=0) if self.offsets else None
+
+    def values_on(self, evaluator: Evaluator, wanted: Index) -> Array:
+        """The pool on other rows. Only the `wanted` columns are made, so only their variables are needed."""
+        values, missing = np.zeros((len(self.names), len(evaluator.frame))), set(wanted.tolist())
+        if INTERCEPT in self.keys:
+            values[self.keys[INTERCEPT]] = 1
+        for (term, full), coded in self._coded.items():
+            if not missing.isdisjoint(coded.columns):
+                values[coded.columns] = term_columns(term, full, evaluator).values
+                missing.difference_update(coded.columns)
+        return values

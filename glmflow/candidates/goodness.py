@@ -1,0 +1,55 @@
+"""A GLM's deviance and Pearson dispersion, for many fits of one block."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.candidates.block import Block
+from glmflow.engine.problem import Batch, Fits
+from glmflow.engine.surface import Surface
+from glmflow.families.base import Glm
+from glmflow.families.response import Response
+
+
+def residual_df(block: Block, fits: Fits) -> Array:
+    """As in R, the family's own parameters are not taken off."""
+    return np.asarray(block.design.rows - fits.masks[:, block.mean].sum(axis=1), dtype=float)
+
+
+def pearson_dispersion(block: Block, fits: Fits) -> Array:
+    df = residual_df(block, fits)
+    chisq = _total(block, fits, lambda y, *eta: block.problem.likelihood.pearson(y, *eta) ** 2)
+    return chisq / np.where(df > 0, df, np.nan)
+
+
+def deviance(block: Block, fits: Fits) -> Array:
+    likelihood = block.problem.likelihood
+
+    def unit_deviance(y: Response, *eta: Array) -> Array:
+        assert isinstance(likelihood.family, Glm)
+        return likelihood.family.unit_deviance(y, *likelihood.scales(*eta))
+
+    return np.maximum(_total(block, fits, unit_deviance), 0)
+
+
+def null_deviance(block: Block, fits: Fits) -> Array:
+    """Of the intercept, where the model has one, and the offset. As in `glm.nb`, theta keeps its value."""
+    intercept = np.zeros(block.problem.size, bool)
+    intercept[block.design.intercept.columns] = True
+    held = np.zeros(fits.masks.shape)
+    if not block.problem.estimates_dispersion:
+        held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
+    distinct, position = np.unique(
+        np.c_[(fits.masks & intercept).any(axis=1), held], axis=0, return_inverse=True
+    )
+    nulls = block.solve(Batch(intercept & (distinct[:, :1] > 0), held=distinct[:, 1:]))
+    return np.where(fits.usable, deviance(block, nulls)[position.ravel()], np.nan)
+
+
+def _total(block: Block, fits: Fits, of_rows: Callable[..., Array]) -> Array:
+    with np.errstate(all="ignore"):
+        total = Surface(block.problem, Batch(fits.masks)).total(
+            of_rows, fits.coefficients, np.arange(len(fits))
+        )
+    return np.where(fits.usable, total, np.nan)

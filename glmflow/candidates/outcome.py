@@ -1,0 +1,174 @@
+"""A candidate's left side and weights as the engine takes them, checked against its family."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.candidates.candidate import Candidate
+from glmflow.errors import Place, refusal
+from glmflow.families.response import Response
+from glmflow.language.deparse import deparse
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.factors import number_label
+from glmflow.language.syntax import Expression, Name
+from glmflow.language.transform import Transform, transform_of, unwrapped
+from glmflow.language.values import Factor, Matrix
+
+WHOLE = 1e-7  # a count this close to a whole number got there by rounding, as R's `dpois` also allows
+ROUNDED_PROPORTION = 0.00501  # one written to two decimals
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`label` names what the likelihood is of: a column, or a left side that is a response of its own."""
+
+    y: Response
+    weights: Array | None  # multiply each row's log density
+    label: str
+    transform: Transform | None = None  # of a density's left side
+    levels: tuple[str, ...] = ()  # of a factor; the last is a binomial's success
+
+    @property
+    def log_jacobian(self) -> Array | float:
+        """What each row's log density gains on the scale of the data's own column."""
+        return (
+            0.0
+            if self.transform is None or self.transform.log_jacobian is None
+            else self.transform.log_jacobian
+        )
+
+    @property
+    def total_log_jacobian(self) -> float:
+        return float(np.sum(self.log_jacobian * (1 if self.weights is None else self.weights)))
+
+
+def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
+    reader, family = _Reader(candidate, evaluator), candidate.family
+    weights = reader.weights()
+    with candidate.blamed():
+        if family.weights_are == "trials":
+            return reader.successes(weights)
+        values = reader.within_support(reader.numbers())
+        label, transform = reader.label, None
+        if family.support.measure != "probability":
+            transform = transform_of(candidate.left, evaluator)
+            if transform.column is not None and transform.log_jacobian is not None:
+                label = transform.column
+    if family.weights_are == "precisions":
+        return Outcome(Response(values, precision=weights), None, label, transform)
+    return Outcome(Response(values), weights, label, transform)
+
+
+class _Reader:
+    def __init__(self, candidate: Candidate, evaluator: Evaluator) -> None:
+        self.candidate, self.evaluator, self.family = candidate, evaluator, candidate.family
+        self.label = _label(candidate.left)
+
+    def weights(self) -> Array | None:
+        expression = self.candidate.weights
+        if expression is None:
+            return None
+        with self.candidate.blamed("weights"):
+            weights = self.evaluator.numbers(expression)
+        self.require(
+            weights > 0, weights, _label(expression), "weights above zero", "Correct the cell, or `weights`."
+        )
+        return None if (weights == 1).all() else weights
+
+    def numbers(self) -> Array:
+        value = self.evaluator.value(self.candidate.left)
+        if isinstance(value, Matrix) and len(value.values) == 1:
+            return np.asarray(value.values[0])
+        if isinstance(value, Matrix) or (isinstance(value, Factor) and not value.logical):
+            holds = "has several columns" if isinstance(value, Matrix) else "is a factor"
+            raise refusal(
+                f"the response `{self.label}` {holds}, but the {self.family.name} family needs one number for each row.",
+                "For two outcomes, or `cbind(successes, failures)`, write `family: binomial`.",
+                excerpt=self.candidate.left.excerpt,
+            )
+        return self.evaluator.numbers(self.candidate.left)
+
+    def within_support(self, values: Array, label: str | None = None) -> Array:
+        support = self.family.support
+        if support.measure == "probability":
+            values = np.where(np.abs(values - np.round(values)) < WHOLE, np.round(values), values)
+        self.require(support.holds(values), values, label or self.label, support.words, support.advice)
+        return values
+
+    def successes(self, weights: Array | None) -> Outcome:
+        value = self.evaluator.value(self.candidate.left)
+        if isinstance(value, Matrix) and len(value.values) == 2:
+            successes, failures = (
+                self.within_support(column, f"{self.label}[, {j}]")
+                for j, column in enumerate(value.values, 1)
+            )
+            trials = successes + failures
+            return Outcome(Response(successes, None if (trials == 1).all() else trials), weights, self.label)
+        if isinstance(value, Factor) and not value.logical:
+            return self.two_levels(value, weights)
+        shares = self.numbers()
+        advice = (
+            "For a percentage, divide by 100; for counts of successes, write `cbind(successes, failures)`."
+        )
+        self.require(
+            (shares >= 0) & (shares <= 1), shares, self.label, "0 and 1, or proportions between them", advice
+        )
+        if ((shares == 0) | (shares == 1)).all():
+            return Outcome(
+                Response(shares),
+                weights,
+                self.label,
+                levels=value.levels if isinstance(value, Factor) else (),
+            )
+        if self.family.quasi:
+            return Outcome(Response(shares * (1 if weights is None else weights), weights), None, self.label)
+        return Outcome(self.from_proportions(shares, weights), None, self.label)
+
+    def two_levels(self, factor: Factor, weights: Array | None) -> Outcome:
+        left = unwrapped(self.candidate.left)
+        whole = self.evaluator.frame.columns.get(left.name) if isinstance(left, Name) else None
+        # A group or a filter may leave only one outcome, which keeps its meaning.
+        levels = whole.levels if len(factor.levels) == 1 and isinstance(whole, Factor) else factor.levels
+        if len(levels) != 2:
+            raise refusal(
+                f"the response `{self.label}` has the levels {', '.join(levels[:6])}, but a binomial needs two.",
+                f'Name the success, as in `I({self.label} == "{levels[-1]}")`.',
+                excerpt=self.candidate.left.excerpt,
+            )
+        is_success = np.array([level == levels[1] for level in factor.levels], dtype=float)
+        return Outcome(Response(is_success[factor.codes]), weights, self.label, levels=levels)
+
+    def from_proportions(self, shares: Array, trials: Array | None) -> Response:
+        if trials is None:
+            advice = "Give the number of trials as `weights`. A proportion of no count, such as cover, suits `family: beta`."
+            self.require(
+                (shares == 0) | (shares == 1),
+                shares,
+                self.label,
+                "0 or 1, or trials to go with a proportion",
+                advice,
+            )
+        assert trials is not None and self.candidate.weights is not None
+        trials = self.within_support(trials, _label(self.candidate.weights))
+        successes = np.round(shares * trials)
+        advice = "Check that `weights` holds the number of trials, or use `family: quasibinomial`."
+        whole = np.abs(shares - successes / trials) <= ROUNDED_PROPORTION
+        self.require(whole, shares, self.label, "a whole number of successes out of the trials", advice)
+        return Response(successes, trials)
+
+    def require(self, holds: Mask, values: Array, label: str, need: str, advice: str) -> None:
+        if holds.all():
+            return
+        faulty, frame = np.flatnonzero(~holds), self.evaluator.frame
+        others = f" {len(faulty) - 1:,} other rows are like it." if len(faulty) > 2 else ""
+        raise refusal(
+            f"`{label}` is {number_label(values[faulty[0]])}, but the {self.family.name} family needs {need}.{others}",
+            advice,
+            Place(frame.file, row=int(frame.rows[faulty[0]])),
+        )
+
+
+def _label(expression: Expression) -> str:
+    bare = unwrapped(expression)
+    return bare.name if isinstance(bare, Name) else deparse(expression)

@@ -1,0 +1,107 @@
+"""Each candidate's status, and a note that gives its cause."""
+
+import numpy as np
+import pyarrow as pa
+
+from glmflow.arrays import Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.candidates.design import columns_of
+from glmflow.engine.columns import distinct_rows
+from glmflow.engine.problem import Ending, Fits
+from glmflow.selection.ranking import Ranking
+
+STATUSES = {
+    Ending.CONVERGED: "ok",
+    Ending.BOUNDARY: "singular",
+    Ending.EDGE: "singular",
+    Ending.SEPARATED: "separated",
+    Ending.NOT_CONVERGED: "not_converged",
+    Ending.NO_START: "failed",
+    Ending.EXACT: "failed",
+}
+NAMES_SHOWN = 4
+
+
+def statuses(ranking: Ranking) -> pa.Array:
+    words = pa.array([*(STATUSES[ending] for ending in Ending), "too_few_rows"], pa.large_string())
+    return words.take(np.where(ranking.too_few_rows, len(Ending), ranking.endings))
+
+
+def notes(ranking: Ranking) -> pa.Array:
+    """Worked out once for each kind of member, as a dredge has few kinds and many members."""
+    comparison, parts = ranking.comparison, []
+    rivals = {index for one in ranking.sets for index in one.about.rivals}
+    for index, (block, fits) in enumerate(zip(comparison.blocks, ranking.fits, strict=True)):
+        too_few = ranking.too_few_rows[comparison.starts[index] : comparison.starts[index + 1]]
+        examples, kind = _kinds(block, fits, too_few)
+        texts = [
+            _note(block, fits, int(member), bool(too_few[member]), index in rivals) for member in examples
+        ]
+        parts.append(pa.array(texts, pa.large_string()).take(kind))
+    return pa.concat_arrays(parts)
+
+
+def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
+    everyone = np.arange(len(block))
+    if block.members.named:
+        return everyone, everyone
+    aliased = block.masks(everyone) & ~fits.masks
+    odd = np.flatnonzero(too_few | (fits.endings != Ending.CONVERGED) | aliased.any(axis=1))
+    endings = fits.endings[odd, None] == np.arange(len(Ending))
+    position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], np.isinf(fits.variances[odd])])[1]
+    kind = np.zeros(len(block), np.intp)
+    kind[odd] = position + 1
+    examples = np.zeros(kind.max() + 1, np.intp)
+    examples[kind] = everyone
+    return examples, kind
+
+
+def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) -> str | None:
+    layout = block.members.layout(member)
+    names, columns = [name for coded in layout for name in coded.names], columns_of(layout)
+    infinite = [name for name, j in zip(names, columns, strict=True) if np.isinf(fits.variances[member, j])]
+    aliased = [name for name, j in zip(names, columns, strict=True) if not fits.masks[member, j]]
+    transform = block.outcome.transform
+    sentences = [
+        "The small-sample correction needs at least two more rows than parameters."
+        if too_few
+        else _ending_note(block, fits, member, infinite),
+        "" if is_rival else _unranked_note(block),
+        aliased and f"Dropped as aliased with earlier columns, and not counted in df: {_listed(aliased)}.",
+        transform.note if transform is not None and transform.column else "",
+        *block.members.candidate(member).terms.cautions,
+    ]
+    return " ".join(sentence for sentence in sentences if sentence) or None
+
+
+def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
+    family, link = block.candidate.family, block.candidate.likelihood.link.name
+    match fits.endings[member]:
+        case Ending.BOUNDARY:
+            limit = f", where the model is the {family.limit}" if family.limit else ""
+            return f"{' or '.join(family.parameters).capitalize()} runs to its limit{limit}, and still counts in df."
+        case Ending.EDGE:
+            return f"A fitted mean lies at the edge of what the {link} link allows, so standard errors are unreliable."
+        case Ending.SEPARATED:
+            return (
+                f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
+                "The likelihood is its limit."
+            )
+        case Ending.NOT_CONVERGED:
+            return "The search for the maximum did not settle. Try fewer terms, or the family's default link."
+        case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
+            return f"No coefficients keep every mean in the range of the {link} link. Try an intercept, or another link."
+        case Ending.NO_START | Ending.EXACT:
+            return "The model fits every row exactly, so its likelihood has no maximum."
+    return ""
+
+
+def _unranked_note(block: Block) -> str:
+    if block.candidate.family.quasi:
+        return "A quasi family has no likelihood, so it is not ranked beside models that have one."
+    return f"A {block.candidate.spec.method} fit does not maximise the likelihood, so it is not ranked."
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(name if "`" in name else f"`{name}`" for name in names[:NAMES_SHOWN]) + more

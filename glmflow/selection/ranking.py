@@ -1,0 +1,135 @@
+"""Each candidate's criterion, rank and weight within its set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.engine.problem import Ending, Fits
+from glmflow.selection.criteria import akaike_weights, criterion_values
+from glmflow.selection.sets import ModelSet
+from glmflow.spec.schema import Spec
+
+TIE_DECIMALS = 6  # criteria that agree this far differ by the solver's tolerance alone
+
+
+@dataclass(frozen=True, eq=False)
+class RankedSet:
+    """`ranked` holds candidates' numbers from the best down, and `unranked` the others."""
+
+    about: ModelSet
+    ranked: Index
+    unranked: Index
+    c_hat: float | None
+    largest: int | None
+    null: int | None
+
+    @property
+    def best(self) -> int | None:
+        return int(self.ranked[0]) if len(self.ranked) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Every array has an entry for each candidate, by its number.
+
+    `loglik` is on the scale of the data's column. For a quasi family it is the Poisson's or the binomial's.
+    """
+
+    comparison: Comparison
+    fits: Sequence[Fits]
+    sets: list[RankedSet]
+    variance_factor: float  # a given c_hat, or 1
+    endings: Index
+    loglik: Array
+    parameters: Array  # those of the likelihood
+    df: Array  # with c_hat, where that counts
+    too_few_rows: Mask
+    value: Array  # of its set's criterion
+    delta: Array
+    weight: Array
+
+    @property
+    def order(self) -> Index:
+        return np.concatenate([numbers for s in self.sets for numbers in (s.ranked, s.unranked)])
+
+    @property
+    def usable(self) -> Mask:
+        return self.endings <= Ending.SEPARATED
+
+    def set_of(self, number: int) -> RankedSet:
+        block = self.comparison.locate(number)[0]
+        return next(ranked for ranked in self.sets if block in ranked.about.blocks)
+
+
+def rank(comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec) -> Ranking:
+    pairs = list(zip(comparison.blocks, fits, strict=True))
+    parameters = np.concatenate([found.masks.sum(axis=1) for found in fits]).astype(float)
+    count = len(comparison)
+    ranking = Ranking(
+        comparison,
+        fits,
+        [],
+        spec.rank.c_hat or 1.0,
+        np.concatenate([found.endings for found in fits]),
+        np.concatenate([found.loglik + block.outcome.total_log_jacobian for block, found in pairs]),
+        parameters,
+        parameters.copy(),
+        np.zeros(count, bool),
+        *(np.full(count, np.nan) for _ in range(3)),
+    )
+    ranking.sets.extend(_rank_set(ranking, about, spec.rank.c_hat) for about in sets)
+    return ranking
+
+
+def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> RankedSet:
+    comparison, n = ranking.comparison, ranking.comparison.n
+    uses_c_hat = about.criterion.startswith("Q")
+    for index in about.blocks:
+        if uses_c_hat or comparison.blocks[index].candidate.family.quasi:
+            ranking.df[_numbers(comparison, [index])] += 1
+    everyone, rivals = _numbers(comparison, about.blocks), _numbers(comparison, about.rivals)
+    ranking.too_few_rows[rivals] = about.criterion.endswith("c") & (n <= ranking.df[rivals] + 1)
+    rivals = rivals[ranking.usable[rivals] & ~ranking.too_few_rows[rivals]]
+    largest = _largest(ranking, rivals if len(rivals) else everyone[ranking.usable[everyone]])
+    c_hat = None
+    if uses_c_hat and largest is not None:
+        c_hat = given_c_hat or _estimated_c_hat(ranking, largest)
+    value = criterion_values(about.criterion, ranking.loglik[rivals], ranking.df[rivals], n, c_hat or 1)
+    ranked = rivals[np.lexsort((ranking.df[rivals], value.round(TIE_DECIMALS)))]
+    ranking.value[rivals] = value
+    if len(ranked):
+        ranking.delta[ranked] = np.maximum(ranking.value[ranked] - ranking.value[ranked[0]], 0)
+        ranking.weight[ranked] = akaike_weights(ranking.delta[ranked])
+    unranked = everyone[np.isnan(ranking.weight[everyone])]
+    return RankedSet(about, ranked, unranked, c_hat, largest, _null(comparison, about, ranking))
+
+
+def _numbers(comparison: Comparison, blocks: Sequence[int]) -> Index:
+    starts = comparison.starts
+    return np.concatenate([np.arange(starts[b], starts[b + 1]) for b in blocks] or [np.zeros(0, np.intp)])
+
+
+def _largest(ranking: Ranking, numbers: Index) -> int | None:
+    """The candidate with most parameters, then the highest likelihood."""
+    if not len(numbers):
+        return None
+    most = numbers[ranking.df[numbers] == ranking.df[numbers].max()]
+    return int(most[np.argmax(ranking.loglik[most].round(TIE_DECIMALS))])
+
+
+def _null(comparison: Comparison, about: ModelSet, ranking: Ranking) -> int | None:
+    """The best ranked candidate with no terms in its mean."""
+    empty = np.concatenate([~comparison.blocks[b].members.present.any(axis=1) for b in about.blocks])
+    numbers = _numbers(comparison, about.blocks)[empty]
+    numbers = numbers[~np.isnan(ranking.weight[numbers])]
+    return int(numbers[np.argmin(ranking.value[numbers])]) if len(numbers) else None
+
+
+def _estimated_c_hat(ranking: Ranking, largest: int) -> float:
+    index, member = ranking.comparison.locate(largest)
+    fit = ranking.fits[index].take(np.array([member]))
+    return float(np.fmax(pearson_dispersion(ranking.comparison.blocks[index], fit)[0], 1))

@@ -1,0 +1,99 @@
+"""Which candidates may be ranked against each other, and by what."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.candidates.block import Block
+from glmflow.candidates.comparison import Comparison
+from glmflow.errors import refusal
+from glmflow.spec.schema import Spec
+
+QUASI_CRITERIA = {None: "QAICc", "AICc": "QAICc", "QAICc": "QAICc", "AIC": "QAIC", "QAIC": "QAIC"}
+KIND_WORDS = {
+    "density": "a density of measurements",
+    "probability": "a probability of counts",
+    "mixed": "a density with a mass at zero",
+}
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    """`blocks` are all of its own; `rivals` are those with a criterion to rank by. `reason` is why it is apart."""
+
+    number: int
+    blocks: tuple[int, ...]
+    rivals: tuple[int, ...]
+    response: str
+    kind: str
+    criterion: str
+    reason: str | None
+
+
+def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
+    """Numbered from 1, in the order of the spec."""
+    blocks = comparison.blocks
+    grouped: list[list[int]] = []
+    for index, block in enumerate(blocks):
+        home = next((group for group in grouped if not difference(blocks[group[0]], block)), None)
+        if home is None:
+            grouped.append([index])
+        else:
+            home.append(index)
+    sets = []
+    for number, group in enumerate(grouped, 1):
+        first = blocks[group[0]]
+        fitted_by_ml = [index for index in group if blocks[index].candidate.spec.method == "ml"]
+        likelihoods = [index for index in fitted_by_ml if not blocks[index].candidate.family.quasi]
+        kind = first.candidate.family.support.measure
+        criterion = _criterion(spec, kind, quasi=bool(fitted_by_ml and not likelihoods))
+        reason = f"{text[0].upper()}{text[1:]}." if (text := difference(blocks[0], first)) else None
+        rivals = tuple(likelihoods or fitted_by_ml)
+        sets.append(ModelSet(number, tuple(group), rivals, first.outcome.label, kind, criterion, reason))
+    return sets
+
+
+def difference(first: Block, other: Block) -> str | None:
+    """Why the likelihood of `other` cannot be compared with that of `first`, if it cannot."""
+    a, b = first.outcome, other.outcome
+    if a.label != b.label:
+        for outcome in (b, a):
+            if outcome.transform is not None and outcome.transform.column and outcome.transform.note:
+                return f"the left side {outcome.transform.note.rstrip('.')}"
+        return f"the response is `{b.label}`, not `{a.label}`"
+    kinds = [block.candidate.family.support.measure for block in (first, other)]
+    if kinds[0] != kinds[1]:
+        return (
+            f"the likelihood is {KIND_WORDS[kinds[1]]}, which cannot be compared with {KIND_WORDS[kinds[0]]}"
+        )
+    if not (same_values(a.weights, b.weights) and same_values(a.y.trials, b.y.trials)):
+        return "the rows carry other weights, so the likelihoods are not of the same data"
+    return None
+
+
+def same_values(a: Array | None, b: Array | None) -> bool:
+    return a is b or (a is not None and b is not None and np.allclose(a, b, rtol=1e-12, atol=0))
+
+
+def _criterion(spec: Spec, kind: str, quasi: bool) -> str:
+    asked, c_hat = spec.rank.criterion, spec.rank.c_hat
+    place = spec.place("rank", "criterion" if asked else "c_hat")
+    if quasi:
+        if asked not in QUASI_CRITERIA:
+            cause = f"quasi families have no likelihood, and so no {asked}."
+            raise refusal(
+                cause, "Write `criterion: QAICc`, or use `family: negbin` or `betabinomial`.", place
+            )
+        return QUASI_CRITERIA[asked]
+    criterion = asked or ("AICc" if c_hat is None else "QAICc")
+    if c_hat is not None and not criterion.startswith("Q"):
+        raise refusal(
+            f"`c_hat` has no part in {criterion}.", "Write `criterion: QAICc`, or remove `c_hat`.", place
+        )
+    if criterion.startswith("Q") and kind != "probability":
+        cause = (
+            f"{criterion} allows for overdispersed counts, but some candidates estimate their own variance."
+        )
+        raise refusal(cause, "Remove `rank`, so that they are ranked by AICc.", place)
+    return criterion
