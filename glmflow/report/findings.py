@@ -4,7 +4,7 @@ import pandas as pd
 
 from glmflow.report.numbers import count, counted, fixed, percent
 from glmflow.report.sets import RankedSet, records
-from glmflow.report.text import MOST_LISTED, Name, Text, as_sentence, listed, say
+from glmflow.report.text import MOST_LISTED, Name, Text, from_note, listed, say
 from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
 
@@ -24,8 +24,8 @@ TROUBLES = {
         "are separated: they predict some rows perfectly, so some of their estimates are infinite",
     ),
     "singular": (
-        "is singular: a random effect's variance or correlation is estimated at its limit",
-        "are singular: a random effect's variance or correlation is estimated at its limit",
+        "is singular: an estimate lies at the edge of its range",
+        "are singular: each has an estimate at the edge of its range",
     ),
 }
 DROPPED_FOR = {"missing": "missing values", "no weight": "a weight of zero", "no trials": "having no trials"}
@@ -56,9 +56,10 @@ def _kind(group: RankedSet) -> str:
 
 def one_line(sets: list[RankedSet]) -> str:
     """The answer as the index of reports gives it."""
-    if len(sets) == 1:
-        return str(headline(sets[0]))
-    return f"The candidates form {len(sets)} separate sets. In the first: {headline(sets[0])}"
+    opening = f"The candidates form {len(sets)} separate sets. In the first: " if len(sets) > 1 else ""
+    troubled = sum(int((group.candidates["status"] != "ok").sum()) for group in sets)
+    warning = f" {counted(troubled, 'fit')} {'needs' if troubled == 1 else 'need'} attention."
+    return f"{opening}{headline(sets[0])}{warning if troubled else ''}"
 
 
 def comparison(group: RankedSet) -> list[Text]:
@@ -154,7 +155,9 @@ def _null(group: RankedSet) -> Text | None:
     if found[0]["rank"] == 1:
         return say("The best is the null model: no candidate with predictors ranks above it.")
     gap = found[0]["delta"]
-    ending = "by {gap}." if gap > CLOSE else "by only {gap}, so there is little support for any predictor."
+    ending = (
+        "by {gap}." if gap > CLOSE else "by only {gap}, so the best is not clearly better than no predictors."
+    )
     opening = "The null model trails " if group.null == "null" else "The null model, {name}, trails "
     return say(opening + ending, name=Name(group.null), gap=fixed(gap))
 
@@ -176,10 +179,10 @@ def troubles(summary: Summary) -> list[Text]:
         if models.empty:
             continue
         shared = status not in EXPLAINED_BY_STATUS and models["note"].nunique(dropna=False) == 1
-        note = as_sentence(models["note"].iloc[0]) if shared else ""
+        note = from_note(models["note"].iloc[0]) if shared else None
         sentences.append(
             say(
-                "{names} {what}: {note}" if note else "{names} {what}.",
+                "{names} {what}. {note}" if note else "{names} {what}.",
                 names=_names(models),
                 what=one if len(models) == 1 else several,
                 note=note,

@@ -11,6 +11,7 @@ MINUS = "−"
 DASH = "–"
 MOST_DECIMALS = 6
 LARGEST_PLAIN = 1e9
+COARSEST_PLAIN = -3  # the thousands; past that, most digits of a plain number would be noise
 
 Number = Any  # a cell of a table: a Python or NumPy number, None or pandas.NA
 
@@ -90,13 +91,13 @@ def _place_of(value: float, digit: int) -> int:
 
 
 def _to_place(value: float, place: int) -> str:
-    if place <= MOST_DECIMALS and abs(value) < LARGEST_PLAIN:
+    if COARSEST_PLAIN <= place <= MOST_DECIMALS and abs(value) < LARGEST_PLAIN:
         return fixed(value, max(place, 0))
     if value == 0:
         return "0"
     exponent = math.floor(math.log10(abs(value)))
     decimals = min(max(exponent + place, 0), MOST_DECIMALS)
-    if exponent >= -3 and abs(value) < LARGEST_PLAIN:
+    if place > MOST_DECIMALS and exponent >= -3 and abs(value) < LARGEST_PLAIN:
         return fixed(value, decimals - exponent if exponent < 0 else decimals)
     mantissa, _, power = f"{value:.{decimals}e}".partition("e")
     return f"{mantissa}e{int(power)}".replace("-", MINUS)

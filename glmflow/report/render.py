@@ -10,6 +10,7 @@ from glmflow.report.findings import one_line
 from glmflow.report.sections import prepared_sections
 from glmflow.report.source import Source
 from glmflow.report.templating import render_template
+from glmflow.report.text import listed
 from glmflow.results.csv_files import write_csv
 from glmflow.results.privacy import without_paths
 from glmflow.results.publish import publishing
@@ -33,7 +34,7 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
     """Publish the tables, the provenance, the report and its files to `out`, all together."""
     source = Source(spec, summary)
     report = _render(source)
-    record = source.provenance | {"title": _title(spec), "answer": one_line(source.sets)}
+    record = source.provenance | {"title": _title(source), "answer": one_line(source.sets)}
     files = report.files | {
         "provenance.json": f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode(),
         "report.html": report.html.encode(),
@@ -59,7 +60,7 @@ def templates_folder(spec: Spec) -> Path | None:
 
 def _render(source: Source) -> Report:
     context = {
-        "title": _title(source.spec),
+        "title": _title(source),
         "description": without_paths(source.spec.description or ""),
         "sections": prepared_sections(source),
         "version": __version__,
@@ -67,5 +68,6 @@ def _render(source: Source) -> Report:
     return Report(render_template("report.html", context, templates_folder(source.spec)), source.files)
 
 
-def _title(spec: Spec) -> str:
-    return without_paths(spec.title or spec.name)
+def _title(source: Source) -> str:
+    responses = dict.fromkeys(str(source.label(group.response)) for group in source.sets)
+    return without_paths(source.spec.title or "") or f"Models of {listed(list(responses))}"

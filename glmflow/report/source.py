@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from glmflow.report.sets import RankedSet, ranked_sets, records
-from glmflow.report.text import Term
+from glmflow.report.text import Name, Term, Text, say
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
@@ -32,6 +32,15 @@ class Source:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         return provenance(self.spec, self.summary)
+
+    def kind_of(self, ranked: dict[str, Any]) -> Text:
+        """What a row of the ranking models, beside its formula: family, link, weights and success."""
+        model = self.models.get(ranked["model"], {})
+        pattern = "{family}, {link} link"
+        pattern += ", weighted by {weights}" if model.get("weights") else ""
+        pattern += ", for the probability of {success}" if model.get("success") else ""
+        names = {key: Name(model.get(key) or "") for key in ("weights", "success")}
+        return say(pattern, family=ranked["family"], link=ranked["link"], **names)
 
     def label(self, name: str) -> str | Term:
         """A column's label under `report.labels`, or else its name."""

@@ -1,5 +1,6 @@
 """Sentences that read the same as plain text and as HTML, where users' names stand out."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Formatter
@@ -48,9 +49,9 @@ def say(pattern: str, **values: object) -> Text:
     return Text(tuple(parts))
 
 
-def listed(items: Sequence[object], total: int = 0) -> Text:
+def listed(items: Sequence[object], total: int = 0, most: int = MOST_LISTED) -> Text:
     """`a, b and c`. A long list, or one that is the start of `total` items, ends in `and 7 more`."""
-    shown = list(items[:MOST_LISTED])
+    shown = list(items[:most])
     if more := max(total, len(items)) - len(shown):
         shown.append(f"{more:,} more")
     parts: list[object] = []
@@ -59,8 +60,9 @@ def listed(items: Sequence[object], total: int = 0) -> Text:
     return Text(tuple(parts))
 
 
-def as_sentence(note: object) -> str:
-    """A table's note with a closing stop, or nothing where there is no note."""
+def from_note(note: object) -> Text | None:
+    """A table's note, with the names that it quotes in backticks set apart."""
     if not isinstance(note, str) or not note:
-        return ""
-    return note if note.endswith(".") else f"{note}."
+        return None
+    pieces = re.split("`([^`]+)`", note)
+    return Text(tuple(Name(piece) if position % 2 else piece for position, piece in enumerate(pieces)))

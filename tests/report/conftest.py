@@ -29,7 +29,7 @@ def invented_summary(*models, null=None, dropped=0):
         "selection": terms.join(ranking[["df", "loglik", "AICc", "delta", "weight"]]),
         "tests": pd.DataFrame(columns=["reduced", "full", "df", "chisq", "f", "p_value", "test"]),
         "coefficients": names.assign(**estimate),
-        "fit": names.assign(deviance=40.0),
+        "fit": names.assign(deviance=40.0, df_residual=48.0),
     }
     sets = {"response": "y", "criterion": "AICc", "c_hat": math.nan, "null": null, "global": None}
     numbers = sorted(set(ranking["set"]))

@@ -1,6 +1,6 @@
 import pytest
 
-from glmflow.report.findings import comparison, headline, rows_used, troubles
+from glmflow.report.findings import comparison, headline, one_line, rows_used, troubles
 from glmflow.report.sets import ranked_sets
 
 BEST = {"model": "best", "delta": 0}
@@ -55,11 +55,12 @@ def test_a_lone_model_wins_nothing(summarise):
 
 def test_every_status_is_told(summarise):
     statuses = ["singular", "separated", "not_converged", "too_few_rows", "failed", "ok"]
-    summary = summarise(BEST, *({"model": f"<{s}>", "status": s, "note": "it broke"} for s in statuses))
+    summary = summarise(BEST, *({"model": f"<{s}>", "status": s, "note": "It broke."} for s in statuses))
     said = " ".join(map(str, troubles(summary)))
     assert all(f"<{status}>" in said for status in statuses)
-    assert "<failed> could not be fitted, and is not ranked: it broke." in said
+    assert "<failed> could not be fitted, and is not ranked. It broke." in said
     assert "best" not in said
+    assert one_line(ranked_sets(summary)).endswith("5 fits need attention.")
 
 
 def test_rows_are_accounted_for(summarise):

@@ -130,3 +130,20 @@ def test_the_terminal_shows_the_top_rows_as_typed(summarise, capsys, monkeypatch
     assert "m9" in printed
     assert " m10" not in printed
     assert "20 more" in printed
+
+
+def test_an_infinite_coefficient_is_not_shown_as_an_absent_term(spec_with, summary):
+    summary.tables["selection"]["x"] = float("nan")
+    summary.tables["coefficients"]["note"] = ["infinite", None]
+    assert render_report(spec_with(), summary).html.split("<section")[2].count(">infinite</td>") == 1
+
+
+def test_an_f_test_gives_both_its_degrees_of_freedom(spec_with, summary):
+    summary.tables["tests"].loc[0] = ["flat", "slope", 1.0, 9.0, 9.5, 0.0034, "F"]
+    tests = render_report(spec_with(), summary).html.split("<section")[3]
+    assert re.findall('<td class="number">(.*?)</td>', tests) == ["0.003", "9.50", "1, 48"]
+
+
+def test_a_binary_model_says_which_outcome_it_is_of(spec_with, summary):
+    summary.details["models"]["success"] = "alive"
+    assert "for the probability of <code>alive</code>" in render_report(spec_with(), summary).html

@@ -3,7 +3,7 @@
 from glmflow.report.findings import comparison, headline, rows_used, troubles
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Content, Source
-from glmflow.report.text import as_sentence
+from glmflow.report.text import from_note
 
 
 def prepare(source: Source) -> Content:
@@ -15,11 +15,12 @@ def prepare(source: Source) -> Content:
 
 
 def _answer(source: Source, group: RankedSet) -> Content:
+    best = next(iter(records(group.ranked.head(1))), None)
     return {
         "number": group.number,
         "response": source.label(group.response),
-        "reason": as_sentence(group.reason),
+        "reason": from_note(group.reason),
         "headline": headline(group),
-        "best": next(iter(records(group.ranked.head(1))), None),
+        "best": best and {"formula": best["formula"], "kind": source.kind_of(best)},
         "comparison": comparison(group),
     }

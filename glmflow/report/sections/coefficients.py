@@ -46,8 +46,7 @@ def _model(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Conte
     return {
         "name": ranked["model"],
         "formula": ranked["formula"],
-        "family": ranked["family"],
-        "link": ranked["link"],
+        "kind": source.kind_of(ranked),
         "standing": f"set {ranked['set']}, {standing}" if len(source.sets) > 1 else standing,
         "status": "" if ranked["status"] == "ok" else status_words(ranked["status"]),
         "open": bool(source.models[ranked["model"]]["detail"]),

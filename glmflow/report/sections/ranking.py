@@ -1,5 +1,6 @@
 """The wide selection table of each set, and what each candidate is."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from glmflow.report import numbers
 from glmflow.report.sets import RankedSet, records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, as_sentence, say
+from glmflow.report.text import Name, from_note, listed, say
 
 TOP_ROWS = 25
 MOST_NAMED = 100
@@ -29,6 +30,7 @@ def _tables(source: Source, group: RankedSet) -> Content:
         "response": source.label(group.response),
         "selection": _selection(source, group, rows),
         "candidates": _candidates(source, rows),
+        "remarks": _remarks(rows),
     }
 
 
@@ -73,6 +75,7 @@ def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
     selection = source.summary.tables["selection"]
     names = list(selection.columns)
     tabled = {row["model"]: row for row in records(selection[selection["model"].isin(models)])}
+    _fill_gaps(tabled, source.summary.tables["coefficients"])
     style = "number term first-term"
     for term in names[names.index("set") + 1 : names.index("df")]:
         values = [tabled[model][term] if model in tabled else UNTABLED for model in models]
@@ -86,6 +89,16 @@ def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
         style = "number term"
 
 
+def _fill_gaps(tabled: dict[str, dict[str, Any]], coefficients: pd.DataFrame) -> None:
+    """Left blank, an infinite or aliased coefficient would look like a term that the model lacks."""
+    noted = coefficients[coefficients["note"].notna() & coefficients["model"].isin(list(tabled))]
+    for row in records(noted[noted["part"] == "mean"]):
+        cells, quoted = tabled[row["model"]], f"`{row['term']}`"
+        column = quoted if quoted in cells else row["term"]
+        if column in cells and cells[column] is None:
+            cells[column] = row["note"]
+
+
 def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object]:
     if len(rows) < len(group.candidates):
         yield say(
@@ -95,7 +108,7 @@ def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object
             file=Name("ranking.csv"),
         )
     if any("+" in term.cells for term in terms):
-        yield "Under each term is its coefficient, or + where the term has a factor or several columns."
+        yield "Under each term is its coefficient, or + for a factor, an offset or a term of several columns."
     elif terms:
         yield "Under each term is its coefficient."
     if any(UNTABLED in term.cells for term in terms):
@@ -103,12 +116,12 @@ def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object
     if any(row["extends"] for row in rows):
         yield "† Adds to a simpler model that ranks higher."
     if any(row["status"] != "ok" for row in rows):
-        yield "‡ The fit needs attention: see the table below."
+        yield "‡ The fit needs attention: see below."
 
 
 def _candidates(source: Source, rows: Rows) -> Table | None:
-    """Formulas and remarks. A dredged model's name is its formula, so it is listed only for trouble."""
-    rows = [row for row in rows if source.models.get(row["model"], {}).get("named") or row["status"] != "ok"]
+    """The named models. A dredged one's name is already its formula."""
+    rows = [row for row in rows if source.models.get(row["model"], {}).get("named")]
     if not rows:
         return None
     columns = [
@@ -122,17 +135,20 @@ def _candidates(source: Source, rows: Rows) -> Table | None:
     if any(row["extends"] for row in rows):
         simpler = [Name(row["extends"]) if row["extends"] else "" for row in rows]
         columns.append(Column("Adds to", simpler, "name"))
-    remarks = [_remark(row) for row in rows]
-    if any(remarks):
-        columns.append(Column("Note", remarks, "prose"))
-    return Table(
-        "Candidates", columns, row_styles=["" if row["status"] == "ok" else "troubled" for row in rows]
-    )
+    return Table("Candidates", columns)
 
 
-def _remark(row: dict[str, Any]) -> str:
-    note = as_sentence(row["note"])
-    if row["status"] == "ok":
-        return note
-    status = status_words(row["status"]).capitalize()
-    return f"{status}: {note}" if note else f"{status}."
+def _remarks(rows: Rows) -> list[Content]:
+    """Each status and note once, with the models that have it."""
+    models = defaultdict(list)
+    for row in rows:
+        if row["note"] or row["status"] != "ok":
+            models[row["status"], row["note"]].append(Name(row["model"]))
+    return [
+        {
+            "models": listed(names, most=len(names)),
+            "status": "" if status == "ok" else status_words(status),
+            "note": from_note(note) or "",
+        }
+        for (status, note), names in models.items()
+    ]

@@ -1,5 +1,7 @@
 """The tests between nested candidates."""
 
+from typing import Any
+
 from glmflow.report import numbers
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
@@ -24,15 +26,25 @@ def prepare(source: Source) -> Content | None:
         Column("Larger", [Name(row["full"]) for row in rows], "name"),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
         Column("Statistic", [numbers.fixed(row["f" if row["test"] == "F" else "chisq"]) for row in rows]),
-        Column("df", numbers.degrees(row["df"] for row in rows)),
+        Column("df", _degrees(source, rows)),
         Column("Test", [TEST_NAMES.get(row["test"], row["test"] or numbers.DASH) for row in rows], "text"),
     ]
     if any(row.get("p_bootstrap") is not None for row in rows):
         columns.insert(3, Column("p, simulated", [numbers.proportion(row["p_bootstrap"]) for row in rows]))
     notes: list[object] = ["df counts the parameters that the larger model adds."]
+    if any(row["test"] == "F" for row in rows):
+        notes.append("For F, its residual df follow.")
     if any(row["test"] == "boundary" for row in rows):
         notes.append(BOUNDARY_NOTE)
     if len(tests) > MOST_ROWS:
         pattern = "The first {shown} of {all} tests are shown; {file} has them all."
         notes.append(say(pattern, shown=MOST_ROWS, all=numbers.count(len(tests)), file=Name("tests.csv")))
     return {"table": Table("Tests between nested models", columns, notes)}
+
+
+def _degrees(source: Source, rows: list[dict[str, Any]]) -> list[str]:
+    fit = source.summary.tables["fit"]
+    residual = dict(zip(fit["model"], fit["df_residual"], strict=True))
+    added = numbers.degrees(row["df"] for row in rows)
+    left = numbers.degrees(residual.get(row["full"]) for row in rows)
+    return [f"{a}, {b}" if row["test"] == "F" else a for row, a, b in zip(rows, added, left, strict=True)]
