@@ -25,7 +25,7 @@ from glmflow.spec.schema import Spec
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """All that is known before fitting. It follows from the spec and the inputs alone, so any job can remake it."""
+    """All that is known before fitting. Any job can make it again from the spec and the inputs."""
 
     spec: Spec
     inputs: Mapping[str, Table]

@@ -58,15 +58,13 @@ class Candidate:
     @property
     def positive(self) -> dict[Expression, str]:
         """What must be above zero for a row to count, with the reason to give when it is not."""
-        trials = (
-            {self.left: "no trials"} if isinstance(self.left, Call) and self.left.function == "cbind" else {}
-        )
-        if self.weights is None:
-            return {**trials}
-        return {
-            **trials,
-            self.weights: "no trials" if self.family.weights_are == "trials" and not trials else "no weight",
-        }
+        positive: dict[Expression, str] = {}
+        if isinstance(self.left, Call) and self.left.function == "cbind":
+            positive[self.left] = "no trials"
+        if self.weights is not None:
+            are_trials = self.family.weights_are == "trials" and not positive
+            positive[self.weights] = "no trials" if are_trials else "no weight"
+        return positive
 
     @property
     def setting(self) -> tuple[object, ...]:

@@ -21,7 +21,7 @@ MOST_CELLS = 500_000_000  # 4 GB
 
 @dataclass(frozen=True, eq=False)
 class CodedTerm:
-    """A term's columns in one model: R's names for them, and their places in the pool. None is the intercept."""
+    """A term's columns in one model: R's names, and their places in the pool. None is the intercept."""
 
     term: Term | None
     names: list[str]
@@ -83,8 +83,8 @@ class Design:
                 self._values.append(column)
         if len(self.names) > MAX_COLUMNS or len(self.names) * self.rows > MOST_CELLS:
             raise refusal(
-                f"the models need {len(self.names):,} or more columns of {self.rows:,} rows, and the limits are "
-                f"{MAX_COLUMNS:,} columns and {MOST_CELLS:,} cells.",
+                f"the models need {len(self.names):,} or more columns of {self.rows:,} rows, "
+                f"and the limits are {MAX_COLUMNS:,} columns and {MOST_CELLS:,} cells.",
                 "Use fewer terms, or a random effect in place of a factor with many levels.",
             )
         return np.array([self.keys[key] for key in keys], dtype=np.intp)

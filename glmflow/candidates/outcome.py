@@ -83,7 +83,7 @@ class _Reader:
         if isinstance(value, Matrix) or (isinstance(value, Factor) and not value.logical):
             holds = "has several columns" if isinstance(value, Matrix) else "is a factor"
             raise refusal(
-                f"the response `{self.label}` {holds}, but the {self.family.name} family needs one number for each row.",
+                f"the response `{self.label}` {holds}, but the {self.family.name} family needs numbers.",
                 "For two outcomes, or `cbind(successes, failures)`, write `family: binomial`.",
                 excerpt=self.candidate.left.excerpt,
             )
@@ -108,9 +108,7 @@ class _Reader:
         if isinstance(value, Factor) and not value.logical:
             return self.two_levels(value, weights)
         shares = self.numbers()
-        advice = (
-            "For a percentage, divide by 100; for counts of successes, write `cbind(successes, failures)`."
-        )
+        advice = "Divide a percentage by 100. For counts of successes, write `cbind(successes, failures)`."
         self.require(
             (shares >= 0) & (shares <= 1), shares, self.label, "0 and 1, or proportions between them", advice
         )
@@ -141,7 +139,7 @@ class _Reader:
 
     def from_proportions(self, shares: Array, trials: Array | None) -> Response:
         if trials is None:
-            advice = "Give the number of trials as `weights`. A proportion of no count, such as cover, suits `family: beta`."
+            advice = "Give the trials as `weights`. A proportion such as cover suits `family: beta`."
             self.require(
                 (shares == 0) | (shares == 1),
                 shares,
@@ -163,7 +161,8 @@ class _Reader:
         faulty, frame = np.flatnonzero(~holds), self.evaluator.frame
         others = f" {len(faulty) - 1:,} other rows are like it." if len(faulty) > 2 else ""
         raise refusal(
-            f"`{label}` is {number_label(values[faulty[0]])}, but the {self.family.name} family needs {need}.{others}",
+            f"`{label}` is {number_label(values[faulty[0]])}, "
+            f"but the {self.family.name} family needs {need}.{others}",
             advice,
             Place(frame.file, row=int(frame.rows[faulty[0]])),
         )

@@ -1,6 +1,7 @@
 """Cut the fitting into shards of like cost, and put their fits together again."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def pack(costs: Sequence[float], seconds: float = SHARD_SECONDS) -> list[range]:
     count = int(np.clip(round(ends[-1] / seconds), 1, MOST_SHARDS))
     shard = ((ends - np.asarray(costs) / 2) / ends[-1] * count).astype(int)
     edges = [0, *(np.flatnonzero(np.diff(shard)) + 1).tolist(), len(ends)]
-    return [range(first, stop) for first, stop in zip(edges, edges[1:], strict=False)]
+    return [range(first, stop) for first, stop in pairwise(edges)]
 
 
 def fit_pieces(

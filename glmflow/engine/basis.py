@@ -19,7 +19,9 @@ class Basis:
 
     def enter(self, batch: Batch) -> Batch:
         def convert(values: Array | None) -> Array | None:
-            return None if values is None else np.linalg.solve(self.to_original, values[:, self.slots].T).T
+            if values is None:
+                return None
+            return np.asarray(np.linalg.solve(self.to_original, values[:, self.slots].T).T, dtype=float)
 
         held = None if batch.held is None else convert(batch.fixed_values())
         start = None if batch.start is None else np.where(batch.masks, batch.start, batch.fixed_values())
@@ -53,25 +55,21 @@ def can_centre(predictor: Predictor, free: Mask) -> bool:
 
 def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> Basis:
     """With `orthogonal`, for members that share one nearly aliased mask, its columns are made so."""
-    free = batch.masks.all(axis=0)
+    free = np.all(batch.masks, axis=0)
     used = batch.masks.any(axis=0) | (batch.fixed_values() != 0).any(axis=0)
     slots = np.flatnonzero(used)
     to_original = np.zeros((len(slots), len(slots)))
     predictors = []
-    changes: dict[tuple[int, int], Array] = {}
     for k, predictor in enumerate(problem.predictors):
         chosen = np.flatnonzero(used[predictor.slots])
-        run = (predictor.first, len(predictor.columns))
-        if k in problem.owners:
-            change = _scaling(predictor, chosen, can_centre(predictor, free))
-            if orthogonal:
-                change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
-            changes[run] = change * (problem.likelihood.unit(problem.y) if k == 0 else 1)
-        first = int(used[: predictor.first].sum())
-        working = replace(
-            predictor, columns=Columns(_transformed(predictor.columns, chosen, changes[run])), first=first
-        )
-        to_original[working.slots, working.slots] = changes[run]
+        change = _scaling(predictor, chosen, can_centre(predictor, free))
+        if orthogonal:
+            change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
+        if k == 0:
+            change *= problem.likelihood.unit(problem.y)
+        columns = Columns(_transformed(predictor.columns, chosen, change))
+        working = replace(predictor, columns=columns, first=int(used[: predictor.first].sum()))
+        to_original[working.slots, working.slots] = change
         predictors.append(working)
     return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
 

@@ -34,6 +34,9 @@ class Summit(NamedTuple):
     drifting: Mask
     floor: Array
 
+    def take(self, members: Index) -> "Summit":
+        return Summit._make(part[members] for part in self)
+
 
 def climb(evaluate: Callable[[Array, Index], Proposal], start: Array, tolerance: float = 1e-6) -> Summit:
     """Maximise from `start` (members, size). `evaluate(x, members)` serves the members still climbing.

@@ -64,7 +64,7 @@ class Columns:
             pass  # aliased or nearly so, which takes the slower QR to tell apart
         factor, step = np.zeros((len(self), len(self))), max(QR_ROWS, 4 * len(self))
         for first in range(0, self.values.shape[1], step):
-            factor = np.linalg.qr(np.vstack([factor, self.values[:, first : first + step].T]), mode="r")
+            factor = np.linalg.qr(np.vstack([factor, self.values[:, first : first + step].T]), mode="r")  # type: ignore[assignment]
         return np.asarray(factor)
 
     @cached_property
@@ -91,7 +91,8 @@ class Columns:
         if self._full_rank:
             return order
         everything = np.ones((1, len(order)), bool)
-        return order[_residual_lengths(self.factor[:, order], everything, self.tolerances[order])[0] > 0]
+        left = _residual_lengths(self.factor[:, order], everything, self.tolerances[order])[0]
+        return order[np.flatnonzero(left)]
 
     @cached_property
     def _full_rank(self) -> bool:
@@ -109,7 +110,7 @@ class Columns:
         chunks = (distinct[first : first + step] for first in range(0, len(distinct), step))
         left = np.concatenate([_residual_lengths(self.factor, chunk, self.tolerances) for chunk in chunks])
         kept = left > 0
-        return kept[position], (kept & (left < safe)).any(axis=1)[position]
+        return kept[position], np.any(kept & (left < safe), axis=1)[position]
 
 
 def distinct_rows(masks: Mask) -> tuple[Mask, Index]:

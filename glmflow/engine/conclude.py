@@ -17,7 +17,7 @@ EXACT_DISPERSION = 1e-18  # of the response's own
 def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
     """The fits of `members`, and the directions in which they ran to infinity, if any did."""
     problem, masks = surface.problem, surface.batch.masks[members]
-    x, value, converged, drifting, floor = (part[members] for part in maxima.summit)
+    x, value, converged, drifting, floor = maxima.summit.take(members)
     sums = surface.sums(x, members, problem.likelihood.expected if problem.plain else None)
     roots, definite = inverse_root(sums.information, masks)
     endings = np.where(np.isfinite(value), Ending.NOT_CONVERGED, Ending.NO_START)
@@ -52,12 +52,12 @@ def split_limits(gram: Array, information: Array, masks: Mask, least: Array) -> 
     """
     whiten = inverse_root(gram[None], masks)[0]
     whitened = whiten.mT @ np.nan_to_num(masked(information, masks)) @ whiten
-    values, vectors = np.linalg.eigh(whitened + np.eye(masks.shape[1]) * ~whiten.any(axis=1)[:, None, :])
+    values, vectors = np.linalg.eigh(whitened + np.eye(masks.shape[1]) * ~np.any(whiten, axis=1)[:, None, :])
     directions = whiten @ vectors
     informed = values > least[:, None]
     roots = directions * (informed / np.sqrt(np.where(informed, values, 1)))[:, None, :]
     limits = directions * (~informed / np.maximum(np.abs(directions).max(axis=1), 1e-300))[:, None, :]
-    return roots, limits, (values > -least[:, None]).all(axis=1)
+    return roots, limits, values.min(axis=1) > -least
 
 
 def _design_gram(problem: Problem) -> Array:

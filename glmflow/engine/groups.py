@@ -21,8 +21,8 @@ USUAL_PASSES = 4
 
 def screen(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
     """The masks without their aliased columns, and which members are nearly aliased even so."""
-    masks, delicate, free = masks.copy(), np.zeros(len(masks), bool), masks.all(axis=0)
-    for predictor in problem.owners.values():
+    masks, delicate, free = masks.copy(), np.zeros(len(masks), bool), np.all(masks, axis=0)
+    for predictor in problem.predictors:
         if not predictor.constant:
             kept, near = predictor.columns.screen(masks[:, predictor.slots], can_centre(predictor, free))
             masks[:, predictor.slots] = kept
@@ -36,7 +36,7 @@ def screen_rows(surface: Surface) -> Batch:
     if batch.weights is None:
         return batch
     masks = batch.masks.copy()
-    for k, predictor in problem.owners.items():
+    for k, predictor in enumerate(problem.predictors):
         if not predictor.constant:
             cross = surface.cross(k, k)
             packed = np.zeros((len(batch), cross.width))

@@ -57,7 +57,7 @@ def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
         np.abs(values), SMALLEST_EIGENVALUE * np.abs(values).max(axis=1, keepdims=True) + 1e-100
     )
     roots = vectors / np.sqrt(sizes)[:, None, :] * (masks / scale)[:, :, None]
-    return roots, (values > 0).all(axis=1)
+    return roots, values.min(axis=1, initial=1) > 0
 
 
 def masked(matrices: Array, masks: Mask) -> Array:

@@ -15,6 +15,7 @@ from glmflow.families.base import Derivatives
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
+TOLERANCE = 1e-6  # the last step is still taken, which leaves an error of about its square
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 MEMBERS_AT_ONCE = 512
 BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
@@ -48,15 +49,18 @@ def maximise(surface: Surface) -> Maxima:
     return Maxima(best, on_edge)
 
 
-def ascend(surface: Surface, start: Array, members: Index, derive: Derive | None = None) -> Summit:
+def ascend(
+    surface: Surface, start: Array, members: Index, derive: Derive | None = None, tolerance: float = TOLERANCE
+) -> Summit:
     """Climb from `start`, which has a row for each of `members`."""
 
     def evaluate(x: Array, climbing: Index) -> Proposal:
         chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
         proposals = [_propose(surface, x[chunk], members[climbing[chunk]], derive) for chunk in chunks]
-        return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
+        value, step, gain, floor = map(np.concatenate, zip(*proposals, strict=True))
+        return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
 
-    return climb(evaluate, start, 1e-6 * surface.scale)
+    return climb(evaluate, start, tolerance * surface.scale)
 
 
 def _propose(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
@@ -94,7 +98,7 @@ def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
     if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or crowded:
         return None
     largest = np.concatenate(
-        [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.owners.values()],
+        [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors],
         axis=1,
     )
     surface, only = Surface(problem, Batch(largest)), np.arange(1)
@@ -128,7 +132,7 @@ def _approach_edge(surface: Surface, best: Summit, start: Array, members: Index)
     path = [start]
     for height in BARRIERS:
         derive = partial(_with_barrier, problem.likelihood, height * surface.scale)
-        summit = ascend(surface, path[-1], members, derive)
+        summit = ascend(surface, path[-1], members, derive, min(TOLERANCE, height / 1000))
         path.append(summit.x)
     value = surface.sums(summit.x, members).value
     found = summit.converged & (value > best.value[members] - 1e-4)

@@ -16,10 +16,7 @@ from glmflow.families.response import Response
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A linear predictor: `columns` times the coefficients from position `first` on, plus `offset`.
-
-    Predictors may share their coefficients, by having the same `first` and the same number of columns.
-    """
+    """A linear predictor: `columns` times the coefficients from position `first` on, plus `offset`."""
 
     columns: Columns
     first: int = 0
@@ -53,13 +50,7 @@ class Problem:
     @property
     def size(self) -> int:
         """The length of a vector of coefficients."""
-        return max(predictor.slots.stop for predictor in self.predictors)
-
-    @cached_property
-    def owners(self) -> dict[int, Predictor]:
-        """The first predictor of each run of coefficients, by its position among the predictors."""
-        runs = [predictor.slots for predictor in self.predictors]
-        return {k: predictor for k, predictor in enumerate(self.predictors) if runs.index(runs[k]) == k}
+        return max(predictor.first + len(predictor.columns) for predictor in self.predictors)
 
     @cached_property
     def plain(self) -> bool:

@@ -18,7 +18,7 @@ def guesses(problem: Problem, batch: Batch) -> list[list[Array]]:
 def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> Array:
     """The coefficients whose predictors come closest to `guess`, by least squares."""
     x = batch.fixed_values()
-    for k, predictor in problem.owners.items():
+    for k, predictor in enumerate(problem.predictors):
         columns, masks = predictor.columns.values, batch.masks[:, predictor.slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
         gram = columns @ columns.T
@@ -41,7 +41,7 @@ def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Arra
 def off_boundaries(problem: Problem, batch: Batch, start: Array, guess: list[Array]) -> Array:
     """`start`, with any own parameter that sits at a limit brought back to where the likelihood slopes."""
     start = np.where(batch.masks, start, batch.fixed_values())
-    for k, predictor in problem.owners.items():
+    for k, predictor in enumerate(problem.predictors):
         if predictor.constant and not problem.estimates_dispersion:
             values = start[:, predictor.slots]
             inside = np.clip(values, guess[k] - OWN_RANGE, guess[k] + OWN_RANGE)

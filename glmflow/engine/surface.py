@@ -151,7 +151,7 @@ class Surface:
     def rows_used(self) -> Array:
         if self.batch.weights is None:
             return np.full(len(self.batch), float(len(self.problem.y)))
-        return np.count_nonzero(self.batch.weights, axis=1).astype(float)
+        return np.asarray(np.count_nonzero(self.batch.weights, axis=1), dtype=float)
 
 
 def weighted(values: Array, tile: Tile, shape: tuple[int, ...]) -> Array:

@@ -17,7 +17,7 @@ Measure = Literal["density", "probability", "mixed"]
 
 
 class Derivatives(NamedTuple):
-    """Each row's log density, and its derivatives by predictor. `second` holds (k, j) for k <= j, unless 0."""
+    """Each row's log density, and its derivatives by predictor. `second` is keyed by (k, j), k <= j."""
 
     loglik: Array
     first: list[Array]
@@ -115,7 +115,7 @@ class Family(ABC):
 
 
 class Glm(Family):
-    """A family that R's `glm` or `glm.nb` fits: it has a deviance, and expected information in closed form."""
+    """A family that R's `glm` or `glm.nb` fits: it has a deviance and an expected information."""
 
     # Whether R scales the standard errors by Pearson's dispersion, and so uses t and F.
     estimates_dispersion = False

@@ -30,7 +30,7 @@ class Binomial(Glm):
         else:
             surprise = y.values - y.trials * (logit >= 0)
             loglik = surprise * logit - y.trials * log_stretch + y.log_choose
-            rare *= y.trials
+            rare = rare * y.trials
         return Derivatives(loglik, [surprise + np.copysign(rare, logit + 0.0)], {(0, 0): -rare * common})
 
     def information(self, y: Response, /, *s: Array) -> Array:

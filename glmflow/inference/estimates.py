@@ -9,7 +9,6 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.design import columns_of
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Fits
 from glmflow.inference.wald import wald_columns
 from glmflow.selection.ranking import Ranking
@@ -105,6 +104,6 @@ def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:
     columns |= problem.likelihood.family.own_values(
         *(limiting[:, own.first] for own in problem.predictors[1:])
     )
-    if is_linear(problem):
+    if "sigma" in columns and problem.plain:
         columns["sigma"] = np.sqrt(columns["dispersion"])
     return columns

@@ -23,7 +23,9 @@ def tabled(ranking: Ranking) -> Index:
     order, comparison = ranking.order, ranking.comparison
     dredged = ~np.array([block.members.named for block in comparison.blocks])[comparison.block_of(order)]
     marked = [number for one in ranking.sets for number in (one.null, one.largest) if number is not None]
-    return order[~dredged | (np.cumsum(dredged) <= DREDGED_IN_TABLES) | np.isin(order, marked)]
+    return order[
+        np.flatnonzero(~dredged | (np.cumsum(dredged) <= DREDGED_IN_TABLES) | np.isin(order, marked))
+    ]
 
 
 def ranking_table(ranking: Ranking, extends: Index) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Which candidates are nested in which, by the spaces that their columns span, however terms are spelt."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from glmflow.selection.relations import Relation, relation
 
 @dataclass(frozen=True, eq=False)
 class _Space:
-    """The larger block's columns, then whatever else the smaller needs: its own, and the offsets' difference."""
+    """The larger block's columns, then the smaller's other columns, then the offsets' difference."""
 
     columns: Columns
     small: Index
@@ -108,12 +108,10 @@ def _joint_space(small: Block, large: Block) -> _Space:
             places[key] = len(places)
             extra.append(small.design.columns.values[column])
     offset = None
-    offsets: Sequence[Array | float] = [
-        0.0 if b.design.offset is None else b.design.offset for b in (small, large)
-    ]
-    if not np.allclose(*offsets, rtol=1e-12, atol=1e-12):
+    ours, theirs = (np.zeros(1) if b.design.offset is None else b.design.offset for b in (small, large))
+    if not np.allclose(ours, theirs, rtol=1e-12, atol=1e-12):
         offset = len(places)
-        extra.append(np.subtract(*offsets))
+        extra.append(ours - theirs)
     columns = Columns(np.vstack([large.design.columns.values, *extra])) if extra else large.design.columns
     return _Space(columns, np.array([places[key] for key in small.design.keys], dtype=np.intp), offset)
 

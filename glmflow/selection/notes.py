@@ -79,9 +79,10 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
     match fits.endings[member]:
         case Ending.BOUNDARY:
             limit = f", where the model is the {family.limit}" if family.limit else ""
-            return f"{' or '.join(family.parameters).capitalize()} runs to its limit{limit}, and still counts in df."
+            own = " or ".join(f"`{name}`" for name in family.parameters)
+            return f"{own} runs to its limit{limit}, and still counts in df."
         case Ending.EDGE:
-            return f"A fitted mean lies at the edge of what the {link} link allows, so standard errors are unreliable."
+            return f"A fitted mean is at the edge of the {link} link's range, so standard errors are rough."
         case Ending.SEPARATED:
             return (
                 f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
@@ -90,7 +91,7 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try fewer terms, or the family's default link."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
-            return f"No coefficients keep every mean in the range of the {link} link. Try an intercept, or another link."
+            return f"No coefficients keep all means in the {link} link's range. Try another link."
         case Ending.NO_START | Ending.EXACT:
             return "The model fits every row exactly, so its likelihood has no maximum."
     return ""

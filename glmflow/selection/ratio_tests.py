@@ -26,7 +26,8 @@ def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> lis
             inside = nesting.inside(numbers, numbers)
             if not inside.any():
                 raise refusal(
-                    f"`{names[0]}` and `{names[1]}` are not nested, so they cannot be tested: {nesting.obstacle(*numbers)}.",
+                    f"`{names[0]}` and `{names[1]}` are not nested, so they cannot be tested: "
+                    f"{nesting.obstacle(*numbers)}.",
                     "Remove the pair from `tests`. The ranking compares models that are not nested.",
                     spec.place("tests", position),
                 )

@@ -10,7 +10,7 @@ from glmflow.selection.sets import same_values
 
 @dataclass(frozen=True)
 class Relation:
-    """`obstacle` says why the smaller cannot be nested in the larger. `boundary`: it lies on the larger's edge."""
+    """`obstacle` says why the smaller cannot be nested. With `boundary`, it lies on the larger's edge."""
 
     obstacle: str | None = None
     boundary: bool = False

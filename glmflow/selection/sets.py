@@ -20,7 +20,7 @@ KIND_WORDS = {
 
 @dataclass(frozen=True)
 class ModelSet:
-    """`blocks` are all of its own; `rivals` are those with a criterion to rank by. `reason` is why it is apart."""
+    """`rivals` are those of its `blocks` that have a criterion. `reason` says why it stands apart."""
 
     number: int
     blocks: tuple[int, ...]

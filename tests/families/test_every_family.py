@@ -1,0 +1,138 @@
+"""One suite for every family and link. A new family joins it by being in `FAMILIES`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import integrate, special
+
+import glmflow
+from glmflow.families import FAMILIES
+from glmflow.families.likelihood import Likelihood
+from glmflow.families.links import LINKS
+from glmflow.families.response import Response
+from glmflow.families.special import log_rising_ratio, trigamma
+
+CLASSES = list(dict.fromkeys(FAMILIES.values()))
+families = pytest.mark.parametrize("family", [c() for c in CLASSES], ids=lambda family: family.name)
+likelihoods = pytest.mark.parametrize(
+    "likelihood",
+    [Likelihood(c(), LINKS[link]) for c in CLASSES for link in c.links],
+    ids=lambda likelihood: f"{likelihood.family.name}-{likelihood.link.name}",
+)
+TRIALS = 7.0
+
+
+def simulate(likelihood, rows, seed=1):
+    """A response, the predictors that made it, and the covariate of the mean."""
+    rng, family = np.random.default_rng(seed), likelihood.family
+    x = rng.uniform(size=rows)
+    low, high = likelihood.link.forward(np.array([0.2, 0.7] if family.scale == "logit" else [2.0, 5.0]))
+    eta = [low + (high - low) * x, *(np.array([0.4]) for _ in family.parameters)]
+    blank = Response(np.zeros(rows), np.full(rows, TRIALS) if family.weights_are == "trials" else None)
+    return blank.with_values(family.draw(rng, blank, *likelihood.scales(*eta))), eta, x
+
+
+@likelihoods
+def test_derivatives_agree_with_differences(likelihood):
+    y, eta, _ = simulate(likelihood, 40)
+    exact, h = likelihood.derivatives(y, *eta), 1e-6
+    for k in range(len(eta)):
+        up, down = (
+            likelihood.derivatives(y, *(e + d * (j == k) for j, e in enumerate(eta))) for d in (h, -h)
+        )
+        np.testing.assert_allclose(exact.first[k], (up.loglik - down.loglik) / (2 * h), rtol=1e-5, atol=1e-7)
+        for j in range(k + 1):
+            difference = (up.first[j] - down.first[j]) / (2 * h)
+            np.testing.assert_allclose(
+                exact.second.get((j, k), 0) + 0 * difference, difference, rtol=1e-5, atol=1e-7
+            )
+
+
+def one_row(family):
+    s = [np.array([0.3]), *(np.array([0.4]) for _ in family.parameters)]
+    return s, lambda values: Response(
+        values, np.full(len(values), TRIALS) if family.weights_are == "trials" else None
+    )
+
+
+def expectation(family, function, upto=np.inf):
+    s, response = one_row(family)
+
+    def weighted(values):
+        y = response(np.atleast_1d(values).astype(float))
+        return function(y.observed) * np.exp(family.loglik(y, *s))
+
+    if family.support.measure == "probability":
+        return weighted(np.arange(min(upto, TRIALS if family.weights_are == "trials" else 400) + 1)).sum()
+    lowest = -np.inf if family.support.holds(np.array([-1.0]))[0] else 0
+    return integrate.quad(lambda value: weighted(value)[0], lowest, upto)[0]
+
+
+@families
+def test_density_sums_or_integrates_to_one(family):
+    assert expectation(family, np.ones_like) == pytest.approx(1, abs=1e-7)
+
+
+@families
+def test_cdf_and_variance_follow_from_the_density(family):
+    s, response = one_row(family)
+    y, mean = response(np.array([2.0])), expectation(family, lambda value: value)
+    assert family.cdf(y, *s)[0] == pytest.approx(expectation(family, np.ones_like, upto=2), abs=1e-7)
+    assert family.variance(y, *s)[0] == pytest.approx(
+        expectation(family, lambda v: (v - mean) ** 2), rel=1e-5
+    )
+
+
+@families
+def test_draws_follow_the_cdf(family):
+    (first, *own), response = one_row(family)
+    draws = family.draw(np.random.default_rng(2), response(np.zeros(40_000)), np.repeat(first, 40_000), *own)
+    assert np.mean(draws <= 2) == pytest.approx(
+        family.cdf(response(np.array([2.0])), first, *own)[0], abs=0.01
+    )
+
+
+ORACLE_LINKS = {
+    "inverse": "InversePower",
+    "inverse_squared": "InverseSquared",
+    "cloglog": "CLogLog",
+    "cauchit": "Cauchy",
+}
+
+
+@likelihoods
+@pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.DomainWarning")
+def test_estimates_agree_with_statsmodels(likelihood):
+    y, _, x = simulate(likelihood, 400)
+    name, link = likelihood.family.name, likelihood.link.name
+    left = "y" if y.trials is None else "cbind(y, 7 - y)"
+    spec = {"family": name, "link": link, "models": {"m": f"{left} ~ x"}}
+    result = glmflow.analyse(spec, pd.DataFrame({"y": y.values, "x": x}))
+    kind = {"negbin": "NegativeBinomial", "lognormal": "Gaussian"}.get(
+        name, name.removeprefix("quasi").title()
+    )
+    options = {"alpha": 1 / result.fit["theta"].item()} if name == "negbin" else {}
+    oracle_link = getattr(sm.families.links, ORACLE_LINKS.get(link, link.title()))()
+    family = getattr(sm.families, kind.replace("_", ""))(oracle_link, check_link=False, **options)
+    endog = y.log if name == "lognormal" else y.observed
+    start = [likelihood.link.forward(endog.mean()), 0]
+    oracle = sm.GLM(endog, sm.add_constant(x), family, var_weights=y.trials)
+    oracle = oracle.fit(start, tol=1e-13, scale="X2" if likelihood.family.estimates_dispersion else None)
+    np.testing.assert_allclose(result.coefficients["estimate"], oracle.params, rtol=1e-5)
+    np.testing.assert_allclose(result.coefficients["std_error"], oracle.bse, rtol=1e-5)
+    assert result.fit["deviance"].item() == pytest.approx(oracle.deviance)
+
+
+def test_trigamma_agrees_with_scipy():
+    x = np.geomspace(1e-6, 1e9, 60)
+    np.testing.assert_allclose(trigamma(x), special.polygamma(1, x), rtol=1e-13)
+
+
+@pytest.mark.parametrize("theta", [1e-3, 1.0, 11.9, 12.1, 1e4, 1e10])
+def test_rising_ratio_keeps_its_digits(theta):
+    # For a whole y, the ratio is the product of 1 + k / theta over k < y.
+    k = np.arange(9)
+    expected = np.log1p(k / theta).sum(), -(k / (theta + k)).sum(), (k * theta / (theta + k) ** 2).sum()
+    found = log_rising_ratio(np.array([9.0]), np.log([theta]))
+    np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-10, atol=1e-14)
