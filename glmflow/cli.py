@@ -151,6 +151,23 @@ def fit_job(work: Path, shard: int) -> None:
     jobs.fit(Work(work), shard)
 
 
+@stage.command("rank")
+@click.argument("work", type=PATH)
+def rank_job(work: Path) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.rank(Work(work))
+
+
+@stage.command("refit")
+@click.argument("work", type=PATH)
+@click.argument("shard", type=int)
+def refit_job(work: Path, shard: int) -> None:
+    from glmflow.workflow import jobs
+
+    jobs.refit(Work(work), shard)
+
+
 @stage.command("summarise")
 @click.argument("work", type=PATH)
 def summarise_job(work: Path) -> None:

@@ -31,9 +31,14 @@ def analysis(wildcards):
     return GLMFLOW.analyses[wildcards.spec]
 
 
-def fitted_shards(wildcards):
-    plan = checkpoints.plan.get(**wildcards).output[0]
-    return Work(Path(plan).parent).fits()
+def work_after(step, wildcards):
+    """The work folder, once a checkpoint has written its count of shards there."""
+    return Work(Path(step.get(**wildcards).output[0]).parent)
+
+
+def summary(wildcards):
+    work = work_after(checkpoints.rank, wildcards)
+    return work.late_summary if work.refits() else work.ranked
 
 
 checkpoint plan:
@@ -60,11 +65,33 @@ rule fit:
         "{STAGE:q} fit -- {params.work:q} {wildcards.shard}"
 
 
+checkpoint rank:
+    input:
+        lambda wildcards: work_after(checkpoints.plan, wildcards).fits(),
+    output:
+        directory(WORK.ranked),
+    params:
+        work=str(WORK.folder),
+    shell:
+        "{STAGE:q} rank -- {params.work:q}"
+
+
+rule refit:
+    input:
+        WORK.ranked,
+    output:
+        WORK.refit("{shard}"),
+    params:
+        work=str(WORK.folder),
+    shell:
+        "{STAGE:q} refit -- {params.work:q} {wildcards.shard}"
+
+
 rule summarise:
     input:
-        fitted_shards,
+        lambda wildcards: work_after(checkpoints.rank, wildcards).refits(),
     output:
-        directory(WORK.summary),
+        directory(WORK.late_summary),
     params:
         work=str(WORK.folder),
     shell:
@@ -73,7 +100,7 @@ rule summarise:
 
 rule render:
     input:
-        WORK.summary,
+        summary,
     output:
         WORK.receipt,
     params:

@@ -4,7 +4,7 @@ A job is a process of its own, so each imports only what it needs.
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +17,8 @@ from glmflow.workflow.project import Project, load_member
 from glmflow.workflow.work import Work
 
 if TYPE_CHECKING:
-    from glmflow.stages import Plan
+    from glmflow.candidates.shards import Arrays
+    from glmflow.stages import Plan, Ranked
 
 
 def plan(work: Work, path: Path, out: Path) -> None:
@@ -40,32 +41,41 @@ def plan(work: Work, path: Path, out: Path) -> None:
     (work.spec / path.name).write_text(spec.text, encoding="utf-8", newline="")
     work.inputs.mkdir()
     for name, table in inputs.items():
-        table.save(work.inputs / f"{name}.npz")
-    work.shard_count.write_text(str(shards), encoding="utf-8")
+        table.save(work.inputs / f"{name}.arrow")
+    work.fit_count.write_text(str(shards), encoding="utf-8")
 
 
 def fit(work: Work, shard: int) -> None:
-    import numpy as np
-
     from glmflow import stages
 
     with _keeping_faults(work):
-        np.savez(work.fit(shard), allow_pickle=False, **stages.fit(_planned(work), shard))
+        _save(stages.fit(_planned(work), shard), work.fit(shard))
+
+
+def rank(work: Work) -> None:
+    """Count the shards of refits. Unless there are several, go on to the summary, which saves two jobs."""
+    from glmflow import stages
+
+    work.ranked.mkdir()
+    with _keeping_faults(work):
+        ranked = _ranked(work)
+        shards_left = ranked.shards if ranked.shards > 1 else 0
+        if not shards_left:
+            refits = [stages.refit(ranked, shard) for shard in range(ranked.shards)]
+            _save_summary(ranked, refits, work.early_summary)
+    work.refit_count.write_text(str(shards_left), encoding="utf-8")
+
+
+def refit(work: Work, shard: int) -> None:
+    from glmflow import stages
+
+    with _keeping_faults(work):
+        _save(stages.refit(_ranked(work), shard), work.refit(shard))
 
 
 def summarise(work: Work) -> None:
-    import numpy as np
-
-    from glmflow import stages
-
-    fits = []
-    for path in work.fits():
-        with np.load(path) as arrays:
-            fits.append(dict(arrays))
     with _keeping_faults(work):
-        summary = stages.summarise(_planned(work), fits)
-    work.summary.mkdir()
-    summary.save(work.summary)
+        _save_summary(_ranked(work), map(_load, work.refits()), work.late_summary)
 
 
 def render(work: Work, path: Path, out: Path) -> None:
@@ -75,7 +85,7 @@ def render(work: Work, path: Path, out: Path) -> None:
     with _keeping_faults(work):
         spec = load_member(path)
         _refuse_if_changed(work, spec, path)
-        write_results(spec, Summary.load(work.summary), out)
+        write_results(spec, Summary.load(work.late_summary if work.refits() else work.early_summary), out)
     work.receipt.write_text(report_fingerprint(spec, out), encoding="utf-8")
 
 
@@ -92,6 +102,32 @@ def _planned(work: Work) -> "Plan":
 
     (path,) = work.spec.iterdir()
     return stages.plan(load_spec(path), {saved.stem: Table.load(saved) for saved in work.inputs.iterdir()})
+
+
+def _ranked(work: Work) -> "Ranked":
+    from glmflow import stages
+
+    return stages.rank(_planned(work), map(_load, work.fits()))
+
+
+def _save_summary(ranked: "Ranked", refits: Iterable["Arrays"], folder: Path) -> None:
+    from glmflow import stages
+
+    folder.mkdir()
+    stages.summarise(ranked, refits).save(folder)
+
+
+def _save(arrays: "Arrays", path: Path) -> None:
+    import numpy as np
+
+    np.savez(path, allow_pickle=False, **arrays)
+
+
+def _load(path: Path) -> "Arrays":
+    import numpy as np
+
+    with np.load(path) as arrays:
+        return dict(arrays)
 
 
 def _refuse_if_changed(work: Work, spec: Spec, path: Path) -> None:

@@ -26,17 +26,36 @@ class Work:
         return self.plan / "inputs"
 
     @property
-    def shard_count(self) -> Path:
+    def fit_count(self) -> Path:
         return self.plan / "shards.txt"
 
     def fit(self, shard: int | str) -> Path:
         return self.folder / "fits" / f"{shard}.npz"
 
     def fits(self) -> list[Path]:
-        return [self.fit(shard) for shard in range(int(self.shard_count.read_text(encoding="utf-8")))]
+        return [self.fit(shard) for shard in _shards(self.fit_count)]
 
     @property
-    def summary(self) -> Path:
+    def ranked(self) -> Path:
+        return self.folder / "ranked"
+
+    @property
+    def refit_count(self) -> Path:
+        return self.ranked / "shards.txt"
+
+    def refit(self, shard: int | str) -> Path:
+        return self.folder / "refits" / f"{shard}.npz"
+
+    def refits(self) -> list[Path]:
+        return [self.refit(shard) for shard in _shards(self.refit_count)]
+
+    @property
+    def early_summary(self) -> Path:
+        """Written by `rank`, where the refits are too few to be worth jobs of their own."""
+        return self.ranked / "summary"
+
+    @property
+    def late_summary(self) -> Path:
         return self.folder / "summary"
 
     @property
@@ -47,3 +66,7 @@ class Work:
     @property
     def fault(self) -> Path:
         return self.folder / "fault.txt"
+
+
+def _shards(count: Path) -> range:
+    return range(int(count.read_text(encoding="utf-8")))
