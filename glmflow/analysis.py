@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from glmflow import stages
-from glmflow.errors import nearest, refusal
 from glmflow.inference.export import statsmodels_fit
 from glmflow.report.render import render_report, write_results
 from glmflow.results.provenance import provenance
@@ -49,13 +48,8 @@ class Result:
 
     def to_statsmodels(self, name: str) -> Any:
         """The candidate `name` as fitted statsmodels results, on the same rows and columns."""
-        comparison = self._plan.comparison
-        if name not in comparison.named:
-            close = nearest(name, comparison.named)
-            raise refusal(
-                f"there is no model `{name}`.", f"Write `{close}`." if close else "See `result.ranking`."
-            )
-        index, member = comparison.locate(comparison.named[name])
+        comparison = self._plan.cases[0].comparison
+        index, member = comparison.locate(comparison.require(name))
         return statsmodels_fit(comparison.blocks[index], member)
 
     def __repr__(self) -> str:

@@ -6,21 +6,42 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glmflow.candidates.comparison import Comparison, build_comparison
 from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack
+from glmflow.checks.tables import check_tables
 from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_table, table_from_dataframe
 from glmflow.data.table import Table
-from glmflow.errors import located, refusal
-from glmflow.inference.estimates import coefficients_table, fit_table
-from glmflow.results import rankings
+from glmflow.errors import Faults, located, refusal
+from glmflow.inference.details import check_means, detail_tables
+from glmflow.inference.methods import method_tables
+from glmflow.inference.posterior import posterior_tables
+from glmflow.inference.predictions import new_rows, prediction_tables
+from glmflow.inference.random_effects import random_tables
+from glmflow.inference.smooths import smooth_tables
+from glmflow.inference.study import Study
+from glmflow.results.assembly import assemble, stack_cases
+from glmflow.results.averages import averaging_tables
+from glmflow.results.rankings import ranking_tables
 from glmflow.results.summary import Summary
-from glmflow.selection.nesting import Nesting
-from glmflow.selection.passengers import extended
-from glmflow.selection.ranking import rank
-from glmflow.selection.ratio_tests import Pair, requested_pairs, tested_pairs, tests_table
-from glmflow.selection.sets import ModelSet, find_sets
+from glmflow.selection.case import Case
+from glmflow.selection.cases import plan_cases
 from glmflow.spec.schema import Spec
+from glmflow.validation.refits import Refit, check_validation, plan_refits, run_refit, validation_tables
+
+Progress = Callable[[float], None]  # told the planned seconds of each piece as it is done
+Shards = Iterable[Mapping[str, np.ndarray]]
+
+TABLE_MAKERS = (
+    ranking_tables,
+    averaging_tables,
+    detail_tables,
+    random_tables,
+    smooth_tables,
+    method_tables,
+    posterior_tables,
+    prediction_tables,
+    check_tables,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +50,7 @@ class Plan:
 
     spec: Spec
     inputs: Mapping[str, Table]
-    comparison: Comparison
-    sets: list[ModelSet]
-    nesting: Nesting
-    requested: list[Pair]
+    cases: list[Case]
     pieces: list[Piece]
     runs: list[range]  # the pieces of each shard
 
@@ -41,54 +59,100 @@ class Plan:
         return len(self.runs)
 
     @property
+    def seconds(self) -> float:
+        return sum(piece.seconds for piece in self.pieces)
+
+    @property
     def candidates(self) -> int:
-        return len(self.comparison)
+        return sum(len(case.comparison) for case in self.cases)
 
     @property
     def rows(self) -> int:
-        return self.comparison.n
+        return max(case.comparison.n for case in self.cases)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """Each case ranked, and the refits still to make. Any job can remake it from the plan and the fits."""
+
+    studies: list[Study]
+    refits: list[tuple[int, Refit]]  # each with the position of its study
+    runs: list[range]  # the refits of each shard
+
+    @property
+    def shards(self) -> int:
+        return len(self.runs)
+
+    @property
+    def seconds(self) -> float:
+        return sum(one.seconds for _, one in self.refits)
 
 
 def read_inputs(spec: Spec, data: pd.DataFrame | None = None) -> dict[str, Table]:
     with located(spec.place("data", "path")):
         if data is not None:
-            return {"data": table_from_dataframe(data, spec.data)}
-        if spec.data.path is None:
+            inputs = {"data": table_from_dataframe(data, spec.data)}
+        elif spec.data.path is None:
             raise refusal("the spec names no data.", "Add a line such as `data: plots.csv`.")
-        return {"data": read_table(spec.resolve(spec.data.path), spec.data, spec.data.path)}
+        else:
+            inputs = {"data": read_table(spec.resolve(spec.data.path), spec.data, spec.data.path)}
+    if spec.predict is not None:
+        # The sheet, header and delimiter describe the data file alone.
+        options = spec.data.model_copy(update=dict.fromkeys(("sheet", "header_row", "delimiter")))
+        with located(spec.place("predict")):
+            inputs["predict"] = read_table(spec.resolve(spec.predict), options, spec.predict)
+    return inputs
 
 
 def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     """Raises every fault of the spec and its data, and fits nothing."""
-    comparison = build_comparison(spec, Dataset(spec, inputs["data"]), next(iter(spec.responses), None))
-    nesting, pieces = Nesting(comparison), cut_pieces([comparison])
-    sets, requested = find_sets(comparison, spec), requested_pairs(spec, comparison, nesting)
-    return Plan(spec, inputs, comparison, sets, nesting, requested, pieces, pack([p.seconds for p in pieces]))
+    cases, faults = plan_cases(spec, Dataset(spec, inputs["data"])), Faults()
+    for case in cases:
+        for check in (check_means, check_validation):
+            with faults.gathering():
+                check(spec, case)
+        if "predict" in inputs:
+            with faults.gathering():
+                new_rows(spec, case.comparison, inputs["predict"], case.labels)
+    faults.raise_any()
+    pieces = cut_pieces([case.comparison for case in cases])
+    return Plan(spec, inputs, cases, pieces, pack([piece.seconds for piece in pieces]))
 
 
-def fit(plan: Plan, shard: int, done: Callable[[float], None] = lambda seconds: None) -> Arrays:
-    return fit_pieces([plan.comparison], (plan.pieces[i] for i in plan.runs[shard]), done)
+def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays:
+    comparisons = [case.comparison for case in plan.cases]
+    return fit_pieces(comparisons, (plan.pieces[i] for i in plan.runs[shard]), done)
 
 
-def summarise(plan: Plan, fits: Iterable[Mapping[str, np.ndarray]]) -> Summary:
-    ranking = rank(plan.comparison, plan.sets, gather(plan.pieces, fits)[0], plan.spec)
-    table, numbers = (
-        rankings.ranking_table(ranking, extended(ranking, plan.nesting)),
-        rankings.tabled(ranking),
-    )
-    detailed = np.array(
-        [n for one in ranking.sets for n in (one.best, one.largest) if n is not None], dtype=np.intp
-    )
-    tables = {
-        "ranking": table,
-        "selection": rankings.selection_table(ranking, table, numbers),
-        "tests": tests_table(ranking, plan.nesting, tested_pairs(ranking, plan.nesting, plan.requested)),
-        "coefficients": coefficients_table(ranking, numbers, plan.spec.confidence),
-        "fit": fit_table(ranking, numbers),
-    }
-    details = {
-        "sets": rankings.sets_table(ranking),
-        "models": rankings.models_table(ranking, numbers, detailed),
-        **rankings.rows_tables(plan.comparison.sample),
-    }
-    return Summary(tables, details)
+def rank(plan: Plan, fits: Shards) -> Ranked:
+    gathered = zip(plan.cases, gather(plan.pieces, fits), strict=True)
+    studies = [Study(plan.spec, plan.inputs, case, own) for case, own in gathered]
+    refits = [(i, one) for i, study in enumerate(studies) for one in plan_refits(study, len(studies))]
+    return Ranked(studies, refits, pack([one.seconds for _, one in refits]))
+
+
+def refit(ranked: Ranked, shard: int, done: Progress = lambda seconds: None) -> Arrays:
+    arrays: Arrays = {}
+    for position in ranked.runs[shard]:
+        study, one = ranked.refits[position]
+        arrays |= {
+            f"{position}.{name}": array for name, array in run_refit(ranked.studies[study], one).items()
+        }
+        done(one.seconds)
+    return arrays
+
+
+def summarise(ranked: Ranked, refits: Shards) -> Summary:
+    outcomes: list[dict[Refit, Arrays]] = [{} for _ in ranked.studies]
+    for key, array in (item for shard in refits for item in shard.items()):
+        position, _, name = key.partition(".")
+        study, one = ranked.refits[int(position)]
+        outcomes[study].setdefault(one, {})[name] = array
+    summaries = [
+        (
+            study.case.labels,
+            assemble([*(make(study) for make in TABLE_MAKERS), validation_tables(study, own)]),
+        )
+        for study, own in zip(ranked.studies, outcomes, strict=True)
+    ]
+    return stack_cases(summaries)

@@ -7,13 +7,36 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Index, Mask
-from glmflow.candidates.candidate import Candidate
-from glmflow.candidates.design import Design
+from glmflow.candidates.candidate import PART_KEYS, Candidate
+from glmflow.candidates.design import Design, Layout, columns_of, names_of
 from glmflow.candidates.members import Members
-from glmflow.candidates.outcome import Outcome, outcome_of
+from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of
+from glmflow.candidates.random_effects import RandomPart, build_random_parts
+from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
-from glmflow.engine.problem import Batch, Fits, Predictor, Problem
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.families.base import Family
+from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A predictor after the mean's: "zero" or "dispersion" with its formula, or a constant own parameter."""
+
+    name: str
+    design: Design | None = None
+    layout: Layout = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What a block takes from the whole comparison. `marginal`: some candidate has a random effect."""
+
+    evaluator: Evaluator
+    marginal: bool
+    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +45,43 @@ class Block:
 
     candidate: Candidate
     outcome: Outcome
+    likelihood: Likelihood
     design: Design
     members: Members
+    parts: list[Part]
+    random: list[RandomPart]
+    context: Context
 
     def __len__(self) -> int:
         return len(self.members)
 
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def method(self) -> str:
+        return self.candidate.spec.method
+
     @cached_property
     def problem(self) -> Problem:
-        design = self.design
-        predictors = [Predictor(design.columns, 0, design.offset)]
-        for _ in self.candidate.family.parameters:
-            predictors.append(Predictor.own(design.rows, predictors[-1].slots.stop))
-        return Problem(self.candidate.likelihood, self.outcome.y, tuple(predictors), self.outcome.weights)
+        predictors = [Predictor(self.design.columns, 0, self.design.offset)]
+        for part in self.parts:
+            first, design = predictors[-1].slots.stop, part.design
+            if design is None or (len(design.names) == len(design.intercept.names) and not design.offsets):
+                predictors.append(Predictor.own(self.design.rows, first))
+            else:
+                predictors.append(Predictor(design.columns, first, design.offset))
+        return Problem(
+            self.likelihood,
+            self.outcome.y,
+            tuple(predictors),
+            self.outcome.weights,
+            tuple(part.effect for part in self.random),
+            tuple(self.design.penalised),
+            self.context.marginal,
+            self.candidate.spec.reml and bool(self.random),
+        )
 
     @property
     def mean(self) -> slice:
@@ -42,25 +89,116 @@ class Block:
         return self.problem.predictors[0].slots
 
     def masks(self, members: Index) -> Mask:
-        """Over all coefficients: every member estimates those outside the mean."""
+        """Over all coefficients: outside the mean, every member estimates the same ones."""
         masks = np.ones((len(members), self.problem.size), bool)
         masks[:, self.mean] = self.members.masks(members)
+        masks[:, self.design.intercept.columns] &= not self.family.has_thresholds
+        for part, predictor in zip(self.parts, self.problem.predictors[1:], strict=True):
+            if part.design is not None:
+                masks[:, predictor.slots] = part.design.mask_of(part.layout)
         return masks
 
+    def layout(self, member: int) -> Layout:
+        """The terms of a member's mean. Thresholds take the place of its intercept."""
+        layout = self.members.layout(member)
+        return tuple(coded for coded in layout if coded.term) if self.family.has_thresholds else layout
+
+    def reported(self, member: int) -> tuple[list[str], list[str], Index]:
+        """The part, name and position of each coefficient that a table lists. A smooth's are left out."""
+        layout = tuple(coded for coded in self.layout(member) if not coded.smooths)
+        runs = [("mean", names_of(layout), columns_of(layout))]
+        for k, (part, predictor) in enumerate(zip(self.parts, self.problem.predictors[1:], strict=True)):
+            if part.design is not None:
+                runs.append((part.name, names_of(part.layout), predictor.first + columns_of(part.layout)))
+            elif self.family.has_thresholds:
+                runs.insert(k, ("mean", [part.name], np.array([predictor.first])))
+        parts = [part for part, names, _ in runs for _ in names]
+        return (
+            parts,
+            [name for _, names, _ in runs for name in names],
+            np.concatenate([at for _, _, at in runs]),
+        )
+
+    def predictors_on(self, evaluator: Evaluator, members: Index) -> tuple[Predictor, ...]:
+        """The linear predictors of `members` on other rows, without random effects."""
+        used = tuple(self.members.coded[j] for j in np.flatnonzero(self.members.uses(members).any(axis=0)))
+        predictors = []
+        for part, fitted in zip(
+            [Part("mean", self.design, used), *self.parts], self.problem.predictors, strict=True
+        ):
+            if part.design is None or fitted.constant:
+                predictors.append(Predictor.own(len(evaluator.frame), fitted.first))
+            else:
+                columns = Columns(part.design.values_on(evaluator, columns_of(part.layout)))
+                predictors.append(Predictor(columns, fitted.first, part.design.offset_on(evaluator)))
+        return tuple(predictors)
+
     def solve(self, batch: Batch, *, roots: bool = False) -> Fits:
-        """Fit any batch over this block's columns: its members, or refits of them."""
-        return fit(self.problem, batch, roots=roots)
+        """Fit any batch over this block's columns, by the block's method."""
+        if self.method == "bayes":
+            from glmflow.candidates.bayes import sample_block
+
+            return sample_block(self, batch)
+        if self.method == "firth":
+            from glmflow.engine.firth import fit_firth
+
+            return fit_firth(self.problem, batch, roots=roots)
+        if self.method == "robust":
+            from glmflow.engine.robust import fit_robust
+
+            return fit_robust(self.problem, batch, roots=roots)
+        return maximum_likelihood(self.problem, batch, roots=roots)
+
+
+def maximum_likelihood(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
+    """Without `errors`, a solver may skip the standard errors, which refits seldom need."""
+    if problem.random or (problem.penalised and problem.marginal):
+        from glmflow.engine.mixed.fit import fit_mixed
+
+        return fit_mixed(problem, batch, roots=roots, errors=errors)
+    if problem.penalised:
+        from glmflow.engine.smooth.fit import fit_smooth
+
+        return fit_smooth(problem, batch, roots=roots)
+    return fit(problem, batch, roots=roots)
 
 
 def build_block(
-    candidates: Sequence[Candidate], evaluator: Evaluator, choose: Callable[[Design], Members]
+    candidates: Sequence[Candidate], context: Context, choose: Callable[[Design], Members]
 ) -> Block:
-    first = candidates[0]
+    first, evaluator = candidates[0], context.evaluator
     outcome = outcome_of(first, evaluator)
+    likelihood = likelihood_for(first, outcome)
     design = Design(
         evaluator, first.terms.offsets, any(candidate.terms.intercept for candidate in candidates)
     )
     members = choose(design)
     with first.blamed():
-        design.offset  # noqa: B018 (a faulty offset is refused now, with its line)
-    return Block(first, outcome, design, members)
+        design.offset_on(evaluator)  # a faulty offset is refused here, with its line
+        random = build_random_parts(first.terms.random, evaluator)
+    names = [
+        "dispersion" if k == 0 and "dispersion" in first.parts else name
+        for k, name in enumerate(likelihood.family.parts)
+    ]
+    return Block(
+        first,
+        outcome,
+        likelihood,
+        design,
+        members,
+        [_part(first, name, evaluator) for name in names],
+        random,
+        context,
+    )
+
+
+def _part(candidate: Candidate, name: str, evaluator: Evaluator) -> Part:
+    if name not in candidate.parts:
+        return Part(name)
+    terms = candidate.parts[name]
+    with candidate.blamed(
+        next(key for key, part in PART_KEYS.items() if part == name and getattr(candidate.spec, key))
+    ):
+        design = Design(evaluator, terms.offsets, terms.intercept)
+        design.offset_on(evaluator)
+        return Part(name, design, design.add_model(terms))

@@ -1,40 +1,36 @@
 """A model of the spec, with its formulas parsed and its names checked, before any row is looked at."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from glmflow.candidates.blame import blamed
+from glmflow.candidates.likelihoods import likelihood_of
+from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dataset import Dataset
-from glmflow.errors import Faults, located, nearest, refusal
-from glmflow.families import FAMILIES
+from glmflow.errors import Faults, located, refusal
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
-from glmflow.families.links import LINKS
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import check_functions
 from glmflow.language.parser import parse_expression, parse_formula
-from glmflow.language.syntax import Call, Expression, names_in
-from glmflow.language.terms import Terms, expand
+from glmflow.language.syntax import Call, Expression, Name, names_in
+from glmflow.language.terms import Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
-R_SPELLINGS = {
-    "normal": "gaussian",
-    "logistic": "binomial",
-    "bernoulli": "binomial",
-    "nb": "negbin",
-    "negative_binomial": "negbin",
-    "negative binomial": "negbin",
-    "1/mu^2": "inverse_squared",
-}
+PART_KEYS = {"zero_inflation": "zero", "hurdle": "zero", "dispersion": "dispersion"}
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """Each smooth stands among `terms.terms` too. `parts` holds the formulas of "zero" and "dispersion"."""
+
     spec: ModelSpec
     left: Expression
     right: Expression
     terms: Terms
+    parts: Mapping[str, Terms]
     likelihood: Likelihood
     weights: Expression | None
 
@@ -51,9 +47,20 @@ class Candidate:
         return f"{deparse(self.left)} ~ {deparse(self.right)}"
 
     @property
-    def needed(self) -> list[Expression]:
-        """What must have a value in a row for the row to be fitted."""
-        return [self.left, *self.terms.variables]
+    def zero_kind(self) -> str | None:
+        """The key that gave the model its zero part."""
+        return "hurdle" if self.spec.hurdle else "zero_inflation" if self.spec.zero_inflation else None
+
+    @property
+    def variables(self) -> list[Expression]:
+        """What its right sides evaluate, but for the factors that group random effects."""
+        return list(
+            dict.fromkeys(v for terms in (self.terms, *self.parts.values()) for v in _variables(terms))
+        )
+
+    @property
+    def groups(self) -> list[Expression]:
+        return [variable for effect in self.terms.random for variable in effect.group]
 
     @property
     def positive(self) -> dict[Expression, str]:
@@ -69,27 +76,35 @@ class Candidate:
     @property
     def setting(self) -> tuple[object, ...]:
         """Candidates with one setting differ only in the columns of their means."""
-        model = self.spec
-        offsets = frozenset(self.terms.offsets)
-        return self.left, self.family.name, self.likelihood.link.name, self.weights, offsets, model.method
+        model, terms = self.spec, self.terms
+        sampler = (tuple(model.priors.items()), model.chains, model.draws, model.warmup)
+        return (
+            (self.left, self.weights, self.family.name, self.likelihood.link.name),
+            (frozenset(terms.offsets), terms.random, model.reml and bool(terms.random)),
+            (tuple(self.parts.items()), self.zero_kind, self.zero_kind and model.zero_link),
+            (model.method, model.method == "bayes" and sampler),
+        )
 
     def blamed(self, key: str = "formula") -> AbstractContextManager[None]:
         return blamed(self.spec, key)
 
 
-def blamed(model: ModelSpec, key: str) -> AbstractContextManager[None]:
-    """Points a fault at the line of one of the model's keys."""
-    return located(model.place_of(key), "the dredge" if model.name == "dredge" else f"model `{model.name}`")
+def _variables(terms: Terms) -> Iterator[Expression]:
+    for variable in terms.variables:
+        yield from smooth_variables(variable) if is_smooth(variable) else [variable]
+    for effect in terms.random:
+        yield from effect.effects.variables
 
 
 def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: str | None) -> Candidate:
     faults = Faults()
     with faults.gathering():
-        likelihood = _likelihood(model, spec)
+        likelihood = likelihood_of(model, spec)
     with faults.gathering(), blamed(model, "weights"):
         weights = None if model.weights is None else _checked(parse_expression(model.weights), dataset)
     with blamed(model, "formula"):
         formula = parse_formula(model.formula)
+    left: Expression = Name("")
     with faults.gathering():
         if formula.left is None:
             with located(spec.place("response"), "`response`"):
@@ -98,17 +113,21 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
             with blamed(model, "formula"):
                 left = _checked(formula.left, dataset)
     with faults.gathering(), blamed(model, "formula"):
-        dataset.require(name for name in names_in(formula.right) if name.name != ".")
+        terms = _expanded(formula.right, left, spec, dataset)
+    parts: dict[str, Terms] = {}
+    for key, part in PART_KEYS.items():
+        if text := getattr(model, key):
+            with faults.gathering(), blamed(model, key):
+                parts[part] = _part(key, _expanded(parse_formula(text).right, left, spec, dataset))
+    if parts.get("dispersion") == Terms(True, ()):
+        del parts["dispersion"]
     faults.raise_any()
-    with blamed(model, "formula"):
-        terms = expand(formula.right, _other_columns(spec, dataset, left))
-        _check_terms(terms, left)
-    return Candidate(model, left, formula.right, terms, likelihood, weights)
+    return Candidate(model, left, formula.right, terms, parts, likelihood, weights)
 
 
 def _response(text: str, dataset: Dataset) -> Expression:
     """`response` may name an awkward column without backticks."""
-    return parse_expression(f"`{text}`" if text in dataset.names and "`" not in text else text)
+    return Name(text) if text in dataset.names else parse_expression(text)
 
 
 def _checked(expression: Expression, dataset: Dataset) -> Expression:
@@ -117,38 +136,28 @@ def _checked(expression: Expression, dataset: Dataset) -> Expression:
     return expression
 
 
-def _other_columns(spec: Spec, dataset: Dataset, left: Expression) -> list[str]:
-    """What `.` stands for. Columns that label or split the rows, and other responses, predict nothing."""
-    taken = {name.name for name in names_in(left)} | {spec.data.id, spec.by}
-    return [name for name in dataset.names if name not in taken and name not in spec.responses]
-
-
-def _check_terms(terms: Terms, left: Expression) -> None:
-    if terms.random or terms.smooths:
-        kind = "random effects" if terms.random else "smooths"
-        raise refusal(f"{kind} are not supported by this version of glmflow.", "Remove them.")
-    for variable in terms.variables:
+def _expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset) -> Terms:
+    used = names_in(right)
+    dataset.require(name for name in used if name.name != ".")
+    terms = expand(right, _other_columns(spec, dataset, left) if Name(".") in used else ())
+    terms = replace(terms, terms=terms.terms + tuple(Term((smooth,)) for smooth in terms.smooths))
+    for variable in (*_variables(terms), *(part for effect in terms.random for part in effect.group)):
         check_functions(variable)
         if variable == left:
             cause = f"`{deparse(left)}` is the response, so it cannot also be a predictor."
             raise refusal(cause, "Remove it from the right side.", excerpt=variable.excerpt)
+    return terms
 
 
-def _likelihood(model: ModelSpec, spec: Spec) -> Likelihood:
-    with blamed(model, "family"):
-        family = FAMILIES[_known(model.family, FAMILIES, "glmflow has no family")]()
-    with blamed(model, "link"):
-        link = _known(model.link or family.links[0], family.links, f"the {family.name} family has no link")
-    if spec.rank.c_hat is not None:
-        family = family.with_known_dispersion()
-    return Likelihood(family, LINKS[link])
+def _other_columns(spec: Spec, dataset: Dataset, left: Expression) -> list[str]:
+    """What `.` stands for. Columns that label or split the rows, and other responses, predict nothing."""
+    taken = {name.name for name in names_in(left)} | {spec.data.id, spec.by, *spec.responses}
+    return [name for name in dataset.names if name not in taken]
 
 
-def _known(word: str, known: Iterable[str], complaint: str) -> str:
-    names = list(known)
-    spelt = word.lower().replace(".", "_")  # R writes Gamma and inverse.gaussian
-    if spelt in names:
-        return spelt
-    close = R_SPELLINGS.get(spelt) if R_SPELLINGS.get(spelt) in names else nearest(word, names)
-    choice = f"Write `{close}`, or another of" if close else "Write one of"
-    raise refusal(f"{complaint} `{word}`.", f"{choice}: {', '.join(names)}.")
+def _part(key: str, terms: Terms) -> Terms:
+    if terms.random or terms.smooths:
+        raise refusal(f"`{key}` takes no random effects or smooths.", "Keep them in the model's `formula`.")
+    if not (terms.intercept or terms.terms):
+        raise refusal(f"`{key}` has nothing to estimate.", "Write `~ 1` for a constant, or `none`.")
+    return terms

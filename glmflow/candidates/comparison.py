@@ -4,21 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
-from glmflow.arrays import Index
-from glmflow.candidates.block import Block, build_block
+from glmflow.arrays import Index, Mask
+from glmflow.candidates.block import Block, Context, build_block
 from glmflow.candidates.candidate import Candidate, parse_candidate
 from glmflow.candidates.members import Members, Named
+from glmflow.candidates.subsets import Subsets
 from glmflow.data.dataset import Dataset
 from glmflow.data.sample import Sample, common_rows
-from glmflow.errors import Faults, located
-from glmflow.language.syntax import Name
-from glmflow.spec.grids import named_models
+from glmflow.errors import Faults, located, nearest, refusal
+from glmflow.language.syntax import Name, names_in
+from glmflow.spec.grids import dredge_model, named_models
 from glmflow.spec.schema import Spec
 
 
@@ -77,44 +79,88 @@ class Comparison:
             pa.concat_arrays(list(texts)).take(np.argsort(np.concatenate(positions))), dtype="str"
         )
 
+    def find(self, name: str) -> int | None:
+        """The number of a named candidate, or of a dredged one by its terms in any order."""
+        if name in self.named or not isinstance(subsets := self.blocks[-1].members, Subsets):
+            return self.named.get(name)
+        member = subsets.find(name)
+        return None if member is None else int(self.starts[-2]) + member
 
-def build_comparison(spec: Spec, dataset: Dataset, response: str | None) -> Comparison:
+    def require(self, name: str) -> int:
+        if (number := self.find(name)) is None:
+            close = nearest(name, self.named)
+            mend = f"Write `{close}`." if close else "Name a model of the spec, or a subset such as `a + b`."
+            raise refusal(f"there is no model `{name}`.", mend)
+        return number
+
+
+def build_comparison(
+    spec: Spec, dataset: Dataset, response: str | None, within: Mask | None = None
+) -> Comparison:
     """Raises every fault that it can find. Models that parse are checked further even if others do not."""
-    faults = Faults()
-    candidates: list[Candidate] = []
-    for model in named_models(spec):
+    faults, whole = Faults(), dredge_model(spec)
+    named: list[Candidate] = []
+    dredged: list[Candidate] = []
+    for model in [*named_models(spec), *([whole] if whole else [])]:
         with faults.gathering():
-            candidates.append(parse_candidate(model, spec, dataset, response))
-    if candidates:
+            (dredged if model is whole else named).append(parse_candidate(model, spec, dataset, response))
+    blocks: list[Block] = []
+    if candidates := named + dredged:
         with faults.gathering():
-            sample = _sample(spec, dataset, candidates)
-            blocks = _named_blocks(candidates, sample)
+            sample = _sample(spec, dataset, candidates, within)
+            context = Context(sample.evaluator, any(one.terms.random for one in candidates), spec.seed)
+            for alike in _by_setting(named):
+                with faults.gathering():
+                    blocks.append(build_block(alike, context, partial(Named, alike)))
+            for candidate in dredged:
+                blocks.append(build_block([candidate], context, partial(Subsets, candidate, named, spec)))
     faults.raise_any()
-    names = (block.members.candidate(member).name for block in blocks for member in range(len(block)))
-    numbers = {name: number for number, name in enumerate(names)}
-    return Comparison(sample, blocks, {candidate.name: numbers[candidate.name] for candidate in candidates})
+    numbers = {one.name: number for number, one in enumerate(chain(*_by_setting(named)))}
+    return Comparison(
+        sample, [block for block in blocks if len(block)], {one.name: numbers[one.name] for one in named}
+    )
 
 
-def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate]) -> Sample:
-    carried = [spec.data.id] if spec.data.id else []
-    with located(spec.place("data", "id"), "data.id"):
-        dataset.require(map(Name, carried))
-    needed = [expression for candidate in candidates for expression in candidate.needed]
-    positive = {e: reason for candidate in candidates for e, reason in candidate.positive.items()}
-    predictors = {name for name in carried if Name(name) in needed}
-    with located(spec.place("models")):
-        return common_rows(
-            dataset, needed, positive, [name for name in carried if name not in predictors], carried
-        )
-
-
-def _named_blocks(candidates: Sequence[Candidate], sample: Sample) -> list[Block]:
+def _by_setting(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     alike: dict[object, list[Candidate]] = defaultdict(list)
     for candidate in candidates:
         alike[candidate.setting].append(candidate)
-    faults, blocks = Faults(), []
-    for members in alike.values():
-        with faults.gathering():
-            blocks.append(build_block(members, sample.evaluator, partial(Named, members)))
-    faults.raise_any()
-    return blocks
+    return list(alike.values())
+
+
+def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], within: Mask | None) -> Sample:
+    needed = list(dict.fromkeys(e for one in candidates for e in (one.left, *one.variables, *one.groups)))
+    positive = {expression: reason for one in candidates for expression, reason in one.positive.items()}
+    folds = spec.validation and spec.validation.cross_validation
+    held_out = folds.group if folds else None
+    carried = {
+        ("data", "id"): [spec.data.id],
+        ("data", "time"): [spec.data.time],
+        ("data", "coordinates"): [*spec.data.coordinates],
+        ("validate", "cross_validation"): [held_out],
+    }
+    for keys, names in carried.items():
+        with located(spec.place(*keys), ".".join(keys)):
+            dataset.require(Name(name) for name in names if name)
+    in_models = {name.name for expression in (*needed, *positive) for name in names_in(expression)}
+    labels = [name for name in (spec.data.id, held_out) if name and name not in in_models]
+    numbers = (spec.data.time, *spec.data.coordinates)
+    factors = [name for name in (*labels, *_grouping(candidates)) if name not in numbers]
+    with located(spec.place("models" if spec.models else "dredge")):
+        return common_rows(dataset, needed, positive, factors, filter(None, chain(*carried.values())), within)
+
+
+def _grouping(candidates: Sequence[Candidate]) -> list[str]:
+    """Columns that group random effects are factors, unless some model needs their numbers.
+
+    In `year + (1 | year)` the first is a trend, as in R: a factor there would leave nothing to vary.
+    """
+    grouping = [group for one in candidates for group in one.groups if isinstance(group, Name)]
+    numeric = {
+        name
+        for one in candidates
+        for variable in one.variables
+        for name in names_in(variable)
+        if name != variable or name in one.groups
+    }
+    return [group.name for group in grouping if group not in numeric]

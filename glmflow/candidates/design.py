@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.smooths import Smooth, build_smooths, is_smooth
 from glmflow.engine.columns import Columns
 from glmflow.errors import refusal
 from glmflow.language.coding import MAX_COLUMNS, full_codings, term_columns
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.syntax import Expression
+from glmflow.language.syntax import Call, Expression
 from glmflow.language.terms import Term, Terms
 from glmflow.language.values import Factor
 
@@ -27,6 +28,7 @@ class CodedTerm:
     names: list[str]
     columns: Index
     has_factor: bool = False
+    smooths: tuple[tuple[Smooth, Index], ...] = ()  # each with its own columns
 
     @property
     def label(self) -> str:
@@ -40,6 +42,10 @@ def columns_of(layout: Layout) -> Index:
     return np.concatenate([coded.columns for coded in layout] or [np.zeros(0, np.intp)])
 
 
+def names_of(layout: Layout) -> list[str]:
+    return [name for coded in layout for name in coded.names]
+
+
 class Design:
     """Add every term first; `columns` then holds the pool."""
 
@@ -47,6 +53,7 @@ class Design:
         self.evaluator, self.offsets = evaluator, tuple(offsets)
         self.names: list[str] = []
         self.keys: dict[Hashable, int] = {}
+        self.penalised: list[Index] = []  # the columns of each smooth that are shrunk
         self._values: list[Array] = []
         self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
         names = [INTERCEPT] * intercept
@@ -57,23 +64,35 @@ class Design:
         return len(self.evaluator.frame)
 
     def is_factor(self, variable: Expression) -> bool:
-        return isinstance(self.evaluator.value(variable), Factor)
+        return not is_smooth(variable) and isinstance(self.evaluator.value(variable), Factor)
 
-    def add(self, term: Term, full: Sequence[bool]) -> CodedTerm:
+    def add(self, term: Term, full: Sequence[bool] | Mask) -> CodedTerm:
         """`full` says which of the term's factors have a column for every level."""
         key = (term, tuple(map(bool, full)))
-        if key not in self._coded:
+        if key in self._coded:
+            return self._coded[key]
+        if is_smooth(term.variables[0]):
+            self._coded[key] = self._add_smooths(term, term.variables[0])
+        else:
             made = term_columns(term, key[1], self.evaluator)
             columns = self._place(made.keys, made.names, made.values)
             self._coded[key] = CodedTerm(term, made.names, columns, any(map(self.is_factor, term.variables)))
         return self._coded[key]
 
     def add_model(self, terms: Terms) -> Layout:
-        codings = full_codings(
-            terms.terms, terms.intercept, self.is_factor, np.ones((1, len(terms.terms)), bool)
-        )
+        everything = np.ones((1, len(terms.terms)), bool)
+        codings = full_codings(terms.terms, terms.intercept, self.is_factor, everything)
         coded = [self.add(term, full[0]) for term, full in zip(terms.terms, codings, strict=True)]
         return (self.intercept, *coded) if terms.intercept else tuple(coded)
+
+    def _add_smooths(self, term: Term, call: Call) -> CodedTerm:
+        placed = []
+        for smooth in build_smooths(call, self.evaluator):
+            names = [f"{smooth.label}.{j}" for j in range(1, len(smooth.values) + 1)]
+            placed.append((smooth, self._place([(call, name) for name in names], names, smooth.values)))
+        self.penalised += [columns[smooth.free :] for smooth, columns in placed if len(columns) > smooth.free]
+        columns = np.concatenate([columns for _, columns in placed])
+        return CodedTerm(term, [self.names[j] for j in columns], columns, smooths=tuple(placed))
 
     def _place(self, keys: Sequence[Hashable], names: list[str], values: Array) -> Index:
         for key, name, column in zip(keys, names, values, strict=True):
@@ -95,6 +114,18 @@ class Design:
         return Columns(values)
 
     @cached_property
+    def shrunk(self) -> Mask:
+        """The penalised columns. Their penalty identifies them, so they are never aliased."""
+        return np.isin(np.arange(len(self.names)), np.concatenate([[], *self.penalised]))
+
+    def mask_of(self, layout: Layout) -> Mask:
+        """A model's columns less the aliased. Which is the last depends on its own order, not the pool's."""
+        mask, columns = np.zeros(len(self.names), bool), columns_of(layout)
+        mask[columns] = self.shrunk[columns]
+        mask[self.columns.independent(columns[~self.shrunk[columns]])] = True
+        return mask
+
+    @cached_property
     def offset(self) -> Array | None:
         return self.offset_on(self.evaluator)
 
@@ -104,10 +135,13 @@ class Design:
     def values_on(self, evaluator: Evaluator, wanted: Index) -> Array:
         """The pool on other rows. Only the `wanted` columns are made, so only their variables are needed."""
         values, missing = np.zeros((len(self.names), len(evaluator.frame))), set(wanted.tolist())
-        if INTERCEPT in self.keys:
-            values[self.keys[INTERCEPT]] = 1
+        values[self.intercept.columns] = 1
         for (term, full), coded in self._coded.items():
-            if not missing.isdisjoint(coded.columns):
+            if missing.isdisjoint(coded.columns):
+                continue
+            for smooth, columns in coded.smooths:
+                values[columns] = smooth.on(evaluator)
+            if not coded.smooths:
                 values[coded.columns] = term_columns(term, full, evaluator).values
-                missing.difference_update(coded.columns)
+            missing.difference_update(coded.columns)
         return values

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.block import Block
-from glmflow.engine.problem import Batch, Fits
+from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch
 from glmflow.engine.surface import Surface
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
@@ -14,7 +15,8 @@ from glmflow.families.response import Response
 
 def residual_df(block: Block, fits: Fits) -> Array:
     """As in R, the family's own parameters are not taken off."""
-    return np.asarray(block.design.rows - fits.masks[:, block.mean].sum(axis=1), dtype=float)
+    used = fits.extras["mean_df"] if "mean_df" in fits.extras else fits.masks[:, block.mean].sum(axis=1)
+    return np.asarray(block.design.rows - used, dtype=float)
 
 
 def pearson_dispersion(block: Block, fits: Fits) -> Array:
@@ -43,7 +45,7 @@ def null_deviance(block: Block, fits: Fits) -> Array:
     distinct, position = np.unique(
         np.c_[(fits.masks & intercept).any(axis=1), held], axis=0, return_inverse=True
     )
-    nulls = block.solve(Batch(intercept & (distinct[:, :1] > 0), held=distinct[:, 1:]))
+    nulls = maximum_likelihood(block.problem, Batch(intercept & (distinct[:, :1] > 0), held=distinct[:, 1:]))
     return np.where(fits.usable, deviance(block, nulls)[position.ravel()], np.nan)
 
 

@@ -8,24 +8,29 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
-from glmflow.candidates.design import Design, Layout, columns_of
+from glmflow.candidates.design import CodedTerm, Design, Layout
 from glmflow.errors import Faults
 from glmflow.language.terms import Term
 
 
 class Members(ABC):
-    """`present` is (members, terms), over `terms`: every term that any member has."""
+    """`present` is (members, terms). `coded` holds the intercept, and each coding of a term in use."""
 
     named: bool
     terms: list[Term]
     present: Mask
+    coded: list[CodedTerm]
 
     def __len__(self) -> int:
         return len(self.present)
 
     @abstractmethod
+    def uses(self, members: Index) -> Mask:
+        """(members, coded)."""
+
+    @abstractmethod
     def masks(self, members: Index) -> Mask:
-        """(members, columns of the pool)."""
+        """(members, columns of the pool), without those that are aliased."""
 
     @abstractmethod
     def layout(self, member: int) -> Layout:
@@ -51,13 +56,18 @@ class Named(Members):
             with faults.gathering(), candidate.blamed():
                 self.layouts.append(design.add_model(candidate.terms))
         faults.raise_any()
-        keys = [{term.key: term for term in candidate.terms.terms} for candidate in candidates]
-        self.terms = list({key: term for own in reversed(keys) for key, term in own.items()}.values())
+        self.coded = list(dict.fromkeys(coded for layout in self.layouts for coded in layout))
+        first_spellings: dict[object, Term] = {}
+        for term in (coded.term for coded in self.coded if coded.term is not None):
+            first_spellings.setdefault(term.key, term)
+        self.terms = list(first_spellings.values())
+        keys = [{term.key for term in candidate.terms.terms} for candidate in candidates]
         self.present = np.array([[term.key in own for term in self.terms] for own in keys], dtype=bool)
-        self._masks = np.zeros((len(candidates), len(design.names)), bool)
-        for mask, layout in zip(self._masks, self.layouts, strict=True):
-            # Which aliased column is the last depends on the model's own order, not the pool's.
-            mask[design.columns.independent(columns_of(layout))] = True
+        self._masks = np.array([design.mask_of(layout) for layout in self.layouts])
+
+    def uses(self, members: Index) -> Mask:
+        uses = [[coded in self.layouts[i] for coded in self.coded] for i in members]
+        return np.array(uses, dtype=bool).reshape(len(members), len(self.coded))
 
     def masks(self, members: Index) -> Mask:
         return self._masks[members]

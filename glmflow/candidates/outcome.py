@@ -7,6 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.errors import Place, refusal
+from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
@@ -171,3 +172,8 @@ class _Reader:
 def _label(expression: Expression) -> str:
     bare = unwrapped(expression)
     return bare.name if isinstance(bare, Name) else deparse(expression)
+
+
+def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
+    """The candidate's likelihood, once the response is known."""
+    return candidate.likelihood

@@ -8,11 +8,15 @@ import numpy as np
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
+from glmflow.engine.fits import Fits
 from glmflow.engine.groups import LARGEST_GROUP, rough_seconds
-from glmflow.engine.problem import Batch, Fits
+from glmflow.engine.problem import Batch
 
 SHARD_SECONDS = 4  # a job takes about a second to start
 MOST_SHARDS = 256
+PENALISED_FACTOR = 20  # how much longer random effects or smooths take
+SAMPLING_SECONDS = 2
+ROOT_CELLS = 2**18  # a larger block keeps no covariances: the few that are needed are fitted again
 
 Arrays = dict[str, np.ndarray]
 
@@ -40,8 +44,18 @@ def cut_pieces(comparisons: Sequence[Comparison]) -> list[Piece]:
     ]
 
 
+def member_seconds(block: Block, own_rows: bool = False) -> float:
+    """A guess from sizes alone, never from a clock, at what one member of a large batch costs."""
+    problem, sampled = block.problem, np.linspace(0, len(block) - 1, 9).astype(np.intp)
+    width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
+    seconds = rough_seconds(problem, width, own_rows)
+    if problem.random or problem.penalised:
+        seconds = PENALISED_FACTOR * max(seconds, 2e-8 * len(problem.y)) * max(1, len(problem.random))
+    return max(seconds, SAMPLING_SECONDS) if block.method == "bayes" else seconds
+
+
 def _runs(block: Block) -> Iterable[tuple[int, int, float]]:
-    each = rough_seconds(block.problem)
+    each = member_seconds(block)
     count = -(-len(block) // max(1, min(LARGEST_GROUP, int(SHARD_SECONDS / each))))
     for i in range(count):
         first, stop = len(block) * i // count, len(block) * (i + 1) // count
@@ -65,7 +79,8 @@ def fit_pieces(
     arrays: Arrays = {}
     for piece in pieces:
         block = comparisons[piece.comparison].blocks[piece.block]
-        fits = block.solve(Batch(block.masks(np.arange(piece.first, piece.stop))))
+        keep_roots = len(block) * block.problem.size**2 <= ROOT_CELLS
+        fits = block.solve(Batch(block.masks(np.arange(piece.first, piece.stop))), roots=keep_roots)
         arrays |= {f"{piece.key}.{name}": array for name, array in fits.arrays().items()}
         done(piece.seconds)
     return arrays
@@ -80,5 +95,7 @@ def gather(pieces: Sequence[Piece], shards: Iterable[Mapping[str, np.ndarray]]) 
             fields[piece_key][name] = array
     parts: dict[int, dict[int, list[Fits]]] = {}
     for piece in pieces:
-        parts.setdefault(piece.comparison, {}).setdefault(piece.block, []).append(Fits(**fields[piece.key]))
+        parts.setdefault(piece.comparison, {}).setdefault(piece.block, []).append(
+            Fits.from_arrays(fields[piece.key])
+        )
     return [[Fits.join(block) for block in blocks.values()] for blocks in parts.values()]

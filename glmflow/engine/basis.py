@@ -6,7 +6,8 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.columns import Columns
-from glmflow.engine.problem import Batch, Fits, Predictor, Problem
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch, Predictor, Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,8 @@ class Basis:
         roots = (self.to_original @ fits.roots.transpose(2, 1, 0)).transpose(2, 1, 0)
         variances = np.einsum("mij,mij->mi", roots, roots)
         if limits is not None:
-            reach = np.abs(self.to_original @ limits).max(axis=2)
+            limits = self.to_original @ limits
+            reach = np.abs(limits).max(axis=2)
             variances[reach > 1e-4 * np.abs(self.to_original).max(axis=1)] = np.inf
         out = Fits.blank(len(fits), size, keep_roots)
         out.masks[:, self.slots] = fits.masks
@@ -44,6 +46,8 @@ class Basis:
         out.variances[:, self.slots] = variances
         if out.roots is not None:
             out.roots[:, self.slots, : len(self.slots)] = roots
+        if out.limits is not None and limits is not None:
+            out.limits[:, self.slots, : len(self.slots)] = limits
         return replace(out, loglik=fits.loglik, endings=fits.endings)
 
 

@@ -73,7 +73,7 @@ class Columns:
 
     def spanned(self, masks: Mask) -> Mask:
         """Which columns lie in the space of each mask's own, which must be independent."""
-        if self._full_rank:
+        if self.full_rank:
             return masks
         spanned, sizes = np.zeros(masks.shape, bool), masks.sum(axis=1)
         step = max(1, SWEEP_CELLS // len(self) ** 2)
@@ -88,14 +88,14 @@ class Columns:
 
     def independent(self, order: Index) -> Index:
         """The columns of `order` that do not depend on those before them in that order."""
-        if self._full_rank:
+        if self.full_rank:
             return order
         everything = np.ones((1, len(order)), bool)
         left = _residual_lengths(self.factor[:, order], everything, self.tolerances[order])[0]
         return order[np.flatnonzero(left)]
 
     @cached_property
-    def _full_rank(self) -> bool:
+    def full_rank(self) -> bool:
         return bool((np.abs(self.factor.diagonal()) > 1e3 * self.tolerances).all())
 
     def screen(self, masks: Mask, centred: bool) -> tuple[Mask, Mask]:

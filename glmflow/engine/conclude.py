@@ -3,9 +3,10 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, masked
 from glmflow.engine.newton import Maxima
-from glmflow.engine.problem import Ending, Fits, Problem
+from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
 from glmflow.engine.surface import Surface
 from glmflow.families.base import Glm

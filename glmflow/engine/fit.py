@@ -7,10 +7,11 @@ import numpy as np
 
 from glmflow.engine.basis import working_basis
 from glmflow.engine.conclude import conclude
+from glmflow.engine.fits import Fits
 from glmflow.engine.groups import groups, screen, screen_rows
 from glmflow.engine.least_squares import LeastSquares, is_linear
 from glmflow.engine.newton import MEMBERS_AT_ONCE, maximise
-from glmflow.engine.problem import Batch, Fits, Problem
+from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.surface import Surface
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, solve
-from glmflow.engine.problem import Batch, Ending, Fits, Problem
+from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.surface import Sums, Surface
 from glmflow.families.base import Derivatives, Glm
 from glmflow.families.response import Response

@@ -1,9 +1,8 @@
-"""What the engine is given, and what it gives back."""
+"""What the engine is given."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from enum import IntEnum
+from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -39,6 +38,32 @@ class Predictor:
 
 
 @dataclass(frozen=True, eq=False)
+class RandomEffect:
+    """Normal effects on the mean's predictor: for each level of a factor, one for each of `columns`.
+
+    Its parameters are the entries of the Cholesky factor of their covariance, in the columns' own units:
+    the lower triangle by rows, or the diagonal alone if the effects are not `correlated`.
+    """
+
+    codes: Index
+    levels: int
+    columns: Array  # (effects, rows)
+    correlated: bool
+
+    @cached_property
+    def entries(self) -> tuple[Index, Index]:
+        count = len(self.columns)
+        rows, columns = np.tril_indices(count) if self.correlated else np.diag_indices(count)
+        return rows, columns
+
+    def factor(self, parameters: Array) -> Array:
+        """(..., effects, effects), from (..., parameters)."""
+        factor = np.zeros((*parameters.shape[:-1], len(self.columns), len(self.columns)))
+        factor[..., *self.entries] = parameters
+        return factor
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     """A likelihood, and the pool of columns from which models are drawn. The mean's predictor comes first."""
 
@@ -46,17 +71,33 @@ class Problem:
     y: Response
     predictors: tuple[Predictor, ...]
     weights: Array | None = None  # multiply each row's log density
+    random: tuple[RandomEffect, ...] = ()
+    # Sets of the mean's columns whose coefficients are independent normals with one variance: a smooth each.
+    penalised: tuple[Index, ...] = ()
+    marginal: bool = False  # whether smooths are integrated out of the likelihood, as random effects are
+    reml: bool = False  # whether estimates, but never the likelihood, come from REML
+
+    @property
+    def fixed_size(self) -> int:
+        """The predictors' coefficients, which the parameters of the random effects follow."""
+        return sum(len(predictor.columns) for predictor in self.predictors)
+
+    @cached_property
+    def random_slots(self) -> list[slice]:
+        ends = accumulate((len(effect.entries[0]) for effect in self.random), initial=self.fixed_size)
+        return [slice(first, stop) for first, stop in pairwise(ends)]
 
     @property
     def size(self) -> int:
         """The length of a vector of coefficients."""
-        return max(predictor.first + len(predictor.columns) for predictor in self.predictors)
+        return int(self.random_slots[-1].stop) if self.random else self.fixed_size
 
     @cached_property
     def plain(self) -> bool:
-        """Whether R's `glm` or `glm.nb` could fit its models."""
-        own = self.predictors[1:]
-        return isinstance(self.likelihood.family, Glm) and all(p.constant and p.offset is None for p in own)
+        """Whether R's `glm`, `glm.nb` or `gam` could fit its models."""
+        constant = all(own.constant for own in self.predictors[1:])
+        integrated = bool(self.random) or (self.marginal and bool(self.penalised))
+        return isinstance(self.likelihood.family, Glm) and constant and not integrated
 
     @property
     def estimates_dispersion(self) -> bool:
@@ -88,61 +129,3 @@ class Batch:
     def fixed_values(self) -> Array:
         """The coefficients that are not estimated, with zeros for those that are."""
         return np.zeros(self.masks.shape) if self.held is None else np.where(self.masks, 0, self.held)
-
-
-class Ending(IntEnum):
-    """How a fit ended. Up to SEPARATED, its log-likelihood is the maximum or the supremum."""
-
-    CONVERGED = 0
-    BOUNDARY = 1  # a parameter outside the mean ran to the end of its range
-    EDGE = 2  # a fitted mean lies at the end of the link's range
-    SEPARATED = 3  # a coefficient of the mean is infinite
-    NOT_CONVERGED = 4
-    NO_START = 5  # no coefficients keep every mean in range
-    EXACT = 6  # the residuals are zero, so the density is unbounded
-
-
-@dataclass(frozen=True, eq=False)
-class Fits:
-    """The fits of a batch. Every array has one row for each member."""
-
-    masks: Mask  # what was estimated, once aliased columns were dropped
-    coefficients: Array  # one that is infinite in the limit holds the large value that it reached
-    variances: Array  # inf for those; 0 for a coefficient that was not estimated
-    loglik: Array
-    endings: Index
-    roots: Array | None = None  # (members, coefficients, any): the covariance is root @ root.T
-
-    def __len__(self) -> int:
-        return len(self.loglik)
-
-    @property
-    def usable(self) -> Mask:
-        return self.endings <= Ending.SEPARATED
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {f.name: array for f in fields(self) if (array := getattr(self, f.name)) is not None}
-
-    def take(self, members: Index | Mask | slice) -> "Fits":
-        return replace(self, **{name: array[members] for name, array in self.arrays().items()})
-
-    def put(self, members: Index | Mask | slice, other: "Fits") -> None:
-        for name, array in self.arrays().items():
-            array[members] = getattr(other, name)
-
-    @staticmethod
-    def blank(members: int, size: int, roots: bool) -> "Fits":
-        return Fits(
-            np.zeros((members, size), bool),
-            np.zeros((members, size)),
-            np.zeros((members, size)),
-            np.full(members, np.nan),
-            np.full(members, Ending.NO_START, np.intp),
-            np.zeros((members, size, size)) if roots else None,
-        )
-
-    @staticmethod
-    def join(parts: Sequence["Fits"]) -> "Fits":
-        if len(parts) == 1:
-            return parts[0]
-        return Fits(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0].arrays()})

@@ -69,6 +69,13 @@ class Family(ABC):
     limit: str | None = None
     weights_are: Literal["multipliers", "precisions", "trials"] = "multipliers"
     quasi = False
+    # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.
+    has_thresholds = False
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the predictors after the mean's: the own parameters, and "zero" for a zero part."""
+        return self.parameters
 
     @abstractmethod
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives: ...

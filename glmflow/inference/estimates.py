@@ -1,5 +1,6 @@
 """The `coefficients` and `fit` tables: what `summary` prints for each model."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,18 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
-from glmflow.candidates.design import columns_of
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
-from glmflow.engine.problem import Fits
+from glmflow.engine.fits import Fits
 from glmflow.inference.wald import wald_columns
 from glmflow.selection.ranking import Ranking
 
 
 def wald_df(block: Block, fits: Fits) -> Array:
-    """The degrees of freedom of each fit's t statistics; infinite where R uses z."""
-    return residual_df(block, fits) if block.problem.estimates_dispersion else np.full(len(fits), np.inf)
+    """(fits, coefficients): the degrees of freedom of t statistics; infinite where R uses z."""
+    if "wald_df" in fits.extras:
+        return fits.extras["wald_df"]
+    uses_t = block.problem.estimates_dispersion and block.method == "ml"
+    return np.broadcast_to(residual_df(block, fits)[:, None] if uses_t else np.inf, fits.masks.shape)
 
 
 def coefficients_table(ranking: Ranking, numbers: Index, confidence: float) -> pd.DataFrame:
@@ -61,20 +64,17 @@ _RAW = {
 
 
 def _coefficients(block: Block, fits: Fits, members: Index, positions: Index) -> dict[str, Any]:
-    layouts = [block.members.layout(int(member)) for member in members]
-    slots = [columns_of(layout) for layout in layouts]
-    counts = [len(own) for own in slots]
-    cells = np.repeat(members, counts), np.concatenate(slots)
+    parts, names, slots = zip(*(block.reported(int(member)) for member in members), strict=True)
+    counts, fits = [len(own) for own in slots], fits.take(members)
+    cells = np.repeat(np.arange(len(members)), counts), np.concatenate(slots)
     return {
         "position": np.repeat(positions, counts),
-        "part": np.full(sum(counts), "mean", dtype=object),
-        "term": np.array(
-            [name for layout in layouts for coded in layout for name in coded.names], dtype=object
-        ),
+        "part": np.array(list(chain(*parts)), dtype=object),
+        "term": np.array(list(chain(*names)), dtype=object),
         "value": fits.coefficients[cells],
         "variance": fits.variances[cells],
         "estimated": fits.masks[cells],
-        "df": np.repeat(wald_df(block, fits.take(members)), counts),
+        "df": wald_df(block, fits)[cells],
     }
 
 
@@ -93,17 +93,30 @@ def fit_table(ranking: Ranking, numbers: Index) -> pd.DataFrame:
 
 
 def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:
-    problem = block.problem
-    columns = {
+    problem, columns = block.problem, own_parameters(block, fits)
+    if not problem.plain:
+        return {"df_residual": block.design.rows - fits.df, **columns}
+    columns |= {
         "deviance": deviance(block, fits),
         "null_deviance": null_deviance(block, fits),
         "df_residual": residual_df(block, fits),
         "dispersion": pearson_dispersion(block, fits),
     }
-    limiting = np.where(np.isinf(fits.variances), np.copysign(np.inf, fits.coefficients), fits.coefficients)
-    columns |= problem.likelihood.family.own_values(
-        *(limiting[:, own.first] for own in problem.predictors[1:])
-    )
-    if "sigma" in columns and problem.plain:
+    if "sigma" in columns and block.method == "ml":
         columns["sigma"] = np.sqrt(columns["dispersion"])
     return columns
+
+
+def own_parameters(block: Block, fits: Fits) -> dict[str, Array]:
+    """Those that are constant, as users know them: at their limits if they ran there, or posterior means."""
+    family = block.family
+    own = block.problem.predictors[1 : 1 + len(family.parameters)]
+    limiting = np.where(np.isinf(fits.variances), np.copysign(np.inf, fits.coefficients), fits.coefficients)
+    draws = fits.extras.get("draws", limiting[:, None])
+    values = family.own_values(*(draws[..., predictor.first] for predictor in own))
+    varying = {name for name, predictor in zip(family.parameters, own, strict=True) if not predictor.constant}
+    return (
+        {}
+        if family.has_thresholds
+        else {name: value.mean(axis=1) for name, value in values.items() if name not in varying}
+    )

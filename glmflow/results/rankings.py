@@ -8,24 +8,36 @@ import pyarrow as pa
 
 from glmflow.arrays import Array, Index
 from glmflow.data.sample import Sample
+from glmflow.inference.estimates import coefficients_table, fit_table
+from glmflow.inference.study import Study, Tables
 from glmflow.language.deparse import deparse
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.notes import notes, statuses
 from glmflow.selection.ranking import Ranking
+from glmflow.selection.ratio_tests import tests_table
 
-DREDGED_IN_TABLES = 1000
 ROWS_LISTED = 10
 SELECTION_COLUMNS = ("model", "set", "group", "response", "df", "loglik", "delta", "weight")
 
 
-def tabled(ranking: Ranking) -> Index:
-    """The candidates that the longer tables cover: named ones, the best dredged, the null and the largest."""
-    order, comparison = ranking.order, ranking.comparison
-    dredged = ~np.array([block.members.named for block in comparison.blocks])[comparison.block_of(order)]
-    marked = [number for one in ranking.sets for number in (one.null, one.largest) if number is not None]
-    return order[
-        np.flatnonzero(~dredged | (np.cumsum(dredged) <= DREDGED_IN_TABLES) | np.isin(order, marked))
-    ]
+def ranking_tables(study: Study) -> Tables:
+    ranking, numbers, confidence = study.ranking, study.tabled, study.spec.confidence
+    table = ranking_table(ranking, study.extends)
+    tables = {
+        "ranking": table,
+        "selection": selection_table(ranking, table, numbers),
+        "tests": tests_table(ranking, study.case.nesting, study.pairs),
+        "coefficients": coefficients_table(ranking, numbers, confidence),
+        "fit": fit_table(ranking, numbers),
+    }
+    details = {
+        "sets": sets_table(ranking),
+        "models": models_table(
+            ranking, numbers, np.array([model.number for model in study.detailed], dtype=np.intp)
+        ),
+        **rows_tables(study.comparison.sample),
+    }
+    return Tables(tables, details)
 
 
 def ranking_table(ranking: Ranking, extends: Index) -> pd.DataFrame:
@@ -106,9 +118,9 @@ def _term_cells(ranking: Ranking, numbers: Index) -> dict[str, Any]:
         for term in block.members.terms:
             orders.setdefault(labels.setdefault(term.key, term.label), len(term.variables))
         for member, position, own in zip(members, positions, values, strict=True):
-            for coded in block.members.layout(int(member)):
+            for coded in block.layout(int(member)):
                 label = coded.label if coded.term is None else labels[coded.term.key]
-                if coded.has_factor or len(coded.columns) > 1:
+                if coded.has_factor or coded.smooths or len(coded.columns) > 1:
                     marks.setdefault(label, []).append(position)
                     continue
                 if label not in cells:
@@ -161,11 +173,19 @@ def models_table(ranking: Ranking, numbers: Index, detailed: Index) -> pd.DataFr
             "left": deparse(block.candidate.left),
             "family": block.candidate.family.name,
             "link": block.candidate.likelihood.link.name,
-            "method": block.candidate.spec.method,
+            "method": block.method,
+            "zero_inflation": block.candidate.spec.zero_inflation,
+            "hurdle": block.candidate.spec.hurdle,
+            "zero_link": block.candidate.zero_kind and block.candidate.spec.zero_link,
+            "dispersion": block.candidate.spec.dispersion,
+            "random": bool(block.random),
+            "reml": block.problem.reml,
             "success": block.outcome.levels[-1] if len(block.outcome.levels) == 2 else None,
         }
         for index, block in enumerate(comparison.blocks)
-    ).astype({"weights": "str", "success": "str"})
+    ).astype(
+        dict.fromkeys(("weights", "success", "zero_inflation", "hurdle", "zero_link", "dispersion"), "str")
+    )
     own = {
         "model": comparison.names(numbers),
         "formula": comparison.formulas(numbers),

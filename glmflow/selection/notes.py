@@ -5,9 +5,10 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.candidates.design import columns_of
+from glmflow.candidates.random_effects import random_notes
+from glmflow.candidates.subsets import Subsets
 from glmflow.engine.columns import distinct_rows
-from glmflow.engine.problem import Ending, Fits
+from glmflow.engine.fits import Ending, Fits
 from glmflow.selection.ranking import Ranking
 
 STATUSES = {
@@ -45,7 +46,9 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     everyone = np.arange(len(block))
     if block.members.named:
         return everyone, everyone
-    aliased = block.masks(everyone) & ~fits.masks
+    assert isinstance(block.members, Subsets)
+    aliased = block.members.with_aliased(everyone) & ~fits.masks[:, block.mean]
+    aliased[:, block.design.intercept.columns] = False
     odd = np.flatnonzero(too_few | (fits.endings != Ending.CONVERGED) | aliased.any(axis=1))
     endings = fits.endings[odd, None] == np.arange(len(Ending))
     position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], np.isinf(fits.variances[odd])])[1]
@@ -57,8 +60,8 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
 
 
 def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) -> str | None:
-    layout = block.members.layout(member)
-    names, columns = [name for coded in layout for name in coded.names], columns_of(layout)
+    parts, terms, columns = block.reported(member)
+    names = [term if part == "mean" else f"{term} ({part})" for part, term in zip(parts, terms, strict=True)]
     infinite = [name for name, j in zip(names, columns, strict=True) if np.isinf(fits.variances[member, j])]
     aliased = [name for name, j in zip(names, columns, strict=True) if not fits.masks[member, j]]
     transform = block.outcome.transform
@@ -69,7 +72,8 @@ def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) 
         "" if is_rival else _unranked_note(block),
         aliased and f"Dropped as aliased with earlier columns, and not counted in df: {_listed(aliased)}.",
         transform.note if transform is not None and transform.column else "",
-        *block.members.candidate(member).terms.cautions,
+        *random_notes(block.random, block.problem, fits, member),
+        *(block.members.candidate(member) if block.members.named else block.candidate).terms.cautions,
     ]
     return " ".join(sentence for sentence in sentences if sentence) or None
 

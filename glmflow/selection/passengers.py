@@ -2,15 +2,95 @@
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Index, Mask
+from glmflow.candidates.subsets import Subsets
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ranking import Ranking
+
+PAIRS_AT_ONCE = 2**22
+EXACT_BITS = 24  # up to this many terms, a subset's code is its place in a table
 
 
 def extended(ranking: Ranking, nesting: Nesting) -> Index:
     """For each candidate, the number of the best of the better ones nested in it, or -1."""
-    extends = np.full(len(ranking.comparison), -1)
-    for ranked in (one.ranked for one in ranking.sets if len(one.ranked)):
-        better = np.triu(nesting.inside(ranked, ranked), 1)
-        extends[ranked] = np.where(better.any(axis=0), ranked[better.argmax(axis=0)], -1)
-    return extends
+    comparison = ranking.comparison
+    order = np.concatenate([one.ranked for one in ranking.sets])
+    place = np.full(len(comparison), len(order))
+    place[order] = np.arange(len(order))
+    best_inside = np.full(len(comparison), len(order))
+    named, dredged = order[order < len(comparison.named)], order[order >= len(comparison.named)]
+    for smaller, larger in ((named, order), (dredged, named)):
+        step = max(1, PAIRS_AT_ONCE // max(1, len(smaller)))
+        for some in (
+            larger[first : first + step] for first in range(0, len(larger) * bool(len(smaller)), step)
+        ):
+            places = np.where(nesting.inside(smaller, some), place[smaller, None], len(order))
+            best_inside[some] = np.minimum(best_inside[some], places.min(axis=0))
+    if isinstance(subsets := comparison.blocks[-1].members, Subsets):
+        own = slice(len(comparison.named), None)
+        found = _best_below(subsets, place[own], len(order))
+        # A subset of the same size spans the same space: its extra term was aliased.
+        sizes = np.r_[ranking.parameters[order], np.inf]
+        best_inside[own] = np.minimum(
+            best_inside[own], np.where(sizes[found] < ranking.parameters[own], found, len(order))
+        )
+    return np.where((best_inside < place) & (place < len(order)), np.r_[order, -1][best_inside], -1)
+
+
+def _best_below(subsets: Subsets, place: Index, unranked: int) -> Index:
+    """The best place among the subsets of the terms that each member spans, in time linear in their number.
+
+    Any allowed subset of an allowed one is reached by removing a term at a time through allowed ones,
+    so each size needs only the answers for the size below.
+    """
+    present = np.concatenate([subsets.present, subsets.repeats])
+    best = np.r_[place, np.full(len(subsets.repeats) + 1, unranked)]
+    lookup, sizes = _Lookup(present), np.count_nonzero(present, axis=1)
+    for size in range(1, int(sizes.max()) + 1):
+        layer = np.flatnonzero(sizes == size)
+        for weight, held in zip(lookup.weights, present[layer].T, strict=True):
+            holders = layer[held]
+            best[holders] = np.minimum(best[holders], best[lookup.find(lookup.codes[holders] - weight)])
+    own = best[: len(subsets)]
+    if subsets.design.columns.full_rank:
+        return np.asarray(own)
+    return np.asarray(np.minimum(own, best[lookup.find(lookup.encode(_spanned_terms(subsets)))]))
+
+
+def _spanned_terms(subsets: Subsets) -> Mask:
+    spanned = subsets.design.columns.spanned(subsets.masks(np.arange(len(subsets))))
+    terms = subsets.present.copy()
+    for coded in subsets.coded:
+        if coded.term is not None:
+            terms[:, subsets.terms.index(coded.term)] |= np.all(spanned[:, coded.columns], axis=1)
+    return terms
+
+
+class _Lookup:
+    """Finds subsets by a code that adds a weight for each term: a power of two, or past 64 terms a hash."""
+
+    def __init__(self, present: Mask) -> None:
+        count, terms = present.shape
+        self.weights: np.ndarray = 2 ** np.arange(min(terms, 64), dtype=np.uint64)
+        if terms > 64:
+            self.weights = np.random.default_rng(0).integers(2**64, size=terms, dtype=np.uint64)
+        self.codes = self.encode(present)
+        self._table = np.full(2**terms, -1, np.int32) if terms <= EXACT_BITS else None
+        if self._table is None:
+            self._order = np.argsort(self.codes)
+            self._sorted = self.codes[self._order]
+        else:
+            self._table[self.codes] = np.arange(count)
+
+    def encode(self, present: Mask) -> np.ndarray:
+        codes = np.zeros(len(present), np.uint64)
+        for weight, held in zip(self.weights, present.T, strict=True):
+            codes += weight * held
+        return codes
+
+    def find(self, codes: np.ndarray) -> Index:
+        """The subsets' positions, or -1 for one that is not allowed."""
+        if self._table is not None:
+            return np.asarray(self._table[codes], dtype=np.intp)
+        at = np.minimum(np.searchsorted(self._sorted, codes), len(self._sorted) - 1)
+        return np.where(self._sorted[at] == codes, self._order[at], -1)

@@ -8,7 +8,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import pearson_dispersion
-from glmflow.engine.problem import Ending, Fits
+from glmflow.engine.fits import Ending, Fits
 from glmflow.selection.criteria import akaike_weights, criterion_values
 from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
@@ -67,7 +67,7 @@ class Ranking:
 
 def rank(comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec) -> Ranking:
     pairs = list(zip(comparison.blocks, fits, strict=True))
-    parameters = np.concatenate([found.masks.sum(axis=1) for found in fits]).astype(float)
+    parameters = np.concatenate([found.df for found in fits])
     count = len(comparison)
     ranking = Ranking(
         comparison,

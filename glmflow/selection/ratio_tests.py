@@ -9,11 +9,13 @@ from scipy.special import chdtrc, fdtrc
 from glmflow.arrays import Array, Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
-from glmflow.errors import Faults, refusal
+from glmflow.candidates.subsets import Subsets
+from glmflow.errors import Faults, located, refusal
 from glmflow.selection.nesting import Nesting, neighbours
 from glmflow.selection.ranking import Ranking
 from glmflow.spec.schema import Spec
 
+LEAST_DF = 0.1
 Pair = tuple[int, int]  # the numbers of the reduced and the full candidate
 
 
@@ -22,7 +24,8 @@ def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> lis
     faults, pairs = Faults(), []
     for position, names in enumerate(spec.tests):
         with faults.gathering():
-            numbers = np.array([comparison.named[name] for name in names])
+            with located(spec.place("tests", position), "`tests`"):
+                numbers = np.array([comparison.require(name) for name in names])
             inside = nesting.inside(numbers, numbers)
             if not inside.any():
                 raise refusal(
@@ -38,13 +41,29 @@ def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> lis
 
 
 def tested_pairs(ranking: Ranking, nesting: Nesting, requested: list[Pair]) -> list[Pair]:
-    """Those requested, then the nested neighbours among the candidates that could be fitted."""
-    numbers = np.array(list(ranking.comparison.named.values()), dtype=np.intp)
+    """Those requested, the nested neighbours among the named, and those of the best dredged candidate."""
+    comparison = ranking.comparison
+    named = np.array(list(comparison.named.values()), dtype=np.intp)
+    pairs = [*requested, *_neighbouring(ranking, nesting, named)]
+    if isinstance(subsets := comparison.blocks[-1].members, Subsets):
+        first = int(comparison.starts[-2])
+        ranked = ranking.set_of(first).ranked
+        for best in dict.fromkeys([*ranked[:1], *ranked[ranked >= first][:1]]):
+            terms = (
+                comparison.blocks[comparison.locate(best)[0]]
+                .members.candidate(comparison.locate(best)[1])
+                .terms.terms
+            )
+            own = np.array([term.key in {held.key for held in terms} for term in subsets.terms], dtype=bool)
+            near = first + np.flatnonzero(np.count_nonzero(subsets.present != own, axis=1) <= 1)
+            pairs += [pair for pair in _neighbouring(ranking, nesting, np.r_[named, near]) if best in pair]
+    return list(dict.fromkeys(pairs))
+
+
+def _neighbouring(ranking: Ranking, nesting: Nesting, numbers: Index) -> list[Pair]:
     numbers = numbers[ranking.usable[numbers]]
     full, reduced = np.nonzero(neighbours(nesting.inside(numbers, numbers)).T)
-    return list(
-        dict.fromkeys([*requested, *zip(numbers[reduced].tolist(), numbers[full].tolist(), strict=True)])
-    )
+    return list(zip(numbers[reduced].tolist(), numbers[full].tolist(), strict=True))
 
 
 def tests_table(ranking: Ranking, nesting: Nesting, pairs: list[Pair]) -> pd.DataFrame:
@@ -52,7 +71,8 @@ def tests_table(ranking: Ranking, nesting: Nesting, pairs: list[Pair]) -> pd.Dat
     reduced, full = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
     small, large = comparison.block_of(reduced), comparison.block_of(full)
     df = ranking.parameters[full] - ranking.parameters[reduced]
-    fitted = ranking.usable[reduced] & ranking.usable[full]
+    # Smooths can leave the larger model with no more effective parameters than the smaller.
+    fitted = ranking.usable[reduced] & ranking.usable[full] & (df > LEAST_DF)
     has_ratio = np.array(
         [not (b.candidate.family.quasi and b.problem.estimates_dispersion) for b in comparison.blocks]
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from glmflow.candidates.block import Block
+from glmflow.candidates.random_effects import random_obstacle
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
 from glmflow.selection.sets import same_values
@@ -29,4 +30,5 @@ def relation(small: Block, large: Block) -> Relation:
     ours, theirs = ((o.weights, o.y.precision, o.y.trials) for o in (small.outcome, large.outcome))
     if not all(map(same_values, ours, theirs)):
         return Relation("their weights differ")
-    return Relation(boundary=a.family.name != b.family.name)
+    obstacle, adds_variance = random_obstacle(small.random, large.random)
+    return Relation(obstacle, boundary=adds_variance or a.family.name != b.family.name)

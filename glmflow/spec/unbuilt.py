@@ -20,29 +20,8 @@ def _is_on(value: Tree) -> bool:
 
 # A path that starts with `model.` is looked for at the top, in each model and in the dredge.
 UNBUILT: dict[str, Callable[[Tree], bool]] = {
-    "dredge": _always,
-    "average": _always,
-    "predict": _always,
-    "means": _always,
-    "validate": _is_on,
     "by": _always,
     "response": _is_list,
-    "data.coordinates": _always,
-    "data.time": _always,
-    "report.detail": _always,
-    "report.figures": _always,
-    "rank": lambda value: value == "LOO",
-    "rank.criterion": lambda value: value == "LOO",
-    "model.zero_inflation": _is_on,
-    "model.hurdle": _is_on,
-    "model.dispersion": _is_on,
-    "model.zero_link": _always,
-    "model.reml": _is_on,
-    "model.method": lambda value: value in ("firth", "robust", "bayes"),
-    "model.priors": _always,
-    "model.chains": _always,
-    "model.draws": _always,
-    "model.warmup": _always,
 }
 
 

@@ -4,7 +4,8 @@ from scipy import optimize, stats
 
 from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
-from glmflow.engine.problem import Batch, Ending, Predictor, Problem
+from glmflow.engine.fits import Ending
+from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS

@@ -1,0 +1,41 @@
+"""The likelihood that a model of the spec asks for: its family, links and zero part."""
+
+from collections.abc import Iterable
+
+from glmflow.candidates.blame import blamed
+from glmflow.errors import nearest, refusal
+from glmflow.families import FAMILIES
+from glmflow.families.likelihood import Likelihood
+from glmflow.families.links import LINKS
+from glmflow.spec.grids import ModelSpec
+from glmflow.spec.schema import Spec
+
+R_SPELLINGS = {
+    "normal": "gaussian",
+    "logistic": "binomial",
+    "bernoulli": "binomial",
+    "nb": "negbin",
+    "negative_binomial": "negbin",
+    "negative binomial": "negbin",
+    "1/mu^2": "inverse_squared",
+}
+
+
+def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
+    with blamed(model, "family"):
+        family = FAMILIES[_known(model.family, FAMILIES, "glmflow has no family")]()
+    with blamed(model, "link"):
+        link = _known(model.link or family.links[0], family.links, f"the {family.name} family has no link")
+    if spec.rank.c_hat is not None:
+        family = family.with_known_dispersion()
+    return Likelihood(family, LINKS[link])
+
+
+def _known(word: str, known: Iterable[str], complaint: str) -> str:
+    names = list(known)
+    spelt = word.lower().replace(".", "_")  # R writes Gamma and inverse.gaussian
+    if spelt in names:
+        return spelt
+    close = R_SPELLINGS.get(spelt) if R_SPELLINGS.get(spelt) in names else nearest(word, names)
+    choice = f"Write `{close}`, or another of" if close else "Write one of"
+    raise refusal(f"{complaint} `{word}`.", f"{choice}: {', '.join(names)}.")

@@ -1,0 +1,165 @@
+"""The members of a dredge, kept as a table of which terms each has."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glmflow.arrays import Index, Mask
+from glmflow.candidates.candidate import Candidate
+from glmflow.candidates.design import Design, Layout
+from glmflow.candidates.lattice import allowed_subsets, rules_of
+from glmflow.candidates.members import Members
+from glmflow.engine.columns import distinct_rows
+from glmflow.errors import located, refusal
+from glmflow.language.coding import full_codings
+from glmflow.language.deparse import deparse
+from glmflow.language.parser import parse_formula
+from glmflow.language.terms import RandomTerm
+from glmflow.spec.schema import Spec
+
+PLUS = " + "
+
+
+class Subsets(Members):
+    """`repeats` holds the subsets that are left out because a named model already stands for them."""
+
+    named = False
+
+    def __init__(self, whole: Candidate, named: Sequence[Candidate], spec: Spec, design: Design) -> None:
+        self.whole, self.design, self.terms = whole, design, list(whole.terms.terms)
+        with located(spec.place("dredge"), "the dredge"):
+            allowed = allowed_subsets(rules_of(self.terms, spec, design.evaluator))
+        repeated = np.zeros(len(allowed), bool)
+        for candidate in named:
+            if (candidate.setting, candidate.terms.intercept) == (whole.setting, whole.terms.intercept):
+                repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
+        self.present, self.repeats = (allowed[~repeated] if repeated.any() else allowed), allowed[repeated]
+        self.coded = [design.intercept] if whole.terms.intercept else []
+        self._uses: list[Mask] = [np.broadcast_to(True, len(self))] * len(self.coded)
+        with whole.blamed():
+            self._add_codings()
+        for candidate in named:
+            if self.find(candidate.name) is not None:
+                with candidate.blamed():
+                    raise refusal("its name is also the name of another model, in the dredge.", "Rename it.")
+
+    def _holding_only(self, present: Mask, keys: set[object]) -> Mask:
+        wanted = np.array([term.key in keys for term in self.terms], dtype=bool)
+        return (
+            np.all(present == wanted, axis=1) if wanted.sum() == len(keys) else np.zeros(len(present), bool)
+        )
+
+    def _add_codings(self) -> None:
+        """A factor's columns depend on the other terms, so one term may have several codings."""
+        codings = full_codings(self.terms, self.whole.terms.intercept, self.design.is_factor, self.present)
+        for term, full, holders in zip(self.terms, codings, self.present.T, strict=True):
+            held = full[holders] if full.any() else full[: int(holders.any())]
+            variants = distinct_rows(held)[0] if (held != held[:1]).any() else held[:1]
+            for variant in variants:
+                self.coded.append(self.design.add(term, variant))
+                self._uses.append(
+                    holders if len(variants) == 1 else holders & np.all(full == variant, axis=1)
+                )
+
+    def find(self, name: str) -> int | None:
+        """The member of this name, whatever the order of its terms."""
+        keys = {term.label: term.key for term in self.terms}
+        labels = [] if name == self._empty_name else _split(name, list(keys))
+        if labels is None:
+            return None
+        members = np.flatnonzero(self._holding_only(self.present, {keys[label] for label in labels}))
+        return int(members[0]) if len(members) else None
+
+    def uses(self, members: Index) -> Mask:
+        return (
+            np.array([uses[members] for uses in self._uses], dtype=bool)
+            .reshape(len(self.coded), len(members))
+            .T
+        )
+
+    def masks(self, members: Index) -> Mask:
+        masks, shrunk = self.with_aliased(members), self.design.shrunk
+        return self.design.columns.screen(masks & ~shrunk, centred=False)[0] | (masks & shrunk)
+
+    def with_aliased(self, members: Index) -> Mask:
+        masks = np.zeros((len(self.design.names), len(members)), bool)
+        for coded, uses in zip(self.coded, self._uses, strict=True):
+            masks[coded.columns] |= uses[members]
+        return masks.T
+
+    def layout(self, member: int) -> Layout:
+        return tuple(coded for coded, uses in zip(self.coded, self._uses, strict=True) if uses[member])
+
+    @property
+    def _empty_name(self) -> str:
+        return "1" if self.whole.terms.intercept else "0"
+
+    @cached_property
+    def _phrases(self) -> list[pa.Array]:
+        """For each run of eight terms, the text of each of its subsets: joining these is fast."""
+        labels = [PLUS + term.label for term in self.terms]
+        runs = [labels[first : first + 8] for first in range(0, len(labels), 8)]
+        texts = [
+            ["".join(label for j, label in enumerate(run) if code >> j & 1) for code in range(2 ** len(run))]
+            for run in runs
+        ]
+        return [pa.array(own, pa.large_string()) for own in texts]
+
+    def _joined(self, members: Index, before: str, after: str) -> pa.Array:
+        codes = np.packbits(self.present[members], axis=1, bitorder="little")
+        empty = pa.array(["", PLUS + self._empty_name], pa.large_string()).take(
+            (~codes.any(axis=1)).astype(np.int8)
+        )
+        parts = [phrases.take(column) for phrases, column in zip(self._phrases, codes.T, strict=True)]
+        after_text, nothing = (pa.scalar(text, pa.large_string()) for text in (after, ""))
+        joined = pc.binary_join_element_wise(empty, *parts, after_text, nothing)
+        return pc.binary_replace_slice(joined.view(pa.large_binary()), 0, len(PLUS), before.encode()).view(
+            pa.large_string()
+        )
+
+    def names(self, members: Index) -> pa.Array:
+        return self._joined(members, "", "")
+
+    def formulas(self, members: Index) -> pa.Array:
+        terms = self.whole.terms
+        always = [*(f"offset({deparse(offset)})" for offset in terms.offsets), *map(_bar, terms.random)]
+        after = "".join(PLUS + text for text in always) + ("" if terms.intercept else " - 1")
+        return self._joined(members, f"{deparse(self.whole.left)} ~ ", after)
+
+    def candidate(self, member: int) -> Candidate:
+        only, whole = np.array([member]), self.whole
+        name, formula = str(self.names(only)[0]), str(self.formulas(only)[0])
+        kept = tuple(term for term, held in zip(self.terms, self.present[member], strict=True) if held)
+        smooths = tuple(
+            call for call in whole.terms.smooths if any(term.variables == (call,) for term in kept)
+        )
+        return replace(
+            whole,
+            spec=replace(whole.spec, name=name, formula=formula),
+            right=parse_formula(formula).right,
+            terms=replace(whole.terms, terms=kept, smooths=smooths),
+        )
+
+
+def _bar(effect: RandomTerm) -> str:
+    inner = effect.effects
+    labels = ([] if inner.intercept and inner.terms else [str(int(inner.intercept))]) + [
+        term.label for term in inner.terms
+    ]
+    return f"({PLUS.join(labels)} {'|' if effect.correlated else '||'} {effect.group_label})"
+
+
+def _split(name: str, labels: list[str]) -> list[str] | None:
+    """A name as the labels that it joins. A label may itself hold a plus, inside its parentheses."""
+    found, rest = [], name + PLUS
+    while rest:
+        label = next((label for label in labels if rest.startswith(label + PLUS)), None)
+        if label is None:
+            return None
+        found.append(label)
+        rest = rest.removeprefix(label + PLUS)
+    return found

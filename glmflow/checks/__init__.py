@@ -1,0 +1,1 @@
+"""Residuals, and one small function for each check."""

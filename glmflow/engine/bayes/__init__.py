@@ -1,0 +1,1 @@
+"""Sampling a posterior of the engine's own log density."""

@@ -1,0 +1,1 @@
+"""Smooths, with their smoothness chosen by REML."""

@@ -1,0 +1,74 @@
+"""Expected values averaged over candidates, on the scale of the response."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.candidates.block import Block
+from glmflow.engine.problem import Predictor
+from glmflow.families.links import LINKS
+from glmflow.inference.expectation import Estimate, linked
+from glmflow.inference.model import with_roots
+from glmflow.inference.study import Study
+from glmflow.inference.wald import critical_value
+from glmflow.selection.averaging import Averaged
+
+NEGLIGIBLE = 1e-9  # candidates that weigh this little between them are not fitted again for their covariances
+CELLS_AT_ONCE = 2**22
+
+Rows = Callable[[Block, Index], Sequence[Predictor]]
+
+
+def weighty(averaged: Averaged) -> tuple[Index, Array]:
+    count = np.count_nonzero(averaged.weights[::-1].cumsum() > NEGLIGIBLE)
+    return averaged.numbers[:count], averaged.weights[:count] / averaged.weights[:count].sum()
+
+
+def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
+    """`rows(block, members)` gives those members' predictors in the rows wanted.
+
+    The variance adds the spread between candidates to that within them. A candidate whose estimate is at
+    a limit, and so has no standard error, adds only the first.
+    """
+    numbers, weights = weighty(averaged)
+    origin, totals = None, np.zeros((3, 1))
+    for index, members, positions in study.comparison.by_block(numbers):
+        block = study.comparison.blocks[index]
+        predictors = rows(block, members)
+        width = max(
+            block.problem.size, study.ranking.fits[index].extras.get("draws", np.zeros((1, 1))).shape[1]
+        )
+        step = max(1, CELLS_AT_ONCE // (width * (width + predictors[0].columns.values.shape[1])))
+        for first in range(0, len(members), step):
+            some, shares = members[first : first + step], weights[positions[first : first + step]]
+            values, errors = linked(block, some, with_roots(study.ranking, index, some), predictors).moments()
+            origin = values[0] if origin is None else origin  # sums about it lose no digits
+            sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]
+            totals = totals + np.array([shares @ part for part in sums])
+    shift, squares, unknown = totals
+    std_error = np.where(unknown > 0.5, np.nan, np.sqrt(np.maximum(squares - shift**2, 0)))
+    best = study.comparison.blocks[study.comparison.locate(int(numbers[0]))[0]]
+    return _with_limits(best, origin + shift, std_error, study.spec.confidence)
+
+
+def _with_limits(best: Block, estimate: Array, std_error: Array, confidence: float) -> Estimate:
+    """On the log or logit scale where the best candidate keeps its mean in such a range."""
+    transform = best.outcome.transform
+    logged = (
+        best.family.scale == "log"
+        or best.likelihood.link.name == "log"
+        or not best.family.support.holds(-np.ones(1))[0]
+    )
+    name = (
+        "logit"
+        if best.family.scale == "logit"
+        else "log"
+        if logged or (transform and transform.is_log)
+        else "identity"
+    )
+    link = LINKS["identity" if best.family.has_thresholds else name]
+    with np.errstate(all="ignore"):
+        eta = link.forward(estimate)
+        reach = critical_value(confidence, np.inf) * std_error / link.slope(eta)
+        return Estimate(estimate, std_error, link.inverse(eta - reach), link.inverse(eta + reach))

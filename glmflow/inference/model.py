@@ -1,0 +1,125 @@
+"""One fitted candidate, with all that checks, effects and predictions ask of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.candidates.candidate import Candidate
+from glmflow.candidates.design import Layout
+from glmflow.data.sample import Sample
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.families.base import Family
+from glmflow.inference.expectation import Linked, Quantity, linked
+from glmflow.language.evaluator import Evaluator
+from glmflow.selection.ranking import Ranking
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """`fit` has one row, over the whole pool of its block. Its `roots` allow for a given c_hat."""
+
+    name: str
+    number: int
+    block: Block
+    member: int
+    fit: Fits
+    sample: Sample
+
+    @cached_property
+    def candidate(self) -> Candidate:
+        return self.block.members.candidate(self.member)
+
+    @property
+    def problem(self) -> Problem:
+        return self.block.problem
+
+    @property
+    def family(self) -> Family:
+        return self.block.family
+
+    @property
+    def layout(self) -> Layout:
+        return self.block.layout(self.member)
+
+    @property
+    def x(self) -> Array:
+        return np.asarray(self.fit.coefficients[0])
+
+    @property
+    def mask(self) -> Mask:
+        return np.asarray(self.fit.masks[0])
+
+    @property
+    def root(self) -> Array:
+        assert self.fit.roots is not None
+        return np.asarray(self.fit.roots[0])
+
+    @property
+    def draws(self) -> Array | None:
+        return self.fit.extras["draws"][0] if "draws" in self.fit.extras else None
+
+    @cached_property
+    def group_effects(self) -> list[tuple[Array, Array]]:
+        """For each random effect, the (levels, effects) conditional modes and their standard deviations."""
+        if not self.problem.random:
+            return []
+        from glmflow.engine.mixed.modes import conditional_modes
+
+        return conditional_modes(self.problem, self.fit)
+
+    @cached_property
+    def scales(self) -> list[Array]:
+        """The family's predictors `s` in the rows fitted, with each group's estimated effects."""
+        mean, *others = self.problem.etas(self.x)
+        for effect, (modes, _) in zip(self.problem.random, self.group_effects, strict=True):
+            mean = mean + np.einsum("qi,iq->i", effect.columns, modes[effect.codes])
+        with np.errstate(all="ignore"):
+            return self.problem.likelihood.scales(mean, *others)
+
+    def simulate(self, rng: np.random.Generator, count: int, x: Array | None = None) -> Array:
+        """(count, rows) new responses, with new random effects. `x` may give each its own coefficients."""
+        problem = self.problem
+        x = np.broadcast_to(self.x if x is None else x, (count, problem.size))
+        mean, *others = problem.etas(x)
+        for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+            effects = (
+                rng.standard_normal((count, effect.levels, len(effect.columns)))
+                @ effect.factor(x[:, slots]).mT
+            )
+            mean += np.einsum("qi,miq->mi", effect.columns, effects[:, effect.codes])
+        if side := problem.likelihood.side:
+            mean = side * np.maximum(side * mean, 1e-8 * problem.likelihood.unit(problem.y))
+        return self.family.draw(rng, problem.y, *problem.likelihood.scales(mean, *others))
+
+    def predictors_on(self, evaluator: Evaluator) -> tuple[Predictor, ...]:
+        return self.block.predictors_on(evaluator, np.array([self.member]))
+
+    def linked(self, predictors: Sequence[Predictor], quantity: Quantity | None = None) -> Linked:
+        """The expected response at these rows, or another `quantity`, with random effects at zero."""
+        both = linked(self.block, np.array([self.member]), self.fit, predictors, quantity)
+        return replace(both, value=both.value[0], spread=both.spread[0], drift=both.drift[0], df=both.df[0])
+
+
+def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:
+    """The fits of some members of a block, with covariances that allow for a given c_hat."""
+    fits = ranking.fits[index].take(members)
+    if fits.roots is None:
+        start = np.where(fits.usable[:, None], fits.coefficients, 0)
+        fits = ranking.comparison.blocks[index].solve(Batch(fits.masks, start=start), roots=True)
+    assert fits.roots is not None
+    factor = ranking.variance_factor
+    return replace(fits, roots=fits.roots * np.sqrt(factor), variances=fits.variances * factor)
+
+
+def fitted_model(ranking: Ranking, number: int) -> FittedModel:
+    comparison = ranking.comparison
+    index, member = comparison.locate(number)
+    fit = with_roots(ranking, index, np.array([member]))
+    return FittedModel(
+        comparison.name_of(number), number, comparison.blocks[index], member, fit, comparison.sample
+    )

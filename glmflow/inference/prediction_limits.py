@@ -1,0 +1,180 @@
+"""Limits that hold one new observation, in a new group, with the stated probability."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from glmflow.arrays import Array
+from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.families.base import Glm
+from glmflow.families.response import Response
+from glmflow.inference.expectation import Linked, has_linked_mean
+from glmflow.inference.model import FittedModel
+from glmflow.inference.wald import critical_value
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Expression, names_in
+from glmflow.language.values import Matrix
+
+BISECTIONS = 24
+MOST_DOUBLINGS = 60
+DRAWS_USED = 200
+CELLS_AT_ONCE = 2**18
+
+
+def prediction_limits(
+    model: FittedModel, evaluator: Evaluator, linked: Linked, confidence: float, typical: bool = True
+) -> tuple[Array, Array]:
+    """Quantiles of the family, mixed over the uncertainty of the mean and the variance between groups.
+
+    `linked` is the model's expected response in the rows of `evaluator`. Rows that lack their trials or
+    precision weights take the data's median if `typical`, and else have no limits. Nor have 0/1
+    outcomes, ordered classes or quasi families.
+    """
+    family, rows = model.family, len(evaluator.frame)
+    ends = np.full((2, rows), np.nan)
+    binary = family.weights_are == "trials" and model.problem.y.trials is None
+    y = None if binary or family.quasi or family.has_thresholds else _new_response(model, evaluator, typical)
+    if y is not None:
+        with np.errstate(all="ignore"):
+            ends = _limits(model, evaluator, linked, y, confidence)
+            if (transform := model.block.outcome.transform) is not None:
+                ends = transform.inverse(ends)
+    return np.minimum(*ends), np.maximum(*ends)
+
+
+def _limits(
+    model: FittedModel, evaluator: Evaluator, linked: Linked, y: Response, confidence: float
+) -> Array:
+    family, predictors = model.family, model.predictors_on(evaluator)
+    x = model.x[None] if model.draws is None else model.draws[:: max(1, len(model.draws) // DRAWS_USED)]
+    centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in predictors)
+    variance = _group_variance(model, evaluator, x)
+    if model.draws is None:
+        root = predictors[0].columns.values.T @ model.root[predictors[0].slots]
+        variance = variance + (linked.std_error**2 if has_linked_mean(model.block) else (root**2).sum(axis=1))
+        centre = linked.value[None] if has_linked_mean(model.block) else centre + 0 * linked.value
+        is_normal = isinstance(family, Glm) and family.least_squares_target(model.problem.y) is not None
+        if is_normal and model.problem.likelihood.link.name == "identity":
+            return _normal_limits(model, y, centre[0], variance[0], others[0][0], linked.df, confidence)
+        nodes, weights = _normal_nodes(model, y, centre[0], np.sqrt(variance[0]), [own[0] for own in others])
+    else:
+        # Evenly spread normal quantiles, in an order that has nothing to do with the draws'.
+        nodes = ndtri((np.arange(len(x)) * (np.sqrt(5) - 1) / 2 + 0.5 / len(x)) % 1)
+        weights = np.full(len(x), 1 / len(x))
+    eta = centre + nodes[:, None] * np.sqrt(variance)
+    if side := model.problem.likelihood.side:
+        eta = side * np.maximum(side * eta, 1e-8 * model.problem.likelihood.unit(model.problem.y))
+    s = [np.broadcast_to(part, eta.shape) for part in model.problem.likelihood.scales(eta, *others)]
+    step = max(1, CELLS_AT_ONCE // len(weights))
+    runs = [slice(first, first + step) for first in range(0, len(y), step)]
+    found = [
+        _quantiles(model, y.take(run), [part[:, run] for part in s], weights, confidence) for run in runs
+    ]
+    return np.asarray(np.concatenate(found, axis=1) / y.size)
+
+
+def _normal_limits(
+    model: FittedModel,
+    y: Response,
+    centre: Array,
+    variance: Array,
+    log_sigma: Array,
+    df: Array,
+    confidence: float,
+) -> Array:
+    """As `predict.lm`."""
+    exact = model.problem.estimates_dispersion and model.block.method == "ml"
+    residual = pearson_dispersion(model.block, model.fit) if exact else np.exp(2 * log_sigma)
+    reach = critical_value(confidence, df) * np.sqrt(
+        variance + residual / (1 if y.precision is None else y.precision)
+    )
+    return model.family.mean(np.array([centre - reach, centre + reach]), log_sigma)
+
+
+def _normal_nodes(
+    model: FittedModel, y: Response, centre: Array, sd: Array, others: list[Array]
+) -> tuple[Array, Array]:
+    """Few nodes serve where the family's own scatter smooths the mixture; else a fine grid."""
+    at, above = (model.problem.likelihood.scales(eta, *others) for eta in (centre, centre + sd))
+    shift = (model.family.mean(*above) - model.family.mean(*at)) ** 2
+    if not (shift > model.family.variance(y, *at) / 4).any():
+        nodes, weights = np.polynomial.hermite_e.hermegauss(5)
+    else:
+        nodes = np.linspace(-4, 4, 65)
+        weights = np.exp(-(nodes**2) / 2)
+    return nodes, weights / weights.sum()
+
+
+def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, confidence: float) -> Array:
+    family, whole = model.family, model.family.support.measure == "probability"
+    centre = weights @ family.mean(*s) * y.size
+    known = np.isfinite(centre)
+    centre = np.where(known, np.floor(centre) if whole else centre, 0)
+    target = np.array([[1 - confidence], [1 + confidence]]) / 2
+
+    def reaches(values: Array) -> Array:
+        """Whether the mixture's CDF has reached the target. Values outside the support lie past its ends."""
+        inside = family.support.holds(values) & (True if y.trials is None else values <= y.trials)
+        below = weights @ family.cdf(y.with_values(np.where(inside, values, centre)[:, None]), *s)
+        return np.asarray(np.where(inside, below >= target, values > centre) & known)
+
+    scatter = np.sqrt(np.nan_to_num(weights @ family.variance(y, *s), posinf=0)) * y.size
+    step = np.where(scatter > 0, scatter, np.abs(centre) + 1) * 4
+    low, high = _bracket(reaches, centre, np.ceil(step) if whole else step, known)
+    for _ in range(MOST_DOUBLINGS if whole else BISECTIONS):
+        if whole and (high - low <= 1).all():
+            break
+        middle = np.floor((low + high) / 2) if whole else (low + high) / 2
+        reached = reaches(middle)
+        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+    at_mass = (low < 0) & (high > 0) & (family.support.measure == "mixed")
+    return np.where(known, np.where(at_mass, 0, high), np.nan)
+
+
+def _bracket(
+    reaches: Callable[[Array], Array], centre: Array, step: Array, known: Array
+) -> tuple[Array, Array]:
+    low, high = np.tile(centre - step, (2, 1)), np.tile(centre + step, (2, 1))
+    for _ in range(MOST_DOUBLINGS):
+        too_high, too_low = reaches(low), ~reaches(high) & known
+        if not (too_high.any() or too_low.any()):
+            break
+        low, high = np.where(too_high, 2 * low - centre, low), np.where(too_low, 2 * high - centre, high)
+    return low, high
+
+
+def _group_variance(model: FittedModel, evaluator: Evaluator, x: Array) -> Array:
+    variance = np.zeros((len(x), len(evaluator.frame)))
+    for part, slots in zip(model.block.random, model.problem.random_slots, strict=True):
+        variance += ((part.effect.factor(x[:, slots]).mT @ part.columns_on(evaluator)) ** 2).sum(axis=1)
+    return variance
+
+
+def size_expression(model: FittedModel) -> Expression | None:
+    """What gives a new row its trials or its precision, if the model has either."""
+    y, candidate = model.problem.y, model.candidate
+    if y.trials is None and y.precision is None:
+        return None
+    return (
+        candidate.left
+        if isinstance(model.sample.evaluator.value(candidate.left), Matrix) and y.trials is not None
+        else candidate.weights
+    )
+
+
+def _new_response(model: FittedModel, evaluator: Evaluator, typical: bool) -> Response | None:
+    fitted, rows, expression = model.problem.y, len(evaluator.frame), size_expression(model)
+    if expression is None:
+        return Response(np.zeros(rows))
+    if all(name.name in evaluator.frame.columns for name in names_in(expression)):
+        value = evaluator.value(expression)
+        sizes = value.values.sum(axis=0) if isinstance(value, Matrix) else evaluator.numbers(expression)
+        sizes = np.where(sizes > 0, sizes, np.nan)
+    elif typical:
+        known = fitted.precision if fitted.trials is None else fitted.trials
+        assert known is not None
+        sizes = np.full(rows, np.quantile(known, 0.5, method="lower"))
+    else:
+        return None
+    return Response(np.zeros(rows), *((None, sizes) if fitted.trials is None else (sizes, None)))

@@ -1,0 +1,123 @@
+"""Predictions for the rows of the spec's `predict` file."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array
+from glmflow.candidates.comparison import Comparison
+from glmflow.data.table import Table
+from glmflow.errors import located, refusal
+from glmflow.inference.averaged import averaged_estimate, weighty
+from glmflow.inference.expectation import Estimate
+from glmflow.inference.model import FittedModel
+from glmflow.inference.prediction_limits import prediction_limits
+from glmflow.inference.study import Study, Tables
+from glmflow.inference.wald import critical_value
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Expression, names_in
+from glmflow.selection.averaging import Averaged
+from glmflow.spec.schema import Spec
+
+AVERAGED = "averaged"
+MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
+
+
+def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str, str]) -> Evaluator:
+    """The rows to predict, or with `by` the group's own if the file has that column. Refuses faulty ones."""
+    sample, dataset = comparison.sample, comparison.sample.dataset
+    candidates = [
+        block.members.candidate(member) if block.members.named else block.candidate
+        for block in comparison.blocks
+        for member in range(len(block) if block.members.named else 1)
+    ]
+    needed = list(dict.fromkeys(variable for one in candidates for variable in one.variables))
+    offered = {*table.names, *(new for new, old in spec.data.rename.items() if old in table.names)}
+
+    def available(name: str) -> bool:
+        return name in offered or offered.issuperset(dataset.sources(name))
+
+    sizes = _names(size for one in candidates for size in one.positive)
+    optional = [name for name in sizes if name in sample.frame.columns and available(name)]
+    with located(spec.place("predict"), "`predict`"):
+        if AVERAGED in comparison.named:
+            raise refusal(f"a model is named `{AVERAGED}`, as the averaged predictions are.", "Rename it.")
+        evaluator = sample.on(table, [*_names(needed), *optional])
+        if spec.by and available(spec.by):
+            groups = dataset.new_rows(table, [spec.by], [spec.by]).columns[spec.by]
+            assert not isinstance(groups, np.ndarray)
+            own = np.array([level == labels["group"] for level in (*groups.levels, None)])[groups.codes]
+            evaluator = sample.evaluator.on(evaluator.frame.take(own))
+        for variable in needed:
+            evaluator.value(variable)
+    return evaluator
+
+
+def _names(expressions: Iterable[Expression]) -> list[str]:
+    return list(dict.fromkeys(name.name for expression in expressions for name in names_in(expression)))
+
+
+def prediction_tables(study: Study) -> Tables:
+    if "predict" not in study.inputs:
+        return Tables()
+    evaluator = new_rows(study.spec, study.comparison, study.inputs["predict"], study.case.labels)
+    if not len(evaluator.frame):
+        return Tables()
+    ranking, detailed = study.ranking, {model.number for model in study.detailed}
+    shown = [
+        int(n)
+        for n in study.tabled
+        if ranking.usable[n] and (n < len(study.comparison.named) or n in detailed)
+    ]
+    frames = [
+        _frame(
+            ranking.set_of(number).about.number,
+            study.model(number).name,
+            evaluator,
+            *_predict(study.model(number), evaluator, study.spec.confidence),
+        )
+        for number in shown
+    ]
+    frames += [
+        _frame(one.set, AVERAGED, evaluator, *_predict_averaged(study, one, evaluator))
+        for one in study.averaged
+    ]
+    return Tables({"predictions": pd.concat(frames, ignore_index=True)} if frames else {})
+
+
+def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
+    linked = model.linked(model.predictors_on(evaluator))
+    return linked.estimate(confidence), np.array(
+        prediction_limits(model, evaluator, linked, confidence, typical=False)
+    )
+
+
+def _predict_averaged(study: Study, averaged: Averaged, evaluator: Evaluator) -> tuple[Estimate, Array]:
+    """Each side of the prediction limits adds the spread between candidates to the reach within them."""
+    confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
+    estimate = averaged_estimate(
+        study, averaged, lambda block, members: block.predictors_on(evaluator, members)
+    )
+    if len(numbers) > MIXTURE_MODELS:
+        drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
+        numbers, counts = np.unique(numbers[drawn], return_counts=True)
+        weights = counts / MIXTURE_MODELS
+    models = [study.model(int(number)) for number in numbers]
+    each = [_predict(model, evaluator, confidence) for model in models]
+    centres, limits = (
+        np.array([own.estimate for own, _ in each])[:, None],
+        np.array([ends for _, ends in each]),
+    )
+    between = (critical_value(confidence, np.inf) * (centres - estimate.estimate)) ** 2
+    ends = estimate.estimate + np.array([[-1], [1]]) * np.sqrt(
+        np.tensordot(weights, (limits - centres) ** 2 + between, 1)
+    )
+    if models[0].family.support.measure == "probability" and models[0].problem.y.trials is None:
+        ends = np.round(ends)
+    return estimate, np.clip(ends, limits.min(axis=0), limits.max(axis=0))
+
+
+def _frame(number: int, name: str, evaluator: Evaluator, estimate: Estimate, limits: Array) -> pd.DataFrame:
+    columns = {"set": number, "model": name, "row": evaluator.frame.rows, **estimate._asdict()}
+    return pd.DataFrame({**columns, "pred_low": limits[0], "pred_high": limits[1]})

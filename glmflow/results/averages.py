@@ -1,0 +1,89 @@
+"""The `averaged` and `importance` tables, and what the report must say about them."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from glmflow.candidates.block import Block
+from glmflow.candidates.smooths import is_smooth
+from glmflow.inference.study import Study, Tables
+from glmflow.language.deparse import deparse
+from glmflow.selection.averaging import Averaged, averaged_table, importance_table
+
+COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
+OFF_CENTRE = 0.5  # standard deviations from zero
+CONFIDENCE_SET = 0.95
+
+
+def averaging_tables(study: Study) -> Tables:
+    """Details: `averaging` counts each set's candidates, and `averaging_cautions` names risky terms."""
+    if not study.averaged:
+        return Tables()
+    ranking = study.ranking
+    tables = {
+        "averaged": pd.concat(
+            [averaged_table(ranking, one, study.spec.confidence) for one in study.averaged], ignore_index=True
+        ),
+        "importance": pd.concat(
+            [importance_table(ranking, one) for one in study.averaged], ignore_index=True
+        ),
+    }
+    cautions = [(one.set, *caution) for one in study.averaged for caution in _cautions(study, one)]
+    details = {
+        "averaging": pd.DataFrame([_counts(study, one) for one in study.averaged]),
+        "averaging_cautions": pd.DataFrame(
+            cautions, columns=["set", "kind", "term", "other", "value"]
+        ).astype({"set": "int64", "kind": "str", "term": "str", "other": "str", "value": float}),
+    }
+    return Tables(tables, details)
+
+
+def _counts(study: Study, averaged: Averaged) -> dict[str, float]:
+    weight, ranked = study.ranking.weight, study.ranking.sets[averaged.set - 1].ranked
+    return {
+        "set": averaged.set,
+        "averaged": len(averaged.numbers),
+        "alike": int(averaged.alike.sum()),
+        "weight": weight[averaged.numbers].sum(),
+        "alike_weight": weight[averaged.numbers[averaged.alike]].sum(),
+        "confidence_set": min(len(ranked), int(np.searchsorted(weight[ranked].cumsum(), CONFIDENCE_SET)) + 1),
+        "dredged": int(np.count_nonzero(ranked >= len(study.comparison.named))),
+    }
+
+
+def _cautions(study: Study, averaged: Averaged) -> list[tuple[str, str, str, float]]:
+    """Terms whose coefficients change their meaning from one model to the next (Cade 2015)."""
+    found: dict[tuple[str, str, str], float] = {}
+    if averaged.alike.sum() > 1:
+        for index, members, _ in study.comparison.by_block(averaged.numbers[averaged.alike]):
+            found |= _block_cautions(study.comparison.blocks[index], members)
+    return [(*key, value) for key, value in found.items()]
+
+
+def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, str], float]:
+    used = [block.members.coded[j] for j in np.flatnonzero(block.members.uses(members).any(axis=0))]
+    pool, found = block.design.columns, {}
+    numeric = {
+        coded.term.variables[0]: int(coded.columns[0])
+        for coded in used
+        if coded.term
+        and len(coded.term.variables) == len(coded.columns) == 1
+        and not coded.has_factor
+        and pool.spreads[coded.columns[0]] > 0
+    }
+    for (a, i), (b, j) in combinations(numeric.items(), 2):
+        overlap = pool.factor[:, i] @ pool.factor[:, j] - block.design.rows * pool.means[i] * pool.means[j]
+        if abs(r := overlap / pool.spreads[i] / pool.spreads[j]) > COLLINEAR:
+            found["collinear", deparse(a), deparse(b)] = float(np.clip(r, -1, 1))
+    for term in (coded.term for coded in used if coded.term and len(coded.term.variables) > 1):
+        for variable in term.variables:
+            if variable in numeric and not is_smooth(variable):
+                distance = (
+                    pool.means[numeric[variable]]
+                    * np.sqrt(block.design.rows)
+                    / pool.spreads[numeric[variable]]
+                )
+                if abs(distance) > OFF_CENTRE:
+                    found["uncentred", deparse(variable), term.label] = float(distance)
+    return found

@@ -1,0 +1,40 @@
+"""One response in one group of rows, planned up to the point of fitting."""
+
+from dataclasses import dataclass
+
+from glmflow.arrays import Mask
+from glmflow.candidates.comparison import Comparison, build_comparison
+from glmflow.data.dataset import Dataset
+from glmflow.errors import Faults, located
+from glmflow.selection.nesting import Nesting
+from glmflow.selection.ratio_tests import Pair, requested_pairs
+from glmflow.selection.sets import ModelSet, find_sets
+from glmflow.spec.schema import Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`labels` holds its `group` and `response`, where the spec has several. They lead every table."""
+
+    labels: dict[str, str]
+    comparison: Comparison
+    sets: list[ModelSet]
+    nesting: Nesting
+    requested: list[Pair]
+
+
+def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask | None) -> Case:
+    comparison = build_comparison(
+        spec, dataset, labels.get("response", next(iter(spec.responses), None)), within
+    )
+    nesting, faults = Nesting(comparison), Faults()
+    with faults.gathering():
+        sets = find_sets(comparison, spec)
+    with faults.gathering():
+        requested = requested_pairs(spec, comparison, nesting)
+    for name in spec.report.detail:
+        with faults.gathering(), located(spec.place("report", "detail"), "report.detail"):
+            if name != "all":
+                comparison.require(name)
+    faults.raise_any()
+    return Case(labels, comparison, sets, nesting, requested)

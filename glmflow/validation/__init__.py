@@ -1,0 +1,1 @@
+"""Refits that show how far a ranking can be trusted: cross-validation, bootstrap, influence, power."""
