@@ -119,11 +119,11 @@ class Project:
 
     def drop_stale_receipts(self) -> None:
         """Remove each receipt that is no longer true, so that Snakemake runs its job again."""
-        for analysis in self.analyses.values():
-            if not analysis.is_published:
-                analysis.work.receipt.unlink(missing_ok=True)
-        if not _holds(self.index_receipt, index_fingerprint(self.results, self.names)):
-            self.index_receipt.unlink(missing_ok=True)
+        stale = [each.work.receipt for each in self.analyses.values() if not each.is_published]
+        # Snakemake overlooks a missing file unless a job that needs it has to run, so the index's goes too.
+        if stale or not _holds(self.index_receipt, index_fingerprint(self.results, self.names)):
+            for receipt in (self.index_receipt, *stale):
+                receipt.unlink(missing_ok=True)
 
     def forget_faults(self) -> None:
         for analysis in self.analyses.values():

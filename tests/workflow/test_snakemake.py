@@ -103,9 +103,14 @@ def after_model_edit(project, second):
 
 
 @pytest.fixture(scope="module")
-def after_other_edits(project, after_model_edit):
+def after_title_edit(project, after_model_edit):
+    edit(project / SPECS / PLAIN, "title: Timber", "title: Black cherry")
+    return snakemake(project)
+
+
+@pytest.fixture(scope="module")
+def after_other_edits(project, after_title_edit):
     specs = project / SPECS
-    edit(specs / PLAIN, "title: Timber", "title: Black cherry")
     edit(specs / "copy.csv", "8.3,70,10.3", "8.3,70,12.3")
     os.utime(specs / "copy.csv", (1e9, 1e9))
     edit(specs / "own/report.html", "first", "second")
@@ -164,11 +169,11 @@ def test_editing_a_spec_reruns_only_that_one(after_model_edit):
     assert b"both" in after_model_edit.results(PLAIN)["ranking.csv"]
 
 
-def test_editing_a_title_renders_and_fits_nothing(after_other_edits):
-    assert after_other_edits.jobs[PLAIN] == ["render"]
-    assert b"Timber" not in after_other_edits.results(PLAIN)["report.html"]
-    assert b"Timber" not in after_other_edits.results(PLAIN)["provenance.json"]
-    assert b"Black cherry" in after_other_edits.files["index.html"]
+def test_editing_a_title_renders_and_fits_nothing(after_title_edit):
+    assert after_title_edit.jobs == {PLAIN: ["render"]}
+    assert b"Timber" not in after_title_edit.results(PLAIN)["report.html"]
+    assert b"Timber" not in after_title_edit.results(PLAIN)["provenance.json"]
+    assert b"Black cherry" in after_title_edit.files["index.html"]
 
 
 def test_editing_data_refits_even_if_the_file_looks_older(first, after_other_edits):
