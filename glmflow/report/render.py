@@ -1,11 +1,14 @@
 """From a summary to the report, and to a folder of results."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from glmflow import __version__
 from glmflow.errors import Place, refusal
+from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.findings import one_line
 from glmflow.report.sections import prepared_sections
 from glmflow.report.source import Source
@@ -17,6 +20,9 @@ from glmflow.results.publish import publishing
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 @dataclass(frozen=True)
 class Report:
@@ -24,6 +30,7 @@ class Report:
 
     html: str
     files: dict[str, bytes]
+    figures: Mapping[str, "Figure"]
 
 
 def render_report(spec: Spec, summary: Summary) -> Report:
@@ -35,10 +42,19 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
     source = Source(spec, summary)
     report = _render(source)
     record = source.provenance | {"title": _title(source), "answer": one_line(source.sets)}
-    files = report.files | {
-        "provenance.json": f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode(),
-        "report.html": report.html.encode(),
+    figures = {
+        f"figures/{name}.{suffix}": saved(figure, suffix)
+        for name, figure in source.figures.items()
+        for suffix in spec.report.figures
     }
+    files = (
+        report.files
+        | figures
+        | {
+            "provenance.json": f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode(),
+            "report.html": report.html.encode(),
+        }
+    )
     with publishing(out) as staging:
         for name, table in summary.tables.items():
             write_csv(table, staging / f"{name}.csv")
@@ -65,7 +81,8 @@ def _render(source: Source) -> Report:
         "sections": prepared_sections(source),
         "version": __version__,
     }
-    return Report(render_template("report.html", context, templates_folder(source.spec)), source.files)
+    html = render_template("report.html", context, templates_folder(source.spec))
+    return Report(html, source.files, Drawings(source.figures))
 
 
 def _title(source: Source) -> str:

@@ -2,7 +2,9 @@
 
 import traceback
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import (
     ChoiceLoader,
@@ -22,11 +24,22 @@ MEND = "Mend the template, or take it out of the folder that report.templates na
 
 def render_template(name: str, context: Mapping[str, object], overrides: Path | None = None) -> str:
     if overrides is None:
-        return _environment([]).get_template(name).render(context)
+        return _shipped_environment().get_template(name).render(context)
     try:
         return _environment([overrides]).get_template(name).render(context)
     except Exception as error:  # a user's template can raise anything
         raise _explained(error, overrides) from error
+
+
+@cache
+def macros(name: str) -> Any:
+    """The macros of a shipped template, to call from Python."""
+    return _shipped_environment().get_template(name).module
+
+
+@cache
+def _shipped_environment() -> ImmutableSandboxedEnvironment:
+    return _environment([])
 
 
 def _environment(folders: list[Path]) -> ImmutableSandboxedEnvironment:

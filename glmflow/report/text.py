@@ -41,6 +41,17 @@ class Text:
         return Markup().join(self.parts)  # type: ignore[arg-type]
 
 
+@dataclass(frozen=True)
+class Reference:
+    """A source that a sentence of the Methods cites as `short`. The list of references gives it in `full`."""
+
+    short: str
+    full: str
+
+    def __str__(self) -> str:
+        return self.short
+
+
 def say(pattern: str, **values: object) -> Text:
     """Fill a pattern's `{fields}`. Users' text goes in `values`, never in the pattern."""
     parts: list[object] = []

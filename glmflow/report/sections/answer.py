@@ -1,6 +1,7 @@
 """The opening: the best model of each set, its rivals, the rows used, and anything that went wrong."""
 
 from glmflow.report.findings import comparison, headline, rows_used, troubles
+from glmflow.report.sections import TITLES, contributed
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Content, Source
 from glmflow.report.text import from_note
@@ -10,6 +11,8 @@ def prepare(source: Source) -> Content:
     return {
         "sets": [_answer(source, group) for group in source.sets],
         "troubles": troubles(source.summary),
+        "warnings": [(name, TITLES[name], own) for name, own in contributed(source, "warnings").items()],
+        "openings": list(contributed(source, "opening").values()),
         "rows": rows_used(source.summary),
     }
 

@@ -1,0 +1,239 @@
+"""A figure as a section describes it: panels, and marks in the data's own units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glmflow.arrays import Array
+from glmflow.report.figures.axes import Axis
+from glmflow.report.figures.colours import BLUE, DARK_GREY, GREY, INK, LIGHT_GREY, WHITE, shades
+from glmflow.report.figures.lettering import clean
+
+Kind = Literal["points", "line", "segments", "area", "boxes"]
+Colours = str | Sequence[str] | np.ndarray
+Anchor = Literal["start", "middle", "end"]
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """Segments and boxes have two rows in `x` and `y`. An infinite value stands at the panel's edge."""
+
+    kind: Kind
+    x: Array
+    y: Array
+    colour: str
+    size: float = 0
+    opacity: float = 1
+    dashed: bool = False
+    fit: bool = True  # whether the axes stretch to hold it
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Words at a place in the data. With no anchor they go beside it, wherever there is room."""
+
+    x: float
+    y: float
+    text: str
+    colour: str
+    anchor: Anchor | None
+
+
+@dataclass(eq=False)
+class Panel:
+    """Sizes are in pixels. A missing value is skipped, and breaks a line."""
+
+    title: str
+    x: Axis
+    y: Axis
+    height: float | None = None
+    equal: bool = False
+    marks: list[Mark] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def points(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: Colours = GREY,
+        size: ArrayLike | None = None,
+        opacity: float | None = None,
+        fit: bool = True,
+    ) -> None:
+        """`colour` and `size`, a diameter, may differ by point. By default many points are small and faint."""
+        x, y = _arrays(x, y)
+        crowd = int(np.searchsorted([30, 200, 1000], len(x)))
+        sizes = np.round(2 * _arrays((6, 5, 4, 3)[crowd] if size is None else size, x)[0]) / 2
+        opacity = (0.85, 0.7, 0.5, 0.35)[crowd] if opacity is None else opacity
+        for shade, own in _by_colour(colour, len(x)):
+            for diameter in set(sizes[own & (sizes > 0)].tolist()):
+                at = own & (sizes == diameter)
+                self.marks.append(Mark("points", x[at], y[at], shade, diameter, opacity, fit=fit))
+
+    def line(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: str = BLUE,
+        width: float = 2,
+        dashed: bool = False,
+        label: object = "",
+        opacity: float = 1,
+        fit: bool = True,
+    ) -> None:
+        """`label` stands in the margin, by the line's right end."""
+        x, y = _arrays(x, y)
+        self.marks.append(Mark("line", x, y, colour, width, opacity, dashed, fit, clean(label)))
+
+    def band(
+        self,
+        x: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
+        colour: str = BLUE,
+        opacity: float = 0.2,
+        fit: bool = True,
+    ) -> None:
+        ends = np.array(_arrays(x, low, high))
+        x, low, high = ends[:, ~np.isnan(ends).any(axis=0)]
+        self.area(np.append(x, x[::-1]), np.append(low, high[::-1]), colour, opacity, fit)
+
+    def area(
+        self, x: ArrayLike, y: ArrayLike, colour: str = BLUE, opacity: float = 0.2, fit: bool = True
+    ) -> None:
+        """A filled polygon."""
+        x, y = _arrays(x, y)
+        self.marks.append(Mark("area", x, y, colour, opacity=opacity, fit=fit))
+
+    def segments(
+        self,
+        x0: ArrayLike,
+        y0: ArrayLike,
+        x1: ArrayLike,
+        y1: ArrayLike,
+        colour: Colours = GREY,
+        width: float = 1,
+        dashed: bool = False,
+        opacity: float = 1,
+        fit: bool = True,
+    ) -> None:
+        ends = np.array(_arrays(x0, x1, y0, y1))
+        for shade, own in _by_colour(colour, ends.shape[1]):
+            self.marks.append(
+                Mark("segments", ends[:2, own], ends[2:, own], shade, width, opacity, dashed, fit)
+            )
+
+    def rule(
+        self, x: float | None = None, y: float | None = None, colour: str = GREY, dashed: bool = True
+    ) -> None:
+        """A line across the whole panel, which is kept in view."""
+        if x is not None:
+            self.segments(x, -np.inf, x, np.inf, colour, dashed=dashed)
+        if y is not None:
+            self.segments(-np.inf, y, np.inf, y, colour, dashed=dashed)
+
+    def intervals(
+        self,
+        at: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
+        centre: ArrayLike | None = None,
+        colour: Colours = BLUE,
+        width: float = 1.5,
+        horizontal: bool = False,
+        fit: bool = True,
+    ) -> None:
+        """Limits, with a dot at any `centre`. A horizontal one stands at `at` on the y axis."""
+        ends = (low, at, high, at) if horizontal else (at, low, at, high)
+        self.segments(*ends, colour, width, fit=fit)
+        if centre is not None:
+            self.points(*((centre, at) if horizontal else (at, centre)), colour, max(7, width + 4), 1)
+
+    def boxes(
+        self,
+        x0: ArrayLike,
+        y0: ArrayLike,
+        x1: ArrayLike,
+        y1: ArrayLike,
+        colour: Colours = LIGHT_GREY,
+        opacity: float = 1,
+    ) -> None:
+        """Rectangles, by opposite corners."""
+        ends = np.array(_arrays(x0, x1, y0, y1))
+        for shade, own in _by_colour(colour, ends.shape[1]):
+            self.marks.append(Mark("boxes", ends[:2, own], ends[2:, own], shade, opacity=opacity))
+
+    def bars(
+        self,
+        at: ArrayLike,
+        end: ArrayLike,
+        colour: Colours = LIGHT_GREY,
+        width: ArrayLike = 0.8,
+        base: ArrayLike = 0,
+        horizontal: bool = False,
+    ) -> None:
+        """From `base` to `end`. `width` is in the units of `at`."""
+        at, width = _arrays(at, width)
+        near, far = at - width / 2, at + width / 2
+        self.boxes(*((base, near, end, far) if horizontal else (near, base, far, end)), colour)
+
+    def heat(self, values: ArrayLike, texts: Sequence[Sequence[str]] = ()) -> None:
+        """A matrix from -1 to 1, with row i at y = i and column j at x = j. A missing cell is left blank."""
+        values = np.asarray(values, float)
+        rows, columns = np.nonzero(~np.isnan(values))
+        self.boxes(columns - 0.48, rows - 0.48, columns + 0.48, rows + 0.48, shades(values[rows, columns]))
+        for i, j in zip(rows, columns, strict=True) if len(texts) else ():
+            self.text(j, i, texts[i][j], WHITE if abs(values[i, j]) > 0.7 else INK)
+
+    def text(self, x: float, y: float, text: object, colour: str = INK, anchor: Anchor = "middle") -> None:
+        """Words centred in height on a place. They are left out if they would cover earlier ones."""
+        self.notes.append(Note(float(x), float(y), clean(text), colour, anchor))
+
+    def labels(self, x: ArrayLike, y: ArrayLike, texts: Sequence[object], colour: str = DARK_GREY) -> None:
+        """Words beside points, the most important first. One that finds no room is left out."""
+        for left, up, text in zip(*_arrays(x, y), texts, strict=True):
+            self.notes.append(Note(float(left), float(up), clean(text), colour, None))
+
+
+@dataclass(eq=False)
+class Chart:
+    """Panels, `columns` to a row on a wide page. On a narrow one they stack, so each has its own labels."""
+
+    columns: int | None = None
+    share_x: bool = False
+    share_y: bool = False
+    panels: list[Panel] = field(default_factory=list)
+    keys: list[tuple[str, str, Kind, bool]] = field(default_factory=list)
+
+    def panel(
+        self,
+        x: object = "",
+        y: object = "",
+        title: object = "",
+        height: float | None = None,
+        equal: bool = False,
+    ) -> Panel:
+        """`x` and `y` are each an `Axis` or just its label. `equal` gives both one scale, as on a map."""
+        across, up = (axis if isinstance(axis, Axis) else Axis(axis) for axis in (x, y))
+        self.panels.append(Panel(clean(title), across, up, height, equal))
+        return self.panels[-1]
+
+    def key(self, label: object, colour: str, kind: Kind = "points", dashed: bool = False) -> None:
+        """An entry of a legend above the panels, for where direct labels will not do."""
+        if (entry := (clean(label), colour, kind, dashed)) not in self.keys:
+            self.keys.append(entry)
+
+
+def _arrays(*values: ArrayLike) -> tuple[Array, ...]:
+    return tuple(np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, float)) for value in values)))
+
+
+def _by_colour(colour: Colours, count: int) -> list[tuple[str, np.ndarray]]:
+    if isinstance(colour, str):
+        return [(colour, np.ones(count, bool))]
+    each = np.asarray(colour)
+    return [(shade, each == shade) for shade in dict.fromkeys(each.tolist())]

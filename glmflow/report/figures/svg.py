@@ -1,0 +1,86 @@
+"""A laid-out chart as SVG. It uses no ids, so any number of figures can share a page."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from markupsafe import Markup
+
+from glmflow.report.figures.chart import Chart, Mark
+from glmflow.report.figures.layout import Frame, Page, lay_out
+from glmflow.report.templating import macros
+
+FINE = 4  # marks are placed on a grid of this many steps to the pixel, so that they are whole numbers
+BASELINE = 4.2  # below the middle of a line of text
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A chart with its name and caption. `{{ figure }}` shows it in a template."""
+
+    name: str
+    chart: Chart
+    caption: object
+
+    @cached_property
+    def page(self) -> Page:
+        return lay_out(self.chart)
+
+    @cached_property
+    def panels(self) -> list[tuple[float, float, float, float, Markup]]:
+        """The left, top, width, height and content of each panel."""
+        return [(x, y, frame.width, frame.height, _content(frame)) for x, y, frame in self.page.frames]
+
+    def __html__(self) -> str:
+        return str(macros("figure.html").inline(self.name, self.caption, self.page.keys, self.panels))
+
+    def svg(self) -> bytes:
+        page = self.page
+        return str(macros("figure.html").file(page.width, page.height, page.keys, self.panels)).encode()
+
+
+def _content(frame: Frame) -> Markup:
+    width, height = round(FINE * frame.plot_width), round(FINE * frame.plot_height)
+    grid = [f"M{FINE * frame.across(at):.0f} 0v{height}" for at in frame.x_grid]
+    grid += [f"M0 {FINE * frame.down(at):.0f}h{width}" for at in frame.y_grid]
+    marks = [
+        (mark.kind, mark.colour, FINE * mark.size, mark.opacity, mark.dashed, paths)
+        for mark in frame.panel.marks
+        if (paths := _paths(mark, frame))
+    ]
+    words = [
+        (round(x + BASELINE * upright, 1), round(y + BASELINE * (not upright), 1), *rest, upright, bold)
+        for x, y, *rest, upright, bold in frame.words
+    ]
+    box = (frame.left, frame.top, frame.plot_width, frame.plot_height)
+    return Markup(macros("figure.html").panel(box, FINE, "".join(grid), marks, words))
+
+
+def _paths(mark: Mark, frame: Frame) -> list[str]:
+    x, y = frame.warped(mark.x, mark.y)
+    places = np.vstack([FINE * frame.across(x), FINE * frame.down(y)])
+    known = ~np.isnan(places).any(axis=0)
+    points = np.rint(places[:, known]).astype(np.int64)
+    if not points.size:
+        return []
+    if mark.kind == "points":
+        return _dots(points, layers=1 if mark.opacity == 1 else 4)
+    if mark.kind == "segments":
+        return [_repeated("M%d %dL%d %d", points[[0, 2, 1, 3]])]
+    if mark.kind == "boxes":
+        return [_repeated("M%d %dH%dV%dH%dz", points[[0, 2, 1, 3, 0]])]
+    if mark.kind == "area":
+        return ["M" + _repeated("%d %d ", points) + "z"]
+    runs = np.split(points, np.flatnonzero(np.diff(np.flatnonzero(known)) > 1) + 1, axis=1)
+    return ["".join("M" + _repeated("%d %d ", run) for run in runs)]
+
+
+def _dots(points: np.ndarray, layers: int) -> list[str]:
+    """Each dot is a stroke of no length. A path does not darken itself, so neighbours go in different ones."""
+    points = points[:, np.lexsort((points[1], points[0] // (4 * FINE)))]
+    own = [points[:, layer::layers] for layer in range(min(layers, points.shape[1]))]
+    return [_repeated("m%d %dh0", np.diff(layer, prepend=0)) for layer in own]
+
+
+def _repeated(pattern: str, columns: np.ndarray) -> str:
+    return pattern * columns.shape[1] % tuple(columns.T.ravel().tolist())

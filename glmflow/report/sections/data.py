@@ -1,0 +1,7 @@
+"""The section `data`."""
+
+from glmflow.report.source import Content, Source
+
+
+def prepare(source: Source) -> Content | None:
+    return None
