@@ -160,7 +160,7 @@ def maximum_likelihood(problem: Problem, batch: Batch, *, roots: bool = False, e
         from glmflow.engine.smooth.fit import fit_smooth
 
         return fit_smooth(problem, batch, roots=roots)
-    return fit(problem, batch, roots=roots)
+    return fit(problem, batch, roots=roots, errors=errors)
 
 
 def build_block(

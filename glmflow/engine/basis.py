@@ -33,9 +33,10 @@ class Basis:
 
         `limits` (members, coefficients, any) holds the directions in which each member ran to infinity.
         """
-        assert fits.roots is not None
-        roots = (self.to_original @ fits.roots.transpose(2, 1, 0)).transpose(2, 1, 0)
-        variances = np.einsum("mij,mij->mi", roots, roots)
+        roots, variances = None, fits.variances
+        if fits.roots is not None:
+            roots = (self.to_original @ fits.roots.transpose(2, 1, 0)).transpose(2, 1, 0)
+            variances = np.einsum("mij,mij->mi", roots, roots)
         if limits is not None:
             limits = self.to_original @ limits
             reach = np.abs(limits).max(axis=2)
@@ -44,7 +45,7 @@ class Basis:
         out.masks[:, self.slots] = fits.masks
         out.coefficients[:, self.slots] = fits.coefficients @ self.to_original.T
         out.variances[:, self.slots] = variances
-        if out.roots is not None:
+        if out.roots is not None and roots is not None:
             out.roots[:, self.slots, : len(self.slots)] = roots
         if out.limits is not None and limits is not None:
             out.limits[:, self.slots, : len(self.slots)] = limits

@@ -8,7 +8,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 
 MAX_EVALUATIONS = 300
-SMALL_STEP = 1e-3
+SMALL_STEP = 3e-3
 SHORTEST_STRIDE = 1e-10
 ROUNDING_GAIN = 1e-3  # below this, rounding in a large sum can make a good step look like a loss
 
@@ -38,10 +38,17 @@ class Summit(NamedTuple):
         return Summit._make(part[members] for part in self)
 
 
-def climb(evaluate: Callable[[Array, Index], Proposal], start: Array, tolerance: float = 1e-6) -> Summit:
+def climb(
+    evaluate: Callable[[Array, Index], Proposal],
+    start: Array,
+    tolerance: float = 1e-6,
+    *,
+    exact: bool = False,
+) -> Summit:
     """Maximise from `start` (members, size). `evaluate(x, members)` serves the members still climbing.
 
     A member stops when its step is small and would gain under `tolerance`, and still takes that step.
+    With `exact` curvature, a step leaves about its gain times its squared size, so that is judged instead.
     The entries of `x` must be scaled so that 1 is a large change.
     """
     x = start.copy()
@@ -52,8 +59,9 @@ def climb(evaluate: Callable[[Array, Index], Proposal], start: Array, tolerance:
     members = members[np.isfinite(value)]
     stride = _longest_stride(x, step)
     for _ in range(MAX_EVALUATIONS):
-        small = np.abs(step[members]).max(axis=1, initial=0) < SMALL_STEP
-        done = gain[members] < np.where(small, np.maximum(tolerance, floor[members]), floor[members])
+        size = np.abs(step[members]).max(axis=1, initial=0)
+        small, left = size < SMALL_STEP, gain[members] * (np.minimum(10 * size, 1) ** 2 if exact else 1)
+        done = (gain[members] < floor[members]) | (small & (left < tolerance))
         converged[members[done]], drifting[members[done & ~small]] = True, True
         settled = members[done & small]
         x[settled] += step[settled]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.climb import SMALL_STEP
 from glmflow.engine.fits import Ending, Fits
-from glmflow.engine.linalg import inverse_root, masked
+from glmflow.engine.linalg import inverse_root, masked, solve
 from glmflow.engine.newton import Maxima
 from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
@@ -24,6 +25,14 @@ def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Ar
     endings = np.where(np.isfinite(value), Ending.NOT_CONVERGED, Ending.NO_START)
     endings[converged & definite] = Ending.CONVERGED
     limits = None
+    if not problem.likelihood.side:
+        # These sums hold one more step, which brings the estimates to their last digits.
+        step = solve(roots, sums.gradient)
+        x += np.where(
+            (converged & definite & ~drifting & (np.abs(step).max(axis=1, initial=0) < SMALL_STEP))[:, None],
+            step,
+            0,
+        )
     if (doubtful := converged & (drifting | ~definite)).any():
         limits = np.zeros(roots.shape)
         roots[doubtful], limits[doubtful], is_maximum = split_limits(

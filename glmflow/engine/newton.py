@@ -15,7 +15,7 @@ from glmflow.families.base import Derivatives
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
-TOLERANCE = 1e-6  # the last step is still taken, which leaves an error of about its square
+TOLERANCE = 1e-6
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 MEMBERS_AT_ONCE = 512
 BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
@@ -60,7 +60,7 @@ def ascend(
         value, step, gain, floor = map(np.concatenate, zip(*proposals, strict=True))
         return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
 
-    return climb(evaluate, start, tolerance * surface.scale)
+    return climb(evaluate, start, tolerance * surface.scale, exact=not surface.problem.likelihood.side)
 
 
 def _propose(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:

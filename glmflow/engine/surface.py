@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
 
-TILE_CELLS = 2**14  # members times rows worked on at once, so that the temporaries stay in cache
-TILE_ROWS = 2**11
+TILE_CELLS = 2**15  # members times rows worked on at once, so that the temporaries stay in cache
+TILE_ROWS = 2**10
+PROBED_ROWS = 512
 SHARING_MEMBERS = 6  # from this many members, the products of columns are worth making
 PRODUCT_CELLS = 2**24  # the most products to hold at once
 
@@ -41,12 +43,16 @@ class Cross:
         self.a, self.b, self.shared = a, b, shared
         self._products: dict[int, Array] = {}
         if shared:
-            # Indicators of one factor never meet, and a symmetric block needs only one triangle.
-            meet = (a != 0).astype(np.float32) @ (b != 0).astype(np.float32).T > 0
+            # A symmetric block needs only one triangle.
+            meet = _meeting(a, b)
             self._pairs = np.nonzero(np.triu(meet) if a is b else meet)
             self.width = len(self._pairs[0]) + 1
             self._position = np.full(meet.shape, self.width - 1)
             self._position[self._pairs] = np.arange(self.width - 1)
+            self._keeps_all = self.width * a.shape[1] <= PRODUCT_CELLS
+            i, j = self._pairs
+            edges = np.flatnonzero(np.r_[True, (np.diff(i) != 0) | (np.diff(j) != 1), True]) if len(i) else []
+            self._runs = [(i[at], j[at], j[end - 1] + 1, at) for at, end in pairwise(edges)]
             if a is b:
                 self._position.T[self._pairs] = np.arange(self.width - 1)
         else:
@@ -60,16 +66,29 @@ class Cross:
                 self.a[:, rows] @ (self.b[:, rows] * weights[:, None, :]).mT, (len(weights), -1)
             )
         if rows.start not in self._products:
-            if self.width * self.a.shape[1] > PRODUCT_CELLS:
-                self._products.clear()
-            products = np.zeros((weights.shape[1], self.width))
-            products[:, :-1] = (self.a[self._pairs[0], rows] * self.b[self._pairs[1], rows]).T
-            self._products[rows.start] = products
-        return weights @ self._products[rows.start]
+            spare = self._products.popitem()[1] if self._products and not self._keeps_all else None
+            self._products[rows.start] = self._multiply(rows, weights.shape[1], spare)
+        return weights @ self._products[rows.start].T
+
+    def _multiply(self, rows: slice, count: int, spare: Array | None) -> Array:
+        products = spare if spare is not None and spare.shape[1] == count else np.zeros((self.width, count))
+        for i, first, stop, at in self._runs:
+            np.multiply(self.a[i, rows], self.b[first:stop, rows], out=products[at : at + stop - first])
+        return products
 
     def unpack(self, packed: Array) -> Array:
         """(a, b, members)."""
         return np.ascontiguousarray(packed.T)[self._position]
+
+
+def _meeting(a: Array, b: Array) -> Mask:
+    """Which columns are both non-zero in some row. Indicators of one factor never are."""
+    meet = np.abs(a[:, :PROBED_ROWS]) @ np.abs(b[:, :PROBED_ROWS]).T > 0
+    doubtful = np.ix_(np.flatnonzero(~meet.all(axis=1)), np.flatnonzero(~meet.all(axis=0)))
+    for first in range(PROBED_ROWS, a.shape[1] if meet[doubtful].size else 0, TILE_CELLS):
+        rows = slice(first, first + TILE_CELLS)
+        meet[doubtful] |= np.abs(a[doubtful[0].ravel(), rows]) @ np.abs(b[doubtful[1].ravel(), rows]).T > 0
+    return np.asarray(meet)
 
 
 class Surface:
@@ -80,7 +99,7 @@ class Surface:
         widest = max(len(predictor.columns) for predictor in problem.predictors)
         self._shared = len(batch) >= SHARING_MEMBERS and widest**2 * TILE_ROWS <= 2 * PRODUCT_CELLS
         n = len(problem.y)
-        count = -(-n // (TILE_ROWS if self._shared or widest > 8 else TILE_CELLS))
+        count = -(-n // (TILE_ROWS if self._shared else max(TILE_ROWS, 4 * TILE_CELLS // (widest + 4))))
         self._row_tiles = [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
         self._members_at_once = (
             max(16, TILE_CELLS * count // n) if self._shared else 1 + 2**17 // (n * widest + 1)

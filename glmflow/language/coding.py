@@ -24,7 +24,7 @@ class Evaluates(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:
-    """`values` is (columns, rows). A key identifies a column whatever the order of its variables."""
+    """`values` (columns, rows) may be the evaluator's own. A key identifies a column in any order of variables."""
 
     names: list[str]
     values: Array
@@ -116,8 +116,7 @@ def _products(values: Sequence[Value], full: Sequence[bool] | Mask) -> Array:
     result = first
     for block in others:
         result = (block[:, None] * result).reshape(len(block) * len(result), block.shape[1])
-    # A lone block may be the evaluator's own array, which callers must not be able to change.
-    columns = result.astype(np.float64, order="C", copy=not others)
+    columns = result.astype(np.float64, order="C", copy=False)
     for value in values:
         if isinstance(value, Factor):
             columns[:, np.flatnonzero(value.codes < 0)] = np.nan

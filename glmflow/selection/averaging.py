@@ -126,14 +126,16 @@ def _moments(ranking: Ranking, averaged: Averaged) -> tuple[list[str], Array]:
 
 
 def importance_table(ranking: Ranking, averaged: Averaged) -> pd.DataFrame:
+    """Over the candidates whose coefficients are averaged."""
     rows: dict[object, tuple[str, float, int]] = {}
-    for index, members, positions in ranking.comparison.by_block(averaged.numbers):
+    weights = averaged.weights[averaged.alike] / averaged.weights[averaged.alike].sum()
+    for index, members, positions in ranking.comparison.by_block(averaged.numbers[averaged.alike]):
         own = ranking.comparison.blocks[index].members
         for term, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
             label, weight, count = rows.get(term.key, (term.label, 0.0, 0))
             rows[term.key] = (
                 label,
-                weight + averaged.weights[positions] @ held,
+                weight + weights[positions] @ held,
                 count + int(np.count_nonzero(held)),
             )
     kept = sorted((row for row in rows.values() if row[2]), key=lambda row: -round(row[1], 9))

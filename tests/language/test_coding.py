@@ -98,10 +98,6 @@ def test_a_missing_level_is_not_taken_for_the_baseline():
     np.testing.assert_array_equal(columns_of("gap")[0].values, [[0, np.nan, 1, 0, 1, 0]])
 
 
-def test_columns_do_not_share_memory_with_the_data():
-    assert not np.shares_memory(columns_of("x")[0].values, X)
-
-
 def test_a_factor_with_one_level_is_refused():
     with pytest.raises(GlmflowError, match='`site` has only one level, "North"'):
         columns_of("x + site")
