@@ -1,13 +1,79 @@
 """What the detailed models say: term tests, profile limits, R², means and effects."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmflow.inference.grid import Grid
+from glmflow.inference.mean_requests import mean_requests
+from glmflow.inference.means import OWN_COLUMNS, averaged_means, model_means
+from glmflow.inference.profiles import profile_columns
+from glmflow.inference.r_squared import discrimination, explained, null_loglik
 from glmflow.inference.study import Study, Tables
+from glmflow.inference.term_tests import term_tests
+from glmflow.inference.variables import Variables
 from glmflow.selection.case import Case
 from glmflow.spec.schema import Spec
 
-
-def detail_tables(study: Study) -> Tables:
-    return Tables()
+Rows = Mapping[str, Any]  # columns of one length; a single value stands for a whole column
+Gathered = defaultdict[str, list[Rows | None]]
 
 
 def check_means(spec: Spec, case: Case) -> None:
     """Refuse, before any fit, a request under `means` that cannot be met."""
+    mean_requests(spec, case, Variables(spec, case.comparison.sample))
+
+
+def detail_tables(study: Study) -> Tables:
+    tables: Gathered = defaultdict(list)
+    details: Gathered = defaultdict(list)
+    columns: Gathered = defaultdict(list)
+    variables, null_of = Variables(study.spec, study.comparison.sample), cache(null_loglik)
+    grids = {model: Grid.of(variables, model) for model in study.detailed}
+    for model in grids:
+        tables["terms"].append(term_tests(study, model))
+        columns["coefficients"].append(profile_columns(study, model))
+        measures = explained(model, null_of(model.block)) if model.block.method == "ml" else {}
+        if roc := discrimination(model):
+            measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}
+            curve = {"false_positive": roc.false_positive, "true_positive": roc.true_positive}
+            details["roc"].append({"model": model.name, **curve})
+        columns["fit"].append({"model": model.name, **measures} if measures else None)
+    for request in mean_requests(study.spec, study.case, variables):
+        for model, grid in grids.items():
+            means, contrasts = model_means(study, request, model, grid) or (None, None)
+            tables["means"].append(means)
+            tables["contrasts"].append(contrasts)
+        tables["means"] += averaged_means(study, request, variables)
+    return Tables(_frames(tables), _frames(details), _frames(columns))
+
+
+def _frames(gathered: Gathered) -> dict[str, pd.DataFrame]:
+    kept = {name: [rows for rows in parts if rows] for name, parts in gathered.items()}
+    return {name: _stacked(parts, name in ("means", "contrasts")) for name, parts in kept.items() if parts}
+
+
+def _stacked(parts: Sequence[Rows], has_variables: bool) -> pd.DataFrame:
+    """One frame, built once: a frame for each part would cost more than the statistics."""
+    sizes = [
+        max((len(v) for v in rows.values() if isinstance(v, list | np.ndarray)), default=1) for rows in parts
+    ]
+    names = list(dict.fromkeys(name for rows in parts for name in rows))
+    if has_variables:
+        leading = ("model", "name", "contrast")
+        names.sort(key=lambda name: 0 if name in leading else 2 if name in OWN_COLUMNS else 1)
+    columns: dict[str, Any] = {}
+    for name in names:
+        values = [rows.get(name) for rows in parts]
+        is_text = any(isinstance(value, str | list) for value in values)
+        if is_text:
+            cells = (v if isinstance(v, list) else [v] * size for v, size in zip(values, sizes, strict=True))
+            columns[name] = pd.array([cell for some in cells for cell in some], dtype="str")
+        else:
+            filled = (np.nan if value is None else value for value in values)
+            columns[name] = np.concatenate([np.full(size, v) for v, size in zip(filled, sizes, strict=True)])
+    return pd.DataFrame(columns, copy=False)

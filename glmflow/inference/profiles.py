@@ -1,0 +1,119 @@
+"""Profile-likelihood limits (Venzon & Moolgavkar 1988), for all of a model's coefficients at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from glmflow.arrays import Array, Index
+from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.engine.fits import Ending
+from glmflow.engine.least_squares import is_linear
+from glmflow.engine.problem import Batch
+from glmflow.families.base import Glm
+from glmflow.inference.estimates import wald_df
+from glmflow.inference.model import FittedModel
+from glmflow.inference.refit_budget import affords, has_likelihood_ratios, refit
+from glmflow.inference.study import Study
+from glmflow.inference.wald import critical_value
+
+# Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
+Shortfall = Callable[[Batch], tuple[Array, Array]]
+
+USUAL_ROUNDS = 3
+MOST_ROUNDS = 30
+CLOSE = 2e-3  # in the root of the shortfall; one more secant step follows, which leaves about 1e-5
+WIDEST_STEP = 3  # times the distance already covered
+FURTHEST = 1000  # times the first step: a profile that is still flat there is unbounded
+
+
+def profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
+    if not has_likelihood_ratios(model):
+        return None
+    parts, names, slots = model.block.reported(model.member)
+    is_threshold = (np.array(parts) == "mean") & (slots >= model.block.mean.stop)
+    wanted = np.flatnonzero(model.mask[slots] & ~is_threshold)
+    slots, confidence = slots[wanted], study.spec.confidence
+    if not len(slots):
+        return None
+    if is_linear(model.problem):
+        reach = critical_value(confidence, wald_df(model.block, model.fit)[0]) * np.sqrt(
+            model.fit.variances[0]
+        )
+        limits = np.array([model.x - reach, model.x + reach])[:, slots]
+    elif affords(study, model, 2 * len(slots), USUAL_ROUNDS):
+        unit = _dispersion_ratio(model) * study.ranking.variance_factor
+        limits = search_limits(model, slots, confidence, partial(_shortfall, model, unit))
+    else:
+        return None
+    return {
+        "model": model.name,
+        "part": [parts[j] for j in wanted],
+        "term": [names[j] for j in wanted],
+        "profile_low": limits[0],
+        "profile_high": limits[1],
+    }
+
+
+def _dispersion_ratio(model: FittedModel) -> float:
+    """Pearson's dispersion, which R's profiles use, over the one that the likelihood holds."""
+    if not (model.problem.estimates_dispersion and isinstance(model.family, Glm)):
+        return 1.0
+    own = (predictor.at(model.x) for predictor in model.problem.predictors[1:])
+    return float(pearson_dispersion(model.block, model.fit)[0] / model.family.dispersion(*own)[0])
+
+
+def _shortfall(model: FittedModel, unit: float, batch: Batch) -> tuple[Array, Array]:
+    if model.problem.plain:
+        batch.masks[:, model.block.mean.stop :] = False
+    fits = refit(model, batch)
+    return np.where(fits.usable, 2 * (model.fit.loglik - fits.loglik) / unit, np.inf), fits.coefficients
+
+
+def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall: Shortfall) -> Array:
+    """(2, slots): the lower and the upper limits. One that is unbounded, or is not found, is NaN.
+
+    The root of the shortfall is nearly straight in the coefficient, so secant steps find where it meets
+    the normal quantile. A step that leaves the bracket is replaced by halving it.
+    """
+    cut = ndtri((1 + confidence) / 2)
+    slot, side = np.tile(slots, 2), np.repeat([-1.0, 1.0], len(slots))
+    infinite = np.isinf(model.fit.variances[0, slot])
+    with np.errstate(all="ignore"):
+        covariance = model.root[slot] @ model.root.T
+        variance = covariance[np.arange(len(slot)), slot]
+        path = covariance * (side / variance)[:, None]
+        first = np.where(infinite, np.abs(model.x[slot]), cut * np.sqrt(variance))
+        distance, found = first.copy(), np.full(len(slot), np.nan)
+        last, last_root, inside = np.zeros((3, len(slot)))
+        outside = np.full(len(slot), np.inf)
+        on = np.flatnonzero((first > 0) & ~(infinite & (side * model.x[slot] > 0)))
+        for _ in range(MOST_ROUNDS):
+            if not len(on):
+                break
+            at = distance[on]
+            lost, estimates = shortfall(_held_at(model, slot[on], side[on] * at, path[on] * at[:, None]))
+            root = np.sqrt(np.maximum(np.nan_to_num(lost, nan=np.inf, posinf=np.inf), 0))
+            fitted = np.isfinite(root)
+            path[on[fitted]] = ((estimates - model.x) / at[:, None])[fitted]
+            inside[on], outside[on] = np.where(root < cut, [at, outside[on]], [inside[on], at])
+            secant = at + (cut - root) * (at - last[on]) / (root - last_root[on])
+            ceiling = np.minimum(outside[on], WIDEST_STEP * at)
+            trusted = fitted & (secant >= inside[on]) & (secant <= ceiling)
+            fallback = np.where(np.isinf(outside[on]), ceiling, (inside[on] + outside[on]) / 2)
+            distance[on] = np.where(trusted, secant, fallback)
+            last[on[fitted]], last_root[on[fitted]] = at[fitted], root[fitted]
+            close = np.abs(root - cut) < CLOSE
+            found[on[close]] = np.where(trusted, secant, at)[close]
+            on = on[~close & (at < FURTHEST * first[on]) & (outside[on] - inside[on] > 1e-6 * at)]
+    return np.asarray(model.x[slot] + side * found).reshape(2, -1)
+
+
+def _held_at(model: FittedModel, slots: Index, shifts: Array, moves: Array) -> Batch:
+    """Each member holds one coefficient at its estimate plus a shift, and starts from `moves` away."""
+    own = np.arange(model.problem.size) == slots[:, None]
+    held = np.where(model.mask, model.x, 0) + own * shifts[:, None]
+    ran_away = model.fit.endings[0] == Ending.SEPARATED
+    return Batch(model.mask & ~own, held, None if ran_away else model.x + np.nan_to_num(moves))

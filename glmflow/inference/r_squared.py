@@ -1,0 +1,83 @@
+"""How much of the response a model accounts for: the R² measures, and the ROC curve with its area."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.candidates.goodness import deviance, null_deviance, residual_df
+from glmflow.engine.columns import Columns
+from glmflow.engine.least_squares import is_linear
+from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.inference.model import FittedModel
+
+ROC_POINTS = 200
+TIE_DECIMALS = 10  # fitted probabilities that agree this far differ by rounding alone
+
+
+class Discrimination(NamedTuple):
+    r2_tjur: float
+    auc: float
+    false_positive: Array
+    true_positive: Array
+
+
+def null_loglik(block: Block) -> float:
+    """With only a constant in each part, and the offsets: no random effects, as `MuMIn::r.squaredLR`."""
+    whole = block.problem
+    y, weights = whole.y, whole.weights
+    alike = y.trials is None and y.precision is None and all(one.offset is None for one in whole.predictors)
+    if alike and weights is None and block.family.support.measure == "probability":
+        distinct, counts = np.unique(y.values, return_counts=True)
+        y, weights = y.with_values(distinct), counts.astype(float)
+    ones = Columns(np.ones((1, len(y))))
+    predictors = tuple(
+        replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
+        for k, one in enumerate(whole.predictors)
+    )
+    mask = np.ones((1, len(predictors)), bool)
+    mask[0, 0] = not block.family.has_thresholds
+    null = maximum_likelihood(Problem(whole.likelihood, y, predictors, weights), Batch(mask), errors=False)
+    return float(null.loglik[0]) if null.usable[0] else np.nan
+
+
+def explained(model: FittedModel, null: float) -> dict[str, float]:
+    """The measures that compare the model with a null one, whose log-likelihood is `null`."""
+    block, rows, measures = model.block, model.block.design.rows, {}
+    with np.errstate(all="ignore"):
+        if model.problem.plain:
+            left = (deviance(block, model.fit) / null_deviance(block, model.fit))[0]
+            measures["r2_deviance"] = 1 - left
+            if is_linear(model.problem):
+                spare = residual_df(block, model.fit)[0]
+                measures["r2"] = 1 - left
+                measures["r2_adjusted"] = 1 - left * (rows - model.candidate.terms.intercept) / spare
+        if not model.family.quasi:
+            measures["r2_lr"] = -np.expm1(2 * (null - model.fit.loglik[0]) / rows)
+    return {
+        name: round(float(value), 14) + 0.0 if np.isfinite(value) else np.nan
+        for name, value in measures.items()
+    }
+
+
+def discrimination(model: FittedModel) -> Discrimination | None:
+    """Tjur's (2009) R² and the ROC curve, where each trial is a success or a failure."""
+    y, weights = model.problem.y, model.problem.weights
+    if model.family.weights_are != "trials" or (y.values != np.round(y.values)).any():
+        return None
+    fitted = np.broadcast_to(model.family.mean(*model.scales), len(y)).round(TIE_DECIMALS)
+    counts = np.array([y.size - y.values, y.values]) * (1 if weights is None else weights)
+    totals = counts.sum(axis=1)
+    if not totals.all():
+        return None
+    order = np.argsort(fitted)[::-1]
+    ends = np.flatnonzero(np.diff(fitted[order], append=-1))
+    false, true = (
+        np.r_[0, own[order].cumsum()[ends] / total] for own, total in zip(counts, totals, strict=True)
+    )
+    shown = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)).clip(max=len(ends)))
+    among_failures, among_successes = counts @ fitted / totals
+    area = np.diff(false) @ (true[1:] + true[:-1]) / 2
+    return Discrimination(float(among_successes - among_failures), float(area), false[shown], true[shown])

@@ -1,0 +1,36 @@
+"""Whether a detailed model is refitted many times: decided from the job's size, never from a clock."""
+
+from dataclasses import replace
+
+from glmflow.candidates.block import maximum_likelihood
+from glmflow.candidates.shards import member_seconds
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch
+from glmflow.inference.model import FittedModel
+from glmflow.inference.study import Study
+
+MODEL_SECONDS = 0.05  # for one table of one model
+RUN_SECONDS = 0.5  # for one table of one model, over all the groups and responses of a run
+BATCH_SECONDS = 0.003
+
+
+def is_asked_for(study: Study, model: FittedModel) -> bool:
+    asked = study.spec.report.detail
+    return any(name == "all" or study.comparison.find(name) == model.number for name in asked)
+
+
+def affords(study: Study, model: FittedModel, members: int, batches: int = 1) -> bool:
+    seconds = batches * (BATCH_SECONDS + members * member_seconds(model.block))
+    return seconds <= min(MODEL_SECONDS, RUN_SECONDS / getattr(study, "cases", 1)) or is_asked_for(
+        study, model
+    )
+
+
+def has_likelihood_ratios(model: FittedModel) -> bool:
+    """A smooth's penalty is chosen anew in each refit, so the likelihoods would not be nested."""
+    return model.block.method == "ml" and not any(coded.smooths for coded in model.layout)
+
+
+def refit(model: FittedModel, batch: Batch) -> Fits:
+    problem = replace(model.problem, reml=False) if model.problem.reml else model.problem
+    return maximum_likelihood(problem, batch, errors=False)

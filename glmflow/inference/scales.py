@@ -1,0 +1,40 @@
+"""What a difference on the link scale means for the response."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from glmflow.arrays import Array
+
+PROBES = np.array([-2.0, -1.25, -0.5])  # a log link for probabilities allows no positive value
+
+Kind = Literal["difference", "ratio", "odds", "other"]
+
+
+class Reading(NamedTuple):
+    """A difference d is one of `factor` × d in the response, its log or its log odds; or in none of them."""
+
+    kind: Kind
+    factor: float = 1.0
+
+    def of(self, difference: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.exp(self.factor * difference) if self.is_ratio else self.factor * difference
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.kind in ("ratio", "odds")
+
+
+def reading_of(back: Callable[[Array], Array]) -> Reading:
+    """Found from `back` itself, so that any link, family and left side, such as `log10(y)`, is read rightly."""
+    scales: dict[Kind, Callable[[Array], Array]] = {"difference": np.asarray, "ratio": np.log, "odds": logit}
+    with np.errstate(all="ignore"):
+        values = back(PROBES)
+        for kind, forward in scales.items():
+            first, second = np.diff(forward(values)) / np.diff(PROBES)
+            if abs(first - second) < 1e-7 * abs(first) < np.inf:
+                return Reading(kind, float(f"{first:.12g}"))
+    return Reading("other")

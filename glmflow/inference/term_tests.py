@@ -1,0 +1,105 @@
+"""The `terms` table: what a model loses when each term is dropped in turn, as in R's `drop1`."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from glmflow.arrays import Array, Mask
+from glmflow.candidates.design import CodedTerm
+from glmflow.candidates.goodness import deviance, residual_df
+from glmflow.engine.fits import Ending
+from glmflow.engine.least_squares import is_linear
+from glmflow.engine.problem import Batch
+from glmflow.inference.estimates import wald_df
+from glmflow.inference.model import FittedModel
+from glmflow.inference.refit_budget import affords, has_likelihood_ratios, refit
+from glmflow.inference.study import Study
+
+Columns = dict[str, Any]
+
+
+def droppable(model: FittedModel) -> list[CodedTerm]:
+    """The terms of the mean that lie in no interaction. Smooths have tests of their own."""
+    terms = {coded.term.key: coded for coded in model.layout if coded.term and not coded.smooths}
+    return [coded for key, coded in terms.items() if not any(key < other for other in terms)]
+
+
+def term_tests(study: Study, model: FittedModel) -> Columns | None:
+    terms = droppable(model)
+    if not terms or model.draws is not None:
+        return None
+    masks = np.array([_without(model, coded) for coded in terms])
+    df = (model.mask.sum() - masks.sum(axis=1)).astype(float)
+    # A column that was aliased can stand in for the dropped term, which only a refit shows.
+    stands_in = (masks & ~model.mask).any(axis=1)
+    wald_fails = bool(stands_in.any()) or model.fit.endings[0] in (Ending.SEPARATED, Ending.EDGE)
+    with np.errstate(all="ignore"):
+        if not has_likelihood_ratios(model):
+            tests = _wald_tests(model, masks, np.where(stands_in, np.nan, df))
+        elif is_linear(model.problem) and not wald_fails:
+            tests = _linear_tests(model, masks, df)
+        elif wald_fails or affords(study, model, len(terms)):
+            tests = _refitted_tests(model, masks, df, study.ranking.variance_factor)
+        else:
+            tests = _wald_tests(model, masks, df)
+    return {"model": model.name, "term": [coded.label for coded in terms], "df": df, **tests}
+
+
+def _without(model: FittedModel, dropped: CodedTerm) -> Mask:
+    design, mask = model.block.design, model.mask.copy()
+    whole = model.block.members.layout(model.member)
+    mask[model.block.mean] = design.mask_of(tuple(coded for coded in whole if coded is not dropped))
+    mask[design.intercept.columns] &= not model.family.has_thresholds
+    return mask
+
+
+def _refitted_tests(model: FittedModel, masks: Mask, df: Array, variance_factor: float) -> Columns:
+    is_regular = model.fit.endings[0] <= Ending.BOUNDARY
+    start = np.array([_nearest_without(model, mask) for mask in masks]) if is_regular else None
+    fits = refit(model, Batch(masks, start=start))
+    tested = fits.usable & (df > 0)
+    chisq = np.where(tested, np.maximum(2 * (model.fit.loglik - fits.loglik), 0) / variance_factor, np.nan)
+    if not model.problem.estimates_dispersion:
+        return {"chisq": chisq, "f": np.nan, "p_value": chdtrc(df, chisq), "test": "chi-square"}
+    whole, spare = deviance(model.block, model.fit), residual_df(model.block, model.fit)
+    f = np.where(tested, np.maximum(deviance(model.block, fits) - whole, 0) / df / (whole / spare), np.nan)
+    chisq = np.full(len(df), np.nan) if model.family.quasi else chisq
+    return {"chisq": chisq, "f": f, "p_value": fdtrc(df, spare, f), "test": "F"}
+
+
+def _nearest_without(model: FittedModel, mask: Mask) -> Array:
+    """The maximum of the likelihood's quadratic approximation, with the dropped coefficients at zero."""
+    return np.where(mask, model.x - model.root @ _whitened(model, model.mask & ~mask), 0)
+
+
+def _whitened(model: FittedModel, dropped: Mask) -> Array:
+    """The shortest step, in standard errors, that takes the `dropped` coefficients to zero."""
+    root = model.root[dropped]
+    std_error = np.linalg.norm(root, axis=1)
+    if not (len(root) and (std_error > 0).all() and np.isfinite(model.fit.variances[0, dropped]).all()):
+        return np.full(root.shape[1], np.nan if len(root) else 0.0)
+    return np.asarray(np.linalg.lstsq(root / std_error[:, None], model.x[dropped] / std_error)[0])
+
+
+def _wald_statistics(model: FittedModel, masks: Mask, df: Array) -> Array:
+    return np.where(df > 0, [np.sum(_whitened(model, model.mask & ~mask) ** 2) for mask in masks], np.nan)
+
+
+def _linear_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
+    """In a linear model the Wald statistic gives the rise in the residual sum of squares exactly."""
+    wald, spare = _wald_statistics(model, masks, df), residual_df(model.block, model.fit)
+    chisq = model.block.design.rows * np.log1p(wald / spare)
+    return {"chisq": chisq, "f": wald / df, "p_value": fdtrc(df, spare, wald / df), "test": "F"}
+
+
+def _wald_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
+    wald = _wald_statistics(model, masks, df)
+    spare = np.where(model.mask & ~masks, wald_df(model.block, model.fit), np.inf).min(axis=1)
+    by_f = np.isfinite(spare)
+    return {
+        "chisq": np.where(by_f, np.nan, wald),
+        "f": np.where(by_f, wald / df, np.nan),
+        "p_value": np.where(by_f, fdtrc(df, spare, wald / df), chdtrc(df, wald)),
+        "test": "Wald",
+    }
