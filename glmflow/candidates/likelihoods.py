@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 from glmflow.candidates.blame import blamed
+from glmflow.candidates.meaning import check_keys
 from glmflow.errors import nearest, refusal
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
+from glmflow.families.zeros import Hurdle, Inflated
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
@@ -17,8 +19,13 @@ R_SPELLINGS = {
     "nb": "negbin",
     "negative_binomial": "negbin",
     "negative binomial": "negbin",
+    "t": "student",
+    "t_family": "student",
+    "beta_family": "beta",
+    "cumulative": "ordinal",
     "1/mu^2": "inverse_squared",
 }
+ZERO_LINKS = ("logit", "probit", "cloglog")
 
 
 def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
@@ -26,9 +33,14 @@ def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
         family = FAMILIES[_known(model.family, FAMILIES, "glmflow has no family")]()
     with blamed(model, "link"):
         link = _known(model.link or family.links[0], family.links, f"the {family.name} family has no link")
+    with blamed(model, "zero_link"):
+        zero_link = _known(model.zero_link, ZERO_LINKS, "a zero part has no link")
+    check_keys(model, spec, family, link)
     if spec.rank.c_hat is not None:
         family = family.with_known_dispersion()
-    return Likelihood(family, LINKS[link])
+    if model.zero_inflation or model.hurdle:
+        family = Hurdle(family) if model.hurdle else Inflated(family)
+    return Likelihood(family, LINKS[link], LINKS[zero_link])
 
 
 def _known(word: str, known: Iterable[str], complaint: str) -> str:

@@ -1,6 +1,6 @@
 """A candidate's left side and weights as the engine takes them, checked against its family."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,16 +8,19 @@ from glmflow.arrays import Array, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.errors import Place, refusal
 from glmflow.families.likelihood import Likelihood
+from glmflow.families.links import Probability
+from glmflow.families.ordinal import Ordinal
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.factors import number_label
+from glmflow.language.factors import number_label, to_factor, without_unused
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
 
 WHOLE = 1e-7  # a count this close to a whole number got there by rounding, as R's `dpois` also allows
 ROUNDED_PROPORTION = 0.00501  # one written to two decimals
+MOST_CLASSES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Outcome:
     weights: Array | None  # multiply each row's log density
     label: str
     transform: Transform | None = None  # of a density's left side
-    levels: tuple[str, ...] = ()  # of a factor; the last is a binomial's success
+    levels: tuple[str, ...] = ()  # ordered classes, or a factor's two, of which the last is the success
 
     @property
     def log_jacobian(self) -> Array | float:
@@ -48,11 +51,13 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
     reader, family = _Reader(candidate, evaluator), candidate.family
     weights = reader.weights()
     with candidate.blamed():
+        if family.has_thresholds:
+            return reader.classes(weights)
         if family.weights_are == "trials":
-            return reader.successes(weights)
+            return reader.with_enough_trials(reader.successes(weights))
         values = reader.within_support(reader.numbers())
         label, transform = reader.label, None
-        if family.support.measure != "probability":
+        if family.support.measure == "density":
             transform = transform_of(candidate.left, evaluator)
             if transform.column is not None and transform.log_jacobian is not None:
                 label = transform.column
@@ -85,7 +90,8 @@ class _Reader:
             holds = "has several columns" if isinstance(value, Matrix) else "is a factor"
             raise refusal(
                 f"the response `{self.label}` {holds}, but the {self.family.name} family needs numbers.",
-                "For two outcomes, or `cbind(successes, failures)`, write `family: binomial`.",
+                "For two outcomes, or `cbind(successes, failures)`, write `family: binomial`; "
+                "for ordered classes, `family: ordinal`.",
                 excerpt=self.candidate.left.excerpt,
             )
         return self.evaluator.numbers(self.candidate.left)
@@ -123,6 +129,31 @@ class _Reader:
         if self.family.quasi:
             return Outcome(Response(shares * (1 if weights is None else weights), weights), None, self.label)
         return Outcome(self.from_proportions(shares, weights), None, self.label)
+
+    def with_enough_trials(self, outcome: Outcome) -> Outcome:
+        if outcome.y.trials is None and self.family.parts:
+            extra = "`zero_inflation`" if "zero" in self.family.parts else f"the {self.family.name} family"
+            raise refusal(
+                f"`{self.label}` has one trial in each row, but {extra} needs several.",
+                "Write `cbind(successes, failures)`, or use the plain `family: binomial`.",
+                excerpt=self.candidate.left.excerpt,
+            )
+        return outcome
+
+    def classes(self, weights: Array | None) -> Outcome:
+        value, excerpt = self.evaluator.value(self.candidate.left), self.candidate.left.excerpt
+        if isinstance(value, Matrix):
+            cause = f"the response `{self.label}` is not one column of classes."
+            raise refusal(cause, "Give each class a row, with its count as `weights`.", excerpt=excerpt)
+        factor = without_unused(to_factor(value))
+        if not 2 <= len(factor.levels) <= MOST_CLASSES:
+            raise refusal(
+                f"the {self.family.name} family needs 2 to {MOST_CLASSES} classes, "
+                f"and `{self.label}` has {len(factor.levels):,}.",
+                "Check the response and the filter. `cut` makes classes of a measurement.",
+                excerpt=excerpt,
+            )
+        return Outcome(Response(factor.codes + 1.0), weights, self.label, levels=factor.levels)
 
     def two_levels(self, factor: Factor, weights: Array | None) -> Outcome:
         left = unwrapped(self.candidate.left)
@@ -176,4 +207,8 @@ def _label(expression: Expression) -> str:
 
 def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
     """The candidate's likelihood, once the response is known."""
-    return candidate.likelihood
+    likelihood = candidate.likelihood
+    if not likelihood.family.has_thresholds:
+        return likelihood
+    assert isinstance(likelihood.link, Probability)
+    return replace(likelihood, family=Ordinal(outcome.levels, likelihood.link))

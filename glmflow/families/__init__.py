@@ -1,20 +1,21 @@
-"""Links, and one small class for each family."""
+"""Links, and one small class for each family. Any module of this package may define a family."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pkgutil import iter_modules
 
 from glmflow.families.base import Family
-from glmflow.families.binomial import Binomial, QuasiBinomial
-from glmflow.families.counts import NegativeBinomial, Poisson, QuasiPoisson
-from glmflow.families.normal import Gaussian, Lognormal
-from glmflow.families.skewed import Gamma, InverseGaussian
 
-_CLASSES: tuple[type[Family], ...] = (
-    Gaussian,
-    Binomial,
-    Poisson,
-    Gamma,
-    InverseGaussian,
-    NegativeBinomial,
-    Lognormal,
-    QuasiBinomial,
-    QuasiPoisson,
-)
-FAMILIES = {name: family for family in _CLASSES for name in (family.name, *family.aliases)}
+
+def _named_classes() -> Iterator[type[Family]]:
+    for module in iter_modules(__path__):
+        for value in vars(import_module(f"{__name__}.{module.name}")).values():
+            if isinstance(value, type) and issubclass(value, Family) and "name" in vars(value):
+                yield value
+
+
+FAMILIES = {
+    name: family
+    for family in sorted(_named_classes(), key=lambda family: family.name)
+    for name in (family.name, *family.aliases)
+}

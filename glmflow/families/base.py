@@ -39,7 +39,7 @@ POSITIVE = Support(
     "numbers above zero",
     "density",
     lambda y: y > 0,
-    "For true zeros, try `family: gaussian`, or a count family if the values are counts.",
+    "For true zeros, add `hurdle: ~ 1`, or try `family: tweedie`, or a count family for counts.",
 )
 COUNTS = Support(
     "whole numbers from zero up",
@@ -71,6 +71,8 @@ class Family(ABC):
     quasi = False
     # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.
     has_thresholds = False
+    # Whether the density can pile up on single rows without bound, so that only a local maximum has meaning.
+    spikes = False
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -98,10 +100,16 @@ class Family(ABC):
     def mean(self, *s: Array) -> Array:
         return from_scale(self.scale, s[0])
 
+    def arithmetic_mean(self, *s: Array) -> Array:
+        """The same as `mean`, unless that is geometric."""
+        return self.mean(*s)
+
     def cdf_below(self, y: Response, /, *s: Array) -> Array:
         """P(Y < y)."""
         if self.support.measure == "density":
             return self.cdf(y, *s)
+        if self.support.measure == "mixed":
+            return np.where(y.values > 0, self.cdf(y, *s), 0)
         return np.where(y.values > 0, self.cdf(y.with_values(np.maximum(y.values - 1, 0)), *s), 0)
 
     def own_values(self, *own: Array) -> dict[str, Array]:
@@ -119,6 +127,11 @@ class Family(ABC):
     def own_starts(self, y: Response) -> list[Array]:
         """A starting value for each own parameter on its working scale, with a last axis of 1."""
         return [np.zeros(1) for _ in self.parameters]
+
+    def starts(self, y: Response, means: Array) -> list[list[Array]]:
+        """Guesses, the safest first: the mean itself, then each part on its working scale."""
+        own, overall = self.own_starts(y), means.mean(axis=-1, keepdims=True)
+        return [[overall, *own], [(means + overall) / 2, *own]]
 
 
 class Glm(Family):

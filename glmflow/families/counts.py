@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betaincc, expit, pdtr, xlogy
 
 from glmflow.arrays import Array
-from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Glm
+from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
 from glmflow.families.response import Response
 from glmflow.families.special import log_rising_ratio
 
@@ -101,3 +101,40 @@ class NegativeBinomial(_Counts):
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         return np.asarray(rng.poisson(rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1]))), dtype=float)
+
+
+class LinearNegativeBinomial(Family):
+    """Counts with variance mu (1 + phi): a negative binomial whose theta is mu / phi. Agrees with `glmmTMB`."""
+
+    name = "nbinom1"
+    links = unimodal_links = ("log",)
+    scale = "log"
+    support = COUNTS
+    parameters = ("phi",)
+    limit = "poisson"
+    _negbin = NegativeBinomial()
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        loglik, (by_mu, by_theta), second = self._negbin.derivatives(y, s[0], s[0] - s[1])
+        cross = second[0, 1] + second[1, 1]
+        return Derivatives(
+            loglik,
+            [by_mu + by_theta, -by_theta],
+            {(0, 0): second[0, 0] + second[0, 1] + cross, (0, 1): -cross, (1, 1): second[1, 1]},
+        )
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return self._negbin.variance(y, s[0], s[0] - s[1])
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return self._negbin.cdf(y, s[0], s[0] - s[1])
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        return self._negbin.draw(rng, y, s[0], s[0] - s[1])
+
+    def rough_means(self, y: Response) -> Array:
+        return self._negbin.rough_means(y)
+
+    def own_starts(self, y: Response) -> list[Array]:
+        ratio = y.values.var(axis=-1, keepdims=True) / self.rough_means(y).mean(axis=-1, keepdims=True)
+        return [np.log(np.maximum(ratio / 2, 1))]

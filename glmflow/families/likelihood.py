@@ -7,21 +7,29 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family, Glm
-from glmflow.families.links import Curve, Link, Power, Scale
+from glmflow.families.links import LINKS, Curve, Link, Power, Scale, from_scale
 from glmflow.families.response import Response
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """The mean's predictor passes through `link`; the own parameters' are already on their working scale."""
+    """The mean's predictor passes through `link`, and a zero part's through `zero_link`.
+
+    The own parameters' are already on their working scale. A family with thresholds applies `link` itself.
+    """
 
     family: Family
     link: Link
+    zero_link: Link = LINKS["logit"]
 
     @cached_property
     def _chained(self) -> dict[int, tuple[Link, Scale]]:
         """The predictors whose link is not the working scale itself."""
-        return {} if self.link.name == self.family.scale else {0: (self.link, self.family.scale)}
+        family = self.family
+        links = {} if family.has_thresholds else {0: (self.link, family.scale)}
+        if "zero" in family.parts:
+            links[len(family.parts)] = (self.zero_link, "logit")
+        return {k: (link, scale) for k, (link, scale) in links.items() if link.name != scale}
 
     @property
     def side(self) -> int:
@@ -70,6 +78,8 @@ class Likelihood:
 
     def starts(self, y: Response) -> list[list[Array]]:
         """Guesses at the predictors' values, the safest first. Each broadcasts to (members, rows)."""
+        if self.family.has_thresholds:
+            return [[np.zeros(1), *self.family.own_starts(y)]]
         means = self.family.rough_means(y)
         size = np.abs(means).mean(axis=-1, keepdims=True)
         if self.family.scale == "identity" and self.link.name != "identity":
@@ -78,8 +88,12 @@ class Likelihood:
                 np.where(means.sum(axis=-1, keepdims=True) < 0, -1, 1) if self.link.name == "inverse" else 1
             )
             means = sign * np.maximum(sign * means, size / 100)
-        own, overall = self.family.own_starts(y), means.mean(axis=-1, keepdims=True)
-        return [[self.link.forward(guess), *own] for guess in (overall, (means + overall) / 2)]
+        guesses = self.family.starts(y, means)
+        for guess in guesses:
+            guess[0] = self.link.forward(guess[0])
+            if "zero" in self.family.parts:
+                guess[-1] = self.zero_link.forward(from_scale("logit", guess[-1]))
+        return guesses
 
     @property
     def unimodal(self) -> bool:

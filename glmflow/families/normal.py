@@ -83,6 +83,9 @@ class Lognormal(Gaussian):
     def mean(self, *s: Array) -> Array:
         return np.exp(s[0])
 
+    def arithmetic_mean(self, *s: Array) -> Array:
+        return np.exp(s[0] + np.exp(2 * s[1]) / 2)
+
     def variance(self, y: Response, /, *s: Array) -> Array:
         of_log = super().variance(y, *s)
         return np.asarray(np.expm1(of_log) * np.exp(2 * s[0] + of_log))

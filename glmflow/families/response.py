@@ -45,6 +45,20 @@ class Response:
         return np.log(self.values)
 
     @cached_property
+    def log_complement(self) -> Array:
+        return np.log1p(-self.values)
+
+    @cached_property
+    def without_zeros(self) -> "Response":
+        """With a stand-in for each zero that lies in the support of every density."""
+        return self.with_values(np.where(self.values == 0, 0.5, self.values))
+
+    @cached_property
+    def of_trials(self) -> "Response":
+        """The trials as values, for `over`."""
+        return Response(np.atleast_1d(self.size))
+
+    @cached_property
     def log_factorial(self) -> Array:
         return np.asarray(gammaln(self.values + 1))
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 
-from glmflow.candidates.block import Block
+import numpy as np
+
+from glmflow.candidates.block import Block, Part
+from glmflow.candidates.design import Design
 from glmflow.candidates.random_effects import random_obstacle
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
 from glmflow.selection.sets import same_values
+from glmflow.selection.spaces import joint_space
 
 
 @dataclass(frozen=True)
@@ -31,4 +35,42 @@ def relation(small: Block, large: Block) -> Relation:
     if not all(map(same_values, ours, theirs)):
         return Relation("their weights differ")
     obstacle, adds_variance = random_obstacle(small.random, large.random)
-    return Relation(obstacle, boundary=adds_variance or a.family.name != b.family.name)
+    obstacle = obstacle or _zero_obstacle(small, large) or _dispersion_obstacle(small, large)
+    adds_constant_zero = a.zero_kind != b.zero_kind and large.problem.predictors[-1].constant
+    return Relation(obstacle, boundary=adds_variance or adds_constant_zero or a.family.name != b.family.name)
+
+
+def _zero_obstacle(small: Block, large: Block) -> str | None:
+    ours, theirs = small.candidate.zero_kind, large.candidate.zero_kind
+    if ours is None and theirs is None:
+        return None
+    if ours != theirs and (ours, theirs) != (None, "zero_inflation"):
+        return f"one has `{ours or theirs}`, which the other lacks"
+    is_constant = ours is None or small.problem.predictors[-1].constant
+    links = small.likelihood.zero_link.name, large.likelihood.zero_link.name
+    if links[0] != links[1] and not is_constant:
+        return f"the links of their zero parts differ ({links[0]} and {links[1]})"
+    if not _within(small.parts[-1] if ours else None, large.parts[-1], small.design):
+        return "the smaller's zero part is not within the larger's"
+    return None
+
+
+def _dispersion_obstacle(small: Block, large: Block) -> str | None:
+    if not any("dispersion" in block.candidate.parts for block in (small, large)):
+        return None
+    if _within(small.parts[0] if small.family.parameters else None, large.parts[0], small.design):
+        return None
+    return "the smaller's `dispersion` is not within the larger's"
+
+
+def _within(small: Part | None, large: Part, mean: Design) -> bool:
+    """A part without a formula is a constant. One that is absent is a constant at its limit."""
+    designs, masks = [], []
+    for part in (small, large):
+        design = part.design if part and part.design else Design(mean.evaluator, (), intercept=True)
+        designs.append(design)
+        masks.append(design.mask_of(part.layout) if part and part.design else np.ones(1, bool))
+    space = joint_space(*designs)
+    spanned = space.spanned(masks[1][None])[0]
+    same_offset = small is None or space.offset is None or spanned[space.offset]
+    return bool(same_offset and spanned[space.small[masks[0]]].all())

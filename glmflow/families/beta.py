@@ -1,0 +1,151 @@
+"""Proportions that follow a beta distribution, and successes whose chance does."""
+
+import numpy as np
+from scipy.special import betainc, betaincinv, expit, log_expit, ndtr
+
+from glmflow.arrays import Array
+from glmflow.families.base import COUNTS, Derivatives, Family, Support
+from glmflow.families.binomial import Binomial
+from glmflow.families.response import Response
+from glmflow.families.special import HALF_LOG_2PI, log_rising_ratio, stirling_error
+
+PROPORTIONS = Support(
+    "proportions between 0 and 1, but neither of them",
+    "density",
+    lambda y: (y > 0) & (y < 1),
+    "Derive `squeeze(y, 0, 1)`, or `squeeze(y, 0, 100)` of a percentage. For true zeros, add `hurdle: ~ 1`.",
+)
+LONGEST_SUM = 200  # of probabilities in a tail; past it, quadrature is as accurate
+NODES = 24
+
+
+def _shapes(logit: Array, log_phi: Array) -> tuple[Array, Array]:
+    return np.exp(log_phi) * expit(logit), np.exp(log_phi) * expit(-logit)
+
+
+class Beta(Family):
+    """Proportions such as cover, with variance mu (1 - mu) / (1 + phi). Agrees with `glmmTMB`."""
+
+    name = "beta"
+    links = unimodal_links = ("logit", "probit", "cloglog")
+    scale = "logit"
+    support = PROPORTIONS
+    parameters = ("phi",)
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        logit, log_phi = s
+        log_mu = log_expit(logit)
+        log_rest = log_mu - logit
+        mu, rest, phi = np.exp(log_mu), np.exp(log_rest), np.exp(log_phi)
+        a, b = mu * phi, rest * phi
+        (error_a, slope_a, bend_a), (error_b, slope_b, bend_b), (error, slope, bend) = map(
+            stirling_error, (a, b, phi)
+        )
+        above, below = y.log - log_mu, y.log_complement - log_rest
+        misfit, weight = a * above + b * below, a * rest
+        pull = weight * (above - below - slope_a + slope_b)
+        by_phi = misfit + phi * slope - a * slope_a - b * slope_b
+        normaliser = (log_phi + log_mu + log_rest) / 2 - HALF_LOG_2PI + error - error_a - error_b
+        return Derivatives(
+            misfit + normaliser - y.log - y.log_complement,
+            [pull + 0.5 - mu, by_phi + 0.5],
+            {
+                (0, 0): pull * (rest - mu) - weight * (1 + weight * (bend_a + bend_b)) - mu * rest,
+                (0, 1): pull - weight * (a * bend_a - b * bend_b),
+                (1, 1): by_phi + phi**2 * bend - a**2 * bend_a - b**2 * bend_b,
+            },
+        )
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(expit(s[0]) * expit(-s[0]) * expit(-s[1]))
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(betainc(*_shapes(*s), y.values))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        # A small shape can draw a value that rounds to an end of the support.
+        return np.asarray(np.clip(rng.beta(*_shapes(*s)), np.finfo(float).tiny, np.nextafter(1, 0)))
+
+    def own_starts(self, y: Response) -> list[Array]:
+        mean, variance = y.values.mean(axis=-1, keepdims=True), y.values.var(axis=-1, keepdims=True)
+        return [np.log(np.maximum(mean * (1 - mean) / variance - 1, 0.5))]
+
+
+class BetaBinomial(Family):
+    """Successes whose chance varies between rows, with precision phi. Agrees with `glmmTMB`."""
+
+    name = "betabinomial"
+    links = unimodal_links = ("logit", "probit", "cloglog")
+    scale = "logit"
+    support = COUNTS
+    parameters = ("phi",)
+    limit = "binomial"
+    weights_are = "trials"
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        logit, log_phi = s
+        log_mu = log_expit(logit)
+        log_rest = log_mu - logit
+        mu, rest, failures = np.exp(log_mu), np.exp(log_rest), y.size - y.values
+        rising_a, slope_a, bend_a = log_rising_ratio(y.values, log_mu + log_phi)
+        rising_b, slope_b, bend_b = log_rising_ratio(failures, log_rest + log_phi)
+        rising, slope, bend = y.of_trials.over(log_rising_ratio, log_phi)
+        return Derivatives(
+            y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising,
+            [(slope_a + y.values) * rest - (slope_b + failures) * mu, slope_a + slope_b - slope],
+            {
+                (0, 0): bend_a * rest**2 + bend_b * mu**2 - mu * rest * (slope_a + slope_b + y.size),
+                (0, 1): bend_a * rest - bend_b * mu,
+                (1, 1): bend_a + bend_b - bend,
+            },
+        )
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(expit(s[0]) * expit(-s[0]) * (1 + (y.size - 1) * expit(-s[1])) / y.size)
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        successes, trials, a, b = np.broadcast_arrays(y.values, y.size, *_shapes(*s))
+        mirrored = 2 * successes >= trials  # the failures have the shorter tail
+        last = np.where(mirrored, trials - successes - 1, successes)
+        a, b = np.where(mirrored, b, a), np.where(mirrored, a, b)
+        tail = np.zeros(last.shape)
+        for method, rows in (
+            (_summed, (last >= 0) & (last < LONGEST_SUM)),
+            (_integrated, last >= LONGEST_SUM),
+        ):
+            if rows.any():
+                tail[rows] = method(last[rows], trials[rows], a[rows], b[rows])
+        return np.clip(np.where(mirrored, 1 - tail, tail), 0, 1)
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        chances = rng.beta(*np.maximum(_shapes(*s), np.finfo(float).tiny))
+        return np.asarray(rng.binomial(np.round(y.size).astype(np.int64), chances), dtype=float)
+
+    def rough_means(self, y: Response) -> Array:
+        return Binomial().rough_means(y)
+
+    def own_starts(self, y: Response) -> list[Array]:
+        return [np.full(1, np.log(5))]
+
+
+def _summed(last: Array, trials: Array, a: Array, b: Array) -> Array:
+    """P(Y <= last), each probability from the one before."""
+    of_failures, of_all = (log_rising_ratio(trials, np.log(shape))[0] for shape in (b, a + b))
+    log_term = of_failures - of_all - trials * np.log1p(a / b)
+    total, rows = np.exp(log_term), np.arange(len(last))
+    for k in range(int(last.max())):
+        rows = rows[last[rows] > k]
+        left = trials[rows] - k
+        log_term[rows] += np.log(left * (a[rows] + k) / ((k + 1) * (b[rows] + left - 1)))
+        total[rows] += np.exp(log_term[rows])
+    return total
+
+
+def _integrated(last: Array, trials: Array, a: Array, b: Array) -> Array:
+    """Y <= last when the chance lies under a uniform order statistic. Average over the narrower of the two."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
+    order, chance = np.array([last + 1, trials - last]), np.array([a, b])
+    over_order = trials > a + b
+    narrow, wide = np.where(over_order, order, chance), np.where(over_order, chance, order)
+    under = weights @ betainc(*wide, betaincinv(*narrow, ndtr(nodes)[:, None])) / weights.sum()
+    return np.where(over_order, under, 1 - under)

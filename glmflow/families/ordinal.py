@@ -1,0 +1,102 @@
+"""Ordered classes, as the intervals of a hidden variable."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.families.base import Derivatives, Family, Support
+from glmflow.families.links import Logit, Probability
+from glmflow.families.response import Response
+
+CLASSES = Support("ordered classes", "probability", lambda y: (y >= 1) & (y == np.round(y)))
+FAR = 1e3  # stands for an infinite threshold
+# A refit may lack a class. Only this penalty then keeps its two thresholds from crossing.
+CROSSING_PENALTY = 1e5
+
+
+class Ordinal(Family):
+    """link(P(y <= class)) = threshold - x b. The values number the classes from 1. Agrees with `ordinal::clm`."""
+
+    name = "ordinal"
+    links = unimodal_links = ("logit", "probit", "cloglog")
+    scale = "identity"
+    support = CLASSES
+    has_thresholds = True
+
+    def __init__(self, levels: Sequence[str] = (), link: Probability | None = None) -> None:
+        self.levels, self.link = tuple(levels), link or Logit()
+        self.parameters = tuple(f"{low}|{high}" for low, high in pairwise(levels))
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        eta, *thresholds = s
+        lower, upper = _cut(y.values - 1, eta, thresholds), _cut(y.values, eta, thresholds)
+        loglik = self._log_between(lower, upper)
+        (log_low, bend_low), (log_up, bend_up) = map(self.link.log_density, (lower, upper))
+        low, up = np.exp(log_low - loglik), np.exp(log_up - loglik)
+        low_low, up_up, low_up = -low * (bend_low + low), up * (bend_up - up), low * up
+        eta_low, eta_up = -low_low - low_up, -up_up - low_up
+        first, second = [low - up], {(0, 0): -eta_low - eta_up}
+        for k in range(1, len(s)):
+            under, over = (y.values == k).astype(float), (y.values == k + 1).astype(float)
+            first.append(under * up - over * low)
+            second[0, k] = under * eta_up + over * eta_low
+            second[k, k] = under * up_up + over * low_low
+            if k < len(thresholds):
+                second[k, k + 1] = over * low_up
+        return _kept_in_order(Derivatives(loglik, first, second), s)
+
+    def _log_between(self, lower: Array, upper: Array) -> Array:
+        """From whichever tail is smaller, where the difference keeps its digits."""
+        (below_low, above_low), (below_up, above_up) = map(self.link.log_tails, (lower, upper))
+        outer, inner = np.where(lower > 0, above_low, below_up), np.where(lower > 0, above_up, below_low)
+        return np.asarray(outer + np.log(-np.expm1(np.minimum(inner - outer, 0))))
+
+    def class_probabilities(self, *s: Array) -> list[Array]:
+        """One array for each of `levels`."""
+        far = np.full(np.broadcast_shapes(*(x.shape for x in s)), FAR)
+        cuts = [-far, *(threshold - s[0] for threshold in s[1:]), far]
+        with np.errstate(divide="ignore"):
+            return [np.exp(self._log_between(lower, upper)) for lower, upper in pairwise(cuts)]
+
+    def mean(self, *s: Array) -> Array:
+        """The expected class number."""
+        return np.asarray(1 + sum(np.exp(self.link.log_tails(threshold - s[0])[1]) for threshold in s[1:]))
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        mean = self.mean(*s)
+        return np.asarray(sum(p * (k - mean) ** 2 for k, p in enumerate(self.class_probabilities(*s), 1)))
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return np.exp(self.link.log_tails(_cut(y.values, s[0], s[1:]))[0])
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        hidden = s[0] + self.link.forward(rng.uniform(size=s[0].shape))
+        return np.asarray(1.0 + sum(hidden > threshold for threshold in s[1:]))
+
+    def own_values(self, *own: Array) -> dict[str, Array]:
+        return dict(zip(self.parameters, own, strict=True))
+
+    def own_starts(self, y: Response) -> list[Array]:
+        count = len(self.levels)
+        under = (np.sum(y.values <= k, axis=-1, keepdims=True) + k / count for k in range(1, count))
+        return [self.link.forward(rows / (len(y) + 1)) for rows in under]
+
+
+def _cut(classes: Array, eta: Array, thresholds: Sequence[Array]) -> Array:
+    """How far the upper threshold of each row's class lies above `eta`."""
+    upper = sum((classes == k) * threshold for k, threshold in enumerate(thresholds, 1))
+    return np.where(classes < 1, -FAR, np.where(classes > len(thresholds), FAR, upper - eta))
+
+
+def _kept_in_order(derivatives: Derivatives, s: Sequence[Array]) -> Derivatives:
+    loglik, first, second = derivatives
+    for k in range(1, len(s) - 1):
+        if (overlap := s[k] - s[k + 1]).max() > 0:
+            stiffness = CROSSING_PENALTY * (overlap > 0)
+            loglik = loglik - stiffness * overlap**2 / 2
+            first[k], first[k + 1] = first[k] - stiffness * overlap, first[k + 1] + stiffness * overlap
+            for pair, sign in (((k, k), -1), ((k, k + 1), 1), ((k + 1, k + 1), -1)):
+                second[pair] = second[pair] + sign * stiffness
+    return Derivatives(loglik, first, second)

@@ -1,0 +1,67 @@
+"""Measurements with heavy tails."""
+
+import numpy as np
+from scipy.special import stdtr
+
+from glmflow.arrays import Array
+from glmflow.families.base import REALS, Derivatives, Family
+from glmflow.families.response import Response
+from glmflow.families.special import HALF_LOG_2PI, log_rising_ratio
+
+
+class Student(Family):
+    """Student's t with scale sigma and nu degrees of freedom. Agrees with `glmmTMB`'s `t_family`."""
+
+    name = "student"
+    links = ("identity",)
+    scale = "identity"
+    support = REALS
+    parameters = ("sigma", "nu")
+    limit = "gaussian"
+    spikes = True
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        mu, log_sigma, log_nu = s
+        nu, precision, residual = np.exp(log_nu), np.exp(-2 * log_sigma), y.values - mu
+        constant, slope, bend = log_rising_ratio(np.full(1, 0.5), log_nu - np.log(2))
+        ratio = residual**2 * (precision / nu)
+        log_stretch, shrink = np.log1p(ratio), 1 / (1 + ratio)
+        share = ratio * shrink
+        weight = shrink * (precision * (1 + 1 / nu))
+        score, pull = weight * residual, (nu + 1) * share
+        by_nu = (pull - nu * log_stretch) / 2
+        sigma_nu = nu * share - pull * shrink
+        return Derivatives(
+            (constant - HALF_LOG_2PI - log_sigma) - (nu + 1) / 2 * log_stretch,
+            [score, pull - 1, slope + by_nu],
+            {
+                (0, 0): weight * (share - shrink),
+                (0, 1): -2 * score * shrink,
+                (0, 2): score * (share - 1 / (nu + 1)),
+                (1, 1): -2 * pull * shrink,
+                (1, 2): sigma_nu,
+                (2, 2): bend + by_nu + (sigma_nu - share) / 2,
+            },
+        )
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        """Infinite unless nu is above 2."""
+        room = 1 - 2 * np.exp(-s[2])
+        return np.where(room > 0, np.exp(2 * s[1]) / np.where(room > 0, room, 1), np.inf) + 0 * s[0]
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(stdtr(np.exp(s[2]), (y.values - s[0]) * np.exp(-s[1])))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        return np.asarray(s[0] + np.exp(s[1]) * rng.standard_t(np.exp(s[2]), s[0].shape))
+
+    def own_starts(self, y: Response) -> list[Array]:
+        return [np.log(y.values.std(axis=-1, keepdims=True)), np.full(1, np.log(10))]
+
+    def starts(self, y: Response, means: Array) -> list[list[Array]]:
+        """From least squares with light tails, and from the median with heavy ones."""
+        log_sd, log_nu = self.own_starts(y)
+        median = np.median(means, axis=-1, keepdims=True)
+        typical = np.quantile(np.abs(means - median), 0.6, axis=-1, keepdims=True)
+        log_typical = np.where(typical > 0, np.log(typical), log_sd)
+        return [[means, log_sd, log_nu], [median, log_typical, np.full(1, np.log(2))]]

@@ -1,0 +1,194 @@
+"""Zero parts: one more predictor, the logit of the probability of a zero, around any family."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from glmflow.arrays import Array
+from glmflow.families.base import Derivatives, Family
+from glmflow.families.response import Response
+
+ZERO = Response(np.zeros(1))
+REDRAWS = 5  # of a truncated count that came out as zero, before the slower inversion takes over
+
+
+class ZeroPart(Family):
+    """A row is zero with `zero_probability`, and otherwise follows `base`, or what is left of it."""
+
+    def __init__(self, base: Family) -> None:
+        self.base, self.name, self.links, self.scale = base, base.name, base.links, base.scale
+        self.support, self.parameters, self.limit = base.support, base.parameters, base.limit
+        self.weights_are, self.spikes = base.weights_are, base.spikes
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (*self.parameters, "zero")
+
+    def zero_probability(self, *s: Array) -> Array:
+        """Of an extra zero under inflation, and of any zero in a hurdle model."""
+        return np.asarray(expit(s[-1]))
+
+    @abstractmethod
+    def conditional_mean(self, *s: Array) -> Array:
+        """The mean of the rows that the zero part does not claim."""
+
+    @abstractmethod
+    def _conditional_variance(self, y: Response, *s: Array) -> Array: ...
+
+    @abstractmethod
+    def _conditional_cdf(self, y: Response, *s: Array) -> Array: ...
+
+    @abstractmethod
+    def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array: ...
+
+    def mean(self, *s: Array) -> Array:
+        return np.asarray(expit(-s[-1]) * self.conditional_mean(*s))
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        between = expit(s[-1]) * self.conditional_mean(*s) ** 2
+        return np.asarray(expit(-s[-1]) * (self._conditional_variance(y, *s[:-1]) + between))
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(expit(s[-1]) + expit(-s[-1]) * self._conditional_cdf(y, *s[:-1]))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        values = self._conditional_draw(rng, y, *s[:-1])
+        return np.where(rng.uniform(size=values.shape) < expit(s[-1]), 0, values)
+
+    def own_values(self, *own: Array) -> dict[str, Array]:
+        return self.base.own_values(*own[: len(self.parameters)])
+
+    def rough_means(self, y: Response) -> Array:
+        return self.base.rough_means(_zeros_filled(y))
+
+    def own_starts(self, y: Response) -> list[Array]:
+        share = (np.sum(y.values == 0, axis=-1, keepdims=True) + 0.5) / (len(y) + 1)
+        return [*self.base.own_starts(_zeros_filled(y)), logit(share)]
+
+
+def _zeros_filled(y: Response) -> Response:
+    """With the mean of the other rows in place of each zero."""
+    others = np.maximum(np.count_nonzero(y.values, axis=-1, keepdims=True), 1)
+    mean = y.observed.sum(axis=-1, keepdims=True) / others
+    return y.with_values(np.where(y.values == 0, mean * y.size, y.values))
+
+
+class Inflated(ZeroPart):
+    """Extra zeros on top of the family's own. Lambert (1992), Technometrics 34, 1-14."""
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        loglik, first, second = self.base.derivatives(y, *s[:-1])
+        last, is_zero = len(s) - 1, y.values == 0
+        # The log odds that a row is an extra zero, given its value. Written in the rarer outcome's chance.
+        log_odds = s[-1] - loglik
+        odds = np.exp(-np.abs(log_odds)) * is_zero
+        rare = odds / (1 + odds)
+        is_extra = is_zero & (log_odds > 0)
+        ordinary, doubt = np.where(is_extra, rare, 1 - rare), rare * (1 - rare)
+        chance, rest = expit(s[-1]), expit(-s[-1])
+        doubts = [doubt * slope for slope in first]
+        mixed = {(k, j): ordinary * value + doubts[k] * first[j] for (k, j), value in second.items()}
+        mixed |= {(k, last): -value for k, value in enumerate(doubts)}
+        return Derivatives(
+            np.where(is_extra, s[-1], loglik) + np.log1p(odds) + log_expit(-s[-1]),
+            [*(ordinary * slope for slope in first), np.where(is_extra, rest - rare, rare - chance)],
+            {**mixed, (last, last): doubt - chance * rest},
+        )
+
+    def conditional_mean(self, *s: Array) -> Array:
+        return self.base.mean(*s[:-1])
+
+    def _conditional_variance(self, y: Response, *s: Array) -> Array:
+        return self.base.variance(y, *s)
+
+    def _conditional_cdf(self, y: Response, *s: Array) -> Array:
+        return self.base.cdf(y, *s)
+
+    def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array:
+        return self.base.draw(rng, y, *s)
+
+    def starts(self, y: Response, means: Array) -> list[list[Array]]:
+        """The zero part takes most of the zeros, or the family does."""
+        *own, all_zeros = self.own_starts(y)
+        with_zeros = self.base.starts(y, self.base.rough_means(y))[-1]
+        return [[means.mean(axis=-1, keepdims=True), *own, all_zeros - 0.5], [*with_zeros, all_zeros - 3]]
+
+
+class Hurdle(ZeroPart):
+    """All zeros come from the zero part, and a count is truncated. Mullahy (1986), J. Econometrics 33, 341-365."""
+
+    def __init__(self, base: Family) -> None:
+        super().__init__(base)
+        self.unimodal_links = base.unimodal_links
+        self.truncates = base.support.measure == "probability"
+        if not self.truncates:
+            self.support = replace(
+                base.support,
+                words=f"zeros, or {base.support.words}",
+                measure="mixed",
+                holds=lambda y: (y == 0) | base.support.holds(y),
+                advice="Correct the cell, or choose another family.",
+            )
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        loglik, first, second = self._above_zero(y, *s[:-1])
+        last, is_zero, chance, rest = len(s) - 1, y.values == 0, expit(s[-1]), expit(-s[-1])
+        counted = 1.0 - is_zero
+        return Derivatives(
+            counted * loglik + is_zero * s[-1] + log_expit(-s[-1]),
+            [*(counted * slope for slope in first), np.where(is_zero, rest, -chance)],
+            {**{pair: counted * value for pair, value in second.items()}, (last, last): -chance * rest},
+        )
+
+    def _above_zero(self, y: Response, *s: Array) -> Derivatives:
+        if not self.truncates:
+            return self.base.derivatives(y.without_zeros, *s)
+        loglik, first, second = self.base.derivatives(y, *s)
+        log_zero, zero_first, zero_second = self.base.derivatives(ZERO, *s)
+        above = -np.expm1(log_zero)
+        odds = np.exp(log_zero) / above
+        pulls = [odds * slope for slope in zero_first]
+        return Derivatives(
+            loglik - np.log(above),
+            [slope + pull for slope, pull in zip(first, pulls, strict=True)],
+            {
+                (k, j): value + odds * zero_second[k, j] + pulls[k] * zero_first[j] / above
+                for (k, j), value in second.items()
+            },
+        )
+
+    def _share_above(self, *s: Array) -> Array:
+        """The base's own probability of a value above zero."""
+        return -np.expm1(self.base.loglik(ZERO, *s)) if self.truncates else np.ones(1)
+
+    def conditional_mean(self, *s: Array) -> Array:
+        return self.base.arithmetic_mean(*s[:-1]) / self._share_above(*s[:-1])
+
+    def _conditional_variance(self, y: Response, *s: Array) -> Array:
+        above = self._share_above(*s)
+        return np.maximum(self.base.variance(y, *s) - self.base.mean(*s) ** 2 * (1 / above - 1), 0) / above
+
+    def _conditional_cdf(self, y: Response, *s: Array) -> Array:
+        beyond = (1 - self.base.cdf(y if self.truncates else y.without_zeros, *s)) / self._share_above(*s)
+        return np.where(y.values > 0, np.clip(1 - beyond, 0, 1), 0)
+
+    def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array:
+        values = self.base.draw(rng, y, *s)
+        for attempt in range(REDRAWS + 1):
+            if not len((zeros := np.nonzero(values == 0))[0]):
+                break
+            at = [np.broadcast_to(x, values.shape)[zeros] for x in s]
+            values[zeros] = self.base.draw(rng, ZERO, *at) if attempt < REDRAWS else self._inverted(rng, *at)
+        return values
+
+    def _inverted(self, rng: np.random.Generator, *s: Array) -> Array:
+        """The least count whose CDF reaches a uniform draw, by doubling and then halving."""
+        target = 1 - (1 - rng.uniform(size=s[0].shape)) * self._share_above(*s)
+        short, enough = np.zeros(target.shape), np.full(target.shape, np.inf)
+        while len(rows := np.flatnonzero((enough - short > 1) & (short < 2**50))):
+            trial = np.minimum(2 * short[rows] + 1, np.floor((short[rows] + enough[rows]) / 2))
+            under = self.base.cdf(Response(trial), *(x[rows] for x in s)) < target[rows]
+            short[rows[under]], enough[rows[~under]] = trial[under], trial[~under]
+        return short + 1
