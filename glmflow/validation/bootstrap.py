@@ -1,0 +1,107 @@
+"""Limits for the effects that allow for the choice of model: choose again in every resample.
+
+Buckland, Burnham & Augustin (1997), Biometrics 53, 603-618.
+"""
+
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array, Index
+from glmflow.candidates.shards import Arrays
+from glmflow.inference.study import Study, Tables
+from glmflow.selection.averaging import choose_averaged
+from glmflow.selection.ranking import RankedSet
+from glmflow.spec.schema import Average
+from glmflow.validation.contest import Contest
+from glmflow.validation.costs import contest_seconds
+from glmflow.validation.estimable import estimates, limiting
+from glmflow.validation.ledger import ledger_tables
+from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.refitter import Refitter
+from glmflow.validation.units import units_of
+
+KIND = "bootstrap"
+COPIES_FACTOR = 3  # rows that a batch holds, against the data's, when groups are repeated
+
+
+class Effects:
+    """The candidates of a set whose coefficients mean what the best one's mean, and those coefficients."""
+
+    def __init__(self, study: Study, ranked: RankedSet) -> None:
+        everyone = choose_averaged(study.ranking, ranked, ranked.ranked, Average())
+        self.numbers, self.names = everyone.numbers[everyone.alike], list[str]()
+        self._cells: dict[int, tuple[list[int], list[int]]] = {}
+        places: dict[Hashable, int] = {}
+        for index, members, _ in study.comparison.by_block(self.numbers):
+            block, used = study.comparison.blocks[index], study.ranking.fits[index].masks[members].any(axis=0)
+            smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
+            own = {key: j for key, j in block.design.keys.items() if used[j] and j not in smooth}
+            self.names += [block.design.names[j] for key, j in own.items() if key not in places]
+            self._cells[index] = [places.setdefault(key, len(places)) for key in own], list(own.values())
+
+    def gathered(self, block: int, coefficients: Array) -> Array:
+        """A block's coefficients in the order of `names`, with 0 for those that it lacks."""
+        values, (places, columns) = np.zeros((len(coefficients), len(self.names))), self._cells[block]
+        values[:, places] = coefficients[:, columns]
+        return values
+
+
+def plan(study: Study, cases: int) -> Iterator[Refit]:
+    asked, comparison = study.spec.validation, study.comparison
+    if asked and asked.bootstrap and contested(study):
+        copies = COPIES_FACTOR if units_of(comparison.blocks).name else 1
+        each = copies * contest_seconds(comparison.blocks)
+        yield from cut(KIND, asked.bootstrap, each, max(comparison.n, 4 * len(comparison)))
+
+
+def run(study: Study, piece: Refit) -> Arrays:
+    units, arrays = units_of(study.comparison.blocks), Arrays()
+    counts = [units.draw(study.rng(KIND, i), units.count, repeats=True) for i in piece.draws]
+    refitter = Refitter(study, np.array(counts), units)
+    for one in contested(study):
+        effects = Effects(study, one)
+        winners = Contest(refitter, one, effects.numbers).decide()[0]
+        values, draws = np.full((len(winners), len(effects.names)), np.nan), np.flatnonzero(winners >= 0)
+        for found in refitter.candidates(draws, winners[draws], as_reported=True):
+            own = draws[found.at]
+            values[own] = effects.gathered(found.block, estimates(refitter, own, found))
+        arrays |= {f"effects{one.about.number}": values, f"winners{one.about.number}": winners}
+    return arrays | refitter.ledger.arrays()
+
+
+def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
+    if not (parts := of_kind(outcomes, KIND)):
+        return
+    units = units_of(study.comparison.blocks)
+    winners: Index = np.array([joined(parts, f"winners{one.about.number}") for one in contested(study)])
+    undecided = int((winners < 0).any(axis=0).sum())
+    yield ledger_tables(
+        study, KIND, parts, winners.shape[1], unit=units.name or "", units=units.count, undecided=undecided
+    )
+    for one in contested(study):
+        effects = Effects(study, one)
+        index, member = study.comparison.locate(int(one.ranked[0]))
+        best = effects.gathered(index, limiting(study.ranking.fits[index].take(np.array([member]))))[0]
+        values = joined(parts, f"effects{one.about.number}")
+        spread = np.array([_spread(own[~np.isnan(own)], study.spec.confidence) for own in values.T])
+        names = ("std_error", "conf_low", "conf_high", "selected")
+        columns = {"estimate": best} | dict(zip(names, spread.reshape(-1, 4).T, strict=True))
+        table = {
+            "set": one.about.number,
+            "term": pd.array(effects.names, dtype="str"),
+            **{name: np.where(np.isfinite(own), own, np.nan) for name, own in columns.items()},
+            "resamples": np.count_nonzero(~np.isnan(values), axis=0),
+            "candidates": len(effects.numbers),
+        }
+        yield Tables({"bootstrap": pd.DataFrame(table)})
+
+
+def _spread(values: Array, confidence: float) -> tuple[float, ...]:
+    """Limits are order statistics, so that an infinite estimate counts for what it is."""
+    if len(values) < 2:
+        return (np.nan,) * 4
+    values, tail = np.sort(values), max(int((len(values) + 1) * (1 - confidence) / 2 + 1e-9), 1)
+    std_error = values.std(ddof=1) if np.isfinite(values).all() else np.nan
+    return std_error, values[tail - 1], values[-tail], float(np.mean(values != 0))

@@ -1,0 +1,97 @@
+"""Predict each fold's rows from a fit to the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glmflow.arrays import Index
+from glmflow.candidates.shards import Arrays
+from glmflow.inference.study import Study, Tables
+from glmflow.spec.schema import CrossValidation
+from glmflow.validation import influence
+from glmflow.validation.contest import Contest
+from glmflow.validation.costs import draw_seconds, fits_seconds
+from glmflow.validation.estimable import unpredictable_rows
+from glmflow.validation.folds import fold_count, folds_of
+from glmflow.validation.held_out import held_out
+from glmflow.validation.ledger import ledger_tables
+from glmflow.validation.pieces import Outcomes, Refit, contested, cut, of_kind, refittable
+from glmflow.validation.refitter import Refitted, Refitter
+from glmflow.validation.units import units_of
+
+KIND = "cross_validation"
+MOST_PREDICTIONS = 20_000_000  # candidates times rows
+SCORING_SECONDS = 1e-4
+MIXED_SCORING_SECONDS = 5e-3
+
+
+def rule_of(study: Study) -> CrossValidation:
+    assert study.spec.validation is not None and study.spec.validation.cross_validation is not None
+    return study.spec.validation.cross_validation
+
+
+def scored(study: Study) -> Index:
+    """The named candidates, and as many of the best dredged as the longer tables and the limit allow."""
+    numbers = refittable(study, study.tabled)
+    named = numbers < len(study.comparison.named)
+    room = max(1, MOST_PREDICTIONS // study.comparison.n - int(named.sum()))
+    return numbers[named | (np.cumsum(~named) <= room)]
+
+
+def plan(study: Study, cases: int) -> Iterator[Refit]:
+    asked, comparison = study.spec.validation, study.comparison
+    if asked is None or asked.cross_validation is None or not len(numbers := scored(study)):
+        return
+    each = draw_seconds(comparison.n)
+    for index, members, _ in comparison.by_block(numbers):
+        block = comparison.blocks[index]
+        each += fits_seconds(block, len(members)) + SCORING_SECONDS
+        each += len(members) * MIXED_SCORING_SECONDS * bool(block.random)
+    width = max(comparison.n, 4 * len(comparison), 16 * len(numbers))
+    yield from cut(KIND, fold_count(asked.cross_validation, comparison), each, width)
+
+
+def run(study: Study, piece: Refit) -> Arrays:
+    """`density` and `mean` are (rows, candidates), and `blind` marks where a fold lacked what a row needs."""
+    folds, numbers = folds_of(rule_of(study), study), scored(study)
+    counts = (folds != np.array(piece.draws)[:, None]).astype(np.intp)
+    refitter = Refitter(study, counts, units_of(study.comparison.blocks))
+    contests = [Contest(refitter, one) for one in contested(study)] if influence.shares_folds(study) else []
+    rows = np.flatnonzero((folds >= piece.first) & (folds < piece.stop))
+    shape = (len(rows), len(numbers))
+    arrays = {
+        "rows": rows,
+        "density": np.zeros(shape),
+        "mean": np.zeros(shape),
+        "blind": np.zeros(shape, bool),
+    }
+    draws, places = np.divmod(np.arange(len(counts) * len(numbers)), len(numbers))
+    for found in refitter.candidates(draws, numbers[places]):
+        _predict(refitter, draws[found.at], places[found.at], found, arrays)
+        for contest in contests:
+            contest.record(draws[found.at], found)
+    return arrays | influence.without_each(refitter, contests) | refitter.ledger.arrays()
+
+
+def _predict(refitter: Refitter, draws: Index, places: Index, found: Refitted, arrays: Arrays) -> None:
+    block, rows = refitter.study.comparison.blocks[found.block], arrays["rows"]
+    outcome = block.outcome
+    jacobian = np.broadcast_to(outcome.log_jacobian, block.design.rows)
+    for own in np.split(np.arange(len(draws)), np.flatnonzero(np.diff(draws)) + 1):
+        counts, fits = refitter.counts[draws[own[0]]], found.fits.take(own)
+        seen, unseen = np.flatnonzero(counts), np.flatnonzero(counts == 0)
+        density, mean = held_out(block.problem, fits, seen, unseen)
+        cells = np.searchsorted(rows, unseen), places[own, None]
+        arrays["density"][cells] = np.where(fits.usable[:, None], density + jacobian[unseen], np.nan)
+        arrays["mean"][cells] = np.where(fits.usable[:, None], mean, np.nan)
+        if block.family.has_thresholds:
+            arrays["blind"][cells] |= ~np.isin(outcome.y.values[unseen], outcome.y.values[seen])
+    for i, blind in unpredictable_rows(refitter, draws, found):
+        arrays["blind"][:, places[i]] |= blind[rows]
+
+
+def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
+    if parts := of_kind(outcomes, KIND):
+        rule = rule_of(study)
+        folds = fold_count(rule, study.comparison)
+        yield ledger_tables(study, KIND, parts, folds, unit=rule.group or "", units=study.comparison.n)

@@ -1,0 +1,59 @@
+"""What a refit cannot estimate, because its draw lacks a level or a combination of levels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.problem import Predictor
+from glmflow.validation.refitter import Refitted, Refitter
+
+UNSEEN = 1e-6  # of a column's largest value
+
+
+def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> tuple[Index, Array, Array]:
+    """A model's free columns, their scaled values, and the combinations of them that vanish on `rows`."""
+    is_mean = predictor is block.problem.predictors[0]
+    chosen = np.flatnonzero(mask[predictor.slots] & ~(block.design.shrunk if is_mean else np.False_))
+    values = predictor.columns.values[chosen]
+    if is_mean and block.family.has_thresholds:
+        values = np.vstack([values, np.ones(len(rows))])
+    values = values / np.abs(values).max(axis=1, keepdims=True)
+    factor = np.linalg.qr(np.vstack([values[:, rows].T, np.zeros((len(values), len(values)))]), mode="r")
+    _, sizes, directions = np.linalg.svd(factor)
+    return predictor.first + chosen, values, directions[sizes < 1e-10 * sizes.max(initial=1)]
+
+
+def _suspects(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Index, Array, Array]]:
+    block = refitter.study.comparison.blocks[found.block]
+    masks, fits = refitter.study.ranking.fits[found.block].masks[found.members], found.fits
+    suspect = (fits.masks != masks).any(axis=1)
+    if block.family.has_thresholds:  # the engine does not see a column aliased with the thresholds
+        suspect |= fits.endings != Ending.CONVERGED
+    for i in np.flatnonzero(suspect & fits.usable):
+        for predictor in (one for one in block.problem.predictors if not one.constant):
+            yield int(i), *_blind_spots(block, predictor, masks[i], refitter.counts[draws[i]] > 0)
+
+
+def unpredictable_rows(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Mask]]:
+    """Fits that have blind spots, each with the rows that it cannot predict."""
+    for i, _, values, spots in _suspects(refitter, draws, found):
+        yield i, (np.abs(spots @ values) > UNSEEN).any(axis=0)
+
+
+def estimates(refitter: Refitter, draws: Index, found: Refitted) -> Array:
+    """The coefficients: 0 if absent, infinite if they ran away, and NaN if they cannot be estimated.
+
+    Without its baseline, a factor's other coefficients would quietly take on another meaning.
+    """
+    values = limiting(found.fits)
+    for i, slots, _, spots in _suspects(refitter, draws, found):
+        values[i, slots[(np.abs(spots[:, : len(slots)]) > UNSEEN).any(axis=0)]] = np.nan
+    return values
+
+
+def limiting(fits: Fits) -> Array:
+    values = np.where(np.isinf(fits.variances), np.copysign(np.inf, fits.coefficients), fits.coefficients)
+    return np.where(fits.usable[:, None], np.where(fits.masks, values, 0), np.nan)

@@ -1,0 +1,32 @@
+"""Which rows are held out together."""
+
+import numpy as np
+
+from glmflow.arrays import Index
+from glmflow.candidates.comparison import Comparison
+from glmflow.inference.study import Study
+from glmflow.language.factors import to_factor, without_unused
+from glmflow.spec.schema import CrossValidation
+
+
+def group_codes(comparison: Comparison, column: str) -> Index:
+    """From 0, or -1 for a row with no group."""
+    return without_unused(to_factor(comparison.sample.frame.columns[column])).codes
+
+
+def fold_count(rule: CrossValidation, comparison: Comparison) -> int:
+    if rule.group:
+        return int(group_codes(comparison, rule.group).max()) + 1
+    if rule.folds == "loo":
+        return comparison.n
+    return rule.folds if "folds" in rule.model_fields_set else min(rule.folds, comparison.n)
+
+
+def folds_of(rule: CrossValidation, study: Study) -> Index:
+    """Each row's fold."""
+    comparison = study.comparison
+    if rule.group:
+        return group_codes(comparison, rule.group)
+    if rule.folds == "loo":
+        return np.arange(comparison.n)
+    return study.rng("folds").permutation(comparison.n) % fold_count(rule, comparison)

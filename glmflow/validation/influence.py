@@ -1,0 +1,114 @@
+"""The rows that decide the conclusion: leave each out, and rank again."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Index
+from glmflow.candidates.design import INTERCEPT
+from glmflow.candidates.shards import Arrays
+from glmflow.inference.study import Study, Tables
+from glmflow.language.factors import cell_label
+from glmflow.selection.ranking import RankedSet
+from glmflow.validation.contest import Contest
+from glmflow.validation.costs import contest_seconds
+from glmflow.validation.estimable import estimates, limiting
+from glmflow.validation.ledger import ledger_tables
+from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.refitter import Refitter
+from glmflow.validation.units import units_of
+
+KIND = "influence"
+NO_SIGN = 1e-6  # standard errors: an estimate this near zero is zero but for rounding
+
+
+def shares_folds(study: Study) -> bool:
+    """Whether leave-one-out cross-validation makes the fits."""
+    asked = study.spec.validation
+    return bool(
+        asked
+        and asked.influence is not False
+        and asked.cross_validation
+        and asked.cross_validation.folds == "loo"
+    )
+
+
+def plan(study: Study, cases: int) -> Iterator[Refit]:
+    asked, comparison = study.spec.validation, study.comparison
+    if asked and asked.influence and contested(study) and not shares_folds(study):
+        width = max(comparison.n, 4 * len(comparison))
+        yield from cut(KIND, comparison.n, contest_seconds(comparison.blocks), width)
+
+
+def run(study: Study, piece: Refit) -> Arrays:
+    counts = (np.arange(study.comparison.n) != np.array(piece.draws)[:, None]).astype(np.intp)
+    refitter = Refitter(study, counts, units_of(study.comparison.blocks))
+    arrays = without_each(refitter, [Contest(refitter, one) for one in contested(study)])
+    return arrays | refitter.ledger.arrays()
+
+
+def _reported(study: Study, ranked: RankedSet) -> tuple[list[str], list[str], Index]:
+    index, member = study.comparison.locate(int(ranked.ranked[0]))
+    return study.comparison.blocks[index].reported(member)
+
+
+def without_each(refitter: Refitter, contests: Sequence[Contest]) -> Arrays:
+    """For each set and draw: the winner, its lead, and the estimates of the full data's winner."""
+    arrays, draws = Arrays(), np.arange(len(refitter.counts))
+    for contest in contests:
+        number, slots = contest.ranked.about.number, _reported(refitter.study, contest.ranked)[2]
+        arrays[f"winners{number}"], arrays[f"delta{number}"] = contest.decide()
+        (found,) = refitter.candidates(draws, np.full(len(draws), contest.numbers[0]), as_reported=True)
+        arrays[f"effects{number}"] = estimates(refitter, draws, found)[:, slots]
+    return arrays
+
+
+def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
+    if parts := of_kind(outcomes, KIND):
+        yield ledger_tables(study, KIND, parts, study.comparison.n)
+    elif shares_folds(study):
+        parts = of_kind(outcomes, "cross_validation")
+    for one in contested(study) if parts else ():
+        yield _set_tables(study, one, parts)
+
+
+def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tables:
+    comparison, number, best = study.comparison, ranked.about.number, int(ranked.ranked[0])
+    winners, delta, without = (joined(parts, f"{name}{number}") for name in ("winners", "delta", "effects"))
+    (index, member), frame = comparison.locate(best), comparison.sample.frame
+    fit = study.ranking.fits[index].take(np.array([member]))
+    kinds, terms, slots = _reported(study, ranked)
+    estimate, variance = np.where(fit.masks, limiting(fit), np.nan)[0, slots], fit.variances[0, slots]
+    # Only a slope's sign says something: not an intercept's, nor a threshold's.
+    is_slope = (np.array(terms, dtype=object) != INTERCEPT) & ~np.isin(
+        slots, [own.first for own in comparison.blocks[index].problem.predictors if own.constant]
+    )
+    least = NO_SIGN * np.sqrt(np.where(np.isfinite(variance), variance, 0))
+    signs, signs_without = (np.sign(own) * (np.abs(own) > least) for own in (estimate, without))
+    flipped = is_slope & (signs * signs_without < 0)
+    column = frame.columns[study.spec.data.id] if study.spec.data.id else None
+    labels = {} if column is None else {"id": [cell_label(column, i) for i in range(len(frame))]}
+    table = pd.DataFrame(
+        {
+            "set": number,
+            "row": frame.rows,
+            **labels,
+            "best_model": pd.Series(comparison.names(np.maximum(winners, 0))).where(winners >= 0),
+            "delta": delta,
+            "changes_winner": (winners != best) & (winners >= 0),
+            "signs_flipped": flipped.sum(axis=1),
+        }
+    )
+    decisive = (table["changes_winner"].to_numpy() | flipped.any(axis=1))[:, None]
+    rows, places = np.nonzero(decisive & ~np.isnan(estimate))
+    effects = table.loc[rows, ["set", "row", *labels]].assign(
+        model=comparison.name_of(best),
+        part=pd.array(kinds, dtype="str").take(places),
+        term=pd.array(terms, dtype="str").take(places),
+        estimate=np.where(np.isfinite(estimate), estimate, np.nan)[places],
+        estimate_without=np.where(np.isfinite(without), without, np.nan)[rows, places],
+        flips=flipped[rows, places],
+    )
+    listed = {"influence_effects": effects.reset_index(drop=True)} if len(effects) else {}
+    return Tables({"influence": table} | listed)

@@ -1,0 +1,199 @@
+"""The chance of detecting each term in a new study of a given size, by simulation.
+
+Johnson, Barry, Ferguson & Müller (2015), Methods in Ecology and Evolution 6, 133-142.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.candidates.design import CodedTerm, columns_of
+from glmflow.candidates.shards import Arrays, member_seconds
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.surface import Surface
+from glmflow.families.base import Glm
+from glmflow.families.response import Response
+from glmflow.inference.model import FittedModel
+from glmflow.inference.study import Study, Tables
+from glmflow.spec.schema import Power
+from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds
+from glmflow.validation.ledger import Ledger, ledger_tables
+from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
+from glmflow.validation.refitter import warm_start
+from glmflow.validation.simulation import moved
+from glmflow.validation.units import Units, pooled, units_of
+
+KIND = "power"
+ALPHA = 0.05
+BATCH_ROWS = 10_000  # simulations are fitted together until they hold this many rows
+MOST_TOGETHER = 50
+COPIES_FACTOR = 4  # rows that such a batch holds, against one simulation's
+
+
+def assumable(block: Block, member: int) -> dict[str, tuple[int, bool]]:
+    """The names that `coefficients` may set, each with its position and whether that holds its logarithm."""
+    family, found = block.family, dict[str, tuple[int, bool]]()
+    if not family.has_thresholds:
+        at_one = family.own_values(*(np.ones(1) for _ in family.parameters))
+        for name, predictor in zip(family.parameters, block.problem.predictors[1:], strict=False):
+            if predictor.constant and name in at_one and np.isclose(at_one[name][0], np.e):
+                found[name] = predictor.first, True
+    estimated = block.masks(np.array([member]))[0]
+    for part, name, slot in zip(*block.reported(member), strict=True):
+        if estimated[slot]:
+            found[name if part == "mean" else f"{part}: {name}"] = int(slot), False
+    return found
+
+
+def _asked(study: Study) -> Power | None:
+    return study.spec.validation.power if study.spec.validation else None
+
+
+def _chosen(study: Study, asked: Power) -> int | None:
+    if asked.model is not None:
+        return study.comparison.require(asked.model)
+    return next(iter(refittable(study, study.ranking.order).tolist()), None)
+
+
+def _obstacle(study: Study, asked: Power) -> str | None:
+    """What only the fit can show. All else was refused before it."""
+    number = _chosen(study, asked)
+    if number is None or not study.ranking.usable[number]:
+        return "its model could not be fitted"
+    model = study.model(number)
+    if not _tested(model):
+        return f"`{model.name}` has no terms to test; name another under `model`"
+    runs_away = np.isinf(model.fit.variances[0])
+    runs_away[[assumable(model.block, model.member)[name][0] for name in asked.coefficients]] = False
+    if model.fit.endings[0] == Ending.SEPARATED and runs_away[model.block.mean].any():
+        return f"`{model.name}` has infinite estimates; give finite ones under `coefficients`"
+    return None
+
+
+def _tested(model: FittedModel) -> list[CodedTerm]:
+    return [coded for coded in model.layout if coded.term and model.mask[coded.columns].any()]
+
+
+def _together(n: int) -> int:
+    return int(np.clip(BATCH_ROWS // n, 1, MOST_TOGETHER))
+
+
+def simulation_seconds(block: Block, terms: int, n: int) -> float:
+    fits = (1 + terms) * OWN_ROWS_FACTOR * member_seconds(block, own_rows=True) * n / block.design.rows
+    copies = min(COPIES_FACTOR, _together(n))
+    return copies * (fits + draw_seconds(n)) + CALL_SECONDS / _together(n) + draw_seconds(block.design.rows)
+
+
+def plan(study: Study, cases: int) -> Iterator[Refit]:
+    if (asked := _asked(study)) and not _obstacle(study, asked):
+        model = study.model(_chosen(study, asked) or 0)
+        for n in asked.n:
+            each = simulation_seconds(model.block, len(_tested(model)), n)
+            yield from cut(KIND, asked.simulations, each, len(model.layout), n, _together(n))
+
+
+def _truth(model: FittedModel, assumed: Mapping[str, float]) -> Array:
+    x, names, problem = model.x.copy(), assumable(model.block, model.member), model.problem
+    if problem.estimates_dispersion and "sigma" in names:  # as reported, not the smaller ML value
+        used = model.fit.extras.get("mean_df", model.fit.masks[:, model.block.mean].sum(axis=1))[0]
+        x[names["sigma"][0]] -= np.log1p(-used / len(problem.y)) / 2
+    for name, value in assumed.items():
+        slot, logged = names[name]
+        x[slot] = np.log(value) if logged else value
+    return x
+
+
+def _comparisons(model: FittedModel) -> tuple[Mask, Index]:
+    """Distinct models, and the two that test each term: with and without it, less the terms above it."""
+    masks, terms = [], _tested(model)
+    for coded in terms:
+        assert coded.term is not None
+        above = tuple(other for other in terms if other.term and other.term.key > coded.term.key)
+        larger, smaller = model.mask.copy(), model.mask.copy()
+        larger[columns_of(above)] = smaller[columns_of((*above, coded))] = False
+        masks += [larger, smaller]
+    distinct, position = np.unique(masks, axis=0, return_inverse=True)
+    return distinct, position.reshape(-1, 2).T
+
+
+def _size_in_units(units: Units, n: int) -> int:
+    return max(2, round(n * units.count / len(units.codes)))
+
+
+def _draw(problem: Problem, units: Units, rng: np.random.Generator, n: int) -> Index:
+    """A weight that multiplies a row's density says how common such rows are."""
+    if problem.weights is None or units.name:
+        return units.draw(rng, _size_in_units(units, n), repeats=True)
+    return rng.multinomial(n, problem.weights / problem.weights.sum())
+
+
+def run(study: Study, piece: Refit) -> Arrays:
+    asked, n = _asked(study), piece.target
+    assert asked is not None
+    model = study.model(_chosen(study, asked) or 0)
+    x, units, ledger = _truth(model, asked.coefficients), units_of([model.block]), Ledger()
+    masks, (larger, smaller) = _comparisons(model)
+    start, p_values = warm_start(replace(model.fit, coefficients=x[None])), []
+    for first in range(piece.first, piece.stop, _together(n)):
+        rng, count = study.rng(KIND, n, first), min(_together(n), piece.stop - first)
+        counts = np.array([_draw(model.problem, units, rng, n) for _ in range(count)])
+        ledger.note_draws(study.comparison, counts)
+        pool, taken = pooled(replace(model.problem, weights=None, reml=False), counts, units)
+        responses = moved(model, pool).simulate(rng, count, x)
+        draws, which = np.divmod(np.arange(count * len(masks)), len(masks))
+        batch = Batch(masks[which], start=start[0 * draws])
+        if count == 1:
+            pool = replace(pool, y=pool.y.with_values(responses[0]))
+        else:
+            batch = replace(batch, weights=taken[draws].astype(float), responses=responses[draws])
+        fits = maximum_likelihood(pool, batch, errors=False)
+        ledger.note_fits(np.full(len(fits), model.number), fits)
+        firsts = np.arange(count)[:, None] * len(masks)
+        p_values.append(_p_values(pool, batch, fits, firsts + larger, firsts + smaller))
+    return {"p_values": np.concatenate(p_values)} | ledger.arrays()
+
+
+def _p_values(problem: Problem, batch: Batch, fits: Fits, larger: Index, smaller: Index) -> Array:
+    """As `drop1`: F where a GLM estimates its dispersion, else the likelihood ratio. NaN with no test."""
+    df = fits.df[larger] - fits.df[smaller]
+    df = np.where(fits.usable[larger] & fits.usable[smaller], df, np.nan)
+    df = np.maximum(df, 1) if problem.penalised else np.where(df > 0, df, np.nan)
+    family = problem.likelihood.family
+    if not (problem.estimates_dispersion and isinstance(family, Glm)):
+        return np.asarray(chdtrc(df, np.maximum(2 * (fits.loglik[larger] - fits.loglik[smaller]), 0)))
+
+    def unit_deviance(y: Response, *eta: Array) -> Array:
+        return family.unit_deviance(y, *problem.likelihood.scales(*eta))
+
+    surface, mean = Surface(problem, batch), problem.predictors[0].slots
+    spare = surface.rows_used - fits.extras.get("mean_df", fits.masks[:, mean].sum(axis=1))
+    with np.errstate(all="ignore"):
+        deviance = surface.total(unit_deviance, fits.coefficients, np.arange(len(fits)))
+        f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (deviance / spare)[larger]
+        return np.asarray(fdtrc(df, spare[larger], f))
+
+
+def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
+    if not (asked := _asked(study)):
+        return
+    if obstacle := _obstacle(study, asked):
+        yield Tables(details={"refit_notes": pd.DataFrame({"note": [f"Power was not found: {obstacle}."]})})
+        return
+    model = study.model(_chosen(study, asked) or 0)
+    units, rows = units_of([model.block]), []
+    for n in sorted(asked.n):
+        groups = _size_in_units(units, n) if units.name else np.nan
+        for coded, own in zip(_tested(model), joined(of_kind(outcomes, KIND, n), "p_values").T, strict=True):
+            power = np.mean(own < ALPHA)
+            error = np.sqrt(power * (1 - power) / len(own))
+            rows.append((n, coded.label, power, error, model.name, groups, len(own), np.isnan(own).sum()))
+    names = ["n", "term", "power", "mc_error", "model", "n_groups", "simulations", "untested"]
+    yield Tables({"power": pd.DataFrame(rows, columns=names)})
+    draws = asked.simulations * len(asked.n)
+    yield ledger_tables(study, KIND, of_kind(outcomes, KIND), draws, unit=units.name or "", units=units.count)

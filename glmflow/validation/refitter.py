@@ -1,0 +1,80 @@
+"""Fit candidates again on draws of the rows, in batches of bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import maximum_likelihood
+from glmflow.candidates.shards import member_seconds
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.problem import Batch, Problem
+from glmflow.inference.study import Study
+from glmflow.validation.ledger import Ledger
+from glmflow.validation.units import Units, pooled
+
+BATCH_CELLS = 2**20  # members times rows
+OWN_ROWS_SECONDS = 0.02  # a draw with this much work repays a problem of its own rows
+
+
+class Refitted(NamedTuple):
+    """Fits of one block. `at` places them among the pairs of draw and candidate that were asked for."""
+
+    block: int
+    at: Index
+    members: Index
+    fits: Fits
+
+
+def warm_start(fits: Fits) -> Array:
+    """The full data's estimates, but for those that ran to infinity, where the likelihood is flat."""
+    sound = (fits.endings < Ending.SEPARATED)[:, None] & ~np.isinf(fits.variances)
+    return np.where(sound & np.isfinite(fits.coefficients), fits.coefficients, 0)
+
+
+def by_likelihood(problem: Problem) -> Problem:
+    return replace(problem, reml=False) if problem.reml else problem
+
+
+class Refitter:
+    """`counts` is (draws, rows): how often each draw holds each row."""
+
+    def __init__(self, study: Study, counts: Index, units: Units) -> None:
+        self.study, self.counts, self.units = study, counts, units
+        self.rows = counts.sum(axis=1).astype(float)
+        self.ledger = Ledger()
+        self.ledger.note_draws(study.comparison, counts)
+
+    def candidates(self, draws: Index, numbers: Index, *, as_reported: bool = False) -> Iterator[Refitted]:
+        """Each candidate on its draw. `as_reported` repeats, for their estimates, fits that were counted."""
+        for index, members, at in self.study.comparison.by_block(numbers):
+            whole = self.study.ranking.fits[index]
+            distinct, position = np.unique(members, return_inverse=True)
+            batch = Batch(whole.masks[members], start=warm_start(whole.take(distinct))[position])
+            fits = self.fit(index, draws[at], batch, as_reported=as_reported)
+            if not as_reported:
+                self.ledger.note_fits(numbers[at], fits)
+            yield Refitted(index, at, members, fits)
+
+    def fit(self, index: int, draws: Index, batch: Batch, *, as_reported: bool = False) -> Fits:
+        """Any models over a block's columns, each on its draw. `draws` must be in order."""
+        block = self.study.comparison.blocks[index]
+        problem = block.problem if as_reported else by_likelihood(block.problem)
+        edges = np.flatnonzero(np.diff(draws)) + 1
+        alone = len(draws) / (len(edges) + 1) * member_seconds(block, own_rows=True) > OWN_ROWS_SECONDS
+        if not alone:
+            step = max(1, BATCH_CELLS // len(problem.y))
+            edges = np.arange(step, len(draws), step)
+        parts = np.split(np.arange(len(draws)), edges)
+        return Fits.join([self._together(problem, draws[part], batch.take(part)) for part in parts])
+
+    def _together(self, problem: Problem, draws: Index, batch: Batch) -> Fits:
+        distinct, position = np.unique(draws, return_inverse=True)
+        taken: Index | Mask = self.counts[distinct]
+        # A weight of 2 would double a group's evidence about its one effect, where two groups are meant.
+        if len(distinct) == 1 or ((problem.random or problem.penalised) and taken.max() > 1):
+            problem, taken = pooled(problem, self.counts[distinct], self.units)
+        weights = None if len(distinct) == 1 else taken.astype(float)[position]
+        return maximum_likelihood(problem, replace(batch, weights=weights), errors=False)

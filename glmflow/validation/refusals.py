@@ -1,0 +1,136 @@
+"""Requests under `validate` that cannot be met, found before anything is fitted."""
+
+import numpy as np
+
+from glmflow.candidates.comparison import Comparison
+from glmflow.errors import Faults, Place, located, nearest, refusal
+from glmflow.selection.case import Case
+from glmflow.spec.schema import CrossValidation, Power, Spec, Validation
+from glmflow.validation.costs import contest_seconds, fits_seconds
+from glmflow.validation.cross_validation import MOST_PREDICTIONS
+from glmflow.validation.folds import fold_count, group_codes
+from glmflow.validation.power import assumable, simulation_seconds
+from glmflow.validation.units import units_of
+
+MOST_ROWS_LEFT_OUT = 10_000  # leaving out each row costs the square of their number
+MOST_HOURS = 24
+MOST_SIMULATED_CELLS = 100_000_000
+MOST_SCORED = 1000
+
+
+def check_validation(spec: Spec, case: Case) -> None:
+    """Refuse, before any fit, a request under `validate` that cannot be met."""
+    asked, comparison, faults = spec.validation, case.comparison, Faults()
+    if asked is None:
+        return
+    for key in Validation.model_fields:
+        if getattr(asked, key):
+            with faults.gathering(), located(spec.place("validate", key), f"validate.{key}"):
+                if all(block.method != "ml" for block in comparison.blocks):
+                    cause = "no candidate can be refitted: Bayesian, Firth and robust fits never are."
+                    raise refusal(cause, f"Remove `{key}`, or add candidates with `method: ml`.")
+                _check_cost(_checked_seconds(key, spec, asked, case))
+    faults.raise_any()
+
+
+def _checked_seconds(key: str, spec: Spec, asked: Validation, case: Case) -> float:
+    comparison = case.comparison
+    if key == "power" and asked.power:
+        return _power_seconds(spec, asked.power, case)
+    if key == "cross_validation" and asked.cross_validation:
+        return _folds_seconds(asked.cross_validation, comparison)
+    if key == "influence":
+        _check_leaving_out(comparison, "Remove `influence`: one row among so many seldom decides.")
+        return comparison.n * contest_seconds(comparison.blocks)
+    if (units := units_of(comparison.blocks)).count < 3:
+        what = f"groups of `{units.name}`" if units.name else "rows"
+        raise refusal(f"there are only {units.count} {what} to draw from.", f"Remove `{key}`.")
+    return int(getattr(asked, key)) * contest_seconds(comparison.blocks)
+
+
+def _check_cost(seconds: float) -> None:
+    if seconds > MOST_HOURS * 3600:
+        raise refusal(
+            f"the refits would take about {seconds / 3600:,.0f} hours of one core, "
+            f"and the limit is {MOST_HOURS}.",
+            "Ask for fewer refits, or compare fewer candidates.",
+        )
+
+
+def _check_leaving_out(comparison: Comparison, mend: str) -> None:
+    if comparison.n > MOST_ROWS_LEFT_OUT:
+        cause = f"{comparison.n:,} rows would each be left out, and the limit is {MOST_ROWS_LEFT_OUT:,}."
+        raise refusal(cause, mend)
+
+
+def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
+    folds, frame = fold_count(rule, comparison), comparison.sample.frame
+    if rule.group:
+        if len(missing := np.flatnonzero(group_codes(comparison, rule.group) < 0)):
+            raise refusal(
+                f"`{rule.group}` is missing, so this row belongs to no fold of the cross-validation.",
+                f"Fill it in, or add `filter: ! is.na({rule.group})` under `data`.",
+                Place(frame.file, row=int(frame.rows[missing[0]])),
+            )
+        if folds < 2:
+            cause = f"`{rule.group}` has only one value, so holding it out leaves nothing to fit."
+            raise refusal(cause, "Name another column, or write `folds: 10`.")
+    elif rule.folds == "loo":
+        _check_leaving_out(comparison, "Write `folds: 10`.")
+    if not 2 <= folds <= comparison.n:
+        cause = f"{comparison.n:,} rows cannot fill {max(folds, 2):,} folds."
+        raise refusal(cause, "Write `folds: loo`, or fewer folds.")
+    if len(comparison.named) * comparison.n > MOST_PREDICTIONS:
+        raise refusal(
+            f"{len(comparison.named):,} models would each predict {comparison.n:,} rows, "
+            f"and the limit is {MOST_PREDICTIONS:,} predictions.",
+            "Compare fewer models.",
+        )
+    blocks = (block for block in comparison.blocks if block.method == "ml")
+    return folds * sum(fits_seconds(block, min(len(block), MOST_SCORED)) for block in blocks)
+
+
+def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
+    comparison = case.comparison
+    if asked.model is None and asked.coefficients and len(comparison) > 1:
+        raise refusal("`coefficients` belong to one model, but none is named.", "Add `model:` and its name.")
+    if asked.model is not None or len(comparison) == 1:
+        index, member = comparison.locate(0 if asked.model is None else comparison.require(asked.model))
+        _check_model(spec, asked, comparison, index, member)
+        blocks = [index]
+    else:
+        blocks = list(case.sets[0].rivals or case.sets[0].blocks)
+    if any(comparison.blocks[index].family.quasi for index in blocks) or any(
+        one.criterion.startswith("Q") for one in case.sets if blocks[0] in one.blocks
+    ):
+        cause = "a quasi family, or `c_hat`, describes no distribution to simulate from."
+        raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")
+    block = comparison.blocks[blocks[0]]
+    if max(asked.n) * block.problem.size > MOST_SIMULATED_CELLS:
+        most = MOST_SIMULATED_CELLS // block.problem.size
+        raise refusal(f"`n` is {max(asked.n):,}, and the limit for this model is {most:,}.", "Lower `n`.")
+    return asked.simulations * sum(simulation_seconds(block, len(block.members.terms), n) for n in asked.n)
+
+
+def _check_model(spec: Spec, asked: Power, comparison: Comparison, index: int, member: int) -> None:
+    block = comparison.blocks[index]
+    name = comparison.name_of(int(comparison.starts[index]) + member)
+    if block.method != "ml":
+        cause = f"`{name}` has `method: {block.method}`, and only maximum-likelihood fits are refitted."
+        raise refusal(cause, "Name a model with `method: ml`.")
+    if not block.members.present[member].any():
+        raise refusal(f"`{name}` has no terms to test.", "Name a model with the terms that matter.")
+    estimated = block.masks(np.array([member]))[0]
+    if min(asked.n) <= (size := int(estimated.sum())):
+        cause = f"`{name}` has {size} parameters, which {min(asked.n)} rows cannot estimate and test."
+        raise refusal(cause, f"Let every `n` be above {size}.")
+    known = assumable(block, member)
+    for term, value in asked.coefficients.items():
+        place = spec.place("validate", "power", "coefficients", term)
+        if term not in known:
+            close = nearest(term, known)
+            mend = f"Write `{close}`." if close else f"It has {', '.join(f'`{one}`' for one in known)}."
+            raise refusal(f"`{name}` has no coefficient `{term}` to assume.", mend, place)
+        if not np.isfinite(value) or (known[term][1] and value <= 0):
+            need = "a number above zero" if known[term][1] else "a finite number"
+            raise refusal(f"the assumed `{term}` is {value:g}.", f"Give {need}.", place)

@@ -1,0 +1,94 @@
+"""Score held-out predictions, every candidate of a set on the same rows.
+
+Vehtari, Gelman & Gabry (2017), Statistics and Computing 27, 1413-1432, sections 2.3 and 5.
+"""
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.inference.study import Study
+from glmflow.validation.cross_validation import KIND, rule_of, scored
+from glmflow.validation.folds import folds_of
+from glmflow.validation.pieces import Outcomes, joined, of_kind
+
+SCORES = ("elpd", "elpd_se", "elpd_diff", "elpd_diff_se", "rmse", "auc")
+MOST_BLIND = 0.2  # the share of rows that one candidate may cost all the others
+
+
+def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
+    """Indexed by the candidates' numbers."""
+    if not (parts := of_kind(outcomes, KIND)):
+        return None
+    numbers, order = scored(study), np.argsort(joined(parts, "rows"))
+    density, mean, blind = (joined(parts, name)[order].T for name in ("density", "mean", "blind"))
+    rule, blocks = rule_of(study), study.comparison.block_of(numbers)
+    clusters = folds_of(rule, study) if rule.group else np.arange(len(order))
+    columns = {name: np.full(len(numbers), np.nan) for name in (*SCORES, "rows_scored")}
+    notes = np.full(len(numbers), None, object)
+    for i in np.flatnonzero(too_blind := blind.mean(axis=1) > MOST_BLIND):
+        notes[i] = f"Not scored: {blind[i].sum():,} rows need a level that only their own fold holds."
+    for one in study.ranking.sets:
+        own = np.flatnonzero(np.isin(blocks, one.about.blocks) & ~too_blind)
+        rows = ~blind[own].any(axis=0)
+        failed = (~np.isfinite(density[own][:, rows])).sum(axis=1)
+        for i, count in zip(own[failed > 0], failed[failed > 0], strict=True):
+            notes[i] = f"Not scored: its refits failed, or left the link's range, for {count:,} of the rows."
+        if rows.sum() < 2:
+            notes[own] = "Not scored: too few rows could be predicted by every candidate."
+        elif len(own := own[failed == 0]):
+            columns["rows_scored"][own] = rows.sum()
+            found = _scores(study, numbers[own], density[own][:, rows], mean[own], rows, clusters[rows])
+            for name, values in zip(SCORES, found, strict=True):
+                columns[name][own] = values
+    return pd.DataFrame(columns | {"note": pd.array(notes, dtype="str")}, index=numbers)
+
+
+def _scores(study: Study, numbers: Index, density: Array, mean: Array, rows: Mask, clusters: Index) -> Array:
+    scores = np.full((len(SCORES), len(numbers)), np.nan)
+    elpd, elpd_se, difference, difference_se, rmse, auc = scores
+    for index, members, at in study.comparison.by_block(numbers):
+        block = study.comparison.blocks[index]
+        weights = np.ones(rows.sum()) if block.problem.weights is None else block.problem.weights[rows]
+        density[at] *= np.nan if block.family.quasi else weights
+        if not block.family.has_thresholds:
+            rmse[at] = _rmse(block, mean[at][:, rows], rows, weights)
+        if block.family.weights_are == "trials":
+            y = block.problem.y.take(rows)
+            # With no terms, a held-out success lowers its own prediction, and nothing else varies.
+            for i in at[block.members.present[members].any(axis=1) | bool(block.random)]:
+                auc[i] = _auc(mean[i, rows], weights * y.values, weights * (y.size - y.values))
+    elpd[:], elpd_se[:] = density.sum(axis=1), np.sqrt(rows.sum() * density.var(axis=1, ddof=1))
+    if not np.isnan(elpd).all():
+        gaps = density - density[np.nanargmax(elpd)]
+        difference[:], difference_se[:] = gaps.sum(axis=1), _sum_error(gaps, clusters)
+    return scores
+
+
+def _sum_error(values: Array, clusters: Index) -> Array:
+    """The standard error of each row's sum, where values in one cluster may be alike."""
+    order = np.argsort(clusters, kind="stable")
+    firsts = np.unique(clusters[order], return_index=True)[1]
+    if len(firsts) < 2:
+        return np.full(len(values), np.nan)
+    sums = np.add.reduceat((values - values.mean(axis=1, keepdims=True))[:, order], firsts, axis=1)
+    return np.asarray(np.sqrt(np.sum(sums**2, axis=1) * len(firsts) / (len(firsts) - 1)))
+
+
+def _rmse(block: Block, mean: Array, rows: Mask, weights: Array) -> Array:
+    """In the units of the data's column, where the left side is a transform of one."""
+    observed, transform = block.problem.y.observed[rows], block.outcome.transform
+    if transform is not None and transform.log_jacobian is not None:
+        observed, mean = transform.inverse(observed), transform.inverse(mean)
+    with np.errstate(over="ignore", invalid="ignore"):
+        rmse = np.sqrt((mean - observed) ** 2 @ weights / weights.sum())
+    return np.where(np.isfinite(rmse), rmse, np.nan)
+
+
+def _auc(predicted: Array, successes: Array, failures: Array) -> float:
+    """The chance that a success has a higher prediction than a failure, with ties counted as half."""
+    place = np.unique(predicted.round(9), return_inverse=True)[1]
+    successes, failures = np.bincount(place, successes), np.bincount(place, failures)
+    pairs = successes.sum() * failures.sum()
+    return float(successes @ (failures.cumsum() - failures / 2) / pairs) if pairs else np.nan

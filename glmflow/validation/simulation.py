@@ -1,0 +1,19 @@
+"""New responses from a fitted model, on rows other than its own."""
+
+from dataclasses import dataclass, fields
+
+from glmflow.engine.problem import Problem
+from glmflow.inference.model import FittedModel
+
+
+@dataclass(frozen=True, eq=False)
+class _Moved(FittedModel):
+    other: Problem
+
+    @property
+    def problem(self) -> Problem:
+        return self.other
+
+
+def moved(model: FittedModel, problem: Problem) -> FittedModel:
+    return _Moved(**{one.name: getattr(model, one.name) for one in fields(model)}, other=problem)

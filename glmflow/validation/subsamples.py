@@ -1,0 +1,104 @@
+"""How often each candidate, and each term, wins on a part of the data.
+
+De Bin, Janitza, Sauerbrei & Boulesteix (2016), Biometrics 72, 272-280, show why rows are not repeated.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array, Index
+from glmflow.candidates.shards import Arrays
+from glmflow.inference.study import Study, Tables
+from glmflow.selection.ranking import RankedSet
+from glmflow.validation.contest import Contest
+from glmflow.validation.costs import CALL_SECONDS, contest_seconds
+from glmflow.validation.ledger import ledger_tables
+from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.refitter import Refitter
+from glmflow.validation.units import units_of
+
+KIND = "subsamples"
+USUAL_DRAWS = 200
+UNASKED_SECONDS = 0.4
+UNASKED_LEAST_UNITS = 5  # fewer give too few distinct subsamples to be worth a sentence
+
+
+def plan(study: Study, cases: int) -> Iterator[Refit]:
+    asked, comparison = study.spec.validation, study.comparison
+    assert asked is not None
+    if not contested(study) or (asked.model_fields_set and not asked.subsamples):
+        return
+    each = contest_seconds(comparison.blocks)
+    if "validation" not in study.spec.model_fields_set and (
+        cases * (USUAL_DRAWS * each + CALL_SECONDS * len(comparison.blocks)) > UNASKED_SECONDS
+        or all(len(one.ranked) < 2 for one in contested(study))
+        or units_of(comparison.blocks).count < UNASKED_LEAST_UNITS
+    ):
+        return
+    yield from cut(KIND, asked.subsamples or USUAL_DRAWS, each, max(comparison.n, 4 * len(comparison)))
+
+
+def run(study: Study, piece: Refit) -> Arrays:
+    units = units_of(study.comparison.blocks)
+    counts = [units.draw(study.rng(KIND, i), units.subsample_size, repeats=False) for i in piece.draws]
+    refitter = Refitter(study, np.array(counts), units)
+    winners = [Contest(refitter, one).decide()[0] for one in contested(study)]
+    return {"winners": np.transpose(winners), "rows": refitter.rows} | refitter.ledger.arrays()
+
+
+def selected_shares(study: Study, outcomes: Outcomes) -> Array | None:
+    """For each candidate: its share of the subsamples that have a winner. NaN if it could not take part."""
+    if not (parts := of_kind(outcomes, KIND)):
+        return None
+    shares, ranking = np.full(len(study.comparison), np.nan), study.ranking
+    most_rows = joined(parts, "rows").max()
+    for one, winners in zip(contested(study), joined(parts, "winners").T, strict=True):
+        if len(winners := winners[winners >= 0]):
+            wins = np.bincount(winners, minlength=len(shares))[one.ranked]
+            too_large = _too_large(study, one, most_rows) & (wins == 0)
+            shares[one.ranked] = np.where(too_large, np.nan, wins / len(winners))
+    return np.where(ranking.usable, shares, np.nan)
+
+
+def _too_large(study: Study, ranked: RankedSet, rows: float) -> np.ndarray:
+    """Which of a set's candidates have no small-sample criterion on so few rows."""
+    return np.asarray((study.ranking.df[ranked.ranked] + 1 >= rows) & ranked.about.criterion.endswith("c"))
+
+
+def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
+    if not (parts := of_kind(outcomes, KIND)):
+        return
+    winners, rows, units = joined(parts, "winners"), joined(parts, "rows"), units_of(study.comparison.blocks)
+    yield ledger_tables(
+        study,
+        KIND,
+        parts,
+        len(winners),
+        unit=units.name or "",
+        units=units.count,
+        size=units.subsample_size,
+        undecided=int((winners < 0).any(axis=1).sum()),
+        too_large=sum(int(_too_large(study, one, rows.min()).sum()) for one in contested(study)),
+    )
+    terms = [
+        (one.about.number, *row)
+        for one, own in zip(contested(study), winners.T, strict=True)
+        for row in _term_shares(study, one, own[own >= 0])
+    ]
+    if terms:
+        yield Tables({"selected_terms": pd.DataFrame(terms, columns=["set", "term", "selected", "in_best"])})
+
+
+def _term_shares(study: Study, ranked: RankedSet, winners: Index) -> list[tuple[str, float, bool]]:
+    comparison, found = study.comparison, dict[object, tuple[str, float, bool]]()
+    wins = np.bincount(winners, minlength=len(comparison))
+    for index, members, at in comparison.by_block(ranked.ranked) if len(winners) else ():
+        own = comparison.blocks[index].members
+        for term, held in zip(own.terms, own.present[members].T, strict=True):
+            if held.any():
+                label, count, in_best = found.get(term.key, (term.label, 0, False))
+                found[term.key] = label, count + wins[ranked.ranked[at[held]]].sum(), in_best or 0 in at[held]
+    shares = [(label, count / len(winners), in_best) for label, count, in_best in found.values()]
+    return sorted(shares, key=lambda row: -row[1])

@@ -1,0 +1,92 @@
+"""What is drawn in a resample: rows or, with random effects, whole groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.engine.columns import Columns
+from glmflow.engine.problem import Predictor, Problem, RandomEffect
+from glmflow.language.deparse import deparse
+
+SUBSAMPLE_SHARE = 0.632
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """`codes` gives each row's unit. `name` is the grouping factor's, or None for single rows."""
+
+    codes: Index
+    count: int
+    name: str | None = None
+
+    @property
+    def subsample_size(self) -> int:
+        return round(SUBSAMPLE_SHARE * self.count)
+
+    def draw(self, rng: np.random.Generator, size: int, repeats: bool) -> Index:
+        """How often each row is drawn, among `size` units."""
+        drawn = rng.integers(self.count, size=size) if repeats else rng.permutation(self.count)[:size]
+        return np.bincount(drawn, minlength=self.count)[self.codes]
+
+
+def units_of(blocks: Sequence[Block]) -> Units:
+    """Of nested factors the outermost, and of crossed ones that with most levels."""
+    parts = [part for block in blocks for part in block.random]
+    outermost = [
+        part
+        for part in parts
+        if not any(
+            o.effect.levels < part.effect.levels and _lies_in(part.effect, o.effect.codes) for o in parts
+        )
+    ]
+    if not outermost:
+        rows = blocks[0].design.rows
+        return Units(np.arange(rows), rows)
+    chosen = max(outermost, key=lambda part: part.effect.levels)
+    return Units(chosen.effect.codes, chosen.effect.levels, ":".join(map(deparse, chosen.term.group)))
+
+
+def _lies_in(effect: RandomEffect, outer: Index) -> bool:
+    home = np.zeros(effect.levels, np.intp)
+    home[effect.codes] = outer
+    return bool((home[effect.codes] == outer).all())
+
+
+def on_rows(problem: Problem, rows: Index) -> Problem:
+    """The problem on some of its rows, which may repeat. Groups with no row left are dropped."""
+    return replace(
+        problem,
+        y=problem.y.take(rows),
+        predictors=tuple(_predictor_on(predictor, rows) for predictor in problem.predictors),
+        weights=None if problem.weights is None else problem.weights[rows],
+        random=tuple(_recoded(e, e.codes[rows], e.columns[:, rows]) for e in problem.random),
+    )
+
+
+def _predictor_on(predictor: Predictor, rows: Index) -> Predictor:
+    offset = None if predictor.offset is None else predictor.offset[rows]
+    return replace(predictor, columns=Columns(predictor.columns.values.take(rows, axis=1)), offset=offset)
+
+
+def _recoded(effect: RandomEffect, codes: Index, columns: Array) -> RandomEffect:
+    levels, codes = np.unique(codes, return_inverse=True)
+    return replace(effect, codes=codes, levels=len(levels), columns=columns)
+
+
+def pooled(problem: Problem, counts: Index, units: Units) -> tuple[Problem, Mask]:
+    """One problem with enough copies of each row for every draw of `counts`, and the rows that each takes.
+
+    A group that is drawn twice becomes two groups, and so do those nested in it.
+    """
+    most = counts.max(axis=0).astype(np.intp)
+    rows = np.repeat(np.arange(len(most)), most)
+    copy = np.arange(len(rows)) - (np.cumsum(most) - most)[rows]
+    pool = on_rows(problem, rows)
+    random = tuple(
+        _recoded(own, own.codes + own.levels * copy, own.columns) if _lies_in(whole, units.codes) else own
+        for own, whole in zip(pool.random, problem.random, strict=True)
+    )
+    return replace(pool, random=random), counts[:, rows] > copy
