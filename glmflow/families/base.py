@@ -65,8 +65,9 @@ class Family(ABC):
     parameters: tuple[str, ...] = ()
     # Links under which the likelihood has one maximum in the mean's coefficients, so one start is enough.
     unimodal_links: tuple[str, ...] = ()
-    # The family that this one becomes when an own parameter reaches its boundary.
+    # The family that this one becomes when an own parameter reaches its boundary; that one, and its value.
     limit: str | None = None
+    limit_at: tuple[str, float] | None = None
     weights_are: Literal["multipliers", "precisions", "trials"] = "multipliers"
     quasi = False
     # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.

@@ -79,7 +79,7 @@ class BetaBinomial(Family):
     scale = "logit"
     support = COUNTS
     parameters = ("phi",)
-    limit = "binomial"
+    limit, limit_at = "binomial", ("phi", np.inf)
     weights_are = "trials"
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
@@ -142,7 +142,7 @@ def _summed(last: Array, trials: Array, a: Array, b: Array) -> Array:
 
 
 def _integrated(last: Array, trials: Array, a: Array, b: Array) -> Array:
-    """Y <= last when the chance lies under a uniform order statistic. Average over the narrower of the two."""
+    """Y <= last when the chance lies under a uniform order statistic. Average over the narrower one."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
     order, chance = np.array([last + 1, trials - last]), np.array([a, b])
     over_order = trials > a + b

@@ -63,7 +63,7 @@ class NegativeBinomial(_Counts):
     links = ("log", "sqrt", "identity")
     parameters = ("theta",)
     unimodal_links = ("log",)
-    limit = "poisson"
+    limit, limit_at = "poisson", ("theta", np.inf)
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
@@ -104,14 +104,14 @@ class NegativeBinomial(_Counts):
 
 
 class LinearNegativeBinomial(Family):
-    """Counts with variance mu (1 + phi): a negative binomial whose theta is mu / phi. Agrees with `glmmTMB`."""
+    """Variance mu (1 + phi): a negative binomial whose theta is mu / phi. Agrees with `glmmTMB`."""
 
     name = "nbinom1"
     links = unimodal_links = ("log",)
     scale = "log"
     support = COUNTS
     parameters = ("phi",)
-    limit = "poisson"
+    limit, limit_at = "poisson", ("phi", 0)
     _negbin = NegativeBinomial()
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:

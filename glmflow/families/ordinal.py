@@ -17,7 +17,7 @@ CROSSING_PENALTY = 1e5
 
 
 class Ordinal(Family):
-    """link(P(y <= class)) = threshold - x b. The values number the classes from 1. Agrees with `ordinal::clm`."""
+    """link(P(y <= class)) = threshold - x b. Classes are numbered from 1. Agrees with `ordinal::clm`."""
 
     name = "ordinal"
     links = unimodal_links = ("logit", "probit", "cloglog")

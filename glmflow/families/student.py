@@ -17,7 +17,7 @@ class Student(Family):
     scale = "identity"
     support = REALS
     parameters = ("sigma", "nu")
-    limit = "gaussian"
+    limit, limit_at = "gaussian", ("nu", np.inf)
     spikes = True
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:

@@ -27,6 +27,7 @@ class Tweedie(Family):
     scale = "log"
     support = AMOUNTS
     parameters = ("phi", "power")
+    limit, limit_at = "gamma", ("power", 2)
     spikes = True  # at the multiples of phi, as the power falls to 1
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:

@@ -12,7 +12,7 @@ from glmflow.arrays import Array, Index
 from glmflow.families.base import Derivatives
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
 
-# In the root of (1 + a) j, the terms have a standard deviation of 1/2, and are under 1e-12 past these reaches.
+# In the root of (1 + a) j, the terms have a standard deviation of 1/2, and fall to 1e-12 at these reaches.
 REACH_BELOW, REACH_ABOVE = 4.9, 3.9
 BINS_PER_UNIT = 4
 STRIDE = 0.7  # of a standard deviation: terms this far apart give a smooth peak's sum to 1e-13
@@ -33,7 +33,7 @@ def log_series(log_peak: Array, log_shape: Array) -> Derivatives:
 
 
 def _grids(peak: Array, shape: Array) -> tuple[Index, Array, Array, Array]:
-    """Rows with one shape and nearly one peak share their j. Each row's grid; each grid's j, stride and shape."""
+    """Rows with one shape and nearly one peak share a grid. Each row's, and their j, strides and shapes."""
     bins = np.round(BINS_PER_UNIT * np.sqrt((1 + shape) * np.maximum(peak, 1)))
     runs = np.r_[0, np.cumsum(shape[1:] != shape[:-1])]
     _, first, grid = np.unique(runs + len(runs) * bins, return_index=True, return_inverse=True)
@@ -96,7 +96,7 @@ def _moments(tables: Array, tilt: Array) -> list[Array]:
 
 
 def _asymptotic(log_peak: Array, log_shape: Array) -> Array:
-    """Laplace's method, to first order. The small correction's own dependence on a m is not differentiated."""
+    """Laplace's method, to first order. How the small correction depends on a m is not differentiated."""
     peak, shape = np.exp(log_peak), np.exp(log_shape)
     total, share = peak * shape, shape / (1 + shape)
     error, slope, bend = stirling_error(total)

@@ -20,7 +20,7 @@ class ZeroPart(Family):
     def __init__(self, base: Family) -> None:
         self.base, self.name, self.links, self.scale = base, base.name, base.links, base.scale
         self.support, self.parameters, self.limit = base.support, base.parameters, base.limit
-        self.weights_are, self.spikes = base.weights_are, base.spikes
+        self.limit_at, self.weights_are, self.spikes = base.limit_at, base.weights_are, base.spikes
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -117,7 +117,7 @@ class Inflated(ZeroPart):
 
 
 class Hurdle(ZeroPart):
-    """All zeros come from the zero part, and a count is truncated. Mullahy (1986), J. Econometrics 33, 341-365."""
+    """All zeros come from the zero part. Mullahy (1986), Journal of Econometrics 33, 341-365."""
 
     def __init__(self, base: Family) -> None:
         super().__init__(base)

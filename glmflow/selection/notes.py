@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.candidates.meaning import METHOD_MODELS
 from glmflow.candidates.random_effects import random_notes
 from glmflow.candidates.subsets import Subsets
 from glmflow.engine.columns import distinct_rows
@@ -51,7 +52,9 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     aliased[:, block.design.intercept.columns] = False
     odd = np.flatnonzero(too_few | (fits.endings != Ending.CONVERGED) | aliased.any(axis=1))
     endings = fits.endings[odd, None] == np.arange(len(Ending))
-    position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], np.isinf(fits.variances[odd])])[1]
+    infinite = np.isinf(fits.variances[odd])
+    rises = (infinite & (fits.coefficients[odd] > 0))[:, block.mean.stop :]
+    position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], infinite, rises])[1]
     kind = np.zeros(len(block), np.intp)
     kind[odd] = position + 1
     examples = np.zeros(kind.max() + 1, np.intp)
@@ -82,23 +85,59 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
     family, link = block.candidate.family, block.candidate.likelihood.link.name
     match fits.endings[member]:
         case Ending.BOUNDARY:
-            limit = f", where the model is the {family.limit}" if family.limit else ""
-            own = " or ".join(f"`{name}`" for name in family.parameters)
-            return f"{own} runs to its limit{limit}, and still counts in df."
+            return _boundary_note(block, fits, member, infinite)
         case Ending.EDGE:
             return f"A fitted mean is at the edge of the {link} link's range, so standard errors are rough."
         case Ending.SEPARATED:
             return (
                 f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
-                "The likelihood is its limit."
+                f"The likelihood is its limit.{_firth_advice(block)}"
+            )
+        case Ending.NOT_CONVERGED if family.spikes:
+            return (
+                f"The search found no maximum: the {family.name} density can grow without bound on "
+                "tied or whole values, or on very few rows. Try another family, or fewer terms."
             )
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try fewer terms, or the family's default link."
+        case Ending.EXACT if block.method == "robust":
+            return "Half of the rows or more are fitted exactly, so the robust scale is zero."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
             return f"No coefficients keep all means in the {link} link's range. Try another link."
         case Ending.NO_START | Ending.EXACT:
             return "The model fits every row exactly, so its likelihood has no maximum."
     return ""
+
+
+def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
+    """Empty if only a random effect is at its boundary: that has a note of its own."""
+    ran, values = np.isinf(fits.variances[member]), fits.coefficients[member]
+    sentences, family = [], block.family
+    for part, predictor in zip(block.parts, block.problem.predictors[1:], strict=True):
+        if not (predictor.constant and ran[predictor.first]):
+            continue
+        rises = values[predictor.first] > 0
+        if part.name == "zero":
+            zero = "an extra zero" if block.candidate.zero_kind == "zero_inflation" else "a zero"
+            sentences.append(f"The probability of {zero} runs to {int(rises)}, and still counts in df.")
+            infinite = [name for name in infinite if not name.endswith(" (zero)")]
+        elif not family.has_thresholds:
+            ends = np.full((len(family.parameters), 1), np.inf if rises else -np.inf)
+            end = family.own_values(*ends)[part.name].item()
+            limit = family.limit if (part.name, end) == family.limit_at else None
+            sentences.append(
+                f"`{part.name}` runs to {'infinity' if np.isinf(end) else f'{end:g}'}"
+                f"{f', where the family is the {limit}' if limit else ''}, and still counts in df."
+            )
+    if infinite:
+        sentences.append(f"There is no finite estimate of {_listed(infinite)}. The likelihood is its limit.")
+    return " ".join(sentences)
+
+
+def _firth_advice(block: Block) -> str:
+    kind = (block.family.name, block.likelihood.link.name)
+    applies = kind == METHOD_MODELS["firth"] and not (block.parts or block.random or block.problem.penalised)
+    return " `method: firth` gives finite estimates." if applies else ""
 
 
 def _unranked_note(block: Block) -> str:

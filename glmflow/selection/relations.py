@@ -29,6 +29,8 @@ def relation(small: Block, large: Block) -> Relation:
         return Relation("only maximum-likelihood fits have a likelihood ratio")
     if a.family.name not in (b.family.name, b.family.limit):
         return Relation(f"the {a.family.name} family is not a special case of the {b.family.name}")
+    if a.family.support.measure != b.family.support.measure:
+        return Relation("only one of them gives zero a probability of its own")
     if a.likelihood.link.name != b.likelihood.link.name:
         return Relation(f"their links differ ({a.likelihood.link.name} and {b.likelihood.link.name})")
     ours, theirs = ((o.weights, o.y.precision, o.y.trials) for o in (small.outcome, large.outcome))
