@@ -1,7 +1,7 @@
 """Numbers as the report and the terminal show them. The CSV files keep every digit."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Any
 
@@ -58,6 +58,15 @@ def to_error(value: Number, std_error: Number) -> str:
     if not _is_finite(std_error) or std_error <= 0:
         return significant(value)
     return _to_place(value, _place_of(std_error, digit=2))
+
+
+def limits(row: Mapping[str, Number], kind: str = "conf") -> str:
+    """A row's `conf_low` to `conf_high`, or another kind of limits."""
+    return between(*(to_error(row.get(f"{kind}_{end}"), row["std_error"]) for end in ("low", "high")))
+
+
+def between(low: str, high: str) -> str:
+    return DASH if low == high == DASH else f"{low} to {high}"
 
 
 def significant(value: Number, digits: int = 3) -> str:

@@ -16,6 +16,7 @@ class RankedSet:
 
     number: int
     response: str
+    kind: str
     criterion: str
     c_hat: float | None
     null: str | None
@@ -30,7 +31,7 @@ class RankedSet:
 
     @property
     def delta_name(self) -> str:
-        return f"Δ{self.criterion}"
+        return "Δelpd" if self.criterion == "LOO" else f"Δ{self.criterion}"
 
 
 def ranked_sets(summary: Summary) -> list[RankedSet]:
@@ -42,6 +43,7 @@ def ranked_sets(summary: Summary) -> list[RankedSet]:
             RankedSet(
                 number=about["set"],
                 response=about["response"],
+                kind=about["kind"],
                 criterion=about["criterion"],
                 c_hat=about["c_hat"],
                 null=about["null"],
@@ -63,11 +65,9 @@ def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """The rows of a small frame, with None for every kind of missing value."""
     names = [str(name) for name in frame.columns]
-    cells = frame.to_numpy(dtype=object)
-    return [
-        {name: None if pd.isna(cell) else cell for name, cell in zip(names, row, strict=True)}
-        for row in cells
-    ]
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[pd.isna(cells)] = None
+    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
 
 
 def status_words(status: str) -> str:

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from glmflow.language.deparse import deparse
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
+from glmflow.report.formulas import term_columns, terms_of
+from glmflow.report.labels import Labels, split_outside
 from glmflow.report.sets import RankedSet, ranked_sets, records
 from glmflow.report.text import Name, Term, Text, say
 from glmflow.results.provenance import provenance
@@ -17,6 +20,8 @@ from glmflow.spec.schema import Spec
 
 Content = dict[str, Any]
 LONGEST_NAME = 60
+PARTS = {"zero_inflation": "zero inflation", "hurdle": "hurdle", "dispersion": "dispersion"}
+METHODS = {"firth": "Firth's method", "robust": "robust", "bayes": "Bayesian"}
 
 
 @dataclass(frozen=True)
@@ -67,16 +72,54 @@ class Source:
     def provenance(self) -> dict[str, Any]:
         return provenance(self.spec, self.summary)
 
-    def kind_of(self, ranked: dict[str, Any]) -> Text:
-        """What a row of the ranking models, beside its formula: family, link, weights and success."""
-        model = self.models.get(ranked["model"], {})
-        pattern = "{family}, {link} link"
-        pattern += ", weighted by {weights}" if model.get("weights") else ""
-        pattern += ", for the probability of {success}" if model.get("success") else ""
-        names = {key: Name(model.get(key) or "") for key in ("weights", "success")}
-        return say(pattern, family=ranked["family"], link=ranked["link"], **names)
+    @cached_property
+    def labels(self) -> Labels:
+        terms = term_columns(self.summary)
+        variables = {piece for term in terms for piece in split_outside(term, ":")}
+        variables |= {name.strip("`") for name in variables}
+        for formula in {model[key] for model in self.models.values() for key in PARTS if model[key]}:
+            variables.update(map(deparse, terms_of(formula).variables))
+        coefficients = set(self.summary.tables["coefficients"]["term"].unique())
+        return Labels(self.spec.report.labels, variables, coefficients)
 
     def label(self, name: str) -> str | Term:
-        """A column's label under `report.labels`, or else its name."""
-        labels = self.spec.report.labels
-        return labels.get(name) or labels.get(name.removeprefix("`").removesuffix("`")) or Term(name)
+        """A column, term or coefficient in the words of `report.labels`, or else its name."""
+        return self.labels.of(name) if self.spec.report.labels else Term(name)
+
+    @property
+    def limits_name(self) -> str:
+        return f"{self.spec.confidence * 100:g}% limits"
+
+    def averaging(self, group: RankedSet) -> dict[str, Any] | None:
+        """The set's row of the details `averaging`, if it has a ranked candidate."""
+        return self._averaging.get(group.number)
+
+    @cached_property
+    def _averaging(self) -> dict[int, dict[str, Any]]:
+        counts = self.summary.details.get("averaging")
+        return {} if counts is None else {row["set"]: row for row in records(counts)}
+
+    def specification(self, ranked: dict[str, Any]) -> str:
+        """The formula of a row of the ranking, then those of its other parts."""
+        model = self.models.get(ranked["model"], {})
+        parts = [f"{words} {model[key]}" for key, words in PARTS.items() if model.get(key)]
+        return "; ".join([ranked["formula"], *parts])
+
+    def family_of(self, ranked: dict[str, Any]) -> str:
+        """The family and link of a row of the ranking, and its method unless that is maximum likelihood."""
+        model = self.models.get(ranked["model"], {})
+        words = [ranked["family"], f"{ranked['link']} link", METHODS.get(model.get("method", ""))]
+        words.append(
+            f"{link} link for zeros" if (link := model.get("zero_link")) not in (None, "logit") else None
+        )
+        return ", ".join(filter(None, words))
+
+    def kind_of(self, ranked: dict[str, Any]) -> Text:
+        """What a row of the ranking models, beside its formula: family, other parts, weights and success."""
+        model = self.models.get(ranked["model"], {})
+        patterns = {key: f", {words} {{{key}}}" for key, words in PARTS.items()}
+        patterns |= {"weights": ", weighted by {weights}", "success": ", for the probability of {success}"}
+        names = {key: Name(model[key]) for key in patterns if model.get(key)}
+        return say(
+            "{family}" + "".join(patterns[key] for key in names), family=self.family_of(ranked), **names
+        )

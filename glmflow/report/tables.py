@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from glmflow.report.text import Name, say
+
 
 @dataclass(frozen=True)
 class Column:
@@ -33,3 +35,9 @@ class Table:
             )
             for row in range(len(self.columns[0].cells))
         ]
+
+
+def first_of(shown: int, total: int, file: str) -> list[object]:
+    """The note under a table that is cut short."""
+    pattern = "The first {shown} of {all} rows are shown; {file} has them all."
+    return [say(pattern, shown=shown, all=f"{total:,}", file=Name(file))] if total > shown else []

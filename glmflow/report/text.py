@@ -60,14 +60,14 @@ def say(pattern: str, **values: object) -> Text:
     return Text(tuple(parts))
 
 
-def listed(items: Sequence[object], total: int = 0, most: int = MOST_LISTED) -> Text:
+def listed(items: Sequence[object], total: int = 0, most: int = MOST_LISTED, last: str = "and") -> Text:
     """`a, b and c`. A long list, or one that is the start of `total` items, ends in `and 7 more`."""
     shown = list(items[:most])
     if more := max(total, len(items)) - len(shown):
         shown.append(f"{more:,} more")
     parts: list[object] = []
     for position, item in enumerate(shown):
-        parts += ["" if position == 0 else " and " if position == len(shown) - 1 else ", ", item]
+        parts += ["" if position == 0 else f" {last} " if position == len(shown) - 1 else ", ", item]
     return Text(tuple(parts))
 
 

@@ -64,7 +64,7 @@ class Panel:
         opacity: float | None = None,
         fit: bool = True,
     ) -> None:
-        """`colour` and `size`, a diameter, may differ by point. By default many points are small and faint."""
+        """`colour` and `size`, a diameter, may differ by point. By default a crowd is small and faint."""
         x, y = _arrays(x, y)
         crowd = int(np.searchsorted([30, 200, 1000], len(x)))
         sizes = np.round(2 * _arrays((6, 5, 4, 3)[crowd] if size is None else size, x)[0]) / 2

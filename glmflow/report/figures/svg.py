@@ -76,7 +76,7 @@ def _paths(mark: Mark, frame: Frame) -> list[str]:
 
 
 def _dots(points: np.ndarray, layers: int) -> list[str]:
-    """Each dot is a stroke of no length. A path does not darken itself, so neighbours go in different ones."""
+    """A dot is a stroke of no length. A path does not darken itself, so neighbours go in different ones."""
     points = points[:, np.lexsort((points[1], points[0] // (4 * FINE)))]
     own = [points[:, layer::layers] for layer in range(min(layers, points.shape[1]))]
     return [_repeated("m%d %dh0", np.diff(layer, prepend=0)) for layer in own]

@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from glmflow.report import numbers
 from glmflow.report.sets import records, status_words
 from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, say
+from glmflow.report.tables import Column, Table, first_of
 
 MOST_FOLDED = 30
 MOST_ROWS = 200
@@ -22,9 +22,29 @@ Row = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:
-    tables = source.summary.tables
     folded = [name for name, model in source.models.items() if model["named"] and not model["detail"]]
     wanted = [name for name, model in source.models.items() if model["detail"]] + folded[:MOST_FOLDED]
+    models = [_model(source, *fitted) for fitted in _fitted(source, wanted)]
+    return {"models": models, "more": len(source.models) > len(wanted)} if models else None
+
+
+def methods(source: Source) -> Iterator[str]:
+    estimated = {model["method"] for model in source.models.values()} - {"bayes", "firth"}
+    if estimated and len(source.summary.tables["coefficients"]):
+        profiled = "profile_low" in source.summary.tables["coefficients"]
+        profiled = profiled and bool(source.summary.tables["coefficients"]["profile_low"].notna().any())
+        also = ", and profile-likelihood limits for the models described in detail" if profiled else ""
+        yield f"We computed {source.spec.confidence * 100:g}% Wald limits for coefficients{also}."
+
+
+def detailed_tables(source: Source) -> list[Table]:
+    wanted = [name for name, model in source.models.items() if model["detail"]]
+    return [_table(source, *fitted) for fitted in _fitted(source, wanted)]
+
+
+def _fitted(source: Source, wanted: list[str]) -> list[tuple[Row, list[Row], Row]]:
+    """Each model's rows of the ranking, the coefficients and the fit."""
+    tables = source.summary.tables
 
     def rows_of(table: str) -> list[Row]:
         return records(tables[table][tables[table]["model"].isin(wanted)])
@@ -33,12 +53,8 @@ def prepare(source: Source) -> Content | None:
     for row in rows_of("coefficients"):
         estimates[row["model"]].append(row)
     fits = {row["model"]: row for row in rows_of("fit")}
-    models = [
-        _model(source, row, estimates[row["model"]], fits.get(row["model"], {}))
-        for row in rows_of("ranking")
-        if row["model"] in estimates
-    ]
-    return {"models": models, "more": len(source.models) > len(wanted)} if models else None
+    ranked = [row for row in rows_of("ranking") if row["model"] in estimates]
+    return [(row, estimates[row["model"]], fits.get(row["model"], {})) for row in ranked]
 
 
 def _model(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Content:
@@ -49,7 +65,8 @@ def _model(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Conte
         "kind": source.kind_of(ranked),
         "standing": f"set {ranked['set']}, {standing}" if len(source.sets) > 1 else standing,
         "status": "" if ranked["status"] == "ok" else status_words(ranked["status"]),
-        "open": bool(source.models[ranked["model"]]["detail"]),
+        "open": bool(source.models[ranked["model"]]["detail"])
+        and (ranked["rank"] in (1, None) or bool(source.spec.report.detail)),
         "table": _table(source, ranked, estimates, fit),
     }
 
@@ -60,33 +77,34 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
     def to_error(column: str) -> list[str]:
         return [numbers.to_error(row[column], row["std_error"]) for row in rows]
 
-    limits = zip(to_error("conf_low"), to_error("conf_high"), strict=True)
-    columns = [
-        Column("Term", [source.label(row["term"]) for row in rows], "name"),
-        Column(
-            "Estimate", [row["note"] or text for row, text in zip(rows, to_error("estimate"), strict=True)]
-        ),
-        Column(
-            f"{source.spec.confidence * 100:g}% limits",
-            [numbers.DASH if low == high == numbers.DASH else f"{low} to {high}" for low, high in limits],
-        ),
-        Column("Std. error", to_error("std_error")),
+    model = source.models[ranked["model"]]
+    bayesian, parts = model["method"] == "bayes", list(dict.fromkeys(row["part"] for row in rows))
+    estimate = [row["note"] or text for row, text in zip(rows, to_error("estimate"), strict=True)]
+    optional = [
+        Column(source.limits_name, [numbers.limits(row) for row in rows]),
+        Column("Profile limits", [numbers.limits(row, "profile") for row in rows]),
+        Column("SD" if bayesian else "Std. error", to_error("std_error")),
         Column(_statistic_name(rows), [numbers.fixed(row["statistic"]) for row in rows]),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
     ]
-    if any(row["part"] != "mean" for row in rows):
-        columns.insert(0, Column("Part", [row["part"] for row in rows], "text"))
-    notes: list[object] = [text for note, text in NOTES.items() if any(row["note"] == note for row in rows)]
-    if ranked["family"] == "lognormal":
-        notes.append("Estimates are on the scale of the response's logarithm.")
-    if parameters := _parameters(ranked, fit):
-        notes.append(parameters)
-    if len(estimates) > MOST_ROWS:
-        pattern = "The first {shown} of {all} are shown; {file} has them all."
-        notes.append(
-            say(pattern, shown=MOST_ROWS, all=numbers.count(len(estimates)), file=Name("coefficients.csv"))
-        )
-    return Table(f"Coefficients of {ranked['model']}", columns, notes)
+    columns = [
+        *([Column("Part", [row["part"] for row in rows], "text")] if parts != ["mean"] else []),
+        Column("Term", [source.label(row["term"]) for row in rows], "name"),
+        Column("Estimate", estimate),
+        *(column for column in optional if set(column.cells) != {numbers.DASH}),
+    ]
+    remarks = {text: any(row["note"] == note for row in rows) for note, text in NOTES.items()} | {
+        "Estimates are on the scale of the response's logarithm.": ranked["family"] == "lognormal",
+        "Estimates are posterior means, and the limits a credible interval.": bayesian,
+        "Estimates are by REML; the ranking used maximum likelihood.": model["reml"],
+        f"The zero part is the {model['zero_link']} of the probability of "
+        f"{'a zero' if model['hurdle'] else 'an extra zero'}.": "zero" in parts,
+        "The dispersion part is the log of the family's own parameter.": "dispersion" in parts,
+        _parameters(ranked, fit): True,
+    }
+    notes = [remark for remark, applies in remarks.items() if remark and applies]
+    cut_short = first_of(MOST_ROWS, len(estimates), "coefficients.csv")
+    return Table(f"Coefficients of {ranked['model']}", columns, [*notes, *cut_short])
 
 
 def _statistic_name(rows: list[Row]) -> str:

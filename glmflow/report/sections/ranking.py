@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from glmflow.report import numbers
+from glmflow.report.formulas import term_cells
 from glmflow.report.sets import RankedSet, records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, from_note, listed, say
+from glmflow.report.text import Name, Text, from_note, listed, say
 
-TOP_ROWS = 25
+TOP_ROWS = 15
 MOST_NAMED = 100
 UNTABLED = "…"
 
@@ -20,11 +19,12 @@ Rows = list[dict[str, Any]]
 
 
 def prepare(source: Source) -> Content:
-    return {"sets": [_tables(source, group) for group in source.sets]}
+    by_loo = any(group.criterion == "LOO" for group in source.sets)
+    return {"sets": [_tables(source, group) for group in source.sets], "by_loo": by_loo}
 
 
 def _tables(source: Source, group: RankedSet) -> Content:
-    rows = _shown(source, group)
+    rows = shown(source, group)
     return {
         "number": group.number,
         "response": source.label(group.response),
@@ -34,7 +34,7 @@ def _tables(source: Source, group: RankedSet) -> Content:
     }
 
 
-def _shown(source: Source, group: RankedSet) -> Rows:
+def shown(source: Source, group: RankedSet) -> Rows:
     """The top of the set, then its named, null and global models wherever they rank."""
     top, rest = group.candidates.iloc[:TOP_ROWS], group.candidates.iloc[TOP_ROWS:]
     if rest.empty:
@@ -44,26 +44,45 @@ def _shown(source: Source, group: RankedSet) -> Rows:
     return records(top) + records(rest[rest["model"].isin(wanted)])
 
 
-def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
-    def each(column: str) -> list[Any]:
-        return [row.get(column) for row in rows]
+def figure_columns(group: RankedSet, rows: Rows) -> dict[str, Column]:
+    """The columns that have a number in any row."""
+    weights = [row["weight"] for row in rows]
 
-    weights = each("weight")
-    columns = [
-        Column("Rank", [numbers.count(rank) for rank in each("rank")]),
-        Column("Model", [say("{m}{mark}", m=Name(row["model"]), mark=_mark(row)) for row in rows], "name"),
-        Column(group.delta_name, [numbers.fixed(delta) for delta in each("delta")]),
-        Column(
-            "Weight", [numbers.proportion(w) for w in weights], "number weight", [w or 0 for w in weights]
+    def column(header: str, name: str) -> Column:
+        return Column(header, [numbers.fixed(row.get(name)) for row in rows])
+
+    columns = {
+        "delta": column(group.delta_name, "delta"),
+        "delta_se": column("Its SE", "delta_se"),
+        "weight": Column(
+            "Weight", list(map(numbers.proportion, weights)), "number weight", [w or 0 for w in weights]
         ),
-        Column(group.criterion_column, [numbers.fixed(value) for value in each(group.criterion_column)]),
-        Column("df", numbers.degrees(each("df"))),
+        "criterion": column("elpd" if group.criterion == "LOO" else group.criterion, group.criterion_column),
+        "df": Column("df", numbers.degrees(row["df"] for row in rows)),
+        "loglik": column("Log-lik.", "loglik"),
+    }
+    return {name: own for name, own in columns.items() if set(own.cells) != {numbers.DASH}}
+
+
+def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
+    columns = [
+        Column("Rank", [numbers.count(row["rank"]) for row in rows]),
+        Column("Model", [_name(source, group, row) for row in rows], "name"),
+        *figure_columns(group, rows).values(),
     ]
-    if any(loglik is not None for loglik in each("loglik")):
-        columns.append(Column("Log-lik.", [numbers.fixed(loglik) for loglik in each("loglik")]))
-    terms = list(_term_columns(source, each("model")))
+    terms = list(_term_columns(source, [row["model"] for row in rows]))
     styles = ["best" if row["rank"] == 1 else "" if row["rank"] else "unranked" for row in rows]
+    for position in range(1, len(rows)):
+        if (rows[position]["rank"] or 0) > (rows[position - 1]["rank"] or 0) + 1:
+            styles[position] = "after-gap"
     return Table("Ranking", columns + terms, list(_notes(group, rows, terms)), styles)
+
+
+def _name(source: Source, group: RankedSet, row: dict[str, Any]) -> Text:
+    name = row["model"]
+    role = " (null)" if name == group.null else " (global)" if name == group.largest else ""
+    named = source.models.get(name, {}).get("named")
+    return say("{name}{role}{mark}", name=Name(name), role="" if named else role, mark=_mark(row))
 
 
 def _mark(row: dict[str, Any]) -> str:
@@ -72,31 +91,19 @@ def _mark(row: dict[str, Any]) -> str:
 
 
 def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
-    selection = source.summary.tables["selection"]
-    names = list(selection.columns)
-    tabled = {row["model"]: row for row in records(selection[selection["model"].isin(models)])}
-    _fill_gaps(tabled, source.summary.tables["coefficients"])
+    cells = term_cells(source.summary, models)
+    tabled = dict(zip(cells.index, records(cells), strict=True))
     style = "number term first-term"
-    for term in names[names.index("set") + 1 : names.index("df")]:
+    for term in map(str, cells.columns):
         values = [tabled[model][term] if model in tabled else UNTABLED for model in models]
         if all(value is None or value == UNTABLED for value in values):
             continue
-        shown = numbers.aligned(None if isinstance(value, str) else value for value in values)
-        cells = [
-            v if isinstance(v, str) else "" if pd.isna(v) else s for v, s in zip(values, shown, strict=True)
+        texts = numbers.aligned(None if isinstance(value, str) else value for value in values)
+        filled = [
+            v if isinstance(v, str) else "" if v is None else s for v, s in zip(values, texts, strict=True)
         ]
-        yield Column(source.label(term), cells, style)
+        yield Column(source.label(term), filled, style)
         style = "number term"
-
-
-def _fill_gaps(tabled: dict[str, dict[str, Any]], coefficients: pd.DataFrame) -> None:
-    """Left blank, an infinite or aliased coefficient would look like a term that the model lacks."""
-    noted = coefficients[coefficients["note"].notna() & coefficients["model"].isin(list(tabled))]
-    for row in records(noted[noted["part"] == "mean"]):
-        cells, quoted = tabled[row["model"]], f"`{row['term']}`"
-        column = quoted if quoted in cells else row["term"]
-        if column in cells and cells[column] is None:
-            cells[column] = row["note"]
 
 
 def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object]:
@@ -126,8 +133,8 @@ def _candidates(source: Source, rows: Rows) -> Table | None:
         return None
     columns = [
         Column("Model", [Name(row["model"]) for row in rows], "name"),
-        Column("Formula", [Name(row["formula"]) for row in rows], "prose"),
-        Column("Family (link)", [f"{row['family']} ({row['link']})" for row in rows], "text"),
+        Column("Formula", [Name(source.specification(row)) for row in rows], "prose"),
+        Column("Family", [source.family_of(row) for row in rows], "text"),
     ]
     weights = [source.models.get(row["model"], {}).get("weights") for row in rows]
     if any(weights):

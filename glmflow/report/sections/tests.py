@@ -5,8 +5,8 @@ from typing import Any
 from glmflow.report import numbers
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, say
+from glmflow.report.tables import Column, Table, first_of
+from glmflow.report.text import Name
 
 MOST_ROWS = 100
 TEST_NAMES = {"F": "F", "chi-square": "χ²", "boundary": "χ², boundary"}
@@ -36,9 +36,7 @@ def prepare(source: Source) -> Content | None:
         notes.append("For F, its residual df follow.")
     if any(row["test"] == "boundary" for row in rows):
         notes.append(BOUNDARY_NOTE)
-    if len(tests) > MOST_ROWS:
-        pattern = "The first {shown} of {all} tests are shown; {file} has them all."
-        notes.append(say(pattern, shown=MOST_ROWS, all=numbers.count(len(tests)), file=Name("tests.csv")))
+    notes += first_of(MOST_ROWS, len(tests), "tests.csv")
     return {"table": Table("Tests between nested models", columns, notes)}
 
 

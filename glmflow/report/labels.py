@@ -1,0 +1,62 @@
+"""The user's own words in place of columns' names, also inside terms and coefficients."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from glmflow.report.text import Term
+
+QUOTED = r'`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"'
+# A column's name: not a function's or a keyword's, and not part of a text or a number.
+NAME = re.compile(rf"{QUOTED}|(?<![\w.])(?!\d)[\w.]++(?!\(| = )")
+TIMES = " × "
+
+
+def split_outside(text: str, separator: str) -> list[str]:
+    """Split where the separator stands outside all brackets and quotes."""
+    pieces, depth, start = [], 0, 0
+    for found in re.finditer(rf"{QUOTED}|[()]|{re.escape(separator)}", text):
+        depth += (found[0] == "(") - (found[0] == ")")
+        if found[0] == separator and depth == 0:
+            pieces.append(text[start : found.start()])
+            start = found.end()
+    return [*pieces, text[start:]]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`variables` are those of the models' terms. With them, the coefficient `EthN` reads as `Eth` and `N`."""
+
+    words: Mapping[str, str]
+    variables: Collection[str]
+    coefficients: Collection[str]
+
+    def of(self, name: str) -> str | Term:
+        if whole := self.words.get(name):
+            return whole
+        factors = self.factors(name)
+        worded = [self.variable(variable) for variable, _ in factors]
+        if worded == [variable for variable, _ in factors]:
+            return Term(name)
+        return TIMES.join(
+            f"{words}: {level}" if level else words for words, (_, level) in zip(worded, factors, strict=True)
+        )
+
+    def variable(self, text: str) -> str:
+        return self.words.get(text) or NAME.sub(
+            lambda name: self.words.get(name[0].strip("`")) or name[0], text
+        )
+
+    def factors(self, name: str) -> list[tuple[str, str]]:
+        """Each variable of a term or coefficient, with its level or the number of its column."""
+        found: list[tuple[str, str]] = []
+        for piece in split_outside(name, ":"):
+            starts = [v for v in self.variables if piece.startswith(v)] if name in self.coefficients else []
+            if starts:
+                variable = max(starts, key=len)
+                found.append((variable, piece[len(variable) :]))
+            elif found and found[-1][1]:  # the level has a colon of its own
+                found[-1] = (found[-1][0], f"{found[-1][1]}:{piece}")
+            else:
+                found.append((piece, ""))
+        return found
