@@ -1,6 +1,7 @@
 """The combinations of a model's keys that have no meaning. They are refused, never ignored."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from glmflow.candidates.blame import blamed
 from glmflow.errors import refusal
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
+from glmflow.language.parser import parse_expression
+from glmflow.language.syntax import Call, Expression, Name, parts_of
 from glmflow.language.terms import Terms
 from glmflow.spec.fields import listed
 from glmflow.spec.grids import ModelSpec, is_none
@@ -27,6 +30,21 @@ def check_keys(model: ModelSpec, spec: Spec, family: Family, link: str) -> None:
 
 def check_terms(model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms) -> None:
     _refuse_first(model, _of_terms(model, spec, likelihood, terms))
+
+
+def order_is_given(left: Expression, spec: Spec, before: str | None = None) -> bool:
+    """Whether the spec lists the levels of a response. A derived column sees those derived `before` it."""
+    if isinstance(left, Name):
+        earlier = list(takewhile(lambda name: name != before, spec.data.derive))
+        return bool(spec.data.factors.get(left.name)) or (
+            left.name in earlier
+            and order_is_given(parse_expression(spec.data.derive[left.name]), spec, left.name)
+        )
+    if not isinstance(left, Call) or not left.arguments:
+        return False
+    if left.function == "cut" or (left.function == "factor" and len(parts_of(left)) > 1):
+        return True
+    return left.function in ("(", "I", "factor") and order_is_given(left.arguments[0], spec, before)
 
 
 def _refuse_first(model: ModelSpec, complaints: Iterator[Complaint]) -> None:

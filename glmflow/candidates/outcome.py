@@ -13,7 +13,8 @@ from glmflow.families.ordinal import Ordinal
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.factors import number_label, to_factor, without_unused
+from glmflow.language.factors import label_number, number_label, sort_key, to_factor, without_unused
+from glmflow.language.functions.site import some_levels
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
@@ -153,6 +154,14 @@ class _Reader:
                 "Check the response and the filter. `cut` makes classes of a measurement.",
                 excerpt=excerpt,
             )
+        alphabetical = list(factor.levels) == sorted(factor.levels, key=sort_key)
+        in_words = not factor.logical and None in map(label_number, factor.levels)
+        if alphabetical and in_words and not getattr(self.candidate, "order_is_given", True):
+            raise refusal(
+                f"`{self.label}` has the classes {some_levels(factor.levels)}, but their order is not given.",
+                "List them from lowest to highest under `data.factors`, as in `cover: [low, medium, high]`.",
+                excerpt=excerpt,
+            )
         return Outcome(Response(factor.codes + 1.0), weights, self.label, levels=factor.levels)
 
     def two_levels(self, factor: Factor, weights: Array | None) -> Outcome:
@@ -162,8 +171,8 @@ class _Reader:
         levels = whole.levels if len(factor.levels) == 1 and isinstance(whole, Factor) else factor.levels
         if len(levels) != 2:
             raise refusal(
-                f"the response `{self.label}` has the levels {', '.join(levels[:6])}, but a binomial needs two.",
-                f'Name the success, as in `I({self.label} == "{levels[-1]}")`.',
+                f"the response `{self.label}` has the levels {some_levels(levels)}, but a binomial needs two.",
+                f'Name the success, as in `I({self.label} == "{levels[-1]}")`, or use `family: ordinal`.',
                 excerpt=self.candidate.left.excerpt,
             )
         is_success = np.array([level == levels[1] for level in factor.levels], dtype=float)
