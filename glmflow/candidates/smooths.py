@@ -132,7 +132,7 @@ def _check_points(written: Call, call: SmoothCall, distinct: Array) -> None:
         things = ("value" if len(names) == 1 else "pair") + "s" * (count != 1)
         mend = f"Write `k = {count}` or less inside `s()`."
         raise refusal(
-            f"{holds} only {count} distinct {things} in the rows used, too few for a smooth with k = {call.k}.",
+            f"{holds} only {count} distinct {things} in the rows used, too few for k = {call.k}.",
             mend if count >= call.least_k else "Write it without `s()`.",
             excerpt=written.excerpt,
         )
