@@ -1,0 +1,157 @@
+"""Whether the data can tell the model's coefficients apart, and hold enough rows for them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.checks.finding import Finding, Verdict, untested
+from glmflow.checks.fit import Fit
+from glmflow.checks.leverage import mean_df
+from glmflow.engine.columns import Columns
+from glmflow.engine.fits import Ending
+from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Call, Name, names_in
+from glmflow.language.terms import Term
+
+NOTABLE_VIF, GRAVE_VIF = 5, 10
+ENOUGH_ROWS, FEWEST_ROWS = 5, 3
+ENOUGH_EVENTS, FEWEST_EVENTS = 15, 5
+
+
+def vif(fit: Fit) -> list[Finding]:
+    """Each term's generalised variance inflation. Agrees with `car::vif`.
+
+    The verdict is on the inflation for each column, and leaves out interactions and a term's own relatives,
+    such as x beside x²: that overlap changes with centring, and no test or prediction does.
+    Fox & Monette (1992), JASA 87, 178-183.
+    """
+    model = fit.model
+    terms = {
+        coded.term: kept
+        for coded in model.layout
+        if coded.term and not coded.smooths and len(kept := coded.columns[model.mask[coded.columns]])
+    }
+    if not terms:
+        return [untested("the model has no terms to overlap")]
+    factor, places = _information(fit, terms)
+    inverse = np.linalg.inv(factor)
+    findings = []
+    for term, own in places.items():
+        inflation = _inflation(factor, inverse, own)
+        finding = Finding(inflation, meaning="Other terms overlap little with it.", term=term.label)
+        if inflation ** (1 / max(len(own), 1)) >= NOTABLE_VIF:
+            finding = _overlapping(fit, finding, term, factor, places)
+        findings.append(finding)
+    return findings
+
+
+def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, Index]]:
+    """R, where R'R is the inverse of the slopes' covariance, and each term's columns in it."""
+    model, columns = fit.model, np.concatenate(list(terms.values()))
+    has_intercept = model.candidate.terms.intercept or model.family.has_thresholds
+    root = model.root[columns]
+    if has_intercept and model.fit.endings[0] < Ending.EDGE and root.shape[1] >= len(columns):
+        upper = np.linalg.qr((root / np.linalg.norm(root, axis=1, keepdims=True)).T, mode="r")
+        if (np.abs(upper.diagonal()) > 1e-13).all():
+            return np.linalg.inv(upper).T, _places(terms, columns)
+    # The covariance is infinite, or takes in the overall mean, so the columns themselves are judged.
+    values = model.block.design.columns.values[columns]
+    pool = Columns(np.vstack([np.ones(fit.n), values]))
+    kept = pool.independent(np.arange(len(pool)))
+    factor = np.linalg.qr(pool.factor[:, kept] / pool.lengths[kept], mode="r")[1:, 1:]
+    return factor, _places(terms, columns[kept[1:] - 1])
+
+
+def _places(terms: dict[Term, Index], columns: Index) -> dict[Term, Index]:
+    place = {column: position for position, column in enumerate(columns.tolist())}
+    return {term: np.array([place[j] for j in own if j in place], np.intp) for term, own in terms.items()}
+
+
+def _inflation(factor: Array, inverse: Array, own: Index) -> float:
+    logs = (np.linalg.slogdet(part @ part.T)[1] for part in (factor.T[own], inverse[own]))
+    return float(max(np.exp(sum(logs)), 1))
+
+
+def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: dict[Term, Index]) -> Finding:
+    own, names = places[term], _names(term)
+    others = [other for other in places if len(other.variables) == 1 and names.isdisjoint(_names(other))]
+    each = 1.0
+    if others and len(term.variables) == 1:
+        part = np.linalg.qr(factor[:, np.concatenate([own, *(places[other] for other in others)])], mode="r")
+        each = _inflation(part, np.linalg.inv(part), np.arange(len(own))) ** (1 / len(own))
+    if each < NOTABLE_VIF:
+        return replace(
+            finding, meaning="The overlap is with interactions or its own powers, and does no harm."
+        )
+    units = factor / np.linalg.norm(factor, axis=0)
+    closest = max(others, key=lambda other: np.abs(units[:, own].T @ units[:, places[other]]).max(initial=0))
+    meaning = (
+        f"`{term.label}` overlaps with other terms, most with `{closest.label}`, which makes its standard error "
+        f"{np.sqrt(each):.1f} times as large. Predictions hold, but the separate effects are uncertain."
+    )
+    candidate = fit.model.candidate
+    mend = f"formula: {deparse(candidate.left)} ~ {deparse(Call('-', (candidate.right, term.variables[0])))}"
+    if fit.model.number >= len(fit.study.comparison.named):
+        mend = f"never_together: [[{_quoted(term)}, {_quoted(closest)}]]"
+    verdict = Verdict.FAIL if each >= GRAVE_VIF else Verdict.WARN
+    return replace(finding, verdict=verdict, meaning=meaning, mend=mend)
+
+
+def _names(term: Term) -> set[Name]:
+    return {name for variable in term.variables for name in names_in(variable)}
+
+
+def _quoted(term: Term) -> str:
+    return term.label if term.label.isidentifier() else "'{}'".format(term.label.replace("'", "''"))
+
+
+def sample_size(fit: Fit) -> Finding:
+    """Rows for each coefficient of the mean but the intercept. For 0/1 data only the rarer outcome counts.
+
+    Harrell (2015), Regression Modeling Strategies, 2nd ed., section 4.4; Harrison et al. (2018), PeerJ 6, e4794.
+    """
+    slopes = mean_df(fit.model) - fit.model.candidate.terms.intercept
+    rows, unit, enough, fewest = float(fit.n), "rows", ENOUGH_ROWS, FEWEST_ROWS
+    if fit.residuals.is_binary:
+        ones = fit.residuals.y.values
+        rows = float(min(np.sum(fit.weights * ones), np.sum(fit.weights * (1 - ones))))
+        unit, enough, fewest = "cases of the rarer outcome", ENOUGH_EVENTS, FEWEST_EVENTS
+    elif fit.family.weights_are == "trials" and not fit.family.quasi:
+        y = fit.residuals.y
+        rows, unit = max(rows, min(y.values.sum(), np.sum(y.size - y.values))), "rows or rarer outcomes"
+    elif fit.family.has_thresholds:
+        rows = max(rows, float(np.sum(fit.weights)))
+    each = rows / max(slopes, 1)
+    counted = f"There are {each:,.{0 if each >= 20 else 1}f} {unit} for each coefficient"
+    if each >= enough or slopes < 0.5:
+        return Finding(each, meaning=f"{counted}.")
+    meaning = (
+        f"{counted}, where {enough} are advised: the data can bear about {int(rows // enough)} besides the "
+        "intercept. Effects are likely to be overstated, and to shrink in new data."
+    )
+    is_dredged = fit.model.number >= len(fit.study.comparison.named)
+    mend = f"max_terms: {max(int(rows // enough), 1)}" if is_dredged else ""
+    return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
+
+
+def separation(fit: Fit) -> Finding:
+    """The number of coefficients that are infinite, because they predict some rows perfectly.
+
+    Albert & Anderson (1984), Biometrika 71, 1-10; Heinze & Schemper (2002), Statistics in Medicine 21, 2409-2419.
+    """
+    model = fit.model
+    if model.fit.endings[0] != Ending.SEPARATED:
+        return Finding(0, meaning="Every coefficient has a finite estimate.")
+    infinite = np.flatnonzero(np.isinf(model.fit.variances[0, model.block.mean]))
+    names = ", ".join(f"`{model.block.design.names[j]}`" for j in infinite[:3])
+    names += f" and {len(infinite) - 3} more" if len(infinite) > 3 else ""
+    meaning = (
+        f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'some coefficient'}. "
+        "The ranking holds, but those estimates, and their limits, do not exist."
+    )
+    takes_firth = (
+        model.candidate.spec.family == "binomial" and model.problem.plain and not model.problem.penalised
+    )
+    mend = "method: firth" if takes_firth else "method: bayes"
+    return Finding(len(infinite), verdict=Verdict.FAIL, meaning=meaning, mend=mend)

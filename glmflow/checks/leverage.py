@@ -1,0 +1,68 @@
+"""How far each row can pull the fit, and how far it does."""
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.columns import Columns
+from glmflow.engine.fits import Ending
+from glmflow.inference.model import FittedModel
+
+ROWS_AT_ONCE = 8192
+FITTED_EXACTLY = 1 - 1e-8
+DEPENDENT = 1e-9
+
+
+def mean_columns(model: FittedModel) -> Index:
+    """The positions of the mean's columns that span its fitted values. Thresholds act as an intercept."""
+    used = model.mask[model.block.mean].copy()
+    used[model.block.design.intercept.columns] |= model.family.has_thresholds
+    return np.flatnonzero(used)
+
+
+def mean_df(model: FittedModel) -> float:
+    extras = model.fit.extras
+    return float(extras["mean_df"][0]) if "mean_df" in extras else float(len(mean_columns(model)))
+
+
+def whitening(columns: Array) -> Array:
+    """The (rank, columns) matrix that makes (columns, rows) orthonormal."""
+    if not len(columns):
+        return np.zeros((0, 0))
+    pool = Columns(columns)
+    lengths = np.where(pool.lengths > 0, pool.lengths, 1)
+    _, values, directions = np.linalg.svd(pool.factor / lengths)
+    kept = values > DEPENDENT
+    return np.asarray(directions[kept] / values[kept, None] / lengths)
+
+
+def orthonormal(columns: Array) -> Array:
+    return whitening(columns) @ columns
+
+
+def leverage(model: FittedModel, weights: Array) -> Array:
+    """The diagonal of the weighted hat matrix of the mean's fixed effects and smooths.
+
+    Pregibon (1981), Annals of Statistics 9, 705-724.
+    """
+    problem, used = model.problem, mean_columns(model)
+    values = model.block.design.columns.values
+    is_regular = model.block.method == "ml" and model.fit.endings[0] <= Ending.BOUNDARY
+    # The fit's covariance already holds (X'WX + penalty)⁻¹, up to a factor.
+    reuses_fit = (problem.plain and is_regular) or bool(model.block.design.shrunk[used].any())
+    root = model.root[used].T if reuses_fit else whitening(values[used] * np.sqrt(weights))
+    hat = np.empty(len(weights))
+    for first in range(0, len(hat), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        whitened = root @ values[used, rows]
+        hat[rows] = np.einsum("ji,ji->i", whitened, whitened) * weights[rows]
+    if reuses_fit and hat.any():
+        hat *= mean_df(model) / hat.sum()
+    return np.minimum(hat, 1)
+
+
+def cooks_distance(standardised: Array, hat: Array, parameters: float) -> Array:
+    """How far the estimates move without each row, in one step. A row that is fitted exactly has none.
+
+    Cook (1977), Technometrics 19, 15-18; Williams (1987), Applied Statistics 36, 181-191.
+    """
+    return np.where(hat < FITTED_EXACTLY, (standardised / (1 - hat)) ** 2 * hat / parameters, np.nan)

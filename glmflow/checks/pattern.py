@@ -1,0 +1,135 @@
+"""Whether the residuals' centre or spread changes with the fitted value or a predictor."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc
+
+from glmflow.arrays import Array
+from glmflow.checks import mends
+from glmflow.checks.distribution import TOO_FEW
+from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
+from glmflow.checks.fit import Fit
+from glmflow.language.values import Column, Factor
+
+FEWEST_DF = 6
+HIGHEST_LEVERAGE = 0.9
+ROWS_FOR_A_LEVEL = 4
+
+
+class Pattern(NamedTuple):
+    """`share` is how much of the residuals' variance it explains. No `name` means the fitted value."""
+
+    p_value: float
+    share: float
+    is_curve: bool
+    name: str | None
+    distinct: int
+
+
+def ranks(values: Array) -> tuple[Array, int]:
+    """Places from 0 to 1, which ties share, and the number of distinct values."""
+    # Fitted values that should tie may differ in their last digits.
+    rounded = np.round((values - values.min()) / (np.ptp(values) or 1), 12)
+    _, position, counts = np.unique(rounded, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(values))[position], len(counts)
+
+
+def fitted_order(fit: Fit) -> Array:
+    """The tested rows' fitted values without random effects, whose estimates follow the residuals."""
+    return fit.population.take(fit.tested.rows).mean
+
+
+def residual_pattern(fit: Fit) -> Finding:
+    """F tests for a curve in the residuals' normal scores, and for a trend in their size.
+
+    The statistic is the share of variance that the clearest pattern explains, and its p-value is multiplied
+    by the number of tests. Ramsey (1969), JRSS B 31, 350-371; Glejser (1969), JASA 64, 316-323.
+    """
+    if fit.tested.df_residual < FEWEST_DF:
+        return untested(TOO_FEW)
+    patterns = [pattern for pattern in _patterns(fit) if np.isfinite(pattern.p_value)]
+    if not patterns:
+        return untested("the model leaves no room for a pattern")
+    # A curve in one predictor also bends the plot against the fit, and swells the spread at its ends.
+    least = min(pattern.p_value for pattern in patterns)
+    p_value = min(1.0, least * len(patterns))
+    clear = [pattern for pattern in patterns if pattern.p_value <= least**0.5]
+    found = min(clear, key=lambda one: (not one.is_curve, one.name is None, one.p_value, -one.share))
+    share = max(pattern.share for pattern in patterns if pattern.p_value == least)
+    if (verdict := judge(p_value, share, 0.002, 0.02)) == Verdict.OK:
+        return passed(share, p_value, "The residuals show no curve, and no trend in their spread.")
+    return Finding(share, p_value, verdict, *_explained(fit, found))
+
+
+def spread_follows(fit: Fit) -> str | None:
+    """The predictor with which the residuals' spread changes most clearly."""
+    trends = [one for one in _patterns(fit) if one.name and not one.is_curve and np.isfinite(one.p_value)]
+    return min(trends, key=lambda one: one.p_value).name if trends else None
+
+
+def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
+    against = f"`{found.name}`" if found.name else "the fitted value"
+    if not found.is_curve:
+        meaning = f"The spread of the residuals changes with {against}, so some limits are too narrow."
+        return meaning, mends.varying_spread(fit, found.name)
+    if found.name is None:
+        meaning = (
+            "The residuals curve with the fitted value: the link may be wrong, or an interaction missing."
+        )
+        return meaning, mends.other_link(fit)
+    meaning = f"The residuals curve with {against}, so the model has the shape of that relation wrong."
+    return meaning, mends.curved(fit, found.name, found.distinct)
+
+
+def _patterns(fit: Fit) -> Iterator[Pattern]:
+    tested, own = fit.tested, fit.tested.residuals
+    # Randomising a 0/1 residual only adds noise, and a quasi family has no quantiles to trust.
+    scores = own.standardised if own.is_binary or fit.is_quasi else tested.scores
+    left = tested.unexplained(scores)
+    free = tested.leverage < HIGHEST_LEVERAGE
+    sizes = np.abs(left[free]) / np.sqrt(1 - tested.leverage[free])
+    if fit.is_quasi:
+        sizes = sizes**2
+    has_spread = not own.is_binary and len(sizes) > FEWEST_DF
+    axes: dict[str | None, Column] = {None: fitted_order(fit)}
+    axes.update((name, column[tested.rows]) for name, column in fit.predictors.items())
+    for name, column in axes.items():
+        if isinstance(column, Factor):
+            if has_spread:
+                yield Pattern(*_between_levels(sizes, column[free]), False, name, len(column.levels))
+            continue
+        places, distinct = ranks(column)
+        line = 2 * places - 1
+        bends = np.array([line, line * line - 1 / 3, line * (line * line - 0.6)])
+        if distinct > 2:
+            curves = tested.unexplained(bends[1:] * tested.root_weights / tested.root_weights.max())
+            yield Pattern(*_f_test(left, curves, tested.df_residual), True, name, distinct)
+        if distinct > 1 and has_spread:
+            trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
+            yield Pattern(*_f_test(sizes - sizes.mean(), trends, len(sizes) - 1), False, name, distinct)
+
+
+def _f_test(values: Array, columns: Array, df: int) -> tuple[float, float]:
+    lengths, directions = np.linalg.eigh(columns @ columns.T)
+    kept = lengths > 1e-10 * len(values)
+    explained = np.sum((directions.T @ (columns @ values))[kept] ** 2 / lengths[kept])
+    return _judged(explained / (values @ values), int(kept.sum()), df)
+
+
+def _between_levels(sizes: Array, factor: Factor) -> tuple[float, float]:
+    """Levene's test, over the levels with enough rows."""
+    kept = (factor.codes >= 0) & (np.bincount(factor.codes + 1)[factor.codes + 1] >= ROWS_FOR_A_LEVEL)
+    if not kept.any():
+        return np.nan, np.nan
+    codes, centred = factor.codes[kept], sizes[kept] - sizes[kept].mean()
+    counts = np.bincount(codes)
+    explained = np.sum(np.bincount(codes, centred) ** 2 / np.maximum(counts, 1))
+    return _judged(explained / (centred @ centred), np.count_nonzero(counts) - 1, len(codes) - 1)
+
+
+def _judged(share: float, added: int, df: int) -> tuple[float, float]:
+    if not added or df <= added:
+        return np.nan, np.nan
+    return float(fdtrc(added, df - added, share / max(1 - share, 1e-15) * (df - added) / added)), float(share)
