@@ -86,7 +86,7 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         best = effects.gathered(index, limiting(study.ranking.fits[index].take(np.array([member]))))[0]
         values = joined(parts, f"effects{one.about.number}")
         spread = np.array([_spread(own[~np.isnan(own)], study.spec.confidence) for own in values.T])
-        names = ("std_error", "conf_low", "conf_high", "selected")
+        names = ("std_error", "conf_low", "conf_high", "included")
         columns = {"estimate": best} | dict(zip(names, spread.reshape(-1, 4).T, strict=True))
         table = {
             "set": one.about.number,

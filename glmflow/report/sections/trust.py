@@ -1,7 +1,0 @@
-"""The section `trust`."""
-
-from glmflow.report.source import Content, Source
-
-
-def prepare(source: Source) -> Content | None:
-    return None
