@@ -1,0 +1,101 @@
+"""Fit a batch of models with random effects, or with smooths that are integrated out."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from glmflow.arrays import Index, Mask
+from glmflow.engine.fit import fit, keep_freed_memory
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.groups import groups, screen
+from glmflow.engine.least_squares import is_linear
+from glmflow.engine.mixed.conclude import conclude, variance_count
+from glmflow.engine.mixed.layer import is_normal
+from glmflow.engine.mixed.maximum import find_anchor, first_track, maximise, restricted_track
+from glmflow.engine.mixed.search import Track
+from glmflow.engine.mixed.working import Working, fixed_part, held_smooths, prepare
+from glmflow.engine.problem import Batch, Problem
+
+TRACK_CELLS = 2**21  # members times parameters times effects that are searched at once
+
+
+def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
+    """Never raises for a model that cannot be fitted: its ending says why.
+
+    `roots` keeps the covariances. Without `errors`, variances may be NaN, which saves most of the time.
+    The extras are `df`, `mean_df` and `edf` (members, smooths) where there are smooths, and `wald_df` for
+    normal models. With `roots` these add `covariance_slopes` (members, any, coefficients, coefficients):
+    a contrast c with variance v has 2 v^2 / sum((c' slope c)^2) degrees of freedom.
+    """
+    keep_freed_memory()
+    fits = _blank(problem, len(batch), roots)
+    with np.errstate(all="ignore"):  # a trial step may leave the link's range, and is then refused
+        smooths, masks = held_smooths(problem, batch.masks), batch.masks.copy()
+        held = None if batch.held is None else batch.fixed_values()
+        for columns in problem.penalised:
+            masks[:, columns] = False
+        masks, delicate = screen(problem, masks)
+        batch = replace(batch, masks=masks, held=held)
+        for members, orthogonal in _groups(problem, batch, smooths, delicate):
+            if not problem.random and not smooths[members].any():
+                fits.put(members, _fit_plain(problem, batch.take(members), roots))
+                continue
+            working = prepare(problem, batch.take(members), smooths[members], orthogonal)
+            anchor, layer = find_anchor(working.layer), working.layer
+            step = max(1, TRACK_CELLS // (layer.size * (layer.structure.size + layer.dense**2)))
+            for first in range(0, len(members), step):
+                chunk = np.arange(first, min(first + step, len(members)))
+                fits.put(members[chunk], _fit_chunk(working, chunk, anchor, errors or roots, roots))
+    fits.loglik[fits.endings >= Ending.NO_START] = np.nan
+    return fits
+
+
+def _blank(problem: Problem, members: int, roots: bool) -> Fits:
+    extras = {}
+    if problem.penalised:
+        edf = np.zeros((members, len(problem.penalised)))
+        extras = {"edf": edf, "df": np.zeros(members), "mean_df": np.zeros(members)}
+    if is_normal(problem):
+        extras["wald_df"] = np.full((members, problem.size), np.inf)
+        if roots:
+            extras["covariance_slopes"] = np.zeros(
+                (members, variance_count(problem), problem.size, problem.size)
+            )
+    return replace(Fits.blank(members, problem.size, roots), extras=extras)
+
+
+def _groups(problem: Problem, batch: Batch, smooths: Mask, delicate: Mask) -> Iterator[tuple[Index, bool]]:
+    """As few as can be, since a group shares one anchor. Members with nothing to integrate stand apart."""
+    plain = ~smooths.any(axis=1) & (not problem.random)
+    for chosen in (plain, ~plain & ~delicate):
+        if chosen.any():
+            yield np.flatnonzero(chosen), False
+    rest = np.flatnonzero(~plain & delicate)
+    for members, orthogonal in groups(problem, batch.take(rest), delicate[rest]):
+        yield rest[members], orthogonal
+
+
+def _fit_plain(problem: Problem, batch: Batch, roots: bool) -> Fits:
+    plain = fixed_part(problem)
+    fits = fit(plain, batch, roots=roots)
+    mean = plain.predictors[0].slots
+    extras = {"df": fits.df, "mean_df": fits.masks[:, mean].sum(axis=1)}
+    if is_linear(plain):
+        extras["wald_df"] = (len(plain.y) - extras["mean_df"])[:, None]
+    return replace(fits, extras=extras)
+
+
+def _fit_chunk(working: Working, members: Index, anchor: Track | None, errors: bool, roots: bool) -> Fits:
+    layer = working.layer
+    restricted = working.given.reml and layer.linear and bool(layer.in_mean.any())
+    # A smooth's effective df needs the curvature at the very top.
+    errors = errors or bool(layer.dense)
+    track = maximise(layer, members, first_track(layer, members, anchor), errors and not restricted)
+    if not restricted:
+        return conclude(working, layer, members, track, errors, roots)
+    layer = working.restricted()
+    by_reml = maximise(layer, members, restricted_track(layer, members, track.top), errors)
+    by_reml.converged[~track.converged] = False
+    by_reml.value[:] = np.where(np.isfinite(by_reml.value), track.value, by_reml.value)
+    return conclude(working, layer, members, by_reml, errors, roots)
