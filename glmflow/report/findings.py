@@ -1,5 +1,8 @@
 """What the ranking says, in plain sentences."""
 
+from contextlib import suppress
+from typing import Any
+
 import pandas as pd
 
 from glmflow.report.numbers import count, counted, fixed, percent
@@ -9,6 +12,8 @@ from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
 
 CLOSE = 2  # Burnham & Anderson (2002), Model Selection and Multimodel Inference, section 2.6
+CLOSE_ELPD = 4  # Sivula et al. (2020), arXiv:2008.10296
+LONGEST_LIST = 60  # characters
 TIED = 1e-4  # what the solver's tolerance can leave between two spellings of one model
 
 # For each status: what happened to one model, and to several.
@@ -29,6 +34,13 @@ TROUBLES = {
     ),
 }
 DROPPED_FOR = {"missing": "missing values", "no weight": "a weight of zero", "no trials": "having no trials"}
+MEASURES = (
+    "The best model's R² is {r2_marginal}, or {r2_conditional} counting its random effects.",
+    "The best model's R² is {r2}.",
+    "The best model's R² is {r2_tjur} (Tjur's).",
+    "The best model's R² is {r2_deviance} (the share of the deviance that it accounts for).",
+    "The best model's R² is {r2_lr} (by likelihood ratio).",
+)
 EXPLAINED_BY_STATUS = {"separated", "too_few_rows"}  # their notes would say the same again
 
 
@@ -40,7 +52,8 @@ def headline(group: RankedSet) -> Text:
     if len(group.ranked) == 1:
         return say("{name} is the only {kind}, so nothing competes with it.", name=name, kind=_kind(group))
     return say(
-        "{name} {verb} of {many} {kind}s by {criterion}, with {share} of the weight.",
+        "{name} {verb} of {many} {kind}s by {criterion}, with {share} of the {weight}.",
+        weight="stacking weight" if group.criterion == "LOO" else "weight",
         name=name,
         verb="ties for best" if group.ranked["delta"].iloc[1] < TIED else "is the best",
         many=count(len(group.ranked)),
@@ -67,6 +80,8 @@ def comparison(group: RankedSet) -> list[Text]:
     if len(group.ranked) < 2:
         return []
     others = group.ranked.iloc[1:]
+    if group.criterion == "LOO":
+        return [sentence for sentence in (_loo_rivals(others), _null(group)) if sentence]
     close = others.iloc[: int((others["delta"] <= CLOSE).sum())]
     plain = close["extends"].isna()
     tied = close["delta"] < TIED
@@ -81,8 +96,44 @@ def comparison(group: RankedSet) -> list[Text]:
     return [sentence for sentence in sentences if sentence]
 
 
+def _is_close(models: pd.DataFrame, criterion: str) -> "pd.Series[bool]":
+    if criterion == "LOO":
+        return (models["delta"] < CLOSE_ELPD) | (models["delta"] < 2 * models["delta_se"])
+    return models["delta"] <= CLOSE
+
+
+def _loo_rivals(others: pd.DataFrame) -> Text:
+    rivals = others[_is_close(others, "LOO")]
+    rule = f"{CLOSE_ELPD} in elpd or two standard errors"
+    if rivals.empty:
+        return say("No other candidate is within {rule} of it.", rule=rule)
+    pattern = "{names} {verb} within {rule} of the best: the data do not clearly choose between them."
+    return say(pattern, names=_names(rivals), verb="is" if len(rivals) == 1 else "are", rule=rule)
+
+
+def explained(fit: dict[str, Any]) -> str | None:
+    """The R² that suits a model, from its row of the fit table. A ranking alone cannot say if any is good."""
+    known = {name: fixed(value) for name, value in fit.items() if name.startswith("r2") and value is not None}
+    for pattern in MEASURES:
+        with suppress(KeyError):
+            return pattern.format(**known)
+    return None
+
+
 def _names(models: pd.DataFrame) -> Text:
-    return listed([Name(name) for name in models["model"].head(MOST_LISTED)], len(models))
+    first = models.head(MOST_LISTED)
+    return named_or_ranked(first["model"].tolist(), first["rank"].tolist(), len(models))
+
+
+def named_or_ranked(names: list[str], ranks: list[Any], total: int, most: int = MOST_LISTED) -> Text:
+    """Several long names, as a dredge has, are easier to find by their ranks."""
+    if _are_long(names) and not any(map(pd.isna, ranks)):
+        return say("The models ranked {ranks}", ranks=listed(list(map(count, ranks)), total, most))
+    return listed([Name(name) for name in names], total, most)
+
+
+def _are_long(names: list[str]) -> bool:
+    return len(names) > 1 and sum(map(len, names)) > LONGEST_LIST and any(" + " in name for name in names)
 
 
 def _ties(group: RankedSet, tied: pd.DataFrame) -> Text | None:
@@ -105,7 +156,9 @@ def _rivals(group: RankedSet, rivals: pd.DataFrame) -> Text | None:
     ]
     return say(
         "{names} {verb} within {close} of the best: the data do not clearly choose between them.",
-        names=listed(each, len(rivals)),
+        names=_names(rivals)
+        if _are_long(rivals["model"].head(MOST_LISTED).tolist())
+        else listed(each, len(rivals)),
         verb="is a rival," if len(rivals) == 1 else "are rivals,",
         close=CLOSE,
     )
@@ -149,16 +202,16 @@ def _null(group: RankedSet) -> Text | None:
         return say(
             "This ranking has no null model ({formula}) to show what the predictors add.", formula=Name("~ 1")
         )
-    found = records(group.ranked[group.ranked["model"] == group.null])
+    null = group.ranked[group.ranked["model"] == group.null]
+    found = records(null)
     if not found:
         return None
     if found[0]["rank"] == 1:
         return say("The best is the null model: no candidate with predictors ranks above it.")
     gap = found[0]["delta"]
-    ending = (
-        "by {gap}." if gap > CLOSE else "by only {gap}, so the best is not clearly better than no predictors."
-    )
-    opening = "The null model trails " if group.null == "null" else "The null model, {name}, trails "
+    close = _is_close(null, group.criterion).any()
+    ending = "by only {gap}, so the best is not clearly better than no predictors." if close else "by {gap}."
+    opening = "The null model trails " if group.null in ("null", "1") else "The null model, {name}, trails "
     return say(opening + ending, name=Name(group.null), gap=fixed(gap))
 
 
@@ -172,7 +225,9 @@ def _c_hat(group: RankedSet) -> Text | None:
 def troubles(summary: Summary) -> list[Text]:
     """A sentence for every status that is not `ok`, and for sound fits that could not be ranked."""
     ranking = summary.tables["ranking"]
-    troubled = ranking.loc[(ranking["status"] != "ok") | ranking["rank"].isna(), ["model", "status", "note"]]
+    troubled = ranking.loc[
+        (ranking["status"] != "ok") | ranking["rank"].isna(), ["model", "rank", "status", "note"]
+    ]
     sentences = []
     for status, (one, several) in (TROUBLES | {"ok": ("is not ranked", "are not ranked")}).items():
         models = troubled[troubled["status"] == status]

@@ -25,7 +25,7 @@ def term_columns(summary: Summary) -> list[str]:
 
 
 def term_cells(summary: Summary, models: list[str]) -> pd.DataFrame:
-    """Those columns, by model. Left blank, an infinite or aliased coefficient would look like an absent term."""
+    """Those columns, by model. An infinite or aliased coefficient is named, lest it look absent."""
     selection, coefficients = summary.tables["selection"], summary.tables["coefficients"]
     cells = (
         selection[selection["model"].isin(models)].set_index("model")[term_columns(summary)].astype(object)

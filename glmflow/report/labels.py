@@ -25,7 +25,7 @@ def split_outside(text: str, separator: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Labels:
-    """`variables` are those of the models' terms. With them, the coefficient `EthN` reads as `Eth` and `N`."""
+    """`variables` are those of the models. With them, the coefficient `EthN` reads as `Eth` and `N`."""
 
     words: Mapping[str, str]
     variables: Collection[str]
@@ -36,7 +36,7 @@ class Labels:
             return whole
         factors = self.factors(name)
         worded = [self.variable(variable) for variable, _ in factors]
-        if worded == [variable for variable, _ in factors]:
+        if worded == [name]:
             return Term(name)
         return TIMES.join(
             f"{words}: {level}" if level else words for words, (_, level) in zip(worded, factors, strict=True)

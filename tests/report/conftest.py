@@ -31,14 +31,23 @@ def invented_summary(*models, null=None, dropped=0):
         "coefficients": names.assign(**estimate),
         "fit": names.assign(deviance=40.0, df_residual=48.0),
     }
-    sets = {"response": "y", "criterion": "AICc", "c_hat": math.nan, "null": null, "global": None}
+    sets = {
+        "response": "y",
+        "kind": "probability",
+        "criterion": "AICc",
+        "c_hat": math.nan,
+        "null": null,
+        "global": None,
+    }
     numbers = sorted(set(ranking["set"]))
     reasons = [None, *["It has another response."] * (len(numbers) - 1)]
     rows = {"file": "/home/ann/plots.csv", "sha256": "ab" * 32, "read": 50 + dropped, "filtered_out": 0}
     lost = {"reason": "missing", "column": "x", "count": dropped, "rows": "3, 9"}
+    plain = {"named": True, "formula": "y ~ x", "left": "y", "method": "ml", "random": False, "reml": False}
+    plain |= dict.fromkeys(("weights", "zero_inflation", "hurdle", "zero_link", "dispersion", "success"))
     details = {
         "sets": pd.DataFrame({"set": numbers, "reason": reasons}).assign(**sets),
-        "models": ranking[["model", "set"]].assign(named=True, detail=ranking.index == 0, weights=None),
+        "models": ranking[["model", "set", "family", "link"]].assign(detail=ranking.index == 0, **plain),
         "rows": pd.DataFrame([rows | {"dropped": dropped, "fitted": 50}]),
         "dropped": pd.DataFrame([lost] if dropped else [], columns=list(lost)),
     }

@@ -16,7 +16,7 @@ ESCAPED = "&lt;script&gt;{{ 7 * 7 }} {x} [bold]50%"
 def test_the_contents_follow_the_sections_that_have_something_to_show(spec_with, summarise):
     for dropped, rows in [(0, []), (2, ["rows"])]:
         html = render_report(spec_with(), summarise({"model": "a", "delta": 0}, dropped=dropped)).html
-        expected = ["answer", "ranking", "coefficients", *rows, "provenance"]
+        expected = ["answer", "ranking", "coefficients", *rows, "methods", "provenance"]
         assert re.findall('<section id="(.*?)"', html) == re.findall('href="#(.*?)"', html) == expected
 
 
@@ -42,10 +42,13 @@ def test_nothing_missing_shows_as_a_python_word(spec_with, summarise):
 
 def test_a_long_ranking_shows_its_top_and_its_null_model(spec_with, summarise):
     summary = summarise(*({"model": f"m{i}", "delta": i} for i in range(500)), null="m400")
-    summary.details["models"]["named"] = False
+    summary.details["models"]["named"] = summary.details["models"]["model"] == "m0"
     ranking = render_report(spec_with(), summary).html.split("<section")[2]
-    assert re.findall(r"<code>m(\d+)</code>", ranking) == [*map(str, range(25)), "400"]
-    assert "26 of 500 candidates" in ranking
+    assert re.findall(r"<code>m(\d+)</code>", ranking.partition("</table>")[0]) == [
+        *map(str, range(15)),
+        "400",
+    ]
+    assert "16 of 500 candidates" in ranking
 
 
 def test_results_repeat_and_name_no_folder(tmp_path, summary):
@@ -57,9 +60,20 @@ def test_results_repeat_and_name_no_folder(tmp_path, summary):
     runs = []
     for out in (tmp_path / "a", tmp_path / "b"):
         write_results(load_spec(path), summary, out)
-        runs.append({file.name: file.read_text(encoding="utf-8") for file in out.glob("[!.]*")})
+        runs.append(
+            {
+                file.name: file.read_text(encoding="utf-8")
+                for file in (*out.glob("[!.]*.*"), *out.glob("paper/*"))
+            }
+        )
     assert runs[0] == runs[1]
-    assert set(runs[0]) == {"report.html", "provenance.json", *(f"{name}.csv" for name in summary.tables)}
+    assert set(runs[0]) >= {
+        "report.html",
+        "methods.md",
+        "selection.tex",
+        "provenance.json",
+        *(f"{name}.csv" for name in summary.tables),
+    }
     assert not re.search(rf"\bann\b|lab-pc|{re.escape(str(tmp_path))}", "".join(runs[0].values()))
     record = json.loads(runs[0]["provenance.json"])
     assert record["data"] == {"file": "plots.csv", "sha256": "ab" * 32, "rows": 50}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Mask
 from glmflow.report.figures import Axis, Chart
-from glmflow.report.figures.colours import BLUE, GREY, GRID, LIGHT_GREY, WHITE
+from glmflow.report.figures.colours import BLUE, GREY, GRID, WHITE
 
 HEIGHT = 300
 THINNEST_RULED = 3 / HEIGHT
@@ -40,7 +40,7 @@ def averaged_coefficients(terms: Sequence[object], full: pd.DataFrame, condition
     panel.rule(x=0)
     for label, table, shift, colour in (
         ("Full", full, -0.15, BLUE),
-        ("Conditional", conditional, 0.2, LIGHT_GREY),
+        ("Conditional", conditional, 0.2, GREY),
     ):
         panel.intervals(
             rows + shift, table["conf_low"], table["conf_high"], table["estimate"], colour, horizontal=True

@@ -97,7 +97,7 @@ def _distribution(model: Row) -> tuple[Line, str, str]:
 def _summands(source: Source, letter: str, names: list[str], terms: Terms) -> Line:
     summands: Line = []
     numbered = enumerate(names, 0 if INTERCEPT in names else 1)
-    for _, run in groupby(numbered, lambda one: [variable for variable, _ in source.labels.factors(one[1])]):
+    for _, run in groupby(numbered, lambda one: [pair[0] for pair in source.labels.factors(one[1])]):
         own = [_sub(_symbol(letter), _number(number)) + _columns(source, name) for number, name in run]
         summands += own if len(own) <= LONGEST_RUN else [own[0], _symbol("⋯"), own[-1]]
     summands += [_smooth(source, call, number) for number, call in enumerate(terms.smooths, 1)]

@@ -34,7 +34,7 @@ LATEX |= {
     for place, name in enumerate(f"{GREEK} upsilon phi chi psi omega".split())
 }
 LATEX_TABLE = str.maketrans(LATEX)
-LONGEST_UNWRAPPED = 28
+LONGEST_UNWRAPPED = 14
 
 
 def leaves(text: object) -> Iterator[object]:
@@ -67,24 +67,32 @@ def markdown_table(table: Table) -> str:
 
 
 def latex(text: object) -> str:
-    return clean(text).translate(LATEX_TABLE)
+    return re.sub(r"(?<=[:_])(?=\w)", r"\\allowbreak{}", clean(text).translate(LATEX_TABLE))
 
 
 def latex_table(table: Table) -> str:
-    """Needs the packages booktabs and longtable."""
-    long = [
-        max(len(str(cell)) for cell in c.cells) > LONGEST_UNWRAPPED and "number" not in c.style
-        for c in table.columns
-    ]
+    """Needs the packages array, booktabs and longtable."""
+    sizes = [0 if "number" in c.style else max(len(str(cell)) for cell in c.cells) for c in table.columns]
+    long = [size**0.5 if size > LONGEST_UNWRAPPED else 0 for size in sizes]  # these share the spare width
     layout = "".join(
-        rf"p{{{0.4 / sum(long):.2f}\linewidth}}" if wraps else "r" if "number" in column.style else "l"
-        for column, wraps in zip(table.columns, long, strict=True)
+        rf">{{\raggedright\arraybackslash}}p{{{0.42 * size / sum(long):.2f}\linewidth}}"
+        if size
+        else "r"
+        if "number" in column.style
+        else "l"
+        for column, size in zip(table.columns, long, strict=True)
     )
     header, *body = (" & ".join(map(latex, row)) + r" \\" for row in _grid(table))
     caption = latex(" ".join(map(str, (f"{table.label}.", *table.notes))))
     head = [r"\toprule", header, r"\midrule"]
-    opening = [rf"\begin{{longtable}}{{{layout}}}", rf"\caption{{{caption}}} \\", *head, r"\endfirsthead"]
-    return "\n".join([*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}", ""])
+    opening = [
+        r"{\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\begin{{longtable}}{{{layout}}}",
+        rf"\caption{{{caption}}} \\",
+        *head,
+        r"\endfirsthead",
+    ]
+    return "\n".join([*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}", ""])
 
 
 def _grid(table: Table) -> list[tuple[object, ...]]:

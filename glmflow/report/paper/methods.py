@@ -95,8 +95,8 @@ def _candidates(source: Source) -> Iterator[Text]:
             f"Of these, {count(named)} {'was' if named == 1 else 'were'} specified by name. The others were"
         )
         yield say(
-            "{opening} the {other}subsets of the terms of {formula} that respect marginality{rules}; this search "
-            "was exploratory.",
+            "{opening} the {other}subsets of the terms of {formula} that respect marginality{rules}; "
+            "this search was exploratory.",
             opening=opening if named else "They were",
             other="remaining " if named else "",
             formula=Name(str(dredge.formula)),
@@ -180,7 +180,7 @@ def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
         and model["left"].strip("`") != densities[model["set"]]
     )
     if transformed:
-        pattern = "Likelihoods of {lefts} include the transformation's Jacobian, so they refer to the original scale."
+        pattern = "Likelihoods of {lefts} include the Jacobian, so they refer to the untransformed response."
         yield say(pattern, lefts=listed([Name(left) for left in transformed], most=ALL))
 
 

@@ -8,7 +8,7 @@ from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.templating import macros
 
-PREAMBLE = "% Needs \\usepackage{booktabs, longtable}\n"
+PREAMBLE = "% Needs \\usepackage{array, booktabs, longtable}\n"
 
 
 def table_files(source: Source) -> dict[str, bytes]:

@@ -1,6 +1,6 @@
 """The opening: the best model of each set, its rivals, the rows used, and anything that went wrong."""
 
-from glmflow.report.findings import comparison, headline, rows_used, troubles
+from glmflow.report.findings import comparison, explained, headline, rows_used, troubles
 from glmflow.report.sections import TITLES, contributed
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Content, Source
@@ -19,11 +19,13 @@ def prepare(source: Source) -> Content:
 
 def _answer(source: Source, group: RankedSet) -> Content:
     best = next(iter(records(group.ranked.head(1))), None)
+    fit = source.summary.tables["fit"]
+    fits = records(fit[fit["model"] == best["model"]]) if best and best["model"] != group.null else []
     return {
         "number": group.number,
         "response": source.label(group.response),
         "reason": from_note(group.reason),
         "headline": headline(group),
         "best": best and {"formula": best["formula"], "kind": source.kind_of(best)},
-        "comparison": comparison(group),
+        "comparison": [*comparison(group), *filter(None, map(explained, fits))],
     }

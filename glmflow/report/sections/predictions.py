@@ -8,7 +8,7 @@ from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.results.privacy import file_name
 
-MOST_ROWS = 20
+MOST_ROWS = 10
 AVERAGED = "averaged"
 
 

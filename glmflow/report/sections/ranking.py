@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from glmflow.report import numbers
+from glmflow.report.findings import named_or_ranked
 from glmflow.report.formulas import term_cells
 from glmflow.report.sets import RankedSet, records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, Text, from_note, listed, say
+from glmflow.report.text import Name, from_note, say
 
 TOP_ROWS = 15
 MOST_NAMED = 100
@@ -66,8 +67,7 @@ def figure_columns(group: RankedSet, rows: Rows) -> dict[str, Column]:
 
 def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
     columns = [
-        Column("Rank", [numbers.count(row["rank"]) for row in rows]),
-        Column("Model", [_name(source, group, row) for row in rows], "name"),
+        *_identities(source, group, rows),
         *figure_columns(group, rows).values(),
     ]
     terms = list(_term_columns(source, [row["model"] for row in rows]))
@@ -78,11 +78,22 @@ def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
     return Table("Ranking", columns + terms, list(_notes(group, rows, terms)), styles)
 
 
-def _name(source: Source, group: RankedSet, row: dict[str, Any]) -> Text:
-    name = row["model"]
-    role = " (null)" if name == group.null else " (global)" if name == group.largest else ""
-    named = source.models.get(name, {}).get("named")
-    return say("{name}{role}{mark}", name=Name(name), role="" if named else role, mark=_mark(row))
+def _identities(source: Source, group: RankedSet, rows: Rows) -> list[Column]:
+    """Where all are dredged, the columns of terms say all that the names would."""
+    named = [source.models.get(row["model"], {}).get("named") for row in rows]
+    tabled = all(row["model"] in source.models and row["rank"] for row in rows)
+    roles = {group.largest: " (global)", group.null: " (null)"}
+    marks = [
+        ("" if own else roles.get(row["model"], "")) + _mark(row)
+        for row, own in zip(rows, named, strict=True)
+    ]
+    ranks = Column("Rank", [numbers.count(row["rank"]) for row in rows])
+    if tabled and not any(named):
+        return [ranks, Column("", marks, "text")]
+    names = [
+        say("{name}{mark}", name=Name(row["model"]), mark=mark) for row, mark in zip(rows, marks, strict=True)
+    ]
+    return [ranks, Column("Model", names, "name")]
 
 
 def _mark(row: dict[str, Any]) -> str:
@@ -150,12 +161,14 @@ def _remarks(rows: Rows) -> list[Content]:
     models = defaultdict(list)
     for row in rows:
         if row["note"] or row["status"] != "ok":
-            models[row["status"], row["note"]].append(Name(row["model"]))
+            models[row["status"], row["note"]].append(row)
     return [
         {
-            "models": listed(names, most=len(names)),
+            "models": named_or_ranked(
+                [r["model"] for r in own], [r["rank"] for r in own], len(own), len(own)
+            ),
             "status": "" if status == "ok" else status_words(status),
             "note": from_note(note) or "",
         }
-        for (status, note), names in models.items()
+        for (status, note), own in models.items()
     ]

@@ -3,10 +3,11 @@
 from typing import Any
 
 from glmflow.report import numbers
+from glmflow.report.labels import split_outside
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
-from glmflow.report.text import Name
+from glmflow.report.text import Name, say
 
 MOST_ROWS = 100
 TEST_NAMES = {"F": "F", "chi-square": "χ²", "boundary": "χ², boundary"}
@@ -22,8 +23,8 @@ def prepare(source: Source) -> Content | None:
         return None
     rows = records(tests.head(MOST_ROWS))
     columns = [
-        Column("Smaller", [Name(row["reduced"]) for row in rows], "name"),
-        Column("Larger", [Name(row["full"]) for row in rows], "name"),
+        Column("Smaller", [_name(source, row["reduced"], row["full"]) for row in rows], "name"),
+        Column("Larger", [_name(source, row["full"], row["reduced"]) for row in rows], "name"),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
         Column("Statistic", [numbers.fixed(row["f" if row["test"] == "F" else "chisq"]) for row in rows]),
         Column("df", _degrees(source, rows)),
@@ -38,6 +39,20 @@ def prepare(source: Source) -> Content | None:
         notes.append(BOUNDARY_NOTE)
     notes += first_of(MOST_ROWS, len(tests), "tests.csv")
     return {"table": Table("Tests between nested models", columns, notes)}
+
+
+def _name(source: Source, name: str, other: str) -> object:
+    """The neighbours of the best dredged model are named by the term in which they differ from it."""
+    if source.models.get(name, {}).get("named") or source.models.get(other, {}).get("named"):
+        return Name(name)
+    best = {group.ranked["model"].iloc[0] for group in source.sets if len(group.ranked)}
+    own, theirs = (set(split_outside(text, " + ")) - {"0", "1"} for text in (name, other))
+    if name in best:
+        return "the best"
+    if other not in best or len(own ^ theirs) != 1:
+        return Name(name)
+    (term,) = own ^ theirs
+    return say("the best {how} {term}", how="with" if term in own else "without", term=source.label(term))
 
 
 def _degrees(source: Source, rows: list[dict[str, Any]]) -> list[str]:

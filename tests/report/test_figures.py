@@ -1,0 +1,117 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from glmflow.report.figures import Axis, Chart
+from glmflow.report.figures.export import Drawings, saved
+from glmflow.report.figures.lettering import width, wrap
+from glmflow.report.figures.svg import Figure
+from glmflow.report.source import Source
+
+TYPED = "$a_b$ <b> & 50%"
+
+
+def scatter(x=(1, 2, 3), y=(10, 20, 40), **axes):
+    chart = Chart()
+    chart.panel(**axes).points(x, y)
+    return Figure("test", chart, "A caption")
+
+
+def texts(figure):
+    return [node.text for node in ElementTree.fromstring(figure.svg()).iterfind(".//{*}text")]
+
+
+def ticks(axis, *values):
+    return [text for _, text in axis.marks(axis.span([np.array(values, float)]), 300, across=True)]
+
+
+def test_users_text_is_shown_as_typed():
+    figure = scatter(title=f"{TYPED}\x00")
+    assert TYPED in texts(figure)
+    assert "<b>" not in figure.__html__()
+    (title,) = [text for text in Drawings({"a": figure})["a"].texts if text.get_text() == TYPED]
+    assert not title.get_parse_math()
+
+
+@pytest.mark.parametrize(("suffix", "start"), [("svg", b"<svg"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
+def test_files_repeat(suffix, start):
+    content = saved(scatter(), suffix)
+    assert content.startswith(start)
+    assert b"CreationDate" not in content
+    assert content == saved(scatter(), suffix)
+
+
+def test_matplotlib_gets_the_data_in_their_own_units():
+    chart = Chart()
+    chart.panel(y=Axis(log=True)).line([1, 2, 3], [10, 100, 1000])
+    (axes,) = Drawings({"a": Figure("a", chart, "")})["a"].axes
+    assert axes.get_yscale() == "log"
+    assert axes.lines[0].get_xydata() == pytest.approx(np.array([[1, 10], [2, 100], [3, 1000]]))
+
+
+def test_a_mark_stands_where_its_axes_say():
+    chart = Chart()
+    chart.panel(Axis(limits=(0, 10)), Axis(limits=(0, 4))).segments(0, 0, 5, 3, "#123456")
+    plot = ElementTree.fromstring(Figure("a", chart, "").svg()).find(".//{*}svg")
+    _, _, across, down = map(float, plot.get("viewBox").split())
+    assert plot.find("*[@stroke='#123456']").get("d") == f"M0 {down:.0f}L{across / 2:.0f} {down / 4:.0f}"
+
+
+@pytest.mark.parametrize(
+    ("axis", "values", "expected"),
+    [
+        (Axis(), (-1, 1), ["−1.0", "−0.5", "0.0", "0.5", "1.0"]),
+        (Axis(), (2001, 2004.5), ["2001", "2002", "2003", "2004"]),
+        (Axis(whole=True), (0, 1), ["0", "1"]),
+        (Axis(percent=True, limits=(0, 0.4)), (), ["0%", "10%", "20%", "30%", "40%"]),
+        (Axis(log=True), (1, 1000, 0), ["1", "3", "10", "30", "100", "300", "1000"]),
+        (Axis(dates=True), (18262, 19358), ["2020", "2021", "2022", "2023"]),
+    ],
+)
+def test_ticks(axis, values, expected):
+    assert ticks(axis, *values) == expected
+
+
+@pytest.mark.parametrize("y", [[], [0], [np.nan], [np.inf, 1], [1e-300, 2e-300], [1e300, -1e300], [5, 5]])
+@pytest.mark.parametrize("log", [False, True])
+def test_any_numbers_can_be_drawn(y, log):
+    chart = Chart()
+    panel = chart.panel(y=Axis(log=log))
+    panel.points(np.arange(len(y)), y)
+    panel.line(np.arange(len(y)), y, label="a")
+    panel.band(np.arange(len(y)), y, y)
+    content = Figure("a", chart, "").svg()
+    assert ElementTree.fromstring(content).find(".//{*}svg") is not None
+    assert b"nan" not in content
+
+
+def test_long_names_wrap_and_keep_their_ends():
+    lines = wrap("temperature_of_the_water_" * 8 + "at_site_12", 150)
+    assert len(lines) == 3
+    assert all(width(line) <= 150 for line in lines)
+    assert lines[-1].endswith("site_12")
+
+
+def test_every_level_is_named():
+    levels = [f"Level number {i}" for i in range(30)]
+    chart = Chart()
+    chart.panel(x=Axis(levels=levels))
+    assert texts(Figure("a", chart, ""))[-30:] == levels
+
+
+def test_file_names_are_safe_and_distinct(spec_with, summary):
+    source = Source(spec_with(), summary)
+    names = [source.figure(name, scatter().chart, "").name for name in ("../Å b", "a/B", "魚", "x" * 300)]
+    assert names == ["a-b", "a-b-2", "figure", "x" * 60]
+    assert source.figure("empty", Chart(), "") is None
+
+
+def test_an_ordinary_report_does_not_import_matplotlib(tmp_path, request):
+    spec = request.config.rootpath / "specs" / "absence.yaml"
+    code = "import sys, glmflow; glmflow.analyse(sys.argv[1]).save(sys.argv[2]); print(*sys.modules)"
+    run = subprocess.run([sys.executable, "-c", code, spec, tmp_path], capture_output=True, check=True)
+    assert list((tmp_path / "figures").glob("*.svg"))
+    assert b"matplotlib" not in run.stdout.split()

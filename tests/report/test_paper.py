@@ -1,0 +1,142 @@
+import re
+from html import unescape
+from xml.etree import ElementTree
+
+import pytest
+
+import glmflow
+from glmflow.families import FAMILIES
+from glmflow.report.labels import Labels
+from glmflow.report.paper import equations
+from glmflow.report.paper.markup import latex, markdown, markdown_table
+from glmflow.report.tables import Column, Table
+from glmflow.report.text import Name, say
+
+
+@pytest.fixture
+def written(dataset, tmp_path):
+    """Runs a spec on the quine data, and reads a file of its results."""
+
+    def run(**spec):
+        glmflow.analyse({"validate": False} | spec, dataset("quine")).save(tmp_path)
+        return lambda name: (tmp_path / name).read_text(encoding="utf-8")
+
+    return run
+
+
+def equation_of(html):
+    lines = re.findall("<p>(<math>.*)</p>", html.partition('class="equation"')[2].partition("</div>")[0])
+    roots = [ElementTree.fromstring(f"<p>{line.replace('<wbr>', '')}</p>") for line in lines]
+    return ["".join(root.itertext()).replace("\xa0", " ") for root in roots]
+
+
+def test_the_methods_tell_what_was_run_and_nothing_else(written):
+    models = {"raw": "Days ~ Eth", "logged": "log(Days) ~ Eth + Sex"}
+    text = written(data={"filter": "Days > 0"}, models=models, rank="BIC")("methods.md")
+    # R: sum(MASS::quine$Days > 0) is 137, of 146
+    assert "137 observations, after we excluded 9 that did not meet the condition `Days > 0`" in text
+    assert "Likelihoods of `log(Days)` include the Jacobian" in text
+    assert "(BIC; Schwarz 1978)" in text
+    assert "\nSchwarz, G. (1978)" in text
+    assert f"glmflow {glmflow.__version__}" in text
+    assert not re.search("AICc|Akaike|Nested models|subsets|averag", text)
+
+
+def test_a_lone_model_is_not_said_to_be_ranked(written):
+    text = written(family="quasipoisson", models={"m": "Days ~ Eth"})("methods.md")
+    assert "one model of Days" in text
+    assert "quasi-likelihood" in text
+    assert "ranked" not in text
+
+
+def test_a_dredge_is_reported_as_exploratory(written):
+    dredge = {"formula": "Days ~ Eth + Sex + Age + Lrn", "fixed": ["Eth"], "max_terms": 3}
+    read = written(family="negbin", dredge=dredge, average={"delta": 4})
+    assert "We fitted 7 candidate models" in read("methods.md")
+    assert "with `Eth` always included and at most 3 terms; this search was exploratory" in read("methods.md")
+    assert "candidates less than 4 from the best" in read("methods.md")
+    html = read("report.html")
+    assert "p-values and limits are optimistic" in html
+    assert "95% confidence set" in html
+    assert "A sum of weights is not an effect size" in html
+    assert html.index("Full average") < html.index("Conditional")
+    assert "Cumulative weight" in read("figures/terms-in-models.svg")
+
+
+def test_averages_across_an_uncentred_interaction_are_warned_of(dataset, tmp_path):
+    spec = {"dredge": "log(Volume) ~ Girth * Height", "validate": False}
+    glmflow.analyse(spec, dataset("trees")).save(tmp_path)
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert html.index("Some averaged coefficients mislead") < html.index('id="ranking"')
+    assert "in an interaction but not centred" in html
+
+
+def test_predictions_are_shown(written, tmp_path):
+    (tmp_path / "new.csv").write_text("Eth\nA\nN\n")
+    html = written(family="poisson", models={"m": "Days ~ Eth"}, predict=str(tmp_path / "new.csv"))(
+        "report.html"
+    )
+    # R: tapply(MASS::quine$Days, MASS::quine$Eth, mean) is 21.23188, 12.18182
+    assert re.search("21.23.*12.18", html.partition('id="predictions"')[2].partition("</section>")[0], re.S)
+    assert str(tmp_path) not in html
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (
+            {"formula": "Days ~ Eth * Sex", "family": "negbin"},
+            ["Days∼NegBin(μ,θ)", "log(μ)=β0+β1·[Eth = N]+β2·[Sex = M]+β3·[Eth = N]·[Sex = M]"],
+        ),
+        (
+            {"formula": "Days ~ 1", "family": "poisson", "zero_inflation": "~ Sex"},
+            ["Days=0 with probability π,else∼Poisson(μ)", "log(μ)=β0", "logit(π)=γ0+γ1·[Sex = M]"],
+        ),
+        (
+            {"formula": "Days ~ 1", "dispersion": "~ Sex"},
+            ["Days∼Normal(μ,σ)", "μ=β0", "log(σ)=δ0+δ1·[Sex = M]"],
+        ),
+        ({"formula": "Days ~ (1 | Age)"}, ["Days∼Normal(μ,σ)", "μ=β0+bAge", "bAge∼Normal(0,σ1)"]),
+        ({"formula": "Age ~ Sex", "family": "ordinal"}, ["logit(P(Age≤j))=αj−β1·[Sex = M]"]),
+    ],
+)
+def test_equations(written, model, expected):
+    assert equation_of(written(models={"m": model})("report.html")) == expected
+
+
+def test_every_family_has_an_equation():
+    assert {family.name for family in FAMILIES.values()} == {*equations.FAMILIES, "ordinal"}
+
+
+def test_the_tables_agree_in_every_format(written):
+    read = written(family="negbin", models={"a_b": "Days ~ Eth + Age"}, report={"labels": {"Eth": "R&D"}})
+    # R: logLik(MASS::glm.nb(Days ~ Eth + Age, MASS::quine)) is -547.900602
+    assert all("547.90" in read(f"paper/{name}") for name in ("selection.tex", "selection.md", "tables.html"))
+    assert r"R\&D: N" in read("paper/coefficients.tex")
+    assert "<td>R&D: N</td>" in unescape(read("paper/tables.html"))
+    assert not re.search("<(div|span|code)", read("paper/tables.html"))
+
+
+def test_users_text_stays_text_in_latex_and_markdown():
+    assert latex(r"\input{x} 5% $ [a]") == r"\textbackslash{}input\{x\} 5\% \$ {[}a{]}"
+    assert markdown(say("{a} {b}", a="*<b>*", b=Name("`x`"))) == r"\*\<b\>\* `` `x` ``"
+    assert r"| (1 \| g) x |" in markdown_table(Table("T", [Column("Formula", ["(1 | g)\nx"], "text")]))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("x1", "Mass"),
+        ("x10", "x10"),
+        ("fb:x1", "Site: b × Mass"),
+        ("x1:z", "Mass × z"),
+        ("f10:30", "Site: 10:30"),
+        ("log(x1)", "log(Mass)"),
+        ("fish", "fish"),
+    ],
+)
+def test_labels_apply_inside_terms(name, expected):
+    labels = Labels(
+        {"x1": "Mass", "f": "Site", "log": "Logs"}, {"x1", "x10", "f"}, {"x10", "fb:x1", "f10:30"}
+    )
+    assert str(labels.of(name)) == expected
