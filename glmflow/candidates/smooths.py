@@ -8,7 +8,8 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.candidates.smooth_calls import SmoothCall, read_call
-from glmflow.engine.smooth.curves import Curves, build_curves, distinct_points
+from glmflow.engine.smooth.curves import Curves, build_curves
+from glmflow.engine.smooth.points import distinct_points
 from glmflow.errors import refusal
 from glmflow.language.coding import MAX_COLUMNS
 from glmflow.language.deparse import deparse

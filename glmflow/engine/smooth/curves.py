@@ -31,13 +31,6 @@ class Curves:
         return np.vstack([points[: self.free], self.splines.at(points) - self.means[:, None]])
 
 
-def distinct_points(covariates: Array) -> tuple[Array, Index]:
-    """The distinct columns in order, and each row's place among them."""
-    keys = covariates[0] if len(covariates) == 1 else covariates[0] + 1j * covariates[1]
-    distinct, position = np.unique(keys, return_inverse=True)
-    return np.array([distinct.real, distinct.imag][: len(covariates)]), position
-
-
 def build_curves(distinct: Array, position: Index, kind: str, k: int) -> tuple[Curves, Array]:
     """The basis, and its values in the rows. `kind` is "tp", "cr" or "cc".
 

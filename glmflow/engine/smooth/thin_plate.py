@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array
+from glmflow.engine.smooth.points import equal_cells
 from glmflow.engine.smooth.splines import CubicSplines
 
 MOST_KNOTS = 2000  # up to here every distinct point is a knot, as in mgcv
@@ -95,17 +96,6 @@ def _plate_kernel(points: Array, knots: Array) -> Array:
 
 
 def _cell_centres(points: Array, least: int) -> Array:
-    """The centres of at least `least` cells of equal count, made by halving each along its longest side.
-
-    They stand for all the points better than a larger random sample does, and need no seed.
-    """
-    cells = [points]
-    while len(cells) < least and 2 * len(cells) <= points.shape[1]:
-        halves = []
-        for cell in cells:
-            if len(cell) > 1:
-                cell = cell[:, np.argsort(cell[np.argmax(np.ptp(cell, axis=1))], kind="stable")]
-            halves += [cell[:, : cell.shape[1] // 2], cell[:, cell.shape[1] // 2 :]]
-        cells = halves
-    sizes = np.array([cell.shape[1] for cell in cells])
-    return np.asarray(np.add.reduceat(np.hstack(cells), np.cumsum(sizes) - sizes, axis=1) / sizes)
+    """They stand for all the points better than a larger random sample does, and need no seed."""
+    cells = equal_cells(points, least)
+    return np.array([np.bincount(cells, coordinate) for coordinate in points]) / np.bincount(cells)

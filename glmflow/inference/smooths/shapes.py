@@ -1,0 +1,67 @@
+"""A smooth's shape on the link scale: a curve with its band and partial residuals, or a map."""
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.families.base import Glm
+from glmflow.inference.smooths.fitted import FittedSmooth, Working
+from glmflow.inference.smooths.significance import residual_df
+from glmflow.inference.wald import critical_value
+
+CURVE_POINTS = 100
+MAP_SIDE = 40
+TOO_FAR = 0.1  # of the map's side: further than this from any row, nothing is drawn
+MOST_POINTS = 400
+
+Cells = dict[str, Array]
+
+
+def curve(one: FittedSmooth, confidence: float) -> Cells:
+    x = np.linspace(one.covariates.min(), one.covariates.max(), max(CURVE_POINTS, 3 * one.smooth.call.k))
+    values = one.smooth.at(x[None]).T
+    estimate = values @ one.model.x[one.columns]
+    std_error = np.linalg.norm(values @ one.model.root[one.columns], axis=1)
+    reach = critical_value(confidence, residual_df(one.model)) * std_error
+    return {"x": x, "estimate": estimate, "conf_low": estimate - reach, "conf_high": estimate + reach}
+
+
+def partial_residuals(one: FittedSmooth, rows: Working) -> Cells:
+    """The curve plus the working residuals, pooled over `rows` neighbours where one row says too little."""
+    family, order = one.model.family, np.argsort(one.covariates[0], kind="stable")
+    own = one.rows[order]
+    # Observed curvature can be near zero in any row, which would throw its residual far away.
+    weights = rows.weights[own] if isinstance(family, Glm) else np.full(len(own), rows.weights[own].mean())
+    weights = weights * one.multiplier[own] ** 2
+    pooled = len(own) / MOST_POINTS
+    scaled = one.smooth.call.by is not None and one.smooth.level is None
+    if family.support.measure != "density" or scaled:
+        pooled = max(pooled, min(len(own) / 20, 10 if scaled else 2 / max(float(np.median(weights)), 0.1)))
+    size = int(np.ceil(pooled))
+    pools = np.arange(len(own)) * (len(own) // size) // len(own)
+    x = np.bincount(pools, one.covariates[0, order]) / np.bincount(pools)
+    with np.errstate(all="ignore"):
+        residuals = np.bincount(pools, rows.scores[own] * one.multiplier[own]) / np.bincount(pools, weights)
+    fitted = one.model.x[one.columns] @ one.smooth.at(x[None])
+    return {"x": x, "y": fitted + residuals, "rows": np.full(len(x), float(size))}
+
+
+def surface(one: FittedSmooth) -> Cells:
+    """Its value at the centres of a grid's cells, missing where no row is near."""
+    low, side = one.covariates.min(axis=1, keepdims=True), np.ptp(one.covariates, axis=1, keepdims=True)
+    side = np.where(side > 0, side, 1)
+    grid = np.indices((MAP_SIDE, MAP_SIDE)).reshape(2, -1)
+    occupied = np.zeros((MAP_SIDE, MAP_SIDE), bool)
+    occupied[*np.minimum((one.covariates - low) / side * MAP_SIDE, MAP_SIDE - 1).astype(int)] = True
+    reach = round(TOO_FAR * MAP_SIDE)
+    disc = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) <= reach
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(occupied, reach), disc.shape)
+    near = (windows & disc).any(axis=(2, 3)).ravel()
+    centres = low + side * (grid + 0.5) / MAP_SIDE
+    estimate = one.model.x[one.columns] @ one.smooth.at(centres)
+    return {"x": centres[0], "y": centres[1], "estimate": np.where(near, estimate, np.nan)}
+
+
+def sites(one: FittedSmooth) -> Cells:
+    """Where the rows lie on a map, thinned."""
+    x, y = one.covariates[:, :: 1 + len(one.rows) // (2 * MOST_POINTS)]
+    return {"x": x, "y": y, "rows": np.ones(len(x))}

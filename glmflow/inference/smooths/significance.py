@@ -1,0 +1,100 @@
+"""Whether each smooth differs from zero, as `summary.gam` tests it. The smoothness is taken as known."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.inference.model import FittedModel
+from glmflow.inference.smooths.fitted import FittedSmooth
+from glmflow.inference.smooths.quadratic_forms import upper_tail
+
+NEGLIGIBLE = 1e-14  # of the largest eigenvalue
+
+
+class Test(NamedTuple):
+    reference_df: float
+    chisq: float
+    p_value: float
+
+
+def residual_df(model: FittedModel) -> float:
+    """Infinite unless the dispersion is estimated."""
+    if not model.problem.estimates_dispersion:
+        return np.inf
+    used = (
+        model.fit.extras["mean_df"][0]
+        if "mean_df" in model.fit.extras
+        else model.mask[model.block.mean].sum()
+    )
+    return float(len(model.problem.y) - used)
+
+
+def tests_of(smooths: list[FittedSmooth], weights: Array) -> list[Test]:
+    """For all the smooths of one model, whose rows have these working weights."""
+    model = smooths[0].model
+    precisions = np.zeros(model.problem.size)
+    for one in smooths:
+        # The edf is the count of columns less the precision times their variances.
+        if (variance := np.sum(model.root[one.penalised] ** 2)) > 0:
+            precisions[one.penalised] = (len(one.penalised) - one.penalised_edf) / variance
+    df = max(1.0, np.round(residual_df(model)))
+    return [_test(one, precisions, weights, df) for one in smooths]
+
+
+def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Test:
+    columns, root = one.columns[one.kept], one.model.root
+    if not (len(columns) and one.finite):
+        return Test(np.nan, np.nan, np.nan)
+    across = root[columns] @ root.T
+    covariance, from_prior = across[:, columns], (across * precisions) @ across.T
+    estimates = one.model.x[columns]
+    if not covariance.any():
+        return Test(0, 0, 1)
+    collapsed = np.count_nonzero(covariance.diagonal() == 0)
+    rank = max(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal(), 0)
+    if not one.smooth.free:
+        return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
+    values = one.smooth.values[one.kept]
+    sizes, directions = np.linalg.eigh((values * weights) @ values.T)
+    to_curve = np.sqrt(np.maximum(sizes, 0))[:, None] * directions.T
+    return Test(rank, *_wald(to_curve @ estimates, to_curve @ covariance @ to_curve.T, rank, df))
+
+
+def _wald(curve: Array, covariance: Array, rank: float, df: float) -> tuple[float, float]:
+    """Wald's test with an inverse of fractional rank.
+
+    Wood (2013), On p-values for smooth components of an extended generalized additive model,
+    Biometrika 100, 221-228.
+    """
+    variances, directions = np.linalg.eigh(covariance)
+    resolved = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1]
+    if not len(resolved):
+        return np.nan, np.nan
+    z = curve @ directions[:, resolved] / np.sqrt(variances[resolved])
+    whole, part = divmod(float(np.clip(rank, 1, len(z))), 1)
+    whole = int(whole)
+    if not part:
+        chisq = float(z[:whole] @ z[:whole])
+        return chisq, upper_tail(chisq, np.ones(whole), df)
+    chisq = float(z[:whole] @ z[:whole] + part * z[whole] ** 2)
+    # The cross term has an arbitrary sign, so both are tried.
+    cross = np.sqrt(2 * part * (1 - part)) * z[whole - 1] * z[whole]
+    spread = np.sqrt(1 - part**2)
+    weights = np.r_[np.ones(whole - 1), (1 + part + spread) / 2, (1 + part - spread) / 2]
+    return chisq, (upper_tail(chisq + cross, weights, df) + upper_tail(chisq - cross, weights, df)) / 2
+
+
+def _as_random_effect(
+    estimates: Array, covariance: Array, from_prior: Array, df: float
+) -> tuple[float, float]:
+    """For a smooth that its penalty can remove whole.
+
+    Wood (2013), A simple test for random effects in regression models, Biometrika 100, 1005-1010.
+    """
+    variances, directions = np.linalg.eigh(covariance)
+    resolved = variances > NEGLIGIBLE * variances[-1]
+    whiten = directions[:, resolved] / np.sqrt(variances[resolved])
+    chisq = float(np.sum((estimates @ whiten) ** 2))
+    weights = np.linalg.eigvalsh(whiten.T @ (covariance - from_prior) @ whiten)
+    return chisq, upper_tail(chisq, weights[weights > 0], df)

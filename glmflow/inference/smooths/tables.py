@@ -1,0 +1,102 @@
+"""The table `smooths`, its checks, and the details that the report draws."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from glmflow.inference.model import FittedModel, with_roots
+from glmflow.inference.smooths import shapes
+from glmflow.inference.smooths.checks import basis_sizes, level_means
+from glmflow.inference.smooths.fitted import FittedSmooth, smooths_of, working
+from glmflow.inference.smooths.significance import Test, tests_of
+from glmflow.inference.study import Study, Tables
+from glmflow.language.deparse import deparse
+
+MODELS_AT_ONCE = 128
+
+
+def tables_of(study: Study) -> Tables:
+    rows = {model.number: _rows(model) for model in _tabled_models(study)}
+    table = pd.DataFrame([row for number in study.tabled for row in rows.get(number, ())])
+    if table.empty:
+        return Tables()
+    findings, terms = [], []
+    drawn: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for model in study.detailed:
+        if not (smooths := smooths_of(model)):
+            continue
+        at_fit = working(model)
+        found = (*basis_sizes(smooths, at_fit), *level_means(smooths))
+        findings += [{"model": model.name, **finding._asdict()} for finding in found]
+        for one in (one for one in smooths if one.finite and len(one.rows)):
+            if len(one.covariates) == 1:
+                shape = {"smooth_curves": shapes.curve(one, study.spec.confidence)}
+                shape["smooth_points"] = shapes.partial_residuals(one, at_fit)
+            else:
+                shape = {"smooth_maps": shapes.surface(one), "smooth_points": shapes.sites(one)}
+            for name, cells in shape.items():
+                drawn[name].append(pd.DataFrame({"panel": len(terms), **cells}))
+            terms.append({"panel": len(terms), **_panel(one)})
+    tables, details = {"smooths": table}, {name: pd.concat(frames) for name, frames in drawn.items()}
+    if findings:
+        tables["checks"] = pd.DataFrame(findings)
+    if terms:
+        details["smooth_panels"] = pd.DataFrame(terms)
+    details["smooth_method"] = pd.DataFrame({"chosen": _ways_of_choosing(study)}, dtype=str)
+    return Tables(tables, {name: frame.reset_index(drop=True) for name, frame in details.items()})
+
+
+def _ways_of_choosing(study: Study) -> list[str]:
+    """How smoothness was estimated: "reml", "marginal" or "bayes"."""
+    blocks = (block for block in study.comparison.blocks if block.problem.penalised)
+    return sorted(
+        {"bayes" if b.method == "bayes" else "marginal" if b.context.marginal else "reml" for b in blocks}
+    )
+
+
+def _tabled_models(study: Study) -> Iterator[FittedModel]:
+    """Those that have smooths. Covariances that were not kept are made again, a batch at a time."""
+    comparison, by_block = study.comparison, defaultdict(dict[int, int])
+    for number in study.tabled[study.ranking.usable[study.tabled]].tolist():
+        index, member = comparison.locate(number)
+        if any(coded.smooths for coded in comparison.blocks[index].layout(member)):
+            by_block[index][member] = number
+    for index, numbers in by_block.items():
+        block = comparison.blocks[index]
+        for members in np.split(
+            np.array(sorted(numbers)), range(MODELS_AT_ONCE, len(numbers), MODELS_AT_ONCE)
+        ):
+            fits = with_roots(study.ranking, index, members)
+            for i, member in enumerate(members.tolist()):
+                number, fit = numbers[member], fits.take(slice(i, i + 1))
+                yield FittedModel(comparison.name_of(number), number, block, member, fit, comparison.sample)
+
+
+def _rows(model: FittedModel) -> list[dict[str, object]]:
+    smooths = smooths_of(model)
+    if model.draws is None:
+        tests = tests_of(smooths, working(model).weights)
+    else:
+        tests = [Test(np.nan, np.nan, np.nan)] * len(smooths)
+    return [
+        {
+            "model": model.name,
+            "term": one.smooth.label,
+            "basis": one.smooth.call.kind,
+            "k": one.smooth.call.k,
+            "edf": one.edf,
+            "max_edf": int(one.kept.sum()),
+            **test._asdict(),
+        }
+        for one, test in zip(smooths, tests, strict=True)
+    ]
+
+
+def _panel(one: FittedSmooth) -> dict[str, object]:
+    call = one.smooth.call
+    x, y = (*map(deparse, call.covariates), "")[:2]
+    by = "" if call.by is None else deparse(call.by)
+    level = "" if one.smooth.level is None else one.smooth.label.removeprefix(f"{call.label}:{by}")
+    return {"model": one.model.name, "term": one.smooth.label, "x": x, "y": y, "by": by, "level": level}
