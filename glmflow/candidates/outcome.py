@@ -156,7 +156,7 @@ class _Reader:
             )
         alphabetical = list(factor.levels) == sorted(factor.levels, key=sort_key)
         in_words = not factor.logical and None in map(label_number, factor.levels)
-        if alphabetical and in_words and not getattr(self.candidate, "order_is_given", True):
+        if alphabetical and in_words and not self.candidate.order_is_given:
             raise refusal(
                 f"`{self.label}` has the classes {some_levels(factor.levels)}, but their order is not given.",
                 "List them from lowest to highest under `data.factors`, as in `cover: [low, medium, high]`.",
@@ -171,7 +171,7 @@ class _Reader:
         levels = whole.levels if len(factor.levels) == 1 and isinstance(whole, Factor) else factor.levels
         if len(levels) != 2:
             raise refusal(
-                f"the response `{self.label}` has the levels {some_levels(levels)}, but a binomial needs two.",
+                f"the response `{self.label}` has the levels {some_levels(levels)}, but a binomial has two.",
                 f'Name the success, as in `I({self.label} == "{levels[-1]}")`, or use `family: ordinal`.',
                 excerpt=self.candidate.left.excerpt,
             )

@@ -13,6 +13,7 @@ from glmflow.engine.surface import Surface
 from glmflow.families.base import Glm
 
 VANISHED = 1e4  # information within this multiple of the least resolvable gain is none
+MOVES = 1e-3  # of the largest entry in a direction
 EXACT_DISPERSION = 1e-18  # of the response's own
 
 
@@ -38,12 +39,11 @@ def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Ar
         roots[doubtful], limits[doubtful], is_maximum = split_limits(
             _design_gram(problem), sums.information[doubtful], masks[doubtful], VANISHED * floor[doubtful]
         )
-        moved = np.abs(limits).max(axis=2) > 1e-3
+        moved = np.abs(limits).max(axis=2) > MOVES
         endings[np.flatnonzero(doubtful)[is_maximum]] = Ending.CONVERGED
         endings[(endings == Ending.CONVERGED) & moved.any(axis=1)] = Ending.BOUNDARY
-        endings[(endings == Ending.BOUNDARY) & moved[:, problem.predictors[0].slots].any(axis=1)] = (
-            Ending.SEPARATED
-        )
+        ran = np.flatnonzero((endings == Ending.BOUNDARY) & moved[:, problem.predictors[0].slots].any(axis=1))
+        endings[ran[_mean_runs_alone(problem, limits[ran])]] = Ending.SEPARATED
     endings[maxima.on_edge[members] & converged] = Ending.EDGE
     if problem.estimates_dispersion:
         rescale, exact = _pearson_over_fitted_dispersion(surface, x, members)
@@ -68,6 +68,16 @@ def split_limits(gram: Array, information: Array, masks: Mask, least: Array) -> 
     roots = directions * (informed / np.sqrt(np.where(informed, values, 1)))[:, None, :]
     limits = directions * (~informed / np.maximum(np.abs(directions).max(axis=1), 1e-300))[:, None, :]
     return roots, limits, values.min(axis=1) > -least
+
+
+def _mean_runs_alone(problem: Problem, limits: Array) -> Mask:
+    """A mean that only follows an own parameter to its limit, as a truncated count's may, is not separated."""
+    family = problem.likelihood.family
+    own = problem.predictors[1 : 1 + len(family.parameters)]
+    if problem.plain or family.has_thresholds or not (own and len(limits)):
+        return np.ones(len(limits), bool)
+    with_mean, without = (limits[:, first : own[-1].slots.stop] for first in (0, own[0].first))
+    return np.asarray(np.linalg.matrix_rank(with_mean, MOVES) > np.linalg.matrix_rank(without, MOVES))
 
 
 def _design_gram(problem: Problem) -> Array:

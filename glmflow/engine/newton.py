@@ -10,12 +10,14 @@ from glmflow.engine import starts
 from glmflow.engine.climb import Proposal, Summit, climb
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.scouts import in_doubt, may_spike, scouts, searched
 from glmflow.engine.surface import Derive, Surface
 from glmflow.families.base import Derivatives
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
 TOLERANCE = 1e-6
+SCOUT_TOLERANCE = 1e-3
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 MEMBERS_AT_ONCE = 512
 BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
@@ -39,7 +41,13 @@ def maximise(surface: Surface) -> Maxima:
         members = everyone[~best.converged] if problem.likelihood.unimodal else everyone
         if len(members):
             start = starts.nearest_coefficients(problem, batch, guess)[members]
-            _keep_better(best, ascend(surface, start, members), members)
+            _keep_better(problem, best, ascend(surface, start, members), members)
+    if searched(problem):
+        usual = starts.nearest_coefficients(problem, batch, guesses[0])
+        for first in range(0, len(batch), MEMBERS_AT_ONCE):
+            members = everyone[first : first + MEMBERS_AT_ONCE]
+            if len(members := members[in_doubt(surface, best, members)]):
+                _scout(surface, best, usual[members], members)
     on_edge = np.zeros(len(batch), bool)
     if problem.likelihood.side:
         members = everyone[~best.converged | _touches_edge(surface, best.x, everyone)]
@@ -49,16 +57,40 @@ def maximise(surface: Surface) -> Maxima:
     return Maxima(best, on_edge)
 
 
+def _scout(surface: Surface, best: Summit, usual: Array, members: Index) -> None:
+    """Climb roughly from many starts at once, and finish the climb of each member's most promising."""
+    problem = surface.problem
+    mean = problem.predictors[0].slots
+    settled = best.converged[members] & (np.abs(best.x[members, mean]).max(axis=1, initial=0) < 10)
+    usual[settled, mean] = best.x[members[settled], mean]
+    tried = scouts(surface, usual, members)
+    rough = ascend(surface, np.concatenate(tried), np.tile(members, len(tried)), rough=SCOUT_TOLERANCE)
+    values = np.where(rough.converged, rough.value, -np.inf).reshape(len(tried), -1)
+    winners = values.argmax(axis=0) * len(members) + np.arange(len(members))
+    hopeful = ~best.converged[members] | (values.max(axis=0) > best.value[members] + 1e-6)
+    if hopeful.any():
+        _keep_better(
+            problem, best, ascend(surface, rough.x[winners[hopeful]], members[hopeful]), members[hopeful]
+        )
+
+
 def ascend(
-    surface: Surface, start: Array, members: Index, derive: Derive | None = None, tolerance: float = TOLERANCE
+    surface: Surface,
+    start: Array,
+    members: Index,
+    derive: Derive | None = None,
+    tolerance: float = TOLERANCE,
+    rough: float = 0,
 ) -> Summit:
-    """Climb from `start`, which has a row for each of `members`."""
+    """Climb from `start`, which has a row for each of `members`. A gain under `rough` ends any climb."""
 
     def evaluate(x: Array, climbing: Index) -> Proposal:
         chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
         proposals = [_propose(surface, x[chunk], members[climbing[chunk]], derive) for chunk in chunks]
         value, step, gain, floor = map(np.concatenate, zip(*proposals, strict=True))
-        return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
+        return Proposal(
+            value, step, gain, np.clip(floor, rough * surface.scale, max(rough, tolerance) * surface.scale)
+        )
 
     return climb(evaluate, start, tolerance * surface.scale, exact=not surface.problem.likelihood.side)
 
@@ -82,11 +114,12 @@ def _unstarted(batch: Batch) -> Summit:
     )
 
 
-def _keep_better(best: Summit, other: Summit, members: Index) -> None:
-    """A higher value wins; between values that are the same, a converged one does."""
+def _keep_better(problem: Problem, best: Summit, other: Summit, members: Index) -> None:
+    """A higher value wins. A converged one does if they are the same, or if the other may be a spike."""
+    same = 1e300 if may_spike(problem) else 1e-4
     lead = other.value - best.value[members]
     margin = np.where(
-        other.converged == best.converged[members], 1e-7, np.where(other.converged, -1e-4, 1e-4)
+        other.converged == best.converged[members], 1e-7, np.where(other.converged, -same, same)
     )
     better = lead > margin
     for kept, found in zip(best, other, strict=True):
@@ -107,8 +140,8 @@ def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
     if not anchor.converged[0]:
         return None
     information = surface.sums(anchor.x, only).information[0]
-    mean = problem.predictors[0].slots
-    if anchor.drifting[0] and np.abs(anchor.x[0, mean]).max(initial=0) > 10:
+    varying = np.r_[tuple(p.slots for p in problem.predictors if not p.constant)]
+    if anchor.drifting[0] and np.abs(anchor.x[0, varying]).max(initial=0) > 10:
         return None  # a separated fit says nothing of its subsets
     return starts.from_anchor(problem, batch, anchor.x[0], information)
 

@@ -32,7 +32,7 @@ def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Arra
     """Each member's maximum under the quadratic approximation at the largest model's, `anchor`."""
     constant = np.zeros(problem.size, bool)
     for predictor in problem.predictors:
-        constant[predictor.slots] = predictor.constant
+        constant[predictor.slots] = predictor.constant and not problem.likelihood.family.has_thresholds
     x = np.where(batch.masks, anchor, batch.fixed_values())
     pull = (anchor - x) @ information
     return x + solve(inverse_root(information[None], batch.masks & ~constant)[0], pull)
@@ -41,8 +41,9 @@ def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Arra
 def off_boundaries(problem: Problem, batch: Batch, start: Array, guess: list[Array]) -> Array:
     """`start`, with any own parameter that sits at a limit brought back to where the likelihood slopes."""
     start = np.where(batch.masks, start, batch.fixed_values())
+    has_limits = not (problem.estimates_dispersion or problem.likelihood.family.has_thresholds)
     for k, predictor in enumerate(problem.predictors):
-        if predictor.constant and not problem.estimates_dispersion:
+        if predictor.constant and has_limits:
             values = start[:, predictor.slots]
             inside = np.clip(values, guess[k] - OWN_RANGE, guess[k] + OWN_RANGE)
             start[:, predictor.slots] = np.where(batch.masks[:, predictor.slots], inside, values)

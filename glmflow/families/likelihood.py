@@ -10,6 +10,8 @@ from glmflow.families.base import Derivatives, Family, Glm
 from glmflow.families.links import LINKS, Curve, Link, Power, Scale, from_scale
 from glmflow.families.response import Response
 
+AT_LIMIT = 100  # a dispersion formula may carry some rows so far that the parameter would overflow
+
 
 @dataclass(frozen=True)
 class Likelihood:
@@ -42,7 +44,10 @@ class Likelihood:
 
     def _convert(self, eta: tuple[Array, ...]) -> tuple[list[Array], dict[int, Curve]]:
         curves = {k: link.to_scale(scale, eta[k]) for k, (link, scale) in self._chained.items()}
-        return [curves[k][0] if k in curves else x for k, x in enumerate(eta)], curves
+        s = [curves[k][0] if k in curves else x for k, x in enumerate(eta)]
+        if self.family.parameters and np.shape(s[1])[-1:] > (1,) and not self.family.has_thresholds:
+            s[1] = np.clip(s[1], -AT_LIMIT, AT_LIMIT)
+        return s, curves
 
     def derivatives(self, y: Response, *eta: Array) -> Derivatives:
         s, curves = self._convert(eta)

@@ -121,8 +121,8 @@ class Hurdle(ZeroPart):
 
     def __init__(self, base: Family) -> None:
         super().__init__(base)
-        self.unimodal_links = base.unimodal_links
         self.truncates = base.support.measure == "probability"
+        self.unimodal_links = () if self.truncates and base.parameters else base.unimodal_links
         if not self.truncates:
             self.support = replace(
                 base.support,

@@ -6,10 +6,11 @@ import pyarrow as pa
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.meaning import METHOD_MODELS
-from glmflow.candidates.random_effects import random_notes
+from glmflow.candidates.random_effects import random_notes, singular_terms
 from glmflow.candidates.subsets import Subsets
 from glmflow.engine.columns import distinct_rows
 from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.scouts import may_spike
 from glmflow.selection.ranking import Ranking
 
 STATUSES = {
@@ -54,7 +55,8 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     endings = fits.endings[odd, None] == np.arange(len(Ending))
     infinite = np.isinf(fits.variances[odd])
     rises = (infinite & (fits.coefficients[odd] > 0))[:, block.mean.stop :]
-    position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], infinite, rises])[1]
+    singular = singular_terms(block.problem, fits.take(odd))
+    position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], infinite, rises, singular])[1]
     kind = np.zeros(len(block), np.intp)
     kind[odd] = position + 1
     examples = np.zeros(kind.max() + 1, np.intp)
@@ -63,10 +65,7 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
 
 
 def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) -> str | None:
-    parts, terms, columns = block.reported(member)
-    names = [term if part == "mean" else f"{term} ({part})" for part, term in zip(parts, terms, strict=True)]
-    infinite = [name for name, j in zip(names, columns, strict=True) if np.isinf(fits.variances[member, j])]
-    aliased = [name for name, j in zip(names, columns, strict=True) if not fits.masks[member, j]]
+    infinite, aliased = _without_estimates(block, fits, member)
     transform = block.outcome.transform
     sentences = [
         "The small-sample correction needs at least two more rows than parameters."
@@ -81,9 +80,24 @@ def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) 
     return " ".join(sentence for sentence in sentences if sentence) or None
 
 
+def _without_estimates(block: Block, fits: Fits, member: int) -> tuple[list[str], list[str]]:
+    """The names of the infinite coefficients, and of the aliased."""
+    listed = sum(len(coded.columns) for coded in block.layout(member)) + fits.masks.shape[1] - block.mean.stop
+    if int(fits.endings[member]) == Ending.CONVERGED and np.count_nonzero(fits.masks[member]) == listed:
+        return [], []
+    parts, terms, columns = block.reported(member)
+    names = [term if part == "mean" else f"{term} ({part})" for part, term in zip(parts, terms, strict=True)]
+    infinite = [name for name, j in zip(names, columns, strict=True) if np.isinf(fits.variances[member, j])]
+    return infinite, [name for name, j in zip(names, columns, strict=True) if not fits.masks[member, j]]
+
+
 def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
-    family, link = block.candidate.family, block.candidate.likelihood.link.name
-    match fits.endings[member]:
+    if block.method == "bayes":
+        from glmflow.selection.loo import sampling_note
+
+        return sampling_note(fits, member)
+    link = block.likelihood.link.name
+    match int(fits.endings[member]):
         case Ending.BOUNDARY:
             return _boundary_note(block, fits, member, infinite)
         case Ending.EDGE:
@@ -93,10 +107,10 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
                 f"The likelihood is its limit.{_firth_advice(block)}"
             )
-        case Ending.NOT_CONVERGED if family.spikes:
+        case Ending.NOT_CONVERGED if may_spike(block.problem):
             return (
-                f"The search found no maximum: the {family.name} density can grow without bound on "
-                "tied or whole values, or on very few rows. Try another family, or fewer terms."
+                "The search found no maximum. This likelihood can grow without bound on tied or whole "
+                "values, or on very few rows. Try another family, or fewer terms."
             )
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try fewer terms, or the family's default link."

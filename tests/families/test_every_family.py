@@ -1,5 +1,7 @@
 """One suite for every family and link. A new family joins it by being in `FAMILIES`."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,32 +10,65 @@ from scipy import integrate, special
 
 import glmflow
 from glmflow.families import FAMILIES
+from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.response import Response
 from glmflow.families.special import log_rising_ratio, trigamma
+from glmflow.families.zeros import Hurdle, Inflated
+
+TRIALS = 7.0
+
+
+def variants(kind, link):
+    """The family alone, and inside each zero part that it takes."""
+    family = kind()
+    if family.has_thresholds:
+        return [kind("abcd", LINKS[link])]
+    if family.quasi:
+        return [family]
+    discrete, trials = family.support.measure == "probability", family.weights_are == "trials"
+    hurdle = (discrete and not trials) or not family.support.holds(np.zeros(1))[0]
+    return [family, *[Inflated(family)] * discrete, *([Hurdle(family)] if hurdle else [])]
+
+
+def label(family):
+    return f"{type(family).__name__.lower()}-{family.name}" if "zero" in family.parts else family.name
+
 
 CLASSES = list(dict.fromkeys(FAMILIES.values()))
-families = pytest.mark.parametrize("family", [c() for c in CLASSES], ids=lambda family: family.name)
-likelihoods = pytest.mark.parametrize(
-    "likelihood",
-    [Likelihood(c(), LINKS[link]) for c in CLASSES for link in c.links],
-    ids=lambda likelihood: f"{likelihood.family.name}-{likelihood.link.name}",
-)
-TRIALS = 7.0
+ZERO_LINKS = itertools.cycle(("logit", "probit", "cloglog"))
+LIKELIHOODS = [
+    Likelihood(family, LINKS[link], LINKS[next(ZERO_LINKS)])
+    for kind in CLASSES
+    for link in kind.links
+    for family in variants(kind, link)
+]
+families = pytest.mark.parametrize("family", [f for c in CLASSES for f in variants(c, c.links[0])], ids=label)
+
+
+def each(likelihoods):
+    return pytest.mark.parametrize(
+        "likelihood", likelihoods, ids=lambda one: f"{label(one.family)}-{one.link.name}"
+    )
+
+
+def parts(family):
+    return [np.array([0.4 + 0.7 * k if part != "zero" else -0.6]) for k, part in enumerate(family.parts)]
 
 
 def simulate(likelihood, rows, seed=1):
     """A response, the predictors that made it, and the covariate of the mean."""
     rng, family = np.random.default_rng(seed), likelihood.family
     x = rng.uniform(size=rows)
-    low, high = likelihood.link.forward(np.array([0.2, 0.7] if family.scale == "logit" else [2.0, 5.0]))
-    eta = [low + (high - low) * x, *(np.array([0.4]) for _ in family.parameters)]
+    is_chance = family.scale == "logit" or family.has_thresholds
+    low, high = likelihood.link.forward(np.array([0.2, 0.7] if is_chance else [2.0, 5.0]))
+    eta = [low + (high - low) * x, *parts(family)]
     blank = Response(np.zeros(rows), np.full(rows, TRIALS) if family.weights_are == "trials" else None)
     return blank.with_values(family.draw(rng, blank, *likelihood.scales(*eta))), eta, x
 
 
-@likelihoods
+@each(LIKELIHOODS)
 def test_derivatives_agree_with_differences(likelihood):
     y, eta, _ = simulate(likelihood, 40)
     exact, h = likelihood.derivatives(y, *eta), 1e-6
@@ -49,24 +84,41 @@ def test_derivatives_agree_with_differences(likelihood):
             )
 
 
+@each(LIKELIHOODS)
+def test_a_batch_gives_what_its_members_give_alone(likelihood):
+    (y, eta, _), (other, _, _) = simulate(likelihood, 30), simulate(likelihood, 30, seed=2)
+    members = [(y, eta), (other, [e * 1.1 for e in eta])]
+    both = y.with_values(np.array([y.values, other.values]))
+    together = likelihood.derivatives(both, *map(np.array, zip(*(own for _, own in members), strict=True)))
+    for row, (response, own) in zip(together.loglik, members, strict=True):
+        np.testing.assert_allclose(row, likelihood.derivatives(response, *own).loglik, rtol=1e-10)
+
+
 def one_row(family):
-    s = [np.array([0.3]), *(np.array([0.4]) for _ in family.parameters)]
-    return s, lambda values: Response(
-        values, np.full(len(values), TRIALS) if family.weights_are == "trials" else None
+    """Its predictors, a maker of responses, and a value well inside its support."""
+    trials = family.weights_are == "trials"
+    return (
+        [np.array([0.3]), *parts(family)],
+        lambda values: Response(values, np.full(len(values), TRIALS) if trials else None),
+        2.0 if family.support.holds(np.array([2.0]))[0] else 0.4,
     )
 
 
 def expectation(family, function, upto=np.inf):
-    s, response = one_row(family)
+    s, response, inside = one_row(family)
 
     def weighted(values):
         y = response(np.atleast_1d(values).astype(float))
         return function(y.observed) * np.exp(family.loglik(y, *s))
 
+    if family.has_thresholds:
+        return weighted(np.arange(1, min(upto, len(family.levels)) + 1)).sum()
     if family.support.measure == "probability":
         return weighted(np.arange(min(upto, TRIALS if family.weights_are == "trials" else 400) + 1)).sum()
     lowest = -np.inf if family.support.holds(np.array([-1.0]))[0] else 0
-    return integrate.quad(lambda value: weighted(value)[0], lowest, upto)[0]
+    highest = min(upto, 1 if inside < 1 else np.inf)
+    at_zero = weighted(0)[0] if family.support.measure == "mixed" else 0
+    return at_zero + integrate.quad(lambda value: weighted(value)[0], lowest, highest)[0]
 
 
 @families
@@ -75,10 +127,11 @@ def test_density_sums_or_integrates_to_one(family):
 
 
 @families
-def test_cdf_and_variance_follow_from_the_density(family):
-    s, response = one_row(family)
-    y, mean = response(np.array([2.0])), expectation(family, lambda value: value)
-    assert family.cdf(y, *s)[0] == pytest.approx(expectation(family, np.ones_like, upto=2), abs=1e-7)
+def test_cdf_mean_and_variance_follow_from_the_density(family):
+    s, response, inside = one_row(family)
+    y, mean = response(np.array([inside])), expectation(family, lambda value: value)
+    assert family.cdf(y, *s)[0] == pytest.approx(expectation(family, np.ones_like, upto=inside), abs=1e-7)
+    assert family.arithmetic_mean(*s)[0] == pytest.approx(mean, rel=1e-5)
     assert family.variance(y, *s)[0] == pytest.approx(
         expectation(family, lambda v: (v - mean) ** 2), rel=1e-5
     )
@@ -86,11 +139,11 @@ def test_cdf_and_variance_follow_from_the_density(family):
 
 @families
 def test_draws_follow_the_cdf(family):
-    (first, *own), response = one_row(family)
+    (first, *own), response, inside = one_row(family)
     draws = family.draw(np.random.default_rng(2), response(np.zeros(40_000)), np.repeat(first, 40_000), *own)
-    assert np.mean(draws <= 2) == pytest.approx(
-        family.cdf(response(np.array([2.0])), first, *own)[0], abs=0.01
-    )
+    for y in (response(np.array([value])) for value in (inside, draws.min())):
+        assert np.mean(draws <= y.values) == pytest.approx(family.cdf(y, first, *own)[0], abs=0.01)
+        assert np.mean(draws < y.values) == pytest.approx(family.cdf_below(y, first, *own)[0], abs=0.01)
 
 
 ORACLE_LINKS = {
@@ -101,7 +154,7 @@ ORACLE_LINKS = {
 }
 
 
-@likelihoods
+@each([one for one in LIKELIHOODS if isinstance(one.family, Glm)])
 @pytest.mark.filterwarnings("ignore::statsmodels.tools.sm_exceptions.DomainWarning")
 def test_estimates_agree_with_statsmodels(likelihood):
     y, _, x = simulate(likelihood, 400)
