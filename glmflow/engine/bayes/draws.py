@@ -1,0 +1,62 @@
+"""What follows from a posterior's draws: parameters as users know them, and each row's predictors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.engine.bayes.density import Draws
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Problem
+
+CELLS_AT_ONCE = 2**17
+
+
+def stored_draws(fits: Fits, member: int = 0, chosen: slice = slice(None)) -> Draws:
+    return Draws(*(fits.extras[name][member][chosen] for name in ("draws", "smooth_sds", "effect_draws")))
+
+
+def group_draws(problem: Problem, effects: Array) -> list[Array]:
+    """For each random effect, its (draws, levels, effects)."""
+    ends = np.cumsum([effect.levels * len(effect.columns) for effect in problem.random], dtype=np.intp)
+    return [
+        own.reshape(len(effects), -1, effect.levels).mT
+        for effect, own in zip(problem.random, np.split(effects, ends, axis=1), strict=False)
+    ]
+
+
+def slot_values(problem: Problem, draws: Draws) -> Array:
+    """(draws, slots), with own parameters on their usual scale, and sds and correlations for factors."""
+    values, family = np.c_[draws.coefficients, draws.smooth_sds], problem.likelihood.family
+    own = problem.predictors[1 : 1 + len(family.parameters)]
+    usual = family.own_values(*(values[:, predictor.first] for predictor in own))
+    for predictor, value in zip(own, usual.values(), strict=True):
+        if predictor.constant:
+            values[:, predictor.first] = value
+    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        factor, (k, j) = effect.factor(values[:, slots]), effect.entries
+        sds = np.linalg.norm(factor, axis=-1)
+        values[:, slots] = np.where(
+            k == j, sds[:, k], (factor @ factor.mT)[:, k, j] / (sds[:, k] * sds[:, j])
+        )
+    return np.asarray(values)
+
+
+def etas_of(problem: Problem, draws: Draws, rows: slice = slice(None)) -> list[Array]:
+    """Each (draws, rows), with every group's own effects."""
+    mean, *others = problem.etas(draws.coefficients, rows)
+    for effect, own in zip(problem.random, group_draws(problem, draws.effects), strict=True):
+        for k, column in enumerate(effect.columns):
+            mean += own[:, effect.codes[rows], k] * column[rows]
+    return [mean, *others]
+
+
+def pointwise_logliks(problem: Problem, draws: Draws) -> Iterator[Array]:
+    """(draws, some rows), until the rows run out."""
+    step, likelihood = max(1, CELLS_AT_ONCE // len(draws.coefficients)), problem.likelihood
+    for first in range(0, len(problem.y), step):
+        rows = slice(first, first + step)
+        with np.errstate(all="ignore"):
+            scales = likelihood.scales(*etas_of(problem, draws, rows))
+            loglik = likelihood.family.loglik(problem.y.take(rows), *scales)
+        yield loglik if problem.weights is None else loglik * problem.weights[rows]

@@ -1,0 +1,58 @@
+"""Responses as a prior or a posterior would have them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.engine.bayes.density import Draws, centring, unpenalised
+from glmflow.engine.bayes.draws import etas_of
+from glmflow.engine.bayes.latent import GroupEffects, cholesky_factor
+from glmflow.engine.bayes.priors import Prior
+from glmflow.engine.problem import Problem
+
+# A wide prior implies values that no generator can draw. Logs and logits stop this far from their usual size.
+REACH = 15
+
+
+def prior_draws(
+    problem: Problem, mask: Mask, priors: Mapping[int, Prior], rng: np.random.Generator, count: int
+) -> Draws:
+    def working(slot: int) -> Array:
+        return priors[slot].unbounded(priors[slot].draw(rng, count))
+
+    x, sds = np.zeros((count, problem.size)), np.zeros((count, len(problem.penalised)))
+    for slot in np.flatnonzero(unpenalised(problem, mask)).tolist():
+        x[:, slot] = working(slot)
+    if problem.likelihood.family.has_thresholds:
+        x[:, problem.predictors[0].slots.stop : problem.fixed_size].sort(axis=1)
+    x -= x @ centring(problem, mask).T
+    for j, columns in enumerate(problem.penalised):
+        if mask[columns].any():
+            sds[:, j] = np.exp(working(problem.size + j))
+            x[:, columns] = sds[:, j, None] * rng.standard_normal((count, len(columns)))
+    effects = [np.zeros((count, 0))]
+    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        group = GroupEffects(effect, slots)
+        spreads = [
+            working(slot) if k == j else priors[slot].draw_partial(rng, count, group.shape[0], j)
+            for slot, (k, j) in zip(group.slots, group.entries, strict=True)
+        ]
+        factors = (cholesky_factor(spread, group.entries) for spread in np.transpose(spreads).tolist())
+        x[:, slots] = [np.concatenate(factor) for factor in factors]
+        own = effect.factor(x[:, slots]) @ rng.standard_normal((count, *group.shape))
+        effects.append(own.reshape(count, -1))
+    return Draws(x, sds, np.hstack(effects))
+
+
+def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:
+    """(draws, rows), for the same groups, on the scale of `problem.y.observed`."""
+    likelihood, (mean, *others) = problem.likelihood, etas_of(problem, draws)
+    if side := likelihood.side:
+        mean = side * np.maximum(side * mean, 1e-8 * likelihood.unit(problem.y))
+    scales = likelihood.scales(mean, *others)
+    if not likelihood.family.has_thresholds:
+        usual = likelihood.scales(*likelihood.starts(problem.y)[0])
+        for k in range(likelihood.family.scale == "identity", len(scales)):
+            scales[k] = np.clip(scales[k], usual[k] - REACH, usual[k] + REACH)
+    return problem.y.with_values(likelihood.family.draw(rng, problem.y, *scales)).observed

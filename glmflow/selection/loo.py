@@ -1,0 +1,76 @@
+"""Ranking by leave-one-out prediction: stacking weights, and what to say of a sample."""
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing, pareto_limit
+from glmflow.engine.fits import Ending, Fits
+
+
+def stacking_weights(pointwise: Array) -> Array:
+    """The mixture of the models that predicts left-out rows best, from their (models, rows) elpd.
+
+    Yao, Vehtari, Simpson & Gelman (2018), Bayesian Analysis 13, 917-1007.
+    """
+    from scipy.optimize import minimize
+
+    count = len(pointwise)
+    if count < 2:
+        return np.ones(count)
+    densities = np.exp(pointwise - pointwise.max(axis=0))
+
+    # The extra sum is least where the weights add to 1, so they need bounds alone.
+    def loss(weights: Array) -> tuple[float, Array]:
+        mixed = weights @ densities + 1e-100
+        return weights.sum() - np.log(mixed).mean(), 1 - (densities / mixed).mean(axis=1)
+
+    options = {"ftol": 1e-15, "gtol": 1e-10, "maxls": 100}
+    bounds = [(1e-12, None)] * count
+    found = minimize(loss, np.full(count, 1 / count), jac=True, bounds=bounds, options=options).x
+    found[found < 1e-9] = 0
+    return np.asarray(found / found.sum())
+
+
+def mixing_of(fits: Fits, member: int) -> Mixing:
+    return Mixing.of({name: array[member] for name, array in fits.extras.items()})
+
+
+def unreliable_rows(fits: Fits, member: int) -> int:
+    limit = pareto_limit(fits.extras["draws"].shape[1])
+    return int(np.sum(~(fits.extras["pareto_k"][member] <= limit)))
+
+
+def sampling_note(fits: Fits, member: int) -> str:
+    """Empty for a sound sample."""
+    if fits.endings[member] == Ending.NO_START:
+        return "No coefficients keep every mean inside the link's range. Try `link: log` or `link: logit`."
+    mixing = mixing_of(fits, member)
+    if not fits.usable[member]:
+        faults = _faults(mixing, RANKABLE) or "some rows have no predictive density"
+        return f"The chains did not mix: {faults}. {_mend(mixing, RANKABLE)}"
+    notes = []
+    if faults := _faults(mixing, SOUND):
+        notes.append(f"The sample is rough: {faults}. {_mend(mixing, SOUND)}")
+    if rows := unreliable_rows(fits, member):
+        notes.append(
+            f"Pareto k is over {pareto_limit(mixing.draws):.2g} in {rows:,} row{'s' * (rows > 1)}, "
+            "so LOO may flatter this model. Check those rows, or try a family with heavier tails."
+        )
+    return " ".join(notes)
+
+
+def _faults(mixing: Mixing, limits: Limits) -> str:
+    words = (
+        f"R-hat reaches {mixing.rhat:.3f} (limit {limits.rhat})",
+        f"the effective sample size falls to {np.floor(mixing.ess):.0f} (at least {limits.ess} needed)",
+        f"{mixing.divergent:,} of {mixing.draws:,} draws diverged",
+    )
+    if np.isnan(mixing.rhat + mixing.ess):
+        return "a chain did not move"
+    return "; ".join(fault for fault, passed in zip(words, mixing.passes(limits), strict=True) if not passed)
+
+
+def _mend(mixing: Mixing, limits: Limits) -> str:
+    if not mixing.passes(limits)[2]:
+        return "Give narrower `priors`, centre the predictors, or simplify the model."
+    return f"Set `draws: {min(max(1000, mixing.draws), 100_000)}` and `warmup: 1000`, or simplify the model."
