@@ -12,7 +12,7 @@ from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
 
 CLOSE = 2  # Burnham & Anderson (2002), Model Selection and Multimodel Inference, section 2.6
-CLOSE_ELPD = 4  # Sivula et al. (2020), arXiv:2008.10296
+CLOSE_LOO = 8  # 4 in elpd: Sivula et al. (2020), arXiv:2008.10296
 LONGEST_LIST = 60  # characters
 TIED = 1e-4  # what the solver's tolerance can leave between two spellings of one model
 
@@ -98,13 +98,13 @@ def comparison(group: RankedSet) -> list[Text]:
 
 def _is_close(models: pd.DataFrame, criterion: str) -> "pd.Series[bool]":
     if criterion == "LOO":
-        return (models["delta"] < CLOSE_ELPD) | (models["delta"] < 2 * models["delta_se"])
+        return (models["delta"] < CLOSE_LOO) | (models["delta"] < 2 * models["delta_se"])
     return models["delta"] <= CLOSE
 
 
 def _loo_rivals(others: pd.DataFrame) -> Text:
     rivals = others[_is_close(others, "LOO")]
-    rule = f"{CLOSE_ELPD} in elpd or two standard errors"
+    rule = f"{CLOSE_LOO} LOO or two standard errors"
     if rivals.empty:
         return say("No other candidate is within {rule} of it.", rule=rule)
     pattern = "{names} {verb} within {rule} of the best: the data do not clearly choose between them."
@@ -248,7 +248,9 @@ def troubles(summary: Summary) -> list[Text]:
 
 def rows_used(summary: Summary) -> Text:
     rows = records(summary.details["rows"])[0]
-    source = Name(file_name(rows["file"])) if rows["file"] else "the data"
+    source: object = Name(file_name(rows["file"])) if rows["file"] else "the data"
+    if others := rows.get("other_groups"):
+        source, rows["read"] = say("this group in {file}", file=source), rows["read"] - others
     if rows["fitted"] == rows["read"]:
         return say(
             "The analysis uses all {rows} of {source}.", rows=counted(rows["read"], "row"), source=source

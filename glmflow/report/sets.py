@@ -27,11 +27,11 @@ class RankedSet:
 
     @property
     def criterion_column(self) -> str:
-        return "elpd_loo" if self.criterion == "LOO" else self.criterion
+        return self.criterion
 
     @property
     def delta_name(self) -> str:
-        return "Δelpd" if self.criterion == "LOO" else f"Δ{self.criterion}"
+        return f"Δ{self.criterion}"
 
 
 def ranked_sets(summary: Summary) -> list[RankedSet]:

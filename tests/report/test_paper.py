@@ -27,7 +27,7 @@ def written(dataset, tmp_path):
 def equation_of(html):
     lines = re.findall("<p>(<math>.*)</p>", html.partition('class="equation"')[2].partition("</div>")[0])
     roots = [ElementTree.fromstring(f"<p>{line.replace('<wbr>', '')}</p>") for line in lines]
-    return ["".join(root.itertext()).replace("\xa0", " ") for root in roots]
+    return ["".join(root.itertext()).replace("\xa0", " ").replace("\u2009", "") for root in roots]
 
 
 def test_the_methods_tell_what_was_run_and_nothing_else(written):

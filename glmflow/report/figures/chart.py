@@ -179,14 +179,15 @@ class Panel:
         """From `base` to `end`. `width` is in the units of `at`."""
         at, width = _arrays(at, width)
         near, far = at - width / 2, at + width / 2
-        self.boxes(*((base, near, end, far) if horizontal else (near, base, far, end)), colour)
+        x0, y0, x1, y1 = (base, near, end, far) if horizontal else (near, base, far, end)
+        self.boxes(x0, y0, x1, y1, colour)
 
     def heat(self, values: ArrayLike, texts: Sequence[Sequence[str]] = ()) -> None:
         """A matrix from -1 to 1, with row i at y = i and column j at x = j. A missing cell is left blank."""
         values = np.asarray(values, float)
         rows, columns = np.nonzero(~np.isnan(values))
         self.boxes(columns - 0.48, rows - 0.48, columns + 0.48, rows + 0.48, shades(values[rows, columns]))
-        for i, j in zip(rows, columns, strict=True) if len(texts) else ():
+        for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if len(texts) else ():
             self.text(j, i, texts[i][j], WHITE if abs(values[i, j]) > 0.7 else INK)
 
     def text(self, x: float, y: float, text: object, colour: str = INK, anchor: Anchor = "middle") -> None:

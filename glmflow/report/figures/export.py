@@ -65,7 +65,8 @@ def draw(page: Page) -> "Drawing":
     from matplotlib.figure import Figure as Drawing
     from matplotlib.font_manager import get_font_names
 
-    drawing = Drawing((page.width / PIXELS, page.height / PIXELS), PIXELS, facecolor="white", layout="none")
+    drawing = Drawing((page.width / PIXELS, page.height / PIXELS), PIXELS, facecolor="white")
+    drawing.set_layout_engine("none")
     faces = [face for face in FACES if face in get_font_names()]
     font = {"family": [*faces[:1], FALLBACK_FACE], "size": SIZE * POINTS * (1 if faces else FALLBACK_SCALE)}
     for left, top, frame in page.frames:
@@ -134,7 +135,10 @@ def _mark(axes: "Axes", mark: Mark, x: np.ndarray, y: np.ndarray, order: int) ->
     from matplotlib.collections import LineCollection, PolyCollection
 
     style: dict[str, Any] = {"color": mark.colour, "alpha": mark.opacity, "zorder": order, "linewidth": 0}
-    stroke = style | {"linewidth": mark.size * POINTS, "linestyle": "--" if mark.dashed else "-"}
+    stroke: dict[str, Any] = style | {
+        "linewidth": mark.size * POINTS,
+        "linestyle": "--" if mark.dashed else "-",
+    }
     if mark.kind == "points":
         axes.scatter(x, y, (mark.size * POINTS) ** 2, **style)
     elif mark.kind == "line":

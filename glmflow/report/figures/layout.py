@@ -124,7 +124,7 @@ def _near(values: Array, span: Span) -> Array:
 
 
 def _keys(chart: Chart, room: float) -> list[Key]:
-    keys, x, y = [], float(EDGE), float(EDGE)
+    keys, x, y = list[Key](), float(EDGE), float(EDGE)
     for label, colour, kind, dashed in chart.keys:
         text = "".join(wrap(label, room - SWATCH - 2 * EDGE, 1))
         if keys and x + SWATCH + width(text) > room:

@@ -36,7 +36,7 @@ def clean(text: object) -> str:
 
 def wrap(text: str, room: float, most: int = 3) -> list[str]:
     """Lines no wider than `room`. Past `most` lines, the middle goes: long names differ at their ends."""
-    lines = []
+    lines: list[str] = []
     while width(text) > room and len(text) > 1:
         fits = _fitting(text, room)
         cut = max(text.rfind(mark, 0, fits) for mark in BREAKS_AFTER) + 1

@@ -83,4 +83,4 @@ def _dots(points: np.ndarray, layers: int) -> list[str]:
 
 
 def _repeated(pattern: str, columns: np.ndarray) -> str:
-    return pattern * columns.shape[1] % tuple(columns.T.ravel().tolist())
+    return pattern * len(columns.T) % tuple(columns.T.ravel().tolist())

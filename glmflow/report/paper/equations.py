@@ -89,9 +89,14 @@ def _distribution(model: Row) -> tuple[Line, str, str]:
     law = _call(name, _operator(",").join(map(_symbol, symbols)))
     if not (model["zero_inflation"] or model["hurdle"]):
         return [_operator("∼") + law], symbols[1:2], note
+    note = note and f"Apart from the zero part, {note[0].lower()}{note[1:]}"
     law += _text("\N{NO-BREAK SPACE}above 0") if model["hurdle"] else ""
     zero = _operator("=") + _number(0) + _text("\N{NO-BREAK SPACE}with probability\N{NO-BREAK SPACE}")
-    return [zero + _symbol("π") + _operator(","), _text("else") + _operator("∼") + law], symbols[1:2], note
+    return (
+        [zero + _symbol("π") + _operator(","), _text("\N{THIN SPACE}else") + _operator("∼") + law],
+        symbols[1:2],
+        note,
+    )
 
 
 def _summands(source: Source, letter: str, names: list[str], terms: Terms) -> Line:

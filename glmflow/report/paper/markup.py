@@ -23,7 +23,8 @@ LATEX |= {
     "×": r"$\times$",
     "∞": r"$\infty$",
     "Δ": r"$\Delta$",
-    "²": "$^2$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
     "ĉ": r"$\hat{c}$",
@@ -33,8 +34,11 @@ LATEX |= {
     chr(ord("α") + place): "o" if name == "o" else f"$\\{name}$"
     for place, name in enumerate(f"{GREEK} upsilon phi chi psi omega".split())
 }
+LATEX |= {raised: f"$^{{{sign}}}$" for raised, sign in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-", strict=True)}
+LATEX |= {lowered: f"$_{digit}$" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 LATEX_TABLE = str.maketrans(LATEX)
-LONGEST_UNWRAPPED = 14
+LONGEST_UNWRAPPED = 16
+CHARACTERS = 105  # across a page, in small type
 
 
 def leaves(text: object) -> Iterator[object]:
@@ -72,27 +76,29 @@ def latex(text: object) -> str:
 
 def latex_table(table: Table) -> str:
     """Needs the packages array, booktabs and longtable."""
-    sizes = [0 if "number" in c.style else max(len(str(cell)) for cell in c.cells) for c in table.columns]
-    long = [size**0.5 if size > LONGEST_UNWRAPPED else 0 for size in sizes]  # these share the spare width
-    layout = "".join(
-        rf">{{\raggedright\arraybackslash}}p{{{0.42 * size / sum(long):.2f}\linewidth}}"
-        if size
-        else "r"
-        if "number" in column.style
-        else "l"
-        for column, size in zip(table.columns, long, strict=True)
-    )
     header, *body = (" & ".join(map(latex, row)) + r" \\" for row in _grid(table))
     caption = latex(" ".join(map(str, (f"{table.label}.", *table.notes))))
     head = [r"\toprule", header, r"\midrule"]
     opening = [
         r"{\footnotesize\setlength{\tabcolsep}{3pt}",
-        rf"\begin{{longtable}}{{{layout}}}",
+        rf"\begin{{longtable}}{{{_layout(table)}}}",
         rf"\caption{{{caption}}} \\",
         *head,
         r"\endfirsthead",
     ]
     return "\n".join([*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}", ""])
+
+
+def _layout(table: Table) -> str:
+    """In a table too wide for the page, the long columns of text share the room that the others leave."""
+    sizes = [2 + max(len(str(cell)) for cell in (c.header, *c.cells)) for c in table.columns]
+    kinds = ["r" if "number" in column.style else "l" for column in table.columns]
+    long = {j: size for j, size in enumerate(sizes) if kinds[j] == "l" and size > LONGEST_UNWRAPPED}
+    room = max(1 - (sum(sizes) - sum(long.values())) / CHARACTERS, 0.2)
+    for j, size in long.items() if sum(sizes) > CHARACTERS else ():
+        share = room * size**0.5 / sum(other**0.5 for other in long.values())
+        kinds[j] = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
+    return "".join(kinds)
 
 
 def _grid(table: Table) -> list[tuple[object, ...]]:

@@ -35,7 +35,7 @@ CRITERIA = {
     "QAICc": say(
         "the small-sample information criterion for overdispersed data (QAICc; {r})", r=cite.BURNHAM
     ),
-    "LOO": say("expected log predictive density under leave-one-out cross-validation"),
+    "LOO": say("leave-one-out cross-validation (LOO, −2 times the expected log predictive density)"),
 }
 ESTIMATORS = {
     "ml": say("maximum likelihood"),
@@ -81,12 +81,13 @@ def software(source: Source) -> Text:
 def _candidates(source: Source) -> Iterator[Text]:
     total, dredge = len(source.summary.tables["ranking"]), source.spec.dredge
     named = sum(bool(model["named"]) for model in source.models.values())
+    named += int(source.summary.tables["ranking"]["set"].isna().sum())  # those that a group's rows rule out
     responses = dict.fromkeys(str(source.label(group.response)) for group in source.sets)
     yield say(
         "We fitted {models} of {responses}{apart}.",
         models=counted(total, "candidate model") if total > 1 else "one model",
         responses=listed(list(responses), most=ALL),
-        apart=say(", separately for each value of {by}", by=source.label(by))
+        apart=say(" to the rows of one value of {by}, as we did for each", by=source.label(by))
         if (by := source.spec.by)
         else "",
     )
@@ -139,6 +140,10 @@ def _rows(source: Source) -> Iterator[Text]:
     )
 
 
+def _link(name: str) -> str:
+    return LINKS.get(name, name)
+
+
 def _estimator(model: Model) -> str:
     if model["method"] != "ml":
         return str(model["method"])
@@ -150,7 +155,7 @@ def _estimator(model: Model) -> str:
 def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
     links: dict[str, dict[str, None]] = {}
     for model in models:
-        links.setdefault(model["family"], {})[LINKS.get(model["link"], model["link"])] = None
+        links.setdefault(model["family"], {})[_link(model["link"])] = None
     families = [f"{FAMILIES.get(name, name)} ({' or '.join(own)} link)" for name, own in links.items()]
     estimators = [ESTIMATORS[name] for name in dict.fromkeys(map(_estimator, models))]
     yield say(
@@ -200,7 +205,7 @@ def _parts(models: list[Model]) -> Iterator[Text]:
         ),
     }
     for key, (pattern, reference) in zero_parts.items():
-        if links := dict.fromkeys(LINKS.get(m["zero_link"], m["zero_link"]) for m in models if m[key]):
+        if links := dict.fromkeys(_link(m["zero_link"]) for m in models if m[key]):
             yield say(pattern, which=share(key), link=" or ".join(links), r=reference)
     if any(model["dispersion"] for model in models):
         yield say("{which} had a formula for the log of the dispersion parameter.", which=share("dispersion"))

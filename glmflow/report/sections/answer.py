@@ -12,7 +12,7 @@ def prepare(source: Source) -> Content:
         "sets": [_answer(source, group) for group in source.sets],
         "troubles": troubles(source.summary),
         "warnings": [(name, TITLES[name], own) for name, own in contributed(source, "warnings").items()],
-        "openings": list(contributed(source, "opening").values()),
+        "openings": [sentence for own in contributed(source, "opening").values() for sentence in own],
         "rows": rows_used(source.summary),
     }
 

@@ -58,7 +58,8 @@ def figure_columns(group: RankedSet, rows: Rows) -> dict[str, Column]:
         "weight": Column(
             "Weight", list(map(numbers.proportion, weights)), "number weight", [w or 0 for w in weights]
         ),
-        "criterion": column("elpd" if group.criterion == "LOO" else group.criterion, group.criterion_column),
+        "criterion": column(group.criterion, group.criterion),
+        "elpd": column("elpd", "elpd_loo"),
         "df": Column("df", numbers.degrees(row["df"] for row in rows)),
         "loglik": column("Log-lik.", "loglik"),
     }

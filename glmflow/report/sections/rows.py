@@ -12,7 +12,7 @@ REASONS = {"missing": "Missing value", "no weight": "Weight of zero", "no trials
 
 def prepare(source: Source) -> Content | None:
     counts = records(source.summary.details["rows"])[0]
-    if counts["fitted"] == counts["read"]:
+    if not (counts["dropped"] or counts["filtered_out"]):
         return None
     dropped = records(source.summary.details["dropped"])
     columns = [
