@@ -87,8 +87,8 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
     units = factor / np.linalg.norm(factor, axis=0)
     closest = max(others, key=lambda other: np.abs(units[:, own].T @ units[:, places[other]]).max(initial=0))
     meaning = (
-        f"`{term.label}` overlaps with other terms, most with `{closest.label}`, which makes its standard error "
-        f"{np.sqrt(each):.1f} times as large. Predictions hold, but the separate effects are uncertain."
+        f"`{term.label}` overlaps with other terms, most with `{closest.label}`, which makes its standard "
+        f"error {np.sqrt(each):.1f} times as large. Predictions hold, but each effect alone is unsure."
     )
     candidate = fit.model.candidate
     mend = f"formula: {deparse(candidate.left)} ~ {deparse(Call('-', (candidate.right, term.variables[0])))}"
@@ -109,7 +109,8 @@ def _quoted(term: Term) -> str:
 def sample_size(fit: Fit) -> Finding:
     """Rows for each coefficient of the mean but the intercept. For 0/1 data only the rarer outcome counts.
 
-    Harrell (2015), Regression Modeling Strategies, 2nd ed., section 4.4; Harrison et al. (2018), PeerJ 6, e4794.
+    Harrell (2015), Regression Modeling Strategies, 2nd ed., section 4.4; Harrison et al. (2018),
+    PeerJ 6, e4794.
     """
     slopes = mean_df(fit.model) - fit.model.candidate.terms.intercept
     rows, unit, enough, fewest = float(fit.n), "rows", ENOUGH_ROWS, FEWEST_ROWS
@@ -138,7 +139,8 @@ def sample_size(fit: Fit) -> Finding:
 def separation(fit: Fit) -> Finding:
     """The number of coefficients that are infinite, because they predict some rows perfectly.
 
-    Albert & Anderson (1984), Biometrika 71, 1-10; Heinze & Schemper (2002), Statistics in Medicine 21, 2409-2419.
+    Albert & Anderson (1984), Biometrika 71, 1-10; Heinze & Schemper (2002), Statistics in
+    Medicine 21, 2409-2419.
     """
     model = fit.model
     if model.fit.endings[0] != Ending.SEPARATED:
@@ -147,7 +149,7 @@ def separation(fit: Fit) -> Finding:
     names = ", ".join(f"`{model.block.design.names[j]}`" for j in infinite[:3])
     names += f" and {len(infinite) - 3} more" if len(infinite) > 3 else ""
     meaning = (
-        f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'some coefficient'}. "
+        f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'a slope'}. "
         "The ranking holds, but those estimates, and their limits, do not exist."
     )
     takes_firth = (

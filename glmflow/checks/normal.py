@@ -9,13 +9,13 @@ from glmflow.checks.distribution import FEWEST_DF, TOO_FEW
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, some_rows
 from glmflow.checks.leverage import orthonormal
-from glmflow.checks.pattern import spread_follows
+from glmflow.checks.pattern import Pattern, spread_follows
 from glmflow.checks.shapiro import MOST_VALUES, shapiro_wilk_test
 
 POWERS = np.linspace(-2, 2, 81)
 
 
-def breusch_pagan(fit: Fit) -> Finding:
+def breusch_pagan(fit: Fit, patterns: list[Pattern]) -> Finding:
     """n R² of the squared residuals on the model's columns. Agrees with `lmtest::bptest`.
 
     Koenker (1981), Journal of Econometrics 17, 107-112.
@@ -34,7 +34,7 @@ def breusch_pagan(fit: Fit) -> Finding:
     if (verdict := judge(p_value, share, 0.005, 0.03)) == Verdict.OK:
         return passed(statistic, p_value, "The variance does not change with the predictors.")
     meaning = "The variance changes with the predictors, so some limits are too narrow and others too wide."
-    return Finding(statistic, p_value, verdict, meaning, mends.varying_spread(fit, spread_follows(fit)))
+    return Finding(statistic, p_value, verdict, meaning, mends.varying_spread(fit, spread_follows(patterns)))
 
 
 def shapiro_wilk(fit: Fit) -> Finding:

@@ -41,7 +41,7 @@ def fitted_order(fit: Fit) -> Array:
     return fit.population.take(fit.tested.rows).mean
 
 
-def residual_pattern(fit: Fit) -> Finding:
+def residual_pattern(fit: Fit, patterns: list[Pattern]) -> Finding:
     """F tests for a curve in the residuals' normal scores, and for a trend in their size.
 
     The statistic is the share of variance that the clearest pattern explains, and its p-value is multiplied
@@ -49,24 +49,29 @@ def residual_pattern(fit: Fit) -> Finding:
     """
     if fit.tested.df_residual < FEWEST_DF:
         return untested(TOO_FEW)
-    patterns = [pattern for pattern in _patterns(fit) if np.isfinite(pattern.p_value)]
     if not patterns:
         return untested("the model leaves no room for a pattern")
     # A curve in one predictor also bends the plot against the fit, and swells the spread at its ends.
-    least = min(pattern.p_value for pattern in patterns)
+    least, share = patterns[0].p_value, patterns[0].share
     p_value = min(1.0, least * len(patterns))
     clear = [pattern for pattern in patterns if pattern.p_value <= least**0.5]
     found = min(clear, key=lambda one: (not one.is_curve, one.name is None, one.p_value, -one.share))
-    share = max(pattern.share for pattern in patterns if pattern.p_value == least)
     if (verdict := judge(p_value, share, 0.002, 0.02)) == Verdict.OK:
         return passed(share, p_value, "The residuals show no curve, and no trend in their spread.")
     return Finding(share, p_value, verdict, *_explained(fit, found))
 
 
-def spread_follows(fit: Fit) -> str | None:
+def patterns_in(fit: Fit) -> list[Pattern]:
+    """Every pattern that can be tested, the clearest first."""
+    found = _patterns(fit) if fit.tested.df_residual >= FEWEST_DF else ()
+    return sorted(
+        (one for one in found if np.isfinite(one.p_value)), key=lambda one: (one.p_value, -one.share)
+    )
+
+
+def spread_follows(patterns: list[Pattern]) -> str | None:
     """The predictor with which the residuals' spread changes most clearly."""
-    trends = [one for one in _patterns(fit) if one.name and not one.is_curve and np.isfinite(one.p_value)]
-    return min(trends, key=lambda one: one.p_value).name if trends else None
+    return next((one.name for one in patterns if one.name and not one.is_curve), None)
 
 
 def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:

@@ -68,7 +68,8 @@ class Residuals:
 
     @property
     def is_count(self) -> bool:
-        return self.family.support.measure == "probability" and self.family.scale == "log"
+        family = self.family
+        return family.support.measure == "probability" and family.scale == "log" and not family.has_thresholds
 
     @cached_property
     def standardised(self) -> Array:
@@ -125,7 +126,7 @@ class Residuals:
         return _between(*self.interval, rng)
 
     def marginal_quantiles(self, spread: Array, draws: int, rng: np.random.Generator) -> Array:
-        """The same, over new random effects that add normal noise with sd `spread` to the mean's predictor."""
+        """The same, over new random effects, which add noise with sd `spread` to the mean's predictor."""
         if self.normal_values is not None and self.likelihood.link.name == "identity":
             residuals = self.normal_values - self.scales[0]
             return np.asarray(ndtr(residuals / np.sqrt(spread**2 + 1 / self._information)))

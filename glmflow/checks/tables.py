@@ -9,7 +9,10 @@ from glmflow.arrays import Array
 from glmflow.checks import design, distribution, normal
 from glmflow.checks.finding import Finding
 from glmflow.checks.fit import Fit
-from glmflow.checks.pattern import residual_pattern
+from glmflow.checks.overview import add_data_figures, variables
+from glmflow.checks.pattern import Pattern, patterns_in, residual_pattern
+from glmflow.checks.residual_figures import add_residual_figures
+from glmflow.checks.sheet import Sheet
 from glmflow.checks.spatial import Places, moran
 from glmflow.checks.temporal import Series, autocorrelation, series_of
 from glmflow.engine.fits import Ending
@@ -22,31 +25,41 @@ def check_tables(study: Study) -> Tables:
         return Tables()
     places = Places(study) if study.spec.data.coordinates else None
     rows: list[tuple[str, str, Finding]] = []
+    sheet = Sheet(study)
     with np.errstate(all="ignore"):  # separated fits have means at the very end of their range
         for fit in fits:
-            series = series_of(fit) if study.spec.data.time else None
-            rows += [(fit.model.name, *found) for found in findings(fit, places, series)]
-        return Tables({"checks": _checks(rows), "observations": _observations(fits)})
+            patterns, series = patterns_in(fit), series_of(fit) if study.spec.data.time else None
+            rows += [(fit.model.name, *found) for found in findings(fit, patterns, places, series)]
+            if study.drawn:
+                add_residual_figures(sheet, fit, patterns, places, series)
+        tables = {"checks": _checks(rows), "observations": _observations(fits)}
+        if not study.drawn:
+            return Tables(tables)
+        add_data_figures(sheet, fits)
+        return Tables(tables, {"check_figures": sheet.frame(), "variables": variables(study)})
 
 
-def findings(fit: Fit, places: Places | None, series: Series | None) -> Iterator[tuple[str, Finding]]:
+def findings(
+    fit: Fit, patterns: list[Pattern], places: Places | None, series: Series | None
+) -> Iterator[tuple[str, Finding]]:
     own, has_trials = fit.residuals, fit.family.weights_are == "trials"
-    applies = {
-        distribution.uniformity: True,
-        distribution.dispersion: own.is_count or (has_trials and not own.is_binary),
-        distribution.zero_inflation: own.is_count,
-        distribution.outliers: True,
-        residual_pattern: True,
-        normal.breusch_pagan: own.normal_values is not None,
-        normal.shapiro_wilk: own.normal_values is not None,
-        design.separation: has_trials or fit.model.fit.endings[0] == Ending.SEPARATED,
-        design.sample_size: True,
-    }
-    yield from ((check.__name__, check(fit)) for check, wanted in applies.items() if wanted)
+    yield "uniformity", distribution.uniformity(fit)
+    if own.is_count or (has_trials and not own.is_binary):
+        yield "dispersion", distribution.dispersion(fit)
+    if own.is_count:
+        yield "zero_inflation", distribution.zero_inflation(fit)
+    yield "outliers", distribution.outliers(fit)
+    yield "residual_pattern", residual_pattern(fit, patterns)
+    if own.normal_values is not None:
+        yield "breusch_pagan", normal.breusch_pagan(fit, patterns)
+        yield "shapiro_wilk", normal.shapiro_wilk(fit)
     if places is not None:
         yield "moran", moran(fit, places)
     if series is not None:
         yield "autocorrelation", autocorrelation(fit, series)
+    if has_trials or fit.model.fit.endings[0] == Ending.SEPARATED:
+        yield "separation", design.separation(fit)
+    yield "sample_size", design.sample_size(fit)
     yield from (("vif", finding) for finding in design.vif(fit))
 
 

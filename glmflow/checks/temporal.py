@@ -63,7 +63,8 @@ def autocorrelation(fit: Fit, series: Series) -> Finding:
     """Durbin and Watson's d of the Pearson residuals: 2 if they are independent, and less if alike.
 
     One-sided, from the moments of d under permutation, which is cautious where the model holds a trend.
-    Durbin & Watson (1950), Biometrika 37, 409-428; von Neumann (1941), Annals of Mathematical Statistics 12, 367-395.
+    Durbin & Watson (1950), Biometrika 37, 409-428; von Neumann (1941), Annals of Mathematical
+    Statistics 12, 367-395.
     """
     values, n = series.values, len(series.values)
     if n < FEWEST_STEPS:
