@@ -1,26 +1,32 @@
 """The Python interface: `analyse`, and the `Result` that it returns."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from glmflow import stages
+from glmflow.errors import refusal
 from glmflow.inference.export import statsmodels_fit
-from glmflow.report.render import render_report, write_results
+from glmflow.report.render import Report, render_report, write_results
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.running import run_stages
 from glmflow.spec.load import load_spec
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 class Result:
     """The tables of one analysis, each a DataFrame and an attribute: `result.ranking`, `result.tests`, ..."""
 
-    def __init__(self, plan: stages.Plan, summary: Summary) -> None:
-        self._plan = plan
+    def __init__(self, ranked: stages.Ranked, summary: Summary) -> None:
+        self._plan, self._studies = ranked.plan, ranked.studies
         self.summary = summary
 
     @property
@@ -46,11 +52,41 @@ class Result:
         """Write the tables and the report, as `glmflow run` does."""
         write_results(self._plan.spec, self.summary, Path(folder))
 
-    def to_statsmodels(self, name: str) -> Any:
-        """The candidate `name` as fitted statsmodels results, on the same rows and columns."""
-        comparison = self._plan.cases[0].comparison
+    @cached_property
+    def _report(self) -> Report:
+        return render_report(self._plan.spec, self.summary)
+
+    @property
+    def figures(self) -> Mapping[str, "Figure"]:
+        """The report's figures by name, each a matplotlib Figure to restyle and save."""
+        return self._report.figures
+
+    def to_statsmodels(self, name: str, **case: object) -> Any:
+        """The candidate `name` as fitted statsmodels results, on the same rows and columns.
+
+        With `by` or several responses, say which: `group="North"`, `response="Height"`.
+        """
+        comparison = self._plan.cases[self._position(case)].comparison
         index, member = comparison.locate(comparison.require(name))
         return statsmodels_fit(comparison.blocks[index], member)
+
+    def to_arviz(self, name: str, **case: object) -> Any:
+        """The draws of the Bayesian candidate `name`, in the form that ArviZ takes."""
+        from glmflow.inference.arviz_form import to_arviz
+
+        study = self._studies[self._position(case)]
+        return to_arviz(study.model(study.comparison.require(name)))
+
+    def _position(self, wanted: Mapping[str, object]) -> int:
+        cases, labels = self._plan.cases, {key: str(value) for key, value in wanted.items()}
+        for position, case in enumerate(cases):
+            if case.labels == labels:
+                return position
+        example = ", ".join(f"{key}={value!r}" for key, value in cases[0].labels.items())
+        raise refusal(
+            "no analysis that could be fitted matches.",
+            f"Add `{example}`, or the like." if example else "Give only the name.",
+        )
 
     def __repr__(self) -> str:
         shown = self.ranking.drop(
@@ -60,7 +96,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
-        page = escape(render_report(self._plan.spec, self.summary).html)
+        page = escape(self._report.html)
         return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
 
 
@@ -74,4 +110,5 @@ def analyse(
     """
     loaded = load_spec(spec)
     plan = stages.plan(loaded, stages.read_inputs(loaded, data))
-    return Result(plan, run_stages(plan, jobs))
+    with threadpool_limits(1):  # the matrices are too small to gain from threads
+        return Result(*run_stages(plan, jobs))

@@ -70,7 +70,7 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
 
     check_destination(out)
     templates_folder(spec)
-    summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
+    _, summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
     write_results(spec, summary, out)
     print_ranking(summary)
     click.echo(f"Report: {out / 'report.html'}")

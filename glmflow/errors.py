@@ -50,6 +50,11 @@ class Fault:
         opening = f"{self.place}: {self.cause}" if self.place else self.cause
         return "\n".join(str(part) for part in (opening, self.excerpt, self.mend) if part)
 
+    def brief(self) -> str:
+        """The cause alone, as a sentence, with its row if it has one."""
+        cause = f"in row {self.place.row}, {self.cause}" if self.place and self.place.row else self.cause
+        return cause[0].upper() + cause[1:]
+
 
 class GlmflowError(Exception):
     """A spec or its data cannot be analysed. `faults` lists everything that was found."""

@@ -20,13 +20,13 @@ ONE_THREAD = dict.fromkeys(
 Work = stages.Plan | stages.Ranked
 
 
-def run_stages(plan: stages.Plan, jobs: int | None = None) -> Summary:
+def run_stages(plan: stages.Plan, jobs: int | None = None) -> tuple[stages.Ranked, Summary]:
     """With `jobs` unset, work of several shards uses every core that the process may use."""
     fits = _run_shards("Fitting", plan, plan, [], jobs)
     ranked = stages.rank(plan, fits)
     refits = _run_shards("Refitting", ranked, plan, fits, jobs)
     del fits  # `ranked` holds them joined
-    return stages.summarise(ranked, refits)
+    return ranked, stages.summarise(ranked, refits)
 
 
 def _run_shards(

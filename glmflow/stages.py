@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack
+from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack, twin_runs
 from glmflow.checks.tables import check_tables
 from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_table, table_from_dataframe
@@ -19,12 +20,12 @@ from glmflow.inference.predictions import new_rows, prediction_tables
 from glmflow.inference.random_effects import random_tables
 from glmflow.inference.smooths import smooth_tables
 from glmflow.inference.study import Study
-from glmflow.results.assembly import assemble, stack_cases
-from glmflow.results.averages import averaging_tables
-from glmflow.results.rankings import ranking_tables
+from glmflow.results.assembly import assemble, of_cases
+from glmflow.results.core import core_tables, refused_tables
 from glmflow.results.summary import Summary
 from glmflow.selection.case import Case
-from glmflow.selection.cases import plan_cases
+from glmflow.selection.cases import Unfitted, plan_cases
+from glmflow.spec.grids import all_models
 from glmflow.spec.schema import Spec
 from glmflow.validation.refits import Refit, check_validation, plan_refits, run_refit, validation_tables
 
@@ -32,8 +33,6 @@ Progress = Callable[[float], None]  # told the planned seconds of each piece as 
 Shards = Iterable[Mapping[str, np.ndarray]]
 
 TABLE_MAKERS = (
-    ranking_tables,
-    averaging_tables,
     detail_tables,
     random_tables,
     smooth_tables,
@@ -50,9 +49,13 @@ class Plan:
 
     spec: Spec
     inputs: Mapping[str, Table]
-    cases: list[Case]
+    outcomes: list[Case | Unfitted]  # each response in each group, in order
     pieces: list[Piece]
     runs: list[range]  # the pieces of each shard
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [case for case in self.outcomes if isinstance(case, Case)]
 
     @property
     def shards(self) -> int:
@@ -75,6 +78,7 @@ class Plan:
 class Ranked:
     """Each case ranked, and the refits still to make. Any job can remake it from the plan and the fits."""
 
+    plan: Plan
     studies: list[Study]
     refits: list[tuple[int, Refit]]  # each with the position of its study
     runs: list[range]  # the refits of each shard
@@ -106,17 +110,20 @@ def read_inputs(spec: Spec, data: pd.DataFrame | None = None) -> dict[str, Table
 
 def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     """Raises every fault of the spec and its data, and fits nothing."""
-    cases, faults = plan_cases(spec, Dataset(spec, inputs["data"])), Faults()
-    for case in cases:
-        for check in (check_means, check_validation):
-            with faults.gathering():
-                check(spec, case)
-        if "predict" in inputs:
-            with faults.gathering():
-                new_rows(spec, case.comparison, inputs["predict"], case.labels)
+    outcomes = plan_cases(spec, Dataset(spec, inputs["data"]), partial(_check_requests, spec, inputs))
+    pieces = cut_pieces([case.comparison for case in outcomes if isinstance(case, Case)])
+    return Plan(spec, inputs, outcomes, pieces, pack([piece.seconds for piece in pieces]))
+
+
+def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None:
+    faults = Faults()
+    for check in (check_means, check_validation):
+        with faults.gathering():
+            check(spec, case)
+    if "predict" in inputs:
+        with faults.gathering():
+            new_rows(spec, case.comparison, inputs["predict"], case.labels)
     faults.raise_any()
-    pieces = cut_pieces([case.comparison for case in cases])
-    return Plan(spec, inputs, cases, pieces, pack([piece.seconds for piece in pieces]))
 
 
 def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays:
@@ -126,9 +133,9 @@ def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays
 
 def rank(plan: Plan, fits: Shards) -> Ranked:
     gathered = zip(plan.cases, gather(plan.pieces, fits), strict=True)
-    studies = [Study(plan.spec, plan.inputs, case, own) for case, own in gathered]
+    studies = [Study(plan.spec, plan.inputs, case, own, len(plan.cases)) for case, own in gathered]
     refits = [(i, one) for i, study in enumerate(studies) for one in plan_refits(study, len(studies))]
-    return Ranked(studies, refits, pack([one.seconds for _, one in refits]))
+    return Ranked(plan, studies, refits, pack([one.seconds for _, one in refits]))
 
 
 def refit(ranked: Ranked, shard: int, done: Progress = lambda seconds: None) -> Arrays:
@@ -148,11 +155,22 @@ def summarise(ranked: Ranked, refits: Shards) -> Summary:
         position, _, name = key.partition(".")
         study, one = ranked.refits[int(position)]
         outcomes[study].setdefault(one, {})[name] = array
-    summaries = [
-        (
-            study.case.labels,
-            assemble([*(make(study) for make in TABLE_MAKERS), validation_tables(study, own)]),
-        )
-        for study, own in zip(ranked.studies, outcomes, strict=True)
+    plan, studies = ranked.plan, ranked.studies
+    numbers = [i for i, case in enumerate(plan.outcomes) if isinstance(case, Case)]
+    twins = twin_runs([study.comparison for study in studies])
+    parts = [
+        of_cases(core_tables(studies[run.start : run.stop]), numbers[run.start : run.stop]) for run in twins
     ]
-    return stack_cases(summaries)
+    for number, study, own in zip(numbers, studies, outcomes, strict=True):
+        made = [
+            refused_tables(study.comparison.refused),
+            *(make(study) for make in TABLE_MAKERS),
+            validation_tables(study, own),
+        ]
+        parts += [of_cases(part, [number]) for part in made]
+    for number, case in enumerate(plan.outcomes):
+        if isinstance(case, Unfitted):
+            parts.append(
+                of_cases(refused_tables([(model, case.error) for model in all_models(plan.spec)]), [number])
+            )
+    return assemble(parts, [case.labels for case in plan.outcomes])

@@ -11,7 +11,7 @@ from glmflow.candidates.candidate import PART_KEYS, Candidate
 from glmflow.candidates.design import Design, Layout, columns_of, names_of
 from glmflow.candidates.members import Members
 from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of
-from glmflow.candidates.random_effects import RandomPart, build_random_parts
+from glmflow.candidates.random_effects import RandomPart, build_random_parts, refuse_unidentified
 from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Fits
@@ -176,6 +176,7 @@ def build_block(
     with first.blamed():
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
         random = build_random_parts(first.terms.random, evaluator)
+        refuse_unidentified(random, likelihood, outcome.y, first.spec.reml)
     names = [
         "dispersion" if k == 0 and "dispersion" in first.parts else name
         for k, name in enumerate(likelihood.family.parts)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.likelihoods import likelihood_of
+from glmflow.candidates.meaning import check_terms, order_is_given
 from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, located, refusal
@@ -33,6 +34,7 @@ class Candidate:
     parts: Mapping[str, Terms]
     likelihood: Likelihood
     weights: Expression | None
+    order_is_given: bool  # for the classes of an ordinal response
 
     @property
     def name(self) -> str:
@@ -108,7 +110,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     with faults.gathering():
         if formula.left is None:
             with located(spec.place("response"), "`response`"):
-                left = _checked(_response(response or "", dataset), dataset)
+                left = checked_response(response or "", dataset)
         else:
             with blamed(model, "formula"):
                 left = _checked(formula.left, dataset)
@@ -122,12 +124,14 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
     faults.raise_any()
-    return Candidate(model, left, formula.right, terms, parts, likelihood, weights)
+    check_terms(model, spec, likelihood, terms)
+    ordered = likelihood.family.has_thresholds and order_is_given(left, spec)
+    return Candidate(model, left, formula.right, terms, parts, likelihood, weights, ordered)
 
 
-def _response(text: str, dataset: Dataset) -> Expression:
+def checked_response(text: str, dataset: Dataset) -> Expression:
     """`response` may name an awkward column without backticks."""
-    return Name(text) if text in dataset.names else parse_expression(text)
+    return Name(text) if text in dataset.names else _checked(parse_expression(text), dataset)
 
 
 def _checked(expression: Expression, dataset: Dataset) -> Expression:

@@ -18,9 +18,9 @@ from glmflow.candidates.members import Members, Named
 from glmflow.candidates.subsets import Subsets
 from glmflow.data.dataset import Dataset
 from glmflow.data.sample import Sample, common_rows
-from glmflow.errors import Faults, located, nearest, refusal
+from glmflow.errors import Faults, GlmflowError, located, nearest, refusal
 from glmflow.language.syntax import Name, names_in
-from glmflow.spec.grids import dredge_model, named_models
+from glmflow.spec.grids import ModelSpec, all_models
 from glmflow.spec.schema import Spec
 
 
@@ -31,6 +31,8 @@ class Comparison:
     sample: Sample
     blocks: list[Block]
     named: dict[str, int]
+    refused: list[tuple[ModelSpec, GlmflowError]]  # with `by` or several responses, what these rows rule out
+    twin_of: "Comparison | None" = None
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -62,8 +64,8 @@ class Comparison:
     def names(self, numbers: Index) -> ExtensionArray:
         return self._texts(numbers, lambda members, places: members.names(places))
 
-    def formulas(self, numbers: Index) -> ExtensionArray:
-        return self._texts(numbers, lambda members, places: members.formulas(places))
+    def right_sides(self, numbers: Index) -> ExtensionArray:
+        return self._texts(numbers, lambda members, places: members.right_sides(places))
 
     def name_of(self, number: int) -> str:
         return str(self.names(np.array([number]))[0])
@@ -86,6 +88,9 @@ class Comparison:
         member = subsets.find(name)
         return None if member is None else int(self.starts[-2]) + member
 
+    def was_refused(self, name: str) -> bool:
+        return any(model.name == name for model, _ in self.refused)
+
     def require(self, name: str) -> int:
         if (number := self.find(name)) is None:
             close = nearest(name, self.named)
@@ -95,29 +100,62 @@ class Comparison:
 
 
 def build_comparison(
-    spec: Spec, dataset: Dataset, response: str | None, within: Mask | None = None
+    spec: Spec, dataset: Dataset, response: str | None, within: Mask | None, one_of_many: bool
 ) -> Comparison:
-    """Raises every fault that it can find. Models that parse are checked further even if others do not."""
-    faults, whole = Faults(), dredge_model(spec)
-    named: list[Candidate] = []
-    dredged: list[Candidate] = []
-    for model in [*named_models(spec), *([whole] if whole else [])]:
+    """Raises every fault that it can find. Models that parse are checked further even if others do not.
+
+    For `one_of_many`, a model that only these rows rule out, as a factor with one level does, is set aside.
+    """
+    faults, models = Faults(), all_models(spec)
+    whole = models[-1] if spec.dredge else None
+    candidates: list[Candidate] = []
+    for model in models:
         with faults.gathering():
-            (dredged if model is whole else named).append(parse_candidate(model, spec, dataset, response))
-    blocks: list[Block] = []
-    if candidates := named + dredged:
+            candidates.append(parse_candidate(model, spec, dataset, response))
+    if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
             context = Context(sample.evaluator, any(one.terms.random for one in candidates), spec.seed)
-            for alike in _by_setting(named):
-                with faults.gathering():
-                    blocks.append(build_block(alike, context, partial(Named, alike)))
-            for candidate in dredged:
-                blocks.append(build_block([candidate], context, partial(Subsets, candidate, named, spec)))
+            build = partial(_comparison, spec, sample, context, whole)
+            try:
+                comparison = build(candidates)
+            except GlmflowError:
+                refused = {
+                    one: error for one in candidates if one_of_many and (error := _fault_of(build, one))
+                }
+                if len(refused) in (0, len(candidates)):
+                    raise
+                comparison = build([one for one in candidates if one not in refused])
+                comparison.refused.extend((one.spec, error) for one, error in refused.items())
+    faults.raise_any()
+    return comparison
+
+
+def _fault_of(
+    build: Callable[[Sequence[Candidate]], Comparison], candidate: Candidate
+) -> GlmflowError | None:
+    try:
+        build([candidate])
+    except GlmflowError as error:
+        return error
+    return None
+
+
+def _comparison(
+    spec: Spec, sample: Sample, context: Context, whole: ModelSpec | None, candidates: Sequence[Candidate]
+) -> Comparison:
+    faults, blocks = Faults(), []
+    named = [one for one in candidates if one.spec is not whole]
+    for alike in _by_setting(named):
+        with faults.gathering():
+            blocks.append(build_block(alike, context, partial(Named, alike)))
+    for dredged in candidates[len(named) :]:
+        with faults.gathering():
+            blocks.append(build_block([dredged], context, partial(Subsets, dredged, named, spec)))
     faults.raise_any()
     numbers = {one.name: number for number, one in enumerate(chain(*_by_setting(named)))}
     return Comparison(
-        sample, [block for block in blocks if len(block)], {one.name: numbers[one.name] for one in named}
+        sample, [block for block in blocks if len(block)], {one.name: numbers[one.name] for one in named}, []
     )
 
 

@@ -42,16 +42,19 @@ def null_deviance(block: Block, fits: Fits) -> Array:
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
-    distinct, position = np.unique(
-        np.c_[(fits.masks & intercept).any(axis=1), held], axis=0, return_inverse=True
-    )
-    nulls = maximum_likelihood(block.problem, Batch(intercept & (distinct[:, :1] > 0), held=distinct[:, 1:]))
+    masks, responses = fits.masks & intercept, fits.extras.get("responses")
+    fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
+    _, first, position = np.unique(np.column_stack([masks, held, *fingerprints]), True, True, axis=0)
+    batch = Batch(masks, held=held, responses=responses).take(first)
+    nulls = maximum_likelihood(block.problem, batch, errors=False)
+    if batch.responses is not None:
+        nulls.extras["responses"] = batch.responses
     return np.where(fits.usable, deviance(block, nulls)[position.ravel()], np.nan)
 
 
 def _total(block: Block, fits: Fits, of_rows: Callable[..., Array]) -> Array:
     with np.errstate(all="ignore"):
-        total = Surface(block.problem, Batch(fits.masks)).total(
+        total = Surface(block.problem, Batch(fits.masks, responses=fits.extras.get("responses"))).total(
             of_rows, fits.coefficients, np.arange(len(fits))
         )
     return np.where(fits.usable, total, np.nan)

@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +13,8 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.design import CodedTerm, Design, Layout
 from glmflow.errors import Faults
+from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Expression
 from glmflow.language.terms import Term
 
 
@@ -23,6 +28,14 @@ class Members(ABC):
 
     def __len__(self) -> int:
         return len(self.present)
+
+    @cached_property
+    def coded_alike(self) -> bool:
+        """Whether all have an intercept or none has, and a term has the same columns in all that hold it."""
+        codings = {(coded.term and coded.term.key, frozenset(coded.columns)) for coded in self.coded}
+        intercepts = [j for j, coded in enumerate(self.coded) if coded.term is None]
+        everyone = np.arange(len(self) if self.named else 1)
+        return len(codings) == len(dict(codings)) and bool(self.uses(everyone)[:, intercepts].all())
 
     @abstractmethod
     def uses(self, members: Index) -> Mask:
@@ -40,10 +53,14 @@ class Members(ABC):
     def names(self, members: Index) -> pa.Array: ...
 
     @abstractmethod
-    def formulas(self, members: Index) -> pa.Array: ...
+    def right_sides(self, members: Index) -> pa.Array: ...
 
     @abstractmethod
     def candidate(self, member: int) -> Candidate: ...
+
+    @abstractmethod
+    def with_left(self, left: Expression) -> "Members":
+        """The same models of another response."""
 
 
 class Named(Members):
@@ -63,11 +80,12 @@ class Named(Members):
         self.terms = list(first_spellings.values())
         keys = [{term.key for term in candidate.terms.terms} for candidate in candidates]
         self.present = np.array([[term.key in own for term in self.terms] for own in keys], dtype=bool)
+        uses = [[coded in own for coded in self.coded] for own in map(set, self.layouts)]
+        self._uses = np.array(uses, dtype=bool).reshape(len(candidates), len(self.coded))
         self._masks = np.array([design.mask_of(layout) for layout in self.layouts])
 
     def uses(self, members: Index) -> Mask:
-        uses = [[coded in self.layouts[i] for coded in self.coded] for i in members]
-        return np.array(uses, dtype=bool).reshape(len(members), len(self.coded))
+        return self._uses[members]
 
     def masks(self, members: Index) -> Mask:
         return self._masks[members]
@@ -76,10 +94,15 @@ class Named(Members):
         return self.layouts[member]
 
     def names(self, members: Index) -> pa.Array:
-        return pa.array([self.candidates[i].name for i in members], pa.large_string())
+        return pa.array([one.name for one in self.candidates], pa.large_string()).take(members)
 
-    def formulas(self, members: Index) -> pa.Array:
-        return pa.array([self.candidates[i].formula for i in members], pa.large_string())
+    def right_sides(self, members: Index) -> pa.Array:
+        return pa.array([deparse(one.right) for one in self.candidates], pa.large_string()).take(members)
 
     def candidate(self, member: int) -> Candidate:
         return self.candidates[member]
+
+    def with_left(self, left: Expression) -> "Named":
+        twin = copy(self)
+        twin.candidates = [replace(candidate, left=left) for candidate in self.candidates]
+        return twin

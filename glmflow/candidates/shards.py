@@ -14,7 +14,7 @@ from glmflow.engine.problem import Batch
 
 SHARD_SECONDS = 4  # a job takes about a second to start
 MOST_SHARDS = 256
-PENALISED_FACTOR = 20  # how much longer random effects or smooths take
+PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
 SAMPLING_SECONDS = 2
 ROOT_CELLS = 2**18  # a larger block keeps no covariances: the few that are needed are fitted again
 
@@ -22,9 +22,12 @@ Arrays = dict[str, np.ndarray]
 
 
 class Piece(NamedTuple):
-    """A run of one block's members. Pieces follow from the plan alone, so no result depends on the shards."""
+    """A run of one block's members, in one comparison or several twins.
 
-    comparison: int
+    Pieces follow from the plan alone, so no result depends on the shards.
+    """
+
+    comparisons: range
     block: int
     first: int
     stop: int
@@ -32,15 +35,20 @@ class Piece(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.comparison}.{self.block}.{self.first}"
+        return f"{self.comparisons.start}.{self.block}.{self.first}"
+
+
+def twin_runs(comparisons: Sequence[Comparison]) -> list[range]:
+    firsts = [i for i, comparison in enumerate(comparisons) if comparison.twin_of is None]
+    return [range(first, stop) for first, stop in pairwise([*firsts, len(comparisons)])]
 
 
 def cut_pieces(comparisons: Sequence[Comparison]) -> list[Piece]:
     return [
-        Piece(c, b, *run)
-        for c, comparison in enumerate(comparisons)
-        for b, block in enumerate(comparison.blocks)
-        for run in _runs(block)
+        Piece(twins, b, *run)
+        for twins in twin_runs(comparisons)
+        for b, block in enumerate(comparisons[twins.start].blocks)
+        for run in _runs(block, len(twins))
     ]
 
 
@@ -50,24 +58,25 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
     seconds = rough_seconds(problem, width, own_rows)
     if problem.random or problem.penalised:
-        seconds = PENALISED_FACTOR * max(seconds, 2e-8 * len(problem.y)) * max(1, len(problem.random))
+        terms = len(problem.random) + len(problem.penalised)
+        seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
     return max(seconds, SAMPLING_SECONDS) if block.method == "bayes" else seconds
 
 
-def _runs(block: Block) -> Iterable[tuple[int, int, float]]:
-    each = member_seconds(block)
+def _runs(block: Block, twins: int) -> Iterable[tuple[int, int, float]]:
+    each = twins * member_seconds(block, own_rows=twins > 1)
     count = -(-len(block) // max(1, min(LARGEST_GROUP, int(SHARD_SECONDS / each))))
     for i in range(count):
         first, stop = len(block) * i // count, len(block) * (i + 1) // count
         yield first, stop, (stop - first) * each
 
 
-def pack(costs: Sequence[float], seconds: float = SHARD_SECONDS) -> list[range]:
-    """Consecutive runs of items, each of about `seconds` in all."""
+def pack(costs: Sequence[float]) -> list[range]:
+    """Consecutive runs of items, each worth a job of its own."""
     ends = np.cumsum(costs)
     if not len(ends):
         return []
-    count = int(np.clip(round(ends[-1] / seconds), 1, MOST_SHARDS))
+    count = int(np.clip(round(ends[-1] / SHARD_SECONDS), 1, MOST_SHARDS))
     shard = ((ends - np.asarray(costs) / 2) / ends[-1] * count).astype(int)
     edges = [0, *(np.flatnonzero(np.diff(shard)) + 1).tolist(), len(ends)]
     return [range(first, stop) for first, stop in pairwise(edges)]
@@ -78,9 +87,13 @@ def fit_pieces(
 ) -> Arrays:
     arrays: Arrays = {}
     for piece in pieces:
-        block = comparisons[piece.comparison].blocks[piece.block]
-        keep_roots = len(block) * block.problem.size**2 <= ROOT_CELLS
-        fits = block.solve(Batch(block.masks(np.arange(piece.first, piece.stop))), roots=keep_roots)
+        twins = [comparisons[c].blocks[piece.block] for c in piece.comparisons]
+        block, members = twins[0], np.arange(piece.first, piece.stop)
+        batch = Batch(block.masks(members))
+        if len(twins) > 1:
+            responses = np.repeat([twin.outcome.y.values for twin in twins], len(members), axis=0)
+            batch = Batch(np.tile(batch.masks, (len(twins), 1)), responses=responses)
+        fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= ROOT_CELLS)
         arrays |= {f"{piece.key}.{name}": array for name, array in fits.arrays().items()}
         done(piece.seconds)
     return arrays
@@ -95,7 +108,8 @@ def gather(pieces: Sequence[Piece], shards: Iterable[Mapping[str, np.ndarray]]) 
             fields[piece_key][name] = array
     parts: dict[int, dict[int, list[Fits]]] = {}
     for piece in pieces:
-        parts.setdefault(piece.comparison, {}).setdefault(piece.block, []).append(
-            Fits.from_arrays(fields[piece.key])
-        )
+        fits, count = Fits.from_arrays(fields[piece.key]), piece.stop - piece.first
+        for i, comparison in enumerate(piece.comparisons):
+            own = fits.take(slice(i * count, (i + 1) * count))
+            parts.setdefault(comparison, {}).setdefault(piece.block, []).append(own)
     return [[Fits.join(block) for block in blocks.values()] for blocks in parts.values()]

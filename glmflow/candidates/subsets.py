@@ -1,6 +1,7 @@
 """The members of a dredge, kept as a table of which terms each has."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from glmflow.errors import located, refusal
 from glmflow.language.coding import full_codings
 from glmflow.language.deparse import deparse
 from glmflow.language.parser import parse_formula
+from glmflow.language.syntax import Expression
 from glmflow.language.terms import RandomTerm
 from glmflow.spec.schema import Spec
 
@@ -58,8 +60,8 @@ class Subsets(Members):
         codings = full_codings(self.terms, self.whole.terms.intercept, self.design.is_factor, self.present)
         for term, full, holders in zip(self.terms, codings, self.present.T, strict=True):
             held = full[holders] if full.any() else full[: int(holders.any())]
-            variants = distinct_rows(held)[0] if (held != held[:1]).any() else held[:1]
-            for variant in variants:
+            variants = distinct_rows(held)[0][::-1] if (held != held[:1]).any() else held[:1]
+            for variant in variants:  # the widest first, so that the pool keeps each model's order
                 self.coded.append(self.design.add(term, variant))
                 self._uses.append(
                     holders if len(variants) == 1 else holders & np.all(full == variant, axis=1)
@@ -109,7 +111,7 @@ class Subsets(Members):
         ]
         return [pa.array(own, pa.large_string()) for own in texts]
 
-    def _joined(self, members: Index, before: str, after: str) -> pa.Array:
+    def _joined(self, members: Index, after: str) -> pa.Array:
         codes = np.packbits(self.present[members], axis=1, bitorder="little")
         empty = pa.array(["", PLUS + self._empty_name], pa.large_string()).take(
             (~codes.any(axis=1)).astype(np.int8)
@@ -117,22 +119,26 @@ class Subsets(Members):
         parts = [phrases.take(column) for phrases, column in zip(self._phrases, codes.T, strict=True)]
         after_text, nothing = (pa.scalar(text, pa.large_string()) for text in (after, ""))
         joined = pc.binary_join_element_wise(empty, *parts, after_text, nothing)
-        return pc.binary_replace_slice(joined.view(pa.large_binary()), 0, len(PLUS), before.encode()).view(
-            pa.large_string()
-        )
+        return pc.utf8_slice_codeunits(joined, len(PLUS))
 
     def names(self, members: Index) -> pa.Array:
-        return self._joined(members, "", "")
+        return self._joined(members, "")
 
-    def formulas(self, members: Index) -> pa.Array:
+    def right_sides(self, members: Index) -> pa.Array:
         terms = self.whole.terms
         always = [*(f"offset({deparse(offset)})" for offset in terms.offsets), *map(_bar, terms.random)]
-        after = "".join(PLUS + text for text in always) + ("" if terms.intercept else " - 1")
-        return self._joined(members, f"{deparse(self.whole.left)} ~ ", after)
+        return self._joined(
+            members, "".join(PLUS + text for text in always) + ("" if terms.intercept else " - 1")
+        )
+
+    def with_left(self, left: Expression) -> "Subsets":
+        twin = copy(self)
+        twin.whole = replace(self.whole, left=left)
+        return twin
 
     def candidate(self, member: int) -> Candidate:
         only, whole = np.array([member]), self.whole
-        name, formula = str(self.names(only)[0]), str(self.formulas(only)[0])
+        name, formula = str(self.names(only)[0]), f"{deparse(whole.left)} ~ {self.right_sides(only)[0]}"
         kept = tuple(term for term, held in zip(self.terms, self.present[member], strict=True) if held)
         smooths = tuple(
             call for call in whole.terms.smooths if any(term.variables == (call,) for term in kept)

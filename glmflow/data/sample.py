@@ -1,7 +1,7 @@
 """The rows that all candidates of a response are fitted to."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from glmflow.errors import Faults, GlmflowError, Place, refusal
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.interpreter import row_names
+from glmflow.language.outcomes import FlawedFrame
 from glmflow.language.syntax import Expression, Name, names_in
 from glmflow.language.values import Frame
 
@@ -49,6 +50,23 @@ class Sample:
         wanted = list(names)
         grouping = [name for name in wanted if name in self.grouping]
         return self.evaluator.on(self.dataset.new_rows(source, wanted, grouping, len(self.frame)))
+
+    def with_response(self, old: str, new: str) -> "Sample | None":
+        """The same rows for the response `new`, unless it or `old` would cost rows of its own."""
+        if new in self.frame.columns or any(dropped.column == old for dropped in self.dropped):
+            return None
+        whole = self.dataset.frame([new], (), len(self.frame))
+        missing = whole.rows[Evaluator(whole).missing(Name(new))]
+        if len(missing) and any(np.isin(missing, one.rows).any() for one in (self.frame, *self.dropped)):
+            return None
+        own = (
+            whole
+            if len(whole) == len(self.frame)
+            else whole.take(np.searchsorted(whole.rows, self.frame.rows))
+        )
+        assert isinstance(own, FlawedFrame) and isinstance(self.frame, FlawedFrame)
+        columns, flaws = {**self.frame.columns, **own.columns}, {**self.frame.flaws, **own.flaws}
+        return replace(self, evaluator=Evaluator(replace(self.frame, columns=columns, flaws=flaws)))
 
 
 def common_rows(

@@ -30,6 +30,7 @@ class Fits:
     - `df`: the parameters that a criterion counts, where that is not one for each estimate
     - `mean_df`: the same for the mean alone
     - `wald_df` (members, coefficients): Satterthwaite's degrees of freedom
+    - `responses` (members, rows): the values that each was fitted to, where they are not the problem's
     - `draws` (members, draws, coefficients): a sample from the posterior
     """
 

@@ -10,6 +10,8 @@ from glmflow.engine.surface import Sums, Surface
 from glmflow.families.base import Derivatives, Glm
 from glmflow.families.response import Response
 
+ROUNDING = 1e-26  # of the response's own sum of squares
+
 
 def is_linear(problem: Problem) -> bool:
     family = problem.likelihood.family
@@ -31,9 +33,11 @@ class LeastSquares:
         self.anchor = np.zeros((1, problem.size))
         gram = at_zero.information[0, self.mean, self.mean]
         self.anchor[0, self.mean] = np.linalg.lstsq(gram, at_zero.gradient[0, self.mean], rcond=1e-12)[0]
-        self.rounding = 1e-26 * at_zero.value[0]
+        self.rounding = ROUNDING * at_zero.value
         self._shared = (
-            self._totals(whole, only) if batch.weights is None and batch.responses is None else None
+            self._totals(whole, self.anchor, only)
+            if batch.weights is None and batch.responses is None
+            else None
         )
 
     def _squares(self, y: Response, mu: Array, _: Array) -> Derivatives:
@@ -47,26 +51,40 @@ class LeastSquares:
         assert target is not None
         return self.family.loglik(y, target, np.zeros(1))
 
-    def _totals(self, surface: Surface, members: Index) -> tuple[Sums, Array, Array]:
-        x = np.repeat(self.anchor, len(members), axis=0)
+    def _totals(self, surface: Surface, x: Array, members: Index) -> tuple[Sums, Array, Array]:
         count = surface.total(lambda *_: np.ones(1), x, members)
         return surface.sums(x, members, self._squares), surface.total(self._constant, x, members), count
 
+    def _anchors(self, members: Index) -> tuple[Array, Array]:
+        """Coefficients near each member's, and the sum of squares that its rounding errors could make."""
+        anchors = np.repeat(self.anchor, len(members), axis=0)
+        if self.surface.batch.responses is None:
+            return anchors, self.rounding
+        at_zero = self.surface.sums(0 * anchors, members, self._squares)
+        roots = inverse_root(
+            at_zero.information[:, self.mean, self.mean], self.surface.batch.masks[members, self.mean]
+        )[0]
+        anchors[:, self.mean] = solve(roots, at_zero.gradient[:, self.mean])
+        return anchors, ROUNDING * at_zero.value
+
     def fit(self, members: Index) -> Fits:
         batch, mean, last = self.surface.batch.take(members), self.mean, self.mean.stop
-        (squares, overlap, gram), constant, count = self._shared or self._totals(self.surface, members)
+        anchors, rounding = self._anchors(members)
+        (squares, overlap, gram), constant, count = self._shared or self._totals(
+            self.surface, anchors, members
+        )
         overlap, gram, masks = overlap[:, mean], gram[:, mean, mean], batch.masks[:, mean]
         x = batch.fixed_values()
         roots = inverse_root(gram, masks)[0]
-        shift = np.where(masks, 0, x[:, mean] - self.anchor[:, mean])
+        shift = np.where(masks, 0, x[:, mean] - anchors[:, mean])
         shift += solve(roots, overlap - _times(gram, shift))
         residual = np.maximum(squares + np.einsum("mi,mi->m", shift, _times(gram, shift) - 2 * overlap), 0)
-        x[:, mean] = np.where(masks, self.anchor[:, mean] + shift, x[:, mean])
+        x[:, mean] = np.where(masks, anchors[:, mean] + shift, x[:, mean])
         estimates_sigma = batch.masks[:, last:].any(axis=1)
         log_sigma = np.where(estimates_sigma, np.log(residual / count) / 2, x[:, last:].sum(axis=1))
         x[:, last:] = log_sigma[:, None]
         loglik = constant - count * log_sigma - residual * np.exp(-2 * log_sigma) / 2
-        exact = estimates_sigma & (residual <= 1e-12 * squares + self.rounding)
+        exact = estimates_sigma & (residual <= 1e-12 * squares + rounding)
         df = self.surface.rows_used[members] - masks.sum(axis=1)
         all_roots = np.zeros((x.shape[1], x.shape[1], len(x))).transpose(2, 1, 0)
         all_roots[:, mean, mean] = roots * np.sqrt(residual / np.where(df > 0, df, np.nan))[:, None, None]

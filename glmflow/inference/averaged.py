@@ -21,8 +21,9 @@ Rows = Callable[[Block, Index], Sequence[Predictor]]
 
 
 def weighty(averaged: Averaged) -> tuple[Index, Array]:
-    count = np.count_nonzero(averaged.weights[::-1].cumsum() > NEGLIGIBLE)
-    return averaged.numbers[:count], averaged.weights[:count] / averaged.weights[:count].sum()
+    order = np.argsort(averaged.weights, kind="stable")
+    kept = np.sort(order[averaged.weights[order].cumsum() > NEGLIGIBLE])
+    return averaged.numbers[kept], averaged.weights[kept] / averaged.weights[kept].sum()
 
 
 def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:

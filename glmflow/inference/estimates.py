@@ -1,5 +1,6 @@
 """The `coefficients` and `fit` tables: what `summary` prints for each model."""
 
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,7 +12,7 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
 from glmflow.engine.fits import Fits
 from glmflow.inference.wald import wald_columns
-from glmflow.selection.ranking import Ranking
+from glmflow.selection.stack import CASE, Stack
 
 
 def wald_df(block: Block, fits: Fits) -> Array:
@@ -22,14 +23,10 @@ def wald_df(block: Block, fits: Fits) -> Array:
     return np.broadcast_to(residual_df(block, fits)[:, None] if uses_t else np.inf, fits.masks.shape)
 
 
-def coefficients_table(ranking: Ranking, numbers: Index, confidence: float) -> pd.DataFrame:
+def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> pd.DataFrame:
     """For the candidates `numbers` that could be fitted, in that order."""
-    numbers = numbers[ranking.usable[numbers]]
-    gathered: list[dict[str, Any]] = []
-    for index, members, positions in ranking.comparison.by_block(numbers):
-        gathered.append(
-            _coefficients(ranking.comparison.blocks[index], ranking.fits[index], members, positions)
-        )
+    numbers = numbers[stack.usable[numbers]]
+    gathered = [_coefficients(*run) for run in stack.runs(numbers)]
     raw = {
         name: np.concatenate([part[name] for part in gathered] or [np.zeros(0, kind)])
         for name, kind in _RAW.items()
@@ -38,11 +35,12 @@ def coefficients_table(ranking: Ranking, numbers: Index, confidence: float) -> p
     position, part, term, value, variance, estimated, df = (column[order] for column in raw.values())
     finite = estimated & ~np.isinf(variance)
     estimate = np.where(finite, value, np.nan)
-    std_error = np.sqrt(np.where(finite, variance * ranking.variance_factor, np.nan))
+    std_error = np.sqrt(np.where(finite, variance * stack.variance_factor, np.nan))
     notes = pd.array([None, "aliased", "infinite"], dtype="str")
     return pd.DataFrame(
         {
-            "model": ranking.comparison.names(numbers).take(position),
+            CASE: stack.cases(numbers)[position],
+            "model": stack.names(numbers).take(position),
             "part": pd.array(part, dtype="str"),
             "term": pd.array(term, dtype="str"),
             **wald_columns(estimate, std_error, df, confidence),
@@ -63,9 +61,9 @@ _RAW = {
 }
 
 
-def _coefficients(block: Block, fits: Fits, members: Index, positions: Index) -> dict[str, Any]:
-    parts, names, slots = zip(*(block.reported(int(member)) for member in members), strict=True)
-    counts, fits = [len(own) for own in slots], fits.take(members)
+def _coefficients(block: Block, members: Index, fits: Fits, positions: Index) -> dict[str, Any]:
+    parts, names, slots = zip(*map(cache(block.reported), members.tolist()), strict=True)
+    counts = [len(own) for own in slots]
     cells = np.repeat(np.arange(len(members)), counts), np.concatenate(slots)
     return {
         "position": np.repeat(positions, counts),
@@ -78,18 +76,16 @@ def _coefficients(block: Block, fits: Fits, members: Index, positions: Index) ->
     }
 
 
-def fit_table(ranking: Ranking, numbers: Index) -> pd.DataFrame:
-    numbers = numbers[ranking.usable[numbers]]
+def fit_table(stack: Stack, numbers: Index) -> pd.DataFrame:
+    numbers = numbers[stack.usable[numbers]]
     columns = {
         name: np.full(len(numbers), np.nan)
         for name in ("deviance", "null_deviance", "df_residual", "dispersion")
     }
-    for index, members, positions in ranking.comparison.by_block(numbers):
-        for name, values in _fit_columns(
-            ranking.comparison.blocks[index], ranking.fits[index].take(members)
-        ).items():
-            columns.setdefault(name, np.full(len(numbers), np.nan))[positions] = values
-    return pd.DataFrame({"model": ranking.comparison.names(numbers), **columns})
+    for run in stack.runs(numbers):
+        for name, values in _fit_columns(run.block, run.fits).items():
+            columns.setdefault(name, np.full(len(numbers), np.nan))[run.positions] = values
+    return pd.DataFrame({CASE: stack.cases(numbers), "model": stack.names(numbers), **columns})
 
 
 def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:

@@ -49,6 +49,22 @@ class Linked:
     df: Array
     back: Callable[[Array], Array]
     sampled: bool = False
+    # For Satterthwaite's df: the values' gradients, and the slopes of the coefficients' covariance.
+    sensitivity: tuple[Array, Array] | None = None
+
+    def first(self) -> "Linked":
+        """The values of the first member alone."""
+        own = None if self.sensitivity is None else (self.sensitivity[0][0], self.sensitivity[1][0])
+        return Linked(self.value[0], self.spread[0], self.drift[0], self.df[0], self.back, self.sampled, own)
+
+    def with_satterthwaite_df(self) -> "Linked":
+        if self.sensitivity is None:
+            return self
+        gradient, slopes = self.sensitivity
+        changes = np.einsum("...ri,...kij,...rj->...rk", gradient, slopes, gradient)
+        with np.errstate(all="ignore"):
+            df = 2 * (self.spread**2).sum(axis=-1) ** 2 / (changes**2).sum(axis=-1)
+        return replace(self, df=np.where(df > 0, df, np.inf))
 
     def combined(self, weights: Array) -> "Linked":
         """Weighted sums of the rows, on the link scale. `weights` is (sums, rows)."""
@@ -59,7 +75,9 @@ class Linked:
 
         df = np.where(weights != 0, self.df[..., None, :], np.inf).min(axis=-1)
         value = summed(self.value[..., None])[..., 0]
-        return replace(self, value=value, spread=summed(self.spread), drift=summed(self.drift), df=df)
+        own = None if self.sensitivity is None else (summed(self.sensitivity[0]), self.sensitivity[1])
+        sums = Linked(value, summed(self.spread), summed(self.drift), df, self.back, self.sampled, own)
+        return sums.with_satterthwaite_df()
 
     def on_link_scale(self) -> "Linked":
         return replace(self, back=lambda value: value)
@@ -115,7 +133,7 @@ def linked(
     """
     assert fits.roots is not None
     if quantity is None and not has_linked_mean(block):
-        quantity = Quantity(block.family.mean, "logit" if block.family.weights_are == "trials" else "log")
+        quantity = Quantity(block.family.mean, "logit" if block.family.scale == "logit" else "log")
     back = partial(_from_link, block) if quantity is None else partial(from_scale, quantity.scale)
     value_at = partial(_value, block, quantity)
     with np.errstate(all="ignore"):
@@ -136,9 +154,9 @@ def linked(
             gradient[..., predictor.slots] = slope[..., None] * predictor.columns.values.T
     runs_away = fits.limits is not None and fits.limits.any()
     drift = gradient @ fits.limits if fits.limits is not None and runs_away else gradient[..., :0]
-    # Satterthwaite's df belong to single coefficients; the least of those involved errs on the safe side.
     df = np.where((gradient != 0) & fits.masks[:, None], wald_df(block, fits)[:, None], np.inf).min(axis=-1)
-    return Linked(value, gradient @ fits.roots, drift, df, back)
+    sensitivity = (gradient, fits.extras["covariance_slopes"]) if "covariance_slopes" in fits.extras else None
+    return Linked(value, gradient @ fits.roots, drift, df, back, False, sensitivity).with_satterthwaite_df()
 
 
 def _value(block: Block, quantity: Quantity | None, *eta: Array) -> Array:

@@ -68,18 +68,28 @@ class FittedModel:
         """For each random effect, the (levels, effects) conditional modes and their standard deviations."""
         if not self.problem.random:
             return []
+        if self.draws is not None:
+            from glmflow.engine.bayes.draws import group_draws
+
+            effects = group_draws(self.problem, self.fit.extras["effect_draws"][0])
+            return [(draws.mean(axis=0), draws.std(axis=0, ddof=1)) for draws in effects]
         from glmflow.engine.mixed.modes import conditional_modes
 
         return conditional_modes(self.problem, self.fit)
 
     @cached_property
-    def scales(self) -> list[Array]:
-        """The family's predictors `s` in the rows fitted, with each group's estimated effects."""
+    def etas(self) -> list[Array]:
+        """The linear predictors in the rows fitted, with each group's estimated effects."""
         mean, *others = self.problem.etas(self.x)
         for effect, (modes, _) in zip(self.problem.random, self.group_effects, strict=True):
             mean = mean + np.einsum("qi,iq->i", effect.columns, modes[effect.codes])
+        return [mean, *others]
+
+    @cached_property
+    def scales(self) -> list[Array]:
+        """The same as the family takes them."""
         with np.errstate(all="ignore"):
-            return self.problem.likelihood.scales(mean, *others)
+            return self.problem.likelihood.scales(*self.etas)
 
     def simulate(self, rng: np.random.Generator, count: int, x: Array | None = None) -> Array:
         """(count, rows) new responses, with new random effects. `x` may give each its own coefficients."""
@@ -101,8 +111,7 @@ class FittedModel:
 
     def linked(self, predictors: Sequence[Predictor], quantity: Quantity | None = None) -> Linked:
         """The expected response at these rows, or another `quantity`, with random effects at zero."""
-        both = linked(self.block, np.array([self.member]), self.fit, predictors, quantity)
-        return replace(both, value=both.value[0], spread=both.spread[0], drift=both.drift[0], df=both.df[0])
+        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity).first()
 
 
 def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:

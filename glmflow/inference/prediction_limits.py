@@ -1,12 +1,13 @@
 """Limits that hold one new observation, in a new group, with the stated probability."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array
 from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.engine.problem import Predictor
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
 from glmflow.inference.expectation import Linked, has_linked_mean
@@ -23,13 +24,18 @@ CELLS_AT_ONCE = 2**18
 
 
 def prediction_limits(
-    model: FittedModel, evaluator: Evaluator, linked: Linked, confidence: float, typical: bool = True
+    model: FittedModel,
+    evaluator: Evaluator,
+    linked: Linked,
+    confidence: float,
+    typical: bool = True,
+    predictors: Sequence[Predictor] | None = None,
 ) -> tuple[Array, Array]:
     """Quantiles of the family, mixed over the uncertainty of the mean and the variance between groups.
 
-    `linked` is the model's expected response in the rows of `evaluator`. Rows that lack their trials or
-    precision weights take the data's median if `typical`, and else have no limits. Nor have 0/1
-    outcomes, ordered classes or quasi families.
+    `linked` is the model's expected response in the rows of `evaluator`, or at `predictors` if they are
+    given. Rows that lack their trials or precision weights take the data's median if `typical`, and else
+    have no limits. Nor have 0/1 outcomes, ordered classes or quasi families.
     """
     family, rows = model.family, len(evaluator.frame)
     ends = np.full((2, rows), np.nan)
@@ -37,16 +43,23 @@ def prediction_limits(
     y = None if binary or family.quasi or family.has_thresholds else _new_response(model, evaluator, typical)
     if y is not None:
         with np.errstate(all="ignore"):
-            ends = _limits(model, evaluator, linked, y, confidence)
+            ends = _limits(
+                model, evaluator, predictors or model.predictors_on(evaluator), linked, y, confidence
+            )
             if (transform := model.block.outcome.transform) is not None:
                 ends = transform.inverse(ends)
     return np.minimum(*ends), np.maximum(*ends)
 
 
 def _limits(
-    model: FittedModel, evaluator: Evaluator, linked: Linked, y: Response, confidence: float
+    model: FittedModel,
+    evaluator: Evaluator,
+    predictors: Sequence[Predictor],
+    linked: Linked,
+    y: Response,
+    confidence: float,
 ) -> Array:
-    family, predictors = model.family, model.predictors_on(evaluator)
+    family = model.family
     x = model.x[None] if model.draws is None else model.draws[:: max(1, len(model.draws) // DRAWS_USED)]
     centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in predictors)
     variance = _group_variance(model, evaluator, x)

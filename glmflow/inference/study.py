@@ -21,6 +21,7 @@ from glmflow.selection.ratio_tests import Pair, tested_pairs
 from glmflow.spec.schema import Spec
 
 DREDGED_IN_TABLES = 1000
+MOST_PAGES = 40  # past this many cases, none is described in detail unless the spec asks
 DREDGED_IN_DETAIL = 10  # under `detail: all`
 
 
@@ -38,14 +39,23 @@ class Tables:
 
 
 class Study:
-    def __init__(self, spec: Spec, inputs: Mapping[str, Table], case: Case, fits: Sequence[Fits]) -> None:
-        self.spec, self.inputs, self.case = spec, inputs, case
+    """`cases` counts the studies of the whole run."""
+
+    def __init__(
+        self, spec: Spec, inputs: Mapping[str, Table], case: Case, fits: Sequence[Fits], cases: int = 1
+    ) -> None:
+        self.spec, self.inputs, self.case, self.cases = spec, inputs, case, cases
         self.ranking: Ranking = rank(case.comparison, case.sets, fits, spec)
         self._models: dict[int, FittedModel] = {}
 
     @property
     def comparison(self) -> Comparison:
         return self.case.comparison
+
+    @property
+    def drawn(self) -> bool:
+        """Whether it gets a full page of its own, with figures."""
+        return self.cases <= MOST_PAGES
 
     @cached_property
     def extends(self) -> Index:
@@ -66,10 +76,10 @@ class Study:
     def detailed(self) -> list[FittedModel]:
         """The models that are described in full, in the order of the ranking."""
         ranking, asked = self.ranking, self.spec.report.detail
+        if not (self.drawn or asked or self.spec.means):
+            return []
         order = ranking.order
-        chosen = [
-            self.comparison.require(name) for name in asked if name != "all" or name in self.comparison.named
-        ]
+        chosen = [number for name in asked if (number := self.comparison.find(name)) is not None]
         if not asked or "all" in asked:
             chosen += [
                 number for one in ranking.sets for number in (one.best, one.largest) if number is not None
@@ -85,6 +95,8 @@ class Study:
     def tabled(self) -> Index:
         """The candidates of the longer tables: those named, the best dredged, the null and the largest."""
         order = self.ranking.order
+        if len(order) <= DREDGED_IN_TABLES:
+            return order
         dredged = order >= len(self.comparison.named)
         marked = [
             number for one in self.ranking.sets for number in (one.null, one.largest) if number is not None

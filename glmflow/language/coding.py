@@ -24,7 +24,7 @@ class Evaluates(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:
-    """`values` (columns, rows) may be the evaluator's own. A key identifies a column in any order of variables."""
+    """`values` (columns, rows) may be the evaluator's own. `a:b` and `b:a` share their keys."""
 
     names: list[str]
     values: Array

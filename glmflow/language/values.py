@@ -47,7 +47,9 @@ class Frame:
         return len(self.rows)
 
     def take(self, rows: Index | Mask) -> "Frame":
-        return Frame({name: column[rows] for name, column in self.columns.items()}, self.rows[rows], self.file)
+        return Frame(
+            {name: column[rows] for name, column in self.columns.items()}, self.rows[rows], self.file
+        )
 
 
 def is_missing(value: Value) -> Mask:

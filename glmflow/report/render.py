@@ -1,6 +1,7 @@
 """From a summary to the report, and to a folder of results."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,16 +9,21 @@ from typing import TYPE_CHECKING
 
 from glmflow import __version__
 from glmflow.errors import Place, refusal
+from glmflow.inference import study
+from glmflow.report import numbers
+from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.findings import one_line
-from glmflow.report.sections import prepared_sections
+from glmflow.report.sections import Section, prepared_sections
 from glmflow.report.source import Source
 from glmflow.report.templating import render_template
 from glmflow.report.text import listed
 from glmflow.results.csv_files import write_csv
 from glmflow.results.privacy import without_paths
+from glmflow.results.provenance import provenance
 from glmflow.results.publish import publishing
 from glmflow.results.summary import Summary
+from glmflow.selection.stack import CASE
 from glmflow.spec.schema import Spec
 
 if TYPE_CHECKING:
@@ -26,35 +32,36 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """`html` stands alone. `files` are published beside it, by relative path."""
+    """`html` stands alone. `files` are published beside it, and `charts` saved, by relative path."""
 
     html: str
+    title: str
+    answer: str
     files: dict[str, bytes]
-    figures: Mapping[str, "Figure"]
+    charts: dict[str, svg.Figure]
+
+    @property
+    def figures(self) -> Mapping[str, "Figure"]:
+        """Each chart as a matplotlib figure, drawn when it is asked for."""
+        return Drawings({path.replace("figures/", ""): chart for path, chart in self.charts.items()})
 
 
 def render_report(spec: Spec, summary: Summary) -> Report:
-    return _render(Source(spec, summary))
+    source = Source(spec, summary)
+    return _overview(source) if "cases" in summary.details else _single(source, _title(source))
 
 
 def write_results(spec: Spec, summary: Summary, out: Path) -> None:
     """Publish the tables, the provenance, the report and its files to `out`, all together."""
-    source = Source(spec, summary)
-    report = _render(source)
-    record = source.provenance | {"title": _title(source), "answer": one_line(source.sets)}
-    figures = {
-        f"figures/{name}.{suffix}": saved(figure, suffix)
-        for name, figure in source.figures.items()
+    report = render_report(spec, summary)
+    record = provenance(spec, summary) | {"title": report.title, "answer": report.answer}
+    files = report.files | {
+        f"{path}.{suffix}": saved(chart, suffix)
+        for path, chart in report.charts.items()
         for suffix in spec.report.figures
     }
-    files = (
-        report.files
-        | figures
-        | {
-            "provenance.json": f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode(),
-            "report.html": report.html.encode(),
-        }
-    )
+    files["provenance.json"] = f"{json.dumps(record, indent=2, ensure_ascii=False)}\n".encode()
+    files["report.html"] = report.html.encode()
     with publishing(out) as staging:
         for name, table in summary.tables.items():
             write_csv(table, staging / f"{name}.csv")
@@ -74,15 +81,57 @@ def templates_folder(spec: Spec) -> Path | None:
     return folder
 
 
-def _render(source: Source) -> Report:
+def _single(source: Source, title: str) -> Report:
+    return _page(source, title, prepared_sections(source), one_line(source.sets))
+
+
+def _overview(source: Source) -> Report:
+    """With few enough cases, each that could be fitted also has a full report in a folder of its own."""
+    from glmflow.report.overview.cases import Cases
+    from glmflow.report.overview.page import case_names, overview_sections
+
+    spec, cases = source.spec, Cases(source.summary)
+    subject = (
+        numbers.counted(len(spec.responses), "response")
+        if len(spec.responses) > 1
+        else source.summary.details["sets"]["response"].iloc[0]
+    )
+    title = without_paths(spec.title or "") or f"Models of {subject}{f', by {spec.by}' if spec.by else ''}"
+    names, fitted = case_names(source, cases), source.summary.details["rows"][CASE].tolist()
+    folders = {
+        n: f"details/{n + 1}-{'-'.join(re.findall('[a-z0-9]+', names[n].lower()))[:40]}".rstrip("-")
+        for n in fitted
+        if len(fitted) <= study.MOST_PAGES
+    }
+    sections = overview_sections(source, cases, {n: f"{folder}/report.html" for n, folder in folders.items()})
+    report = _page(source, title, sections, str(sections[0].content["sentences"][0]))
+    for number, folder in folders.items():
+        own = _single(Source(spec, cases.summary_of(number)), f"{title}: {names[number]}")
+        report.files.update(
+            {
+                f"{folder}/{path}": content
+                for path, content in (own.files | {"report.html": own.html.encode()}).items()
+            }
+        )
+        report.charts.update({f"{folder}/{path}": chart for path, chart in own.charts.items()})
+    return report
+
+
+def _page(source: Source, title: str, sections: list[Section], answer: str) -> Report:
     context = {
-        "title": _title(source),
+        "title": title,
         "description": without_paths(source.spec.description or ""),
-        "sections": prepared_sections(source),
+        "sections": sections,
         "version": __version__,
     }
     html = render_template("report.html", context, templates_folder(source.spec))
-    return Report(html, source.files, Drawings(source.figures))
+    return Report(
+        html,
+        title,
+        answer,
+        source.files,
+        {f"figures/{name}": chart for name, chart in source.figures.items()},
+    )
 
 
 def _title(source: Source) -> str:

@@ -13,6 +13,9 @@ PLAIN_SIGNS = str.maketrans({numbers.MINUS: "-", numbers.DASH: "-", "∞": "Inf"
 
 
 def print_ranking(summary: Summary) -> None:
+    if "cases" in summary.details:
+        _print_winners(summary)
+        return
     sets = ranked_sets(summary)
     for group in sets:
         if len(sets) > 1:
@@ -22,6 +25,27 @@ def print_ranking(summary: Summary) -> None:
             print(f"... and {numbers.count(len(group.candidates) - TOP_ROWS)} more in ranking.csv")
         print(_printable(headline(group)), end="\n\n")
     for sentence in (*troubles(summary), rows_used(summary)):
+        print(_printable(sentence))
+
+
+def _print_winners(summary: Summary) -> None:
+    from glmflow.report.overview import winners
+    from glmflow.report.overview.cases import Cases
+
+    cases = Cases(summary)
+    names = [", ".join(row.values()) for row in records(cases.labels)]
+    flags = winners.flags_of(cases)
+    columns = [
+        Column(
+            str(c.header).lower(),
+            [_printable(cell).translate(PLAIN_SIGNS) for cell in c.cells[: 2 * TOP_ROWS]],
+            c.style,
+        )
+        for c in winners.winners_table(cases, names, flags).columns
+    ]
+    (_print_styled if sys.stdout.isatty() else _print_plain)(columns)
+    print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
+    for sentence in (*winners.opening(cases), *winners.troubles(cases, names, flags)):
         print(_printable(sentence))
 
 

@@ -7,37 +7,42 @@ import pandas as pd
 
 from glmflow.inference.study import Tables
 from glmflow.results.summary import Summary
+from glmflow.selection.stack import CASE
 
-KEYS = ("model", "part", "term", "reduced", "full")
-
-
-def assemble(parts: Sequence[Tables]) -> Summary:
-    tables = _stacked(part.tables for part in parts)
-    for part in parts:
-        for name, cells in part.columns.items():
-            tables[name] = _with_cells(tables[name], cells)
-    return Summary(tables, _stacked(part.details for part in parts))
+KEYS = (CASE, "model", "part", "term", "reduced", "full")
+LAST_IN_SELECTION = ("df", "loglik", "AIC", "AICc", "BIC", "QAIC", "QAICc", "LOO", "delta", "weight")
 
 
-def stack_cases(labelled: Sequence[tuple[Mapping[str, str], Summary]]) -> Summary:
-    """One summary, in which each table starts with the `group` or `response` that its rows belong to."""
+def of_cases(part: Tables, cases: Sequence[int]) -> Tables:
+    """Number each row's case in the whole run. A frame of several cases has their places among `cases`."""
 
-    def joined(frames: Sequence[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
-        stacked = _stacked(frames)
-        for name, table in stacked.items():
-            counts = [len(own.get(name, ())) for own in frames]
-            for position, key in enumerate(labelled[0][0]):
-                if key in table:
-                    table.rename(columns={key: f"own_{key}"}, inplace=True)
-                table.insert(
-                    position,
-                    key,
-                    pd.Series(np.repeat([labels[key] for labels, _ in labelled], counts), table.index, "str"),
-                )
-        return stacked
+    def numbered(frames: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+        return {
+            name: f.assign(**{CASE: np.take(cases, f[CASE]) if CASE in f else cases[0]})
+            for name, f in frames.items()
+        }
 
-    summaries = [summary for _, summary in labelled]
-    return Summary(joined([one.tables for one in summaries]), joined([one.details for one in summaries]))
+    return Tables(numbered(part.tables), numbered(part.details), numbered(part.columns))
+
+
+def assemble(parts: Sequence[Tables], labels: Sequence[Mapping[str, str]]) -> Summary:
+    """With several cases, tables start with their `labels`, and details keep the case's number."""
+    tables, details = _stacked(part.tables for part in parts), _stacked(part.details for part in parts)
+    layers: dict[tuple[str, tuple[str, ...]], list[pd.DataFrame]] = {}
+    for name, cells in (item for part in parts for item in part.columns.items()):
+        layers.setdefault((name, tuple(cells.columns)), []).append(cells)
+    for (name, _), frames in layers.items():
+        tables[name] = _with_cells(tables[name], pd.concat(frames, ignore_index=True))
+    last = [name for name in LAST_IN_SELECTION if name in tables["selection"]]
+    tables["selection"] = tables["selection"][[*tables["selection"].columns.drop(last), *last]]
+    if not labels[0]:
+        return Summary(
+            *({name: f.drop(columns=CASE) for name, f in own.items()} for own in (tables, details))
+        )
+    cases = pd.DataFrame(list(labels), dtype="str")
+    return Summary(
+        {name: _labelled(table, cases) for name, table in tables.items()}, details | {"cases": cases}
+    )
 
 
 def _stacked(groups: Iterable[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataFrame]:
@@ -46,18 +51,23 @@ def _stacked(groups: Iterable[Mapping[str, pd.DataFrame]]) -> dict[str, pd.DataF
         for name, frame in group.items():
             frames.setdefault(name, []).append(frame)
     return {
-        name: own[0] if len(own) == 1 else pd.concat(own, ignore_index=True) for name, own in frames.items()
+        name: own[0] if len(own) == 1 else pd.concat(own).sort_values(CASE, kind="stable", ignore_index=True)
+        for name, own in frames.items()
     }
+
+
+def _labelled(table: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    own = table.drop(columns=CASE).rename(columns={name: f"`{name}`" for name in cases})
+    return pd.concat([cases.take(table[CASE].to_numpy()).set_axis(table.index), own], axis=1)
 
 
 def _with_cells(table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
     keys = [key for key in KEYS if key in cells]
-    near = np.flatnonzero(table[keys[0]].isin(cells[keys[0]].unique()))
+    near = np.flatnonzero(table[keys[1]].isin(cells[keys[1]].unique()))
     source = {key: row for row, key in enumerate(zip(*(cells[key].tolist() for key in keys), strict=True))}
     found = np.full(len(table), -1)
     found[near] = [
-        source.get(key, -1)
-        for key in zip(*(table[key].array.take(near).tolist() for key in keys), strict=True)
+        source.get(key, -1) for key in zip(*(table[key].take(near).tolist() for key in keys), strict=True)
     ]
     for name in cells.columns.difference(keys, sort=False):
         values = pd.Series(cells[name].array.take(found, allow_fill=True), table.index)

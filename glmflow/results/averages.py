@@ -1,5 +1,6 @@
 """The `averaged` and `importance` tables, and what the report must say about them."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -9,32 +10,34 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.smooths import is_smooth
 from glmflow.inference.study import Study, Tables
 from glmflow.language.deparse import deparse
-from glmflow.selection.averaging import Averaged, averaged_table, importance_table
+from glmflow.selection.averaging import Averaged, Pooled, averaged_table, importance_table
+from glmflow.selection.stack import CASE, Stack
 
 COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
 OFF_CENTRE = 0.5  # standard deviations from zero
 CONFIDENCE_SET = 0.95
 
 
-def averaging_tables(study: Study) -> Tables:
+def averaging_tables(stack: Stack, studies: Sequence[Study]) -> Tables:
     """Details: `averaging` counts each set's candidates, and `averaging_cautions` names risky terms."""
-    if not study.averaged:
+    averages = [(case, study, one) for case, study in enumerate(studies) for one in study.averaged]
+    if not averages:
         return Tables()
-    ranking = study.ranking
+    pooled = Pooled.of(stack, [study.averaged for study in studies])
     tables = {
-        "averaged": pd.concat(
-            [averaged_table(ranking, one, study.spec.confidence) for one in study.averaged], ignore_index=True
-        ),
-        "importance": pd.concat(
-            [importance_table(ranking, one) for one in study.averaged], ignore_index=True
-        ),
+        "averaged": averaged_table(stack, pooled, studies[0].spec.confidence),
+        "importance": importance_table(stack, pooled),
     }
-    cautions = [(one.set, *caution) for one in study.averaged for caution in _cautions(study, one)]
+    cautions = [
+        (case, one.set, *caution)
+        for case, study, one in averages
+        if study.drawn or not case
+        for caution in _cautions(study, one)
+    ]
+    kinds = {CASE: "int64", "set": "int64", "kind": "str", "term": "str", "other": "str", "value": "float"}
     details = {
-        "averaging": pd.DataFrame([_counts(study, one) for one in study.averaged]),
-        "averaging_cautions": pd.DataFrame(
-            cautions, columns=["set", "kind", "term", "other", "value"]
-        ).astype({"set": "int64", "kind": "str", "term": "str", "other": "str", "value": float}),
+        "averaging": pd.DataFrame([{CASE: case, **_counts(study, one)} for case, study, one in averages]),
+        "averaging_cautions": pd.DataFrame(cautions, columns=list(kinds)).astype(kinds),
     }
     return Tables(tables, details)
 

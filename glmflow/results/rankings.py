@@ -1,220 +1,152 @@
-"""The `ranking` and `selection` tables, and what the report needs to know of sets and rows."""
+"""The `ranking` table, and MuMIn's wide `selection` table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Index
-from glmflow.data.sample import Sample
-from glmflow.inference.estimates import coefficients_table, fit_table
-from glmflow.inference.study import Study, Tables
+from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.notes import notes, statuses
-from glmflow.selection.ranking import Ranking
-from glmflow.selection.ratio_tests import tests_table
+from glmflow.selection.ranking import Ranking, loo_columns
+from glmflow.selection.stack import CASE, Stack
 
-ROWS_LISTED = 10
-SELECTION_COLUMNS = ("model", "set", "group", "response", "df", "loglik", "delta", "weight")
-
-
-def ranking_tables(study: Study) -> Tables:
-    ranking, numbers, confidence = study.ranking, study.tabled, study.spec.confidence
-    table = ranking_table(ranking, study.extends)
-    tables = {
-        "ranking": table,
-        "selection": selection_table(ranking, table, numbers),
-        "tests": tests_table(ranking, study.case.nesting, study.pairs),
-        "coefficients": coefficients_table(ranking, numbers, confidence),
-        "fit": fit_table(ranking, numbers),
-    }
-    details = {
-        "sets": sets_table(ranking),
-        "models": models_table(
-            ranking, numbers, np.array([model.number for model in study.detailed], dtype=np.intp)
-        ),
-        **rows_tables(study.comparison.sample),
-    }
-    return Tables(tables, details)
+OWN_COLUMNS = (
+    "model",
+    "set",
+    "df",
+    "loglik",
+    "AIC",
+    "AICc",
+    "BIC",
+    "QAIC",
+    "QAICc",
+    "LOO",
+    "delta",
+    "weight",
+)
 
 
-def ranking_table(ranking: Ranking, extends: Index) -> pd.DataFrame:
-    comparison, order = ranking.comparison, ranking.order
-    blocks, names = comparison.block_of(order), comparison.names(order)
-    sizes = [len(one.ranked) + len(one.unranked) for one in ranking.sets]
-    place = np.concatenate([np.arange(1, size + 1) for size in sizes])
-    weight, loglik, df = ranking.weight[order], reported_loglik(ranking)[order], ranking.df[order]
-    row_of = np.empty(len(order) + 1, np.intp)
-    row_of[np.r_[order, -1]] = np.r_[np.arange(len(order)), -1]
+def ranking_table(stack: Stack, studies: Sequence[Study]) -> pd.DataFrame:
+    comparison, order = stack.comparison, stack.numbered(ranking.order for ranking in stack.rankings)
+    sets = [one for ranking in stack.rankings for one in ranking.sets]
+    sizes = np.array([len(one.ranked) + len(one.unranked) for one in sets])
+    blocks, names = stack.blocks(order), stack.names(order)
+    weight = stack.gathered(lambda ranking: ranking.weight)[order]
+    extends = np.concatenate([study.extends for study in studies])[order]
+    row_of = np.empty(len(order), np.intp)
+    row_of[order] = np.arange(len(order))
     columns: dict[str, Any] = {
-        "set": pd.array(np.repeat([one.about.number for one in ranking.sets], sizes), dtype="Int64"),
-        "rank": pd.arrays.IntegerArray(place, np.isnan(weight)),
-        "model": names,
-        "formula": comparison.formulas(order),
-        "family": pd.array([block.candidate.family.name for block in comparison.blocks], dtype="str").take(
-            blocks
+        CASE: stack.cases(order),
+        "set": pd.array(np.repeat([one.about.number for one in sets], sizes), dtype="Int64"),
+        "rank": pd.arrays.IntegerArray(
+            np.arange(len(order)) + 1 - np.repeat(sizes.cumsum() - sizes, sizes), np.isnan(weight)
         ),
-        "link": pd.array(
-            [block.candidate.likelihood.link.name for block in comparison.blocks], dtype="str"
-        ).take(blocks),
+        "model": names,
+        "formula": formulas(stack, order),
+        "family": _texts([block.family.name for block in comparison.blocks]).take(blocks),
+        "link": _texts([block.candidate.likelihood.link.name for block in comparison.blocks]).take(blocks),
         "n": pd.array(np.full(len(order), comparison.n), dtype="Int64"),
-        "df": df,
-        "loglik": loglik,
-    }
-    for name in ("AIC", "AICc", "BIC"):
-        columns[name] = criterion_values(name, loglik, ranking.parameters[order], comparison.n)
-    if any(one.about.criterion.startswith("Q") for one in ranking.sets):
-        c_hat = np.repeat([one.c_hat or np.nan for one in ranking.sets], sizes)
-        ranked_loglik = np.where(np.isnan(weight), np.nan, ranking.loglik[order])
-        columns |= {
-            name: criterion_values(name, ranked_loglik, df, comparison.n, c_hat) for name in ("QAIC", "QAICc")
-        }
-        columns["c_hat"] = c_hat
-    columns |= {
-        "delta": ranking.delta[order],
+        **_criteria(stack, order, np.repeat([one.c_hat or np.nan for one in sets], sizes)),
+        "delta": stack.gathered(lambda ranking: ranking.delta)[order],
         "weight": weight,
         "cum_weight": np.concatenate(
-            [np.minimum(part.cumsum(), 1) for part in np.split(weight, np.cumsum(sizes)[:-1])]
+            [np.minimum(part.cumsum(), 1) for part in np.split(weight, sizes.cumsum()[:-1])]
         ),
-        "extends": names.take(row_of[extends[order]], allow_fill=True),
-        "status": _texts(statuses(ranking).take(order)),
-        "note": _texts(notes(ranking).take(order)),
+        "extends": names.take(
+            np.where(extends < 0, -1, row_of[order - stack.local(order) + extends]), allow_fill=True
+        ),
+        "status": _texts(pa.concat_arrays([statuses(ranking) for ranking in stack.rankings]).take(order)),
+        "note": _texts(pa.concat_arrays([notes(ranking) for ranking in stack.rankings]).take(order)),
     }
     return pd.DataFrame(columns, copy=False)
 
 
+def formulas(stack: Stack, numbers: Index) -> Any:
+    lefts = [
+        deparse(block.candidate.left) for ranking in stack.rankings for block in ranking.comparison.blocks
+    ]
+    left = pa.array(lefts, pa.large_string()).take(
+        stack.cases(numbers) * len(stack.comparison.blocks) + stack.blocks(numbers)
+    )
+    right = pa.array(stack.comparison.right_sides(stack.local(numbers)), pa.large_string())
+    return _texts(pc.binary_join_element_wise(left, right, pa.scalar(" ~ ", pa.large_string())))
+
+
+def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
+    n, used = stack.comparison.n, {one.about.criterion for one in stack.rankings[0].sets}
+    df, loglik = stack.gathered(lambda ranking: ranking.df)[order], stack.gathered(reported_loglik)[order]
+    parameters = stack.gathered(lambda ranking: ranking.parameters)[order]
+    columns = {"df": df, "loglik": loglik}
+    columns |= {name: criterion_values(name, loglik, parameters, n) for name in ("AIC", "AICc", "BIC")}
+    if used & {"QAIC", "QAICc"}:
+        ranked = stack.gathered(lambda ranking: np.where(np.isnan(ranking.weight), np.nan, ranking.loglik))[
+            order
+        ]
+        columns |= {name: criterion_values(name, ranked, df, n, c_hat) for name in ("QAIC", "QAICc")}
+        columns["c_hat"] = c_hat
+    if "LOO" in used:
+        columns |= {name: values[order] for name, values in loo_columns(stack.rankings[0]).items()}
+    return columns
+
+
 def reported_loglik(ranking: Ranking) -> Array:
-    """Empty for a quasi family, which has none, and for a fit that did not reach a maximum."""
+    """Empty for a quasi family, which has none, and for a fit that is not the likelihood's maximum."""
     blocks = ranking.comparison.blocks
-    quasi = np.repeat([block.candidate.family.quasi for block in blocks], [len(block) for block in blocks])
-    return np.where(quasi | ~ranking.usable, np.nan, ranking.loglik)
+    lacks = np.repeat(
+        [block.family.quasi or block.method != "ml" for block in blocks], [len(block) for block in blocks]
+    )
+    return np.where(lacks | ~ranking.usable, np.nan, ranking.loglik)
 
 
-def selection_table(ranking: Ranking, table: pd.DataFrame, numbers: Index) -> pd.DataFrame:
-    """MuMIn's wide table for the candidates `numbers`, which are in the order of the ranking `table`."""
-    criteria = list(dict.fromkeys(one.about.criterion for one in ranking.sets))
-    rows = table[np.isin(ranking.order, numbers)].reset_index(drop=True)
+def selection_table(stack: Stack, table: pd.DataFrame, numbers: Index) -> pd.DataFrame:
+    """For the candidates `numbers`, which are in the order of the ranking `table`."""
+    criteria = dict.fromkeys(one.about.criterion for one in stack.rankings[0].sets)
+    rows = table[np.isin(stack.numbered(ranking.order for ranking in stack.rankings), numbers)].reset_index(
+        drop=True
+    )
     terms = {
-        f"`{label}`" if label in (*SELECTION_COLUMNS, *criteria) else label: cells
-        for label, cells in _term_cells(ranking, numbers).items()
+        f"`{label}`" if label in OWN_COLUMNS else label: cells
+        for label, cells in _term_cells(stack, numbers).items()
     }
-    own = {name: rows[name] for name in ("df", "loglik", *criteria, "delta", "weight")}
-    return pd.DataFrame({"model": rows["model"], "set": rows["set"], **terms, **own})
+    first, last = (CASE, "model", "set"), ("df", "loglik", *criteria, "delta", "weight")
+    return pd.DataFrame({name: rows[name] for name in first} | terms | {name: rows[name] for name in last})
 
 
-def _term_cells(ranking: Ranking, numbers: Index) -> dict[str, Any]:
+def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
     """For each term, its coefficient in each model, or a plus where one number cannot stand for it."""
     labels: dict[object, str] = {}
-    orders: dict[str, int] = {}
+    orders: dict[str, float] = {}
     cells: dict[str, Array] = {}
-    marks: dict[str, list[int]] = {}
-    for index, members, positions in ranking.comparison.by_block(numbers):
-        block, fits = ranking.comparison.blocks[index], ranking.fits[index].take(members)
+    marked = set()
+    for block, members, fits, positions in stack.runs(numbers):
         values = np.where(
             fits.masks & ~np.isinf(fits.variances) & fits.usable[:, None], fits.coefficients, np.nan
         )
-        for term in block.members.terms:
-            orders.setdefault(labels.setdefault(term.key, term.label), len(term.variables))
-        for member, position, own in zip(members, positions, values, strict=True):
-            for coded in block.layout(int(member)):
-                label = coded.label if coded.term is None else labels[coded.term.key]
-                if coded.has_factor or coded.smooths or len(coded.columns) > 1:
-                    marks.setdefault(label, []).append(position)
-                    continue
-                if label not in cells:
-                    cells[label] = np.full(len(numbers), np.nan)
-                cells[label][position] = own[coded.columns[0]]
-        for offset in block.design.offsets:
-            label = f"offset({deparse(offset)})"
-            orders[label] = len(numbers) + len(orders)
-            marks.setdefault(label, []).extend(positions)
-    plus = pd.array([None, "+"], dtype="str")
-    columns = cells | {
-        label: plus.take(np.isin(np.arange(len(numbers)), at).astype(int)) for label, at in marks.items()
-    }
-    place = {label: (order, i) for i, (label, order) in enumerate(orders.items())}
-    return {label: columns[label] for label in sorted(columns, key=lambda label: place.get(label, (0, 0)))}
-
-
-def sets_table(ranking: Ranking) -> pd.DataFrame:
-    def name(number: int | None) -> str | None:
-        return None if number is None else ranking.comparison.name_of(number)
-
-    rows = [
-        {
-            "set": one.about.number,
-            "response": one.about.response,
-            "kind": one.about.kind,
-            "criterion": one.about.criterion,
-            "n": ranking.comparison.n,
-            "c_hat": one.c_hat or np.nan,
-            "candidates": len(one.ranked) + len(one.unranked),
-            "ranked": len(one.ranked),
-            "best": name(one.best),
-            "global": name(one.largest),
-            "null": name(one.null),
-            "reason": one.about.reason,
-        }
-        for one in ranking.sets
-    ]
-    return pd.DataFrame(rows).astype(dict.fromkeys(("best", "global", "null", "reason"), "str"))
-
-
-def models_table(ranking: Ranking, numbers: Index, detailed: Index) -> pd.DataFrame:
-    comparison = ranking.comparison
-    set_of = {index: one.about.number for one in ranking.sets for index in one.about.blocks}
-    blocks = pd.DataFrame(
-        {
-            "set": set_of[index],
-            "named": block.members.named,
-            "weights": block.candidate.spec.weights,
-            "left": deparse(block.candidate.left),
-            "family": block.candidate.family.name,
-            "link": block.candidate.likelihood.link.name,
-            "method": block.method,
-            "zero_inflation": block.candidate.spec.zero_inflation,
-            "hurdle": block.candidate.spec.hurdle,
-            "zero_link": block.candidate.zero_kind and block.candidate.spec.zero_link,
-            "dispersion": block.candidate.spec.dispersion,
-            "random": bool(block.random),
-            "reml": block.problem.reml,
-            "success": block.outcome.levels[-1] if len(block.outcome.levels) == 2 else None,
-        }
-        for index, block in enumerate(comparison.blocks)
-    ).astype(
-        dict.fromkeys(("weights", "success", "zero_inflation", "hurdle", "zero_link", "dispersion"), "str")
-    )
-    own = {
-        "model": comparison.names(numbers),
-        "formula": comparison.formulas(numbers),
-        "detail": np.isin(numbers, detailed),
-    }
-    return pd.concat(
-        [pd.DataFrame(own), blocks.take(comparison.block_of(numbers)).reset_index(drop=True)], axis=1
-    )
-
-
-def rows_tables(sample: Sample) -> dict[str, pd.DataFrame]:
-    table, fitted = sample.dataset.table, len(sample.frame)
-    counts = {
-        "read": len(table),
-        "filtered_out": sample.dataset.filtered_out,
-        "dropped": sample.eligible - fitted,
-        "fitted": fitted,
-    }
-    dropped = [(one.reason, one.column, len(one.rows), _first_rows(one.rows)) for one in sample.dropped]
-    kinds = {"reason": "str", "column": "str", "count": "int64", "rows": "str"}
+        for coded, uses in zip(block.members.coded, block.members.uses(members).T, strict=True):
+            if not uses.any() or (coded.term is None and block.family.has_thresholds):
+                continue
+            label = coded.label if coded.term is None else labels.setdefault(coded.term.key, coded.label)
+            orders[label] = 0 if coded.term is None else len(coded.term.variables)
+            if coded.has_factor or coded.smooths or len(coded.columns) > 1:
+                marked.add(label)
+            column = cells.setdefault(label, np.full(len(numbers), np.nan))
+            column[positions[uses]] = 1 if label in marked else values[uses, coded.columns[0]]
+        for label in (f"offset({deparse(offset)})" for offset in block.design.offsets):
+            orders[label] = np.inf
+            marked.add(label)
+            cells.setdefault(label, np.full(len(numbers), np.nan))[positions] = 1
+    plus = _texts([None, "+"])
     return {
-        "rows": pd.DataFrame([{"file": table.file, "sha256": table.sha256, **counts}]),
-        "dropped": pd.DataFrame(dropped, columns=list(kinds)).astype(kinds),
+        label: plus.take((cells[label] == 1).astype(int)) if label in marked else cells[label]
+        for label in sorted(cells, key=orders.__getitem__)
     }
 
 
-def _first_rows(rows: Index) -> str:
-    return ", ".join(map(str, rows[:ROWS_LISTED])) + (", …" if len(rows) > ROWS_LISTED else "")
-
-
-def _texts(array: pa.Array) -> Any:
-    return pd.array(array, dtype="str")
+def _texts(values: Any) -> Any:
+    return pd.array(values, dtype="str")

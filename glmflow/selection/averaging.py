@@ -1,6 +1,6 @@
 """Model averaging (Burnham & Anderson 2002, section 4.3; 2004, equation 4)."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from glmflow.candidates.block import Block
 from glmflow.language.transform import unwrapped
 from glmflow.selection.criteria import akaike_weights
 from glmflow.selection.ranking import RankedSet, Ranking
+from glmflow.selection.stack import CASE, Stack
 from glmflow.spec.schema import Average
 
 
@@ -26,6 +27,7 @@ class Averaged:
     numbers: Index
     weights: Array
     alike: Mask
+    log_weights: Array  # up to a constant; they tell apart the weights that underflow
 
 
 def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: Average) -> Averaged:
@@ -37,7 +39,13 @@ def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: A
     if rule.nested == "drop":
         numbers = numbers[extends[numbers] < 0]
     weights = ranking.weight[numbers]
-    return Averaged(ranked.about.number, numbers, weights / weights.sum(), _alike(ranking, numbers))
+    logs = (
+        np.log(np.maximum(weights, 1e-300))
+        if ranked.about.criterion == "LOO"
+        else -ranking.delta[numbers] / 2
+    )
+    weights = akaike_weights(2 * (logs.max() - logs))
+    return Averaged(ranked.about.number, numbers, weights, _alike(ranking, numbers), logs)
 
 
 def _scale_of(block: Block) -> tuple[object, ...]:
@@ -54,6 +62,8 @@ def _scale_of(block: Block) -> tuple[object, ...]:
 def _alike(ranking: Ranking, numbers: Index) -> Mask:
     """Each term keeps the coding that it has in the best candidate that holds it."""
     comparison = ranking.comparison
+    if len(comparison.blocks) == 1 and comparison.blocks[0].members.coded_alike:
+        return np.ones(len(numbers), bool)
     best = comparison.blocks[comparison.locate(int(numbers[0]))[0]]
     alike, has_intercept = np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
     holders: dict[object, dict[frozenset[Hashable], list[Index]]] = {}
@@ -74,17 +84,51 @@ def _alike(ranking: Ranking, numbers: Index) -> Mask:
     return alike
 
 
-def averaged_table(ranking: Ranking, averaged: Averaged, confidence: float) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """The alike candidates of several averages, end to end. `owners` gives each one's average."""
+
+    cases: Index  # of each average
+    sets: Index
+    numbers: Index  # in the stack
+    owners: Index
+    log_weights: Array  # each average's weights sum to 1
+
+    @staticmethod
+    def of(stack: Stack, averages: Sequence[Sequence[Averaged]]) -> "Pooled":
+        flat = [(case, one) for case, own in enumerate(averages) for one in own]
+        numbers = [one.numbers[one.alike] + case * len(stack.comparison) for case, one in flat]
+        logs = [one.log_weights[one.alike] for _, one in flat]
+        return Pooled(
+            np.array([case for case, _ in flat]),
+            np.array([one.set for _, one in flat]),
+            np.concatenate(numbers),
+            np.repeat(np.arange(len(flat)), [len(own) for own in numbers]),
+            np.concatenate([own - own.max() - np.log(np.exp(own - own.max()).sum()) for own in logs]),
+        )
+
+    def total(self, positions: Index, values: Array | None = None) -> Array:
+        return np.asarray(np.bincount(self.owners[positions], values, len(self.cases)), dtype=float)
+
+
+def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> pd.DataFrame:
     """The full average counts an absent coefficient as zero; the conditional one leaves that model out."""
-    names, (held, centre, spread) = _moments(ranking, averaged)
+    holders = _coefficient_holders(stack, pooled)
+    moments = np.array(
+        [_moments(stack, pooled, *map(np.concatenate, zip(*parts, strict=True))) for _, parts in holders]
+    )
+    count, held, centre, spread = moments.reshape(len(holders), 4, len(pooled.cases)).transpose(1, 2, 0)
     full_spread = held * spread + held * np.maximum(1 - held, 0) * centre**2
-    estimate, std_error = np.r_[held * centre, centre], np.sqrt(np.r_[full_spread, spread])
+    owner, kind, term = np.nonzero(np.stack([count, count], axis=1))
+    estimate = np.stack([held * centre, centre], axis=1)[owner, kind, term]
+    std_error = np.sqrt(np.stack([full_spread, spread], axis=1)[owner, kind, term])
     reach = ndtri((1 + confidence) / 2) * std_error
     return pd.DataFrame(
         {
-            "set": averaged.set,
-            "kind": pd.array(np.repeat(["full", "conditional"], len(names)), dtype="str"),
-            "term": pd.array(names * 2, dtype="str"),
+            CASE: pooled.cases[owner],
+            "set": pooled.sets[owner],
+            "kind": pd.array(["full", "conditional"], dtype="str").take(kind),
+            "term": pd.array([name for name, _ in holders], dtype="str").take(term),
             "estimate": estimate,
             "std_error": std_error,
             "conf_low": estimate - reach,
@@ -93,55 +137,67 @@ def averaged_table(ranking: Ranking, averaged: Averaged, confidence: float) -> p
     )
 
 
-def _moments(ranking: Ranking, averaged: Averaged) -> tuple[list[str], Array]:
-    """For each coefficient: the weight of its holders, and its mean and whole variance among them."""
-    numbers, comparison = averaged.numbers[averaged.alike], ranking.comparison
-    weights = averaged.weights[averaged.alike]
-    # A term that only hopeless models hold still has a conditional average, though their weights underflow.
-    log_weights = np.where(weights > 1e-300, np.log(np.maximum(weights, 1e-300)), -ranking.delta[numbers] / 2)
-    found: dict[Hashable, tuple[str, list[tuple[Array, Array, Array]]]] = {}
-    for index, members, positions in comparison.by_block(numbers):
-        block, fits = comparison.blocks[index], ranking.fits[index]
-        order = np.argsort(members)  # memory is read in order
-        members, own_weights = members[order], log_weights[positions[order]]
+def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[tuple[Index, Array, Array]]]]:
+    """Each coefficient's name and, block by block, the positions, estimates and variances of its holders."""
+    found: dict[Hashable, tuple[str, list[tuple[Index, Array, Array]]]] = {}
+    for index, _, rows, positions in stack.rows(pooled.numbers):
+        block, fits, order = stack.comparison.blocks[index], stack.fits[index], np.argsort(rows)
+        rows, positions = rows[order], positions[order]  # so that memory is read in order
         smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
         for key, j in block.design.keys.items():
-            holds = fits.masks[members, j]
+            holds = fits.masks[rows, j]
             if j not in smooth and holds.any():
-                part = (
-                    own_weights[holds],
-                    fits.coefficients[members[holds], j],
-                    fits.variances[members[holds], j],
-                )
+                part = positions[holds], fits.coefficients[rows[holds], j], fits.variances[rows[holds], j]
                 found.setdefault(key, (block.design.names[j], []))[1].append(part)
-    moments, total = np.full((3, len(found)), np.nan), np.logaddexp.reduce(log_weights)
-    for column, (_, parts) in zip(moments.T, found.values(), strict=True):
-        logs, estimates, variances = map(np.concatenate, zip(*parts, strict=True))
-        shares = akaike_weights(2 * (logs.max() - logs))
-        column[0] = np.exp(logs - total).sum()
-        if not np.isinf(variances).any():
-            column[1] = shares @ estimates
-            column[2] = shares @ (variances * ranking.variance_factor + (estimates - column[1]) ** 2)
-    return [name for name, _ in found.values()], moments
+    return list(found.values())
 
 
-def importance_table(ranking: Ranking, averaged: Averaged) -> pd.DataFrame:
-    """Over the candidates whose coefficients are averaged."""
-    rows: dict[object, tuple[str, float, int]] = {}
-    weights = averaged.weights[averaged.alike] / averaged.weights[averaged.alike].sum()
-    for index, members, positions in ranking.comparison.by_block(averaged.numbers[averaged.alike]):
-        own = ranking.comparison.blocks[index].members
-        for term, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
-            label, weight, count = rows.get(term.key, (term.label, 0.0, 0))
-            rows[term.key] = (
-                label,
-                weight + weights[positions] @ held,
-                count + int(np.count_nonzero(held)),
-            )
-    kept = sorted((row for row in rows.values() if row[2]), key=lambda row: -round(row[1], 9))
-    table = pd.DataFrame(
-        [(label, min(weight, 1), count) for label, weight, count in kept],
-        columns=["term", "sum_of_weights", "n_models"],
+def _moments(stack: Stack, pooled: Pooled, at: Index, estimates: Array, variances: Array) -> list[Array]:
+    """In each average: the number and weight of a coefficient's holders, and its mean and variance."""
+    logs, owners = pooled.log_weights[at], pooled.owners[at]
+    # A term that only hopeless models hold still has a conditional average, though their weights underflow.
+    top = np.full(len(pooled.cases), -np.inf)
+    np.maximum.at(top, owners, logs)
+    shares = np.exp(logs - top[owners])
+    total = pooled.total(at, shares)
+    shares /= total[owners]
+    estimates = np.where(np.isinf(variances), np.nan, estimates)
+    centre = pooled.total(at, shares * estimates)
+    spread = pooled.total(
+        at,
+        shares
+        * (
+            (estimates - centre[owners]) ** 2
+            + np.nan_to_num(variances, nan=np.nan, posinf=0) * stack.variance_factor
+        ),
     )
-    table.insert(0, "set", averaged.set)
-    return table.astype({"term": "str", "sum_of_weights": float, "n_models": "int64"})
+    return [pooled.total(at), total * np.exp(top), centre, spread]
+
+
+def importance_table(stack: Stack, pooled: Pooled) -> pd.DataFrame:
+    """Over the candidates whose coefficients are averaged."""
+    sums: dict[object, tuple[str, Array]] = {}
+    weights = np.exp(pooled.log_weights)
+    for index, members, _, positions in stack.rows(pooled.numbers):
+        own = stack.comparison.blocks[index].members
+        for term, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
+            at, totals = (
+                positions[held],
+                sums.setdefault(term.key, (term.label, np.zeros((2, len(pooled.cases)))))[1],
+            )
+            totals += [pooled.total(at, weights[at]), pooled.total(at)]
+    weight, count = np.reshape(
+        [totals for _, totals in sums.values()], (len(sums), 2, len(pooled.cases))
+    ).transpose(1, 2, 0)
+    owner, term = np.nonzero(count)
+    order = np.lexsort((-weight[owner, term].round(9), owner))
+    owner, term = owner[order], term[order]
+    return pd.DataFrame(
+        {
+            CASE: pooled.cases[owner],
+            "set": pooled.sets[owner],
+            "term": pd.array([label for label, _ in sums.values()], dtype="str").take(term),
+            "sum_of_weights": np.minimum(weight[owner, term], 1),
+            "n_models": count[owner, term].astype(np.int64),
+        }
+    )

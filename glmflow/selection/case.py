@@ -24,9 +24,8 @@ class Case:
 
 
 def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask | None) -> Case:
-    comparison = build_comparison(
-        spec, dataset, labels.get("response", next(iter(spec.responses), None)), within
-    )
+    response = labels.get("response", next(iter(spec.responses), None))
+    comparison = build_comparison(spec, dataset, response, within, one_of_many=bool(labels))
     nesting, faults = Nesting(comparison), Faults()
     with faults.gathering():
         sets = find_sets(comparison, spec)
@@ -34,7 +33,12 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
         requested = requested_pairs(spec, comparison, nesting)
     for name in spec.report.detail:
         with faults.gathering(), located(spec.place("report", "detail"), "report.detail"):
-            if name != "all":
+            if name != "all" and not comparison.was_refused(name):
                 comparison.require(name)
+    if sampled := [block for block in comparison.blocks if block.method == "bayes"]:
+        from glmflow.candidates.bayes import check_priors
+
+        with faults.gathering():
+            check_priors(sampled)
     faults.raise_any()
     return Case(labels, comparison, sets, nesting, requested)

@@ -1,6 +1,7 @@
 """Which candidates are nested in which, by the spaces that their columns span, however terms are spelt."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.comparison import Comparison
 from glmflow.selection.relations import Relation, relation
 from glmflow.selection.spaces import Space, joint_space
+
+MOST_KEPT = 500  # up to this many named models, all their pairs are worked out once
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,17 @@ class Nesting:
 
     def inside(self, smaller: Index, larger: Index) -> Mask:
         """(smaller, larger): whether the first candidate is strictly nested in the second."""
+        named = len(self.comparison.named)
+        if named <= MOST_KEPT and max(smaller.max(initial=0), larger.max(initial=0)) < named:
+            return self._among_named[np.ix_(smaller, larger)]
+        return self._inside(smaller, larger)
+
+    @cached_property
+    def _among_named(self) -> Mask:
+        named = np.arange(len(self.comparison.named))
+        return self._inside(named, named)
+
+    def _inside(self, smaller: Index, larger: Index) -> Mask:
         result = np.zeros((len(smaller), len(larger)), bool)
         highs = [
             (self._members(index, members), at) for index, members, at in self.comparison.by_block(larger)

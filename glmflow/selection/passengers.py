@@ -19,16 +19,21 @@ def extended(ranking: Ranking, nesting: Nesting) -> Index:
     place[order] = np.arange(len(order))
     best_inside = np.full(len(comparison), len(order))
     named, dredged = order[order < len(comparison.named)], order[order >= len(comparison.named)]
-    for smaller, larger in ((named, order), (dredged, named)):
+
+    def search(smaller: Index, larger: Index) -> None:
         step = max(1, PAIRS_AT_ONCE // max(1, len(smaller)))
         for some in (
-            larger[first : first + step] for first in range(0, len(larger) * bool(len(smaller)), step)
+            larger[first : first + step] for first in range(0, len(larger) if len(smaller) else 0, step)
         ):
             places = np.where(nesting.inside(smaller, some), place[smaller, None], len(order))
             best_inside[some] = np.minimum(best_inside[some], places.min(axis=0))
+
+    search(named, order)
+    search(dredged, named)
     if isinstance(subsets := comparison.blocks[-1].members, Subsets):
         own = slice(len(comparison.named), None)
-        found = _best_below(subsets, place[own], len(order))
+        found = _best_below(subsets, place[own], order - len(comparison.named))
+        search(dredged, len(comparison.named) + np.flatnonzero(found < 0))
         # A subset of the same size spans the same space: its extra term was aliased.
         sizes = np.r_[ranking.parameters[order], np.inf]
         best_inside[own] = np.minimum(
@@ -37,12 +42,13 @@ def extended(ranking: Ranking, nesting: Nesting) -> Index:
     return np.where((best_inside < place) & (place < len(order)), np.r_[order, -1][best_inside], -1)
 
 
-def _best_below(subsets: Subsets, place: Index, unranked: int) -> Index:
+def _best_below(subsets: Subsets, place: Index, members_by_place: Index) -> Index:
     """The best place among the subsets of the terms that each member spans, in time linear in their number.
 
     Any allowed subset of an allowed one is reached by removing a term at a time through allowed ones,
-    so each size needs only the answers for the size below.
+    so each size needs only the answers for the size below. -1 marks a member that needs a full search.
     """
+    unranked = len(members_by_place)
     present = np.concatenate([subsets.present, subsets.repeats])
     best = np.r_[place, np.full(len(subsets.repeats) + 1, unranked)]
     lookup, sizes = _Lookup(present), np.count_nonzero(present, axis=1)
@@ -52,13 +58,16 @@ def _best_below(subsets: Subsets, place: Index, unranked: int) -> Index:
             holders = layer[held]
             best[holders] = np.minimum(best[holders], best[lookup.find(lookup.codes[holders] - weight)])
     own = best[: len(subsets)]
-    if subsets.design.columns.full_rank:
+    if subsets.design.columns.full_rank and subsets.coded_alike:
         return np.asarray(own)
-    return np.asarray(np.minimum(own, best[lookup.find(lookup.encode(_spanned_terms(subsets)))]))
+    masks = subsets.masks(np.arange(len(subsets)))
+    spanned = subsets.design.columns.spanned(masks)
+    own = np.minimum(own, best[lookup.find(lookup.encode(_spanned_terms(subsets, spanned)))])
+    # R may code a term by fewer columns beside another one, and a subset of the terms is then not nested.
+    return np.where(np.any(masks[np.r_[members_by_place, 0][own]] & ~spanned, axis=1), -1, own)
 
 
-def _spanned_terms(subsets: Subsets) -> Mask:
-    spanned = subsets.design.columns.spanned(subsets.masks(np.arange(len(subsets))))
+def _spanned_terms(subsets: Subsets, spanned: Mask) -> Mask:
     terms = subsets.present.copy()
     for coded in subsets.coded:
         if coded.term is not None:

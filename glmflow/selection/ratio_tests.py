@@ -13,6 +13,7 @@ from glmflow.candidates.subsets import Subsets
 from glmflow.errors import Faults, located, refusal
 from glmflow.selection.nesting import Nesting, neighbours
 from glmflow.selection.ranking import Ranking
+from glmflow.selection.stack import CASE, Stack
 from glmflow.spec.schema import Spec
 
 LEAST_DF = 0.1
@@ -23,6 +24,8 @@ def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> lis
     """The spec's pairs, smaller model first. One that is not nested is refused."""
     faults, pairs = Faults(), []
     for position, names in enumerate(spec.tests):
+        if any(map(comparison.was_refused, names)):
+            continue
         with faults.gathering():
             with located(spec.place("tests", position), "`tests`"):
                 numbers = np.array([comparison.require(name) for name in names])
@@ -49,12 +52,10 @@ def tested_pairs(ranking: Ranking, nesting: Nesting, requested: list[Pair]) -> l
         first = int(comparison.starts[-2])
         ranked = ranking.set_of(first).ranked
         for best in dict.fromkeys([*ranked[:1], *ranked[ranked >= first][:1]]):
-            terms = (
-                comparison.blocks[comparison.locate(best)[0]]
-                .members.candidate(comparison.locate(best)[1])
-                .terms.terms
-            )
-            own = np.array([term.key in {held.key for held in terms} for term in subsets.terms], dtype=bool)
+            index, member = comparison.locate(best)
+            members = comparison.blocks[index].members
+            held = {term.key for term, has in zip(members.terms, members.present[member], strict=True) if has}
+            own = np.array([term.key in held for term in subsets.terms], dtype=bool)
             near = first + np.flatnonzero(np.count_nonzero(subsets.present != own, axis=1) <= 1)
             pairs += [pair for pair in _neighbouring(ranking, nesting, np.r_[named, near]) if best in pair]
     return list(dict.fromkeys(pairs))
@@ -66,18 +67,22 @@ def _neighbouring(ranking: Ranking, nesting: Nesting, numbers: Index) -> list[Pa
     return list(zip(numbers[reduced].tolist(), numbers[full].tolist(), strict=True))
 
 
-def tests_table(ranking: Ranking, nesting: Nesting, pairs: list[Pair]) -> pd.DataFrame:
-    comparison = ranking.comparison
-    reduced, full = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
-    small, large = comparison.block_of(reduced), comparison.block_of(full)
-    df = ranking.parameters[full] - ranking.parameters[reduced]
+def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> pd.DataFrame:
+    """`pairs` is (tests, 2), with numbers in the stack."""
+    comparison, (reduced, full) = stack.comparison, pairs.T
+    small, large = stack.blocks(reduced), stack.blocks(full)
+    parameters, loglik = (
+        stack.gathered(lambda ranking: ranking.parameters),
+        stack.gathered(lambda ranking: ranking.loglik),
+    )
+    df = parameters[full] - parameters[reduced]
     # Smooths can leave the larger model with no more effective parameters than the smaller.
-    fitted = ranking.usable[reduced] & ranking.usable[full] & (df > LEAST_DF)
+    fitted = stack.usable[reduced] & stack.usable[full] & (df > LEAST_DF)
     has_ratio = np.array(
         [not (b.candidate.family.quasi and b.problem.estimates_dispersion) for b in comparison.blocks]
     )
-    gain = np.maximum(2 * (ranking.loglik[full] - ranking.loglik[reduced]), 0)
-    chisq = np.where(fitted & has_ratio[large], gain / ranking.variance_factor, np.nan)
+    gain = np.maximum(2 * (loglik[full] - loglik[reduced]), 0)
+    chisq = np.where(fitted & has_ratio[large], gain / stack.variance_factor, np.nan)
     boundary = np.array(
         [nesting.relation(*blocks).boundary for blocks in zip(small, large, strict=True)], dtype=bool
     )
@@ -85,12 +90,13 @@ def tests_table(ranking: Ranking, nesting: Nesting, pairs: list[Pair]) -> pd.Dat
     by_f = estimates[small] & estimates[large]
     f, p_f = np.full(len(df), np.nan), np.full(len(df), np.nan)
     f[by_f & fitted], p_f[by_f & fitted] = _f_tests(
-        ranking, reduced[by_f & fitted], full[by_f & fitted], df[by_f & fitted]
+        stack, reduced[by_f & fitted], full[by_f & fitted], df[by_f & fitted]
     )
     p_chisq = chdtrc(df, chisq)
     columns: dict[str, Any] = {
-        "reduced": comparison.names(reduced),
-        "full": comparison.names(full),
+        CASE: stack.cases(full),
+        "reduced": stack.names(reduced),
+        "full": stack.names(full),
         "df": df,
         "chisq": chisq,
         "p_chisq": p_chisq,
@@ -109,11 +115,10 @@ def boundary_p_value(chisq: Array, df: Array) -> Array:
     return np.asarray((fewer + chdtrc(df, chisq)) / 2)
 
 
-def _f_tests(ranking: Ranking, reduced: Index, full: Index, df: Array) -> tuple[Array, Array]:
+def _f_tests(stack: Stack, reduced: Index, full: Index, df: Array) -> tuple[Array, Array]:
     numbers, position = np.unique(np.r_[reduced, full], return_inverse=True)
     deviances, dispersions, spare = np.zeros((3, len(numbers)))
-    for index, members, at in ranking.comparison.by_block(numbers):
-        block, fits = ranking.comparison.blocks[index], ranking.fits[index].take(members)
+    for block, _, fits, at in stack.runs(numbers):
         deviances[at], dispersions[at], spare[at] = (
             deviance(block, fits),
             pearson_dispersion(block, fits),

@@ -44,13 +44,17 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
     sets = []
     for number, group in enumerate(grouped, 1):
         first = blocks[group[0]]
-        fitted_by_ml = [index for index in group if blocks[index].candidate.spec.method == "ml"]
-        likelihoods = [index for index in fitted_by_ml if not blocks[index].candidate.family.quasi]
+        scored = [index for index in group if blocks[index].method in ("ml", "bayes")]
+        likelihoods = [index for index in scored if not blocks[index].candidate.family.quasi]
         kind = first.candidate.family.support.measure
-        criterion = _criterion(spec, kind, quasi=bool(fitted_by_ml and not likelihoods))
+        quasi = bool(scored and not likelihoods)
+        criterion = "LOO" if first.method == "bayes" else _criterion(spec, kind, quasi)
         reason = f"{text[0].upper()}{text[1:]}." if (text := difference(blocks[0], first)) else None
-        rivals = tuple(likelihoods or fitted_by_ml)
+        rivals = tuple(likelihoods or scored)
         sets.append(ModelSet(number, tuple(group), rivals, first.outcome.label, kind, criterion, reason))
+    if spec.rank.criterion == "LOO" and all(one.criterion != "LOO" for one in sets):
+        mend = "Add `method: bayes`, or score these models with `validate: {cross_validation: {folds: loo}}`."
+        raise refusal("LOO ranks Bayesian fits, and there is none.", mend, spec.place("rank", "criterion"))
     return sets
 
 
@@ -62,6 +66,10 @@ def difference(first: Block, other: Block) -> str | None:
             if outcome.transform is not None and outcome.transform.column and outcome.transform.note:
                 return f"the left side {outcome.transform.note.rstrip('.')}"
         return f"the response is `{b.label}`, not `{a.label}`"
+    if (first.method == "bayes") != (other.method == "bayes"):
+        return "Bayesian fits are ranked by LOO, and the others by their likelihood"
+    if first.family.has_thresholds != other.family.has_thresholds:
+        return "the likelihood of ordered classes is not compared with that of other families"
     kinds = [block.candidate.family.support.measure for block in (first, other)]
     if kinds[0] != kinds[1]:
         return (
@@ -77,7 +85,7 @@ def same_values(a: Array | None, b: Array | None) -> bool:
 
 
 def _criterion(spec: Spec, kind: str, quasi: bool) -> str:
-    asked, c_hat = spec.rank.criterion, spec.rank.c_hat
+    asked, c_hat = None if spec.rank.criterion == "LOO" else spec.rank.criterion, spec.rank.c_hat
     place = spec.place("rank", "criterion" if asked else "c_hat")
     if quasi:
         if asked not in QUASI_CRITERIA:

@@ -34,7 +34,7 @@ class ModelSpec:
     priors: Mapping[str, str] = field(default_factory=dict, hash=False)
     chains: int = 4
     draws: int = 1000
-    warmup: int = 1000
+    warmup: int = 300
     places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
 
     def place_of(self, key: str) -> Place:
@@ -64,6 +64,11 @@ def dredge_model(spec: Spec) -> ModelSpec | None:
     return _candidate(spec, ("dredge",), "dredge", spec.dredge, {}) if spec.dredge else None
 
 
+def all_models(spec: Spec) -> list[ModelSpec]:
+    """The named models, then any dredge's global model."""
+    return [*named_models(spec), *filter(None, [dredge_model(spec)])]
+
+
 def is_none(text: str | None) -> bool:
     return text is None or text.strip() == "none"
 
@@ -83,4 +88,6 @@ def _candidate(
     settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
     places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
     places |= {key: spec.place(key) for key in inherited if key in spec.model_fields_set}
+    for prior in settings["priors"]:
+        places[f"priors.{prior}"] = spec.place(*(keys if prior in model.priors else ()), "priors", prior)
     return ModelSpec(name, spec.place(*keys), places=places, **settings)

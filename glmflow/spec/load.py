@@ -12,13 +12,13 @@ from glmflow.spec.document import Document, Keys, document_from_file, document_f
 from glmflow.spec.grids import is_none, named_models
 from glmflow.spec.messages import plain_faults, suggestion
 from glmflow.spec.schema import Spec
-from glmflow.spec.unbuilt import unbuilt_faults
 
 OWNERS = ("models.*", "dredge")
 FORMULAS = ("models.*", "dredge", *(f"{owner}.formula" for owner in OWNERS))
 PARTS = tuple(f"{owner}.{part}" for owner in OWNERS for part in ("zero_inflation", "hurdle", "dispersion"))
 WEIGHTS = ("weights", *(f"{owner}.weights" for owner in OWNERS))
-EXPRESSIONS = ("response", "data.derive.*", "data.filter", "dredge.fixed", "dredge.never_together.*")
+# `response` is parsed once the columns are known, since it may name an awkward one without backticks.
+EXPRESSIONS = ("data.derive.*", "data.filter", "dredge.fixed", "dredge.never_together.*")
 
 
 def load_spec(source: str | Path | Mapping[Any, Any]) -> Spec:
@@ -32,9 +32,8 @@ def load_spec(source: str | Path | Mapping[Any, Any]) -> Spec:
             raise GlmflowError(*plain_faults(error, document)) from None
         raise GlmflowError(*_reference_faults(spec))
     _check_syntax(document, faults)
-    found = dict.fromkeys([*faults.found, *unbuilt_faults(document)])
-    if found or spec is None:
-        raise GlmflowError(*sorted(found, key=lambda fault: (fault.place and fault.place.line) or 0))
+    if faults.found or spec is None:
+        raise GlmflowError(*sorted(faults.found, key=lambda fault: (fault.place and fault.place.line) or 0))
     return spec
 
 

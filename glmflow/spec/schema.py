@@ -242,7 +242,7 @@ class Spec(Section):
     priors: dict[str, Text] = key('Priors for `method: bayes`, such as `b: "normal(0, 1)"`.', {})
     chains: int = key("Chains for `method: bayes`.", 4, ge=1, le=MOST_CHAINS)
     draws: int = key("Draws kept from each chain.", 1000, ge=10, le=MOST_DRAWS)
-    warmup: int = key("Draws that tune each chain and are discarded.", 1000, ge=10, le=MOST_DRAWS)
+    warmup: int = key("Draws that tune each chain and are discarded.", 300, ge=10, le=MOST_DRAWS)
     models: dict[str, Model] = key("The candidates by name: each a formula, or keys with a formula.", {})
     dredge: Dredge | None = key("Fit every subset of a global formula's terms.")
     rank: Rank = Field(default_factory=Rank, description="The criterion that ranks the candidates.")

@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from glmflow.errors import GlmflowError
-from glmflow.spec import unbuilt
 from glmflow.spec.grids import dredge_model, named_models
 from glmflow.spec.json_schema import json_schema
 from glmflow.spec.load import load_spec
@@ -67,7 +66,6 @@ report: {detail: all, labels: {y: Calls}, figures: [pdf], templates: mine}
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.setattr(unbuilt, "UNBUILT", {})
     monkeypatch.chdir(tmp_path)
 
     def load(text, encoding="utf-8"):
@@ -214,13 +212,6 @@ def test_all_faults_come_at_once_in_order(load):
     with pytest.raises(GlmflowError) as raised:
         load("sede: 1\nmodels:\n  a: y ~ (x\n  a: y ~ x\nconfidence: high\n")
     assert [fault.place.line for fault in raised.value.faults] == [1, 3, 4, 5]
-
-
-def test_an_unbuilt_key_is_refused_wherever_it_stands(load, monkeypatch):
-    monkeypatch.setattr(unbuilt, "UNBUILT", {"model.reml": lambda value: value == "true"})
-    with pytest.raises(GlmflowError, match="`reml: true` is not supported") as raised:
-        load("reml: true\nmodels:\n  a: {formula: y ~ x, reml: true}\n  b: {formula: y ~ 1, reml: false}\n")
-    assert [fault.place.line for fault in raised.value.faults] == [1, 3]
 
 
 def test_a_dict_may_hold_python_values(load):

@@ -1,0 +1,45 @@
+"""Comparisons that differ only in the values of the response, as the species of a survey do.
+
+Twins share their rows, columns and masks, so they are planned once and fitted as one batch.
+"""
+
+from dataclasses import replace
+
+from glmflow.candidates.block import Block
+from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.outcome import likelihood_for, outcome_of
+from glmflow.engine.least_squares import is_linear
+from glmflow.families.links import Power
+from glmflow.language.syntax import Name
+
+
+def can_have_twins(comparison: Comparison, response: str) -> bool:
+    return all(_takes_any_response(block, Name(response)) for block in comparison.blocks)
+
+
+def _takes_any_response(block: Block, response: Name) -> bool:
+    """The solver scales a power link's coefficients, and a penalty, by the one response that it is given."""
+    problem = block.problem
+    scaled = isinstance(block.likelihood.link, Power) and not is_linear(problem)
+    simple = block.method == "ml" and not (problem.random or problem.penalised or scaled)
+    return simple and block.candidate.left == response and block.likelihood is block.candidate.likelihood
+
+
+def twin_of(first: Comparison, old: str, new: str) -> Comparison | None:
+    """`first` with the response `new` in place of `old`, unless the rows or the weights would differ."""
+    left = Name(new)
+    sample = first.sample.with_response(old, new)
+    if sample is None:
+        return None
+    blocks = []
+    for block in first.blocks:
+        candidate = replace(block.candidate, left=left)
+        outcome = outcome_of(candidate, sample.evaluator)
+        if (outcome.y.trials is None) != (block.outcome.y.trials is None) or likelihood_for(
+            candidate, outcome
+        ) is not block.likelihood:
+            return None
+        blocks.append(
+            replace(block, candidate=candidate, outcome=outcome, members=block.members.with_left(left))
+        )
+    return replace(first, sample=sample, blocks=blocks, twin_of=first)

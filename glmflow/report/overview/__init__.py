@@ -1,0 +1,1 @@
+"""One page for all the groups or responses of a spec."""

@@ -1,0 +1,97 @@
+"""A summary of several cases, cut into each one's rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Index
+from glmflow.report.sets import records
+from glmflow.results.rankings import OWN_COLUMNS
+from glmflow.results.summary import Summary
+from glmflow.selection.stack import CASE
+
+Row = dict[str, Any]
+TOP_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Cases:
+    summary: Summary
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        return self.summary.details["cases"]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(self.labels.columns)
+
+    @property
+    def noun(self) -> str:
+        return self.keys[0] if len(self.keys) == 1 else "case"
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def numbers(self, table: pd.DataFrame) -> Index:
+        """The case of each row of a published table."""
+        return np.asarray(
+            pd.MultiIndex.from_frame(self.labels).get_indexer(pd.MultiIndex.from_frame(table[self.keys]))
+        )
+
+    def rows(self, table: pd.DataFrame) -> dict[int, list[Row]]:
+        found: dict[int, list[Row]] = defaultdict(list)
+        for number, row in zip(self.numbers(table).tolist(), records(table), strict=True):
+            found[number].append(row)
+        return found
+
+    @cached_property
+    def leaders(self) -> dict[int, list[Row]]:
+        """The top of each set of each case, and the models that its rows rule out."""
+        ranking = self.summary.tables["ranking"]
+        return self.rows(ranking.groupby([*self.keys, "set"], sort=False, dropna=False).head(TOP_ROWS))
+
+    @cached_property
+    def winners(self) -> pd.DataFrame:
+        ranking = self.summary.tables["ranking"]
+        return ranking[(ranking["rank"] == 1).fillna(False)]
+
+    def of_winners(self, table: str) -> dict[int, list[Row]]:
+        """The rows of a table that describe each case's best models, if there is such a table."""
+        if table not in self.summary.tables:
+            return {}
+        keys = [*self.keys, "model"]
+        return self.rows(self.summary.tables[table].merge(self.winners[keys], on=keys))
+
+    def summary_of(self, number: int) -> Summary:
+        """What the case would have given if it had been run alone."""
+        tables = {
+            name: table[self._numbers[name] == number].drop(columns=self.keys)
+            for name, table in self.summary.tables.items()
+        }
+        details = {
+            name: f[f[CASE] == number].drop(columns=CASE)
+            for name, f in self.summary.details.items()
+            if CASE in f
+        }
+        absent = tables["selection"].columns[tables["selection"].isna().all()].difference(OWN_COLUMNS)
+        tables["selection"] = tables["selection"].drop(columns=absent)
+        return Summary(_kept(tables, ALWAYS_TABLES), _kept(details, ALWAYS_DETAILS))
+
+    @cached_property
+    def _numbers(self) -> dict[str, Index]:
+        return {name: self.numbers(table) for name, table in self.summary.tables.items()}
+
+
+ALWAYS_TABLES = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance")
+ALWAYS_DETAILS = ("models", "dropped", "averaging_cautions")
+
+
+def _kept(frames: dict[str, pd.DataFrame], always: tuple[str, ...]) -> dict[str, pd.DataFrame]:
+    return {
+        name: frame.reset_index(drop=True) for name, frame in frames.items() if len(frame) or name in always
+    }

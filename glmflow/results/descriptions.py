@@ -1,0 +1,106 @@
+"""What the report needs to know of the sets, the models and the rows, beyond the published tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Index
+from glmflow.candidates.block import Block
+from glmflow.data.sample import Sample
+from glmflow.inference.study import Study
+from glmflow.language.deparse import deparse
+from glmflow.language.values import is_missing
+from glmflow.results.rankings import formulas
+from glmflow.selection.stack import CASE, Stack
+
+ROWS_LISTED = 10
+OPTIONAL_TEXTS = ("weights", "success", "zero_inflation", "hurdle", "zero_link", "dispersion")
+
+
+def sets_table(stack: Stack) -> pd.DataFrame:
+    sets = [(case, one) for case, ranking in enumerate(stack.rankings) for one in ranking.sets]
+    table = pd.DataFrame(
+        {
+            CASE: case,
+            "set": one.about.number,
+            "response": one.about.response,
+            "kind": one.about.kind,
+            "criterion": one.about.criterion,
+            "n": stack.comparison.n,
+            "c_hat": one.c_hat or np.nan,
+            "candidates": len(one.ranked) + len(one.unranked),
+            "ranked": len(one.ranked),
+            "reason": one.about.reason,
+        }
+        for case, one in sets
+    ).astype({"reason": "str"})
+    for column, role in {"best": "best", "global": "largest", "null": "null"}.items():
+        numbers = np.array([-1 if (number := getattr(one, role)) is None else number for _, one in sets])
+        table[column] = pd.Series(stack.names(np.maximum(numbers, 0))).where(numbers >= 0)
+    return table
+
+
+def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> pd.DataFrame:
+    set_of = {index: one.about.number for one in stack.rankings[0].sets for index in one.about.blocks}
+    blocks = pd.DataFrame(
+        _settings(block) | {"set": set_of[index]}
+        for ranking in stack.rankings
+        for index, block in enumerate(ranking.comparison.blocks)
+    ).astype(dict.fromkeys(OPTIONAL_TEXTS, "str"))
+    detailed = stack.numbered(
+        np.array([model.number for model in study.detailed], dtype=np.intp) for study in studies
+    )
+    own = {
+        CASE: stack.cases(numbers),
+        "model": stack.names(numbers),
+        "formula": formulas(stack, numbers),
+        "detail": np.isin(numbers, detailed),
+    }
+    rows = stack.cases(numbers) * len(stack.comparison.blocks) + stack.blocks(numbers)
+    return pd.concat([pd.DataFrame(own), blocks.take(rows).reset_index(drop=True)], axis=1)
+
+
+def _settings(block: Block) -> dict[str, object]:
+    candidate, levels = block.candidate, block.outcome.levels
+    return {
+        "named": block.members.named,
+        "weights": candidate.spec.weights,
+        "left": deparse(candidate.left),
+        "family": candidate.family.name,
+        "link": candidate.likelihood.link.name,
+        "method": block.method,
+        "zero_inflation": candidate.spec.zero_inflation,
+        "hurdle": candidate.spec.hurdle,
+        "zero_link": candidate.zero_kind and candidate.spec.zero_link,
+        "dispersion": candidate.spec.dispersion,
+        "random": bool(block.random),
+        "reml": candidate.spec.reml and bool(block.random),
+        "success": levels[-1] if len(levels) == 2 and not block.family.has_thresholds else None,
+    }
+
+
+def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, pd.DataFrame]:
+    """The same for each of `cases` twins."""
+    table, fitted = sample.dataset.table, len(sample.frame)
+    counts = {
+        "read": len(table),
+        "filtered_out": sample.dataset.filtered_out,
+        "grouped": len(sample.dataset.rows)
+        - (int(is_missing(sample.dataset.frame([by], [by]).columns[by]).sum()) if by else 0),
+        "other_groups": len(sample.dataset.rows) - sample.eligible,
+        "dropped": sample.eligible - fitted,
+        "fitted": fitted,
+    }
+    dropped = [(one.reason, one.column, len(one.rows), _first_rows(one.rows)) for one in sample.dropped]
+    kinds = {CASE: "int64", "reason": "str", "column": "str", "count": "int64", "rows": "str"}
+    return {
+        "rows": pd.DataFrame({CASE: np.arange(cases), "file": table.file, "sha256": table.sha256, **counts}),
+        "dropped": pd.DataFrame(
+            [(case, *row) for case in range(cases) for row in dropped], columns=list(kinds)
+        ).astype(kinds),
+    }
+
+
+def _first_rows(rows: Index) -> str:
+    return ", ".join(map(str, rows[:ROWS_LISTED])) + (", …" if len(rows) > ROWS_LISTED else "")

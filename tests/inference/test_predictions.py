@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import glmflow
+
+
+@pytest.fixture
+def predict(tmp_path):
+    def predictions(spec, data, **new):
+        pd.DataFrame(new).to_csv(tmp_path / "new.csv", index=False)
+        return glmflow.analyse({**spec, "predict": tmp_path / "new.csv"}, data).predictions.set_index("model")
+
+    return predictions
+
+
+def test_linear_and_averaged_predictions_agree_with_r(predict, dataset):
+    table = predict({"dredge": "y ~ X1 + X2 + X3 + X4"}, dataset("Cement"), X1=[5], X2=[40], X3=[10], X4=[30])
+    # R: predict(lm(y ~ X1 + X2, MuMIn::Cement), new, interval = "confidence"), and "prediction"
+    limits = table.loc["X1 + X2", ["conf_low", "conf_high", "pred_low", "pred_high"]]
+    assert limits.tolist() == pytest.approx([84.64975123, 88.16804326, 80.76603713, 92.05175736])
+    # R: predict(MuMIn::model.avg(d, fit = TRUE), new)
+    assert table.loc["averaged", "estimate"] == pytest.approx(87.85419682)
+    assert table.loc[
+        "averaged", ["pred_low", "conf_low", "estimate", "conf_high", "pred_high"]
+    ].is_monotonic_increasing
+
+
+def test_limits_are_formed_on_the_link_scale(predict, dataset):
+    spec = {"family": "poisson", "models": {"m": "breaks ~ wool + tension"}}
+    table = predict(spec, dataset("warpbreaks"), wool=["B", "B"], tension=["M", None]).loc["m"]
+    # R: p <- predict(glm(breaks ~ wool + tension, poisson, warpbreaks), new, se.fit = TRUE)
+    #    exp(p$fit + 1.96 * p$se.fit)
+    assert table.iloc[0][["estimate", "conf_low", "conf_high"]].tolist() == pytest.approx(
+        [23.68055556, 21.30323894, 26.32316677]
+    )
+    assert table.iloc[1].drop(["set", "row"]).isna().all()
+
+
+@pytest.mark.parametrize(
+    ("model", "oracle"),
+    [
+        ({"formula": "y ~ 1", "family": "poisson"}, stats.poisson(7.3)),
+        ({"formula": "y ~ 1", "family": "negbin"}, stats.nbinom(3, 0.25)),
+        ({"formula": "y ~ 1", "family": "gamma"}, stats.gamma(2)),
+        ({"formula": "log(y) ~ 1"}, stats.lognorm(0.5)),
+        ({"formula": "cbind(y, n - y) ~ 1", "family": "binomial"}, stats.binom(20, 0.35)),
+    ],
+)
+def test_prediction_limits_are_the_family_s_quantiles_when_rows_are_many(predict, model, oracle):
+    data = pd.DataFrame({"y": oracle.ppf((np.arange(4000) + 0.5) / 4000), "n": 20})
+    table = predict({"models": {"m": model}, "validate": False}, data, y=[1], n=[20])
+    expected = oracle.ppf([0.025, 0.975]) / (20 if "cbind" in model["formula"] else 1)
+    np.testing.assert_allclose(table[["pred_low", "pred_high"]], [expected] * 2, rtol=5e-3)
+
+
+def test_a_combination_that_was_never_sampled_has_no_prediction(predict, dataset):
+    spec = {"family": "negbin", "models": {"m": "Days ~ Age * Lrn"}}
+    table = predict(spec, dataset("quine"), Age=["F3", "F3"], Lrn=["AL", "SL"])
+    assert table.loc["m", "estimate"].isna().tolist() == [False, True]
+
+
+def test_new_rows_are_checked_before_fitting(predict, dataset):
+    spec = {"models": {"m": "breaks ~ wool + tension"}}
+    with pytest.raises(glmflow.GlmflowError, match=r"row 2: `wool` is .?C"):
+        predict(spec, dataset("warpbreaks"), wool=["A", "C"], tension=["M", "M"])
+    with pytest.raises(glmflow.GlmflowError, match="Add `tension`"):
+        predict(spec, dataset("warpbreaks"), wool=["A"])
