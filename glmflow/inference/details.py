@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.grid import Grid
 from glmflow.inference.mean_requests import mean_requests
 from glmflow.inference.means import OWN_COLUMNS, averaged_means, model_means
-from glmflow.inference.profiles import profile_columns
+from glmflow.inference.profiles import is_profiled, profile_columns
 from glmflow.inference.r_squared import discrimination, explained, null_loglik
+from glmflow.inference.refit_budget import has_likelihood_ratios
 from glmflow.inference.study import Study, Tables
 from glmflow.inference.term_tests import term_tests
 from glmflow.inference.variables import Variables
@@ -29,6 +31,8 @@ def check_means(spec: Spec, case: Case) -> None:
 
 
 def detail_tables(study: Study) -> Tables:
+    if not study.detailed:
+        return Tables()
     tables: Gathered = defaultdict(list)
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
@@ -36,13 +40,19 @@ def detail_tables(study: Study) -> Tables:
     grids = {model: Grid.of(variables, model) for model in study.detailed}
     for model in grids:
         tables["terms"].append(term_tests(study, model))
-        columns["coefficients"].append(profile_columns(study, model))
+        if is_profiled(study, model):
+            columns["coefficients"].append(profile_columns(study, model))
+        elif has_likelihood_ratios(model):
+            details["unprofiled"].append({"model": model.name})
         measures = explained(model, null_of(model.block)) if model.block.method == "ml" else {}
         if roc := discrimination(model):
             measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}
             curve = {"false_positive": roc.false_positive, "true_positive": roc.true_positive}
             details["roc"].append({"model": model.name, **curve})
         columns["fit"].append({"model": model.name, **measures} if measures else None)
+    for model in described_models(study) if study.drawn else ():
+        for name, rows in effect_rows(study, model, grids[model]):
+            details[name].append(rows)
     for request in mean_requests(study.spec, study.case, variables):
         for model, grid in grids.items():
             means, contrasts = model_means(study, request, model, grid) or (None, None)

@@ -64,7 +64,7 @@ class Grid:
     def __init__(
         self, variables: Variables, names: Iterable[str], expressions: Sequence[Expression] = ()
     ) -> None:
-        self.variables, self.names, self._expressions = variables, list(names), expressions
+        self.variables, self.names, self.expressions = variables, list(names), expressions
         self._constant: dict[object, Array] = {}
 
     @staticmethod
@@ -148,7 +148,7 @@ class Grid:
         given: Cells,
         is_offset: bool,
     ) -> _Plan:
-        classes = self.classes(self._expressions or expressions)
+        classes = self.classes(self.expressions or expressions)
         free = [name for name in sources if name not in given]
         averaged = {
             name: classes.get(name)

@@ -159,7 +159,8 @@ def _check_defined(
     for value in values[:, None]:
         if not _has_values(name, value, variables, uses):
             raise refusal(
-                f"`at` sets `{name}` to {variables[name].labels(value)[0]}, where `{deparse(uses[0])}` has no value.",
+                f"`at` sets `{name}` to {variables[name].labels(value)[0]}, "
+                f"where `{deparse(uses[0])}` has no value.",
                 "Choose a value like those in the data.",
             )
 

@@ -41,13 +41,9 @@ def model_means(
     predictors = grid.at(cells, model)
     means = model.linked(predictors)
     keys = {"model": model.name, "name": request.name}
+    in_set = {"set": study.ranking.set_of(model.number).about.number}
     shown = _variable_columns(study, grid.variables, cells)
-    rows = {
-        **keys,
-        **shown,
-        **means.estimate(confidence)._asdict(),
-        "set": study.ranking.set_of(model.number).about.number,
-    }
+    rows = {**keys, **shown, **means.estimate(confidence)._asdict(), **in_set}
     if not (request.pairwise and request.compared > 1):
         return rows, None
     first, second = _pairs(request)
@@ -56,7 +52,7 @@ def model_means(
     contrast = [f"{labels[i]} - {labels[j]}" for i, j in zip(first, second, strict=True)]
     differences, reading = differences_of(model, predictors, first, second)
     tests = _adjusted(differences, count_of(cells) // request.compared, confidence)
-    return rows, {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading)}
+    return rows, {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
 
 
 def averaged_means(study: Study, request: Request, variables: Variables) -> Iterator[Rows]:
@@ -87,23 +83,25 @@ def differences_of(
     """The cells `first` less the cells `second` on the link scale, and how to read that."""
     if "zero" in model.family.parts:
         means = model.linked(predictors)
-        value, spread, drift = (
-            part[first] - part[second] for part in (means.value, means.spread, means.drift)
-        )
-        df = np.minimum(means.df[first], means.df[second])
-        return replace(means, value=value, spread=spread, drift=drift, df=df).on_link_scale(), reading_of(
-            means.back
-        )
+        return linked_difference(means, first, second), reading_of(means.back)
     # Differences of the design's rows can be estimable, and have more degrees of freedom, than the rows.
     apart = [
         predictor_difference(predictors[0], first, second),
         *(rows_of(own, first) for own in predictors[1:]),
     ]
     if model.family.has_thresholds:
-        is_logit = (model.candidate.spec.link or model.family.links[0]) == "logit"
+        is_logit = model.candidate.likelihood.link.name == "logit"
         return model.linked(apart, LATENT), Reading("odds" if is_logit else "other")
     differences = model.linked(apart)
     return differences.on_link_scale(), reading_of(differences.back)
+
+
+def linked_difference(linked: Linked, first: Index, second: Index) -> Linked:
+    value, spread, drift = (
+        part[first] - part[second] for part in (linked.value, linked.spread, linked.drift)
+    )
+    df = np.minimum(linked.df[first], linked.df[second])
+    return replace(linked, value=value, spread=spread, drift=drift, df=df).on_link_scale()
 
 
 def rows_of(predictor: Predictor, rows: Index) -> Predictor:

@@ -29,9 +29,14 @@ WIDEST_STEP = 3  # times the distance already covered
 FURTHEST = 1000  # times the first step: a profile that is still flat there is unbounded
 
 
+def is_profiled(study: Study, model: FittedModel) -> bool:
+    members = 2 * int(model.mask[: model.problem.fixed_size].sum())
+    return has_likelihood_ratios(model) and (
+        is_linear(model.problem) or affords(study, model, members, USUAL_ROUNDS)
+    )
+
+
 def profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
-    if not has_likelihood_ratios(model):
-        return None
     parts, names, slots = model.block.reported(model.member)
     is_threshold = (np.array(parts) == "mean") & (slots >= model.block.mean.stop)
     wanted = np.flatnonzero(model.mask[slots] & ~is_threshold)
@@ -43,11 +48,9 @@ def profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
             model.fit.variances[0]
         )
         limits = np.array([model.x - reach, model.x + reach])[:, slots]
-    elif affords(study, model, 2 * len(slots), USUAL_ROUNDS):
+    else:
         unit = _dispersion_ratio(model) * study.ranking.variance_factor
         limits = search_limits(model, slots, confidence, partial(_shortfall, model, unit))
-    else:
-        return None
     return {
         "model": model.name,
         "part": [parts[j] for j in wanted],

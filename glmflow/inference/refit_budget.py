@@ -21,9 +21,7 @@ def is_asked_for(study: Study, model: FittedModel) -> bool:
 
 def affords(study: Study, model: FittedModel, members: int, batches: int = 1) -> bool:
     seconds = batches * (BATCH_SECONDS + members * member_seconds(model.block))
-    return seconds <= min(MODEL_SECONDS, RUN_SECONDS / getattr(study, "cases", 1)) or is_asked_for(
-        study, model
-    )
+    return seconds <= min(MODEL_SECONDS, RUN_SECONDS / study.cases) or is_asked_for(study, model)
 
 
 def has_likelihood_ratios(model: FittedModel) -> bool:

@@ -8,13 +8,13 @@ from scipy.special import logit
 
 from glmflow.arrays import Array
 
-PROBES = np.array([-2.0, -1.25, -0.5])  # a log link for probabilities allows no positive value
+PROBES = np.array([0.5, 1.25, 2.0])
 
 Kind = Literal["difference", "ratio", "odds", "other"]
 
 
 class Reading(NamedTuple):
-    """A difference d is one of `factor` × d in the response, its log or its log odds; or in none of them."""
+    """A difference d is one of `factor` * d in the response, its log or its log odds, or is none."""
 
     kind: Kind
     factor: float = 1.0
@@ -29,12 +29,13 @@ class Reading(NamedTuple):
 
 
 def reading_of(back: Callable[[Array], Array]) -> Reading:
-    """Found from `back` itself, so that any link, family and left side, such as `log10(y)`, is read rightly."""
+    """Found from `back` itself, so that any link, family and left side, as `log10(y)`, is read rightly."""
     scales: dict[Kind, Callable[[Array], Array]] = {"difference": np.asarray, "ratio": np.log, "odds": logit}
     with np.errstate(all="ignore"):
-        values = back(PROBES)
-        for kind, forward in scales.items():
-            first, second = np.diff(forward(values)) / np.diff(PROBES)
-            if abs(first - second) < 1e-7 * abs(first) < np.inf:
-                return Reading(kind, float(f"{first:.12g}"))
+        for probes in (PROBES, -PROBES):  # a link may allow only one sign
+            values = back(probes)
+            for kind, forward in scales.items():
+                first, second = np.diff(forward(values)) / np.diff(probes)
+                if abs(first - second) < 1e-7 * abs(first) < np.inf:
+                    return Reading(kind, float(f"{first:.12g}"))
     return Reading("other")

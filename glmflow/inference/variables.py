@@ -17,6 +17,8 @@ from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.values import Column, Factor
 from glmflow.spec.schema import Spec
 
+QUANTILE_ROWS = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -53,6 +55,20 @@ class Variable:
         if isinstance(self.column, Factor):
             return True
         return len(np.unique(self.numbers[:100])) <= 2 and len(self.distinct) == 2
+
+    @cached_property
+    def typical(self) -> Array:
+        """Round values near the 10th, 50th and 90th percentiles. There are two or three."""
+        some = self.numbers[:: max(1, len(self.numbers) // QUANTILE_ROWS)]
+        values = np.unique(np.quantile(some, [0.1, 0.5, 0.9], method="nearest"))
+        return np.unique(self.rounded(values if len(values) > 1 else self.ends))
+
+    def rounded(self, values: Array) -> Array:
+        """To about two digits of their spread, but never past the data's range."""
+        spread = np.ptp(values) or np.ptp(self.ends) or 1.0
+        sizes = np.minimum(spread, values) if self.ends[0] > 0 else np.full(len(values), spread)
+        places = np.maximum(1 - np.floor(np.log10(sizes)), 0 if self.is_date else -np.inf)
+        return np.clip([round(v, int(p)) for v, p in zip(values.tolist(), places, strict=True)], *self.ends)
 
     def labels(self, values: Column) -> list[str]:
         if isinstance(values, Factor):
@@ -95,7 +111,7 @@ class Variables:
 
     @cached_property
     def _inputs(self) -> dict[str, list[str]]:
-        """Of each derived column. A new row cannot give the old value of a column that `derive` overwrites."""
+        """Of each derived column. A new row cannot give the old value of one that is overwritten."""
         order = list(self._derive)
         inputs = {name: self.names_in([parse_expression(text)]) for name, text in self._derive.items()}
         return {

@@ -1,0 +1,1 @@
+"""The numbers behind the report's effect plots and sentences."""

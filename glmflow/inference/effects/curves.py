@@ -1,0 +1,250 @@
+"""The effect plots' numbers: the expected response along each predictor, and the data behind it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.candidates.smooths import is_smooth
+from glmflow.engine.columns import Columns
+from glmflow.engine.problem import Predictor
+from glmflow.families.ordinal import Ordinal
+from glmflow.families.zeros import ZeroPart
+from glmflow.inference.effects.observed import Observed
+from glmflow.inference.effects.predictors import Focus, Predictors, span_of
+from glmflow.inference.effects.statements import arranged
+from glmflow.inference.expectation import Quantity
+from glmflow.inference.grid import count_of
+from glmflow.inference.model import FittedModel
+from glmflow.inference.prediction_limits import prediction_limits
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Call, Name
+from glmflow.language.transform import LOGARITHMS
+from glmflow.language.values import Column, Factor, Frame
+
+MOST_PANELS = 12
+MOST_LINES = 6  # in colours; more are drawn alike, and without limits
+MOST_SPLITS = 4
+MOST_LEVELS = 60
+POINTS_ON_A_LINE = 31
+POINTS_ON_A_SMOOTH = 81
+POINTS_IN_A_FIGURE = 3000
+POINTS_IN_A_PANEL = 1000
+WIDE_RANGE = 20  # a transformed predictor whose largest value is this many times its least gets a log axis
+
+Rows = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Its cells run along `x` for each level of `lines` in turn. `fixed` gives others one level each."""
+
+    x: Focus
+    lines: Focus | None
+    fixed: tuple[tuple[Focus, int], ...]
+    log_x: bool
+    position: Array
+    line: Index
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            self.x.name,
+            *([self.lines.name] if self.lines else []),
+            *(focus.name for focus, _ in self.fixed),
+        ]
+
+    def cells(self, position: Array, line: Index) -> dict[str, Column]:
+        cells = {self.x.name: self.x.values[position.astype(np.intp)] if self.x.has_levels else position}
+        if self.lines:
+            cells[self.lines.name] = self.lines.values[line]
+        return cells | {focus.name: focus.values[np.full(len(line), at)] for focus, at in self.fixed}
+
+
+def views_of(model: FittedModel) -> list[tuple[str, Quantity | None]]:
+    """What is drawn for each predictor, side by side. Ordered classes share one panel."""
+    family = model.family
+    if isinstance(family, Ordinal):
+        return [
+            (level, Quantity(partial(_class_probability, family, k), "logit"))
+            for k, level in enumerate(family.levels)
+        ]
+    if isinstance(family, ZeroPart):
+        scale = (
+            "logit"
+            if family.scale == "logit"
+            else "identity"
+            if family.support.holds(-np.ones(1))[0]
+            else "log"
+        )
+        return [
+            ("expected", None),
+            ("conditional", Quantity(family.conditional_mean, scale)),  # type: ignore[arg-type]
+            ("zero", Quantity(family.zero_probability, "logit")),
+        ]
+    return [("expected", None)]
+
+
+def _class_probability(family: Ordinal, k: int, *s: Array) -> Array:
+    return family.class_probabilities(*s)[k]
+
+
+def plan_panels(predictors: Predictors) -> tuple[list[Panel], list[str]]:
+    """The panels, and the predictors that there is no room for."""
+    family = predictors.model.family
+    room = MOST_PANELS // (2 if isinstance(family, ZeroPart) else 1)
+    panels: list[Panel] = []
+    groups = predictors.groups(("mean", "zero"))
+    for group in groups:
+        x, *others = arranged([predictors[name] for name in group])
+        if len(panels) >= room or len(x.labels) > MOST_LEVELS:
+            continue
+        lines = others.pop(0) if others and not family.has_thresholds else None
+        if lines and len(lines.labels) > MOST_LEVELS:
+            continue
+        # Any further variable of the interaction is averaged over, or held, like the rest.
+        splits = [((others[0], k),) for k in range(len(others[0].labels))] if others else [()]
+        for fixed in splits[: max(MOST_SPLITS, room - len(panels) if len(groups) == 1 else 0)]:
+            panels += _panel(predictors, x, lines, fixed)
+    drawn = {name for panel in panels for name in panel.names}
+    return panels, list(dict.fromkeys(name for group in groups for name in group if name not in drawn))
+
+
+def _panel(
+    predictors: Predictors, x: Focus, lines: Focus | None, fixed: tuple[tuple[Focus, int], ...]
+) -> list[Panel]:
+    count = len(lines.labels) if lines else 1
+    if x.has_levels:
+        line, position = np.divmod(np.arange(count * len(x.labels)), len(x.labels))
+        return [Panel(x, lines, fixed, False, position.astype(float), line)]
+    uses = [one for one in predictors.grid.expressions if x.name in predictors.variables.names_in([one])]
+    low, high = x.variable.ends
+    logged = any(isinstance(one, Call) and one.function in LOGARITHMS for one in uses)
+    crowded = Name(x.name) not in uses and np.median(x.values) < high / WIDE_RANGE  # type: ignore[arg-type]
+    log_x = bool((logged or crowded) and 0 < low < high / WIDE_RANGE)
+    points = POINTS_ON_A_SMOOTH if any(map(is_smooth, uses)) else POINTS_ON_A_LINE
+    spans = {
+        k: span_of(x, points, log_x, ends)
+        for k, ends in enumerate(_ranges(x, lines, fixed))
+        if ends[0] <= ends[1]
+    }
+    if not spans:
+        return []
+    return [
+        Panel(x, lines, fixed, log_x, np.concatenate(list(spans.values())), np.repeat(list(spans), points))
+    ]
+
+
+def _ranges(x: Focus, lines: Focus | None, fixed: Sequence[tuple[Focus, int]]) -> Array:
+    """(lines, 2): a level's line stops where its own rows do."""
+    count, values = len(lines.labels) if lines else 1, x.variable.column
+    splits = [focus.nearest(slice(None)) == at for focus, at in fixed if focus.has_levels]
+    if not splits and not (lines and lines.has_levels):
+        return np.tile(x.variable.ends, (count, 1))
+    assert not isinstance(values, Factor)
+    rows = np.logical_and.reduce([~np.isnan(values), *splits])
+    by_level = lines is not None and lines.has_levels
+    line = (
+        lines.nearest(slice(None))[rows] if lines and by_level else np.zeros(np.count_nonzero(rows), np.intp)
+    )
+    low, high = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(low, line, values[rows])
+    np.maximum.at(high, line, values[rows])
+    return np.c_[low, high] if by_level else np.tile([low[0], high[0]], (count, 1))
+
+
+def curve_rows(predictors: Predictors, panels: Sequence[Panel], confidence: float) -> Iterator[Rows]:
+    """All panels are worked out together, since the search for prediction limits costs most by the call."""
+    model = predictors.model
+    cells = [panel.cells(panel.position, panel.line) for panel in panels]
+    joined = _joined([predictors.grid.at(own, model) for own in cells])
+    keys = {
+        "model": model.name,
+        "panel": np.repeat(np.arange(len(panels)), [len(panel.line) for panel in panels]),
+        "line": np.concatenate([panel.line for panel in panels]),
+        "x": np.concatenate([panel.position for panel in panels]),
+    }
+    for view, quantity in views_of(model):
+        linked = model.linked(joined, quantity)
+        estimate, _, low, high = linked.estimate(confidence)
+        rows = {**keys, "view": view, "estimate": estimate, "conf_low": low, "conf_high": high}
+        if quantity is None:
+            evaluator = _slopes_on(predictors, cells)
+            ends = prediction_limits(model, evaluator, linked, confidence, predictors=joined)
+            rows |= {"pred_low": ends[0], "pred_high": ends[1]}
+        yield rows
+
+
+def _joined(parts: Sequence[Sequence[Predictor]]) -> list[Predictor]:
+    return [
+        replace(
+            own[0],
+            columns=Columns(np.hstack([one.columns.values for one in own])),
+            offset=None if own[0].offset is None else np.concatenate([one.offset for one in own]),  # type: ignore[arg-type]
+        )
+        for own in zip(*parts, strict=True)
+    ]
+
+
+def _slopes_on(predictors: Predictors, cells: Sequence[dict[str, Column]]) -> Evaluator:
+    """The variables of the random slopes in every cell: as set, or at their mean or their first level."""
+    variables = predictors.variables
+    slopes = (one for term in predictors.model.candidate.terms.random for one in term.effects.variables)
+    columns: dict[str, Column] = {}
+    for name in variables.names_in(slopes):
+        column = variables[name].column
+        if isinstance(column, Factor):
+            codes = [getattr(own.get(name), "codes", np.zeros(count_of(own), np.intp)) for own in cells]
+            columns[name] = replace(column, codes=np.concatenate(codes))
+        else:
+            usual = column[0] if predictors[name].has_levels else variables[name].mean
+            columns[name] = np.concatenate([own.get(name, np.full(count_of(own), usual)) for own in cells])  # type: ignore[misc]
+    rows = np.arange(sum(map(count_of, cells))) + 1
+    return variables.sample.on(Frame(columns, rows, "the grid"), columns)
+
+
+def is_adjusted(predictors: Predictors, panel: Panel) -> bool:
+    """Whether other terms would hide the effect in the raw data."""
+    others = [focus for focus in (panel.lines, *(focus for focus, _ in panel.fixed)) if focus]
+    everything = {name for group in predictors.groups(("mean", "zero")) for name in group}
+    hidden = (
+        everything.difference(panel.names)
+        or (predictors.model.candidate.terms.offsets
+        and predictors.exposures)
+    )
+    return bool(hidden) or not all(focus.has_levels for focus in others)
+
+
+def observed_for(
+    predictors: Predictors, panels: Sequence[Panel], rng: np.random.Generator
+) -> Observed | None:
+    if predictors.model.family.has_thresholds:
+        return None
+    whole = sum(not panel.fixed or panel.fixed[0][1] == 0 for panel in panels)
+    return Observed(predictors.model, min(POINTS_IN_A_PANEL, POINTS_IN_A_FIGURE // max(whole, 1)), rng)
+
+
+def point_rows(predictors: Predictors, panel: Panel, observed: Observed) -> Rows:
+    rows, column = observed.rows, panel.x.variable.column
+    x = (
+        panel.x.nearest(rows).astype(float)
+        if panel.x.has_levels or isinstance(column, Factor)
+        else column[rows]
+    )
+    line = panel.lines.nearest(rows) if panel.lines else np.zeros(len(rows), np.intp)
+    shown = np.logical_and.reduce([~np.isnan(x), *(focus.nearest(rows) == at for focus, at in panel.fixed)])
+    values = [observed.values]
+    if is_adjusted(predictors, panel):
+        target = observed.expected(predictors.grid.at(panel.cells(x, line), predictors.model))
+        values += [observed.fitted, target]
+    x, line, sizes, values = x[shown], line[shown], observed.sizes[shown], [own[shown] for own in values]
+    if observed.is_binned and len(x):
+        bins = observed.bins(x, line, panel.x.has_levels)
+        totals = np.bincount(bins, sizes)
+        x, middle, *values = (np.bincount(bins, own * sizes) / totals for own in (x, line, *values))
+        line, sizes = middle.round().astype(np.intp), totals
+    y = observed.moved(*values) if len(values) > 1 else values[0]
+    return {"line": line, "x": x, "y": observed.in_data_units(y), "size": sizes}

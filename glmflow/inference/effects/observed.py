@@ -1,0 +1,72 @@
+"""The data as an effect plot shows them: moved to where the other predictors are held, and thinned."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.problem import Predictor
+from glmflow.inference.expectation import has_linked_mean
+from glmflow.inference.model import FittedModel
+
+BINNED_ROWS = 20_000
+ROWS_IN_A_BIN = 15
+MOST_BINS = 20
+
+
+class Observed:
+    """Some of a model's rows. Outcomes of 0 and 1 say little one by one, so more are kept, for binning."""
+
+    def __init__(self, model: FittedModel, most: int, rng: np.random.Generator) -> None:
+        self.model, y = model, model.problem.y
+        self.is_binned = model.family.weights_are == "trials" and bool(
+            np.isin(y.observed[:BINNED_ROWS], (0, 1)).all()
+        )
+        most = BINNED_ROWS if self.is_binned else most
+        self.rows: Index = (
+            np.arange(len(y)) if len(y) <= most else np.sort(rng.choice(len(y), most, replace=False))
+        )
+        self.values = y.observed[self.rows]
+        weights = model.problem.weights
+        self.sizes = (
+            np.ones(len(self.rows)) * y.take(self.rows).size * (1 if weights is None else weights[self.rows])
+        )
+
+    @cached_property
+    def fitted(self) -> Array:
+        """Without the random effects, so that the points keep the differences between groups."""
+        etas = (predictor.at(self.model.x, self.rows) for predictor in self.model.problem.predictors)  # type: ignore[arg-type]
+        return self._mean(list(etas))
+
+    def expected(self, predictors: Sequence[Predictor]) -> Array:
+        return self._mean([predictor.at(self.model.x) for predictor in predictors])
+
+    def _mean(self, etas: list[Array]) -> Array:
+        with np.errstate(all="ignore"):
+            mean = self.model.family.mean(*self.model.problem.likelihood.scales(*etas))
+        return np.broadcast_to(mean, len(self.rows))
+
+    def moved(self, values: Array, fitted: Array, target: Array) -> Array:
+        """Partial residuals on the response's scale: each keeps its difference, ratio or odds ratio to the fit."""
+        family = self.model.family
+        with np.errstate(all="ignore"):
+            if family.scale == "logit":
+                odds = values * target * (1 - fitted)
+                return odds / (odds + (1 - values) * (1 - target) * fitted)
+            if family.support.holds(-np.ones(1))[0] and self.model.problem.likelihood.link.name != "log":
+                return values - fitted + target
+            return values * target / fitted
+
+    def in_data_units(self, values: Array) -> Array:
+        transform = self.model.block.outcome.transform
+        return transform.inverse(values) if transform and has_linked_mean(self.model.block) else values
+
+    def bins(self, x: Array, line: Index, has_levels: bool) -> Index:
+        """Each row's bin: a level, or a run of like values with about as many rows as the others."""
+        bins = x.astype(np.intp) if has_levels else np.zeros(len(x), np.intp)
+        for own in () if has_levels else (line == k for k in np.unique(line)):
+            count = int(np.clip(np.count_nonzero(own) // ROWS_IN_A_BIN, 4, MOST_BINS))
+            ordered = np.sort(x[own])
+            bins[own] = np.searchsorted(ordered[np.arange(1, count) * len(ordered) // count], x[own], "right")
+        return np.asarray(np.unique(line * (bins.max() + 1) + bins, return_inverse=True)[1])

@@ -1,0 +1,116 @@
+"""A model's predictors as a reader thinks of them: columns of the data, and which of them interact."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.inference.grid import Grid
+from glmflow.inference.model import FittedModel
+from glmflow.inference.variables import Variable
+from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Call
+from glmflow.language.terms import Terms
+from glmflow.language.transform import unwrapped
+from glmflow.language.values import Column, Factor
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """A variable whose effect is shown. `values` are its levels, or else two or three typical numbers."""
+
+    variable: Variable
+    values: Column
+    labels: list[str]
+    has_levels: bool
+    codes: Index | None = None  # each row's class, for a number that a formula cuts into classes
+    condition: str | None = None  # what its levels TRUE and FALSE are about
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    @property
+    def title(self) -> str:
+        return self.condition or self.name
+
+    def extremes(self) -> "Focus":
+        """A number at its low and its high typical value alone."""
+        if self.has_levels:
+            return self
+        return replace(self, values=self.values[np.array([0, -1])], labels=[self.labels[0], self.labels[-1]])
+
+    def nearest(self, rows: Index | slice) -> Index:
+        """The position in `values` that each of these rows comes closest to."""
+        column = self.variable.column
+        if self.codes is not None:
+            return self.codes[rows]
+        if isinstance(column, Factor):
+            return column.codes[rows]
+        assert not isinstance(self.values, Factor)
+        return np.searchsorted((self.values[1:] + self.values[:-1]) / 2, column[rows])
+
+
+class Predictors:
+    """A derived column that is made from other predictors, as a square is, counts as part of them."""
+
+    def __init__(self, model: FittedModel, grid: Grid) -> None:
+        self.model, self.grid, self.variables = model, grid, grid.variables
+        self._classes: dict[str, Call] = grid.classes(grid.expressions)
+        self._found: dict[str, Focus] = {}
+
+    def __getitem__(self, name: str) -> Focus:
+        if name not in self._found:
+            variable = self.variables[name]
+            if name in self._classes:
+                values, labels, codes = self.variables.class_values(name, self._classes[name])
+                condition = deparse(unwrapped(self._classes[name])) if "TRUE" in labels else None
+                self._found[name] = Focus(variable, values, labels, True, codes, condition)
+            else:
+                shown = variable.distinct if variable.has_levels else variable.typical
+                self._found[name] = Focus(variable, shown, variable.labels(shown), variable.has_levels)
+        return self._found[name]
+
+    def groups(self, parts: Sequence[str]) -> list[list[str]]:
+        """The largest sets of variables that share a term, in the order that the formulas name them."""
+        formulas = {"mean": self.model.candidate.terms, **self.model.candidate.parts}
+        found = [own for part in parts if part in formulas for own in self._of_terms(formulas[part])]
+        order = list(dict.fromkeys(name for own in found for name in own))
+        sets = list(dict.fromkeys(map(frozenset, found)))
+        largest = [sorted(own, key=order.index) for own in sets if not any(own < other for other in sets)]
+        return sorted(largest, key=lambda own: order.index(own[0]))
+
+    def _of_terms(self, terms: Terms) -> list[list[str]]:
+        names = (self._sources(self.variables.names_in(term.variables)) for term in terms.terms)
+        return [own for own in ([name for name in some if self._varies(name)] for some in names) if own]
+
+    def _varies(self, name: str) -> bool:
+        variable = self.variables[name]
+        if isinstance(variable.column, Factor):
+            return len(variable.column.levels) > 1
+        return bool(len(variable.numbers) and np.ptp(variable.ends) > 0)
+
+    def _sources(self, names: Sequence[str]) -> list[str]:
+        made_from = self.variables.made_from
+        return list(dict.fromkeys(one for name in names for one in made_from(name, self._known) or [name]))
+
+    @cached_property
+    def _known(self) -> set[str]:
+        """The model's own columns, and any column that is the only source of several of them."""
+        dataset = self.variables.sample.dataset
+        sources = [dataset.sources(name) for name in self.grid.names]
+        return {*self.grid.names, *(own[0] for own in sources if len(own) == 1 and sources.count(own) > 1)}
+
+    @cached_property
+    def exposures(self) -> list[str]:
+        """The columns that the mean uses only in its offsets."""
+        in_terms = {name for group in self.groups(("mean", "zero")) for name in group}
+        names = self._sources(self.variables.names_in(self.model.candidate.terms.offsets))
+        return [name for name in names if name not in in_terms]
+
+
+def span_of(focus: Focus, count: int, geometric: bool = False, ends: Array | None = None) -> Array:
+    low, high = focus.variable.ends if ends is None else ends
+    return np.asarray((np.geomspace if geometric else np.linspace)(low, high, count))

@@ -1,0 +1,248 @@
+"""Each predictor's effect as one comparison, which the report puts into words.
+
+What a step in a predictor does is read from the design's own columns, so `scale(x)`, `I(x / 10)` and
+`log10(x)` are all stated in the data's units.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.problem import Predictor
+from glmflow.families.links import Scale
+from glmflow.families.zeros import ZeroPart
+from glmflow.inference.effects.predictors import Focus, Predictors, span_of
+from glmflow.inference.expectation import Linked, Quantity
+from glmflow.inference.grid import count_of, crossed
+from glmflow.inference.means import differences_of, linked_difference
+from glmflow.inference.model import FittedModel
+from glmflow.inference.scales import Reading, reading_of
+from glmflow.language.values import Column
+
+MOST_PREDICTORS = 24
+MOST_CONDITIONS = 200
+FEW = 8  # comparisons that are worth listing for the second variable of an interaction
+PROBES = 7
+CURVE_POINTS = 61
+STRAIGHT = 1e-7
+DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
+SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
+
+Rows = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What a part's predictor is about: the expected response, or one side of a model with a zero part."""
+
+    model: FittedModel
+    part: str
+    reading: Reading
+    quantity: Quantity | None = None
+
+    def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Linked:
+        if self.quantity is None:
+            return differences_of(self.model, predictors, first, second)[0]
+        return linked_difference(self.model.linked(predictors, self.quantity), first, second)
+
+
+def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject]:
+    """`centre` holds the predictors in any one row."""
+    family, only = model.family, np.zeros(1, np.intp)
+    if not isinstance(family, ZeroPart):
+        return [Subject(model, "mean", differences_of(model, centre, only, only)[1])]
+    scales, rest = model.problem.likelihood.scales, [np.zeros(1)] * len(family.parts)
+
+    def base_mean(*s: Array) -> Array:
+        return family.base.mean(*s[:-1])
+
+    mean = reading_of(lambda eta: base_mean(*scales(eta, *rest)))
+    zero = reading_of(lambda eta: family.zero_probability(*scales(*rest, eta)))
+    return [
+        Subject(model, "mean", Reading(mean.kind), Quantity(base_mean, SCALES.get(mean.kind, family.scale))),
+        Subject(model, "zero", Reading(zero.kind), Quantity(family.zero_probability, "logit")),
+    ]
+
+
+def statements(predictors: Predictors, confidence: float, time: str | None) -> Iterator[Rows]:
+    """A row for each comparison. `where` sets every variable that the predictor interacts with."""
+    model = predictors.model
+    for subject in subjects_of(model, predictors.grid.at({}, model)):
+        groups = predictors.groups([subject.part])
+        leading = {arranged([predictors[name] for name in group])[0].name for group in groups}
+        for name in list(dict.fromkeys(name for group in groups for name in group))[:MOST_PREDICTORS]:
+            focus = predictors[name]
+            others = dict.fromkeys(other for group in groups if name in group for other in group)
+            partners = [predictors[other] for other in others if other != name]
+            if name not in leading or len(partners) > 1:
+                partners = [partner.extremes() for partner in partners]
+            conditions = prod(len(partner.labels) for partner in partners)
+            comparisons = conditions * (len(focus.labels) - 1 if focus.has_levels else 1)
+            keys = {"model": model.name, "part": subject.part, "variable": focus.title}
+            if name not in leading and comparisons > FEW:
+                continue
+            if conditions > MOST_CONDITIONS:
+                yield {**keys, "form": "tangled", "where": _as_text(partners, [0] * len(partners))}
+                continue
+            effect = _Effect(predictors, subject, focus, partners, confidence)
+            for rows in effect.of_levels() if focus.has_levels else effect.of_number(name == time):
+                yield {**keys, "is_date": focus.variable.is_date, **rows}
+
+
+def arranged(group: Sequence[Focus]) -> list[Focus]:
+    """Numbers first, then factors from the most levels down: the first is what the others modify."""
+    return sorted(group, key=lambda focus: (focus.has_levels, -len(focus.labels) * focus.has_levels))
+
+
+def sensible_step(span: float, is_date: bool = False) -> float:
+    """One unit where that is neither a sliver of the range nor most of it; else a power of ten."""
+    if is_date:
+        return next(step for least, step in DATE_STEPS if span >= least)
+    return 1.0 if 2 <= span <= 100 else float(10.0 ** np.floor(np.log10(span / 4)))
+
+
+def _as_text(partners: Sequence[Focus], positions: Sequence[int]) -> str:
+    return json.dumps(
+        [[partner.title, partner.labels[at]] for partner, at in zip(partners, positions, strict=True)]
+    )
+
+
+class _Effect:
+    def __init__(
+        self, predictors: Predictors, subject: Subject, focus: Focus, partners: list[Focus], confidence: float
+    ) -> None:
+        self.grid, self.subject, self.focus, self.confidence = predictors.grid, subject, focus, confidence
+        self.partners = {partner.name: partner.values for partner in partners}
+        positions = crossed({partner.name: np.arange(len(partner.labels)) for partner in partners})  # type: ignore[misc]
+        self.where = [
+            _as_text(partners, [at[k] for at in positions.values()]) for k in range(count_of(positions))
+        ]
+        self.has_reading = subject.reading.kind != "other" or subject.model.family.has_thresholds
+
+    def _at(self, values: Column) -> tuple[Predictor, ...]:
+        """The rows run through `values` for each condition in turn."""
+        return self.grid.at(crossed({self.focus.name: values, **self.partners}), self.subject.model)
+
+    def of_levels(self) -> Iterator[Rows]:
+        labels = self.focus.labels
+        predictors = self._at(self.focus.values)
+        if self.has_reading:
+            rows = self._compared(predictors, len(labels), np.arange(1, len(labels)))
+            yield {"form": "level", "level": labels[1:] * len(self.where), "baseline": labels[0], **rows}
+        else:
+            yield {
+                "form": "levels",
+                "level": labels * len(self.where),
+                **self._values(predictors, len(labels)),
+            }
+
+    def of_number(self, is_time: bool) -> Iterator[Rows]:
+        variable = self.focus.variable
+        low, high = variable.ends
+        span = high - low
+        step = sensible_step(span, variable.is_date)
+        even = self._at(np.r_[span_of(self.focus, PROBES), low + step])
+        if not self.has_reading:
+            yield self._course()
+        elif self._is_straight(even):
+            rows = self._compared(even, PROBES + 1, np.array([PROBES]))
+            yield {"form": "step", "step": step, **rows, **self._greatest(rows)}
+            if is_time and span > step:
+                yield self._span(even)
+        elif logged := self._if_logged():
+            predictors, factor = logged
+            rows = self._compared(predictors, PROBES + 1, np.array([PROBES]))
+            yield {"form": "factor", "step": factor, **rows, **self._greatest(rows)}
+            if is_time:
+                yield self._span(predictors)
+        else:
+            yield self._course()
+            if is_time:
+                yield self._span(even)
+
+    def _if_logged(self) -> tuple[tuple[Predictor, ...], float] | None:
+        """A doubling; or a tenth more, where the data hold no doubling and the formula asks for none."""
+        low, high = self.focus.variable.ends
+        if low <= 0 or self.focus.variable.is_date:
+            return None
+        asks = any(
+            getattr(one, "function", "") == "log2" and self.focus.name in self.grid.variables.names_in([one])
+            for one in self.grid.expressions
+        )
+        factor = 2.0 if asks or high >= 2 * low else 1.1
+        predictors = self._at(np.r_[span_of(self.focus, PROBES, geometric=True), low * factor])
+        return (predictors, factor) if self._is_straight(predictors) else None
+
+    def _is_straight(self, predictors: Sequence[Predictor]) -> bool:
+        """Whether every column rises evenly over the probes. A smooth or a class boundary never does."""
+        own = predictors[-1 if self.subject.part == "zero" else 0]
+        values = own.columns.values if own.offset is None else np.vstack([own.columns.values, own.offset])
+        probed = values.reshape(len(values), -1, PROBES + 1)[..., :PROBES]
+        noise = 1e-12 * np.abs(probed).max(axis=-1)
+        return bool(
+            (np.abs(np.diff(probed, 2)).max(axis=-1) <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all()
+        )
+
+    def _span(self, predictors: Sequence[Predictor]) -> Rows:
+        first, last = self.focus.variable.labels(self.focus.variable.ends)
+        rows = self._compared(predictors, PROBES + 1, np.array([PROBES - 1]))
+        return {"form": "span", "baseline": first, "level": last, **rows}
+
+    def _compared(self, predictors: Sequence[Predictor], size: int, positions: Index) -> Rows:
+        """Those at `positions` against the first of the `size` values, in each condition."""
+        starts = np.repeat(np.arange(len(self.where)) * size, len(positions))
+        linked = self.subject.differences(predictors, starts + np.tile(positions, len(self.where)), starts)
+        estimate, _, *ends = linked.estimate(self.confidence)
+        reading = self.subject.reading
+        low, high = np.sort(reading.of(np.array(ends)), axis=0)
+        return {
+            "reading": reading.kind,
+            "where": [text for text in self.where for _ in positions],
+            "estimate": np.where(np.isnan(low), np.nan, reading.of(estimate)),
+            "conf_low": low,
+            "conf_high": high,
+            "runs_away": np.isnan(low) & np.isfinite(estimate),
+        }
+
+    def _greatest(self, rows: Rows) -> Rows:
+        """A shift d in the log odds moves a probability by at most tanh(d / 4), about d / 4."""
+        if self.subject.reading.kind != "odds":
+            return {}
+        with np.errstate(divide="ignore"):
+            return {"greatest": np.tanh(np.log(rows["estimate"]) / 4)}
+
+    def _values(self, predictors: Sequence[Predictor], size: int) -> Rows:
+        linked = self.subject.model.linked(predictors, self.subject.quantity)
+        estimate, _, low, high = linked.estimate(self.confidence)
+        where = [text for text in self.where for _ in range(size)]
+        return {"where": where, "estimate": estimate, "conf_low": low, "conf_high": high}
+
+    def _course(self) -> Rows:
+        """Where no one number holds throughout: the values at both ends, and at a peak and a trough between."""
+        variable = self.focus.variable
+        skewed = bool(variable.ends[0] > 0 and variable.ends[1] > 100 * variable.ends[0])
+        values = np.unique(
+            variable.rounded(span_of(self.focus, CURVE_POINTS, skewed))[1:-1].tolist() + [*variable.ends]
+        )
+        rows = self._values(self._at(values), len(values))
+        kept, marks = [], []
+        for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
+            turns = (
+                {} if np.isnan(curve).any() else {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
+            )
+            for at, mark in sorted({**turns, 0: "start", len(values) - 1: "end"}.items()):
+                kept.append(k * len(values) + at)
+                marks.append(mark)
+        at = np.array(kept)
+        return {
+            "form": "course",
+            "mark": marks,
+            "level": variable.labels(values[at % len(values)]),
+            "where": [rows["where"][k] for k in kept],
+            **{name: rows[name][at] for name in ("estimate", "conf_low", "conf_high")},
+        }

@@ -1,0 +1,116 @@
+"""Gather one model's effects for the report."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from glmflow.inference.effects.coefficients import coefficient_limits
+from glmflow.inference.effects.curves import (
+    Panel,
+    curve_rows,
+    is_adjusted,
+    observed_for,
+    plan_panels,
+    point_rows,
+)
+from glmflow.inference.effects.predictors import Predictors
+from glmflow.inference.effects.statements import statements, subjects_of
+from glmflow.inference.expectation import has_linked_mean
+from glmflow.inference.grid import Grid
+from glmflow.inference.model import FittedModel
+from glmflow.inference.study import Study
+from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Call, Name
+from glmflow.language.transform import unwrapped
+from glmflow.language.values import Factor
+
+MOST_MODELS = 6
+
+Rows = dict[str, Any]
+
+
+def described_models(study: Study) -> list[FittedModel]:
+    """Those that get figures and sentences: each set's best, any that the spec names, and the next best."""
+    asked = {study.comparison.find(name) for name in study.spec.report.detail}
+    first = asked | {one.best for one in study.ranking.sets}
+    room = max(MOST_MODELS - sum(model.number in first for model in study.detailed), 0)
+    others = [model for model in study.detailed if model.number not in first][:room]
+    return [model for model in study.detailed if model.number in first or model in others]
+
+
+def effect_rows(study: Study, model: FittedModel, grid: Grid) -> Iterator[tuple[str, Rows | None]]:
+    """Rows for the frames of `details`, by name."""
+    predictors, confidence = Predictors(model, grid), study.spec.confidence
+    panels, undrawn = plan_panels(predictors)
+    about = {"model": model.name, **_about(predictors), "undrawn": json.dumps(undrawn)}
+    yield "effect_coefficients", coefficient_limits(model, grid.variables, confidence)
+    for rows in statements(predictors, confidence, study.spec.data.time):
+        yield "effect_statements", rows
+    for rows in curve_rows(predictors, panels, confidence) if panels else ():
+        yield "effect_curves", rows
+    observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
+    for number, panel in enumerate(panels):
+        keys = {"model": model.name, "panel": number}
+        yield "effect_panels", {**keys, **_about_panel(predictors, panel)}
+        if observed:
+            yield "effect_points", {**keys, **point_rows(predictors, panel, observed)}
+    shown = {
+        "rows_shown": len(observed.rows) if observed else 0,
+        "binned": bool(observed and observed.is_binned),
+    }
+    yield "effect_models", {**about, **shown}
+
+
+def _about(predictors: Predictors) -> Rows:
+    model = predictors.model
+    family, transform, left = model.family, model.block.outcome.transform, unwrapped(model.candidate.left)
+    is_undone = has_linked_mean(model.block) and transform is not None and transform.column is not None
+    response = left.name if isinstance(left, Name) else deparse(left)
+    if isinstance(left, Call) and left.function == "cbind":
+        response = deparse(left.arguments[0])
+    reading = subjects_of(model, predictors.grid.at({}, model))[0].reading
+    exposures = (predictors.variables[name] for name in predictors.exposures)
+    return {
+        "response": transform.column if is_undone and transform else response,
+        "measure": _measure(model, is_undone and not isinstance(left, Name), reading.kind),
+        "success": model.block.outcome.levels[-1]
+        if family.weights_are == "trials" and model.block.outcome.levels
+        else "",
+        "zero_kind": model.candidate.zero_kind or "",
+        "truncated": bool(getattr(family, "truncates", False)),
+        "counts": family.support.measure == "probability",
+        "mixed": bool(model.problem.random),
+        "method": model.block.method,
+        "several": len(predictors.groups(("mean", "zero"))) > 1,
+        "rows": model.block.design.rows,
+        "exposures": json.dumps(
+            [[one.name, one.mean] for one in exposures if not isinstance(one.column, Factor)]
+        ),
+    }
+
+
+def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
+    """What kind of value the curves give."""
+    if model.family.has_thresholds:
+        return "class"
+    if model.family.weights_are == "trials":
+        return "outcome" if model.problem.y.trials is None else "share"
+    if reading == "ratio" and model.problem.likelihood.link.name != "log":
+        return "geometric"
+    return "typical" if is_undone and reading != "difference" else "mean"
+
+
+def _about_panel(predictors: Predictors, panel: Panel) -> Rows:
+    return {
+        "x": panel.x.title,
+        "levels": json.dumps(panel.x.labels if panel.x.has_levels else []),
+        "is_date": panel.x.variable.is_date,
+        "is_whole": not panel.x.has_levels and bool(np.all(panel.x.variable.numbers[:1000] % 1 == 0)),
+        "log_x": panel.log_x,
+        "lines": panel.lines.title if panel.lines else "",
+        "line_labels": json.dumps(panel.lines.labels if panel.lines else []),
+        "fixed": json.dumps([[focus.title, focus.labels[at]] for focus, at in panel.fixed]),
+        "adjusted": is_adjusted(predictors, panel),
+    }
