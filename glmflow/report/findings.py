@@ -248,7 +248,7 @@ def troubles(summary: Summary) -> list[Text]:
 
 def rows_used(summary: Summary) -> Text:
     rows = records(summary.details["rows"])[0]
-    source: object = Name(file_name(rows["file"])) if rows["file"] else "the data"
+    source: object = Name(file_name(rows["file"])) if rows["sha256"] and rows["file"] else "the data"
     if others := rows.get("other_groups"):
         source, rows["read"] = say("this group in {file}", file=source), rows["read"] - others
     if rows["fitted"] == rows["read"]:

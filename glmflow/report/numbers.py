@@ -57,7 +57,8 @@ def to_error(value: Number, std_error: Number) -> str:
         return fixed(value)
     if not _is_finite(std_error) or std_error <= 0:
         return significant(value)
-    return _to_place(value, _place_of(std_error, digit=2))
+    place = _place_of(std_error, digit=2)
+    return _to_place(value if round(value, max(place, 0)) else 0.0, place)
 
 
 def limits(row: Mapping[str, Number], kind: str = "conf") -> str:

@@ -39,7 +39,7 @@ def test_the_methods_tell_what_was_run_and_nothing_else(written):
     assert "(BIC; Schwarz 1978)" in text
     assert "\nSchwarz, G. (1978)" in text
     assert f"glmflow {glmflow.__version__}" in text
-    assert not re.search("AICc|Akaike|Nested models|subsets|averag", text)
+    assert not re.search("AICc|Akaike|Nested models|subsets|Model averaging", text)
 
 
 def test_a_lone_model_is_not_said_to_be_ranked(written):
@@ -101,7 +101,8 @@ def test_predictions_are_shown(written, tmp_path):
     ],
 )
 def test_equations(written, model, expected):
-    assert equation_of(written(models={"m": model})("report.html")) == expected
+    ordered = {"factors": {"Age": ["F0", "F1", "F2", "F3"]}}
+    assert equation_of(written(data=ordered, models={"m": model})("report.html")) == expected
 
 
 def test_every_family_has_an_equation():

@@ -18,6 +18,7 @@ PLOT_HEIGHTS = {1: 250, 2: 210, 3: 150, 4: 120}
 GAP = 6
 EDGE = 10
 LEVEL_ROOM = 190  # the widest line of a level's name
+WIDEST_CELL = 70
 SWATCH = 20
 
 Span = tuple[float, float]
@@ -151,6 +152,8 @@ def _frame(frame: Frame, columns: int) -> Frame:
     y_label = wrap(clean(panel.y.label), frame.plot_height + LINE)
     frame.left = round(len(y_label) * LINE + GAP + max([18, *map(widest, y_words)]) + GAP + 2)
     frame.plot_width = round(max(nominal - frame.left - right, len(panel.x.levels) * LINE, 0.4 * nominal))
+    if levels and len(panel.x.levels):
+        frame.plot_width = min(frame.plot_width, WIDEST_CELL * len(panel.x.levels))
     frame.width = frame.left + frame.plot_width + math.floor(right)
     frame.width = nominal if frame.width <= nominal + 1 else frame.width
     if panel.equal:

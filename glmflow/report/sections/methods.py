@@ -13,6 +13,7 @@ MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
 FITTING = ("random", "smooths", "posterior")
 SELECTING = ("subsets", "averaging", "trust", "tests")
+DESCRIBING = ("coefficients", "effects", "means", "predictions")
 
 
 def prepare(source: Source) -> Content:
@@ -36,6 +37,7 @@ def _paragraphs(source: Source) -> list[Text]:
     paragraphs = [
         sentences.design(source) + [one for name in FITTING for one in others.pop(name, [])],
         sentences.selection(source) + [one for name in SELECTING for one in others.pop(name, [])],
+        [one for name in DESCRIBING for one in others.pop(name, [])],
         [*(one for own in others.values() for one in own), sentences.software(source)],
     ]
     return [Text(tuple(part for one in own for part in (" ", one))[1:]) for own in paragraphs if own]
