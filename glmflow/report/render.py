@@ -97,7 +97,7 @@ def _overview(source: Source) -> Report:
         else source.summary.details["sets"]["response"].iloc[0]
     )
     title = without_paths(spec.title or "") or f"Models of {subject}{f', by {spec.by}' if spec.by else ''}"
-    names, fitted = case_names(source, cases), source.summary.details["rows"][CASE].tolist()
+    names, fitted = case_names(spec, cases), source.summary.details["rows"][CASE].tolist()
     folders = {
         n: f"details/{n + 1}-{'-'.join(re.findall('[a-z0-9]+', names[n].lower()))[:40]}".rstrip("-")
         for n in fitted

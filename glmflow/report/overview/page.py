@@ -12,19 +12,35 @@ from glmflow.report.sections import Section, provenance
 from glmflow.report.sets import records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.text import Name, from_note
+from glmflow.spec.schema import Spec
 
 MOST_COEFFICIENTS = 30
 MOST_BRIEFS = 2000
 
 
-def case_names(source: Source, cases: Cases) -> list[str]:
-    labels = source.spec.report.labels
-    return [", ".join(labels.get(text, text) for text in row.values()) for row in records(cases.labels)]
+def case_names(spec: Spec, cases: Cases) -> list[str]:
+    """As `Ozone, Month 5`. A group that is a word needs no column's name before it."""
+
+    def label(text: str) -> str:
+        return spec.report.labels.get(text, text)
+
+    def group(level: str) -> str:
+        return (
+            level
+            if level[:1].isalpha() and level not in ("TRUE", "FALSE")
+            else f"{label(spec.by or '')} {level}"
+        )
+
+    words = {"response": label, "group": group}
+    return [
+        ", ".join(word(row[key]) for key, word in words.items() if key in row)
+        for row in records(cases.labels)
+    ]
 
 
 def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) -> list[Section]:
     """`pages` gives the address of each case's own report, where it has one."""
-    names, flags = case_names(source, cases), winners.flags_of(cases)
+    names, flags = case_names(source.spec, cases), winners.flags_of(cases)
     anchor = Markup('<a href="#case-{}">{}</a>')
     links = [
         anchor.format(number, name) if number < MOST_BRIEFS else name for number, name in enumerate(names)

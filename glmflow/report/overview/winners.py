@@ -10,6 +10,7 @@ from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, Text, from_note, listed, say
 
 CLOSE = 2
+OTHERS_NAMED = 2
 OVERDISPERSED = 1.5
 FIXED_VARIANCE = ("poisson",)
 
@@ -49,7 +50,7 @@ def opening(cases: Cases) -> list[Text]:
             say("{model} for {count}", model=Name(model), count=numbers.count(count))
             for model, count in wins[1:]
         ]
-        ending = say("; {others}.", others=listed(others)) if others else "."
+        ending = say("; {others}.", others=listed(_rest_together(others, wins))) if others else "."
         sentences[0] = Text((sentences[0], ending))
     close = sum(rival is not None and rival["delta"] < CLOSE for _, rival in found)
     pattern = (
@@ -63,6 +64,13 @@ def opening(cases: Cases) -> list[Text]:
             say("These counts are of the first set of candidates; the table has the others too.")
         )
     return sentences
+
+
+def _rest_together(others: list[Text], wins: list[tuple[str, int]]) -> list[Text]:
+    if len(others) <= OTHERS_NAMED + 1:
+        return others
+    rest = sum(count for _, count in wins[OTHERS_NAMED + 1 :])
+    return [*others[:OTHERS_NAMED], say("others for {count}", count=numbers.count(rest))]
 
 
 def troubles(cases: Cases, names: Sequence[object], flags: dict[tuple[int, str], list[str]]) -> list[Text]:
@@ -132,7 +140,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
         for number, best, _ in found
     ]
     columns = [
-        Column(" and ".join(cases.keys).capitalize(), [links[number] for number, _, _ in found], "name"),
+        Column(cases.noun.capitalize(), [links[number] for number, _, _ in found], "name"),
         Column("Best model", [Name(best["model"]) if best else numbers.DASH for _, best, _ in found], "name"),
         Column(
             "Weight",
@@ -140,7 +148,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
             bars=[best["weight"] if best else 0 for _, best, _ in found],
         ),
         Column(
-            "Nearest rival",
+            "Rival",
             [Name(rival["model"]) if rival else numbers.DASH for _, _, rival in found],
             "name",
         ),
@@ -151,7 +159,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
         columns.insert(
             3,
             Column(
-                "Subsamples won",
+                "Wins",
                 [numbers.DASH if share is None else numbers.percent(share) for share in shares],
             ),
         )
@@ -160,4 +168,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
     words = [", ".join(flags[number, best["model"]]) if best else "not ranked" for number, best, _ in found]
     if any(words):
         columns.append(Column("Flags", words, "prose"))
-    return Table("Best models", columns, ["A model that only adds parameters to a better one is no rival."])
+    notes = ["The rival is the next model that does more than add parameters to a better one."]
+    if any(share is not None for share in shares):
+        notes.append("Wins is the share of subsamples in which the same model is best.")
+    return Table("Best models", columns, notes)
