@@ -5,7 +5,7 @@ A linear predictor is a sum of terms, so each term is averaged over its own fact
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -148,7 +148,7 @@ class Grid:
         given: Cells,
         is_offset: bool,
     ) -> _Plan:
-        classes = self.classes(self.expressions or expressions)
+        classes = self.own_classes if self.expressions else self._classes(expressions)
         free = [name for name in sources if name not in given]
         averaged = {
             name: classes.get(name)
@@ -160,7 +160,11 @@ class Grid:
         held = tuple(name for name in free if name not in averaged)
         return _Plan(tuple(used), tuple(given), tuple(averaged.items()), held)
 
-    def classes(self, expressions: Sequence[Expression]) -> dict[str, Call]:
+    @cached_property
+    def own_classes(self) -> dict[str, Call]:
+        return self._classes(self.expressions)
+
+    def _classes(self, expressions: Sequence[Expression]) -> dict[str, Call]:
         """The numbers that are factors here. One that is cut into classes, but also has a slope, is not."""
         classes = self.variables.classes(expressions)
         if not classes:

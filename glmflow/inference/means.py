@@ -101,7 +101,7 @@ def linked_difference(linked: Linked, first: Index, second: Index) -> Linked:
         part[first] - part[second] for part in (linked.value, linked.spread, linked.drift)
     )
     df = np.minimum(linked.df[first], linked.df[second])
-    return replace(linked, value=value, spread=spread, drift=drift, df=df).on_link_scale()
+    return Linked(value, spread, drift, df, linked.back, linked.sampled).on_link_scale()
 
 
 def rows_of(predictor: Predictor, rows: Index) -> Predictor:

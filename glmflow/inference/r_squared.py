@@ -48,7 +48,11 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
     block, rows, measures = model.block, model.block.design.rows, {}
     with np.errstate(all="ignore"):
         if model.problem.plain:
-            left = (deviance(block, model.fit) / null_deviance(block, model.fit))[0]
+            own = deviance(block, model.fit)
+            # With no parameter of its own, a family's deviance follows its likelihood, which saves a refit.
+            follows = model.candidate.terms.intercept and not model.family.parameters
+            whole = own + 2 * (model.fit.loglik - null) if follows else null_deviance(block, model.fit)
+            left = (own / whole)[0]
             measures["r2_deviance"] = 1 - left
             if is_linear(model.problem):
                 spare = residual_df(block, model.fit)[0]

@@ -68,7 +68,8 @@ class Variable:
         spread = np.ptp(values) or np.ptp(self.ends) or 1.0
         sizes = np.minimum(spread, values) if self.ends[0] > 0 else np.full(len(values), spread)
         places = np.maximum(1 - np.floor(np.log10(sizes)), 0 if self.is_date else -np.inf)
-        return np.clip([round(v, int(p)) for v, p in zip(values.tolist(), places, strict=True)], *self.ends)
+        rounded = np.array([round(v, int(p)) for v, p in zip(values.tolist(), places, strict=True)])
+        return rounded.clip(*self.ends)
 
     def labels(self, values: Column) -> list[str]:
         if isinstance(values, Factor):

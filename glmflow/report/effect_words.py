@@ -14,6 +14,7 @@ from glmflow.report.text import Text, listed, say
 MOST_ITEMS = 8
 LARGEST_PERCENT = 2  # a greater ratio reads better as "4.2 times"
 DATE_STEPS = {365.25: "year", 30.0: "30 days", 1.0: "day", 1 / 24: "hour"}
+DEPENDS = "In this model the association with {x} depends on {others}. "
 TURNS = {"peak": "highest, ", "trough": "lowest, "}
 
 Row = dict[str, Any]
@@ -52,7 +53,7 @@ class Wording:
         for (_, _, form), run in groupby(rows, lambda row: (row["part"], row["variable"], row["form"])):
             own = list(run)
             if form == "tangled":
-                pattern = "In this model the association with {x} depends on {others}, in too many combinations to list."
+                pattern = DEPENDS + "There are too many combinations to list."
                 yield Statement(say(pattern, x=self._x(own[0]), others=self._partners(own[0])))
             elif form in ("course", "levels"):
                 yield self._values(own)
@@ -145,7 +146,7 @@ class Wording:
                 say(pattern, x=self._x(first), change=change, greatest=greatest, **levels, **words)
             )
         opening = say(
-            "In this model the association with {x} depends on {others}. ",
+            DEPENDS,
             x=self._x(first),
             others=self._partners(first),
         )
@@ -198,9 +199,7 @@ class Wording:
         runs = [list(run) for _, run in groupby(rows, lambda row: row["where"])]
         subject = self._subject({"part": first["part"]})
         if len(runs) > MOST_ITEMS / 2 or len(runs[0]) > MOST_ITEMS:
-            pattern = (
-                "In this model the association of {subject} with {x} depends on {others}; see the figure."
-            )
+            pattern = DEPENDS + "The figure gives {subject}."
             pattern = pattern if len(runs) > 1 else "The figure gives {subject} for each level of {x}."
             return Statement(say(pattern, subject=subject, x=x, others=self._partners(first)))
         held = ", with the other predictors held as in the figure," if self.about["several"] else ""
@@ -215,7 +214,7 @@ class Wording:
                 for row in rows
             ]
             return Statement(say(pattern, x=x, held=held or ",", subject=subject), items)
-        pattern = "In this model the association with {x} depends on {others}. By {x}{held} {subject} is:"
+        pattern = DEPENDS + "By {x}{held} {subject} is:"
         items = [
             say(
                 "{where}: {values}",
@@ -235,11 +234,12 @@ class Wording:
         estimate, low, high = row["estimate"], row["conf_low"], row["conf_high"]
         if estimate is None:
             return "not estimable"
+        turn = TURNS.get(row.get("mark") or "", "")
         if low is None or high is None:
-            return f"{TURNS.get(row.get('mark') or '', '')}{numbers.fixed(estimate, 3)} (no limits: it lies at a boundary)"
+            return f"{turn}{numbers.fixed(estimate, 3)} (at a boundary, so without limits)"
         error = min(estimate - low, high - estimate) / 2
         value, first, last = (numbers.to_error(one, error) for one in (estimate, low, high))
-        return f"{TURNS.get(row.get('mark') or '', '')}{value} ({self.limits} {first} to {last})"
+        return f"{turn}{value} ({self.limits} {first} to {last})"
 
 
 def _differences(estimate: float, low: float, high: float) -> tuple[str, str]:

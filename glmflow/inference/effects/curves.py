@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.smooths import is_smooth
 from glmflow.engine.columns import Columns
 from glmflow.engine.problem import Predictor
@@ -18,6 +18,7 @@ from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.effects.statements import arranged
 from glmflow.inference.expectation import Quantity
 from glmflow.inference.grid import count_of
+from glmflow.inference.means import rows_of
 from glmflow.inference.model import FittedModel
 from glmflow.inference.prediction_limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
@@ -26,7 +27,8 @@ from glmflow.language.transform import LOGARITHMS
 from glmflow.language.values import Column, Factor, Frame
 
 MOST_PANELS = 12
-MOST_LINES = 6  # in colours; more are drawn alike, and without limits
+MOST_WITH_PREDICTION = 3  # lines in a panel
+PREDICTION_STRIDE = 5
 MOST_SPLITS = 4
 MOST_LEVELS = 60
 POINTS_ON_A_LINE = 31
@@ -56,6 +58,13 @@ class Panel:
             *([self.lines.name] if self.lines else []),
             *(focus.name for focus, _ in self.fixed),
         ]
+
+    @property
+    def predicted(self) -> Mask:
+        """The cells that get prediction limits."""
+        few = self.lines is None or len(self.lines.labels) <= MOST_WITH_PREDICTION
+        along = np.arange(len(self.line)) - np.searchsorted(self.line, self.line)
+        return np.asarray(few & (self.x.has_levels | (along % PREDICTION_STRIDE == 0)))
 
     def cells(self, position: Array, line: Index) -> dict[str, Column]:
         cells = {self.x.name: self.x.values[position.astype(np.intp)] if self.x.has_levels else position}
@@ -97,7 +106,7 @@ def plan_panels(predictors: Predictors) -> tuple[list[Panel], list[str]]:
     family = predictors.model.family
     room = MOST_PANELS // (2 if isinstance(family, ZeroPart) else 1)
     panels: list[Panel] = []
-    groups = predictors.groups(("mean", "zero"))
+    groups = predictors.groups()
     for group in groups:
         x, *others = arranged([predictors[name] for name in group])
         if len(panels) >= room or len(x.labels) > MOST_LEVELS:
@@ -171,11 +180,24 @@ def curve_rows(predictors: Predictors, panels: Sequence[Panel], confidence: floa
         linked = model.linked(joined, quantity)
         estimate, _, low, high = linked.estimate(confidence)
         rows = {**keys, "view": view, "estimate": estimate, "conf_low": low, "conf_high": high}
-        if quantity is None:
-            evaluator = _slopes_on(predictors, cells)
-            ends = prediction_limits(model, evaluator, linked, confidence, predictors=joined)
-            rows |= {"pred_low": ends[0], "pred_high": ends[1]}
-        yield rows
+        yield rows if quantity else rows | _prediction_rows(predictors, panels, cells, joined, confidence)
+
+
+def _prediction_rows(
+    predictors: Predictors,
+    panels: Sequence[Panel],
+    cells: Sequence[dict[str, Column]],
+    joined: Sequence[Predictor],
+    confidence: float,
+) -> Rows:
+    """Each limit takes a search, so only some of a line's points get them."""
+    wanted = np.concatenate([panel.predicted for panel in panels])
+    ends, at = np.full((2, len(wanted)), np.nan), np.flatnonzero(wanted)
+    if len(at):
+        some = [rows_of(predictor, at) for predictor in joined]
+        model, evaluator = predictors.model, _slopes_on(predictors, cells, at)
+        ends[:, at] = prediction_limits(model, evaluator, model.linked(some), confidence, predictors=some)
+    return {"pred_low": ends[0], "pred_high": ends[1]}
 
 
 def _joined(parts: Sequence[Sequence[Predictor]]) -> list[Predictor]:
@@ -183,13 +205,13 @@ def _joined(parts: Sequence[Sequence[Predictor]]) -> list[Predictor]:
         replace(
             own[0],
             columns=Columns(np.hstack([one.columns.values for one in own])),
-            offset=None if own[0].offset is None else np.concatenate([one.offset for one in own]),  # type: ignore[arg-type]
+            offset=None if own[0].offset is None else np.concatenate([one.offset for one in own]),
         )
         for own in zip(*parts, strict=True)
     ]
 
 
-def _slopes_on(predictors: Predictors, cells: Sequence[dict[str, Column]]) -> Evaluator:
+def _slopes_on(predictors: Predictors, cells: Sequence[dict[str, Column]], at: Index) -> Evaluator:
     """The variables of the random slopes in every cell: as set, or at their mean or their first level."""
     variables = predictors.variables
     slopes = (one for term in predictors.model.candidate.terms.random for one in term.effects.variables)
@@ -201,19 +223,17 @@ def _slopes_on(predictors: Predictors, cells: Sequence[dict[str, Column]]) -> Ev
             columns[name] = replace(column, codes=np.concatenate(codes))
         else:
             usual = column[0] if predictors[name].has_levels else variables[name].mean
-            columns[name] = np.concatenate([own.get(name, np.full(count_of(own), usual)) for own in cells])  # type: ignore[misc]
+            columns[name] = np.concatenate([own.get(name, np.full(count_of(own), usual)) for own in cells])
     rows = np.arange(sum(map(count_of, cells))) + 1
-    return variables.sample.on(Frame(columns, rows, "the grid"), columns)
+    return variables.sample.on(Frame(columns, rows, "the grid").take(at), columns)
 
 
 def is_adjusted(predictors: Predictors, panel: Panel) -> bool:
     """Whether other terms would hide the effect in the raw data."""
     others = [focus for focus in (panel.lines, *(focus for focus, _ in panel.fixed)) if focus]
-    everything = {name for group in predictors.groups(("mean", "zero")) for name in group}
-    hidden = (
-        everything.difference(panel.names)
-        or (predictors.model.candidate.terms.offsets
-        and predictors.exposures)
+    everything = {name for group in predictors.groups() for name in group}
+    hidden = everything.difference(panel.names) or (
+        predictors.model.candidate.terms.offsets and predictors.exposures
     )
     return bool(hidden) or not all(focus.has_levels for focus in others)
 
@@ -243,8 +263,9 @@ def point_rows(predictors: Predictors, panel: Panel, observed: Observed) -> Rows
     x, line, sizes, values = x[shown], line[shown], observed.sizes[shown], [own[shown] for own in values]
     if observed.is_binned and len(x):
         bins = observed.bins(x, line, panel.x.has_levels)
-        totals = np.bincount(bins, sizes)
-        x, middle, *values = (np.bincount(bins, own * sizes) / totals for own in (x, line, *values))
+        totals = np.asarray(np.bincount(bins, sizes), float)
+        means = [np.bincount(bins, own * sizes) / totals for own in (x, line, *values)]
+        x, middle, *values = (np.asarray(own, float) for own in means)
         line, sizes = middle.round().astype(np.intp), totals
     y = observed.moved(*values) if len(values) > 1 else values[0]
     return {"line": line, "x": x, "y": observed.in_data_units(y), "size": sizes}

@@ -48,7 +48,7 @@ class Observed:
         return np.broadcast_to(mean, len(self.rows))
 
     def moved(self, values: Array, fitted: Array, target: Array) -> Array:
-        """Partial residuals on the response's scale: each keeps its difference, ratio or odds ratio to the fit."""
+        """Partial residuals: each keeps its difference, ratio or odds ratio to the fitted value."""
         family = self.model.family
         with np.errstate(all="ignore"):
             if family.scale == "logit":

@@ -11,7 +11,6 @@ from glmflow.inference.grid import Grid
 from glmflow.inference.model import FittedModel
 from glmflow.inference.variables import Variable
 from glmflow.language.deparse import deparse
-from glmflow.language.syntax import Call
 from glmflow.language.terms import Terms
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Column, Factor
@@ -58,7 +57,8 @@ class Predictors:
 
     def __init__(self, model: FittedModel, grid: Grid) -> None:
         self.model, self.grid, self.variables = model, grid, grid.variables
-        self._classes: dict[str, Call] = grid.classes(grid.expressions)
+        self._classes = grid.own_classes
+        self._groups: dict[tuple[str, ...], list[list[str]]] = {}
         self._found: dict[str, Focus] = {}
 
     def __getitem__(self, name: str) -> Focus:
@@ -73,8 +73,13 @@ class Predictors:
                 self._found[name] = Focus(variable, shown, variable.labels(shown), variable.has_levels)
         return self._found[name]
 
-    def groups(self, parts: Sequence[str]) -> list[list[str]]:
-        """The largest sets of variables that share a term, in the order that the formulas name them."""
+    def groups(self, *parts: str) -> list[list[str]]:
+        """The largest sets of variables that share a term of `parts`, by default the mean and zero."""
+        if parts not in self._groups:
+            self._groups[parts] = self._find_groups(parts or ("mean", "zero"))
+        return self._groups[parts]
+
+    def _find_groups(self, parts: Sequence[str]) -> list[list[str]]:
         formulas = {"mean": self.model.candidate.terms, **self.model.candidate.parts}
         found = [own for part in parts if part in formulas for own in self._of_terms(formulas[part])]
         order = list(dict.fromkeys(name for own in found for name in own))
@@ -106,7 +111,7 @@ class Predictors:
     @cached_property
     def exposures(self) -> list[str]:
         """The columns that the mean uses only in its offsets."""
-        in_terms = {name for group in self.groups(("mean", "zero")) for name in group}
+        in_terms = {name for group in self.groups() for name in group}
         names = self._sources(self.variables.names_in(self.model.candidate.terms.offsets))
         return [name for name in names if name not in in_terms]
 

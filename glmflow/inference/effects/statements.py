@@ -7,6 +7,7 @@ What a step in a predictor does is read from the design's own columns, so `scale
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -18,7 +19,7 @@ from glmflow.families.links import Scale
 from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.expectation import Linked, Quantity
-from glmflow.inference.grid import count_of, crossed
+from glmflow.inference.grid import crossed
 from glmflow.inference.means import differences_of, linked_difference
 from glmflow.inference.model import FittedModel
 from glmflow.inference.scales import Reading, reading_of
@@ -26,7 +27,7 @@ from glmflow.language.values import Column
 
 MOST_PREDICTORS = 24
 MOST_CONDITIONS = 200
-FEW = 8  # comparisons that are worth listing for the second variable of an interaction
+FEW = 4  # comparisons that are worth listing for the second variable of an interaction
 PROBES = 7
 CURVE_POINTS = 61
 STRAIGHT = 1e-7
@@ -73,7 +74,7 @@ def statements(predictors: Predictors, confidence: float, time: str | None) -> I
     """A row for each comparison. `where` sets every variable that the predictor interacts with."""
     model = predictors.model
     for subject in subjects_of(model, predictors.grid.at({}, model)):
-        groups = predictors.groups([subject.part])
+        groups = predictors.groups(subject.part)
         leading = {arranged([predictors[name] for name in group])[0].name for group in groups}
         for name in list(dict.fromkeys(name for group in groups for name in group))[:MOST_PREDICTORS]:
             focus = predictors[name]
@@ -118,10 +119,9 @@ class _Effect:
     ) -> None:
         self.grid, self.subject, self.focus, self.confidence = predictors.grid, subject, focus, confidence
         self.partners = {partner.name: partner.values for partner in partners}
-        positions = crossed({partner.name: np.arange(len(partner.labels)) for partner in partners})  # type: ignore[misc]
-        self.where = [
-            _as_text(partners, [at[k] for at in positions.values()]) for k in range(count_of(positions))
-        ]
+        # The first partner changes fastest, as in `crossed`.
+        positions = product(*(range(len(partner.labels)) for partner in reversed(partners)))
+        self.where = [_as_text(partners, at[::-1]) for at in positions]
         self.has_reading = subject.reading.kind != "other" or subject.model.family.has_thresholds
 
     def _at(self, values: Column) -> tuple[Predictor, ...]:
@@ -223,20 +223,19 @@ class _Effect:
         return {"where": where, "estimate": estimate, "conf_low": low, "conf_high": high}
 
     def _course(self) -> Rows:
-        """Where no one number holds throughout: the values at both ends, and at a peak and a trough between."""
+        """Where no one number holds throughout: the values at both ends, and at any peak or trough."""
         variable = self.focus.variable
         skewed = bool(variable.ends[0] > 0 and variable.ends[1] > 100 * variable.ends[0])
-        values = np.unique(
-            variable.rounded(span_of(self.focus, CURVE_POINTS, skewed))[1:-1].tolist() + [*variable.ends]
-        )
+        between = variable.rounded(span_of(self.focus, CURVE_POINTS, skewed))[1:-1]
+        values = np.unique(np.r_[between, variable.ends])
         rows = self._values(self._at(values), len(values))
         kept, marks = [], []
         for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
             turns = (
                 {} if np.isnan(curve).any() else {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
             )
-            for at, mark in sorted({**turns, 0: "start", len(values) - 1: "end"}.items()):
-                kept.append(k * len(values) + at)
+            for place, mark in sorted({**turns, 0: "start", len(values) - 1: "end"}.items()):
+                kept.append(k * len(values) + place)
                 marks.append(mark)
         at = np.array(kept)
         return {

@@ -83,7 +83,7 @@ def _about(predictors: Predictors) -> Rows:
         "counts": family.support.measure == "probability",
         "mixed": bool(model.problem.random),
         "method": model.block.method,
-        "several": len(predictors.groups(("mean", "zero"))) > 1,
+        "several": len(predictors.groups()) > 1,
         "rows": model.block.design.rows,
         "exposures": json.dumps(
             [[one.name, one.mean] for one in exposures if not isinstance(one.column, Factor)]

@@ -13,7 +13,6 @@ from glmflow.report.figures.chart import Panel
 from glmflow.report.source import Source
 
 MOST_COLOURS = 6
-MOST_WITH_PREDICTION = 3  # lines in a panel
 LONG_LABEL = 45  # letters, past which a response needs taller panels
 MOST_UPRIGHT = 8
 UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
@@ -41,6 +40,7 @@ class EffectChart:
         self.has_prediction, self.hidden = False, 0
         self.log_y = self._spans_magnitudes()
         self._colours: dict[tuple[str, str], str] = {}
+        self._coloured: dict[str, int] = {}  # the number of levels of each variable shown by colour
 
     def _spans_magnitudes(self) -> bool:
         if self.points is None or self.is_probability or self.about["zero_kind"] or not len(self.points["y"]):
@@ -56,7 +56,9 @@ class EffectChart:
         is_narrow = upright and len(str(self._y_axis("expected").label)) <= LONG_LABEL
         columns = 3 if apart else None if is_narrow else min(2, len(panels))
         chart = Chart(columns, share_y=upright and not apart)
-        if any(0 < len(json.loads(about["line_labels"])) <= MOST_COLOURS for about in panels):
+        levels = {about["lines"]: json.loads(about["line_labels"]) for about in panels}
+        self._coloured = {name: len(own) for name, own in levels.items() if 0 < len(own) <= MOST_COLOURS}
+        if self._coloured:
             self.colour = colours.INK  # the model's own colour would be read as a level's
         for about in panels:
             curves = where(self.curves, self.curves["panel"] == about["panel"])
@@ -97,6 +99,8 @@ class EffectChart:
         title = ", ".join(
             f"{label(name)} = {value_text(value)}" for name, value in json.loads(about["fixed"])
         )
+        if len(self._coloured) > 1 and about["lines"] in self._coloured:
+            title += f"{'; colours' if title else 'Colours'}: {label(about['lines'])}"
         panel = chart.panel(*((y, x) if sideways else (x, y)), title=title)
         if self.is_ordinal:
             names = [(str(label(self.about["response"])), view) for view in views]
@@ -153,13 +157,15 @@ class EffectChart:
             far = np.abs(y - (low + high) / 2) > FAR * (high - low) if high > low else np.zeros(count, bool)
             self.hidden += int(far.sum())
             y = np.where(far, np.nan, y)
-        panel.points(*((y, x) if sideways else (x, y)), shade, size, opacity)
+        across, up = (y, x) if sideways else (x, y)
+        panel.points(across, up, shade, size, opacity)
 
-    def _prediction(self, curve: Arrays, lines: int) -> tuple[Array, Array] | None:
-        if lines > MOST_WITH_PREDICTION or "pred_low" not in curve or np.isnan(curve["pred_low"]).all():
+    def _prediction(self, curve: Arrays) -> tuple[Array, Array, Array] | None:
+        """Where there are prediction limits, and their two ends."""
+        if "pred_low" not in curve or not (known := ~np.isnan(curve["pred_low"])).any():
             return None
         self.has_prediction = True
-        return curve["pred_low"], curve["pred_high"]
+        return curve["x"][known], curve["pred_low"][known], curve["pred_high"][known]
 
     def _line(self, panel: Panel, curve: Arrays, shade: str, lines: int) -> None:
         x = curve["x"]
@@ -170,11 +176,12 @@ class EffectChart:
                 x[0], curve["conf_low"][0], curve["conf_high"][0], curve["estimate"][0], shade, fit=False
             )
             return
-        if ends := self._prediction(curve, lines):
+        if predicted := self._prediction(curve):
+            at, *ends = predicted
             if lines == 1:
-                panel.band(x, *ends, shade, 0.08, fit=_is_modest(ends[1], curve, panel))
+                panel.band(at, ends[0], ends[1], shade, 0.08, fit=_is_modest(ends[1], curve, panel))
             for end in ends:
-                panel.line(x, end, shade, 0.8, dashed=True, opacity=0.6, fit=_is_modest(end, curve, panel))
+                panel.line(at, end, shade, 0.8, dashed=True, opacity=0.6, fit=_is_modest(end, curve, panel))
         if lines <= MOST_COLOURS:
             fit = _is_modest(curve["conf_high"], curve, panel)
             panel.band(x, curve["conf_low"], curve["conf_high"], shade, 0.25 if lines == 1 else 0.15, fit)
@@ -183,10 +190,12 @@ class EffectChart:
     def _levels(
         self, panel: Panel, curve: Arrays, shade: str, shift: float, sideways: bool, lines: int
     ) -> None:
-        at = curve["x"] + shift + 0.08 / lines * (self.points is not None)
-        if ends := self._prediction(curve, lines):
-            line = (ends[0], at, ends[1], at) if sideways else (at, ends[0], at, ends[1])
-            panel.segments(*line, shade, 1, dashed=True, fit=_is_modest(ends[1], curve, panel))
+        shift += 0.08 / lines * (self.points is not None)
+        if predicted := self._prediction(curve):
+            at, low, high = predicted[0] + shift, *predicted[1:]
+            line = (low, at, high, at) if sideways else (at, low, at, high)
+            panel.segments(*line, shade, 1, dashed=True, fit=_is_modest(high, curve, panel))
+        at = curve["x"] + shift
         fit = _is_modest(curve["conf_high"], curve, panel)
         panel.intervals(
             at, curve["conf_low"], curve["conf_high"], curve["estimate"], shade, 2.5, sideways, fit

@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from glmflow.inference.effects.coefficients import AIC_LEVEL
 from glmflow.report import numbers
 from glmflow.report.effect_words import Wording, limits_name, reading_note
 from glmflow.report.figures.effects import EffectChart, coefficient_chart, roc_chart
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Reference, Text, listed, say
 
 MOST_COEFFICIENTS = 40
 MOST_TERMS = 60
 MOST_CURVES = 4
 TEST_NAMES = {"chi-square": "Likelihood ratio, χ²"}
+VALUES = {"geometric": "Geometric means", "typical": "Back-transformed means", "mean": "Expected values"}
 MEASURES = {
     "r2": ("R²", "R² is the share of the variance accounted for, on the scale of the model's left side."),
     "r2_adjusted": ("Adjusted R²", ""),
@@ -38,6 +40,13 @@ TJUR = Reference(
     "Tjur, T. (2009). Coefficients of determination in logistic regression models – a new proposal: "
     "the coefficient of discrimination. The American Statistician, 63, 366–372.",
 )
+DEFINITIONS: dict[str, object] = {
+    "r2": "R²",
+    "r2_deviance": "the share of the null deviance explained",
+    "r2_lr": "Cox and Snell's likelihood-ratio R²",
+    "r2_tjur": say("the coefficient of discrimination ({r})", r=TJUR),
+    "auc": "the area under the ROC curve",
+}
 
 Row = dict[str, Any]
 
@@ -112,49 +121,43 @@ def _effect_figure(source: Source, about: Row) -> object:
     panels = _rows(source.summary.details, "effect_panels", name)
     drawing = EffectChart(source, about, curves, _arrays(source, "effect_points", name))
     chart = drawing.draw(panels)
-    caption = Text(tuple(_caption(source, about, panels, drawing)))
+    caption = Text((*_caption(source, about, drawing), *_about_points(about, panels, drawing.hidden)))
     return source.figure(f"effects-{name}", chart, caption)
 
 
-def _caption(source: Source, about: Row, panels: list[Row], drawing: EffectChart) -> Iterator[object]:
-    value = {"geometric": "Geometric means", "typical": "Back-transformed means", "mean": "Expected values"}
-    pattern = "{value} under {model}, with {limits}."
-    kind = value.get(about["measure"], "Probabilities") if not about["zero_kind"] else "Expected values"
-    yield say(pattern, value=kind, model=Name(about["model"]), limits=limits_name(source, about))
+def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[object]:
+    kind = "Expected values" if about["zero_kind"] else VALUES.get(about["measure"], "Probabilities")
+    pattern = "{kind} under {model}, with {limits}."
+    yield say(pattern, kind=kind, model=Name(about["model"]), limits=limits_name(source, about))
     if about["zero_kind"]:
         yield " Each row gives the whole response, and then its two parts."
     if drawing.has_prediction:
-        typical = " with the median number of trials" if about["measure"] == "share" else ""
-        group = " in a new group" if about["mixed"] else ""
-        yield f" Dashed limits should hold {source.spec.confidence * 100:g}% of new observations{typical}{group}."
+        trials = " with the median number of trials" if about["measure"] == "share" else ""
+        share, group = f"{source.spec.confidence * 100:g}%", " in a new group" if about["mixed"] else ""
+        yield f" Dashed limits should hold {share} of new observations{trials}{group}."
     if about["several"]:
-        yield " Other numeric predictors are at their means, and other factors are averaged over their levels."
+        yield " Other numeric predictors are at their means, and other factors are averaged over."
     if about["mixed"]:
         yield " Random effects are at zero."
     for name, mean in json.loads(about["exposures"]):
-        yield say(
-            " In the offset, {x} is at its mean, {mean}.",
-            x=source.label(name),
-            mean=numbers.significant(mean),
-        )
-    if about["rows_shown"]:
-        yield " Points are " + ("the shares observed in bins of rows" if about["binned"] else "the data")
-        if about["rows_shown"] < about["rows"]:
-            yield f" (a random {numbers.count(about['rows_shown'])} of {numbers.count(about['rows'])} rows)"
-        is_adjusted = any(panel["adjusted"] for panel in panels)
-        yield (
-            ", adjusted to the values at which the other predictors are shown (partial residuals)."
-            if is_adjusted
-            else "."
-        )
-    if drawing.hidden:
-        yield f" {numbers.counted(drawing.hidden, 'adjusted point')} far off the scale {'is' if drawing.hidden == 1 else 'are'} left out."
+        pattern = " In the offset, {x} is at its mean, {mean}."
+        yield say(pattern, x=source.label(name), mean=numbers.significant(mean))
     if np.isnan(drawing.curves["conf_low"]).any():
         yield " What the data cannot estimate is left blank, and a value at a boundary has no limits."
-    if undrawn := json.loads(about["undrawn"]):
-        yield say(
-            " There is no room to draw {names}.", names=listed([source.label(name) for name in undrawn])
-        )
+    if undrawn := [source.label(name) for name in json.loads(about["undrawn"])]:
+        yield say(" There is no room to draw all of {names}.", names=listed(undrawn))
+
+
+def _about_points(about: Row, panels: list[Row], hidden: int) -> Iterator[str]:
+    if not about["rows_shown"]:
+        return
+    yield " Points are " + ("the shares observed in bins of rows" if about["binned"] else "the data")
+    if about["rows_shown"] < about["rows"]:
+        yield f" (a random {numbers.count(about['rows_shown'])} of {numbers.count(about['rows'])} rows)"
+    is_adjusted = any(panel["adjusted"] for panel in panels)
+    yield ", adjusted to where the other predictors are held (partial residuals)." if is_adjusted else "."
+    if hidden:
+        yield f" Far off the scale and left out: {numbers.counted(hidden, 'adjusted point')}."
 
 
 def _coefficient_figure(source: Source, about: Row) -> object:
@@ -163,11 +166,11 @@ def _coefficient_figure(source: Source, about: Row) -> object:
     if len(rows) < 2:
         return None
     pattern = "Coefficients of {model}, with {limits}."
-    if source.spec.confidence > 0.85:
+    if source.spec.confidence > AIC_LEVEL:
         pattern += " Thick lines are 85% limits"
         pattern += (
-            ": a single coefficient that AIC favours excludes zero at about that level."
-            if about["method"] == "ml"
+            ": AIC favours a single coefficient about when these exclude zero."
+            if about["method"] == "ml" and _ranks_by_aic(source)
             else "."
         )
     if any(row["per_sd"] for row in rows):
@@ -175,13 +178,17 @@ def _coefficient_figure(source: Source, about: Row) -> object:
             " Those of numbers are per standard deviation (SD), so that different units can be compared."
         )
     if any(":" in row["term"] for row in rows):
-        pattern += " A predictor in an interaction has its own coefficient only where the other is zero or at its first level."
+        pattern += " In an interaction, each main effect holds only where the other is zero or its baseline."
     if len(rows) > MOST_COEFFICIENTS:
         pattern += f" The first {MOST_COEFFICIENTS} of {len(rows):,} are drawn."
     chart = coefficient_chart(source, rows[:MOST_COEFFICIENTS], source.colour(name))
     return source.figure(
         f"coefficients-{name}", chart, say(pattern, model=Name(name), limits=limits_name(source, about))
     )
+
+
+def _ranks_by_aic(source: Source) -> bool:
+    return any("AIC" in group.criterion and len(group.ranked) for group in source.sets)
 
 
 def _terms(source: Source, model: str) -> Table | None:
@@ -204,38 +211,27 @@ def _terms(source: Source, model: str) -> Table | None:
         Column("df", numbers.degrees(row["df"] for row in rows)),
         Column("Test", tests, "text"),
     ]
-    notes: list[object] = [
-        "Each term is tested with all the others kept. One that lies in an interaction is not tested alone."
-    ]
-    if model in _spared(source):
+    notes: list[object] = ["Each is tested with the others kept; one inside an interaction is not tested."]
+    if any(row["model"] == model for row in _rows(source.summary.details, "unprofiled")):
+        spared = "these are Wald tests, and there are" if rows[0]["test"] == "Wald" else "there are"
         pattern = (
-            "Refitting this model many times would be slow, so {spared}. Name it under {key} to have them."
+            "To keep the run quick, {spared} no profile limits. For the full refits, name it under {key}."
         )
-        lacks = (
-            "its tests are Wald's and it has no profile limits"
-            if rows[0]["test"] == "Wald"
-            else "it has no profile limits"
-        )
-        pattern = (
-            pattern.replace("to have them", "for refitted tests and limits")
-            if rows[0]["test"] == "Wald"
-            else pattern
-        )
-        notes.append(say(pattern, spared=lacks, key=Name("report.detail")))
-    if len(every) > MOST_TERMS:
-        notes.append(say("All {count} are in {file}.", count=len(every), file=Name("terms.csv")))
+        notes.append(say(pattern, spared=spared, key=Name("report.detail")))
+    notes += first_of(MOST_TERMS, len(every), "terms.csv")
     return Table(f"Tests of the terms of {model}", columns, notes)
 
 
-def _spared(source: Source) -> set[str]:
-    return {row["model"] for row in _rows(source.summary.details, "unprofiled")}
+def _shown_measures(fits: list[Row]) -> list[str]:
+    """In a linear model the other measures repeat R²."""
+    linear = [row for row in fits if row.get("r2") is not None]
+    others = [row for row in fits if row.get("r2") is None]
+    rows = {"r2": linear, "r2_adjusted": linear}
+    return [name for name in MEASURES if any(row.get(name) is not None for row in rows.get(name, others))]
 
 
 def _measures(fits: list[Row]) -> Table | None:
-    shown = [name for name in MEASURES if any(row.get(name) is not None for row in fits)]
-    if all(row.get("r2") is not None for row in fits):
-        shown = shown[:2]  # in a linear model the others repeat R²
-    if not fits:
+    if not (shown := _shown_measures(fits)):
         return None
     columns = [Column("Model", [Name(row["model"]) for row in fits], "name")]
     columns += [
@@ -255,25 +251,18 @@ def _roc(source: Source, fits: list[Row]) -> object:
 
 def methods(source: Source) -> Iterator[Text | str]:
     tables, details = source.summary.tables, source.summary.details
-    names = {"F": "F tests", "chi-square": "likelihood-ratio tests", "Wald": "Wald tests"}
-    if "terms" in tables and (
-        tests := [names.get(test, f"{test} tests") for test in tables["terms"]["test"].unique()]
-    ):
-        yield f"Each term that lay in no interaction was tested with the others kept, by {' or '.join(tests)}."
-    if panels := _rows(details, "effect_panels"):
-        if any(about["several"] for about in _rows(details, "effect_models")):
-            residuals = any(panel["adjusted"] for panel in panels) and "effect_points" in details
-            yield (
-                "Effects were plotted with the other numeric predictors at their means and the other factors "
-                f"averaged over their levels{', over partial residuals' if residuals else ''}."
-            )
-    counts = (
-        details["effect_coefficients"]["model"].value_counts() if "effect_coefficients" in details else ()
-    )
-    if source.spec.confidence > 0.85 and len(counts) and max(counts) > 1:
-        yield say(
-            "Coefficient plots also show 85% limits, which agree with selection by AIC ({r}).", r=ARNOLD
+    if "terms" in tables:
+        kinds = (test.replace("chi-square", "likelihood-ratio") for test in tables["terms"]["test"].unique())
+        yield f"Terms outside interactions were tested with the others kept, by {' or '.join(kinds)} tests."
+    if any(about["several"] for about in _rows(details, "effect_models")):
+        yield (
+            "Effects were plotted with the other numeric predictors at their means, "
+            "and averaged over the levels of the other factors."
         )
-    if "auc" in tables["fit"] and tables["fit"]["auc"].notna().any():
-        pattern = "Discrimination was measured in the rows fitted, by the area under the ROC curve and Tjur's R² ({r})."
-        yield say(pattern, r=TJUR)
+    plotted = details.get("effect_coefficients")
+    if source.spec.confidence > AIC_LEVEL and plotted is not None and plotted["model"].duplicated().any():
+        reason = say(", which agree with selection by AIC ({r})", r=ARNOLD) if _ranks_by_aic(source) else ""
+        yield say("Coefficient plots add 85% limits{reason}.", reason=reason)
+    shown = _shown_measures(_detailed_rows(source, "fit"))
+    if names := [DEFINITIONS[name] for name in shown if name in DEFINITIONS]:
+        yield say("Fit to the same rows was summarised by {names}.", names=listed(names, most=len(names)))

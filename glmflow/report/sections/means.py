@@ -110,9 +110,7 @@ def _means(source: Source, rows: list[Row], total: int, variables: list[str], ab
     if rows[0]["model"] == "averaged":
         notes.append("Each candidate counts by its weight, and the limits allow for their disagreement.")
     if any(row["estimate"] is None for row in rows):
-        notes.append(
-            "A dash marks a mean that the data cannot estimate, as when it needs a combination of levels that no row has."
-        )
+        notes.append("A dash marks a mean that needs what no row has, such as a combination of levels.")
     return Table(f"Means under {rows[0]['model']}", columns, notes + first_of(MOST_ROWS, total, "means.csv"))
 
 
@@ -184,7 +182,7 @@ def _figure(
         panel.intervals(at, low, high, estimate, source.colour(model), horizontal=True)
         if len(shown) > 1:
             chart.key(model, source.colour(model))
-    caption = f"Estimated marginal means, with {source.spec.confidence * 100:g}% limits. Whether two limits overlap is no test of their difference."
+    caption = f"Marginal means, with {source.limits_name}. Overlap of limits is no test of a difference."
     return source.figure(f"means-{name}", chart, caption)
 
 
@@ -198,6 +196,6 @@ def methods(source: Source) -> Iterator[Text | str]:
     )
     yield say(pattern, r=SEARLE)
     if "contrasts" in tables and tables["contrasts"]["p_value"].notna().any():
-        yield "They were compared in pairs on the link scale, with Tukey's adjustment where there were more than two."
+        yield "They were compared in pairs on the link scale, with Tukey's adjustment for more than two."
     if (tables["means"]["model"] == "averaged").any():
         yield "Model-averaged means weighted each candidate's means on the scale of the response."
