@@ -58,12 +58,6 @@ def _parts(model: ModelSpec) -> list[str]:
 
 
 def _of_parts(model: ModelSpec, family: Family) -> Iterator[Complaint]:
-    if model.zero_inflation and model.hurdle:
-        yield (
-            "hurdle",
-            "a model has `zero_inflation` or `hurdle`, not both.",
-            "Make two models, and rank them.",
-        )
     discrete = family.support.measure == "probability"
     lacks_zero = not family.support.holds(np.zeros(1))[0]
     for key in _parts(model):

@@ -37,7 +37,7 @@ def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Ar
     if (doubtful := converged & (drifting | ~definite)).any():
         limits = np.zeros(roots.shape)
         roots[doubtful], limits[doubtful], is_maximum = split_limits(
-            _design_gram(problem), sums.information[doubtful], masks[doubtful], VANISHED * floor[doubtful]
+            design_gram(problem), sums.information[doubtful], masks[doubtful], VANISHED * floor[doubtful]
         )
         moved = np.abs(limits).max(axis=2) > MOVES
         endings[np.flatnonzero(doubtful)[is_maximum]] = Ending.CONVERGED
@@ -71,7 +71,7 @@ def split_limits(gram: Array, information: Array, masks: Mask, least: Array) -> 
 
 
 def _mean_runs_alone(problem: Problem, limits: Array) -> Mask:
-    """A mean that only follows an own parameter to its limit, as a truncated count's may, is not separated."""
+    """A mean that follows an own parameter to its limit, as a truncated count's may, is not separated."""
     family = problem.likelihood.family
     own = problem.predictors[1 : 1 + len(family.parameters)]
     if problem.plain or family.has_thresholds or not (own and len(limits)):
@@ -80,7 +80,7 @@ def _mean_runs_alone(problem: Problem, limits: Array) -> Mask:
     return np.asarray(np.linalg.matrix_rank(with_mean, MOVES) > np.linalg.matrix_rank(without, MOVES))
 
 
-def _design_gram(problem: Problem) -> Array:
+def design_gram(problem: Problem) -> Array:
     gram = np.zeros((problem.size, problem.size))
     for k, predictor in enumerate(problem.predictors):
         columns = predictor.columns.values
@@ -100,3 +100,6 @@ def _pearson_over_fitted_dispersion(surface: Surface, x: Array, members: Index) 
     initial = family.dispersion(*guesses(problem, batch)[0][1:])[..., 0]
     exact = np.broadcast_to(fitted < EXACT_DISPERSION * initial, chisq.shape)
     return chisq / np.where(df > 0, df, np.nan) / fitted, exact
+
+
+_design_gram = design_gram

@@ -1,5 +1,6 @@
 """Find the maximum of every member, with more care for those that struggle."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +18,8 @@ from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
 TOLERANCE = 1e-6
-SCOUT_TOLERANCE = 1e-3
+SCOUT_TOLERANCE = 1e-4
+HOPELESS = 10  # a scout turns back when it trails by this many times the gain in sight
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 MEMBERS_AT_ONCE = 512
 BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
@@ -37,69 +39,78 @@ def maximise(surface: Surface) -> Maxima:
     warm = batch.start if batch.start is not None else _anchored_start(problem, batch)
     if warm is not None:
         best = ascend(surface, starts.off_boundaries(problem, batch, warm, guesses[0]), everyone)
-    for guess in guesses:
-        members = everyone[~best.converged] if problem.likelihood.unimodal else everyone
-        if len(members):
-            start = starts.nearest_coefficients(problem, batch, guess)[members]
-            _keep_better(problem, best, ascend(surface, start, members), members)
-    if searched(problem):
-        usual = starts.nearest_coefficients(problem, batch, guesses[0])
-        for first in range(0, len(batch), MEMBERS_AT_ONCE):
-            members = everyone[first : first + MEMBERS_AT_ONCE]
-            if len(members := members[in_doubt(surface, best, members)]):
-                _scout(surface, best, usual[members], members)
+    start_from = partial(starts.nearest_coefficients, problem, batch)
+    if problem.likelihood.unimodal or (searched(problem) and not problem.likelihood.family.spikes):
+        for guess in guesses:
+            if len(members := everyone[~best.converged]):
+                _keep_better(problem, best, ascend(surface, start_from(guess)[members], members), members)
+    else:
+        summits = ascend(
+            surface, np.concatenate([*map(start_from, guesses)]), np.tile(everyone, len(guesses))
+        )
+        for k in range(len(guesses)):
+            _keep_better(problem, best, summits.take(everyone + k * len(batch)), everyone)
+    if searched(problem) and len(doubted := everyone[_chunked(partial(in_doubt, surface, best), everyone)]):
+        usual = np.array([*map(start_from, guesses)])
+        for members in np.split(doubted, range(MEMBERS_AT_ONCE, len(doubted), MEMBERS_AT_ONCE)):
+            _scout(surface, best, scouts(surface, best, usual[:, members], members), members)
     on_edge = np.zeros(len(batch), bool)
     if problem.likelihood.side:
         members = everyone[~best.converged | _touches_edge(surface, best.x, everyone)]
         if len(members):
-            start = starts.nearest_coefficients(problem, batch, guesses[0])[members]
+            start = start_from(guesses[0])[members]
             on_edge[members] = _approach_edge(surface, best, start, members)
     return Maxima(best, on_edge)
 
 
-def _scout(surface: Surface, best: Summit, usual: Array, members: Index) -> None:
+def _chunked(judge: Callable[[Index], Mask], members: Index) -> Mask:
+    chunks = np.split(members, range(MEMBERS_AT_ONCE, len(members), MEMBERS_AT_ONCE))
+    return np.concatenate([judge(chunk) for chunk in chunks])
+
+
+def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None:
     """Climb roughly from many starts at once, and finish the climb of each member's most promising."""
-    problem = surface.problem
-    mean = problem.predictors[0].slots
-    settled = best.converged[members] & (np.abs(best.x[members, mean]).max(axis=1, initial=0) < 10)
-    usual[settled, mean] = best.x[members[settled], mean]
-    tried = scouts(surface, usual, members)
-    rough = ascend(surface, np.concatenate(tried), np.tile(members, len(tried)), rough=SCOUT_TOLERANCE)
+    climbers = np.tile(members, len(tried))
+    to_beat = np.where(best.converged, best.value, -np.inf)
+
+    def evaluate(x: Array, climbing: Index) -> Proposal:
+        proposal = _proposals(surface, x, climbers[climbing], None)
+        behind = to_beat[climbers[climbing]] - proposal.value
+        return proposal._replace(floor=np.fmax(behind / HOPELESS, SCOUT_TOLERANCE * surface.scale))
+
+    rough = climb(evaluate, np.concatenate(tried), SCOUT_TOLERANCE * surface.scale)
     values = np.where(rough.converged, rough.value, -np.inf).reshape(len(tried), -1)
     winners = values.argmax(axis=0) * len(members) + np.arange(len(members))
-    hopeful = ~best.converged[members] | (values.max(axis=0) > best.value[members] + 1e-6)
-    if hopeful.any():
-        _keep_better(
-            problem, best, ascend(surface, rough.x[winners[hopeful]], members[hopeful]), members[hopeful]
-        )
+    if (ahead := values.max(axis=0) > to_beat[members] + 1e-6).any():
+        finished = ascend(surface, rough.x[winners[ahead]], members[ahead])
+        _keep_better(surface.problem, best, finished, members[ahead])
 
 
 def ascend(
-    surface: Surface,
-    start: Array,
-    members: Index,
-    derive: Derive | None = None,
-    tolerance: float = TOLERANCE,
-    rough: float = 0,
+    surface: Surface, start: Array, members: Index, derive: Derive | None = None, tolerance: float = TOLERANCE
 ) -> Summit:
-    """Climb from `start`, which has a row for each of `members`. A gain under `rough` ends any climb."""
+    """Climb from `start`, which has a row for each of `members`."""
 
     def evaluate(x: Array, climbing: Index) -> Proposal:
-        chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
-        proposals = [_propose(surface, x[chunk], members[climbing[chunk]], derive) for chunk in chunks]
-        value, step, gain, floor = map(np.concatenate, zip(*proposals, strict=True))
-        return Proposal(
-            value, step, gain, np.clip(floor, rough * surface.scale, max(rough, tolerance) * surface.scale)
-        )
+        value, step, gain, floor = _proposals(surface, x, members[climbing], derive)
+        return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
 
     return climb(evaluate, start, tolerance * surface.scale, exact=not surface.problem.likelihood.side)
+
+
+def _proposals(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
+    if len(x) <= MEMBERS_AT_ONCE:
+        return _propose(surface, x, members, derive)
+    chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
+    proposals = [_propose(surface, x[chunk], members[chunk], derive) for chunk in chunks]
+    return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
 
 
 def _propose(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
     value, gradient, information = surface.sums(x, members, derive)
     step = solve(inverse_root(information, surface.batch.masks[members])[0], gradient)
-    largest = np.abs(np.einsum("mii->mi", information)).max(axis=1, initial=0)
-    floor = np.clip(1e-14 * largest, 1e-10 * surface.scale, 1e-7)
+    largest = np.abs(information.diagonal(axis1=1, axis2=2)).max(axis=1, initial=0)
+    floor = np.minimum(np.maximum(1e-14 * largest, 1e-10 * surface.scale), 1e-7)
     return Proposal(value, step, np.einsum("mi,mi->m", step, gradient) / 2, floor)
 
 

@@ -10,7 +10,7 @@ from glmflow.engine.linalg import inverse_root
 from glmflow.engine.problem import Predictor, Problem
 from glmflow.engine.surface import Surface
 
-LOOSE = 0.6  # a standard error, in working columns
+LOOSE = 0.6  # a part's standard error, as a root mean square over the rows
 FEW_ROWS = 10  # for each coefficient
 NEAR_LIMIT = 6.0  # from a part's usual start
 TILT = 6.0  # of a part, from the middle of a column to its end
@@ -20,13 +20,15 @@ MOST_ROWS_TO_TILT = 5000  # past this, the few rows at a column's end weigh too 
 
 def searched(problem: Problem) -> list[Predictor]:
     """The parts in which the likelihood may have several maxima."""
-    likelihood = problem.likelihood
+    family, unimodal = problem.likelihood.family, problem.likelihood.unimodal
     if problem.plain:
         return []
-    if not likelihood.unimodal:
-        return list(problem.predictors[1:])
-    own = problem.predictors[1 : 1 + len(likelihood.family.parameters)]
-    return [predictor for predictor in own if not predictor.constant]
+    with_limits = () if unimodal else ("zero", family.limit_at and family.limit_at[0])
+    return [
+        predictor
+        for part, predictor in zip(family.parts, problem.predictors[1:], strict=True)
+        if part in with_limits or (part != "zero" and not predictor.constant)
+    ]
 
 
 def may_spike(problem: Problem) -> bool:
@@ -40,19 +42,25 @@ def in_doubt(surface: Surface, best: Summit, members: Index) -> Mask:
     if len(surface.problem.y) < FEW_ROWS * surface.problem.size:
         return np.ones(len(members), bool)
     roots = inverse_root(surface.sums(best.x[members], members).information, surface.batch.masks[members])[0]
-    slots = np.r_[tuple(predictor.slots for predictor in searched(surface.problem))]
-    held = np.sum(roots[:, slots] ** 2, axis=2).max(axis=1, initial=0) < LOOSE**2
-    return np.asarray(~(held & best.converged[members] & ~best.drifting[members]))
-
-
-def scouts(surface: Surface, usual: Array, members: Index) -> Array:
-    """(scouts, members, coefficients): `usual`, and copies of it with one part set to some extreme."""
-    masks, starts = surface.batch.masks[members], [usual]
+    held = best.converged[members] & ~best.drifting[members]
     for predictor in searched(surface.problem):
-        for part in _extremes(surface, predictor, usual[:, predictor.slots], members):
-            start = usual.copy()
+        variances = np.sum((predictor.columns.factor @ roots[:, predictor.slots]) ** 2, axis=(1, 2))
+        held &= variances < len(surface.problem.y) * LOOSE**2
+    return ~held
+
+
+def scouts(surface: Surface, best: Summit, usual: Array, members: Index) -> Array:
+    """(scouts, members, coefficients): the `usual` starts, and copies with one part set to some extreme."""
+    masks, mean = surface.batch.masks[members], surface.problem.predictors[0].slots
+    base, found = usual[0].copy(), best.x[members, mean]
+    is_finite = best.converged[members] & (np.abs(found).max(axis=1, initial=0) < 10)
+    base[is_finite, mean] = found[is_finite]
+    starts = list(usual)
+    for predictor in searched(surface.problem):
+        for part in _extremes(surface, predictor, base[:, predictor.slots], members):
+            start = base.copy()
             start[:, predictor.slots] = part
-            starts.append(np.where(masks, start, usual))
+            starts.append(np.where(masks, start, base))
     return np.array(starts)
 
 

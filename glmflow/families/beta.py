@@ -39,20 +39,20 @@ class Beta(Family):
         mu, rest, phi = np.exp(log_mu), np.exp(log_rest), np.exp(log_phi)
         a, b = mu * phi, rest * phi
         (error_a, slope_a, bend_a), (error_b, slope_b, bend_b), (error, slope, bend) = map(
-            stirling_error, (a, b, phi)
+            stirling_error, (log_mu + log_phi, log_rest + log_phi, log_phi)
         )
         above, below = y.log - log_mu, y.log_complement - log_rest
         misfit, weight = a * above + b * below, a * rest
-        pull = weight * (above - below - slope_a + slope_b)
-        by_phi = misfit + phi * slope - a * slope_a - b * slope_b
+        pull = weight * (above - below) - rest * slope_a + mu * slope_b
+        by_phi = misfit + slope - slope_a - slope_b
         normaliser = (log_phi + log_mu + log_rest) / 2 - HALF_LOG_2PI + error - error_a - error_b
         return Derivatives(
             misfit + normaliser - y.log - y.log_complement,
             [pull + 0.5 - mu, by_phi + 0.5],
             {
-                (0, 0): pull * (rest - mu) - weight * (1 + weight * (bend_a + bend_b)) - mu * rest,
-                (0, 1): pull - weight * (a * bend_a - b * bend_b),
-                (1, 1): by_phi + phi**2 * bend - a**2 * bend_a - b**2 * bend_b,
+                (0, 0): pull * (rest - mu) - weight - rest**2 * bend_a - mu**2 * bend_b - mu * rest,
+                (0, 1): pull - rest * bend_a + mu * bend_b,
+                (1, 1): by_phi + bend - bend_a - bend_b,
             },
         )
 

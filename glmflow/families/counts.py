@@ -1,11 +1,11 @@
 """Counts with no upper limit."""
 
 import numpy as np
-from scipy.special import betaincc, expit, pdtr, xlogy
+from scipy.special import betainc, expit, pdtr, xlogy
 
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
-from glmflow.families.response import Response
+from glmflow.families.response import ZERO, Response
 from glmflow.families.special import log_rising_ratio
 
 
@@ -67,7 +67,7 @@ class NegativeBinomial(_Counts):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
-        rising, rising_slope, rising_bend = y.over(log_rising_ratio, log_theta)
+        rising, rising_slope, rising_bend = (0, 0, 0) if y is ZERO else y.over(log_rising_ratio, log_theta)
         theta = np.exp(log_theta)
         ratio = np.exp(log_mu - log_theta)
         log_stretch = np.log1p(ratio)
@@ -97,7 +97,7 @@ class NegativeBinomial(_Counts):
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
         # The complementary form keeps its digits as theta runs to infinity.
-        return np.asarray(betaincc(y.values + 1, np.exp(s[1]), expit(s[0] - s[1])))
+        return np.asarray(1 - betainc(y.values + 1, np.exp(s[1]), expit(s[0] - s[1])))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         return np.asarray(rng.poisson(rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1]))), dtype=float)

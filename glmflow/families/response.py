@@ -81,3 +81,6 @@ class Response:
         if position.ndim == 1:
             return tuple(result.take(position, axis=-1) for result in results)
         return tuple(np.take_along_axis(np.atleast_2d(result), position, axis=-1) for result in results)
+
+
+ZERO = Response(np.zeros(1))  # for the probability of a zero in every row

@@ -38,11 +38,11 @@ class Gamma(_Skewed):
         log_ratio = y.log - log_mu
         score = shape * np.expm1(log_ratio)
         misfit = shape * log_ratio - score
-        error, slope, bend = stirling_error(shape)
+        error, slope, bend = stirling_error(log_shape)
         return Derivatives(
             misfit - y.log + (log_shape / 2 - HALF_LOG_2PI - error),
-            [score, misfit + (0.5 - shape * slope)],
-            {(0, 0): -shape - score, (0, 1): score, (1, 1): misfit - shape * (slope + shape * bend)},
+            [score, misfit + (0.5 - slope)],
+            {(0, 0): -shape - score, (0, 1): score, (1, 1): misfit - (slope + bend)},
         )
 
     def information(self, y: Response, /, *s: Array) -> Array:

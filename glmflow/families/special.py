@@ -1,7 +1,10 @@
 """Gamma functions in forms that keep their digits as a shape parameter runs to infinity."""
 
+from functools import cache
+
 import numpy as np
-from scipy.special import digamma, gammaln
+from numpy.polynomial.polynomial import polyval
+from scipy.special import digamma, gammaln, zeta
 
 from glmflow.arrays import Array
 from glmflow.families.links import Curve
@@ -10,58 +13,59 @@ HALF_LOG_2PI = float(np.log(2 * np.pi) / 2)
 SERIES_FROM = 12  # from here, the terms below give the Stirling error to 1e-16
 _SERIES = np.array([1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360])
 _POWERS = np.arange(1, 2 * len(_SERIES), 2)
+# A polynomial for each cell of log x holds 14 digits, at a fifth of the cost of the three gamma functions.
+TABLE_REACH, CELLS_PER_UNIT, DEGREE = 36, 16, 6
 
 
-def _polynomial(coefficients: Array, x: Array) -> Array:
-    total = np.full_like(x, coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        total *= x
+def _exact_error(log_x: Array) -> Array:
+    x = np.exp(log_x)
+    factors = np.array([np.ones_like(_POWERS), -_POWERS, _POWERS * (_POWERS + 1)])
+    error = polyval(1 / x**2, (_SERIES * factors).T) / x
+    x, log_x, small = x[x < SERIES_FROM], log_x[x < SERIES_FROM], x < SERIES_FROM
+    error[:, small] = [
+        gammaln(x + 1) - (x + 0.5) * log_x + x - HALF_LOG_2PI,
+        x * (digamma(x + 1) - log_x) - 0.5,
+        x * (x * zeta(2, x + 1) - 1) + 0.5,
+    ]
+    return np.asarray(error)
+
+
+@cache
+def _table() -> Array:
+    """(powers, 3, cells): through Chebyshev's points, in the distance from each cell's middle."""
+    nodes = np.cos(np.pi * (np.arange(DEGREE + 1) + 0.5) / (DEGREE + 1)) / 2
+    middles = np.arange(-TABLE_REACH * CELLS_PER_UNIT, TABLE_REACH * CELLS_PER_UNIT + 1)
+    values = _exact_error((middles + nodes[:, None]) / CELLS_PER_UNIT)
+    level = values[:, DEGREE // 2, None]  # taken out, so that rounding scales with the change in a cell
+    table = np.linalg.inv(np.vander(nodes)) @ (values - level)
+    table[:, -1:] += level
+    return np.ascontiguousarray(table.swapaxes(0, 1))
+
+
+def stirling_error(log_x: Array) -> Curve:
+    """e(x) = log Γ(x) - (x - 1/2) log x + x - log(2π) / 2, then x e'(x) and x² e''(x)."""
+    inside = np.fmin(np.fmax(log_x, -TABLE_REACH), TABLE_REACH)
+    place = inside * CELLS_PER_UNIT
+    cell = np.rint(place)
+    place -= cell
+    total, *lower = _table().take(cell.astype(np.intp) + TABLE_REACH * CELLS_PER_UNIT, axis=2)
+    for coefficient in lower:
+        total *= place
         total += coefficient
-    return total
-
-
-def _series(x: Array) -> Curve:
-    r = 1 / x
-    r2 = r * r
-    return (
-        r * _polynomial(_SERIES, r2),
-        -r2 * _polynomial(_SERIES * _POWERS, r2),
-        r * r2 * _polynomial(_SERIES * _POWERS * (_POWERS + 1), r2),
-    )
-
-
-def trigamma(x: Array) -> Array:
-    """By recurrence and Stirling's series: ten times as fast as SciPy's `polygamma`."""
-    shifted = x + SERIES_FROM
-    total = 1 / shifted + 1 / (2 * shifted**2) + _series(shifted)[2]
-    for k in range(SERIES_FROM):
-        total += 1 / (x + k) ** 2
-    return np.asarray(total)
-
-
-def stirling_error(x: Array) -> Curve:
-    """log Γ(x) - (x - 1/2) log x + x - log(2π) / 2, and its derivatives."""
-    x = np.atleast_1d(x)
-    value, first, second = _series(np.maximum(x, SERIES_FROM))
-    is_small = x < SERIES_FROM
-    small = x[is_small]
-    log = np.log(small)
-    value[is_small] = gammaln(small) - (small - 0.5) * log + small - HALF_LOG_2PI
-    first[is_small] = digamma(small) - log + 0.5 / small
-    second[is_small] = trigamma(small) - 1 / small - 0.5 / small**2
-    return value, first, second
+    return total[0] + np.maximum(inside - log_x, 0) / 2, total[1], total[2]
 
 
 def log_rising_ratio(y: Array, log_theta: Array) -> Curve:
     """log Γ(y + θ) - log Γ(θ) - y log θ, and its derivatives by log θ. All vanish as θ grows."""
     theta = np.exp(log_theta)
-    total = y + theta
-    growth = np.log1p(y / theta)
-    value, first, second = (a - b for a, b in zip(stirling_error(total), stirling_error(theta), strict=True))
-    shared = theta * (growth + first)
-    share = y / total
+    total, growth = y + theta, np.log1p(y / theta)
+    (value, slope, bend), (own_value, own_slope, own_bend) = map(
+        stirling_error, (log_theta + growth, log_theta)
+    )
+    share, rest = y / total, theta / total
+    shared = theta * growth + (rest * slope - own_slope)
     return (
-        (total - 0.5) * growth - y + value,
+        (total - 0.5) * growth - y + (value - own_value),
         shared - y + share / 2,
-        shared - theta * share * (1 + 0.5 / total) + theta**2 * second,
+        shared - share * (theta + rest / 2) + (rest * rest * bend - own_bend),
     )

@@ -48,14 +48,13 @@ def _grids(peak: Array, shape: Array) -> tuple[Index, Array, Array, Array]:
 def _summed(log_peak: Array, log_shape: Array) -> Array:
     peak, shape = np.exp(log_peak), np.exp(log_shape)
     grid, j, stride, grid_shape = _grids(peak, shape)
-    error, slope, bend = stirling_error(grid_shape * j)
-    slope, bend = grid_shape * j * slope, (grid_shape * j) ** 2 * bend
+    error, slope, bend = stirling_error(np.log(grid_shape * j))
     # Each grid's deviance is taken about its own middle, so that a row adds only a term linear in j.
     middle = j[len(j) // 2]
     steps = j - middle
     deviance = j * np.log1p(steps / middle) - steps
     by_shape = -grid_shape * deviance - slope
-    log_terms = np.log(stride) - (1 + grid_shape) * deviance - error - stirling_error(j)[0]
+    log_terms = np.log(stride) - (1 + grid_shape) * deviance - error - stirling_error(np.log(j))[0]
     gap = log_peak - np.log(middle)[grid]
     tables = np.array([log_terms, steps, by_shape, by_shape - bend])
     moments, count = np.empty((7, len(peak))), CELLS_AT_ONCE // len(j) + 1
@@ -98,9 +97,8 @@ def _moments(tables: Array, tilt: Array) -> list[Array]:
 def _asymptotic(log_peak: Array, log_shape: Array) -> Array:
     """Laplace's method, to first order. How the small correction depends on a m is not differentiated."""
     peak, shape = np.exp(log_peak), np.exp(log_shape)
-    total, share = peak * shape, shape / (1 + shape)
-    error, slope, bend = stirling_error(total)
-    slope, bend = total * slope, total**2 * bend
+    share = shape / (1 + shape)
+    error, slope, bend = stirling_error(log_peak + log_shape)
     correction = ((slope**2 - slope - bend) / 2 - 1 / 24) / (peak * (1 + shape))
     small = correction - 1 / (12 * peak)
     return np.array(

@@ -8,9 +8,8 @@ from scipy.special import expit, log_expit, logit
 
 from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family
-from glmflow.families.response import Response
+from glmflow.families.response import ZERO, Response
 
-ZERO = Response(np.zeros(1))
 REDRAWS = 5  # of a truncated count that came out as zero, before the slower inversion takes over
 
 

@@ -14,7 +14,7 @@ from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.response import Response
-from glmflow.families.special import log_rising_ratio, trigamma
+from glmflow.families.special import log_rising_ratio, stirling_error
 from glmflow.families.zeros import Hurdle, Inflated
 
 TRIALS = 7.0
@@ -177,9 +177,14 @@ def test_estimates_agree_with_statsmodels(likelihood):
     assert result.fit["deviance"].item() == pytest.approx(oracle.deviance)
 
 
-def test_trigamma_agrees_with_scipy():
-    x = np.geomspace(1e-6, 1e9, 60)
-    np.testing.assert_allclose(trigamma(x), special.polygamma(1, x), rtol=1e-13)
+def test_stirling_error_agrees_with_scipy():
+    x = np.geomspace(1e-30, 20, 3000)
+    expected = [
+        special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2,
+        x * (special.digamma(x) - np.log(x)) + 0.5,
+        x**2 * special.polygamma(1, x) - x - 0.5,
+    ]
+    np.testing.assert_allclose(stirling_error(np.log(x)), expected, rtol=1e-14, atol=1e-13)
 
 
 @pytest.mark.parametrize("theta", [1e-3, 1.0, 11.9, 12.1, 1e4, 1e10])

@@ -1,0 +1,121 @@
+"""Fits of public data, beside what R gives. The call that gave each number stands next to it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import glmflow
+
+TMB = [
+    # data, model, then of glmmTMB: logLik, its df, and the first slope with its standard error
+    # glmmTMB(art ~ kid5 + ment, family = poisson, ziformula = ~ment)
+    ("bioChemists", {"zero_inflation": "~ ment"}, -1615.93698, 5, -0.08526465, 0.03829737),
+    # family = nbinom1, dispformula = ~fem
+    ("bioChemists", {"family": "nbinom1", "dispersion": "~ fem"}, -1570.72313, 5, -0.09003011, 0.04530262),
+    # family = truncated_nbinom2, ziformula = ~ment; and truncated_nbinom1
+    ("bioChemists", {"family": "negbin", "hurdle": "~ ment"}, -1560.99397, 6, -0.07901671, 0.06462317),
+    ("bioChemists", {"family": "nbinom1", "hurdle": "~ ment"}, -1565.96549, 6, -0.10554241, 0.08404715),
+    # glmmTMB(cbind(r, n - r) ~ block, family = betabinomial); and family = binomial, ziformula = ~1
+    ("cane", {"family": "betabinomial"}, -711.033765, 5, 0.24810668, 0.24008615),
+    ("cane", {"family": "binomial", "zero_inflation": "~ 1"}, -2369.67572, 5, 0.23653915, 0.05108127),
+    # glmmTMB(exercise ~ group, family = tweedie); and family = ziGamma("log"), ziformula = ~group
+    ("Blackmore", {"family": "tweedie"}, -2054.185, 4, 0.62850531, 0.07767150),
+    (
+        "Blackmore",
+        {"family": "gamma", "link": "log", "hurdle": "~ group"},
+        -2016.26874,
+        5,
+        0.6465490,
+        0.0723972,
+    ),
+    # glmmTMB(dist ~ speed, family = t_family)
+    ("cars", {"family": "student"}, -205.47537, 4, 3.70192264, 0.39113947),
+]
+FORMULAS = {
+    "bioChemists": "art ~ kid5 + ment",
+    "cane": "cbind(r, n - r) ~ block",
+    "Blackmore": "exercise ~ group",
+    "cars": "dist ~ speed",
+}
+
+
+def analyse(data, **model):
+    return glmflow.analyse({"family": "poisson", "validate": False, "models": {"m": model}}, data)
+
+
+@pytest.mark.parametrize(("name", "model", "loglik", "df", "slope", "std_error"), TMB)
+def test_fit_agrees_with_glmmtmb(dataset, name, model, loglik, df, slope, std_error):
+    result = analyse(dataset(name), formula=FORMULAS[name], **model)
+    assert result.ranking.loc[0, ["loglik", "df"]].tolist() == approx([loglik, df], abs=2e-5)
+    assert result.coefficients.loc[1, ["estimate", "std_error"]].tolist() == approx(
+        [slope, std_error], rel=2e-4
+    )
+
+
+def test_beta_agrees_with_betareg(dataset):
+    # betareg(yield ~ factor(batch) + temp): pseudo.r.squared, phi and logLik
+    result = analyse(dataset("GasolineYield"), formula="yield ~ factor(batch) + temp", family="beta")
+    assert result.fit.loc[0, ["r2_pseudo", "phi"]].tolist() == approx([0.9617312445, 440.27838856], rel=1e-7)
+    assert result.ranking["loglik"].item() == approx(84.797557962)
+    # numDeriv::jacobian of glmmTMB's gradient. Its own summary errs, as `temp` is in the hundreds.
+    assert result.coefficients["std_error"].iloc[-1] == approx(0.00040769411, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("link", "estimates", "std_errors"),
+    [
+        # ordinal::clm(rating ~ temp + contact, link = link): the rows 1|2, 4|5 and tempwarm
+        ("logit", [-1.34438341, 5.00640420, 2.50310201], [0.517102045, 0.730906344, 0.528680101]),
+        ("cloglog", [-1.740082367, 2.596797049, 1.605760091], [0.462849699, 0.379395736, 0.324566268]),
+    ],
+)
+def test_ordinal_agrees_with_clm(dataset, link, estimates, std_errors):
+    result = analyse(dataset("wine"), formula="rating ~ temp + contact", family="ordinal", link=link)
+    rows = result.coefficients.set_index("term").loc[["1|2", "4|5", "tempwarm"]]
+    np.testing.assert_allclose(rows[["estimate", "std_error"]].T, [estimates, std_errors], rtol=1e-6)
+
+
+def test_firth_agrees_with_logistf(dataset):
+    # logistf(case ~ age + oc + vic + vicl + vis + dia): coef, its error, ci.lower, ci.upper and prob
+    formula = "case ~ age + oc + vic + vicl + vis + dia"
+    result = analyse(dataset("sex2"), formula=formula, family="binomial", method="firth")
+    rows = result.coefficients.set_index("term").loc[["(Intercept)", "dia"]]
+    expected = [
+        [0.12025405, 0.47634294, -0.81855911, 1.07315122],
+        [3.09601183, 1.50522114, 0.77456817, 8.03029352],
+    ]
+    np.testing.assert_allclose(
+        rows[["estimate", "std_error", "profile_low", "profile_high"]], expected, rtol=1e-4
+    )
+    p_values = result.terms.set_index("term")["p_value"]
+    assert p_values[["age", "dia"]].tolist() == approx([6.14347185e-03, 4.95187339e-03], rel=1e-5)
+    assert result.ranking["rank"].isna().all()
+
+
+def test_firth_is_finite_under_complete_separation():
+    # logistf(y ~ x): the slope, with its limits
+    data = pd.DataFrame({"x": np.arange(1, 9), "y": [0, 0, 0, 0, 1, 1, 1, 1]})
+    slope = analyse(data, formula="y ~ x", family="binomial", method="firth").coefficients.loc[1]
+    assert slope[["estimate", "profile_low", "profile_high"]].tolist() == approx(
+        [1.03274439, 0.13414056, 5.74649614], rel=1e-4
+    )
+    assert "`method: firth`" in analyse(data, formula="y ~ x", family="binomial").ranking["note"].item()
+
+
+@pytest.mark.parametrize(
+    ("weights", "slope", "std_error", "scale"),
+    [
+        # MASS::rlm(stack.loss ~ Air.Flow + Water.Temp, weights = weights, acc = 1e-12, maxit = 500)
+        ("none", 0.795113531, 0.105164447, 2.52131333),
+        ("Acid.Conc. - 70", 0.822538823, 0.103895624, 9.29058058),
+    ],
+)
+def test_robust_agrees_with_rlm(dataset, weights, slope, std_error, scale):
+    formula = "stack.loss ~ Air.Flow + Water.Temp"
+    result = analyse(
+        dataset("stackloss"), formula=formula, family="gaussian", method="robust", weights=weights
+    )
+    assert result.coefficients.loc[1, ["estimate", "std_error"]].tolist() == approx([slope, std_error])
+    assert result.fit["sigma"].item() == approx(scale)
+    assert result.ranking["loglik"].isna().all()
