@@ -35,7 +35,7 @@ class Effects:
         self._cells: dict[int, tuple[list[int], list[int]]] = {}
         places: dict[Hashable, int] = {}
         for index, members, _ in study.comparison.by_block(self.numbers):
-            block, used = study.comparison.blocks[index], study.ranking.fits[index].masks[members].any(axis=0)
+            block, used = study.comparison.blocks[index], study.ranking.fits[index].masks[members].sum(axis=0)
             smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
             own = {key: j for key, j in block.design.keys.items() if used[j] and j not in smooth}
             self.names += [block.design.names[j] for key, j in own.items() if key not in places]

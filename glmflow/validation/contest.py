@@ -21,8 +21,9 @@ FIRST_ROUND, ROUND_GROWTH = 2, 8
 
 
 def is_worth_bounding(block: Block, candidates: int) -> bool:
-    """A smooth's likelihood is not a maximum, and so bounds nothing."""
-    return not block.problem.penalised and candidates > 2 * (len(block.members.terms) + 2)
+    """A smooth's likelihood is no maximum, and one of several maxima may not be the highest."""
+    bounds = block.likelihood.unimodal and not block.problem.penalised
+    return bounds and candidates > 2 * (len(block.members.terms) + 2)
 
 
 class Contest:

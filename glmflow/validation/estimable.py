@@ -40,7 +40,7 @@ def _suspects(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tup
 def unpredictable_rows(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Mask]]:
     """Fits that have blind spots, each with the rows that it cannot predict."""
     for i, _, values, spots in _suspects(refitter, draws, found):
-        yield i, (np.abs(spots @ values) > UNSEEN).any(axis=0)
+        yield i, np.abs(spots @ values).max(axis=0, initial=0) > UNSEEN
 
 
 def estimates(refitter: Refitter, draws: Index, found: Refitted) -> Array:

@@ -9,7 +9,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.design import INTERCEPT
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.study import Study, Tables
-from glmflow.language.factors import cell_label
+from glmflow.language.factors import to_factor
 from glmflow.selection.ranking import RankedSet
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import contest_seconds
@@ -87,8 +87,10 @@ def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tab
     least = NO_SIGN * np.sqrt(np.where(np.isfinite(variance), variance, 0))
     signs, signs_without = (np.sign(own) * (np.abs(own) > least) for own in (estimate, without))
     flipped = is_slope & (signs * signs_without < 0)
-    column = frame.columns[study.spec.data.id] if study.spec.data.id else None
-    labels = {} if column is None else {"id": [cell_label(column, i) for i in range(len(frame))]}
+    labels = {}
+    if study.spec.data.id:
+        ids = to_factor(frame.columns[study.spec.data.id])
+        labels["id"] = pd.array(ids.levels, dtype="str").take(ids.codes, allow_fill=True)
     table = pd.DataFrame(
         {
             "set": number,

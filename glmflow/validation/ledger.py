@@ -24,7 +24,7 @@ class Ledger:
         self.lacking: list[Index] = []
 
     def note_fits(self, numbers: Index, fits: Fits) -> None:
-        self.totals[:2] += len(fits), np.count_nonzero(fits.endings == Ending.SEPARATED)
+        self.totals[:2] += np.array([len(fits), np.count_nonzero(fits.endings == Ending.SEPARATED)])
         self.failed.append(numbers[~fits.usable])
 
     def note_draws(self, comparison: Comparison, counts: Index) -> None:

@@ -51,7 +51,7 @@ def joined(parts: Sequence[Arrays], name: str) -> np.ndarray:
 def refittable(study: Study, numbers: Index) -> Index:
     """Those of `numbers` that have a maximum-likelihood fit."""
     by_likelihood = np.array([block.method == "ml" for block in study.comparison.blocks])
-    return numbers[by_likelihood[study.comparison.block_of(numbers)] & study.ranking.usable[numbers]]
+    return numbers.compress(by_likelihood[study.comparison.block_of(numbers)] & study.ranking.usable[numbers])
 
 
 def contested(study: Study) -> list[RankedSet]:

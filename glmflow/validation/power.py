@@ -8,21 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc
 
-from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import Block, maximum_likelihood
-from glmflow.candidates.design import CodedTerm, columns_of
+from glmflow.arrays import Array, Index
+from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays, member_seconds
-from glmflow.engine.fits import Ending, Fits
-from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import Surface
-from glmflow.families.base import Glm
-from glmflow.families.response import Response
+from glmflow.engine.fits import Ending
+from glmflow.engine.problem import Problem
 from glmflow.inference.model import FittedModel
 from glmflow.inference.study import Study, Tables
 from glmflow.spec.schema import Power
-from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds
+from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds, hardness
+from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
 from glmflow.validation.refitter import warm_start
@@ -67,17 +63,13 @@ def _obstacle(study: Study, asked: Power) -> str | None:
     if number is None or not study.ranking.usable[number]:
         return "its model could not be fitted"
     model = study.model(number)
-    if not _tested(model):
+    if not tested_labels(model):
         return f"`{model.name}` has no terms to test; name another under `model`"
     runs_away = np.isinf(model.fit.variances[0])
     runs_away[[assumable(model.block, model.member)[name][0] for name in asked.coefficients]] = False
     if model.fit.endings[0] == Ending.SEPARATED and runs_away[model.block.mean].any():
         return f"`{model.name}` has infinite estimates; give finite ones under `coefficients`"
     return None
-
-
-def _tested(model: FittedModel) -> list[CodedTerm]:
-    return [coded for coded in model.layout if coded.term and model.mask[coded.columns].any()]
 
 
 def _together(n: int) -> int:
@@ -87,14 +79,18 @@ def _together(n: int) -> int:
 def simulation_seconds(block: Block, terms: int, n: int) -> float:
     fits = (1 + terms) * OWN_ROWS_FACTOR * member_seconds(block, own_rows=True) * n / block.design.rows
     copies = min(COPIES_FACTOR, _together(n))
-    return copies * (fits + draw_seconds(n)) + CALL_SECONDS / _together(n) + draw_seconds(block.design.rows)
+    return (
+        copies * (hardness(block) * fits + draw_seconds(n))
+        + CALL_SECONDS / _together(n)
+        + draw_seconds(block.design.rows)
+    )
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
     if (asked := _asked(study)) and not _obstacle(study, asked):
         model = study.model(_chosen(study, asked) or 0)
         for n in asked.n:
-            each = simulation_seconds(model.block, len(_tested(model)), n)
+            each = simulation_seconds(model.block, len(tested_labels(model)), n)
             yield from cut(KIND, asked.simulations, each, len(model.layout), n, _together(n))
 
 
@@ -109,27 +105,14 @@ def _truth(model: FittedModel, assumed: Mapping[str, float]) -> Array:
     return x
 
 
-def _comparisons(model: FittedModel) -> tuple[Mask, Index]:
-    """Distinct models, and the two that test each term: with and without it, less the terms above it."""
-    masks, terms = [], _tested(model)
-    for coded in terms:
-        assert coded.term is not None
-        above = tuple(other for other in terms if other.term and other.term.key > coded.term.key)
-        larger, smaller = model.mask.copy(), model.mask.copy()
-        larger[columns_of(above)] = smaller[columns_of((*above, coded))] = False
-        masks += [larger, smaller]
-    distinct, position = np.unique(masks, axis=0, return_inverse=True)
-    return distinct, position.reshape(-1, 2).T
-
-
-def _size_in_units(units: Units, n: int) -> int:
-    return max(2, round(n * units.count / len(units.codes)))
+def size_in_units(units: Units, n: int) -> int:
+    return round(n * units.count / len(units.codes))
 
 
 def _draw(problem: Problem, units: Units, rng: np.random.Generator, n: int) -> Index:
     """A weight that multiplies a row's density says how common such rows are."""
     if problem.weights is None or units.name:
-        return units.draw(rng, _size_in_units(units, n), repeats=True)
+        return units.draw(rng, size_in_units(units, n), repeats=True)
     return rng.multinomial(n, problem.weights / problem.weights.sum())
 
 
@@ -138,45 +121,15 @@ def run(study: Study, piece: Refit) -> Arrays:
     assert asked is not None
     model = study.model(_chosen(study, asked) or 0)
     x, units, ledger = _truth(model, asked.coefficients), units_of([model.block]), Ledger()
-    masks, (larger, smaller) = _comparisons(model)
-    start, p_values = warm_start(replace(model.fit, coefficients=x[None])), []
+    start, found = warm_start(replace(model.fit, coefficients=x[None])), []
     for first in range(piece.first, piece.stop, _together(n)):
         rng, count = study.rng(KIND, n, first), min(_together(n), piece.stop - first)
         counts = np.array([_draw(model.problem, units, rng, n) for _ in range(count)])
         ledger.note_draws(study.comparison, counts)
         pool, taken = pooled(replace(model.problem, weights=None, reml=False), counts, units)
         responses = moved(model, pool).simulate(rng, count, x)
-        draws, which = np.divmod(np.arange(count * len(masks)), len(masks))
-        batch = Batch(masks[which], start=start[0 * draws])
-        if count == 1:
-            pool = replace(pool, y=pool.y.with_values(responses[0]))
-        else:
-            batch = replace(batch, weights=taken[draws].astype(float), responses=responses[draws])
-        fits = maximum_likelihood(pool, batch, errors=False)
-        ledger.note_fits(np.full(len(fits), model.number), fits)
-        firsts = np.arange(count)[:, None] * len(masks)
-        p_values.append(_p_values(pool, batch, fits, firsts + larger, firsts + smaller))
-    return {"p_values": np.concatenate(p_values)} | ledger.arrays()
-
-
-def _p_values(problem: Problem, batch: Batch, fits: Fits, larger: Index, smaller: Index) -> Array:
-    """As `drop1`: F where a GLM estimates its dispersion, else the likelihood ratio. NaN with no test."""
-    df = fits.df[larger] - fits.df[smaller]
-    df = np.where(fits.usable[larger] & fits.usable[smaller], df, np.nan)
-    df = np.maximum(df, 1) if problem.penalised else np.where(df > 0, df, np.nan)
-    family = problem.likelihood.family
-    if not (problem.estimates_dispersion and isinstance(family, Glm)):
-        return np.asarray(chdtrc(df, np.maximum(2 * (fits.loglik[larger] - fits.loglik[smaller]), 0)))
-
-    def unit_deviance(y: Response, *eta: Array) -> Array:
-        return family.unit_deviance(y, *problem.likelihood.scales(*eta))
-
-    surface, mean = Surface(problem, batch), problem.predictors[0].slots
-    spare = surface.rows_used - fits.extras.get("mean_df", fits.masks[:, mean].sum(axis=1))
-    with np.errstate(all="ignore"):
-        deviance = surface.total(unit_deviance, fits.coefficients, np.arange(len(fits)))
-        f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (deviance / spare)[larger]
-        return np.asarray(fdtrc(df, spare[larger], f))
+        found.append(p_values(model, pool, taken, responses, start, ledger))
+    return {"p_values": np.concatenate(found)} | ledger.arrays()
 
 
 def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
@@ -188,12 +141,17 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     model = study.model(_chosen(study, asked) or 0)
     units, rows = units_of([model.block]), []
     for n in sorted(asked.n):
-        groups = _size_in_units(units, n) if units.name else np.nan
-        for coded, own in zip(_tested(model), joined(of_kind(outcomes, KIND, n), "p_values").T, strict=True):
+        groups = size_in_units(units, n) if units.name else np.nan
+        mean_rows = groups * len(units.codes) / units.count if units.name else float(n)
+        for label, own in zip(
+            tested_labels(model), joined(of_kind(outcomes, KIND, n), "p_values").T, strict=True
+        ):
             power = np.mean(own < ALPHA)
             error = np.sqrt(power * (1 - power) / len(own))
-            rows.append((n, coded.label, power, error, model.name, groups, len(own), np.isnan(own).sum()))
-    names = ["n", "term", "power", "mc_error", "model", "n_groups", "simulations", "untested"]
+            rows.append(
+                (n, label, power, error, model.name, groups, mean_rows, len(own), np.isnan(own).sum())
+            )
+    names = ["n", "term", "power", "mc_error", "model", "n_groups", "mean_rows", "simulations", "untested"]
     yield Tables({"power": pd.DataFrame(rows, columns=names)})
     draws = asked.simulations * len(asked.n)
     yield ledger_tables(study, KIND, of_kind(outcomes, KIND), draws, unit=units.name or "", units=units.count)

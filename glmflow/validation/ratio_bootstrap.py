@@ -80,10 +80,10 @@ def run(study: Study, piece: Refit) -> Arrays:
     responses = np.concatenate([source.simulate(study.rng(KIND, model.name, i), 1) for i in piece.draws])
     for number in (piece.target, *_tests(study)[piece.target]):
         index, member = study.comparison.locate(number)
-        whole = study.ranking.fits[index].take(np.array([member]))
-        masks, start = (np.repeat(one, len(responses), axis=0) for one in (whole.masks, warm_start(whole)))
+        whole = study.ranking.fits[index].take(np.full(len(responses), member))
+        batch = Batch(whole.masks, start=warm_start(whole), responses=responses)
         problem = _counted_out(study.comparison.blocks[index].problem)
-        fits = maximum_likelihood(problem, Batch(masks, start=start, responses=responses), errors=False)
+        fits = maximum_likelihood(problem, batch, errors=False)
         ledger.note_fits(np.full(len(fits), number), fits)
         logliks.append(np.where(fits.usable, fits.loglik, np.nan))
     return {"gains": np.transpose(logliks[1:]) - logliks[0][:, None]} | ledger.arrays()

@@ -9,7 +9,7 @@ from glmflow.spec.schema import CrossValidation, Power, Spec, Validation
 from glmflow.validation.costs import contest_seconds, fits_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS
 from glmflow.validation.folds import fold_count, group_codes
-from glmflow.validation.power import assumable, simulation_seconds
+from glmflow.validation.power import assumable, simulation_seconds, size_in_units
 from glmflow.validation.units import units_of
 
 MOST_ROWS_LEFT_OUT = 10_000  # leaving out each row costs the square of their number
@@ -105,6 +105,14 @@ def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
     ):
         cause = "a quasi family, or `c_hat`, describes no distribution to simulate from."
         raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")
+    for units in (units_of([comparison.blocks[index]]) for index in blocks):
+        if size_in_units(units, min(asked.n)) < 2:
+            size = comparison.n / units.count
+            raise refusal(
+                f"`n` counts rows, and {min(asked.n)} do not make two groups of `{units.name}`, "
+                f"which hold about {size:,.0f} each.",
+                f"Multiply the numbers of groups that you want to try by {size:,.0f}.",
+            )
     block = comparison.blocks[blocks[0]]
     if max(asked.n) * block.problem.size > MOST_SIMULATED_CELLS:
         most = MOST_SIMULATED_CELLS // block.problem.size

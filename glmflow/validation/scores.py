@@ -31,7 +31,7 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
         notes[i] = f"Not scored: {blind[i].sum():,} rows need a level that only their own fold holds."
     for one in study.ranking.sets:
         own = np.flatnonzero(np.isin(blocks, one.about.blocks) & ~too_blind)
-        rows = ~blind[own].any(axis=0)
+        rows = blind[own].sum(axis=0) == 0
         failed = (~np.isfinite(density[own][:, rows])).sum(axis=1)
         for i, count in zip(own[failed > 0], failed[failed > 0], strict=True):
             notes[i] = f"Not scored: its refits failed, or left the link's range, for {count:,} of the rows."
@@ -89,6 +89,6 @@ def _rmse(block: Block, mean: Array, rows: Mask, weights: Array) -> Array:
 def _auc(predicted: Array, successes: Array, failures: Array) -> float:
     """The chance that a success has a higher prediction than a failure, with ties counted as half."""
     place = np.unique(predicted.round(9), return_inverse=True)[1]
-    successes, failures = np.bincount(place, successes), np.bincount(place, failures)
-    pairs = successes.sum() * failures.sum()
-    return float(successes @ (failures.cumsum() - failures / 2) / pairs) if pairs else np.nan
+    hits, misses = np.bincount(place, successes), np.bincount(place, failures)
+    pairs = hits.sum() * misses.sum()
+    return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs else np.nan

@@ -17,27 +17,42 @@ from glmflow.validation.costs import CALL_SECONDS, contest_seconds
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
-from glmflow.validation.units import units_of
+from glmflow.validation.units import SUBSAMPLE_SHARE, units_of
 
 KIND = "subsamples"
 USUAL_DRAWS = 200
 UNASKED_SECONDS = 0.4
+LEAST_ROWS_EACH = 3  # in a subsample, for each parameter of the best model
 UNASKED_LEAST_UNITS = 5  # fewer give too few distinct subsamples to be worth a sentence
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
     asked, comparison = study.spec.validation, study.comparison
     assert asked is not None
-    if not contested(study) or (asked.model_fields_set and not asked.subsamples):
-        return
-    each = contest_seconds(comparison.blocks)
-    if "validation" not in study.spec.model_fields_set and (
-        cases * (USUAL_DRAWS * each + CALL_SECONDS * len(comparison.blocks)) > UNASKED_SECONDS
-        or all(len(one.ranked) < 2 for one in contested(study))
-        or units_of(comparison.blocks).count < UNASKED_LEAST_UNITS
-    ):
-        return
-    yield from cut(KIND, asked.subsamples or USUAL_DRAWS, each, max(comparison.n, 4 * len(comparison)))
+    if "validation" not in study.spec.model_fields_set:
+        draws = USUAL_DRAWS if _come_cheap(study, cases) else 0
+    else:
+        draws = (asked.subsamples or 0) if asked.model_fields_set else USUAL_DRAWS
+    if draws and contested(study):
+        each = contest_seconds(comparison.blocks)
+        yield from cut(KIND, draws, each, max(comparison.n, 4 * len(comparison)))
+
+
+def _come_cheap(study: Study, cases: int) -> bool:
+    blocks = study.comparison.blocks
+    spare = UNASKED_SECONDS / cases - CALL_SECONDS * len(blocks)
+    return (
+        spare > 0
+        and USUAL_DRAWS * contest_seconds(blocks) < spare
+        and any(len(one.ranked) > 1 for one in contested(study))
+        and not any(_is_cramped(study, one) for one in contested(study))
+        and units_of(blocks).count >= UNASKED_LEAST_UNITS
+    )
+
+
+def _is_cramped(study: Study, ranked: RankedSet) -> bool:
+    """Whether the criterion's penalty for so few rows, more than the data, would decide against the best."""
+    return bool(SUBSAMPLE_SHARE * study.comparison.n < LEAST_ROWS_EACH * study.ranking.df[ranked.ranked[0]])
 
 
 def run(study: Study, piece: Refit) -> Arrays:
@@ -82,6 +97,8 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         undecided=int((winners < 0).any(axis=1).sum()),
         too_large=sum(int(_too_large(study, one, rows.min()).sum()) for one in contested(study)),
     )
+    if cramped := [one.about.number for one in contested(study) if _is_cramped(study, one)]:
+        yield Tables(details={"cramped_subsamples": pd.DataFrame({"set": cramped})})
     terms = [
         (one.about.number, *row)
         for one, own in zip(contested(study), winners.T, strict=True)

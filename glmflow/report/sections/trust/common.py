@@ -9,6 +9,7 @@ import pandas as pd
 from glmflow.report import numbers
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Source
+from glmflow.report.tables import Table
 from glmflow.report.text import Name, Text, say
 
 MOST_ROWS = 12
@@ -20,8 +21,9 @@ class Part:
 
     title: object
     sentences: Sequence[object]
-    tables: Sequence[object] = ()
+    tables: Sequence[Table] = ()
     figure: object = None
+    folded: Sequence[Table] = ()
 
 
 def run_of(source: Source, kind: str) -> dict[str, Any] | None:
@@ -31,7 +33,7 @@ def run_of(source: Source, kind: str) -> dict[str, Any] | None:
 
 
 def by_set(source: Source, name: str) -> Iterator[tuple[RankedSet, pd.DataFrame]]:
-    if (table := source.summary.tables.get(name)) is not None:
+    if (table := source.summary.tables.get(name, source.summary.details.get(name))) is not None:
         for group in source.sets:
             if len(own := table[table["set"] == group.number]):
                 yield group, own

@@ -73,7 +73,9 @@ def _rows(
     source: Source, group: RankedSet, rows: list[dict[str, Any]], effects: pd.DataFrame | None, total: int
 ) -> Table:
     def flips(row: int) -> object:
-        terms = [] if effects is None else effects.loc[effects["flips"] & (effects["row"] == row), "term"]
+        if effects is None:
+            return numbers.DASH
+        terms = effects.loc[effects["flips"] & (effects["row"] == row), "term"]
         return listed([source.label(term) for term in terms]) if len(terms) else numbers.DASH
 
     columns = [

@@ -63,9 +63,9 @@ def _table(source: Source, curves: dict[str, pd.DataFrame], unit: str) -> Table:
     notes: list[object] = [f"Monte-Carlo errors are at most {100 * whole['mc_error'].max():.1f} points."]
     if unit:
         groups = listed([numbers.count(first["n_groups"].iloc[i]) for i in places], most=MOST_SIZES)
-        notes.append(
-            say("The rows come as {groups} whole, new groups of {unit}.", groups=groups, unit=Name(unit))
-        )
+        rows = listed([numbers.count(round(first["mean_rows"].iloc[i])) for i in places], most=MOST_SIZES)
+        pattern = "The rows come as {groups} whole, new groups of {unit}, which on average hold {rows} rows."
+        notes.append(say(pattern, groups=groups, unit=Name(unit), rows=rows))
     if untested := int(whole["untested"].sum()):
         notes.append(f"{numbers.counted(untested, 'test')} could not be made; each counts as a miss.")
     notes.append(

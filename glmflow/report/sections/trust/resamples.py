@@ -23,7 +23,7 @@ from glmflow.report.text import Name, Text, say
 MOST_EFFECTS = 60
 
 
-def wins(group: RankedSet, table: pd.DataFrame) -> Text | None:
+def wins(source: Source, group: RankedSet, table: pd.DataFrame) -> Text | None:
     """Such as "`full` wins 58% of subsamples"."""
     if len(group.ranked) < 2 or table["selected"].isna().all():
         return None
@@ -33,7 +33,9 @@ def wins(group: RankedSet, table: pd.DataFrame) -> Text | None:
     words = {0: "none of the", 1: "all"}.get(shares[best]) or f"{share(shares[best])} of"
     text = say("{best} wins {words} subsamples", best=Name(best), words=words)
     if shares[top := table["model"].iloc[int(table["selected"].argmax())]] > shares[best]:
-        return say("{text} and {top} wins {most}", text=text, top=Name(top), most=share(shares[top]))
+        text = say("{text} and {top} wins {most}", text=text, top=Name(top), most=share(shares[top]))
+    if any(own is group for own, _ in by_set(source, "cramped_subsamples")):
+        return say("{text}, but they hold too few rows to be fair to {best}", text=text, best=Name(best))
     return text
 
 
@@ -44,7 +46,7 @@ def subsample_parts(source: Source) -> Iterator[Part]:
     for group, table in by_set(source, "validation"):
         if len(group.ranked) < 2:
             continue
-        found = wins(group, table)
+        found = wins(source, group, table)
         method = say(
             "The candidates were ranked again on {draws}, each of {size} of the {all} {units}.",
             draws=numbers.counted(run["draws"], "random subsample"),
@@ -54,9 +56,12 @@ def subsample_parts(source: Source) -> Iterator[Part]:
         )
         sentences = [method, say("{found}.", found=found) if found else "None of them had a winner."]
         tables = [_winners(group, table, run["draws"])] if found else []
-        if group.number in terms:
-            tables.append(_terms(source, terms[group.number]))
-        yield Part(titled(source, "Which model wins on part of the data", group), sentences, tables)
+        by_term = [_terms(source, terms[group.number])] if group.number in terms else []
+        title = titled(source, "Which model wins on part of the data", group)
+        if "validation" in source.spec.model_fields_set:
+            yield Part(title, sentences, tables + by_term)
+        else:
+            yield Part(title, sentences, tables, folded=by_term)
 
 
 def _winners(group: RankedSet, table: pd.DataFrame, draws: int) -> Table:
@@ -89,7 +94,9 @@ def _terms(source: Source, table: pd.DataFrame) -> Table:
         Column("In the best model", ["yes" if row["in_best"] else "no" for row in rows], "text"),
     ]
     return Table(
-        "Terms of the winners", columns, cut_short(len(rows), len(table), "terms", "selected_terms.csv")
+        "How often each term is in the winner",
+        columns,
+        cut_short(len(rows), len(table), "terms", "selected_terms.csv"),
     )
 
 

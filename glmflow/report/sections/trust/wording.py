@@ -33,7 +33,7 @@ JOHNSON = Reference(
 def opening(source: Source) -> Iterator[Text]:
     clauses: dict[int, list[Text | None]] = {group.number: [] for group in source.sets}
     for group, table in by_set(source, "validation"):
-        clauses[group.number] += [resamples.wins(group, table), prediction.finding(table)]
+        clauses[group.number] += [resamples.wins(source, group, table), prediction.finding(table)]
     for group, table in by_set(source, "influence"):
         clauses[group.number].append(deciding_rows.finding(group, table))
     for number, own in clauses.items():
