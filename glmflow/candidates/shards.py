@@ -93,7 +93,11 @@ def fit_pieces(
         if len(twins) > 1:
             responses = np.repeat([twin.outcome.y.values for twin in twins], len(members), axis=0)
             batch = Batch(np.tile(batch.masks, (len(twins), 1)), responses=responses)
-        fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= ROOT_CELLS)
+        fits = block.solve(
+            batch,
+            roots=len(twins) * len(block) * block.problem.size**2
+            <= ROOT_CELLS * (32 if block.problem.penalised else 1),
+        )
         arrays |= {f"{piece.key}.{name}": array for name, array in fits.arrays().items()}
         done(piece.seconds)
     return arrays

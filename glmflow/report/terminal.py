@@ -53,7 +53,7 @@ def _columns(group: RankedSet) -> list[Column]:
     rows = records(group.candidates.head(TOP_ROWS))
     figures = {
         "df": numbers.degrees(row["df"] for row in rows),
-        group.criterion_column: [numbers.fixed(row.get(group.criterion_column)) for row in rows],
+        group.criterion: [numbers.fixed(row.get(group.criterion)) for row in rows],
         "delta": [numbers.fixed(row["delta"]) for row in rows],
         "weight": [numbers.proportion(row["weight"]) for row in rows],
     }
