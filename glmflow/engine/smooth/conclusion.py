@@ -14,11 +14,13 @@ from glmflow.engine.surface import Sums
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
 
+CERTAIN = 1e-6  # a log-likelihood this near 0 leaves nothing to chance
+LEAST_RESIDUAL_DF = 0.5  # with fewer, the curves pass through every row
 LOG_PRECISION_PRIOR = 0.1  # a precision, as in mgcv: it bounds the variance where the criterion is flat
 
 
-def conclude_smooth(criterion: Restricted, summit: Summit) -> tuple[Fits, Array]:
-    """The fits, and the directions in which they ran to infinity."""
+def conclude_smooth(criterion: Restricted, summit: Summit) -> Fits:
+    """The fits in working columns, with their roots and limits."""
     surface, mean, rest = criterion.surface, criterion.mean, criterion.rest
     problem, everyone, own = surface.problem, np.arange(len(summit.x)), slice(mean.stop, None)
     point = criterion.at(summit.x, everyone)
@@ -55,13 +57,31 @@ def conclude_smooth(criterion: Restricted, summit: Summit) -> tuple[Fits, Array]
 
     moved = np.abs(limits).max(axis=2) > 1e-3
     endings = np.select(
-        [~np.isfinite(summit.value), ~(converged & definite), moved[:, mean].any(axis=1), moved.any(axis=1)],
-        [Ending.NOT_CONVERGED, Ending.NOT_CONVERGED, Ending.SEPARATED, Ending.BOUNDARY],
+        [~(converged & definite), moved[:, mean].any(axis=1), moved.any(axis=1)],
+        [Ending.NOT_CONVERGED, Ending.SEPARATED, Ending.BOUNDARY],
         Ending.CONVERGED,
     )
     masks = np.hstack([criterion.free, criterion.masks[:, rest]])
     loglik = np.where(np.isfinite(loglik), loglik, np.nan)
-    return Fits(masks, x, np.zeros(x.shape), loglik, endings, roots, extras=extras), limits
+    fits = Fits(masks, x, np.zeros(x.shape), loglik, endings, roots, limits, extras)
+    _mark_perfect_fits(criterion, fits)
+    return fits
+
+
+def _mark_perfect_fits(criterion: Restricted, fits: Fits) -> None:
+    """Where curves can predict every row, the penalty vanishes, and the likelihood has no maximum."""
+    surface = criterion.surface
+    if surface.problem.likelihood.family.support.measure == "density":
+        exact = surface.rows_used - fits.extras["mean_df"] < LEAST_RESIDUAL_DF
+        fits.endings[exact], fits.loglik[exact] = Ending.EXACT, np.nan
+        return
+    assert fits.roots is not None and fits.limits is not None
+    perfect = ~fits.usable & (np.abs(fits.loglik) < CERTAIN)
+    fits.endings[perfect], fits.roots[perfect] = Ending.SEPARATED, 0
+    fits.limits[perfect] = fits.masks[perfect, :, None] * np.eye(surface.problem.size)
+    fits.extras["df"][perfect] = fits.masks[perfect].sum(axis=1)
+    fits.extras["mean_df"][perfect] = criterion.free[perfect].sum(axis=1)
+    fits.extras["edf"][perfect] = criterion.ranks[perfect]
 
 
 def _mean_roots(criterion: Restricted, bare: Sums, x: Array, floor: Array) -> tuple[Array, Array, Mask]:

@@ -42,7 +42,7 @@ def build_curves(distinct: Array, position: Index, kind: str, k: int) -> tuple[C
     scale = np.sqrt(np.mean((distinct - centre[:, None]) ** 2 @ shares)) * STRETCH[:variables]
     points = (distinct - centre[:, None]) / scale[:, None]
     if kind == "tp":
-        splines = thin_plate_splines(points, k)
+        splines = thin_plate_splines(points, k, scale[0])
     else:
         splines = knot_splines(points[0, position], k, cyclic=kind == "cc")
     values = splines.at(points)

@@ -58,7 +58,7 @@ def _fit_group(
     present: Index = np.flatnonzero(owns.any(axis=1))
     shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, surface.mean]
     criterion = prepare(surface, shapes, separated)
-    found, limits = conclude_smooth(criterion, criterion.maximise())
+    found = conclude_smooth(criterion, criterion.maximise())
     edf = np.zeros((len(batch), len(problem.penalised)))
     edf[:, present] = found.extras["edf"]
-    return replace(basis.leave(found, limits, problem.size, roots), extras=found.extras | {"edf": edf})
+    return replace(basis.leave(found, found.limits, problem.size, roots), extras=found.extras | {"edf": edf})

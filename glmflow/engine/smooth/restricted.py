@@ -20,6 +20,8 @@ STRAIGHT = 1e-9  # the least variance of a smooth, as a share of what the data c
 TOLERANCE = 1e-6
 LEAST_GAIN = 1e-8
 MODE_TOLERANCE = 1e-3  # two more Newton steps follow
+WEAK_EDF = (0.1, 4)
+NEARLY_STRAIGHT = 0.05  # 0 is always stationary
 ROUGH_ROUNDS = 10  # after these, the curvature is taken exactly
 
 
@@ -32,6 +34,7 @@ class Point(NamedTuple):
     x: Array  # all coefficients, with the mean's at their mode
     sensitivity: Array  # (members, the mean's coefficients, outer parameters): the mode's derivatives
     dispersion: Array  # a quasi family's; else 1
+    edf: Array  # of each smooth's penalised columns
 
 
 class Restricted:
@@ -53,11 +56,27 @@ class Restricted:
         surface.batch = replace(surface.batch, masks=masks & (np.arange(masks.shape[1]) < self.mean.stop))
         self._outer, self._x = self.start.copy(), x.copy()
         self._sensitivity = np.zeros((*self.free.shape, self.masks.shape[1]))
-        self._rounds = 0
+        self._edf, self._rounds = np.zeros(self.ranks.shape), 0
         self._saturated = _saturated_loglik(surface, x)
 
     def maximise(self) -> Summit:
-        return climb(self._propose, self.start, TOLERANCE)
+        """A weak curve often has a second maximum at the straight line, so that is tried too."""
+        best = self._climb(self.start, np.arange(len(self.start)))
+        for j, edf in enumerate(self._edf.T.copy()):
+            members = np.flatnonzero(best.converged & (edf > WEAK_EDF[0]) & (edf < WEAK_EDF[1]))
+            if len(members):
+                straight = best.x[members]
+                straight[:, j] = NEARLY_STRAIGHT
+                better = self.at(straight, members).value > best.value[members] + TOLERANCE
+                if better.any():
+                    found = self._climb(straight[better], members[better])
+                    for kept, reached in zip(best, found, strict=True):
+                        kept[members[better][found.converged]] = reached[found.converged]
+        return best
+
+    def _climb(self, start: Array, members: Index) -> Summit:
+        self._rounds = 0
+        return climb(lambda outer, climbing: self._propose(outer, members[climbing]), start, TOLERANCE)
 
     def _propose(self, outer: Array, members: Index) -> Proposal:
         self._rounds += 1
@@ -86,7 +105,7 @@ class Restricted:
         point.value[~found] = -np.inf
         kept = members[found]
         self._outer[kept], self._x[kept] = outer[found], point.x[found]
-        self._sensitivity[kept] = point.sensitivity[found]
+        self._sensitivity[kept], self._edf[kept] = point.sensitivity[found], point.edf[found]
         return point
 
     def exact_curvature(self, outer: Array, point: Point, members: Index) -> Array:
@@ -150,7 +169,9 @@ class Restricted:
         value -= (log_det + np.sum(ranks * np.log(_variance(u)), axis=1)) / 2
         gradient = np.where(self.masks[members], gradient * slopes, 0)
         value = np.where(definite, value, -np.inf)
-        return Point(value, gradient, curvature, x, sensitivity * slopes[:, None, :], dispersion)
+        return Point(
+            value, gradient, curvature, x, sensitivity * slopes[:, None, :], dispersion, ranks - shrinkage
+        )
 
     def _profiled(self, value: Array, members: Index) -> tuple[Array, Array, Array]:
         """The penalised log-likelihood at its best dispersion, that dispersion, and the df behind it.

@@ -22,7 +22,7 @@ def prepare(surface: PenalisedSurface, shapes: Array, separated: Mask) -> Restri
     assert batch.start is not None
     everyone, free = np.arange(len(batch)), batch.masks[:, mean]
     shapes = shapes * free[:, None, :]
-    ridge = SEPARATED_RIDGE * surface.scale * (separated[:, None] & free & ~shapes.any(axis=1))
+    ridge = np.where(separated[:, None] & free & ~shapes.any(axis=1), SEPARATED_RIDGE * surface.scale, 0.0)
     straight = batch.masks.copy()
     straight[:, mean] &= ~shapes.any(axis=1)
     guess = starts.nearest_coefficients(

@@ -39,10 +39,10 @@ class PlateSplines:
         return replace(self, weights=mixture @ self.weights)
 
 
-def thin_plate_splines(distinct: Array, k: int) -> CubicSplines | PlateSplines:
+def thin_plate_splines(distinct: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
     """The curved part of the basis of size `k`, with the identity as its penalty.
 
-    `distinct` is (variables, points), sorted.
+    `distinct` is (variables, points), sorted, and a distance of 1 between them is `unit` in the data.
     """
     knots = distinct
     if distinct.shape[1] > MOST_KNOTS:
@@ -50,7 +50,10 @@ def thin_plate_splines(distinct: Array, k: int) -> CubicSplines | PlateSplines:
     if len(knots) == 1:
         weights = _weights(lambda vectors: _cubic_sums(knots[0], vectors)[0], knots, k)
         return CubicSplines(knots[0], *_cubic_sums(knots[0], weights))
-    kernel = np.vstack([_plate_kernel(part, knots) for part in np.array_split(knots, 64, axis=1)])
+    # Units add a multiple of r^2 to the kernel. No allowed spline notices, but the leading eigenvectors do.
+    kernel = np.vstack(
+        [_plate_kernel(unit * part, unit * knots) / unit**2 for part in np.array_split(knots, 64, axis=1)]
+    )
     return PlateSplines(knots, _weights(lambda vectors: vectors @ kernel, knots, k))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.smooth_calls import MOST_K, SmoothCall
 from glmflow.engine.smooth.points import distinct_points, equal_cells
 from glmflow.inference.smooths.fitted import FittedSmooth, Working
@@ -72,10 +72,10 @@ class Steps(NamedTuple):
 
     def totals(self, values: Array) -> Array:
         """(cells, columns): the products with `values` (columns, rows)."""
-        return np.array([np.bincount(self.cells, column) for column in values * self.heights]).T
+        return np.array([np.bincount(self.cells, column) for column in values * self.heights], float).T
 
 
-def _steps(one: FittedSmooth, own: np.ndarray, places: Index, count: int) -> Steps:
+def _steps(one: FittedSmooth, own: Mask, places: Index, count: int) -> Steps:
     steps = Steps(np.zeros(count, np.intp), np.zeros(count))
     if len(places):
         distinct, position = distinct_points(one.covariates[:, own])
@@ -88,15 +88,18 @@ def _steps(one: FittedSmooth, own: np.ndarray, places: Index, count: int) -> Ste
 
 def _score_test(steps: Steps, projection: Array, rows: Working) -> tuple[float, int]:
     """A cell's variance is the model's, or its residuals' if larger, so scatter alone raises no alarm."""
-    squares = np.array([rows.weights, rows.scores**2])
-    expected, observed = steps.totals(squares * steps.heights).T
-    if not (expected.sum() > 0 and observed.sum() > 0):
+    expected, sizes = steps.totals(np.array([rows.weights, np.ones(len(rows.weights))]) * steps.heights).T
+    totals = steps.totals(rows.scores[None])[:, 0]
+    means = totals / np.where(sizes > 0, sizes, np.inf)
+    scatter = (rows.scores - steps.heights * means[steps.cells]) ** 2
+    observed = steps.totals(scatter[None] * steps.heights)[:, 0]
+    if not (expected.sum() > 0 and observed.sum() > 0 and len(totals) < len(scatter)):
         return 0, 0
-    dispersion = squares[1].sum() / squares[0].sum()
+    dispersion = scatter.sum() / rows.weights.sum() / (1 - len(totals) / len(scatter))
     inflation = np.maximum(dispersion, observed / np.where(expected > 0, expected, np.inf))
     variances = rows.weights * np.where(steps.heights != 0, inflation[steps.cells], dispersion)
     overlap = steps.totals(projection * rows.weights)
-    score = steps.totals(rows.scores[None])[:, 0] - overlap @ (projection @ rows.scores)
+    score = totals - overlap @ (projection @ rows.scores)
     spread = projection * variances
     shared = steps.totals(spread) @ overlap.T
     own = steps.totals(variances[None] * steps.heights)[:, 0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.smooths import Smooth, covariates_of, multiplier
+from glmflow.engine.linalg import inverse_root
 from glmflow.families.base import Glm
 from glmflow.inference.model import FittedModel
 
@@ -26,6 +27,7 @@ class FittedSmooth:
     model: FittedModel
     smooth: Smooth
     columns: Index
+    penalised_edf: float
 
     @property
     def kept(self) -> Mask:
@@ -34,12 +36,6 @@ class FittedSmooth:
     @property
     def penalised(self) -> Index:
         return self.columns[self.smooth.free :]
-
-    @cached_property
-    def penalised_edf(self) -> float:
-        sets = self.model.problem.penalised
-        position = next((j for j, own in enumerate(sets) if own[0] in self.penalised), None)
-        return 0.0 if position is None else float(self.model.fit.extras["edf"][0, position])
 
     @property
     def edf(self) -> float:
@@ -65,18 +61,32 @@ class FittedSmooth:
 
 
 def smooths_of(model: FittedModel) -> list[FittedSmooth]:
-    return [FittedSmooth(model, *placed) for coded in model.layout for placed in coded.smooths]
+    placed = [pair for coded in model.layout for pair in coded.smooths]
+    edf = np.zeros(model.problem.size)
+    if placed and model.problem.penalised:
+        firsts = [columns[0] for columns in model.problem.penalised]
+        edf[firsts] = model.fit.extras["edf"][0] if model.draws is None else _posterior_edf(model)
+    return [FittedSmooth(model, smooth, columns, float(edf[columns].sum())) for smooth, columns in placed]
+
+
+def _posterior_edf(model: FittedModel) -> Array:
+    """At each smooth's median standard deviation, with any group's effects taken as known."""
+    problem, kept = model.problem, model.mask[model.block.mean]
+    sds = np.median(model.fit.extras["smooth_sds"][0], axis=0)
+    owns = np.array([np.isin(np.flatnonzero(kept), columns) for columns in problem.penalised])
+    precisions = owns / np.where(sds > 0, sds, 1)[:, None] ** 2
+    values = model.block.design.columns.values[kept]
+    information = (values * working(model).weights) @ values.T + np.diag(precisions.sum(axis=0))
+    root = inverse_root(information[None], np.ones((1, len(values)), bool))[0][0]
+    return np.asarray(owns.sum(axis=1) - precisions @ np.sum(root**2, axis=1))
 
 
 def working(model: FittedModel) -> Working:
     """The curvature is the expected one where the family has it, and else the observed, if positive."""
     problem, likelihood = model.problem, model.problem.likelihood
     derive = likelihood.expected if isinstance(model.family, Glm) else likelihood.derivatives
-    mean, *others = problem.etas(model.x)
-    for effect, (modes, _) in zip(problem.random, model.group_effects, strict=True):
-        mean = mean + np.einsum("qi,iq->i", effect.columns, modes[effect.codes])
     with np.errstate(all="ignore"):
-        _, first, second = derive(problem.y, mean, *others)
+        _, first, second = derive(problem.y, *model.etas)
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
     scores, curvatures = (
         np.nan_to_num(part * weights, posinf=0, neginf=0) for part in (first[0], second[0, 0])

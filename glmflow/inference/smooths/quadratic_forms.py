@@ -4,11 +4,9 @@ import numpy as np
 
 from glmflow.arrays import Array
 
-SHARES = 1 / (1 + np.exp(-np.linspace(-16, 16, 65)))
-STEP = 0.125
-ALONG = np.arange(STEP / 2, 40, STEP)
-PATH = 1j * np.sinh(ALONG) + (np.cosh(ALONG) - 1) / 2
-PATH_SLOPE = 1j * np.cosh(ALONG) + np.sinh(ALONG) / 2
+SHARES = 1 / (1 + np.exp(-np.linspace(-14, 14, 141)))
+STEP = 0.1
+SINH, COSH = (function(np.arange(STEP / 2, 20, STEP)) for function in (np.sinh, np.cosh))
 
 
 def upper_tail(statistic: float, weights: Array, residual_df: float = np.inf) -> float:
@@ -23,13 +21,19 @@ def upper_tail(statistic: float, weights: Array, residual_df: float = np.inf) ->
     statistic, weights = statistic / weights.max(), weights / weights.max()
     weights, counts = np.unique(weights, return_counts=True)
 
-    def log_integrand(t: np.ndarray) -> np.ndarray:
+    def log_generating(t: np.ndarray) -> np.ndarray:
         scaled = statistic * t
         if np.isfinite(residual_df):
             scaled = residual_df / 2 * np.log1p(2 * scaled / residual_df)
-        return np.asarray(-np.log1p(-2 * np.outer(t, weights)) @ counts / 2 - scaled - np.log(t))
+        return np.asarray(-np.log1p(-2 * np.outer(t, weights)) @ counts / 2 - scaled)
 
-    saddle = SHARES[np.argmin(log_integrand(SHARES / 2))] / 2
-    width = (saddle**-2 + 2 * counts @ (weights / (1 - 2 * saddle * weights)) ** 2) ** -0.5
-    total = np.sum(np.exp(log_integrand(saddle + width * PATH)) * PATH_SLOPE).imag
-    return float(np.clip(total * width * STEP / np.pi, 0, 1))
+    # Left of the pole at 0 the integral is minus the lower tail. The smaller tail is the easier.
+    lower = statistic < counts @ weights
+    trials = -SHARES * min(residual_df / 2, 2 * counts.sum() + 2) / statistic if lower else SHARES / 2
+    saddle = trials[np.argmin(log_generating(trials) - np.log(np.abs(trials)))]
+    curvature = saddle**-2 + 2 * counts @ (weights / (1 - 2 * saddle * weights)) ** 2
+    curvature += 2 * statistic**2 / residual_df / (1 + 2 * statistic * saddle / residual_df) ** 2
+    bend = 1 / np.sqrt(3 + counts.sum())
+    path = saddle + (1j * SINH + bend * (COSH - 1)) / np.sqrt(curvature)
+    total = np.sum(np.exp(log_generating(path)) / path * (1j * COSH + bend * SINH)).imag
+    return float(np.clip(lower + total * STEP / np.pi / np.sqrt(curvature), 0, 1))

@@ -52,7 +52,7 @@ def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Te
     if not covariance.any():
         return Test(0, 0, 1)
     collapsed = np.count_nonzero(covariance.diagonal() == 0)
-    rank = max(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal(), 0)
+    rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), 0)
     if not one.smooth.free:
         return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
     values = one.smooth.values[one.kept]

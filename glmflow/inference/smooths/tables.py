@@ -22,7 +22,8 @@ def tables_of(study: Study) -> Tables:
     table = pd.DataFrame([row for number in study.tabled for row in rows.get(number, ())])
     if table.empty:
         return Tables()
-    findings, terms = [], []
+    findings: list[dict[str, object]] = []
+    terms: list[dict[str, object]] = []
     drawn: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for model in study.detailed:
         if not (smooths := smooths_of(model)):
@@ -58,7 +59,8 @@ def _ways_of_choosing(study: Study) -> list[str]:
 
 def _tabled_models(study: Study) -> Iterator[FittedModel]:
     """Those that have smooths. Covariances that were not kept are made again, a batch at a time."""
-    comparison, by_block = study.comparison, defaultdict(dict[int, int])
+    comparison = study.comparison
+    by_block: dict[int, dict[int, int]] = defaultdict(dict)
     for number in study.tabled[study.ranking.usable[study.tabled]].tolist():
         index, member = comparison.locate(number)
         if any(coded.smooths for coded in comparison.blocks[index].layout(member)):

@@ -82,8 +82,8 @@ def _model(source: Source, name: str, rows: list[dict[str, Any]], panels: list[d
         pooled=", averaged over neighbouring rows" if pooled else "",
     )
     maps_caption = say(
-        "The surface of {model} on the link scale: blue above its mean, and red below. Dots show where the "
-        "data lie, and places far from them are blank.",
+        "The surface of {model} on the link scale: blue above its mean, and orange below. Dots show where "
+        "the data lie, and places far from them are blank.",
         model=Name(name),
     )
     return {
