@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.bayes.latent import Curvature, Factor, GroupEffects, Latent, Placed
+from glmflow.engine.bayes.latent import Curvature, Latent, Placed, group_effects
 from glmflow.engine.bayes.priors import LogDensity, Prior
 from glmflow.engine.problem import Predictor, Problem
 
 
 class Draws(NamedTuple):
-    """Each is (draws, any). `effects` runs over the random effects, then their columns, then the levels."""
+    """Each is (draws, any). `effects` runs over the random effects, then their levels, then their columns."""
 
     coefficients: Array
     smooth_sds: Array
@@ -70,15 +70,17 @@ class Density:
             for j, columns in enumerate(problem.penalised)
             if mask[columns].any()
         }
-        self.groups = [GroupEffects(*both) for both in zip(problem.random, problem.random_slots, strict=True)]
+        self.groups = [
+            group_effects(*both) for both in zip(problem.random, problem.random_slots, strict=True)
+        ]
         self.latents: list[Latent] = [*self.smooths.values(), *self.groups]
         self.priors = [priors[slot].working_density() for slot in self.free.tolist()]
         for latent in self.latents:
             latent.spread = slice(len(self.priors), len(self.priors) + len(latent.slots))
             self.priors += _spread_priors(latent, priors)
         self.size = len(self.priors)
-        for latent in sorted(self.latents, key=lambda latent: latent.score.size):
-            latent.offsets = slice(self.size, self.size + latent.score.size)
+        for latent in sorted(self.latents, key=lambda latent: latent.size):
+            latent.offsets = slice(self.size, self.size + latent.size)
             self.size = latent.offsets.stop
 
     def _part(self, predictor: Predictor) -> tuple[slice, Array | None, Array | None]:
@@ -98,15 +100,14 @@ class Density:
         theta[..., gaps] = theta[..., gaps.start - 1, None] + np.exp(theta[..., gaps]).cumsum(axis=-1)
         return theta
 
-    def etas(self, values: Array) -> tuple[list[Array], list[tuple[Factor, list[Placed]]]]:
+    def etas(self, values: Array) -> tuple[list[Array], list[Placed]]:
         etas, placings = [], []
         for place, columns, offset in self.parts:
             eta = values[place] if columns is None else values[place].dot(columns)
             etas.append(eta if offset is None else eta + offset)
         for latent in self.latents:
             placings.append(latent.place(values))
-            for k, one in enumerate(placings[-1][1]):
-                etas[0] += latent.in_rows(k, one.u)
+            etas[0] += placings[-1].in_rows
         return etas, placings
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
@@ -126,8 +127,8 @@ class Density:
         value = np.add.reduce(loglik)
         for (place, columns, _), score in zip(self.parts, scores, strict=True):
             gradient[place] = np.add.reduce(score) if columns is None else columns.dot(score)
-        for latent, (factor, placed) in zip(self.latents, placings, strict=True):
-            value += latent.pull_back(values, factor, placed, scores[0], gradient)
+        for placed in placings:
+            value += placed.pull_back(scores[0], gradient)
         count, slopes = len(self.priors), []
         for prior, x in zip(self.priors, values[:count].tolist(), strict=True):
             log_prior, slope = prior(x)
@@ -166,15 +167,15 @@ def _spread_priors(latent: Latent, priors: Mapping[int, Prior]) -> list[LogDensi
     return [
         priors[slot].working_density()
         if k == j
-        else priors[slot].partial_correlation_density(latent.shape[0], j)
+        else priors[slot].partial_correlation_density(len(latent.sizes), j)
         for slot, (k, j) in zip(latent.slots, latent.entries, strict=True)
     ]
 
 
 def _placed(latent: Latent, thetas: Array) -> tuple[Array, Array]:
     """Each draw's Cholesky entries, and its effects."""
-    entries, effects = np.empty((len(thetas), len(latent.slots))), np.empty((len(thetas), *latent.shape))
+    entries, effects = np.empty((len(thetas), len(latent.slots))), np.empty((len(thetas), latent.size))
     for i, theta in enumerate(thetas):
-        factor, placed = latent.place(theta)
-        entries[i], effects[i] = [entry for row in factor for entry in row], [one.u for one in placed]
-    return entries, effects.reshape(len(thetas), -1)
+        placed = latent.place(theta)
+        entries[i], effects[i] = placed.factor, placed.u.ravel()
+    return entries, effects

@@ -20,7 +20,7 @@ def group_draws(problem: Problem, effects: Array) -> list[Array]:
     """For each random effect, its (draws, levels, effects)."""
     ends = np.cumsum([effect.levels * len(effect.columns) for effect in problem.random], dtype=np.intp)
     return [
-        own.reshape(len(effects), -1, effect.levels).mT
+        own.reshape(len(effects), effect.levels, -1)
         for effect, own in zip(problem.random, np.split(effects, ends, axis=1), strict=False)
     ]
 

@@ -8,137 +8,174 @@ Science 22, section 4; Tan (2021), Journal of the Royal Statistical Society B 83
 """
 
 from abc import ABC, abstractmethod
-from math import cosh, exp, tanh
+from collections.abc import Callable
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
+from glmflow.engine.bayes.spreads import Entries, by_spread, cholesky_entries
 from glmflow.engine.problem import RandomEffect
-
-Factor = list[list[float]]  # the rows of a lower triangle
 
 
 class Placed(NamedTuple):
-    """One effect in every level, with what its gradient needs."""
+    """`pull_back(score, out)` writes the gradient into `out`, and returns the offsets' log density."""
 
+    factor: list[float]
     u: Array
-    z: Array
-    mean: Array
-    gap: Array
-    variance: Array
-    sd: Array
-    pull: Array
-
-
-def cholesky_factor(spread: list[float], entries: list[tuple[int, int]]) -> Factor:
-    """From log standard deviations, on the diagonal, and inverse tanhs of partial correlations, below it."""
-    factor, row, left = [], [], 1.0
-    for value, (k, j) in zip(spread, entries, strict=True):
-        if j < k:
-            row.append(left * tanh(value))
-            left /= cosh(value)
-        else:
-            sd = exp(value)
-            factor.append([sd * entry for entry in (*row, left)])
-            row, left = [], 1.0
-    return factor
+    in_rows: Array
+    pull_back: Callable[[Array, Array], float]
 
 
 class Latent(ABC):
-    """`spread` and `offsets` are its places in the sampler's vector; `slots` its spread's in a fit."""
+    """`spread` and `offsets` are its places in the sampler's vector; `slots` its spread's in a fit.
 
-    def __init__(self, entries: list[tuple[int, int]], levels: int, slots: range) -> None:
-        self.entries, self.slots = entries, slots
-        self.shape = (entries[-1][0] + 1, levels)
+    The stand-in for the log-likelihood is score * u - information * u^2 / 2.
+    """
+
+    def __init__(self, entries: Entries, levels: int, slots: range, sizes: Array) -> None:
+        self.entries, self.levels, self.slots = entries, levels, slots
+        self.sizes = sizes  # of what an effect of 1 adds to the predictor
         self.spread = self.offsets = slice(0)
-        # The stand-in for each effect's log-likelihood is score * u - information * u^2 / 2.
-        self.information, self.score = np.zeros(self.shape), np.zeros(self.shape)
+        self.score, self.information = np.zeros(0), np.zeros(0)
+
+    @property
+    def size(self) -> int:
+        return self.levels * len(self.sizes)
 
     @abstractmethod
-    def in_rows(self, effect: int, u: Array) -> Array:
-        """What one effect adds to the mean's predictor."""
+    def place(self, theta: Array) -> Placed: ...
 
     @abstractmethod
-    def summed(self, effect: int, by_row: Array, power: int = 1) -> Array:
-        """For each level, the sum of `by_row` times a power of the effect's column."""
-
-    def place(self, theta: Array) -> tuple[Factor, list[Placed]]:
-        factor = cholesky_factor(theta[self.spread].tolist(), self.entries)
-        offsets, placed = theta[self.offsets].reshape(self.shape), list[Placed]()
-        for k, (*shared, own) in enumerate(factor):
-            information, pull = self.information[k], self.score[k]
-            if shared:
-                base = sum(entry * earlier.z for entry, earlier in zip(shared, placed, strict=True))
-                pull = pull - information * base
-            variance = 1 / (1 + own * own * information)
-            sd, pull = np.sqrt(variance), pull * variance
-            mean, gap = own * pull, sd * offsets[k]
-            z = mean + gap
-            placed.append(Placed(own * z + base if shared else own * z, z, mean, gap, variance, sd, pull))
-        return factor, placed
-
-    def pull_back(
-        self, theta: Array, factor: Factor, placed: list[Placed], score: Array, out: Array
-    ) -> float:
-        """Write the gradient into `out`, from the rows' `score`. Returns the offsets' log density."""
-        by_offset, value = out[self.offsets].reshape(self.shape), 0.0
-        by_z, by_factor = [-one.z for one in placed], list[list[float]]()
-        for k in reversed(range(len(factor))):
-            (*shared, own), (_, z, mean, gap, variance, sd, pull) = factor[k], placed[k]
-            by_u = self.summed(k, score)
-            total, shrinkage = by_z[k] + own * by_u, own * self.information[k] * variance
-            by_offset[k] = total * sd
-            by_row = []
-            for j, entry in enumerate(shared):
-                by_base = by_u - total * shrinkage
-                by_z[j] += entry * by_base
-                by_row.append(by_base.dot(placed[j].z))
-            by_row.append(by_u.dot(z) + total.dot(pull) - shrinkage.dot(total * (mean + mean + gap) + 1))
-            by_factor.insert(0, by_row)
-            value += np.add.reduce(np.log(sd)) - z.dot(z) / 2
-        out[self.spread] = _by_spread(theta[self.spread].tolist(), factor, by_factor)
-        return value
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        """Fit the stand-in to the rows' derivatives at the effects `u`, and give `theta` their offsets."""
 
 
-def _by_spread(spread: list[float], factor: Factor, by_factor: Factor) -> list[float]:
-    """The chain rule through `cholesky_factor`."""
-    slopes: list[float] = []
-    for row, by_row in zip(factor, by_factor, strict=True):
-        *partials, log_sd = spread[len(slopes) : len(slopes) + len(row)]
-        products = [entry * slope for entry, slope in zip(row, by_row, strict=True)]
-        left = exp(log_sd)
-        for j, value in enumerate(partials):
-            slopes.append(by_row[j] * left / cosh(value) ** 2 - tanh(value) * sum(products[j + 1 :]))
-            left /= cosh(value)
-        slopes.append(sum(products))
-    return slopes
+class Single(Latent):
+    """One effect for each level, so that every matrix is diagonal."""
+
+    @abstractmethod
+    def in_rows(self, u: Array) -> Array: ...
+
+    @abstractmethod
+    def summed(self, by_row: Array, power: int = 1) -> Array:
+        """For each level, the sum of `by_row` times a power of its column."""
+
+    def place(self, theta: Array) -> Placed:
+        sd = exp(theta[self.spread.start])
+        variance = 1 / (1 + sd * sd * self.information)
+        root, mean = np.sqrt(variance), sd * self.score * variance
+        z = mean + root * theta[self.offsets]
+        u = sd * z
+
+        def pull_back(score: Array, out: Array) -> float:
+            by_u = self.summed(score)
+            by_z = sd * by_u - z
+            out[self.offsets] = by_z * root
+            out[self.spread.start] = by_u.dot(u) + by_z.dot(mean) + (variance - 1).dot(by_z * (mean + z) + 1)
+            return float(np.add.reduce(np.log(root)) - z.dot(z) / 2)
+
+        return Placed([sd], u, self.in_rows(u), pull_back)
+
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        self.information = self.summed(information, 2)
+        self.score = self.summed(score) + self.information * u
+        sd = exp(theta[self.spread.start])
+        precision = 1 + sd**2 * self.information
+        theta[self.offsets] = (u / sd - sd * self.score / precision) * np.sqrt(precision)
 
 
-class GroupEffects(Latent):
-    def __init__(self, effect: RandomEffect, slots: slice) -> None:
-        entries = list(zip(*(index.tolist() for index in effect.entries), strict=True))
-        super().__init__(entries, effect.levels, range(slots.start, slots.stop))
-        self.codes = effect.codes
-        self.columns = [None if (column == 1).all() else column for column in effect.columns]
-
-    def in_rows(self, effect: int, u: Array) -> Array:
-        column = self.columns[effect]
-        return u.take(self.codes) if column is None else u.take(self.codes) * column
-
-    def summed(self, effect: int, by_row: Array, power: int = 1) -> Array:
-        if (column := self.columns[effect]) is not None:
-            by_row = by_row * (column if power == 1 else column**power)
-        return np.bincount(self.codes, by_row, self.shape[1])  # type: ignore[return-value]
-
-
-class Curvature(Latent):
+class Curvature(Single):
     def __init__(self, columns: Array, slot: int) -> None:
-        super().__init__([(0, 0)], len(columns), range(slot, slot + 1))
+        size = np.linalg.norm(columns) / np.sqrt(columns.shape[1])
+        super().__init__([(0, 0)], len(columns), range(slot, slot + 1), np.array([size]))
         self.columns = columns
 
-    def in_rows(self, effect: int, u: Array) -> Array:
+    def in_rows(self, u: Array) -> Array:
         return np.asarray(u.dot(self.columns))
 
-    def summed(self, effect: int, by_row: Array, power: int = 1) -> Array:
+    def summed(self, by_row: Array, power: int = 1) -> Array:
         return np.asarray((self.columns if power == 1 else self.columns**power).dot(by_row))
+
+
+class OneEffect(Single):
+    def __init__(self, effect: RandomEffect, slots: slice) -> None:
+        super().__init__([(0, 0)], effect.levels, range(slots.start, slots.stop), _sizes(effect))
+        self.codes = effect.codes
+        self.column = None if (effect.columns == 1).all() else effect.columns[0]
+
+    def in_rows(self, u: Array) -> Array:
+        return u.take(self.codes) if self.column is None else u.take(self.codes) * self.column
+
+    def summed(self, by_row: Array, power: int = 1) -> Array:
+        if self.column is not None:
+            by_row = by_row * self.column**power
+        return np.bincount(self.codes, by_row, self.levels)
+
+    def absorbed(self, theta: Array, codes: Index, information: Array) -> Array:
+        """The share of each row's information about the intercepts of `codes` that these take up."""
+        cells = np.unique(codes * self.levels + self.codes, return_inverse=True)[1]
+        precision = self.summed(information) + exp(-2 * theta[self.spread.start])
+        return np.asarray(np.bincount(cells, information)[cells] / precision[self.codes])
+
+
+class SeveralEffects(Latent):
+    """Each level has a small matrix of its own. Effects are (levels, effects, 1)."""
+
+    def __init__(self, effect: RandomEffect, slots: slice) -> None:
+        super().__init__(entries_of(effect), effect.levels, range(slots.start, slots.stop), _sizes(effect))
+        self.effect, count = effect, len(effect.columns)
+        self.cells = effect.codes * count + np.arange(count)[:, None]
+        self.identity = np.eye(count)
+        self.lower_half = np.tri(count) - self.identity / 2
+
+    def _summed(self, by_row: Array) -> Array:
+        sums = np.bincount(self.cells.ravel(), (self.effect.columns * by_row).ravel(), self.size)
+        return sums.reshape(self.levels, -1, 1)
+
+    def _conditional(self, theta: Array) -> tuple[list[float], Array, Array, Array]:
+        """The factor's entries, the factor, a root of z's covariance, and z's mean in that root's terms."""
+        entries = cholesky_entries(theta[self.spread].tolist(), self.entries)
+        factor = self.effect.factor(np.array(entries))
+        root = np.linalg.inv(np.linalg.cholesky(self.identity + factor.T @ self.information @ factor)).mT
+        return entries, factor, root, (factor @ root).mT @ self.score
+
+    def place(self, theta: Array) -> Placed:
+        entries, factor, root, centre = self._conditional(theta)
+        offsets = theta[self.offsets].reshape(centre.shape)
+        z = root @ (centre + offsets)
+        u = z[..., 0].dot(factor.T)
+
+        def pull_back(score: Array, out: Array) -> float:
+            by_u = self._summed(score)
+            by_offset = root.mT @ (factor.T @ by_u - z)
+            out[self.offsets] = by_offset.ravel()
+            inner = (offsets * self.lower_half + centre) * by_offset.mT
+            by_precision = root @ (inner + inner.mT + self.identity) @ root.mT
+            by_factor = by_u * z.mT + self.score * (root @ by_offset).mT
+            by_factor = np.add.reduce(by_factor - self.information @ factor @ by_precision)
+            slopes = by_factor[self.effect.entries].tolist()
+            out[self.spread] = by_spread(theta[self.spread].tolist(), self.entries, entries, slopes)
+            return float(np.log(root.diagonal(0, 1, 2)).sum() - np.vdot(z, z) / 2)
+
+        return Placed(entries, u, np.add.reduce(u.take(self.cells) * self.effect.columns), pull_back)
+
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        self.information = np.dstack([self._summed(information * column) for column in self.effect.columns])
+        u = u.reshape(self.levels, -1, 1)
+        self.score = self._summed(score) + self.information @ u
+        _, factor, root, centre = self._conditional(theta)
+        theta[self.offsets] = (np.linalg.solve(factor @ root, u) - centre).ravel()
+
+
+def group_effects(effect: RandomEffect, slots: slice) -> Latent:
+    return (OneEffect if len(effect.columns) == 1 else SeveralEffects)(effect, slots)
+
+
+def entries_of(effect: RandomEffect) -> Entries:
+    return list(zip(*(index.tolist() for index in effect.entries), strict=True))
+
+
+def _sizes(effect: RandomEffect) -> Array:
+    return np.asarray(np.sqrt(np.mean(effect.columns**2, axis=1)))

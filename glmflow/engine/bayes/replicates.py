@@ -7,8 +7,9 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.engine.bayes.density import Draws, centring, unpenalised
 from glmflow.engine.bayes.draws import etas_of
-from glmflow.engine.bayes.latent import GroupEffects, cholesky_factor
+from glmflow.engine.bayes.latent import entries_of
 from glmflow.engine.bayes.priors import Prior
+from glmflow.engine.bayes.spreads import cholesky_entries
 from glmflow.engine.problem import Problem
 
 # A wide prior implies values that no generator can draw. Logs and logits stop this far from their usual size.
@@ -33,14 +34,13 @@ def prior_draws(
             x[:, columns] = sds[:, j, None] * rng.standard_normal((count, len(columns)))
     effects = [np.zeros((count, 0))]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        group = GroupEffects(effect, slots)
+        entries, width = entries_of(effect), len(effect.columns)
         spreads = [
-            working(slot) if k == j else priors[slot].draw_partial(rng, count, group.shape[0], j)
-            for slot, (k, j) in zip(group.slots, group.entries, strict=True)
+            working(slot) if k == j else priors[slot].draw_partial(rng, count, width, j)
+            for slot, (k, j) in enumerate(entries, slots.start)
         ]
-        factors = (cholesky_factor(spread, group.entries) for spread in np.transpose(spreads).tolist())
-        x[:, slots] = [np.concatenate(factor) for factor in factors]
-        own = effect.factor(x[:, slots]) @ rng.standard_normal((count, *group.shape))
+        x[:, slots] = [cholesky_entries(spread, entries) for spread in np.transpose(spreads).tolist()]
+        own = rng.standard_normal((count, effect.levels, width)) @ effect.factor(x[:, slots]).mT
         effects.append(own.reshape(count, -1))
     return Draws(x, sds, np.hstack(effects))
 

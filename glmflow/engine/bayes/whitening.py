@@ -6,6 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.bayes.density import Density, unpenalised
+from glmflow.engine.bayes.latent import OneEffect
 from glmflow.engine.problem import Batch
 from glmflow.engine.starts import guesses, inside_range, nearest_coefficients
 
@@ -46,11 +47,11 @@ def whiten(density: Density) -> Whitening | None:
     start = _start(density)
     if start is None:
         return None
-    _match_latents(density, start, np.zeros(density.size))
+    _match_latents(density, start, level=True)
     whitening = Whitening(density, start, _rough_root(density, start))
     for _ in range(PASSES):
         mode = _mode(whitening)
-        _match_latents(density, mode, mode)
+        _match_latents(density, mode)
         whitening = _rescaled(Whitening(density, mode, whitening.dense))
     return whitening
 
@@ -64,12 +65,9 @@ def _start(density: Density) -> Array | None:
     for x in starts:
         theta = density.vector_of(x[0])
         for latent in density.latents:
-            unit = problem.likelihood.unit(problem.y)
-            rows, levels = np.ones(len(problem.y)), np.arange(latent.shape[0])
-            squares = [latent.summed(int(k), rows, 2).sum() / len(rows) or 1 for k in levels]
-            theta[latent.spread] = [
-                (k == j) * np.log(unit / 2 / squares[k] ** 0.5) for k, j in latent.entries
-            ]
+            sds = problem.likelihood.unit(problem.y) / 2 / np.where(latent.sizes > 0, latent.sizes, 1)
+            theta[latent.spread] = [(k == j) * np.log(sds[k]) for k, j in latent.entries]
+            latent.match(theta, np.zeros(latent.size), *np.zeros((2, len(problem.y))))
         if np.isfinite(density(theta)[0]):
             return theta
     return None
@@ -83,20 +81,21 @@ def _row_derivatives(density: Density, etas: list[Array]) -> tuple[Array, list[A
     return first[0] * weights, [np.abs(second[k, k]) * weights for k in range(len(etas))]
 
 
-def _match_latents(density: Density, theta: Array, out: Array) -> None:
-    """Fit each stand-in to the likelihood at `theta`, and give `out` the offsets that keep the effects."""
+def _match_latents(density: Density, theta: Array, level: bool = False) -> None:
+    """Fit each stand-in to the likelihood at `theta`, or with `level` to its curvature alone."""
     etas, placings = density.etas(density.in_order(theta))
     score, (information, *_) = _row_derivatives(density, etas)
-    for latent, (factor, placed) in zip(density.latents, placings, strict=True):
-        offsets = out[latent.offsets].reshape(latent.shape)
-        for k, one in enumerate(placed):
-            latent.information[k] = latent.summed(k, information, 2)
-            if out is theta:
-                latent.score[k] = latent.summed(k, score) + latent.information[k] * one.u
-                own = factor[k][-1]
-                precision = 1 + own**2 * latent.information[k]
-                pull = latent.score[k] - latent.information[k] * (one.u - own * one.z)
-                offsets[k] = (one.z - own * pull / precision) * np.sqrt(precision)
+    finer: list[OneEffect] = []
+    for latent, placed in sorted(
+        zip(density.latents, placings, strict=True), key=lambda both: -both[0].levels
+    ):
+        own = information
+        if isinstance(latent, OneEffect) and latent.column is None:
+            # A site's rows say less of it once its plots have intercepts of their own.
+            for other in finer:
+                own = own * (1 - other.absorbed(theta, latent.codes, own))
+            finer.append(latent)
+        latent.match(theta, placed.u, 0 * score if level else score, own)
 
 
 def _rough_root(density: Density, theta: Array) -> Array:
