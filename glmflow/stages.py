@@ -153,8 +153,8 @@ def summarise(ranked: Ranked, refits: Shards) -> Summary:
     outcomes: list[dict[Refit, Arrays]] = [{} for _ in ranked.studies]
     for key, array in (item for shard in refits for item in shard.items()):
         position, _, name = key.partition(".")
-        study, one = ranked.refits[int(position)]
-        outcomes[study].setdefault(one, {})[name] = array
+        owner, one = ranked.refits[int(position)]
+        outcomes[owner].setdefault(one, {})[name] = array
     plan, studies = ranked.plan, ranked.studies
     numbers = [i for i, case in enumerate(plan.outcomes) if isinstance(case, Case)]
     twins = twin_runs([study.comparison for study in studies])

@@ -176,7 +176,7 @@ def build_block(
     with first.blamed():
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
         random = build_random_parts(first.terms.random, evaluator)
-        refuse_unidentified(random, likelihood, outcome.y, first.spec.reml)
+        refuse_unidentified(random, likelihood, outcome.y)
     names = [
         "dispersion" if k == 0 and "dispersion" in first.parts else name
         for k, name in enumerate(likelihood.family.parts)

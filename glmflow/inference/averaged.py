@@ -33,7 +33,7 @@ def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
     a limit, and so has no standard error, adds only the first.
     """
     numbers, weights = weighty(averaged)
-    origin, totals = None, np.zeros((3, 1))
+    origin, totals = np.zeros(0), np.zeros((3, 1))
     for index, members, positions in study.comparison.by_block(numbers):
         block = study.comparison.blocks[index]
         predictors = rows(block, members)
@@ -44,7 +44,7 @@ def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
         for first in range(0, len(members), step):
             some, shares = members[first : first + step], weights[positions[first : first + step]]
             values, errors = linked(block, some, with_roots(study.ranking, index, some), predictors).moments()
-            origin = values[0] if origin is None else origin  # sums about it lose no digits
+            origin = origin if len(origin) else values[0]  # sums about it lose no digits
             sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]
             totals = totals + np.array([shares @ part for part in sums])
     shift, squares, unknown = totals

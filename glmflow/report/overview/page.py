@@ -66,7 +66,7 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
         "winners": ("Best models", {"table": winners.winners_table(cases, links, flags)}),
         "across": (
             f"Effects across {cases.noun}s",
-            (figure := effects_figure(source, cases, names)) and {"figure": figure},
+            {"figure": figure} if (figure := effects_figure(source, cases, names)) else None,
         ),
         "cases": (
             f"Each {cases.noun}",

@@ -31,8 +31,10 @@ def winners_of(cases: Cases) -> Iterator[tuple[int, Row | None, Row | None]]:
     """For each set of each case, its best model and that one's rival."""
     for number in range(len(cases)):
         rows = cases.leaders[number]
-        for best in [row for row in rows if row["rank"] == 1] or [None]:
-            yield number, best, best and rival_of(best, rows)
+        winners = [row for row in rows if row["rank"] == 1]
+        yield from ((number, best, rival_of(best, rows)) for best in winners)
+        if not winners:
+            yield number, None, None
 
 
 def opening(cases: Cases) -> list[Text]:
