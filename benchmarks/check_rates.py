@@ -247,7 +247,7 @@ MISFIT = [
 
 def flagged(scenario: Scenario, n: int, seed: int) -> set[str]:
     """The checks that warn or fail in one report: of the true terms, and of those with an idle one added."""
-    drawn = survey(n, np.random.default_rng([seed, n]))
+    drawn = survey(n, np.random.default_rng([seed, n, *scenario.name.encode()]))
     frame = drawn.frame.assign(y=scenario.draw(drawn), copy=drawn["x"] + drawn.noise() / 5)
     settings = dict(scenario.settings)
     data = {"coordinates": ["east", "north"], "time": settings.pop("time", "day")}

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, untested
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_df
 from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
-from glmflow.language.deparse import deparse
-from glmflow.language.syntax import Call, Name, names_in
+from glmflow.language.syntax import Name, names_in
 from glmflow.language.terms import Term
 
 NOTABLE_VIF, GRAVE_VIF = 5, 10
@@ -35,7 +35,7 @@ def vif(fit: Fit) -> list[Finding]:
     if not terms:
         return [untested("the model has no terms to overlap")]
     factor, places = _information(fit, terms)
-    inverse = np.linalg.inv(factor)
+    inverse = np.asarray(np.linalg.inv(factor))
     findings = []
     for term, own in places.items():
         inflation = _inflation(factor, inverse, own)
@@ -52,15 +52,19 @@ def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, 
     has_intercept = model.candidate.terms.intercept or model.family.has_thresholds
     root = model.root[columns]
     if has_intercept and model.fit.endings[0] < Ending.EDGE and root.shape[1] >= len(columns):
-        upper = np.linalg.qr((root / np.linalg.norm(root, axis=1, keepdims=True)).T, mode="r")
+        upper = _triangle((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
         if (np.abs(upper.diagonal()) > 1e-13).all():
-            return np.linalg.inv(upper).T, _places(terms, columns)
+            return np.asarray(np.linalg.inv(upper).T), _places(terms, columns)
     # The covariance is infinite, or takes in the overall mean, so the columns themselves are judged.
     values = model.block.design.columns.values[columns]
     pool = Columns(np.vstack([np.ones(fit.n), values]))
     kept = pool.independent(np.arange(len(pool)))
-    factor = np.linalg.qr(pool.factor[:, kept] / pool.lengths[kept], mode="r")[1:, 1:]
+    factor = _triangle(pool.factor[:, kept] / pool.lengths[kept])[1:, 1:]
     return factor, _places(terms, columns[kept[1:] - 1])
+
+
+def _triangle(columns: Array) -> Array:
+    return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
 def _places(terms: dict[Term, Index], columns: Index) -> dict[Term, Index]:
@@ -78,8 +82,8 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
     others = [other for other in places if len(other.variables) == 1 and names.isdisjoint(_names(other))]
     each = 1.0
     if others and len(term.variables) == 1:
-        part = np.linalg.qr(factor[:, np.concatenate([own, *(places[other] for other in others)])], mode="r")
-        each = _inflation(part, np.linalg.inv(part), np.arange(len(own))) ** (1 / len(own))
+        part = _triangle(factor[:, np.concatenate([own, *(places[other] for other in others)])])
+        each = _inflation(part, np.asarray(np.linalg.inv(part)), np.arange(len(own))) ** (1 / len(own))
     if each < NOTABLE_VIF:
         return replace(
             finding, meaning="The overlap is with interactions or its own powers, and does no harm."
@@ -90,8 +94,7 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
         f"`{term.label}` overlaps with other terms, most with `{closest.label}`, which makes its standard "
         f"error {np.sqrt(each):.1f} times as large. Predictions hold, but each effect alone is unsure."
     )
-    candidate = fit.model.candidate
-    mend = f"formula: {deparse(candidate.left)} ~ {deparse(Call('-', (candidate.right, term.variables[0])))}"
+    mend = mends.without_term(fit, term.variables[0])
     if fit.model.number >= len(fit.study.comparison.named):
         mend = f"never_together: [[{_quoted(term)}, {_quoted(closest)}]]"
     verdict = Verdict.FAIL if each >= GRAVE_VIF else Verdict.WARN
@@ -103,7 +106,7 @@ def _names(term: Term) -> set[Name]:
 
 
 def _quoted(term: Term) -> str:
-    return term.label if term.label.isidentifier() else "'{}'".format(term.label.replace("'", "''"))
+    return term.label if term.label.isidentifier() else mends.quoted(term.label)
 
 
 def sample_size(fit: Fit) -> Finding:
@@ -132,7 +135,7 @@ def sample_size(fit: Fit) -> Finding:
         "intercept. Effects are likely to be overstated, and to shrink in new data."
     )
     is_dredged = fit.model.number >= len(fit.study.comparison.named)
-    mend = f"max_terms: {max(int(rows // enough), 1)}" if is_dredged else ""
+    mend = f"max_terms: {max(int(rows // enough), 1)}" if is_dredged else mends.firth(fit)
     return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
 
 
@@ -152,8 +155,5 @@ def separation(fit: Fit) -> Finding:
         f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'a slope'}. "
         "The ranking holds, but those estimates, and their limits, do not exist."
     )
-    takes_firth = (
-        model.candidate.spec.family == "binomial" and model.problem.plain and not model.problem.penalised
-    )
-    mend = "method: firth" if takes_firth else "method: bayes"
-    return Finding(len(infinite), verdict=Verdict.FAIL, meaning=meaning, mend=mend)
+    verdict = Verdict.FAIL if fit.family.weights_are == "trials" else Verdict.WARN
+    return Finding(len(infinite), verdict=verdict, meaning=meaning, mend=mends.firth(fit) or "method: bayes")

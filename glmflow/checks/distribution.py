@@ -5,7 +5,7 @@ from scipy.special import bdtrc, kolmogorov, ndtr, pdtrc, stdtr
 
 from glmflow.arrays import Array
 from glmflow.checks import mends
-from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
+from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, worst
 from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.moments import moment_test
 
@@ -31,13 +31,13 @@ def uniformity(fit: Fit) -> Finding:
         return untested(TOO_FEW, distance)
     p_value = float(kolmogorov(distance * (np.sqrt(n) + 0.12 + 0.11 / np.sqrt(n))))
     if (verdict := judge(p_value, distance, 0.02, 0.05)) == Verdict.OK:
-        return passed(distance, p_value, "The residuals have the distribution that the model expects.")
+        return passed(distance, p_value, "No sign of a wrong distribution.")
     meaning = (
         "The residuals do not have the distribution that the model expects, "
         "so its limits, p-values and ranking may mislead."
     )
     is_narrow = fit.family.support.measure == "probability" and fit.tested.scores.std() < 0.9
-    mend = mends.less_scatter(fit) if is_narrow and not fit.family.parts else mends.other_shape(fit)
+    mend = mends.less_scatter(fit) if is_narrow else mends.other_shape(fit)
     return Finding(distance, p_value, verdict, meaning, mend)
 
 
@@ -55,9 +55,11 @@ def outliers(fit: Fit) -> Finding:
     of_count = float(bdtrc(len(far) - 1, int(chances), FAR_OUT)) if len(far) else 1.0
     expected = FAR_OUT * chances
     p_value = min(1.0, 2 * of_worst, 2 * of_count)
-    verdict = judge(p_value, max(len(far) / expected, 2 * (of_worst < 0.005)), 2, 5)
+    # One wild row is always worth a look, and grave where it makes up a twentieth of all the scatter.
+    share = float(normal_scores(tails.min() / 2) ** 2 / fit.n)
+    verdict = worst(judge(2 * of_worst, share, 0, 0.05), judge(2 * of_count, len(far) / expected, 2, 5))
     if verdict == Verdict.OK:
-        return passed(len(far), p_value, "No row lies further from the fit than chance would put it.")
+        return passed(len(far), p_value, "No more than chance would give.")
     names = ", ".join(f"`{label}`" for label in fit.labels(far[np.argsort(tails[far])[:MOST_NAMED]]))
     meaning = f"One row lies far from the fit: {names}. Look it up for a slip in the data."
     if len(far) > 1:
@@ -76,7 +78,7 @@ def _tail_areas(fit: Fit) -> Array:
     """Each row's two-sided chance of lying as far out as it does."""
     own = fit.independent
     lower, upper = own.interval
-    tails = np.clip(2 * np.minimum(upper, 1 - lower), 0, 1)
+    tails: Array = np.clip(2 * np.minimum(upper, 1 - lower), 0, 1)
     if fit.is_quasi:
         return np.asarray(2 * ndtr(normal_scores(tails / 2) / 1.25))  # the stand-in's tails are a guess
     if fit.family.support.measure != "density" or not fit.model.problem.estimates_dispersion:
@@ -110,10 +112,10 @@ def dispersion(fit: Fit) -> Finding:
     factor = float(seen / np.sum(variance * (1 - tested.leverage) / (variance + 1)))
     verdict = judge(p_value, factor, 1.1, 1.5) if is_excess else judge(p_value, -factor, -0.8, np.inf)
     if verdict == Verdict.OK:
-        return passed(ratio, p_value, "The scatter is about what the family allows.")
+        return passed(ratio, p_value, "No sign of too much or too little scatter.")
     if not is_excess:
         meaning = "There is less scatter than the family assumes, so limits are wider than they need be."
-        return Finding(ratio, p_value, verdict, meaning, "" if fit.effects else mends.less_scatter(fit))
+        return Finding(ratio, p_value, verdict, meaning, mends.less_scatter(fit))
     times = (
         f"The variance is {ratio:.1f} times the model's" if ratio > 1.1 else "The scatter exceeds the model's"
     )
@@ -138,9 +140,8 @@ def zero_inflation(fit: Fit) -> Finding:
         p_value = min(1.0, 2 * float(pdtrc(seen - 1, expected))) if seen else 1.0
     else:
         p_value = moment_test(tested, lambda y: (y == 0) - chance).p_value
-    rows = "rows" if tested.n == fit.n else f"of the {tested.n:,} rows tested"
+    rows = "row" if seen == 1 else "rows"
     counted = f"The count is zero in {seen:,} {rows}, where the model expects {_about(expected)}"
-    counted = counted.replace(" 1 rows", " 1 row")
     gap = abs(seen - expected) / max(expected, 1)
     if (verdict := judge(p_value, gap, 0.03, 0.2)) == Verdict.OK:
         return Finding(ratio, p_value, verdict, f"{counted}.")

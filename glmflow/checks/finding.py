@@ -7,10 +7,11 @@ from math import nan
 import numpy as np
 from scipy.special import gammainc, gammaincc, ndtr
 
-# A model takes up to nine tests, several of them cautious, and a report shows two models. At these levels
+# A model takes up to seven tests, several of them cautious, and a report shows two models. At these levels
 # a sound report is flagged under one time in ten.
-WARN_LEVEL = 0.01
+WARN_LEVEL = 0.005
 FAIL_LEVEL = 0.0001
+HINT_LEVEL = 0.05
 
 
 class Verdict(StrEnum):
@@ -38,9 +39,15 @@ def judge(p_value: float, size: float, notable: float, grave: float) -> Verdict:
     return Verdict.WARN if p_value < WARN_LEVEL and size >= notable else Verdict.OK
 
 
+def worst(*verdicts: Verdict) -> Verdict:
+    return max(verdicts, key=list(Verdict).index)
+
+
 def passed(statistic: float, p_value: float, meaning: str) -> Finding:
     if p_value < WARN_LEVEL:
         meaning = "There is a departure, but it is too slight to matter."
+    elif p_value < HINT_LEVEL:
+        meaning = "There is a hint of a departure, but chance often gives one among so many checks."
     return Finding(statistic, p_value, Verdict.OK, meaning)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index
-from glmflow.checks.effects import Effects
+from glmflow.checks.effects import Effects, estimated_totals, spread_of_totals
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
 from glmflow.checks.residuals import Residuals
 from glmflow.families.base import Glm
@@ -44,7 +44,7 @@ class Fit:
         self.study, self.model = study, model
         self.family, self.frame = model.family, model.sample.frame
         self.n = len(self.frame)
-        self.effects = Effects(model) if model.problem.random else None
+        self.is_mixed = bool(model.problem.random)
         self.weights: Array | float = 1.0 if model.problem.weights is None else model.problem.weights
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -64,7 +64,7 @@ class Fit:
     @cached_property
     def residuals(self) -> Residuals:
         """With each group's estimated effects."""
-        own = self.population if self.effects is None else self.population.shifted(self.effects.estimated)
+        own = self.population.shifted(estimated_totals(self.model)) if self.is_mixed else self.population
         given = self.study.ranking.variance_factor
         if self.family.quasi or (given != 1 and self.family.support.measure == "probability"):
             chisq = float(np.sum(self.weights * own.standardised**2))
@@ -78,12 +78,15 @@ class Fit:
         return self.residuals.inflation is not None
 
     @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.model, self.residuals.working_weights * self.weights)
+
+    @cached_property
     def independent(self) -> Residuals:
         """With one draw of the effects given the data, which leaves the rows independent."""
-        if self.effects is None:
+        if not self.is_mixed:
             return self.residuals
-        weights = self.residuals.working_weights * self.weights
-        return self.residuals.shifted(self.effects.error(weights, self.rng("effects")))
+        return self.residuals.shifted(self.effects.error(self.rng("effects")))
 
     @cached_property
     def quantiles(self) -> Array:
@@ -91,10 +94,10 @@ class Fit:
 
     @cached_property
     def marginal_quantiles(self) -> Array:
-        if self.effects is None:
+        if not self.is_mixed:
             return self.quantiles
         draws = int(np.clip(MARGINAL_CELLS // self.n, 6, 200))
-        return self.population.marginal_quantiles(self.effects.spread, draws, self.rng("marginal"))
+        return self.population.marginal_quantiles(spread_of_totals(self.model), draws, self.rng("marginal"))
 
     @cached_property
     def df_residual(self) -> float:
@@ -131,6 +134,11 @@ class Fit:
 
     @cached_property
     def leverage(self) -> Array:
+        if self.is_mixed:
+            used = mean_columns(self.model)
+            return self.effects.leverage(
+                self.model.root[used].T @ self.model.block.design.columns.values[used]
+            )
         return leverage(self.model, self.residuals.working_weights * self.weights)
 
     @cached_property
@@ -190,7 +198,7 @@ class Tested:
 
     @cached_property
     def leverage(self) -> Array:
-        return np.minimum(np.einsum("ji,ji->i", self.basis, self.basis), 1)
+        return np.asarray(np.minimum(np.einsum("ji,ji->i", self.basis, self.basis), 1))
 
     @property
     def df_residual(self) -> int:

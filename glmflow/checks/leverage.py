@@ -40,7 +40,7 @@ def orthonormal(columns: Array) -> Array:
 
 
 def leverage(model: FittedModel, weights: Array) -> Array:
-    """The diagonal of the weighted hat matrix of the mean's fixed effects and smooths.
+    """The diagonal of the weighted hat matrix of a model without random effects.
 
     Pregibon (1981), Annals of Statistics 9, 705-724.
     """

@@ -32,7 +32,16 @@ def more_scatter(fit: Fit) -> str:
 
 
 def less_scatter(fit: Fit) -> str:
+    if fit.is_mixed or fit.family.parts:
+        return ""
     return "family: quasipoisson" if fit.residuals.is_count else "family: quasibinomial"
+
+
+def firth(fit: Fit) -> str:
+    """Firth's penalty keeps estimates finite, and takes off their bias in small samples."""
+    spec, problem = fit.model.candidate.spec, fit.model.problem
+    applies = spec.family == "binomial" and spec.method == "ml" and problem.plain and not problem.penalised
+    return "method: firth" if applies else ""
 
 
 def other_shape(fit: Fit) -> str:
@@ -77,24 +86,47 @@ def varying_spread(fit: Fit, name: str | None) -> str:
     if not fit.family.parameters or fit.family.has_thresholds:
         return more_scatter(fit)
     names = [name] if name else list(fit.predictors)[:4]
-    return f"dispersion: ~ {' + '.join(map(quote_name, names))}" if names else ""
+    return setting("dispersion", f"~ {' + '.join(map(quote_name, names))}") if names else ""
 
 
 def curved(fit: Fit, name: str, distinct: int) -> str:
     """The formula with a parabola in `name`, or with a smooth where that is not there to be replaced."""
     candidate, variable = fit.model.candidate, Name(name)
-    right = _replaced(candidate.right, variable, Call("poly", (variable, Number(2))))
+    right = candidate.right
+    for straight in (variable, Call("scale", (variable,))):
+        right = _replaced(right, straight, Call("poly", (variable, Number(2))))
     uses = [other for other in candidate.variables if variable in names_in(other)]
     if right != candidate.right and len(uses) == 1:
-        return f"formula: {deparse(candidate.left)} ~ {deparse(right)}"
+        return _formula(f"{deparse(candidate.left)} ~ {deparse(right)}")
     if any(variable in names_in(smooth) for smooth in candidate.terms.smooths):
         return ""
     return with_term(fit, f"{'s' if distinct >= FEWEST_FOR_SMOOTH else 'factor'}({quote_name(name)})")
 
 
+def without_term(fit: Fit, term: Expression) -> str:
+    left, right = fit.model.candidate.left, fit.model.candidate.right
+    if isinstance(right, Call) and right.function == "+" and term in right.arguments:
+        rest = " + ".join(deparse(part) for part in right.arguments if part != term)
+        return _formula(f"{deparse(left)} ~ {rest}")
+    return _formula(f"{fit.model.candidate.formula} - {deparse(term)}")
+
+
+def setting(key: str, text: str) -> str:
+    """A line of YAML, quoted where a name in backticks would otherwise upset it."""
+    return f"{key}: {quoted(text) if text.startswith('`') or ': ' in text or ' #' in text else text}"
+
+
+def quoted(text: str) -> str:
+    return "'{}'".format(text.replace("'", "''"))
+
+
+def _formula(text: str) -> str:
+    return setting("formula", text)
+
+
 def with_term(fit: Fit, term: str) -> str:
     formula = fit.model.candidate.formula
-    return "" if term in formula else f"formula: {formula} + {term}"
+    return "" if term in formula else _formula(f"{formula} + {term}")
 
 
 def _replaced(node: Expression, old: Expression, new: Expression) -> Expression:

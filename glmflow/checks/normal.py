@@ -32,7 +32,7 @@ def breusch_pagan(fit: Fit, patterns: list[Pattern]) -> Finding:
     statistic = tested.n * share
     p_value = float(chdtrc(len(basis), statistic))
     if (verdict := judge(p_value, share, 0.005, 0.03)) == Verdict.OK:
-        return passed(statistic, p_value, "The variance does not change with the predictors.")
+        return passed(statistic, p_value, "No sign that it changes with the predictors.")
     meaning = "The variance changes with the predictors, so some limits are too narrow and others too wide."
     return Finding(statistic, p_value, verdict, meaning, mends.varying_spread(fit, spread_follows(patterns)))
 
@@ -47,7 +47,7 @@ def shapiro_wilk(fit: Fit) -> Finding:
     rows = some_rows(fit.tested.n, MOST_VALUES, fit.rng("shapiro_wilk"))
     w, p_value = shapiro_wilk_test(fit.tested.residuals.standardised[rows])
     if (verdict := judge(p_value, 1 - w, 0.005, 0.05)) == Verdict.OK:
-        return passed(w, p_value, "The residuals are close to normal.")
+        return passed(w, p_value, "No sign of skew or heavy tails.")
     if fit.model.block.method == "robust":
         return Finding(w, p_value, meaning="The residuals are not normal, which a robust fit does not need.")
     meaning = "The residuals are not normal, so limits for single rows mislead, and the ranking may too."

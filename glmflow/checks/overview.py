@@ -17,12 +17,12 @@ MOST_RESPONSES = 2
 MOST_PREDICTORS = 12
 MOST_CORRELATED = 20
 MOST_BARS = 40
-MOST_ROOTOGRAMS = 4
+MOST_ROOTOGRAMS = 3
 MOST_MISSING = 20
 STRETCHES = 100
 RESAMPLES = 100
 RESAMPLED_CELLS = 100_000
-LEVELS_NAMED = 4
+LEVELS_NAMED = 3
 
 
 def variables(study: Study) -> pd.DataFrame:
@@ -49,8 +49,9 @@ def _blank(missing: int) -> dict[str, Any]:
 def _levels(factor: Factor) -> dict[str, Any]:
     missing, *counts = np.bincount(factor.codes + 1, minlength=len(factor.levels) + 1).tolist()
     used = np.flatnonzero(counts)
-    words = ", ".join(f"{factor.levels[j]} ({counts[j]:,})" for j in used[:LEVELS_NAMED])
-    words += f" and {len(used) - LEVELS_NAMED:,} more" if len(used) > LEVELS_NAMED else ""
+    named = used[:LEVELS_NAMED] if len(used) > 2 * LEVELS_NAMED else used
+    words = ", ".join(f"{factor.levels[j]} ({counts[j]:,})" for j in named)
+    words += f" and {len(used) - len(named):,} more" if len(used) > len(named) else ""
     return _blank(missing) | {"values": words, "levels": float(len(used))}
 
 
@@ -98,7 +99,7 @@ def _add_distribution(sheet: Sheet, fit: Fit) -> None:
     key, weights = (name, "histogram", ""), fit.model.problem.weights
     if fit.residuals.is_binary or fit.family.has_thresholds:
         levels = levels or (
-            ("0", "1") if fit.residuals.is_binary else [f"{k + 1}" for k in range(int(values.max()))]
+            ("0", "1") if fit.residuals.is_binary else tuple(f"{k + 1}" for k in range(int(values.max())))
         )
         counts = np.bincount(values.astype(np.intp) - fit.family.has_thresholds, weights, len(levels))
         sheet.add(key, "levels", np.arange(len(counts)), counts, labels=levels)
@@ -120,7 +121,7 @@ def _edges(values: Array, most: int) -> Array:
     """Even bins. Those of whole numbers each hold as many of them."""
     low, high = values.min(), values.max()
     if (values == np.round(values)).all():
-        width = np.ceil((high - low + 1) / most)
+        width = 1 if high - low < MOST_BARS else np.ceil((high - low + 1) / most)
         return np.asarray(low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1))
     return np.linspace(low, high, most + 1) if high > low else low + np.array([-0.5, 0.5])
 

@@ -57,7 +57,7 @@ def residual_pattern(fit: Fit, patterns: list[Pattern]) -> Finding:
     clear = [pattern for pattern in patterns if pattern.p_value <= least**0.5]
     found = min(clear, key=lambda one: (not one.is_curve, one.name is None, one.p_value, -one.share))
     if (verdict := judge(p_value, share, 0.002, 0.02)) == Verdict.OK:
-        return passed(share, p_value, "The residuals show no curve, and no trend in their spread.")
+        return passed(share, p_value, "No sign of a curve, or of a trend in the spread.")
     return Finding(share, p_value, verdict, *_explained(fit, found))
 
 
@@ -131,7 +131,7 @@ def _between_levels(sizes: Array, factor: Factor) -> tuple[float, float]:
     codes, centred = factor.codes[kept], sizes[kept] - sizes[kept].mean()
     counts = np.bincount(codes)
     explained = np.sum(np.bincount(codes, centred) ** 2 / np.maximum(counts, 1))
-    return _judged(explained / (centred @ centred), np.count_nonzero(counts) - 1, len(codes) - 1)
+    return _judged(explained / (centred @ centred), int(np.count_nonzero(counts)) - 1, len(codes) - 1)
 
 
 def _judged(share: float, added: int, df: int) -> tuple[float, float]:

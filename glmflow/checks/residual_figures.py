@@ -74,7 +74,7 @@ def _add_scatters(sheet: Sheet, fit: Fit, patterns: list[Pattern]) -> None:
     for variable, column in fit.predictors.items():
         if variable in chosen:
             sheet.add_scatter((name, "predictors", variable), column[tested.rows], tested.quantiles, shown)
-    about = (fit.n, tested.n, len(fit.predictors), fit.effects is not None)
+    about = (fit.n, tested.n, len(fit.predictors), fit.is_mixed)
     sheet.add((name, "about", ""), "counts", *about)
 
 

@@ -14,8 +14,7 @@ KEYS = ("model", "figure", "variable", "layer")
 NUMBERS = ("x", "y", "low", "high")
 MOST_POINTS = 600
 MOST_LEVELS = 30
-MOST_BINS = 8
-ROWS_IN_A_BIN = 20
+MOST_BINS = 12
 QUARTILES = np.array([[0.5], [0.25], [0.75]])
 
 Key = tuple[str, str, str]
@@ -44,7 +43,7 @@ class Sheet:
             places = self._add_levels(key, column)
             bins = np.nan_to_num(places, nan=-1).astype(np.intp)
         else:
-            places, bins = column, equal_bins(column, min(MOST_BINS, len(column) // ROWS_IN_A_BIN))
+            places, bins = column, equal_bins(column, min(MOST_BINS, round(len(column) ** 0.5 / 3)))
             if is_date(self._study, key[2]):
                 self.add(key, "dates", 0)
         self.add(key, "points", places[shown], values[shown])

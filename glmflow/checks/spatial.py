@@ -114,7 +114,7 @@ def moran(fit: Fit, places: Places) -> Finding:
     excess, (own, added) = statistic + 1 / (n - 1), places.skewnesses
     p_value = upper_tail(excess / np.sqrt(variance), own + added * float(np.mean(values**3)) ** 2)
     if (verdict := judge(p_value, excess, 0.002, 0.02)) == Verdict.OK:
-        return passed(statistic, p_value, "Residuals close together are no more alike than others.")
+        return passed(statistic, p_value, "No sign that near residuals are alike.")
     meaning = (
         "Residuals close together are alike, so the rows hold less information than the model assumes: "
         "limits are too narrow, and the ranking favours large models."

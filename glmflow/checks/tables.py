@@ -1,6 +1,7 @@
 """The `checks` and `observations` tables, and what the figures of residuals and data are drawn from."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from glmflow.checks.fit import Fit
 from glmflow.checks.overview import add_data_figures, variables
 from glmflow.checks.pattern import Pattern, patterns_in, residual_pattern
 from glmflow.checks.residual_figures import add_residual_figures
+from glmflow.checks.shapiro import MOST_VALUES
 from glmflow.checks.sheet import Sheet
 from glmflow.checks.spatial import Places, moran
 from glmflow.checks.temporal import Series, autocorrelation, series_of
@@ -43,24 +45,32 @@ def findings(
     fit: Fit, patterns: list[Pattern], places: Places | None, series: Series | None
 ) -> Iterator[tuple[str, Finding]]:
     own, has_trials = fit.residuals, fit.family.weights_are == "trials"
-    yield "uniformity", distribution.uniformity(fit)
+    rows = (fit.tested.n, fit.n, "rows")
+    yield "uniformity", _among(distribution.uniformity(fit), *rows)
     if own.is_count or (has_trials and not own.is_binary):
-        yield "dispersion", distribution.dispersion(fit)
+        yield "dispersion", _among(distribution.dispersion(fit), *rows)
     if own.is_count:
-        yield "zero_inflation", distribution.zero_inflation(fit)
+        yield "zero_inflation", _among(distribution.zero_inflation(fit), *rows)
     yield "outliers", distribution.outliers(fit)
-    yield "residual_pattern", residual_pattern(fit, patterns)
+    yield "residual_pattern", _among(residual_pattern(fit, patterns), *rows)
     if own.normal_values is not None:
-        yield "breusch_pagan", normal.breusch_pagan(fit, patterns)
-        yield "shapiro_wilk", normal.shapiro_wilk(fit)
+        yield "breusch_pagan", _among(normal.breusch_pagan(fit, patterns), *rows)
+        yield "shapiro_wilk", _among(normal.shapiro_wilk(fit), min(fit.tested.n, MOST_VALUES), fit.n, "rows")
     if places is not None:
-        yield "moran", moran(fit, places)
+        yield "moran", _among(moran(fit, places), len(places), places.total, "places")
     if series is not None:
         yield "autocorrelation", autocorrelation(fit, series)
     if has_trials or fit.model.fit.endings[0] == Ending.SEPARATED:
         yield "separation", design.separation(fit)
     yield "sample_size", design.sample_size(fit)
     yield from (("vif", finding) for finding in design.vif(fit))
+
+
+def _among(finding: Finding, used: int, total: int, unit: str) -> Finding:
+    """Say so where a test used a sample."""
+    if used == total or np.isnan(finding.p_value):
+        return finding
+    return replace(finding, meaning=f"{finding.meaning} Tested in a random {used:,} of the {total:,} {unit}.")
 
 
 def _checks(rows: list[tuple[str, str, Finding]]) -> pd.DataFrame:

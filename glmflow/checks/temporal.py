@@ -83,7 +83,7 @@ def autocorrelation(fit: Fit, series: Series) -> Finding:
     p_value = upper_tail(excess / spread, float(cubes.mean() ** 2 / np.sqrt(pairs)))
     within = f" within each `{series.within}`" if series.within else ""
     if (verdict := judge(p_value, excess, 0.05, 0.25)) == Verdict.OK:
-        return passed(statistic, p_value, f"Each residual says little of the next{within}.")
+        return passed(statistic, p_value, f"No sign that successive residuals are alike{within}.")
     meaning = (
         f"Each residual resembles the one before{within} (correlation {excess:.2f}), so the rows hold less "
         "information than the model assumes: limits are too narrow, and the ranking favours large models."

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.layers import Figures, Layers, scatter
+from glmflow.report.figures.layers import Figures, Layers, scatters
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 
@@ -21,9 +21,8 @@ def data_figures(source: Source, figures: Figures) -> Iterator[Figure | None]:
     responses = [name for name, figure in figures if figure == "histogram"]
     for response in responses:
         yield _distribution(source, figures, response)
-    yield _rootograms(source, figures)
     for response in responses:
-        yield _relations(source, figures, response, int(counts.x[0]), int(counts.low[0]))
+        yield from _relations(source, figures, response, int(counts.x[0]), int(counts.low[0]))
     if ("", "correlations") in figures:
         yield _correlations(
             source, figures["", "correlations"][""], counts.y[0] if counts.y[0] < counts.x[0] else 0
@@ -57,13 +56,19 @@ def _distribution(source: Source, figures: Figures, response: str) -> Figure | N
     caption = "The distribution of the response."
     if (response, "moments") in figures:
         caption += _cullen_frey(chart, figures[response, "moments"][""])
+    caption += _rootograms(chart, source, figures, response)
     return source.figure(f"distribution-{response}", chart, caption)
 
 
 def _cullen_frey(chart: Chart, layers: Layers) -> str:
     seen, resampled = layers["observed"], layers.get("resampled")
     right, top = max(4.5, 1.3 * seen.x[0]), max(10, 1.3 * seen.y[0])
-    axes = Axis("Skewness squared", limits=(-0.04 * right, right)), Axis("Kurtosis", limits=(1, top))
+    step = float(f"{right / 4:.0e}")
+    ticks = {step * k: f"{step * k:g}" for k in range(int(right / step) + 1)}
+    axes = (
+        Axis("Skewness squared", limits=(-0.25 * right, right), ticks=ticks),
+        Axis("Kurtosis", limits=(1, top)),
+    )
     panel = chart.panel(*axes, "Cullen-Frey plot")
     ends = np.array([0, right])
     panel.band(ends, 1 + ends, 3 + 1.5 * ends, colours.LIGHT_GREY, 0.35, fit=False)
@@ -76,45 +81,48 @@ def _cullen_frey(chart: Chart, layers: Layers) -> str:
     x, y = np.transpose(list(LANDMARKS.values()))
     panel.points(x, y, colours.INK, 5, 1)
     panel.points(seen.x, seen.y, colours.BLUE, 10, 1)
-    panel.labels(seen.x, seen.y, ["these data"], colours.BLUE)
-    panel.labels(x, y, list(LANDMARKS))
-    spread = ", with resamples of it as small dots," if resampled is not None else ""
+    for name, (skew, peak) in LANDMARKS.items():
+        if not skew:
+            panel.text(-0.03 * right, peak, name, colours.DARK_GREY, "end")
+        elif right < 3 * skew:
+            panel.text(skew + 0.1 * right, peak - 0.17 * top, name, colours.DARK_GREY, "end")
+    spread = "; small dots are resamples" if resampled is not None else ""
     return (
-        f" The Cullen-Frey plot sets its shape{spread} among the gamma (solid line), lognormal (dashed) and "
-        "beta (shaded) distributions. It ignores the predictors, so it can only hint at a family."
+        f" The Cullen-Frey plot sets its shape (the blue dot{spread}) among the gamma (solid line), "
+        "lognormal (dashed) and beta (shaded) distributions. It ignores the predictors, so it can only hint "
+        "at a family."
     )
 
 
-def _rootograms(source: Source, figures: Figures) -> Figure | None:
-    chart = Chart(columns=2)
-    for model, panels in ((name, own) for (name, figure), own in figures.items() if figure == "rootogram"):
-        for response, layers in panels.items():
-            bars = layers["bars"]
-            width, expected = bars.x[1], np.sqrt(bars.low)
-            at = np.where(bars.x > 0, bars.x - (width - 1) / 2, (1 - width) / 2)
-            panel = chart.panel(Axis(source.label(response), whole=True), "Square root of rows", model)
-            panel.bars(at, expected - np.sqrt(bars.y), colours.LIGHT_GREY, 0.88 * width, expected)
-            panel.rule(y=0, colour=colours.INK, dashed=False)
-            panel.line(at, expected, source.colour(model))
-    caption = (
-        "Rootograms. The line is how often the model expects each count, and each bar hangs from it by how "
-        "often that count was seen. In a sound model the bars end near zero; one that hangs below was seen "
-        "too often. The first bar is the zeros, and the top 1% of counts is left out."
+def _rootograms(chart: Chart, source: Source, figures: Figures, response: str) -> str:
+    models = [model for (model, figure), own in figures.items() if figure == "rootogram" and response in own]
+    for model in models:
+        bars = figures[model, "rootogram"][response]["bars"]
+        width, expected = bars.x[1], np.sqrt(bars.low)
+        at = bars.x - (width - 1) / 2
+        across = Axis(source.label(response), whole=True)
+        panel = chart.panel(across, "Square root of rows", f"Rootogram of {model}")
+        panel.bars(at, expected - np.sqrt(bars.y), colours.LIGHT_GREY, 0.88 * width, expected)
+        panel.rule(y=0, colour=colours.INK, dashed=False)
+        panel.line(at, expected, source.colour(model))
+    return bool(models) * (
+        " In a rootogram, the line is how often the model expects each count, and each bar hangs from it by "
+        "how often that count was seen. In a sound model the bars end near zero; one that hangs below was "
+        "seen too often. The first bar is the zeros, and the top 1% of counts is left out."
     )
-    return source.figure("rootogram", chart, caption)
 
 
-def _relations(source: Source, figures: Figures, response: str, rows: int, predictors: int) -> Figure | None:
+def _relations(
+    source: Source, figures: Figures, response: str, rows: int, predictors: int
+) -> Iterator[Figure | None]:
     panels, histogram = figures.get((response, "relations"), {}), figures[response, "histogram"][""]
-    chart, ticks = Chart(columns=2 if len(panels) in (1, 2, 4) else 3), None
+    ticks = None
     if "levels" in histogram and panels:
         first = (
             0 if len(histogram["levels"].x) == 2 and next(iter(panels.values()))["points"].y.min() < 1 else 1
         )
         ticks = {float(place): label for place, label in enumerate(histogram["levels"].labels, first)}
     values = Axis(_response_label(source, figures, response), ticks=ticks)
-    for variable, layers in panels.items():
-        scatter(chart, layers, source.label(variable), values, colours.BLUE)
     trends = [layers["trend"] for layers in panels.values() if "trend" in layers]
     caption = "The response against each predictor, with no allowance for the others."
     if trends:
@@ -123,7 +131,8 @@ def _relations(source: Source, figures: Figures, response: str, rows: int, predi
         caption += f" The first {len(panels)} of {numbers.count(predictors)} predictors are shown."
     if any(len(layers["points"].x) < rows for layers in panels.values()):
         caption += " Points are a sample of the rows, with the most extreme."
-    return source.figure(f"response-{response}", chart, caption)
+    for chart in scatters(source, panels, values, colours.BLUE):
+        yield source.figure(f"response-{response}", chart, caption)
 
 
 def _correlations(source: Source, layers: Layers, sampled: float) -> Figure | None:

@@ -14,7 +14,9 @@ KEYS = ["model", "figure", "variable", "layer"]
 JITTER = 0.5
 GOLDEN = 0.618033988749895  # its multiples spread evenly, with no random numbers
 UPRIGHT_LETTERS = 26  # the names of levels that fit side by side under a panel
-LEVEL_HEIGHT = 14
+LEVEL_HEIGHT = 16
+FEW_LEVELS = 10
+SHORT_NAME = 14
 
 
 class Layer(NamedTuple):
@@ -46,6 +48,24 @@ def read_figures(source: Source) -> Figures:
     return figures
 
 
+def scatters(
+    source: Source, panels: dict[str, Layers], values: Axis, colour: str, guides: Sequence[float] = ()
+) -> list[Chart]:
+    """A grid with a panel for each variable. One with many or long levels gets a wide chart to itself."""
+    narrow = [name for name, layers in panels.items() if not _needs_room(layers)]
+    charts = [Chart(columns=2 if len(narrow) in (1, 2, 4) else 3)]
+    for name, layers in panels.items():
+        if name not in narrow:
+            charts.append(Chart(columns=1))
+        scatter(charts[0 if name in narrow else -1], layers, source.label(name), values, colour, guides)
+    return [chart for chart in charts if chart.panels]
+
+
+def _needs_room(layers: Layers) -> bool:
+    labels = layers["levels"].labels if "levels" in layers else [""]
+    return len(labels) > FEW_LEVELS or (len(labels) > 3 and max(map(len, labels)) > SHORT_NAME)
+
+
 def scatter(
     chart: Chart, layers: Layers, across: object, values: Axis, colour: str, guides: Sequence[float] = ()
 ) -> Panel:
@@ -74,7 +94,7 @@ def _by_level(
     places = points.x + JITTER * (np.arange(len(points.x)) * GOLDEN % 1 - 0.5)
     lying = count * (1 + max(map(len, levels.labels))) > UPRIGHT_LETTERS
     if lying:
-        height = LEVEL_HEIGHT * count if count > 10 else None
+        height = LEVEL_HEIGHT * count if count > FEW_LEVELS else None
         panel = chart.panel(values, Axis(name, levels=levels.labels), height=height)
         panel.points(points.y, places)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.layers import Figures, Layers, scatter
+from glmflow.report.figures.layers import Figures, Layers, scatter, scatters
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 
@@ -36,7 +36,7 @@ def residual_figures(source: Source, figures: Figures, model: str) -> Iterator[F
     if counts.x[0] > len(own["fitted"][""]["points"].x):
         captions.append("Points are a sample of the rows, with the most extreme.")
     yield source.figure(f"residuals-{model}", chart, " ".join(captions))
-    yield _predictors(source, model, own.get("predictors", {}), int(counts.low[0]))
+    yield from _predictors(source, model, own.get("predictors", {}), int(counts.low[0]))
 
     chart, captions = Chart(columns=2), []
     if "binned" in own:
@@ -82,14 +82,12 @@ def _influence(chart: Chart, layers: Layers) -> str:
     return f"A row with a Cook's distance above 1 sways the estimates on its own: see {', '.join(strong)}."
 
 
-def _predictors(source: Source, model: str, panels: dict[str, Layers], total: int) -> Figure | None:
-    chart = Chart(columns=3 if len(panels) in (3, 5, 6) or len(panels) > 6 else 2)
-    for variable, layers in panels.items():
-        scatter(chart, layers, source.label(variable), RESIDUAL, source.colour(model), QUARTILES)
-    caption = "Residuals against each predictor. In a sound model their quartiles stay near the dashed lines."
+def _predictors(source: Source, model: str, panels: dict[str, Layers], total: int) -> Iterator[Figure | None]:
+    caption = "Residuals against predictors. In a sound model their quartiles stay near the dashed lines."
     if total > len(panels):
-        caption += f" These {len(panels)} of {numbers.count(total)} predictors show the clearest patterns."
-    return source.figure(f"residuals-by-predictor-{model}", chart, caption)
+        caption += f" The {len(panels)} of {numbers.count(total)} with the clearest patterns are shown."
+    for chart in scatters(source, panels, RESIDUAL, source.colour(model), QUARTILES):
+        yield source.figure(f"residuals-by-predictor-{model}", chart, caption)
 
 
 def _binned(chart: Chart, layers: Layers, colour: str) -> str:

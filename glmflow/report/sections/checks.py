@@ -31,7 +31,7 @@ CHECKS = {
     "vif": ("collinearity", "GVIF"),
 }
 # Causes before their symptoms: wrong scatter or a missed curve also upsets the shape and the tails.
-URGENCY = ("separation", "dispersion", "residual_pattern", "zero_inflation", "breusch_pagan", "shapiro_wilk")
+URGENCY = ("separation", "dispersion", "zero_inflation", "residual_pattern", "breusch_pagan", "shapiro_wilk")
 MOST_DRAWN = 6
 MOST_WARNED = 3
 MOST_TERMS = 8
@@ -125,7 +125,7 @@ def methods(source: Source) -> Iterator[Text]:
             for (name, kind), own in read_figures(source).items()
             if name and kind == "about"
         ]
-        pattern = "We inspected randomised quantile residuals ({dunn}) of {models}"
+        pattern = "We computed randomised quantile residuals ({dunn}) for {models}"
         pattern += ", given one draw of any random effects ({draw})" * any(one.high[0] for one in counts)
         pattern += ", and tested the residuals for {tests}"
         pattern += ", in a random sample of the rows." if any(one.y[0] < one.x[0] for one in counts) else "."

@@ -1,0 +1,18 @@
+"""A seeded slice of benchmarks/check_rates.py."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+RATES = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "check_rates.py"))
+
+
+def test_about_one_sound_report_in_ten_at_most_is_flagged():
+    reports = [RATES["flagged"](one, one.sizes[0], seed) for one in RATES["SOUND"] for seed in (1, 2, 3)]
+    assert sum(map(bool, reports)) <= len(reports) / 10
+
+
+@pytest.mark.parametrize("scenario", RATES["MISFIT"], ids=lambda scenario: scenario.name)
+def test_a_plain_misfit_is_caught(scenario):
+    assert scenario.caught_by in RATES["flagged"](scenario, scenario.sizes[0], seed=1)
