@@ -171,7 +171,7 @@ def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], withi
     positive = {expression: reason for one in candidates for expression, reason in one.positive.items()}
     folds = spec.validation and spec.validation.cross_validation
     held_out = folds.group if folds else None
-    carried = {
+    carried: dict[tuple[str, str], list[str | None]] = {
         ("data", "id"): [spec.data.id],
         ("data", "time"): [spec.data.time],
         ("data", "coordinates"): [*spec.data.coordinates],

@@ -57,7 +57,10 @@ class Sample:
             return None
         whole = self.dataset.frame([new], (), len(self.frame))
         missing = whole.rows[Evaluator(whole).missing(Name(new))]
-        if len(missing) and any(np.isin(missing, one.rows).any() for one in (self.frame, *self.dropped)):
+        if (
+            len(missing)
+            and np.isin(missing, np.concatenate([self.frame.rows, *(one.rows for one in self.dropped)])).any()
+        ):
             return None
         own = (
             whole

@@ -8,6 +8,7 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.thresholds import centred_on_thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,11 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
         working = replace(predictor, columns=columns, first=int(used[: predictor.first].sum()))
         to_original[working.slots, working.slots] = change
         predictors.append(working)
+    if (
+        problem.likelihood.family.has_thresholds
+        and free[problem.predictors[0].slots.stop : problem.fixed_size].all()
+    ):
+        predictors[0], to_original = centred_on_thresholds(predictors[0], to_original)
     return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
 
 

@@ -47,11 +47,12 @@ class Cross:
             meet = _meeting(a, b)
             self._pairs = np.nonzero(np.triu(meet) if a is b else meet)
             self.width = len(self._pairs[0]) + 1
-            self._position = np.full(meet.shape, self.width - 1)
+            self._position: Index = np.full(meet.shape, self.width - 1)
             self._position[self._pairs] = np.arange(self.width - 1)
             self._keeps_all = self.width * a.shape[1] <= PRODUCT_CELLS
             i, j = self._pairs
-            edges = np.flatnonzero(np.r_[True, (np.diff(i) != 0) | (np.diff(j) != 1), True]) if len(i) else []
+            follows = (np.diff(i, prepend=-1) == 0) & (np.diff(j, prepend=-2) == 1)
+            edges = [*np.flatnonzero(~follows).tolist(), len(i)]
             self._runs = [(i[at], j[at], j[end - 1] + 1, at) for at, end in pairwise(edges)]
             if a is b:
                 self._position.T[self._pairs] = np.arange(self.width - 1)
@@ -74,7 +75,7 @@ class Cross:
         products = spare if spare is not None and spare.shape[1] == count else np.zeros((self.width, count))
         for i, first, stop, at in self._runs:
             np.multiply(self.a[i, rows], self.b[first:stop, rows], out=products[at : at + stop - first])
-        return products
+        return np.asarray(products)
 
     def unpack(self, packed: Array) -> Array:
         """(a, b, members)."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Mask
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.base import Glm
@@ -126,7 +126,7 @@ def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, 
     centre = np.where(known, np.floor(centre) if whole else centre, 0)
     target = np.array([[1 - confidence], [1 + confidence]]) / 2
 
-    def reaches(values: Array) -> Array:
+    def reaches(values: Array) -> Mask:
         """Whether the mixture's CDF has reached the target. Values outside the support lie past its ends."""
         inside = family.support.holds(values) & (True if y.trials is None else values <= y.trials)
         below = weights @ family.cdf(y.with_values(np.where(inside, values, centre)[:, None]), *s)
@@ -146,7 +146,7 @@ def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, 
 
 
 def _bracket(
-    reaches: Callable[[Array], Array], centre: Array, step: Array, known: Array
+    reaches: Callable[[Array], Mask], centre: Array, step: Array, known: Mask
 ) -> tuple[Array, Array]:
     low, high = np.tile(centre - step, (2, 1)), np.tile(centre + step, (2, 1))
     for _ in range(MOST_DOUBLINGS):

@@ -180,10 +180,10 @@ def importance_table(stack: Stack, pooled: Pooled) -> pd.DataFrame:
     weights = np.exp(pooled.log_weights)
     for index, members, _, positions in stack.rows(pooled.numbers):
         own = stack.comparison.blocks[index].members
-        for term, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
+        for known, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
             at, totals = (
                 positions[held],
-                sums.setdefault(term.key, (term.label, np.zeros((2, len(pooled.cases)))))[1],
+                sums.setdefault(known.key, (known.label, np.zeros((2, len(pooled.cases)))))[1],
             )
             totals += [pooled.total(at, weights[at]), pooled.total(at)]
     weight, count = np.reshape(

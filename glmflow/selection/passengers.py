@@ -93,8 +93,8 @@ class _Lookup:
 
     def encode(self, present: Mask) -> np.ndarray:
         codes = np.zeros(len(present), np.uint64)
-        for weight, held in zip(self.weights, present.T, strict=True):
-            codes += weight * held
+        for j, held in enumerate(present.T):
+            codes += self.weights[j] * held
         return codes
 
     def find(self, codes: np.ndarray) -> Index:
