@@ -30,6 +30,7 @@ class Labels:
     words: Mapping[str, str]
     variables: Collection[str]
     coefficients: Collection[str]
+    numeric: Collection[str] = ()  # the variables that are known to have no levels
 
     def of(self, name: str) -> str | Term:
         if whole := self.words.get(name):
@@ -52,7 +53,7 @@ class Labels:
         found: list[tuple[str, str]] = []
         for piece in split_outside(name, ":"):
             starts = [v for v in self.variables if piece.startswith(v)] if name in self.coefficients else []
-            if starts:
+            if starts := [v for v in starts if v == piece or v not in self.numeric]:
                 variable = max(starts, key=len)
                 found.append((variable, piece[len(variable) :]))
             elif found and found[-1][1]:  # the level has a colon of its own

@@ -26,10 +26,6 @@ class RankedSet:
     ranked: pd.DataFrame
 
     @property
-    def criterion_column(self) -> str:
-        return self.criterion
-
-    @property
     def delta_name(self) -> str:
         return f"Δ{self.criterion}"
 

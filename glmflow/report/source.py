@@ -80,7 +80,9 @@ class Source:
         for formula in {model[key] for model in self.models.values() for key in PARTS if model[key]}:
             variables.update(map(deparse, terms_of(formula).variables))
         coefficients = set(self.summary.tables["coefficients"]["term"].unique())
-        return Labels(self.spec.report.labels, variables, coefficients)
+        kinds = self.summary.tables["selection"].dtypes
+        numeric = {term for term in terms if kinds[term] == "float64"}
+        return Labels(self.spec.report.labels, variables, coefficients, numeric)
 
     def label(self, name: str) -> str | Term:
         """A column, term or coefficient in the words of `report.labels`, or else its name."""

@@ -7,7 +7,7 @@
   const ids = all("[id]").map(node => node.id);
   faults.push(...ids.filter((id, place) => ids.indexOf(id) < place).map(id => `two elements are #${id}`));
   const links = all("a").map(link => link.getAttribute("href"));
-  faults.push(...links.filter(link => link[0] !== "#" || !ids.includes(link.slice(1))).map(link => `dead link ${link}`));
+  faults.push(...links.filter(link => link[0] === "#" && !ids.includes(link.slice(1))).map(link => `dead link ${link}`));
 
   for (const panel of all(".panels > svg")) {
     const frame = panel.getBoundingClientRect(), scale = frame.width / panel.viewBox.baseVal.width;

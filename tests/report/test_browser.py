@@ -34,7 +34,9 @@ def assert_sound(browser, report):
         page.on("request", lambda request, seen=requests: seen.append(request.url))
         page.goto(report.as_uri())
         faults = page.evaluate(FAULTS)
+        links = page.eval_on_selector_all("a:not([href^='#'])", "links => links.map(link => link.href)")
         page.close()
+        assert set(links) <= {path.as_uri() for path in report.parent.rglob("*")}
         assert requests == [report.as_uri()]
         assert faults == [], f"at {width} px"
 
@@ -48,6 +50,24 @@ def test_an_example_report(browser, spec, tmp_path):
             raise
         pytest.skip("the extra `bayes` is not installed")
     assert_sound(browser, tmp_path / "report.html")
+
+
+def test_the_page_check_sees_faults(browser):
+    page = browser.new_page(viewport={"width": 380, "height": 900})
+    words = '<text x="90" y="20">overlapping</text>' * 2
+    page.set_content(
+        f'<a href="#no">a</a><figure class="panels"><svg viewBox="0 0 99 50" width="500">{words}'
+    )
+    faults = " ".join(page.evaluate(FAULTS))
+    assert all(fault in faults for fault in ("px wide", "dead link", "is cut", "overlaps"))
+
+
+def test_the_overview_of_groups(browser, dataset, tmp_path):
+    spec = {"by": "wool", "family": "negbin", "models": {"null": "breaks ~ 1", "tension": "breaks ~ tension"}}
+    glmflow.analyse(spec, dataset("warpbreaks")).save(tmp_path)
+    assert len(reports := list(tmp_path.rglob("report.html"))) == 3
+    for report in reports:
+        assert_sound(browser, report)
 
 
 def test_long_names_and_thirty_levels(browser, tmp_path):

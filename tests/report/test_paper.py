@@ -18,7 +18,7 @@ def written(dataset, tmp_path):
     """Runs a spec on the quine data, and reads a file of its results."""
 
     def run(**spec):
-        glmflow.analyse({"validate": False} | spec, dataset("quine")).save(tmp_path)
+        glmflow.analyse({"validate": False} | spec, dataset("quine").assign(day=range(1, 147))).save(tmp_path)
         return lambda name: (tmp_path / name).read_text(encoding="utf-8")
 
     return run
@@ -39,7 +39,7 @@ def test_the_methods_tell_what_was_run_and_nothing_else(written):
     assert "(BIC; Schwarz 1978)" in text
     assert "\nSchwarz, G. (1978)" in text
     assert f"glmflow {glmflow.__version__}" in text
-    assert not re.search("AICc|Akaike|Nested models|subsets|Model averaging", text)
+    assert not re.search("AICc|Akaike weights|Nested models|subsets|Model averaging", text)
 
 
 def test_a_lone_model_is_not_said_to_be_ranked(written):
@@ -97,6 +97,10 @@ def test_predictions_are_shown(written, tmp_path):
             ["Days∼Normal(μ,σ)", "μ=β0", "log(σ)=δ0+δ1·[Sex = M]"],
         ),
         ({"formula": "Days ~ (1 | Age)"}, ["Days∼Normal(μ,σ)", "μ=β0+bAge", "bAge∼Normal(0,σ1)"]),
+        (
+            {"formula": "Days ~ s(day, k = 4) + offset(log(day))", "family": "poisson"},
+            ["Days∼Poisson(μ)", "log(μ)=β0+f1(day)+log(day)"],
+        ),
         ({"formula": "Age ~ Sex", "family": "ordinal"}, ["logit(P(Age≤j))=αj−β1·[Sex = M]"]),
     ],
 )

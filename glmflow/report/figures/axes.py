@@ -22,7 +22,7 @@ Ticks = list[tuple[float, str]]
 class Axis:
     """Level k of `levels` stands at k; on a y axis the first is at the top.
 
-    `limits` are exact, and None leaves one to the data. `dates` are days since 1970. `whole` ticks only
+    `limits` bound the axis, and None leaves one to the data. `dates` are days since 1970. `whole` ticks only
     whole numbers. `ticks` gives positions and their words; an empty mapping gives no ticks.
     """
 

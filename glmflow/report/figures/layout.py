@@ -90,7 +90,14 @@ def lay_out(chart: Chart) -> Page:
     x_spans = _spans([(p.x, [m.x for m in p.marks if m.fit]) for p in chart.panels], chart.share_x)
     y_spans = _spans([(p.y, [m.y for m in p.marks if m.fit]) for p in chart.panels], chart.share_y)
     frames = [
-        _frame(Frame(panel, x, y[::-1] if len(panel.y.levels) else y), columns)
+        _frame(
+            Frame(
+                panel,
+                _eased(x, panel, panel.x),
+                _eased(y[::-1] if len(panel.y.levels) else y, panel, panel.y),
+            ),
+            columns,
+        )
         for panel, x, y in zip(chart.panels, x_spans, y_spans, strict=True)
     ]
     room = columns * PANEL_WIDTHS[columns]
@@ -116,6 +123,14 @@ def _spans(axes: list[tuple[Axis, list[Array]]], shared: bool) -> list[Span]:
         ]
         extents = [pooled] * len(axes)
     return [axis.span(own) for (axis, _), own in zip(axes, extents, strict=True)]
+
+
+def _eased(span: Span, panel: Panel, axis: Axis) -> Span:
+    """A point that lies on a given limit would be cut in half."""
+    if axis.limits == (None, None) or not any(mark.kind == "points" for mark in panel.marks):
+        return span
+    room = 0.02 * (span[1] - span[0])
+    return span[0] - room, span[1] + room
 
 
 def _near(values: Array, span: Span) -> Array:

@@ -146,7 +146,7 @@ def _random_line(source: Source, effect: RandomTerm, number: int) -> Line:
     # A slope may be a factor with several columns, so only a lone intercept is surely one number.
     spread = _sub(_symbol("Σ" if effect.effects.terms else "σ"), _number(number))
     law = _operator("∼") + _call("Normal", _number(0) + _operator(",") + spread)
-    independent = [_text("(uncorrelated)")] if len(effects) > 1 and not effect.correlated else []
+    independent = [_text(", uncorrelated")] if len(effects) > 1 and not effect.correlated else []
     return [_operator(",").join(effects), law, *independent]
 
 

@@ -252,7 +252,7 @@ def _statuses(source: Source) -> Iterator[str]:
     ]:
         yield f"Of the candidates, we left unranked {listed(lost)}."
     if apart := int((ranking["rank"].isna() & ~ranking["status"].isin(list(UNRANKED))).sum()):
-        yield f"We did not rank {counted(apart, 'fit')} without a comparable likelihood."
+        yield f"We left {counted(apart, 'fit')} unranked, for want of a comparable likelihood."
     if flawed := [f"{count(counts[status])} {what}" for status, what in FLAWS.items() if status in counts]:
         yield f"Of the fits, {listed(flawed)}."
 

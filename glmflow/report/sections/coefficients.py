@@ -29,12 +29,12 @@ def prepare(source: Source) -> Content | None:
 
 
 def methods(source: Source) -> Iterator[str]:
-    estimated = {model["method"] for model in source.models.values()} - {"bayes", "firth"}
-    if estimated and len(source.summary.tables["coefficients"]):
-        profiled = "profile_low" in source.summary.tables["coefficients"]
-        profiled = profiled and bool(source.summary.tables["coefficients"]["profile_low"].notna().any())
-        also = ", and profile-likelihood limits for the models described in detail" if profiled else ""
-        yield f"We computed {source.spec.confidence * 100:g}% Wald limits for coefficients{also}."
+    table, level = source.summary.tables["coefficients"], f"{source.spec.confidence * 100:g}%"
+    used = {source.models[name]["method"] for name in table["model"].unique()}
+    profiled = table.loc[table["profile_low"].notna(), "model"].nunique() if "profile_low" in table else 0
+    if used - {"bayes"}:
+        also = f", and profile-likelihood limits for those of {numbers.counted(profiled, 'model')}"
+        yield f"We computed {level} Wald limits for coefficients{also if profiled else ''}."
 
 
 def detailed_tables(source: Source) -> list[Table]:
@@ -80,9 +80,10 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
     model = source.models[ranked["model"]]
     bayesian, parts = model["method"] == "bayes", list(dict.fromkeys(row["part"] for row in rows))
     estimate = [row["note"] or text for row, text in zip(rows, to_error("estimate"), strict=True)]
+    limits, profiled = ([numbers.limits(row, kind) for row in rows] for kind in ("conf", "profile"))
     optional = [
-        Column(source.limits_name, [numbers.limits(row) for row in rows]),
-        Column("Profile limits", [numbers.limits(row, "profile") for row in rows]),
+        Column(source.limits_name, limits),
+        *([Column("Profile limits", profiled)] if profiled != limits else []),
         Column("SD" if bayesian else "Std. error", to_error("std_error")),
         Column(_statistic_name(rows), [numbers.fixed(row["statistic"]) for row in rows]),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
@@ -96,6 +97,8 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
     remarks = {text: any(row["note"] == note for row in rows) for note, text in NOTES.items()} | {
         "Estimates are on the scale of the response's logarithm.": ranked["family"] == "lognormal",
         "Estimates are posterior means, and the limits a credible interval.": bayesian,
+        "Profile limits use the penalised likelihood, and are the ones to report.": model["method"] == "firth"
+        and set(profiled) != {numbers.DASH},
         "Estimates are by REML; the ranking used maximum likelihood.": model["reml"],
         f"The zero part is the {model['zero_link']} of the probability of "
         f"{'a zero' if model['hurdle'] else 'an extra zero'}.": "zero" in parts,
