@@ -53,8 +53,12 @@ def mean_requests(spec: Spec, case: Case, variables: Variables) -> list[Request]
     if not spec.means:
         return []
     expressions = list(dict.fromkeys(e for block in case.comparison.blocks for e in block_expressions(block)))
+    used = variables.names_in(expressions)
+    known = {*used, *(source for name in used for source in variables.sample.dataset.sources(name))}
     faults, requests = Faults(), []
     for name, means in spec.means.items():
+        if case.comparison.refused and not {*means.vary, *means.at, *means.within} <= known:
+            continue  # the model that has the variable could not be fitted to this group
         with faults.gathering(), located(spec.place("means", name), f"means `{name}`"):
             requests.append(_request(name, means, variables, expressions, in_group="group" in case.labels))
     faults.raise_any()

@@ -177,21 +177,18 @@ class Wording:
         if row["reading"] not in ("ratio", "odds"):
             size, ends = _differences(estimate, low, high)
             return f"{size} ({self.limits} {ends})"
-        name = "odds ratio" if row["reading"] == "odds" else "rate ratio" if self.about["counts"] else "ratio"
+        name = "odds ratio" if row["reading"] == "odds" else self.about["ratio_name"]
         value, ends = _ratios(estimate, low, high)
-        size = (
-            f"{value} times as high ("
-            if estimate >= LARGEST_PERCENT
-            else f"{_percent(estimate)} ({name} {value}; "
-        )
-        return f"{size}{self.limits} {ends}{', so the direction is unclear' if low < 1 < high else ''})"
+        size = f"{value} times as high" if estimate >= LARGEST_PERCENT else _percent(estimate)
+        doubt = ", so the direction is unclear" if low < 1 < high else ""
+        return f"{size} ({name} {value}; {self.limits} {ends}{doubt})"
 
     def _greatest(self, row: Row) -> str:
         if row.get("greatest") is None or self.about["measure"] == "class":
             return ""
         points = numbers.significant(abs(row["greatest"]) * 100, 2)
         what = "proportion" if row["part"] == "mean" and self.about["measure"] == "mean" else "probability"
-        return f" That is at most {points} percentage points of {what}, which is reached near 50%."
+        return f" In {what}, that is at most {points} percentage points, reached where it is near 50%."
 
     def _values(self, rows: list[Row]) -> Statement:
         """Where no one number holds throughout, the values themselves."""

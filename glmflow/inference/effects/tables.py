@@ -71,6 +71,7 @@ def _about(predictors: Predictors) -> Rows:
     if isinstance(left, Call) and left.function == "cbind":
         response = deparse(left.arguments[0])
     reading = subjects_of(model, predictors.grid.at({}, model))[0].reading
+    counts = family.support.measure == "probability"
     exposures = (predictors.variables[name] for name in predictors.exposures)
     return {
         "response": transform.column if is_undone and transform else response,
@@ -80,7 +81,7 @@ def _about(predictors: Predictors) -> Rows:
         else "",
         "zero_kind": model.candidate.zero_kind or "",
         "truncated": bool(getattr(family, "truncates", False)),
-        "counts": family.support.measure == "probability",
+        "ratio_name": "risk ratio" if family.weights_are == "trials" else "rate ratio" if counts else "ratio",
         "mixed": bool(model.problem.random),
         "method": model.block.method,
         "several": len(predictors.groups()) > 1,

@@ -214,9 +214,7 @@ def _terms(source: Source, model: str) -> Table | None:
     notes: list[object] = ["Each is tested with the others kept; one inside an interaction is not tested."]
     if any(row["model"] == model for row in _rows(source.summary.details, "unprofiled")):
         spared = "these are Wald tests, and there are" if rows[0]["test"] == "Wald" else "there are"
-        pattern = (
-            "To keep the run quick, {spared} no profile limits. For the full refits, name it under {key}."
-        )
+        pattern = "To save time, {spared} no profile limits. For the refits, name the model under {key}."
         notes.append(say(pattern, spared=spared, key=Name("report.detail")))
     notes += first_of(MOST_TERMS, len(every), "terms.csv")
     return Table(f"Tests of the terms of {model}", columns, notes)
@@ -238,14 +236,14 @@ def _measures(fits: list[Row]) -> Table | None:
         Column(MEASURES[name][0], [numbers.fixed(row.get(name), 3) for row in fits]) for name in shown
     ]
     notes = [MEASURES[name][1] for name in shown if MEASURES[name][1]]
-    notes.append("All are measured on the rows fitted, so they flatter larger models: do not choose by them.")
+    notes.append("All are measured on the rows fitted, so they flatter larger models.")
     return Table("Variation accounted for", columns, notes)
 
 
 def _roc(source: Source, fits: list[Row]) -> object:
     areas = {row["model"]: numbers.fixed(row["auc"], 3) for row in fits if row.get("auc") is not None}
     curves = {name: curve for name in list(areas)[:MOST_CURVES] if (curve := _arrays(source, "roc", name))}
-    caption = "ROC curves in the rows fitted. A model that tells successes from failures bends towards the top left."
+    caption = "ROC curves in the rows fitted. A model that sorts them well bends towards the top left."
     return source.figure("roc", roc_chart(source, curves, areas), caption) if curves else None
 
 
