@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.design import INTERCEPT
 from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Fits
+from glmflow.engine.mixed.layer import is_normal
 from glmflow.engine.mixed.structure import border_size, is_nested
 from glmflow.engine.problem import Problem, RandomEffect
 from glmflow.errors import refusal
-from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 from glmflow.language.coding import full_codings, term_columns
@@ -77,7 +77,7 @@ def _part(term: RandomTerm, evaluator: Evaluator) -> RandomPart:
     names, columns = _columns(term, evaluator)
     if len(names) > MOST_EFFECTS:
         raise refusal(
-            f"each level of `{label}` would have {len(names)} random effects, and the limit is {MOST_EFFECTS}.",
+            f"each level of `{label}` would have {len(names)} random effects; the limit is {MOST_EFFECTS}.",
             f"For a factor f, `(1 | {label}/f)` lets its levels vary with one variance.",
             excerpt=excerpt,
         )
@@ -138,30 +138,14 @@ def _refuse_repeat(first: RandomPart, second: RandomPart) -> None:
         )
 
 
-def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: Response, reml: bool) -> None:
-    """Refuse what the family and the link rule out."""
-    if not parts:
-        return
+def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: Response, *_: bool) -> None:
+    """Refuse an intercept for each row where the family's own scatter would do just the same."""
     family = likelihood.family
-    normal = isinstance(family, Glm) and family.least_squares_target(y) is not None
-    normal = normal and likelihood.link.name == "identity"
-    if family.quasi:
-        raise refusal(
-            f"the {family.name} family has no likelihood, so it cannot take random effects.",
-            "For extra scatter, use `negbin` for counts or `betabinomial` for proportions.",
-        )
-    if reml and not normal:
-        raise refusal(
-            "`reml` is for gaussian and lognormal models with the identity link and no zero part.",
-            "Remove `reml` from this model.",
-        )
-    one_trial = family.weights_are == "trials" and bool(np.all(y.size == 1))
-    absorbed = (
-        (normal and (y.precision is None or np.ptp(y.precision) == 0)) or one_trial or family.has_thresholds
-    )
     for part in parts:
-        ones = np.ones((1, len(y)))
-        if absorbed and len(part.levels) == len(y) and any(_spans(own, ones) for own in part.bundles):
+        if len(part.levels) < len(y) or not any(_spans(own, np.ones((1, len(y)))) for own in part.bundles):
+            continue
+        normal = is_normal(likelihood, y) and (y.precision is None or np.ptp(y.precision) == 0)
+        if normal or family.has_thresholds or (family.weights_are == "trials" and np.all(y.size == 1)):
             raise refusal(
                 f"every row has its own level of `{part.group}`, so the variance between groups cannot be "
                 f"told from the {family.name} family's own scatter.",
@@ -232,12 +216,12 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
             notes.append(_singular_note(part, factor))
     few = {part.group: len(part.levels) for part in parts if len(part.levels) < FEW_LEVELS}
     return notes + [
-        f"`{group}` has only {count} levels, so its variance is poorly known; consider it as a fixed effect."
+        f"`{group}` has only {count} levels, so its variance is poorly known: try it as a fixed effect."
         for group, count in few.items()
     ]
 
 
-def singular_terms(problem: Problem, fits: Fits) -> Array:
+def singular_terms(problem: Problem, fits: Fits) -> Mask:
     """(members, any): which diagonal entries of the random effects' factors are zero."""
     diagonals = [
         np.einsum("mii->mi", effect.factor(fits.coefficients[:, slots]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.conclude import _design_gram, split_limits
+from glmflow.engine.conclude import design_gram, split_limits
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.mixed.covariance import effects_root, joint_root, mean_root
 from glmflow.engine.mixed.curvature import made_definite
@@ -63,7 +63,7 @@ def _limits(layer: Layer, masks: Mask, track: Track) -> Array:
         own = masks[doubtful, fixed]
         information = made_definite(track.curvature[doubtful, fixed, fixed], own)[0]
         least = np.full(len(own), VANISHED * layer.scale)
-        limits[doubtful, fixed, fixed] = split_limits(_design_gram(layer.problem), information, own, least)[1]
+        limits[doubtful, fixed, fixed] = split_limits(design_gram(layer.problem), information, own, least)[1]
     return limits
 
 

@@ -15,6 +15,7 @@ from glmflow.engine.mixed.layer import Joint, Term
 from glmflow.engine.mixed.peak import Peak
 
 RIDGE = 1e-7  # a variance that the data say nothing of still gets a finite step
+ROUNDING = 1e-10  # so that the gradient's rounding error moves nothing that is at its limit
 HALF = np.sqrt(0.5)
 
 
@@ -46,6 +47,7 @@ def outer_curvature(joint: Joint, peak: Peak, by_factor: Sequence[Array]) -> tup
     curvature -= coupling @ response.mT
     for term, factor, slope in zip(layer.terms, joint.factors, by_factor, strict=True):
         curvature[:, term.slots[:, None], term.slots] += _bend_of_square(term, joint.x, factor, slope)
+    np.einsum("mii->mi", curvature)[:, ~(layer.linear & layer.in_mean)] += ROUNDING * layer.scale
     response /= shares[:, None]
     response[:, fixed:] += direct
     return np.nan_to_num(curvature, posinf=0, neginf=0), response

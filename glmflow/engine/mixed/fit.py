@@ -56,7 +56,7 @@ def _blank(problem: Problem, members: int, roots: bool) -> Fits:
     if problem.penalised:
         edf = np.zeros((members, len(problem.penalised)))
         extras = {"edf": edf, "df": np.zeros(members), "mean_df": np.zeros(members)}
-    if is_normal(problem):
+    if is_normal(problem.likelihood, problem.y):
         extras["wald_df"] = np.full((members, problem.size), np.inf)
         if roots:
             extras["covariance_slopes"] = np.zeros(

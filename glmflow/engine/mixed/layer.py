@@ -14,11 +14,13 @@ from glmflow.engine.mixed.structure import Structure
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.surface import PRODUCT_CELLS, SHARING_MEMBERS, Cross, Tile, weighted
 from glmflow.families.base import Derivatives, Glm
+from glmflow.families.likelihood import Likelihood
+from glmflow.families.response import Response
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """Effects that share a grouping. Their Lambda is the sum of `patterns` times the parameters at `slots`."""
+    """Effects that share a grouping. Lambda is the sum of `patterns` times the parameters at `slots`."""
 
     grouping: Grouping
     span: slice
@@ -72,7 +74,7 @@ class Layer:
     @cached_property
     def linear(self) -> bool:
         """Whether the log density is quadratic in the mean, so that Laplace's method is exact."""
-        return is_normal(self.problem)
+        return is_normal(self.problem.likelihood, self.problem.y)
 
     @cached_property
     def only_sigma(self) -> bool:
@@ -87,6 +89,11 @@ class Layer:
     @cached_property
     def in_mean(self) -> Mask:
         return np.arange(self.size) < self.problem.predictors[0].slots.stop
+
+    @cached_property
+    def constants(self) -> Mask:
+        """The own parameters without a formula."""
+        return np.isin(np.arange(self.size), [own.first for own in self.problem.predictors if own.constant])
 
     @cached_property
     def crosses(self) -> dict[tuple[int, int], Cross]:
@@ -104,11 +111,11 @@ class Layer:
         return factors
 
 
-def is_normal(problem: Problem) -> bool:
-    family = problem.likelihood.family
-    if not isinstance(family, Glm) or problem.likelihood.link.name != "identity":
+def is_normal(likelihood: Likelihood, y: Response) -> bool:
+    family = likelihood.family
+    if not isinstance(family, Glm) or likelihood.link.name != "identity":
         return False
-    return family.least_squares_target(problem.y) is not None
+    return family.least_squares_target(y) is not None
 
 
 class Joint:

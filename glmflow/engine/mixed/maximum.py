@@ -60,16 +60,23 @@ def maximise(layer: Layer, members: Index, track: Track, errors: bool) -> Track:
     tolerance, search = ROUGH_TOLERANCE if errors else TOLERANCE, Search(layer, track, members)
     search.run(everyone, tolerance, exact=False)
     # A variance of zero is always a stationary point, and a limit can be reached past a higher maximum.
-    for spread in (LEAST_SPREAD, WIDE_SPREAD):
-        vanishing = is_vanishing(layer, masks, track, SUSPECT_GAIN).any(axis=1)
-        places = np.flatnonzero(~track.converged | track.drifting | vanishing)
-        if len(places):
-            again = Track.starting(layer, _another_start(layer, members[places], track, places, spread))
-            Search(layer, again, members[places]).run(np.arange(len(places)), tolerance, exact=False)
-            track.put(places, again, _is_better(layer, again, track, places))
-    doubtful = ~track.converged | track.drifting | is_vanishing(layer, masks, track, SUSPECT_GAIN).any(axis=1)
-    search.run(np.flatnonzero((doubtful | errors) & np.isfinite(track.value)), ROUGH_TOLERANCE, exact=True)
+    if len(places := np.flatnonzero(_is_doubtful(layer, masks, track))):
+        twice = np.tile(places, 2)
+        again = Track.starting(layer, np.vstack(_other_starts(layer, members[places], track, places)))
+        Search(layer, again, members[twice]).run(np.arange(len(twice)), tolerance, exact=False)
+        for turn in range(2):
+            track.put(
+                twice,
+                again,
+                _is_better(layer, again, track, twice) & (np.arange(len(twice)) // len(places) == turn),
+            )
+    polished = (errors | _is_doubtful(layer, masks, track)) & np.isfinite(track.value)
+    search.run(np.flatnonzero(polished), ROUGH_TOLERANCE, exact=True)
     return track
+
+
+def _is_doubtful(layer: Layer, masks: Mask, track: Track) -> Mask:
+    return ~track.converged | track.drifting | is_vanishing(layer, masks, track, SUSPECT_GAIN).any(axis=1)
 
 
 def is_vanishing(layer: Layer, masks: Mask, track: Track, gain: float = SINGULAR_GAIN) -> Mask:
@@ -84,8 +91,12 @@ def is_vanishing(layer: Layer, masks: Mask, track: Track, gain: float = SINGULAR
 
 
 def _is_better(layer: Layer, again: Track, track: Track, places: Index) -> Mask:
-    """A higher value wins; between values that are the same, a converged one does."""
-    allowance = np.inf if layer.problem.likelihood.family.spikes else 1e-3
+    """A higher value wins; between values that are the same, a converged one does.
+
+    Where rows may curve upwards, H can near singularity, and the approximation then grows without bound.
+    There a converged value beats any other.
+    """
+    allowance = 1e-3 if layer.problem.likelihood.unimodal else 1e10
     settled = np.where(again.converged, -allowance, allowance)
     margin = np.where(again.converged == track.converged[places], 1e-5, settled)
     return again.value - track.value[places] > margin
@@ -110,17 +121,17 @@ def _from_fixed_fit(layer: Layer, members: Index) -> Array:
     return _off_boundaries(layer, batch, _with_spread(layer, batch, fitted, FIRST_SPREAD))
 
 
-def _another_start(layer: Layer, members: Index, track: Track, places: Index, spread: float) -> Array:
+def _other_starts(layer: Layer, members: Index, track: Track, places: Index) -> tuple[Array, Array]:
+    """One just inside the boundaries that the first climb ended on, and one far from them."""
     batch, x = layer.batch.take(members), track.top[places]
     if layer.flat is not None:
-        return _lifted(layer, batch.masks, x, spread, spread)
+        near, far = (_lifted(layer, batch.masks, x, spread, spread) for spread in (LEAST_SPREAD, WIDE_SPREAD))
+        return near, far
     own = cut(batch, layer.problem.size)
     plain = starts.nearest_coefficients(layer.problem, own, starts.guesses(layer.problem, own)[0])
-    afresh = _with_spread(layer, batch, plain, spread)
-    if spread == WIDE_SPREAD:
-        return afresh
-    lifted = _lifted(layer, batch.masks, _off_boundaries(layer, batch, x), spread, spread)
-    return np.where(track.converged[places, None], lifted, afresh)
+    near, far = (_with_spread(layer, batch, plain, spread) for spread in (LEAST_SPREAD, WIDE_SPREAD))
+    lifted = _lifted(layer, batch.masks, _off_boundaries(layer, batch, x), LEAST_SPREAD, LEAST_SPREAD)
+    return np.where(track.converged[places, None], lifted, near), far
 
 
 def _lifted(layer: Layer, masks: Mask, x: Array, below: float, spread: float) -> Array:

@@ -13,30 +13,36 @@ from glmflow.engine.problem import Batch, Problem
 TOLERANCE = 1e-10
 
 
+def joint_of(problem: Problem, fit: Fits) -> Joint:
+    """The density of a single fit's random effects. Its rows and terms are in the order of its structure."""
+    structure, slots = structure_of(problem.random, len(problem.y), 0), np.arange(problem.size)
+    terms = []
+    for position, t in enumerate(structure.order):
+        effect, own = problem.random[t], slots[problem.random_slots[t]]
+        terms.append(random_term(structure, position, effect, own, np.eye(len(effect.columns)), 1))
+    fixed = in_order(fixed_part(problem), structure.rows)
+    layer = Layer(fixed, Batch(fit.masks), structure, terms, problem.likelihood.unit(problem.y))
+    return Joint(layer, fit.coefficients, np.arange(1))
+
+
 def conditional_modes(problem: Problem, fit: Fits) -> list[tuple[Array, Array]]:
     """For each random effect of a single fit, the (levels, effects) modes and their standard deviations.
 
     These take every coefficient as known, as `lme4::ranef` does.
     """
-    structure, slots = structure_of(problem.random, len(problem.y), 0), np.arange(problem.size)
-    effects = [problem.random[t] for t in structure.order]
-    terms = [
-        random_term(
-            structure, position, effect, slots[problem.random_slots[t]], np.eye(len(effect.columns)), 1
-        )
-        for position, (t, effect) in enumerate(zip(structure.order, effects, strict=True))
-    ]
-    fixed = in_order(fixed_part(problem), structure.rows)
-    layer = Layer(fixed, Batch(fit.masks), structure, terms, problem.likelihood.unit(problem.y))
+    joint, found = joint_of(problem, fit), {}
+    structure = joint.layer.structure
     with np.errstate(all="ignore"):
-        joint = Joint(layer, fit.coefficients, np.arange(1))
         peak = find_peak(joint, np.zeros((1, structure.size)), TOLERANCE)
-        found = {}
         for position, covariance in enumerate(peak.factor.level_covariances()):
-            factor, effect, levels = joint.factors[position][0], effects[position], structure.levels[position]
-            modes = np.zeros((effect.levels, len(factor)))
+            t, factor, levels = (
+                structure.order[position],
+                joint.factors[position][0],
+                structure.levels[position],
+            )
+            modes = np.zeros((problem.random[t].levels, len(factor)))
             variances = modes + np.vecdot(factor, factor)
-            modes[levels] = (factor @ terms[position].part(peak.effects + peak.step)[0]).T
+            modes[levels] = (factor @ joint.terms[position].part(peak.effects + peak.step)[0]).T
             variances[levels] = np.einsum("ij,jkl,ik->li", factor, covariance[0], factor)
-            found[structure.order[position]] = modes, np.sqrt(variances)
-    return [found[t] for t in range(len(effects))]
+            found[t] = modes, np.sqrt(variances)
+    return [found[t] for t in range(len(problem.random))]

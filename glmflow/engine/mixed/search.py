@@ -17,6 +17,8 @@ STALLED_GAIN = 1e-5  # a climb that rounding stops this near the top has reached
 FAR_GAIN, FAR_STEP = 1, 0.5  # after a step beyond either, what was learnt of the curvature is out of date
 ROUGH_MODES, EXACT_MODES, NUDGED_MODES = 1e-9, 1e-16, 1e-10  # gains left to the modes, for each effect
 NUDGE, NUDGE_IN_ERRORS = 1e-4, 1e-2  # a difference's step is within both
+LEVELLING, LEAVING_STEP = 0.02, 3  # an own parameter that travels on with so little slope takes such steps
+ROUNDS, EXACT_ROUNDS = 100, 25
 UNINFORMED = 1e3  # a direction with such a standard error is too flat to difference
 
 
@@ -80,10 +82,18 @@ class Search:
         track, propose = self.track, self._newton if exact else self._quasi_newton
         if not len(places):
             return
-        track.value[places] = -np.inf
-        summit = climb(lambda x, own: propose(x, places[own]), track.top[places], tolerance * self.scale)
+        rounds = iter(range(EXACT_ROUNDS if exact else ROUNDS))
+
+        def patiently(x: Array, own: Index) -> Proposal:
+            if next(rounds, None) is None:
+                return Proposal(np.full(len(x), np.nan), x, x[:, 0], x[:, 0])
+            return propose(x, places[own])
+
+        reached, track.value[places] = track.value[places], -np.inf
+        summit = climb(patiently, track.top[places], tolerance * self.scale)
         stalled = ~summit.converged & (track.gain[places] < STALLED_GAIN * self.scale)
-        track.top[places], track.value[places] = summit.x, summit.value
+        track.top[places] = summit.x
+        track.value[places] = np.where(np.isfinite(summit.value), summit.value, reached)
         track.converged[places] = (summit.converged | stalled) & np.isfinite(summit.value)
         track.drifting[places] = summit.drifting | stalled
 
@@ -100,16 +110,30 @@ class Search:
             chosen = far == curved
             own = places[chosen]
             point = self._evaluate(x[chosen], own, ROUGH_MODES, curved)
-            if curved:
-                curvature = point.curvature
-            else:
-                change = (track.gradient[own] - point.gradient) * self.masks[own]
-                curvature = updated(track.curvature[own], moves[chosen], change)
-            curvature, root = made_definite(curvature, self.masks[own])
+            curvature, root = self._learn(point, own, moves[chosen], curved)
             made = self._move(x[chosen], own, point, root, curvature=curvature)
             for whole, part in zip(proposal, made, strict=True):
                 whole[chosen] = part
         return proposal
+
+    def _learn(self, point: Point, places: Index, move: Array, curved: bool) -> tuple[Array, Array]:
+        """The curvature at a new point, and the root of its inverse, given how the gradient has changed."""
+        track, masks = self.track, self.masks[places]
+        change = (track.gradient[places] - point.gradient) * masks
+        if not curved:
+            return made_definite(updated(track.curvature[places], move, change), masks)
+        curvature, root = made_definite(point.curvature, masks)
+        near = track.gain[places] <= FAR_GAIN
+        if not near.any():
+            return curvature, root
+        # A long step for little gain: a valley that is flatter than it looks, or the way to a limit.
+        flatter = near & (np.vecdot(move, change) < np.vecdot(move, np.matvec(curvature, move)))
+        curvature[flatter] = updated(curvature, move, change)[flatter]
+        leaving = near[:, None] & self.layer.constants & (np.abs(move) > FAR_STEP)
+        leaving &= (move * point.gradient > 0) & (np.abs(point.gradient) < LEVELLING * self.scale)
+        curvature = masked(curvature, ~leaving)
+        np.einsum("mii->mi", curvature)[leaving] = np.abs(point.gradient[leaving]) / LEAVING_STEP + FLOOR / 10
+        return made_definite(curvature, masks)
 
     def _move(self, x: Array, places: Index, point: Point, root: Array, **more: Array) -> Proposal:
         """Newton's step from a point, which is recorded unless it is worse than the best."""

@@ -34,7 +34,7 @@ class Working:
         return self.layer.size - len(self.smooths)
 
     def restricted(self) -> Layer:
-        """The layer whose likelihood is REML's. Its dense effects end with changes to the mean's coefficients."""
+        """The layer for REML. Its dense effects end with changes to the mean's coefficients."""
         layer, mean = self.layer, self.layer.problem.predictors[0]
         width = len(mean.columns)
         structure = structure_of(self.given.random, len(layer.problem.y), layer.dense + width)

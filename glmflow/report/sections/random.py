@@ -187,7 +187,7 @@ def methods(source: Source) -> Iterator[Text | str]:
             "The reported estimates{which} are those of restricted maximum likelihood (REML).", which=which
         )
     if any(map(_is_normal, fitted)):
-        pattern = "In linear mixed models, coefficients were tested by t, with approximate degrees of freedom ({r})."
+        pattern = "Linear mixed models' coefficients were tested by t, with approximate df ({r})."
         yield say(pattern, r=SATTERTHWAITE)
     if mixed and "icc" in source.summary.tables["fit"]:
         yield say("Marginal and conditional R², and the intraclass correlation, follow {r}.", r=NAKAGAWA)
