@@ -65,7 +65,8 @@ def test_the_page_check_sees_faults(browser):
 def test_the_overview_of_groups(browser, dataset, tmp_path):
     spec = {"by": "wool", "family": "negbin", "models": {"null": "breaks ~ 1", "tension": "breaks ~ tension"}}
     glmflow.analyse(spec, dataset("warpbreaks")).save(tmp_path)
-    assert len(reports := list(tmp_path.rglob("report.html"))) == 3
+    reports = list(tmp_path.rglob("report.html"))
+    assert len(reports) == 3
     for report in reports:
         assert_sound(browser, report)
 

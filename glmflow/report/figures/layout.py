@@ -255,11 +255,13 @@ def _line_labels(frame: Frame, named: list[tuple[Mark, list[str]]]) -> None:
 
 
 def _notes(frame: Frame) -> None:
-    notes, taken = frame.panel.notes, list[Box]()
+    notes = frame.panel.notes
     if not notes:
         return
     xs, ys = frame.warped(np.array([note.x for note in notes]), np.array([note.y for note in notes]))
-    for note, x, y in zip(notes, frame.across(xs).tolist(), frame.down(ys).tolist(), strict=True):
+    placed = list(zip(notes, frame.across(xs).tolist(), frame.down(ys).tolist(), strict=True))
+    taken: list[Box] = [(x - 3, y - 3, x + 3, y + 3) for note, x, y in placed if not note.anchor]
+    for note, x, y in placed:
         if not (-GAP <= x <= frame.plot_width + GAP and -GAP <= y <= frame.plot_height + GAP):
             continue
         text = "".join(wrap(note.text, frame.plot_width * (1 if note.anchor else 0.5), 1))
