@@ -154,7 +154,9 @@ def linked(
             gradient[..., predictor.slots] = slope[..., None] * predictor.columns.values.T
     runs_away = fits.limits is not None and fits.limits.any()
     drift = gradient @ fits.limits if fits.limits is not None and runs_away else gradient[..., :0]
-    df = np.where((gradient != 0) & fits.masks[:, None], wald_df(block, fits)[:, None], np.inf).min(axis=-1)
+    df = np.where((gradient != 0) & fits.masks[:, None], wald_df(block, fits)[:, None], np.inf).min(
+        axis=-1, initial=np.inf
+    )
     sensitivity = (gradient, fits.extras["covariance_slopes"]) if "covariance_slopes" in fits.extras else None
     return Linked(value, gradient @ fits.roots, drift, df, back, False, sensitivity).with_satterthwaite_df()
 
