@@ -92,6 +92,8 @@ def _compare(observed: Array, simulated: Array, confidence: float) -> pd.DataFra
 
 
 def _response_name(model: FittedModel) -> str:
+    if model.family.weights_are == "trials" and np.any(model.problem.y.size != 1):
+        return "proportion"
     return deparse(model.candidate.left)
 
 

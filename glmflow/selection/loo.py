@@ -72,5 +72,7 @@ def _faults(mixing: Mixing, limits: Limits) -> str:
 
 def _mend(mixing: Mixing, limits: Limits) -> str:
     if not mixing.passes(limits)[2]:
-        return "Give narrower `priors`, centre the predictors, or simplify the model."
+        return (
+            "Give narrower `priors`, use a link without bounds such as log or logit, or simplify the model."
+        )
     return f"Set `draws: {min(max(1000, mixing.draws), 100_000)}` and `warmup: 1000`, or simplify the model."

@@ -128,7 +128,7 @@ class SeveralEffects(Latent):
         self.effect, count = effect, len(effect.columns)
         self.cells = effect.codes * count + np.arange(count)[:, None]
         self.identity = np.eye(count)
-        self.lower_half = np.tri(count) - self.identity / 2
+        self.upper_half = np.tri(count).T - self.identity / 2
 
     def _summed(self, by_row: Array) -> Array:
         sums = np.bincount(self.cells.ravel(), (self.effect.columns * by_row).ravel(), self.size)
@@ -138,7 +138,8 @@ class SeveralEffects(Latent):
         """The factor's entries, the factor, a root of z's covariance, and z's mean in that root's terms."""
         entries = cholesky_entries(theta[self.spread].tolist(), self.entries)
         factor = self.effect.factor(np.array(entries))
-        root = np.linalg.inv(np.linalg.cholesky(self.identity + factor.T @ self.information @ factor)).mT
+        # A lower triangle, like the factor: any other root would turn the effects with the correlations.
+        root = np.linalg.cholesky(np.linalg.inv(self.identity + factor.T @ self.information @ factor))
         return entries, factor, root, (factor @ root).mT @ self.score
 
     def place(self, theta: Array) -> Placed:
@@ -151,7 +152,7 @@ class SeveralEffects(Latent):
             by_u = self._summed(score)
             by_offset = root.mT @ (factor.T @ by_u - z)
             out[self.offsets] = by_offset.ravel()
-            inner = (offsets * self.lower_half + centre) * by_offset.mT
+            inner = (offsets * self.upper_half + centre) * by_offset.mT
             by_precision = root @ (inner + inner.mT + self.identity) @ root.mT
             by_factor = by_u * z.mT + self.score * (root @ by_offset).mT
             by_factor = np.add.reduce(by_factor - self.information @ factor @ by_precision)

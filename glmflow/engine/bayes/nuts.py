@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask
+from glmflow.engine.bayes.diagnostics import RANKABLE
 from glmflow.engine.bayes.whitening import Whitening
 
-ACCEPTANCE_RATES = (0.8, 0.95, 0.99)  # after a divergence, sampling starts again with the next
+# Acceptance rates to aim at, each with the share of divergent draws past which the next is tried.
+ATTEMPTS = ((0.8, 0), (0.95, RANKABLE.divergent_share), (0.99, 1))
 START_RANGE = 2  # posterior standard deviations either side of the mode
 
 
@@ -47,7 +49,7 @@ def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generato
         ["v"],
         make_initial_point_fn=lambda seed: _start(whitening, np.random.default_rng(seed)),
     )
-    for acceptance in ACCEPTANCE_RATES:
+    for acceptance, tolerated in ATTEMPTS:
         sampler = nutpie.sample(
             model,
             chains=settings.chains,
@@ -66,7 +68,7 @@ def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generato
             sampler.cancel()
             raise
         diverging = trace.sample_stats["diverging"].to_numpy().ravel()
-        if not diverging.any():
+        if diverging.mean() <= tolerated:
             break
     return Chains(whitening.vectors(trace.posterior["v"].to_numpy().reshape(-1, size)), diverging, acceptance)
 

@@ -11,6 +11,7 @@ from glmflow.report.figures.chart import Panel
 LOW_PANEL = 110
 SOURCES = {"prior": "Prior", "posterior": "Posterior"}
 HISTOGRAM_BINS = 20
+FENCE = 3  # interquartile ranges
 
 
 def density_chart(densities: pd.DataFrame, titles: Sequence[object], colour: str) -> Chart:
@@ -52,11 +53,11 @@ def predictive_chart(frames: dict[str, pd.DataFrame], label: Callable[[str], obj
                 lead = frames["statistics"].iloc[0]
                 x, y = str(lead["statistic"]).capitalize(), Axis("Simulations", whole=True, limits=(0, None))
                 panel = chart.panel(x, y, f"{title}: {lead['statistic']}", height=150)
-                _statistic(panel, own["value"].to_numpy(), lead["observed"], colour, source == "prior")
+                _statistic(panel, own["value"].to_numpy(), lead["observed"], colour)
             else:
                 _groups(chart, own, response, f"{title}: by {label(own['column'].iloc[0])}", colour)
     chart.key("data", colours.INK)
-    chart.key("simulated", colour, "line")
+    chart.key("simulated", colour, "boxes")
     return chart
 
 
@@ -71,8 +72,11 @@ def _shares(chart: Chart, shares: pd.DataFrame, response: object, title: str, co
     panel.points(at, shares["observed"], colours.INK, 5, 1)
 
 
-def _statistic(panel: Panel, values: np.ndarray, observed: float, colour: str, trimmed: bool) -> None:
-    ends = np.quantile(values, [0.1, 0.9] if trimmed else [0.005, 0.995])
+def _statistic(panel: Panel, values: np.ndarray, observed: float, colour: str) -> None:
+    """A prior's long tails would leave a single bar, so the end bins gather them."""
+    lower, upper = np.quantile(values, [0.25, 0.75])
+    reach = FENCE * (upper - lower) or np.inf
+    ends = np.clip([lower - reach, upper + reach], values.min(), values.max())
     low, high = min(ends[0], observed), max(ends[1], observed)
     margin = (high - low) / 100 or max(abs(low), 1) / 100
     edges = np.linspace(low - margin, high + margin, HISTOGRAM_BINS + 1)

@@ -196,8 +196,7 @@ def _parameter_table(source: Source, name: str, priors: list[Row]) -> Table:
         Column("Mean", [numbers.to_error(row["estimate"], row["std_error"]) for row in rows]),
         Column(source.limits_name, [numbers.limits(row) for row in rows]),
         Column("R-hat", [numbers.fixed(row["rhat"], 3) for row in rows]),
-        Column("Bulk ESS", [numbers.count(row["ess_bulk"]) for row in rows]),
-        Column("Tail ESS", [numbers.count(row["ess_tail"]) for row in rows]),
+        Column("ESS", [numbers.count(min(row["ess_bulk"] or 0, row["ess_tail"] or 0)) for row in rows]),
     ]
     marks = {
         "default": "* A default, scaled to the data.",
