@@ -92,7 +92,7 @@ def _beta(s: Survey, precision: float) -> Array:
 
 
 def _tweedie(s: Survey) -> Array:
-    return s.rng.gamma(s.rng.poisson(2 * np.exp(s.eta / 2)), np.exp(s.eta / 2) / 2)
+    return np.asarray(s.rng.gamma(s.rng.poisson(2 * np.exp(s.eta / 2)), np.exp(s.eta / 2) / 2))
 
 
 def _hurdle(s: Survey) -> Array:

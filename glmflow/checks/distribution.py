@@ -13,7 +13,7 @@ FEWEST_DF = 3
 FAR_OUT = 0.002  # the share of a sound model's rows that count as outliers, half in each tail
 MOST_NAMED = 3
 FEW_ZEROS = 5
-TOO_FEW = "too few rows are left once the model is fitted"
+TOO_FEW = "too few rows are left to judge by"
 NO_DISTRIBUTION = "a quasi model states a mean and a variance, but no distribution"
 
 

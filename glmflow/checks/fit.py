@@ -29,6 +29,11 @@ def normal_scores(quantiles: Array) -> Array:
     return np.asarray(ndtri(np.clip(quantiles, EXTREME, 1 - EXTREME)))
 
 
+def is_constant(residuals: Array) -> bool:
+    """Whether they differ by no more than rounding."""
+    return not residuals.std() > 1e-9 * np.abs(residuals).max()
+
+
 def columns_in(expressions: list[Expression], frame: Frame) -> dict[str, Column]:
     names = (name.name for expression in expressions for name in row_names(expression))
     return {name: frame.columns[name] for name in names if name in frame.columns}

@@ -1,5 +1,6 @@
 """The line of a spec that answers a finding."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -126,7 +127,8 @@ def _formula(text: str) -> str:
 
 def with_term(fit: Fit, term: str) -> str:
     formula = fit.model.candidate.formula
-    return "" if term in formula else _formula(f"{formula} + {term}")
+    is_there = re.search(rf"(?<![\w.]){re.escape(term.removesuffix(')'))}(?![\w.])", formula)
+    return "" if is_there else _formula(f"{formula} + {term}")
 
 
 def _replaced(node: Expression, old: Expression, new: Expression) -> Expression:

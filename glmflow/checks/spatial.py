@@ -9,7 +9,7 @@ import pandas as pd
 from glmflow.arrays import Array
 from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
-from glmflow.checks.fit import Fit, some_rows
+from glmflow.checks.fit import Fit, is_constant, some_rows
 from glmflow.inference.study import Study
 from glmflow.language.deparse import quote_name
 
@@ -101,7 +101,7 @@ def moran(fit: Fit, places: Places) -> Finding:
     if n < FEWEST_PLACES:
         return untested(f"the rows lie in fewer than {FEWEST_PLACES} places")
     values = places.pooled(fit.comparable_residuals)
-    if not values.std() > 0:
+    if is_constant(values):
         return untested("the residuals are the same in every place")
     values = (values - values.mean()) / values.std()
     neighbours = np.concatenate([block @ values for _, block in places.nearness()]) / places.totals

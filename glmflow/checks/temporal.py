@@ -7,7 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
-from glmflow.checks.fit import Fit, normal_scores
+from glmflow.checks.fit import Fit, is_constant, normal_scores
 from glmflow.language.deparse import quote_name
 from glmflow.language.values import Factor
 
@@ -69,7 +69,7 @@ def autocorrelation(fit: Fit, series: Series) -> Finding:
     values, n = series.values, len(series.values)
     if n < FEWEST_STEPS:
         return untested(f"there are fewer than {FEWEST_STEPS} times")
-    if not values.std() > 0:
+    if is_constant(values):
         return untested("the residuals are the same at every time")
     steps = np.diff(values) if series.runs is None else np.diff(values)[np.diff(series.runs) == 0]
     pairs = len(steps)
@@ -104,4 +104,4 @@ def _mend(fit: Fit, series: Series) -> str:
         )
     if len(series.values) < mends.FEWEST_FOR_SMOOTH:
         return mends.with_term(fit, f"poly({time}, 2)")
-    return "" if f"s({time}" in fit.model.candidate.formula else mends.with_term(fit, f"s({time})")
+    return mends.with_term(fit, f"s({time})")

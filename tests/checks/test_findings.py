@@ -163,3 +163,9 @@ def test_tiny_and_odd_models_get_every_check(plots, formula, rows):
     every = {"uniformity", "outliers", "residual_pattern", "vif", "sample_size", "moran", "autocorrelation"}
     assert every <= set(result.checks["check"])
     assert result.checks["meaning"].str.endswith(".").all()
+
+
+def test_a_response_that_never_varies_has_no_autocorrelation(plots):
+    places = {"coordinates": ["east", "north"], "time": "day"}
+    found = analyse(plots.assign(y=0), "y ~ 1", places, family="binomial").checks
+    assert list(found.query("verdict != 'ok'")["check"]) == ["separation"]
