@@ -76,6 +76,10 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> pd.DataFrame:
         stack.gathered(lambda ranking: ranking.loglik),
     )
     df = parameters[full] - parameters[reduced]
+    if any(block.design.penalised for block in comparison.blocks):
+        # A curve may stiffen as other parameters are added, which must not hide them from the test.
+        added = _unpenalised(stack, full) - _unpenalised(stack, reduced)
+        df = np.where(added >= 1, np.maximum(df, added), df)
     # Smooths can leave the larger model with no more effective parameters than the smaller.
     fitted = stack.usable[reduced] & stack.usable[full] & (df > LEAST_DF)
     has_ratio = np.array(
@@ -107,6 +111,15 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> pd.DataFrame:
         "test": pd.array(np.where(by_f, "F", np.where(boundary, "boundary", "chi-square")), dtype="str"),
     }
     return pd.DataFrame(columns)
+
+
+def _unpenalised(stack: Stack, numbers: Index) -> Index:
+    counts = np.zeros(len(numbers), np.intp)
+    for block, _, fits, positions in stack.runs(numbers):
+        counts[positions] = fits.masks.sum(axis=1) - fits.masks[:, block.mean][:, block.design.shrunk].sum(
+            axis=1
+        )
+    return counts
 
 
 def boundary_p_value(chisq: Array, df: Array) -> Array:
