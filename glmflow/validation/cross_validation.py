@@ -6,6 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Index
 from glmflow.candidates.shards import Arrays
+from glmflow.engine.fits import Ending
 from glmflow.inference.study import Study, Tables
 from glmflow.spec.schema import CrossValidation
 from glmflow.validation import influence
@@ -65,9 +66,11 @@ def run(study: Study, piece: Refit) -> Arrays:
         "mean": np.zeros(shape),
         "blind": np.zeros(shape, bool),
     }
+    arrays["separated"] = separated = np.zeros(len(numbers), np.intp)
     draws, places = np.divmod(np.arange(len(counts) * len(numbers)), len(numbers))
     for found in refitter.candidates(draws, numbers[places]):
         _predict(refitter, draws[found.at], places[found.at], found, arrays)
+        np.add.at(separated, places[found.at], found.fits.endings == Ending.SEPARATED)
         for contest in contests:
             contest.record(draws[found.at], found)
     return arrays | influence.without_each(refitter, contests) | refitter.ledger.arrays()

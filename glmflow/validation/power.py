@@ -54,7 +54,8 @@ def _asked(study: Study) -> Power | None:
 def _chosen(study: Study, asked: Power) -> int | None:
     if asked.model is not None:
         return study.comparison.require(asked.model)
-    return next(iter(refittable(study, study.ranking.order).tolist()), None)
+    first, numbers = study.ranking.sets[0].about, refittable(study, study.ranking.order)
+    return next(iter(numbers[np.isin(study.comparison.block_of(numbers), first.rivals)].tolist()), None)
 
 
 def _obstacle(study: Study, asked: Power) -> str | None:

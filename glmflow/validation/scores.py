@@ -27,6 +27,8 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
     clusters = folds_of(rule, study) if rule.group else np.arange(len(order))
     columns = {name: np.full(len(numbers), np.nan) for name in (*SCORES, "rows_scored")}
     notes = np.full(len(numbers), None, object)
+    for i in np.flatnonzero(separated := np.sum([part["separated"] for part in parts], axis=0)):
+        notes[i] = f"Separated in {separated[i]:,} of the folds, where a miss makes its elpd arbitrarily low."
     for i in np.flatnonzero(too_blind := blind.mean(axis=1) > MOST_BLIND):
         notes[i] = f"Not scored: {blind[i].sum():,} rows need a level that only their own fold holds."
     for one in study.ranking.sets:

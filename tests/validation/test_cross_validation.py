@@ -118,6 +118,11 @@ def test_the_integral_over_a_group_effect_matches_scipy(count, spread):
     assert mean.item() == pytest.approx(np.exp(1 + spread**2 / 2))
 
 
+def test_a_score_that_rests_on_a_separated_fold_says_so():
+    data = pd.DataFrame({"x": range(12), "y": [0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1]})
+    assert "Separated in 1 of the folds" in scores(data, {"m": "y ~ x"}, family="binomial")["note"].item()
+
+
 def test_a_failed_fold_empties_the_score_and_is_counted():
     data = pd.DataFrame({"x": range(10), "y": [0, 2, 4, 6, 8, 10, 12, 14, 16, 30]})
     spec = {"models": {"null": "y ~ 1", "line": "y ~ x"}, "validate": {"cross_validation": LOO}}

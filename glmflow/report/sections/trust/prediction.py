@@ -95,6 +95,9 @@ def _table(rows: list[dict[str, Any]], total: int) -> Table:
         if filled("elpd")
         else "Quasi families have no likelihood, and so no elpd."
     ]
+    if separated := [Name(row["model"]) for row in rows if (row["note"] or "").startswith("Separated")]:
+        pattern = "Some folds gave {models} infinite estimates; a miss there makes elpd arbitrarily low."
+        notes.append(say(pattern, models=listed(separated)))
     if filled("rmse"):
         columns.append(Column("RMSE", numbers.aligned(row["rmse"] for row in rows)))
         notes.append("RMSE is the typical error of a prediction, in the response's units.")

@@ -18,7 +18,7 @@ from glmflow.report.sections.trust.common import (
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, Text, say
+from glmflow.report.text import Name, Text, listed, say
 
 MOST_EFFECTS = 60
 
@@ -90,7 +90,7 @@ def _terms(source: Source, table: pd.DataFrame) -> Table:
     shares = [row["selected"] for row in rows]
     columns = [
         Column("Term", [source.label(row["term"]) for row in rows], "name"),
-        Column("In the subsample's winner", [share(one) for one in shares], bars=shares),
+        Column("In the winner", [share(one) for one in shares], bars=shares),
         Column("In the best model", ["yes" if row["in_best"] else "no" for row in rows], "text"),
     ]
     return Table(
@@ -104,7 +104,10 @@ def bootstrap_parts(source: Source) -> Iterator[Part]:
     if (run := run_of(source, "bootstrap")) is None:
         return
     for group, table in by_set(source, "bootstrap"):
-        rows = records(table.head(MOST_EFFECTS))
+        alike = table["candidates"].iloc[0]
+        seldom = (table[["estimate", "conf_low", "conf_high"]] == 0).all(axis=1)
+        if not (rows := records(table[~seldom].head(MOST_EFFECTS))):
+            continue
         columns = [Column("Term", [source.label(row["term"]) for row in rows], "name")]
         level = f"{100 * source.spec.confidence:g}%"
         headers = {"estimate": "Best model", "conf_low": f"Lower {level}", "conf_high": f"Upper {level}"}
@@ -118,12 +121,15 @@ def bootstrap_parts(source: Source) -> Iterator[Part]:
             notes.append("A resample that could not estimate a coefficient is left out of its row.")
         if any(row[key] is None for row in rows for key in (*headers, "std_error")):
             notes.append("A dash stands where estimates were infinite, or too few.")
-        if (alike := rows[0]["candidates"]) < len(group.ranked):
+        if seldom.any():
+            pattern = "Too seldom chosen to have limits, which does not show that they are zero: {terms}."
+            notes.append(say(pattern, terms=listed([source.label(term) for term in table["term"][seldom]])))
+        if alike < len(group.ranked):
             notes.append(
                 f"The choice was among the {alike:,} of {len(group.ranked):,} candidates "
                 "whose coefficients are on the best model's scale."
             )
-        notes += cut_short(len(rows), len(table), "coefficients", "bootstrap.csv")
+        notes += cut_short(len(rows), int((~seldom).sum()), "coefficients", "bootstrap.csv")
         sentence = say(
             "The usual limits take the best model as given. For these, it was chosen again in each of "
             "{draws} of the {units}.",
