@@ -88,7 +88,7 @@ def _single(source: Source, title: str) -> Report:
 def _overview(source: Source) -> Report:
     """With few enough cases, each that could be fitted also has a full report in a folder of its own."""
     from glmflow.report.overview.cases import Cases
-    from glmflow.report.overview.page import case_names, overview_sections
+    from glmflow.report.overview.page import case_names, overview_methods, overview_sections
 
     spec, cases = source.spec, Cases(source.summary)
     subject = (
@@ -105,6 +105,9 @@ def _overview(source: Source) -> Report:
     }
     sections = overview_sections(source, cases, {n: f"{folder}/report.html" for n, folder in folders.items()})
     report = _page(source, title, sections, str(sections[0].content["sentences"][0]))
+    report.files["methods.md"] = overview_methods(
+        Source(spec, cases.summary_of(fitted[0])), cases, names[fitted[0]]
+    )
     for number, folder in folders.items():
         own = _single(Source(spec, cases.summary_of(number)), f"{title}: {names[number]}")
         report.files.update(

@@ -8,7 +8,8 @@ from glmflow.report import numbers
 from glmflow.report.overview import winners
 from glmflow.report.overview.cases import Cases, Row
 from glmflow.report.overview.effects import effects_figure
-from glmflow.report.sections import Section, provenance
+from glmflow.report.paper.markup import markdown
+from glmflow.report.sections import Section, methods, provenance
 from glmflow.report.sets import records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.text import Name, from_note
@@ -75,6 +76,24 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
         "provenance": ("Provenance", provenance.prepare(source)),
     }
     return [Section(name, title, content) for name, (title, content) in contents.items() if content]
+
+
+def overview_methods(first: Source, cases: Cases, name: str) -> bytes:
+    """The Methods of one case, under a sentence that says how they apply to all."""
+    spec, labels = first.spec, cases.labels
+    each = (
+        [f"each of {numbers.counted(labels['response'].nunique(), 'response')}"]
+        if "response" in labels
+        else []
+    )
+    if spec.by:
+        each.append(f"each of {numbers.counted(labels['group'].nunique(), 'group')} of {spec.by}")
+    opening = (
+        f"The same analysis was made separately for {' in '.join(each)}, on its own complete rows, with no "
+        f"adjustment for their number. The counts and outcomes below are those of {name}."
+    )
+    methods.prepare(first)
+    return first.files["methods.md"].replace(b"\n\n", f"\n\n{markdown(opening)}\n\n".encode(), 1)
 
 
 def _brief(leaders: list[Row], coefficients: list[Row]) -> Content:
