@@ -3,9 +3,10 @@
 A linear predictor is a sum of terms, so each term is averaged over its own factors alone.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import combinations
 from math import prod
 
 import numpy as np
@@ -19,6 +20,7 @@ from glmflow.errors import GlmflowError
 from glmflow.inference.model import FittedModel
 from glmflow.inference.variables import Variables, unsmoothed
 from glmflow.language.evaluator import Evaluator
+from glmflow.language.factors import with_levels
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame
 
@@ -130,6 +132,9 @@ class Grid:
         """(columns, cells), or (columns, 1) where the cells make no difference."""
         used = self.variables.names_in(expressions)
         sources = list(dict.fromkeys(source for name in used for source in self.behind(name, cells)))
+        for chain in map(self._chain, (*sources, *cells)):
+            if not set(chain).isdisjoint(sources):
+                sources += [name for name in chain if name not in sources]
         if given := {name: cells[name] for name in sources if name in cells}:
             return self._evaluate(
                 given, self._plan(expressions, used, sources, given, is_offset), make, width
@@ -159,6 +164,37 @@ class Grid:
         }
         held = tuple(name for name in free if name not in averaged)
         return _Plan(tuple(used), tuple(given), tuple(averaged.items()), held)
+
+    @cached_property
+    def _nests(self) -> dict[str, tuple[str, Index]]:
+        """Each nested factor's nearest outer one, and the level of that which each of its own lies in."""
+        factors = [name for name in self.names if isinstance(self.variables[name].column, Factor)]
+        factors.sort(key=lambda name: len(self.variables[name].distinct))
+        return {
+            inner: (outer, parents)
+            for outer, inner in combinations(factors, 2)
+            if (parents := self.variables.parents(inner, outer)) is not None
+        }
+
+    def _chain(self, name: str) -> list[str]:
+        """A column, and every factor that it is nested in."""
+        return [name, *self._chain(self._nests[name][0])] if name in self._nests else [name]
+
+    def _weights(self, columns: Cells, averaged: Collection[str], each: int) -> Array:
+        """Equal, but a nested factor's levels count only in their own outer level, which they share."""
+        weights = np.ones(count_of(columns))
+        for inner, (outer, parents) in self._nests.items():
+            if inner in columns and outer in columns and (inner in averaged or outer in averaged):
+                below, above = (self._codes(name, columns[name]) for name in (inner, outer))
+                weights *= (parents[below] == above) / np.bincount(parents)[parents[below]]
+        weights = weights.reshape(-1, each)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def _codes(self, name: str, column: Column) -> Index:
+        fitted = self.variables[name].column
+        assert isinstance(column, Factor) and isinstance(fitted, Factor)
+        return with_levels(column, fitted.levels).codes
 
     @cached_property
     def own_classes(self) -> dict[str, Call]:
@@ -193,7 +229,8 @@ class Grid:
             columns |= {name: np.full(len(cell), variables[name].mean) for name in plan.held}
             try:
                 values = make(variables.sample.on(Frame(columns, cell + 1, "the grid"), plan.used))
-                return np.asarray(values.reshape(len(values), count, each).mean(axis=2))
+                weights = self._weights(columns, dict(plan.averaged), each)
+                return np.asarray((values.reshape(len(values), count, each) * weights).sum(axis=2))
             except GlmflowError:
                 if count == 1:
                     return np.full((len(make(variables.sample.evaluator)), 1), np.nan)

@@ -26,11 +26,15 @@ USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
 CLOSE = 2e-3  # in the root of the shortfall; one more secant step follows, which leaves about 1e-5
 WIDEST_STEP = 3  # times the distance already covered
-FURTHEST = 1000  # times the first step: a profile that is still flat there is unbounded
+FURTHEST = 100  # times the first step: a profile that is still flat there is unbounded
+FURTHEST_FROM_INFINITY = 3  # there the first step is the whole of a huge estimate
+COLD_START = 20  # how much longer a model with several parts takes to refit when it is separated
 
 
 def is_profiled(study: Study, model: FittedModel) -> bool:
     members = 2 * int(model.mask[: model.problem.fixed_size].sum())
+    if model.fit.endings[0] == Ending.SEPARATED and not model.problem.plain:
+        members *= COLD_START
     return has_likelihood_ratios(model) and (
         is_linear(model.problem) or affords(study, model, members, USUAL_ROUNDS)
     )
@@ -89,6 +93,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
         variance = covariance[np.arange(len(slot)), slot]
         path = covariance * (side / variance)[:, None]
         first = np.where(infinite, np.abs(model.x[slot]), cut * np.sqrt(variance))
+        furthest = first * np.where(infinite, FURTHEST_FROM_INFINITY, FURTHEST)
         distance, found = first.copy(), np.full(len(slot), np.nan)
         last, last_root, inside = np.zeros((3, len(slot)))
         outside = np.full(len(slot), np.inf)
@@ -110,7 +115,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
             last[on[fitted]], last_root[on[fitted]] = at[fitted], root[fitted]
             close = np.abs(root - cut) < CLOSE
             found[on[close]] = np.where(trusted, secant, at)[close]
-            on = on[~close & (at < FURTHEST * first[on]) & (outside[on] - inside[on] > 1e-6 * at)]
+            on = on[~close & (at < furthest[on]) & (outside[on] - inside[on] > 1e-4 * at)]
     return np.asarray(model.x[slot] + side * found).reshape(2, -1)
 
 

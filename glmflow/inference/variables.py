@@ -131,6 +131,20 @@ class Variables:
             found += behind
         return list(dict.fromkeys(found)) or None
 
+    def parents(self, inner: str, outer: str) -> Index | None:
+        """The level of `outer` that each level of `inner` lies in, if one factor is nested in the other."""
+        below, above = self[inner].column, self[outer].column
+        if not (isinstance(below, Factor) and isinstance(above, Factor)):
+            return None
+        if not 1 < len(above.levels) < len(below.levels):
+            return None
+        parents = np.zeros(len(below.levels), np.intp)
+        for rows in (slice(1000), slice(None)):  # the first rows mostly settle it
+            parents[below.codes[rows]] = above.codes[rows]
+            if (parents[below.codes[rows]] != above.codes[rows]).any():
+                return None
+        return parents
+
     def classes(self, expressions: Iterable[Expression]) -> dict[str, Call]:
         """The numeric columns that these turn into factors, as `factor(x)` and `cut(x, 3)` do."""
         found: dict[str, Call] = {}

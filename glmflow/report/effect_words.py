@@ -133,17 +133,17 @@ class Wording:
         verb = "are" if first["reading"] == "odds" else "is"
         words = {"lead": self._comparison(first), "subject": self._subject(first), "verb": verb}
         interacts = first["where"] != "[]"
+        one_level = first["form"] == "level" and len({row["level"] for row in rows}) == 1
+        if one_level:
+            level, baseline = value_text(first["level"]), value_text(first["baseline"])
+            pattern = "Where {x} is {level} rather than {baseline}"
+            words["lead"] = say(pattern, x=self._x(first), level=level, baseline=baseline)
         if len(rows) == 1:
+            pattern = "{lead}, {subject} {verb} {change}.{greatest}"
             if first["estimate"] is None:
                 pattern = "{lead}, the difference in {subject} is {change}."
-            elif first["form"] == "level":
-                pattern = "Where {x} is {level} rather than {baseline}, {subject} {verb} {change}."
-            else:
-                pattern = "{lead}, {subject} {verb} {change}.{greatest}"
-            levels = {key: value_text(first.get(key) or "") for key in ("level", "baseline")}
-            change, greatest = self._change(first), self._greatest(first)
             return Statement(
-                say(pattern, x=self._x(first), change=change, greatest=greatest, **levels, **words)
+                say(pattern, change=self._change(first), greatest=self._greatest(first), **words)
             )
         opening = say(
             DEPENDS,
@@ -151,16 +151,18 @@ class Wording:
             others=self._partners(first),
         )
         known = sorted((row for row in rows if row["estimate"] is not None), key=lambda row: row["estimate"])
-        if len(rows) <= MOST_ITEMS or len(known) < 2:
-            pattern, shown = "{opening}{lead}, {subject} {verb}:", rows[:MOST_ITEMS]
+        if len(known) <= MOST_ITEMS:
+            estimable = [row for row in rows if row["estimate"] is not None]
+            pattern = "{opening}{lead}, {subject} {verb}:"
+            shown = rows if len(rows) <= MOST_ITEMS else estimable or rows[:1]
         else:
             pattern = "{opening}{lead}, {subject} {verb}, at the two extremes of {count} comparisons:"
             shown = [known[0], known[-1]]
         text = say(pattern, opening=opening if interacts else "", count=numbers.count(len(known)), **words)
-        return Statement(text, [self._item(row) for row in shown])
+        return Statement(text, [self._item(row, first["form"] == "level" and not one_level) for row in shown])
 
-    def _item(self, row: Row) -> Text:
-        if row["form"] != "level":
+    def _item(self, row: Row, names_level: bool) -> Text:
+        if not names_level:
             return say("{where}: {change}", where=self._where(row), change=self._change(row))
         level = f"{'for' if label_number(row['level']) is None else 'at'} {value_text(row['level'])}"
         pattern = "{level}: {change}" if row["where"] == "[]" else "{level}, {where}: {change}"
@@ -180,14 +182,18 @@ class Wording:
         name = "odds ratio" if row["reading"] == "odds" else self.about["ratio_name"]
         value, ends = _ratios(estimate, low, high)
         size = f"{value} times as high" if estimate >= LARGEST_PERCENT else _percent(estimate)
-        doubt = ", so the direction is unclear" if low < 1 < high else ""
+        doubt = "; direction unclear" if low < 1 < high else ""
         return f"{size} ({name} {value}; {self.limits} {ends}{doubt})"
 
     def _greatest(self, row: Row) -> str:
         if row.get("greatest") is None or self.about["measure"] == "class":
             return ""
         points = numbers.significant(abs(row["greatest"]) * 100, 2)
-        what = "proportion" if row["part"] == "mean" and self.about["measure"] == "mean" else "probability"
+        what = (
+            "proportion"
+            if row["part"] == "mean" and self.about["measure"] in ("mean", "proportion")
+            else "probability"
+        )
         return f" In {what}, that is at most {points} percentage points, reached where it is near 50%."
 
     def _values(self, rows: list[Row]) -> Statement:

@@ -139,3 +139,13 @@ def test_a_request_that_cannot_be_met_is_refused(dataset, request_, words):
     ships = dataset("ships").query("service > 0")
     with pytest.raises(GlmflowError, match=words):
         means_of("incidents ~ type + factor(year) + offset(log(service))", ships, request_, "poisson")
+
+
+@pytest.mark.parametrize("formula", ["y ~ site / plot", "y ~ site + plot"])
+def test_a_nested_factor_is_averaged_within_its_own_level(formula):
+    # By hand: the plots' means are 2 and 6 in one site, and 10, 20 and 60 in the other.
+    data = pd.DataFrame({"site": list("aaaaabbbbbb"), "plot": list("pppqqrrsstt")})
+    data["y"] = [1, 2, 3, 5, 7, 9, 11, 19, 21, 59, 61]
+    assert means_of(formula, data, {"vary": "site"}).means["estimate"].tolist() == pytest.approx([4, 30])
+    plots = means_of(formula, data, {"at": {"plot": ["t", "q"]}}).means
+    assert plots["estimate"].tolist() == pytest.approx([60, 6])

@@ -164,3 +164,16 @@ def test_a_large_model_keeps_its_figure_small():
     assert len(told.details["effect_panels"]) == 12
     assert len(told.details["effect_points"]) <= 3000
     assert "no room to draw" in told.text
+
+
+def test_a_separated_zero_part_gets_no_odds_ratio(survey):
+    told = Told(
+        survey.assign(n=survey["n"] + (survey["f"] == "wood")), "n ~ x", family="poisson", hurdle="~ f"
+    )
+    assert np.isnan(told.numbers("level")).all()
+    assert "the odds of a zero is not finite" in told.text
+
+
+def test_a_proportion_is_not_worded_as_an_outcome(survey):
+    told = Told(survey.assign(cover=expit(np.log(survey["mass"]))), "cover ~ x", family="quasibinomial")
+    assert "the odds of the expected proportion cover" in told.text

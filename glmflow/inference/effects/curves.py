@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.smooths import is_smooth
@@ -15,7 +16,7 @@ from glmflow.families.ordinal import Ordinal
 from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.observed import Observed
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
-from glmflow.inference.effects.statements import arranged
+from glmflow.inference.effects.statements import ZERO_LOGIT, arranged
 from glmflow.inference.expectation import Quantity
 from glmflow.inference.grid import count_of
 from glmflow.inference.means import rows_of
@@ -92,7 +93,7 @@ def views_of(model: FittedModel) -> list[tuple[str, Quantity | None]]:
         return [
             ("expected", None),
             ("conditional", Quantity(family.conditional_mean, scale)),  # type: ignore[arg-type]
-            ("zero", Quantity(family.zero_probability, "logit")),
+            ("zero", ZERO_LOGIT),
         ]
     return [("expected", None)]
 
@@ -178,6 +179,7 @@ def curve_rows(predictors: Predictors, panels: Sequence[Panel], confidence: floa
     }
     for view, quantity in views_of(model):
         linked = model.linked(joined, quantity)
+        linked = replace(linked, back=expit) if quantity is ZERO_LOGIT else linked
         estimate, _, low, high = linked.estimate(confidence)
         rows = {**keys, "view": view, "estimate": estimate, "conf_low": low, "conf_high": high}
         yield rows if quantity else rows | _prediction_rows(predictors, panels, cells, joined, confidence)

@@ -25,7 +25,7 @@ class Focus:
     labels: list[str]
     has_levels: bool
     codes: Index | None = None  # each row's class, for a number that a formula cuts into classes
-    condition: str | None = None  # what its levels TRUE and FALSE are about
+    condition: str | None = None  # what its levels are of, where that is not the column itself
 
     @property
     def name(self) -> str:
@@ -66,7 +66,9 @@ class Predictors:
             variable = self.variables[name]
             if name in self._classes:
                 values, labels, codes = self.variables.class_values(name, self._classes[name])
-                condition = deparse(unwrapped(self._classes[name])) if "TRUE" in labels else None
+                call = self._classes[name]
+                names_itself = call.function == "cut" or labels == variable.labels(values)
+                condition = None if names_itself else deparse(unwrapped(call))
                 self._found[name] = Focus(variable, values, labels, True, codes, condition)
             else:
                 shown = variable.distinct if variable.has_levels else variable.typical

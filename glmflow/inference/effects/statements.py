@@ -20,7 +20,7 @@ from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.expectation import Linked, Quantity
 from glmflow.inference.grid import crossed
-from glmflow.inference.means import differences_of, linked_difference
+from glmflow.inference.means import LATENT, differences_of, linked_difference
 from glmflow.inference.model import FittedModel
 from glmflow.inference.scales import Reading, reading_of
 from glmflow.language.values import Column
@@ -33,6 +33,7 @@ CURVE_POINTS = 61
 STRAIGHT = 1e-7
 DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
 SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
+ZERO_LOGIT = Quantity(lambda *s: s[-1], "identity")
 
 Rows = dict[str, Any]
 
@@ -45,11 +46,12 @@ class Subject:
     part: str
     reading: Reading
     quantity: Quantity | None = None
+    working: Quantity | None = None  # the same on its own scale, where an extreme value keeps its digits
 
     def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Linked:
         if self.quantity is None:
             return differences_of(self.model, predictors, first, second)[0]
-        return linked_difference(self.model.linked(predictors, self.quantity), first, second)
+        return linked_difference(self.model.linked(predictors, self.working or self.quantity), first, second)
 
 
 def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject]:
@@ -64,9 +66,11 @@ def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject
 
     mean = reading_of(lambda eta: base_mean(*scales(eta, *rest)))
     zero = reading_of(lambda eta: family.zero_probability(*scales(*rest, eta)))
+    scale = SCALES.get(mean.kind, family.scale)
+    working = LATENT if scale == family.scale and mean.factor == 1 else None
     return [
-        Subject(model, "mean", Reading(mean.kind), Quantity(base_mean, SCALES.get(mean.kind, family.scale))),
-        Subject(model, "zero", Reading(zero.kind), Quantity(family.zero_probability, "logit")),
+        Subject(model, "mean", Reading(mean.kind), Quantity(base_mean, scale), working),
+        Subject(model, "zero", Reading(zero.kind), Quantity(family.zero_probability, "logit"), ZERO_LOGIT),
     ]
 
 
@@ -175,6 +179,8 @@ class _Effect:
             for one in self.grid.expressions
         )
         factor = 2.0 if asks or high >= 2 * low else 1.1
+        if high < factor * low and not asks:
+            return None
         predictors = self._at(np.r_[span_of(self.focus, PROBES, geometric=True), low * factor])
         return (predictors, factor) if self._is_straight(predictors) else None
 
@@ -232,7 +238,9 @@ class _Effect:
         kept, marks = [], []
         for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
             turns = (
-                {} if np.isnan(curve).any() else {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
+                {}
+                if not np.isfinite(curve).all()
+                else {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
             )
             for place, mark in sorted({**turns, 0: "start", len(values) - 1: "end"}.items()):
                 kept.append(k * len(values) + place)

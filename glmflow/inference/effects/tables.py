@@ -24,7 +24,7 @@ from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import unwrapped
-from glmflow.language.values import Factor
+from glmflow.language.values import Factor, Matrix
 
 MOST_MODELS = 6
 
@@ -97,7 +97,10 @@ def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
     if model.family.has_thresholds:
         return "class"
     if model.family.weights_are == "trials":
-        return "outcome" if model.problem.y.trials is None else "share"
+        y = model.problem.y
+        if isinstance(model.sample.evaluator.value(model.candidate.left), Matrix):
+            return "share"
+        return "outcome" if y.trials is None and np.array_equal(y.values, y.values.round()) else "proportion"
     if reading == "ratio" and model.problem.likelihood.link.name != "log":
         return "geometric"
     return "typical" if is_undone and reading != "difference" else "mean"

@@ -146,7 +146,11 @@ class EffectChart:
         # At a level the points stand beside the estimate, so that they do not hide it.
         spread = np.arange(count) * 0.618 % 1 * (not self.about["binned"])
         x = points["x"] + shifts[line] - jitter * (0.12 + 0.25 * spread) / len(shifts)
-        weighed = self.is_probability and np.ptp(points["size"]) > 0 and count <= 300
+        weighed = (
+            (self.is_probability or self.about["measure"] == "proportion")
+            and np.ptp(points["size"]) > 0
+            and count <= 300
+        )
         size = 3 + 5 * np.sqrt(points["size"] / points["size"].max()) if weighed else None
         shade = np.array(shades)[line] if len(shades) <= MOST_COLOURS else colours.GREY
         opacity = 0.45 if len(shades) > 1 and count < 200 else None

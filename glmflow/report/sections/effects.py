@@ -19,7 +19,12 @@ MOST_COEFFICIENTS = 40
 MOST_TERMS = 60
 MOST_CURVES = 4
 TEST_NAMES = {"chi-square": "Likelihood ratio, χ²"}
-VALUES = {"geometric": "Geometric means", "typical": "Back-transformed means", "mean": "Expected values"}
+VALUES = {
+    "geometric": "Geometric means",
+    "typical": "Back-transformed means",
+    "mean": "Expected values",
+    "proportion": "Expected proportions",
+}
 MEASURES = {
     "r2": ("R²", "R² is the share of the variance accounted for, on the scale of the model's left side."),
     "r2_adjusted": ("Adjusted R²", ""),
@@ -132,7 +137,7 @@ def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[objec
     if about["zero_kind"]:
         yield " Each row gives the whole response, and then its two parts."
     if drawing.has_prediction:
-        trials = " with the median number of trials" if about["measure"] == "share" else ""
+        trials = " with the median number of trials" if about["measure"] in ("share", "proportion") else ""
         share, group = f"{source.spec.confidence * 100:g}%", " in a new group" if about["mixed"] else ""
         yield f" Dashed limits should hold {share} of new observations{trials}{group}."
     if about["several"]:
