@@ -100,6 +100,3 @@ def _pearson_over_fitted_dispersion(surface: Surface, x: Array, members: Index) 
     initial = family.dispersion(*guesses(problem, batch)[0][1:])[..., 0]
     exact = np.broadcast_to(fitted < EXACT_DISPERSION * initial, chisq.shape)
     return chisq / np.where(df > 0, df, np.nan) / fitted, exact
-
-
-_design_gram = design_gram

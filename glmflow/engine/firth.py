@@ -40,7 +40,7 @@ def fit_firth(problem: Problem, batch: Batch, *, roots: bool = False, whole: Mas
         held = batch.fixed_values() != 0 if whole is None else whole & ~masks
         for members, orthogonal in groups(problem, batch, delicate):
             group = batch.take(members)
-            basis = working_basis(problem, replace(group, held=held[members] * 1.0), orthogonal)
+            basis = working_basis(problem, replace(group, held=held[members].astype(float)), orthogonal)
             surface = Surface(basis.problem, basis.enter(group))
             surface.batch = screen_rows(surface)
             columns = surface.batch.masks | held[members][:, basis.slots]

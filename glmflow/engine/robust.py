@@ -43,7 +43,7 @@ def _huber(basis: Array, y: Array) -> tuple[Array, float, float, Ending]:
     """By reweighted least squares: the coefficients of orthonormal columns, the scale, and their error."""
     start = basis.T @ y
     residuals = first = y - basis @ start
-    shift, noise = np.zeros(len(start)), ROUNDING * np.abs(y).max()
+    shift, noise = 0 * start, ROUNDING * np.abs(y).max()
     for _ in range(MAX_ITERATIONS):
         scale = float(np.median(np.abs(residuals))) / NORMAL_MEDIAN
         if scale <= noise:

@@ -138,7 +138,7 @@ def _summed(last: Array, trials: Array, a: Array, b: Array) -> Array:
         left = trials[rows] - k
         log_term[rows] += np.log(left * (a[rows] + k) / ((k + 1) * (b[rows] + left - 1)))
         total[rows] += np.exp(log_term[rows])
-    return total
+    return np.asarray(total)
 
 
 def _integrated(last: Array, trials: Array, a: Array, b: Array) -> Array:

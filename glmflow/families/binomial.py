@@ -1,7 +1,7 @@
 """Successes out of a known number of trials."""
 
 import numpy as np
-from scipy.special import betainc, expit, log_expit, xlogy
+from scipy.special import betainc, expit, xlogy
 
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Glm
@@ -38,9 +38,11 @@ class Binomial(Glm):
         return np.asarray(y.size * odds / (1 + odds) ** 2)
 
     def unit_deviance(self, y: Response, /, *s: Array) -> Array:
-        failures = y.size - y.values
-        saturated = xlogy(y.values, y.observed) + xlogy(failures, failures / y.size)
-        return np.asarray(2 * (saturated - y.size * log_expit(s[0]) + failures * s[0]))
+        misfit = y.size * (np.log1p(np.exp(-np.abs(s[0]))) + np.maximum(s[0], 0)) - y.values * s[0]
+        if y.trials is not None or self.quasi:  # a saturated model predicts each 0 or 1 with certainty
+            failures = y.size - y.values
+            misfit = misfit + xlogy(y.values, y.observed) + xlogy(failures, failures / y.size)
+        return np.asarray(2 * misfit)
 
     def variance(self, y: Response, /, *s: Array) -> Array:
         return np.asarray(self.information(y, *s) / y.size**2)

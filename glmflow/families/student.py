@@ -61,7 +61,7 @@ class Student(Family):
     def starts(self, y: Response, means: Array) -> list[list[Array]]:
         """From least squares with light tails, and from the median with heavy ones."""
         log_sd, log_nu = self.own_starts(y)
-        median = np.median(means, axis=-1, keepdims=True)
-        typical = np.quantile(np.abs(means - median), 0.6, axis=-1, keepdims=True)
+        median = np.sort(means)[..., len(y) // 2, None]
+        typical = np.sort(np.abs(means - median))[..., len(y) // 2, None]
         log_typical = np.where(typical > 0, np.log(typical), log_sd)
-        return [[means, log_sd, log_nu], [median, log_typical, np.full(1, np.log(2))]]
+        return [[means, log_sd - 0.3, log_nu], [median, log_typical, np.full(1, np.log(3))]]

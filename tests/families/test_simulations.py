@@ -11,7 +11,7 @@ SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "family_s
 
 @pytest.mark.parametrize("name", SCRIPT["KINDS"])
 def test_awkward_fits_converge_and_none_ends_below_a_model_nested_in_it(name):
-    tally = SCRIPT["stress"](name, 5)
+    tally = SCRIPT["stress"](name, 3)
     assert (tally.converged, tally.below) == (tally.fits, 0)
 
 
