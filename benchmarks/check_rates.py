@@ -88,7 +88,7 @@ def _successes(s: Survey, chance: Array) -> Array:
 
 
 def _beta(s: Survey, precision: float) -> Array:
-    return s.rng.beta(precision * expit(s.eta), precision * expit(-s.eta))
+    return np.asarray(s.rng.beta(precision * expit(s.eta), precision * expit(-s.eta)))
 
 
 def _tweedie(s: Survey) -> Array:
