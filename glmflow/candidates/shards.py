@@ -11,6 +11,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.engine.fits import Fits
 from glmflow.engine.groups import LARGEST_GROUP, rough_seconds
 from glmflow.engine.problem import Batch
+from glmflow.families.base import Glm
 
 SHARD_SECONDS = 4  # a job takes about a second to start
 MOST_SHARDS = 256
@@ -56,7 +57,9 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     """A guess from sizes alone, never from a clock, at what one member of a large batch costs."""
     problem, sampled = block.problem, np.linspace(0, len(block) - 1, 9).astype(np.intp)
     width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
-    seconds = rough_seconds(problem, width, own_rows)
+    # Against a GLM, several maxima take several starts, and other densities take longer to work out.
+    hardness = 6 if not block.likelihood.unimodal else 1 if isinstance(block.family, Glm) else 3
+    seconds = hardness * rough_seconds(problem, width, own_rows)
     if problem.random or problem.penalised:
         terms = len(problem.random) + len(problem.penalised)
         seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5

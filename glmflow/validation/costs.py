@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.shards import member_seconds
-from glmflow.families.base import Glm
 from glmflow.validation.contest import is_worth_bounding
 from glmflow.validation.refitter import OWN_ROWS_SECONDS
 
@@ -20,15 +19,8 @@ def fits_seconds(block: Block, members: float) -> float:
     """To fit `members` models on one draw."""
     seconds = members * member_seconds(block, own_rows=True)
     if seconds > OWN_ROWS_SECONDS:
-        return CALL_SECONDS + hardness(block) * members * member_seconds(block)
-    return OWN_ROWS_FACTOR * hardness(block) * seconds
-
-
-def hardness(block: Block) -> int:
-    """Against a GLM: several maxima take several starts, and other densities take longer to work out."""
-    if not block.likelihood.unimodal:
-        return 6
-    return 1 if isinstance(block.family, Glm) else 3
+        return CALL_SECONDS + members * member_seconds(block)
+    return OWN_ROWS_FACTOR * seconds
 
 
 def draw_seconds(rows: int) -> float:

@@ -17,7 +17,7 @@ from glmflow.engine.problem import Problem
 from glmflow.inference.model import FittedModel
 from glmflow.inference.study import Study, Tables
 from glmflow.spec.schema import Power
-from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds, hardness
+from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds
 from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
@@ -80,11 +80,7 @@ def _together(n: int) -> int:
 def simulation_seconds(block: Block, terms: int, n: int) -> float:
     fits = (1 + terms) * OWN_ROWS_FACTOR * member_seconds(block, own_rows=True) * n / block.design.rows
     copies = min(COPIES_FACTOR, _together(n))
-    return (
-        copies * (hardness(block) * fits + draw_seconds(n))
-        + CALL_SECONDS / _together(n)
-        + draw_seconds(block.design.rows)
-    )
+    return copies * (fits + draw_seconds(n)) + CALL_SECONDS / _together(n) + draw_seconds(block.design.rows)
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
