@@ -83,8 +83,7 @@ def test_a_start_does_not_change_the_fit():
 def test_a_curve_that_predicts_every_row_is_separated():
     problem = problem_of("binomial", "logit")
     problem = replace(problem, y=Response(1.0 * (np.abs(X - 0.5) < 0.2), np.ones(ROWS)))
-    apart = np.abs(np.abs(X - 0.5) - 0.2) > 0.03
-    found = fit_smooth(problem, Batch(whole(problem), weights=1.0 * apart[None]))
+    found = fit_smooth(problem, Batch(whole(problem)))
     assert found.endings[0] == Ending.SEPARATED
     assert found.loglik[0] == pytest.approx(0, abs=1e-6)
     assert np.isinf(found.variances).all()

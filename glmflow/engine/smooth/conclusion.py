@@ -14,7 +14,6 @@ from glmflow.engine.surface import Sums
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
 
-CERTAIN = 1e-6  # a log-likelihood this near 0 leaves nothing to chance
 LEAST_RESIDUAL_DF = 0.5  # with fewer, the curves pass through every row
 LOG_PRECISION_PRIOR = 0.1  # a precision, as in mgcv: it bounds the variance where the criterion is flat
 
@@ -76,8 +75,8 @@ def _mark_perfect_fits(criterion: Restricted, fits: Fits) -> None:
         fits.endings[exact], fits.loglik[exact] = Ending.EXACT, np.nan
         return
     assert fits.roots is not None and fits.limits is not None
-    perfect = ~fits.usable & (np.abs(fits.loglik) < CERTAIN)
-    fits.endings[perfect], fits.roots[perfect] = Ending.SEPARATED, 0
+    perfect = criterion.perfect
+    fits.endings[perfect], fits.loglik[perfect], fits.roots[perfect] = Ending.SEPARATED, 0, 0
     fits.limits[perfect] = fits.masks[perfect, :, None] * np.eye(surface.problem.size)
     fits.extras["df"][perfect] = fits.masks[perfect].sum(axis=1)
     fits.extras["mean_df"][perfect] = criterion.free[perfect].sum(axis=1)

@@ -20,6 +20,7 @@ STRAIGHT = 1e-9  # the least variance of a smooth, as a share of what the data c
 TOLERANCE = 1e-6
 LEAST_GAIN = 1e-8
 MODE_TOLERANCE = 1e-3  # two more Newton steps follow
+CERTAIN = 1e-3  # a log-likelihood this near 0 gives every row's value a probability over 0.999
 WEAK_EDF = (0.1, 4)
 NEARLY_STRAIGHT = 0.05  # 0 is always stationary
 ROUGH_ROUNDS = 10  # after these, the curvature is taken exactly
@@ -35,6 +36,7 @@ class Point(NamedTuple):
     sensitivity: Array  # (members, the mean's coefficients, outer parameters): the mode's derivatives
     dispersion: Array  # a quasi family's; else 1
     edf: Array  # of each smooth's penalised columns
+    loglik: Array
 
 
 class Restricted:
@@ -57,13 +59,18 @@ class Restricted:
         self._outer, self._x = self.start.copy(), x.copy()
         self._sensitivity = np.zeros((*self.free.shape, self.masks.shape[1]))
         self._edf, self._rounds = np.zeros(self.ranks.shape), 0
+        # Where curves can predict every row, the criterion rises without end as their penalty vanishes.
+        self.perfect = np.zeros(len(x), bool)
+        self._discrete = surface.problem.likelihood.family.support.measure == "probability"
         self._saturated = _saturated_loglik(surface, x)
 
     def maximise(self) -> Summit:
         """A weak curve often has a second maximum at the straight line, so that is tried too."""
         best = self._climb(self.start, np.arange(len(self.start)))
         for j, edf in enumerate(self._edf.T.copy()):
-            members = np.flatnonzero(best.converged & (edf > WEAK_EDF[0]) & (edf < WEAK_EDF[1]))
+            members = np.flatnonzero(
+                best.converged & ~self.perfect & (edf > WEAK_EDF[0]) & (edf < WEAK_EDF[1])
+            )
             if len(members):
                 straight = best.x[members]
                 straight[:, j] = NEARLY_STRAIGHT
@@ -84,6 +91,7 @@ class Restricted:
         exact = self._rounds > ROUGH_ROUNDS
         curvature = self.exact_curvature(outer, point, members) if exact else point.curvature
         step = solve(inverse_root(curvature, self.masks[members])[0], point.gradient)
+        step[self.perfect[members]] = 0
         gain = np.einsum("mi,mi->m", step, point.gradient) / 2
         return Proposal(point.value, step, gain, np.full(len(members), LEAST_GAIN))
 
@@ -104,6 +112,7 @@ class Restricted:
         found &= np.isfinite(point.value + point.gradient.sum(axis=1))
         point.value[~found] = -np.inf
         kept = members[found]
+        self.perfect[kept] = self._discrete & (np.abs(point.loglik[found]) < CERTAIN * self.surface.scale)
         self._outer[kept], self._x[kept] = outer[found], point.x[found]
         self._sensitivity[kept], self._edf[kept] = point.sensitivity[found], point.edf[found]
         return point
@@ -170,7 +179,14 @@ class Restricted:
         gradient = np.where(self.masks[members], gradient * slopes, 0)
         value = np.where(definite, value, -np.inf)
         return Point(
-            value, gradient, curvature, x, sensitivity * slopes[:, None, :], dispersion, ranks - shrinkage
+            value,
+            gradient,
+            curvature,
+            x,
+            sensitivity * slopes[:, None, :],
+            dispersion,
+            ranks - shrinkage,
+            bare.value,
         )
 
     def _profiled(self, value: Array, members: Index) -> tuple[Array, Array, Array]:

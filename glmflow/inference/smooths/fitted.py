@@ -11,6 +11,8 @@ from glmflow.engine.linalg import inverse_root
 from glmflow.families.base import Glm
 from glmflow.inference.model import FittedModel
 
+POOLED_ROWS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Working:
@@ -82,7 +84,7 @@ def _posterior_edf(model: FittedModel) -> Array:
 
 
 def working(model: FittedModel) -> Working:
-    """The curvature is the expected one where the family has it, and else the observed, if positive."""
+    """The curvature is the expected one where the family has it, and else the observed."""
     problem, likelihood = model.problem, model.problem.likelihood
     derive = likelihood.expected if isinstance(model.family, Glm) else likelihood.derivatives
     with np.errstate(all="ignore"):
@@ -91,4 +93,9 @@ def working(model: FittedModel) -> Working:
     scores, curvatures = (
         np.nan_to_num(part * weights, posinf=0, neginf=0) for part in (first[0], second[0, 0])
     )
+    if (curvatures > 0).any():
+        # A row's own curvature is then mostly noise, so rows with like means share theirs.
+        ranks = np.argsort(np.argsort(model.etas[0], kind="stable"))
+        pools = ranks * max(1, len(ranks) // POOLED_ROWS) // len(ranks)
+        curvatures = (np.bincount(pools, curvatures) / np.bincount(pools))[pools]
     return Working(scores, np.maximum(-curvatures, 0))

@@ -39,7 +39,7 @@ def tables_of(study: Study) -> Tables:
                 shape = {"smooth_maps": shapes.surface(one), "smooth_points": shapes.sites(one)}
             for name, cells in shape.items():
                 drawn[name].append(pd.DataFrame({"panel": len(terms), **cells}))
-            terms.append({"panel": len(terms), **_panel(one)})
+            terms.append({"panel": len(terms), **_panel(study, one)})
     tables, details = {"smooths": table}, {name: pd.concat(frames) for name, frames in drawn.items()}
     if findings:
         tables["checks"] = pd.DataFrame(findings)
@@ -96,9 +96,22 @@ def _rows(model: FittedModel) -> list[dict[str, object]]:
     ]
 
 
-def _panel(one: FittedSmooth) -> dict[str, object]:
+def _panel(study: Study, one: FittedSmooth) -> dict[str, object]:
     call = one.smooth.call
     x, y = (*map(deparse, call.covariates), "")[:2]
     by = "" if call.by is None else deparse(call.by)
     level = "" if one.smooth.level is None else one.smooth.label.removeprefix(f"{call.label}:{by}")
-    return {"model": one.model.name, "term": one.smooth.label, "x": x, "y": y, "by": by, "level": level}
+    table = study.comparison.sample.dataset.table
+    columns = set(table.names) - set(study.spec.data.derive)
+    dates = {
+        f"{axis}_is_date": name in columns and table.is_date(name) for axis, name in (("x", x), ("y", y))
+    }
+    return {
+        "model": one.model.name,
+        "term": one.smooth.label,
+        "x": x,
+        "y": y,
+        "by": by,
+        "level": level,
+        **dates,
+    }

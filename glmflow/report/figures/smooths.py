@@ -9,7 +9,7 @@ from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.source import Source
 
-ALIKE = 4  # two axes whose ranges are within this factor are drawn to one scale
+ALIKE = 2  # two axes whose ranges are within this factor are drawn to one scale
 
 
 def curves_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
@@ -18,7 +18,9 @@ def curves_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
     for about in panels:
         curve, points = (_of(source, name, about) for name in ("smooth_curves", "smooth_points"))
         up = f"Slope of {source.label(about['by'])}" if _is_slope(about) else "Partial effect"
-        panel = chart.panel(source.label(about["x"]), up, _title(source, about))
+        panel = chart.panel(
+            Axis(source.label(about["x"]), dates=about["x_is_date"]), up, _title(source, about)
+        )
         panel.rule(y=0)
         colour = source.colour(about["model"])
         x, y = points["x"].to_numpy(), points["y"].to_numpy()
@@ -36,7 +38,9 @@ def maps_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
     reach = max((grid["estimate"].abs().max() for grid in grids), default=0) or 1
     for about, grid in zip(panels, grids, strict=True):
         half_x, half_y = (np.diff(np.unique(grid[name])).mean() / 2 for name in "xy")
-        across, up = (Axis(source.label(about[name]), grid=False) for name in "xy")
+        across, up = (
+            Axis(source.label(about[name]), dates=about[f"{name}_is_date"], grid=False) for name in "xy"
+        )
         alike = 1 / ALIKE < half_x / half_y < ALIKE
         panel = chart.panel(across, up, _title(source, about), 420 if len(panels) == 1 else 300, alike)
         x, y, estimate = grid.dropna()[["x", "y", "estimate"]].to_numpy().T
