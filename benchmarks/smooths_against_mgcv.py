@@ -61,7 +61,7 @@ def simulate(rng: np.random.Generator, kind: Kind) -> pd.DataFrame:
 def our_fit(data: pd.DataFrame, formula: str, kind: Kind) -> pd.DataFrame:
     result = glmflow.analyse({"family": kind.family, "link": kind.link, "models": {"m": formula}}, data)
     ranked, slope = result.ranking.iloc[0], result.coefficients.set_index("term").loc["z"]
-    flagged = (result.checks.query("check == 'basis_size'")["verdict"] != "ok").any()
+    flagged = any(result.checks.query("check == 'basis_size'")["verdict"] != "ok")
     fitted: pd.DataFrame = result.smooths[["term", "edf", "p_value"]].assign(
         **ranked[["family", "status", "loglik", "df"]], **slope[["estimate", "std_error"]], flagged=flagged
     )
