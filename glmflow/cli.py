@@ -9,6 +9,7 @@ import click
 
 from glmflow import __version__
 from glmflow.errors import GlmflowError
+from glmflow.workflow.failures import system_message
 from glmflow.workflow.work import Work
 
 SYSTEM_FAILURE = 1
@@ -34,9 +35,8 @@ class Commands(click.Group):
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             raise  # Click ends quietly on this one
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            click.echo(f"{place}{error.strerror or error}.", err=True)
+        except (OSError, MemoryError) as error:
+            click.echo(system_message(error), err=True)
             ctx.exit(SYSTEM_FAILURE)
 
 
@@ -187,13 +187,13 @@ def render_job(work: Path, spec: Path, out: Path) -> None:
 
 
 @stage.command("index")
-@click.argument("specs", type=PATH)
+@click.argument("receipt", type=PATH)
 @click.argument("results", type=PATH)
-def index_job(specs: Path, results: Path) -> None:
-    from glmflow.workflow import jobs
-    from glmflow.workflow.project import Project
+@click.argument("names", nargs=-1)
+def index_job(receipt: Path, results: Path, names: tuple[str, ...]) -> None:
+    from glmflow.workflow.index_job import index
 
-    jobs.index(Project(specs, results))
+    index(receipt, results, names)
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ def save_inputs(inputs: Mapping[str, Table], folder: Path) -> None:
 
 
 def load_inputs(folder: Path) -> dict[str, Table]:
-    return {path.stem: Table.load(path) for path in sorted(folder.iterdir())}
+    return {path.stem: Table.load(path) for path in sorted(folder.glob("[!.]*.arrow"))}
 
 
 def save_arrays(arrays: Arrays, path: Path) -> Path:

@@ -54,6 +54,20 @@ def test_a_bad_spec_exits_with_2_and_leaves_earlier_results():
     assert {path: path.read_bytes() for path in before} == before
 
 
+def test_nothing_of_an_earlier_spec_lingers_and_the_users_files_stay():
+    Path("data.csv").write_text("g,x,y\n" + "".join(f"{'ab'[i % 2]},{i},{i * i % 11}\n" for i in range(20)))
+    spec = "data: data.csv\nmodels: {null: y ~ 1, line: y ~ x}\n"
+    Path("a.yaml").write_text(f"{spec}by: g\nvalidate: {{subsamples: 20}}\n")
+    assert glmflow("run", "a.yaml", "--out", ".").exit_code == 0
+    assert Path("details").is_dir()
+    Path("a.yaml").write_text(spec)
+    assert glmflow("run", "a.yaml", "--out", ".").exit_code == 0
+    here = {path for path in Path().rglob("*")}
+    assert glmflow("run", "a.yaml", "--out", "fresh").exit_code == 0
+    fresh = {path.relative_to("fresh") for path in Path("fresh").rglob("*")}
+    assert here == fresh | {Path("a.yaml"), Path("data.csv")}
+
+
 def test_check_reports_on_every_spec_and_writes_nothing():
     specs = [write_spec("a.yaml", "y ~ z"), write_spec("b.yaml", "y ~ x"), "missing.yaml"]
     done = glmflow("check", *specs)
@@ -73,16 +87,18 @@ def test_version_and_schema():
     ("event", "status", "message"),
     [
         (KeyboardInterrupt(), 130, "Interrupted.\n"),
-        (OSError(errno.ENOSPC, "No space left on device", "a.npz"), 1, "a.npz: No space left on device.\n"),
+        (OSError(errno.ENOSPC, "No space left", "a.npz"), 1, "a.npz: No space left.\nMake room"),
+        (MemoryError(), 1, "The memory ran out."),
     ],
 )
-def test_events_from_outside_end_with_one_line(monkeypatch, event, status, message):
+def test_events_from_outside_end_with_a_message(monkeypatch, event, status, message):
     def happen(*_):
         raise event
 
     monkeypatch.setattr("glmflow.running.run_stages", happen)
     done = glmflow("run", TIMBER)
-    assert (done.exit_code, done.stderr) == (status, message)
+    assert done.exit_code == status
+    assert done.stderr.startswith(message)
 
 
 @pytest.mark.parametrize(("arguments", "expected"), [(["--help"], 0), (["run", "a.yaml"], 2)])

@@ -24,8 +24,8 @@ def write_index(
 
 def _entry(results: Path, name: str, failure: str | None) -> dict[str, str | None]:
     try:
-        record = json.loads((results / name / "provenance.json").read_bytes())
-    except (OSError, ValueError):
+        record = dict(json.loads((results / name / "provenance.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
         record = {}
     return {
         "name": name,

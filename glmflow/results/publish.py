@@ -3,9 +3,9 @@
 New files are written to a staging folder. The manifest then records their hashes beside those of the
 old files, so that whatever an interrupted swap leaves is still known to be ours. All the old files
 leave before any new one arrives, and the marks of a finished run leave first and arrive last.
+The old files are only moved aside, so an error or Ctrl-C during the swap brings them back.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -16,6 +16,7 @@ from pathlib import Path, PurePath
 from filelock import FileLock
 
 from glmflow.errors import Fault, GlmflowError, Place, refusal
+from glmflow.results.checksums import checksum
 
 STATE = ".glmflow"
 MANIFEST_FORMAT = 1
@@ -44,42 +45,58 @@ def publishing(out: Path, kind: str = "results") -> Iterator[Path]:
         state = out / STATE
         state.mkdir(parents=True, exist_ok=True)
         with FileLock(state / "lock"):
-            staging = state / "staging"
-            if staging.exists():  # left by a run that was killed
-                shutil.rmtree(staging)
-            staging.mkdir()
+            scratch = state / "staging"
+            if scratch.exists():  # left by a run that was killed
+                shutil.rmtree(scratch)
             try:
-                yield staging
-                _swap(staging, out, state / f"{kind}.json")
+                (scratch / "new").mkdir(parents=True)
+                yield scratch / "new"
+                _swap(scratch / "new", scratch / "old", out, state / f"{kind}.json")
             finally:
-                shutil.rmtree(staging, ignore_errors=True)
+                shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _swap(staging: Path, out: Path, manifest_path: Path) -> None:
+def _swap(staging: Path, aside: Path, out: Path, manifest_path: Path) -> None:
     staged = sorted(path for path in staging.rglob("*") if path.is_file())
-    new = {path.relative_to(staging).as_posix(): [_hash(path)] for path in staged}
+    new = {path.relative_to(staging).as_posix(): [checksum(path)] for path in staged}
     old = _read_manifest(manifest_path)
     both = {name: sorted({*old.get(name, []), *new.get(name, [])}) for name in old | new}
     ours = {name for name, hashes in both.items() if _holds(out / name, hashes)}
     _check_way(out, [name for name in new if name not in ours], old)
 
     _write_manifest(manifest_path, both)
-    for name in new:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-    for name in sorted(ours, key=_arrival, reverse=True):
-        (out / name).unlink()
-    for name in sorted(new, key=_arrival):
-        (staging / name).replace(out / name)
-    _remove_empty_folders(out, ours - new.keys())
-    _write_manifest(manifest_path, new)
+    leaving = [(out / name, aside / name) for name in sorted(ours, key=_arrival, reverse=True)]
+    arriving = [(staging / name, out / name) for name in sorted(new, key=_arrival)]
+    try:
+        _move_all([*leaving, *arriving])
+    finally:
+        _remove_empty_folders(out, both)
+    with suppress(OSError):  # the results are in place, and the longer record covers them
+        _write_manifest(manifest_path, new)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make all of the moves or, short of being killed, none."""
+    for folder in {target.parent for _, target in moves}:
+        folder.mkdir(parents=True, exist_ok=True)
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists() and target.exists():
+                target.replace(source)
+        raise
 
 
 def _arrival(name: str) -> int:
     return MARKS.index(name) if name in MARKS else -1
 
 
-def _remove_empty_folders(out: Path, removed: Iterable[str]) -> None:
-    folders = {folder for name in removed for folder in PurePath(name).parents[:-1]}
+def _remove_empty_folders(out: Path, names: Iterable[str]) -> None:
+    folders = {folder for name in names for folder in PurePath(name).parents[:-1]}
     for folder in sorted(folders, reverse=True):
         with suppress(OSError):  # it still holds something
             (out / folder).rmdir()
@@ -116,12 +133,7 @@ def _check_way(out: Path, names: Iterable[str], manifest: Manifest) -> None:
 
 
 def _holds(path: Path, hashes: list[str]) -> bool:
-    return bool(hashes) and path.is_file() and not path.is_symlink() and _hash(path) in hashes
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return bool(hashes) and path.is_file() and not path.is_symlink() and checksum(path) in hashes
 
 
 def _read_manifest(path: Path) -> Manifest:
@@ -148,12 +160,11 @@ def _write_manifest(path: Path, files: Manifest) -> None:
 
 @contextmanager
 def _explained(out: Path) -> Iterator[None]:
+    """Name the user's folder, not a file in staging."""
     try:
         yield
     except OSError as error:
-        raise refusal(
-            f"the results could not be written: {error.strerror or error}.",
-            "See that the disk has room, that you may write there, and that no other program "
-            "has one of the files open. Then run again.",
-            Place(str(out)),
-        ) from error
+        cause = f"the results could not be written: {error.strerror or error}"
+        if isinstance(error, PermissionError):
+            cause += ".\nSee that you may write there, and that no other program has one of the files open"
+        raise OSError(error.errno, cause, str(out)) from error

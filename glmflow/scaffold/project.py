@@ -1,6 +1,7 @@
 """The files of a new project, and writing them without harm to what is there."""
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 from glmflow.errors import Fault, GlmflowError, Place
@@ -8,7 +9,8 @@ from glmflow.resources import shipped
 from glmflow.spec.json_schema import json_schema
 
 SPECS = Path("specs")
-WORKFLOW = (Path("Snakefile"), Path("profiles/default/config.yaml"))
+SNAKEFILE = Path("Snakefile")
+WORKFLOW = (Path("profiles/default/config.yaml"), Path("profiles/slurm/config.yaml"), SNAKEFILE)
 EXAMPLE = Path(__file__).with_name("example")
 
 Files = dict[Path, bytes]  # by their path inside the project
@@ -43,10 +45,13 @@ def write_project(folder: Path, files: Files) -> list[Path]:
         cause = "this file is there already, so nothing was written."
         mend = "Rename it, or start the project in another folder."
         raise GlmflowError(*(Fault(cause, mend, Place(str(path))) for path in taken))
-    for path, content in missing.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(content)
+    with ExitStack() as undo:  # half a project would stand in the way of the next attempt
+        for path, content in missing.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:
+                undo.callback(path.unlink)
+                file.write(content)
+        undo.pop_all()
     return list(missing)
 
 
@@ -56,7 +61,7 @@ def _workflow_files() -> Files:
 
 
 def _has_workflow(folder: Path) -> bool:
-    snakefile = folder / "Snakefile"
+    snakefile = folder / SNAKEFILE
     return snakefile.is_file() and b"glmflow.smk" in snakefile.read_bytes()
 
 

@@ -1,133 +1,141 @@
-"""The jobs of the Snakemake workflow: each reads its work folder, calls one stage and writes the outcome.
+"""The jobs of the Snakemake workflow: each reads its work folder, calls stages and writes the outcome.
 
 A job is a process of its own, so each imports only what it needs.
 """
 
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.spec.load import load_spec
 from glmflow.spec.schema import Spec
-from glmflow.workflow.fingerprints import PATTERN, fitting_fingerprint, index_fingerprint, report_fingerprint
-from glmflow.workflow.project import Project, load_member
-from glmflow.workflow.work import Work
+from glmflow.workflow.failures import system_message
+from glmflow.workflow.fingerprints import PATTERN, fitting_fingerprint, input_files, report_fingerprint
+from glmflow.workflow.needs import Needs, fitting_needs, planning_need, refitting_needs
+from glmflow.workflow.project import load_member
+from glmflow.workflow.work import INPUTS, LONE_FIT, NEEDS, RANKED, SPEC, SUMMARY, Work, whole
 
 if TYPE_CHECKING:
-    from glmflow.candidates.shards import Arrays
+    from glmflow.results.summary import Summary
     from glmflow.stages import Plan, Ranked
+
+SMALL_SECONDS = 10
 
 
 def plan(work: Work, path: Path, out: Path) -> None:
+    """Cut the fitting into shards. A small analysis goes on to its report, in this one job."""
     with _keeping_faults(work):
         spec = load_member(path)
 
-        from glmflow import stages
+        from glmflow import handover, stages
         from glmflow.report.render import templates_folder
         from glmflow.results.publish import check_destination
 
         check_destination(out)
         templates_folder(spec)
-        inputs = stages.read_inputs(spec)
-        shards = stages.plan(spec, inputs).shards
+        planned = stages.plan(spec, stages.read_inputs(spec))
         _refuse_if_changed(work, spec, path)
+        for earlier in set(work.folder.parent.glob(PATTERN)) - {work.folder}:
+            shutil.rmtree(earlier)
 
-    for earlier in set(work.folder.parent.glob(PATTERN)) - {work.folder}:
-        shutil.rmtree(earlier)
-    work.spec.mkdir(parents=True)
-    (work.spec / path.name).write_text(spec.text, encoding="utf-8", newline="")
-    work.inputs.mkdir()
-    for name, table in inputs.items():
-        table.save(work.inputs / f"{name}.arrow")
-    work.fit_count.write_text(str(shards), encoding="utf-8")
+        needs, summary = fitting_needs(planned, input_files(spec)), None
+        with whole(work.plan) as folder:
+            (folder / SPEC).mkdir(parents=True)
+            (folder / SPEC / path.name).write_text(spec.text, encoding="utf-8", newline="")
+            needs.save(folder / NEEDS)
+            if _is_small(planned, needs):
+                fits = stages.fit(planned, 0)
+                summary = _save_ranked(stages.rank(planned, [fits]), needs, folder / RANKED)
+                if summary is None:
+                    handover.save_arrays(fits, folder / LONE_FIT)
+            if summary is None:
+                handover.save_inputs(planned.inputs, folder / INPUTS)
+        if summary is not None:
+            _publish(work, spec, summary, out)
 
 
 def fit(work: Work, shard: int) -> None:
-    from glmflow import stages
+    from glmflow import handover, stages
 
     with _keeping_faults(work):
-        _save(stages.fit(_planned(work), shard), work.fit(shard))
+        arrays = stages.fit(_planned(work), shard)
+        with whole(work.fit(shard)) as path:
+            handover.save_arrays(arrays, path)
 
 
 def rank(work: Work) -> None:
-    """Count the shards of refits. Unless there are several, go on to the summary, which saves two jobs."""
-    from glmflow import stages
-
-    work.ranked.mkdir()
-    with _keeping_faults(work):
-        ranked = _ranked(work)
-        shards_left = ranked.shards if ranked.shards > 1 else 0
-        if not shards_left:
-            refits = [stages.refit(ranked, shard) for shard in range(ranked.shards)]
-            _save_summary(ranked, refits, work.early_summary)
-    work.refit_count.write_text(str(shards_left), encoding="utf-8")
+    with _keeping_faults(work), whole(work.rank) as folder:
+        _save_ranked(_ranked(work), work.fitting, folder)
 
 
 def refit(work: Work, shard: int) -> None:
-    from glmflow import stages
+    from glmflow import handover, stages
 
     with _keeping_faults(work):
-        _save(stages.refit(_ranked(work), shard), work.refit(shard))
+        arrays = stages.refit(_ranked(work), shard)
+        with whole(work.refit(shard)) as path:
+            handover.save_arrays(arrays, path)
 
 
 def summarise(work: Work) -> None:
-    with _keeping_faults(work):
-        _save_summary(_ranked(work), map(_load, work.refits()), work.late_summary)
+    from glmflow import handover, stages
+
+    with _keeping_faults(work), whole(work.summarise) as folder:
+        stages.summarise(_ranked(work), map(handover.load_arrays, work.refits())).save(folder)
 
 
 def render(work: Work, path: Path, out: Path) -> None:
-    from glmflow.report.render import write_results
     from glmflow.results.summary import Summary
 
     with _keeping_faults(work):
         spec = load_member(path)
         _refuse_if_changed(work, spec, path)
-        write_results(spec, Summary.load(work.late_summary if work.refits() else work.early_summary), out)
-    work.receipt.write_text(report_fingerprint(spec, out), encoding="utf-8")
+        _publish(work, spec, Summary.load(work.summary), out)
 
 
-def index(project: Project) -> None:
-    from glmflow.report.index import write_index
-
-    write_index(project.results, project.names)
-    project.index_receipt.write_text(index_fingerprint(project.results, project.names), encoding="utf-8")
+def _is_small(plan: "Plan", needs: Needs) -> bool:
+    """Whether the whole analysis fits in what the planning job has asked a cluster for."""
+    granted = planning_need(input_files(plan.spec))
+    quick = plan.seconds <= SMALL_SECONDS and needs.gathering <= 60 * granted.minutes()
+    return plan.shards == 1 and quick and needs.megabytes <= granted.megabytes
 
 
 def _planned(work: Work) -> "Plan":
-    from glmflow import stages
-    from glmflow.data.table import Table
+    from glmflow import handover, stages
 
-    (path,) = work.spec.iterdir()
-    return stages.plan(load_spec(path), {saved.stem: Table.load(saved) for saved in work.inputs.iterdir()})
+    (path,) = (work.plan / SPEC).glob("[!.]*")
+    return stages.plan(load_spec(path), handover.load_inputs(work.plan / INPUTS))
 
 
 def _ranked(work: Work) -> "Ranked":
-    from glmflow import stages
+    from glmflow import handover, stages
 
-    return stages.rank(_planned(work), map(_load, work.fits()))
+    return stages.rank(_planned(work), map(handover.load_arrays, work.fits()))
 
 
-def _save_summary(ranked: "Ranked", refits: Iterable["Arrays"], folder: Path) -> None:
+def _save_ranked(ranked: "Ranked", fitting: Needs, folder: Path) -> "Summary | None":
+    """Cut the refits into shards. Unless there are several, go on to the summary."""
     from glmflow import stages
 
     folder.mkdir()
-    stages.summarise(ranked, refits).save(folder)
+    needs = refitting_needs(ranked, fitting)
+    needs.save(folder / NEEDS)
+    if needs.shards:
+        return None
+    summary = stages.summarise(ranked, [stages.refit(ranked, shard) for shard in range(ranked.shards)])
+    summary.save(folder / SUMMARY)
+    return summary
 
 
-def _save(arrays: "Arrays", path: Path) -> None:
-    import numpy as np
+def _publish(work: Work, spec: Spec, summary: "Summary", out: Path) -> None:
+    from glmflow.report.render import write_results
 
-    np.savez(path, allow_pickle=False, **arrays)
-
-
-def _load(path: Path) -> "Arrays":
-    import numpy as np
-
-    with np.load(path) as arrays:
-        return dict(arrays)
+    write_results(spec, summary, out)
+    with whole(work.receipt) as path:
+        path.write_text(report_fingerprint(spec, out), encoding="utf-8")
 
 
 def _refuse_if_changed(work: Work, spec: Spec, path: Path) -> None:
@@ -139,9 +147,11 @@ def _refuse_if_changed(work: Work, spec: Spec, path: Path) -> None:
 
 @contextmanager
 def _keeping_faults(work: Work) -> Iterator[None]:
-    """Leave a refusal where the workflow finds it, for the index and the end of its log."""
+    """Leave the message where the workflow finds it, for the index and the end of its log."""
     try:
         yield
-    except GlmflowError as error:
-        work.fault.write_text(str(error), encoding="utf-8")
+    except (GlmflowError, OSError, MemoryError) as error:
+        message = str(error) if isinstance(error, GlmflowError) else system_message(error)
+        with suppress(OSError), whole(work.fault) as path:  # the disk may be full
+            path.write_text(message, encoding="utf-8")
         raise

@@ -9,12 +9,14 @@ from pathlib import Path
 from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.spec.load import load_spec
 from glmflow.spec.schema import Spec
+from glmflow.workflow.failures import system_message
 from glmflow.workflow.fingerprints import (
     fitting_fingerprint,
     index_fingerprint,
     input_files,
     report_fingerprint,
 )
+from glmflow.workflow.needs import Need, planning_need
 from glmflow.workflow.work import WORK_FOLDER, Work
 
 SUFFIXES = (".yaml", ".yml")
@@ -72,15 +74,21 @@ class Analysis:
         return [path for path in paths if path.is_file() and not BRACES.search(str(path))]
 
     @property
+    def planning_need(self) -> Need:
+        return planning_need(path for path in (input_files(self.spec) if self.spec else []) if path.is_file())
+
+    @property
     def is_published(self) -> bool:
         return self.spec is not None and _holds(self.work.receipt, report_fingerprint(self.spec, self.out))
 
     @property
     def failure(self) -> str | None:
         """Why the run that has just ended did not publish this analysis."""
+        if self.work.receipt.exists():
+            return None  # a fault may be left from an attempt before the one that succeeded
         if self.work.fault.exists():
             return self.work.fault.read_text(encoding="utf-8")
-        return None if self.work.receipt.exists() else f"{self.path}: {UNFINISHED}"
+        return f"{self.path}: {UNFINISHED}"
 
 
 @dataclass(frozen=True)
@@ -138,6 +146,8 @@ class Project:
             write_index(self.results, self.names, failures)
         except GlmflowError as error:
             return "\n\n".join([*failures.values(), str(error)])
+        except OSError as error:
+            return "\n\n".join([*failures.values(), system_message(error)])
         return "\n\n".join(failures.values())
 
 

@@ -1,14 +1,30 @@
 """The files that the jobs of one analysis hand to each other."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from glmflow.workflow.needs import Needs
 
 WORK_FOLDER = ".work"
+
+# Inside the folder of a checkpoint:
+NEEDS = "needs.json"
+SPEC = "spec"  # a folder with the spec as it was planned, so that edits cannot reach a running fit
+INPUTS = "inputs"
+LONE_FIT = "fit.npz"
+RANKED = "ranked"
+SUMMARY = "summary"
 
 
 @dataclass(frozen=True)
 class Work:
-    """The folder for one version of a spec and its data. Rules make one whose path holds wildcards."""
+    """The folder for one version of a spec and its data. Rules make one whose path holds wildcards.
+
+    A job goes on to the next stage if that is small, and keeps the outcome inside its own output.
+    """
 
     folder: Path
 
@@ -17,46 +33,48 @@ class Work:
         return self.folder / "plan"
 
     @property
-    def spec(self) -> Path:
-        """A folder with one file, the spec as it was planned, so that edits cannot reach a running fit."""
-        return self.plan / "spec"
+    def ranked_by_plan(self) -> bool:
+        return (self.plan / RANKED).is_dir()
 
     @property
-    def inputs(self) -> Path:
-        return self.plan / "inputs"
-
-    @property
-    def fit_count(self) -> Path:
-        return self.plan / "shards.txt"
+    def fitting(self) -> Needs:
+        return Needs.load(self.plan / NEEDS)
 
     def fit(self, shard: int | str) -> Path:
         return self.folder / "fits" / f"{shard}.npz"
 
     def fits(self) -> list[Path]:
-        return [self.fit(shard) for shard in _shards(self.fit_count)]
+        if self.ranked_by_plan:
+            return [self.plan / LONE_FIT]
+        return [self.fit(shard) for shard in range(len(self.fitting.shards))]
+
+    @property
+    def rank(self) -> Path:
+        return self.folder / RANKED
 
     @property
     def ranked(self) -> Path:
-        return self.folder / "ranked"
+        """Where the ranking is, whichever job made it."""
+        return self.plan / RANKED if self.ranked_by_plan else self.rank
 
     @property
-    def refit_count(self) -> Path:
-        return self.ranked / "shards.txt"
+    def refitting(self) -> Needs:
+        return Needs.load(self.ranked / NEEDS)
 
     def refit(self, shard: int | str) -> Path:
         return self.folder / "refits" / f"{shard}.npz"
 
     def refits(self) -> list[Path]:
-        return [self.refit(shard) for shard in _shards(self.refit_count)]
+        return [self.refit(shard) for shard in range(len(self.refitting.shards))]
 
     @property
-    def early_summary(self) -> Path:
-        """Written by `rank`, where the refits are too few to be worth jobs of their own."""
-        return self.ranked / "summary"
+    def summarise(self) -> Path:
+        return self.folder / SUMMARY
 
     @property
-    def late_summary(self) -> Path:
-        return self.folder / "summary"
+    def summary(self) -> Path:
+        """Where the summary is, whichever job made it."""
+        return self.summarise if self.refits() else self.ranked / SUMMARY
 
     @property
     def receipt(self) -> Path:
@@ -68,5 +86,16 @@ class Work:
         return self.folder / "fault.txt"
 
 
-def _shards(count: Path) -> range:
-    return range(int(count.read_text(encoding="utf-8")))
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yield a place for a file or folder, which takes the name `path` only when it is complete.
+
+    Snakemake's own record of unfinished jobs is not enough: it is lost with the folder `.snakemake`.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        if path.is_dir():  # from a job that outlived a killed Snakemake
+            path.replace(Path(folder, ".earlier"))
+        draft.replace(path)

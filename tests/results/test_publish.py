@@ -1,6 +1,6 @@
 import errno
-import hashlib
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from glmflow.errors import GlmflowError
+from glmflow.results.checksums import checksum
 from glmflow.results.publish import check_destination, publishing
 
 OLD = dict.fromkeys(["report.html", "provenance.json", "ranking.csv", "means.csv", "old/a.svg"], "old")
@@ -72,7 +73,7 @@ def test_a_file_where_a_folder_is_needed_is_refused(tmp_path):
 def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
     (tmp_path / "data.csv").write_text("mine")
     publish(tmp_path / "out", {})
-    manifest = {"files": {"../data.csv": [hashlib.sha256(b"mine").hexdigest()]}}
+    manifest = {"files": {"../data.csv": [checksum(tmp_path / "data.csv")]}}
     (tmp_path / "out/.glmflow/results.json").write_text(json.dumps(manifest))
     publish(tmp_path / "out", NEW)
     assert (tmp_path / "data.csv").exists()
@@ -80,11 +81,38 @@ def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
 
 def test_a_full_disk_leaves_the_old_results(tmp_path):
     publish(tmp_path, OLD)
-    with pytest.raises(GlmflowError, match="No space"), publishing(tmp_path) as staging:
+    with pytest.raises(OSError, match="could not be written: No space"), publishing(tmp_path) as staging:
         (staging / "ranking.csv").write_text("half")
         raise OSError(errno.ENOSPC, "No space left on device")
     assert contents(tmp_path) == OLD
     assert not staging.exists()
+
+
+def test_an_edit_is_noticed_though_it_keeps_the_size_and_time(tmp_path):
+    publish(tmp_path, OLD)
+    before = (tmp_path / "ranking.csv").stat()
+    (tmp_path / "ranking.csv").write_text("own")
+    os.utime(tmp_path / "ranking.csv", ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(GlmflowError, match="has changed"):
+        publish(tmp_path, NEW)
+
+
+@pytest.mark.parametrize("event", [KeyboardInterrupt(), PermissionError(errno.EACCES, "Open in Excel")])
+@pytest.mark.parametrize("step", range(1 + len(OLD) + len(NEW)))
+def test_a_swap_that_is_stopped_brings_the_old_results_back(tmp_path, monkeypatch, step, event):
+    publish(tmp_path, OLD)
+    steps, replace = count(), Path.replace
+
+    def stop_once(source, target):
+        if next(steps) == step:
+            raise event
+        replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", stop_once)
+    with pytest.raises(type(event)):
+        publish(tmp_path, NEW)
+    assert contents(tmp_path) == OLD
+    assert not (tmp_path / "new").exists()
 
 
 DIES_AT_A_STEP = """

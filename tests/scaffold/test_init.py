@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from click.testing import CliRunner
 
 import glmflow
@@ -41,6 +42,17 @@ def test_a_file_in_the_way_stops_everything(name):
     assert done.exit_code == 2
     assert name in done.stderr
     assert contents() == {Path(name): b"mine"}
+
+
+def test_a_project_holds_the_slurm_profile():
+    init(".")
+    assert yaml.safe_load(Path("profiles/slurm/config.yaml").read_text())["executor"] == "slurm"
+
+
+def test_a_failure_leaves_no_half_of_a_project():
+    Path("specs").write_text("a file where a folder is needed")
+    assert init(".").exit_code == 1
+    assert list(contents()) == [Path("specs")]
 
 
 def test_in_a_project_only_the_new_spec_is_added():

@@ -6,6 +6,7 @@ import pytest
 from glmflow.errors import GlmflowError
 from glmflow.workflow import fingerprints, jobs
 from glmflow.workflow.project import Analysis, Project
+from glmflow.workflow.work import whole
 
 EXAMPLES = Path(__file__).parents[2] / "specs"
 
@@ -47,3 +48,36 @@ def test_a_spec_edited_during_a_run_is_not_mixed_with_the_work_for_its_earlier_v
 def test_an_upgrade_fits_again(timber, monkeypatch):
     monkeypatch.setattr(fingerprints, "__version__", "99.0")
     assert Analysis(timber.path, timber.results).work != timber.work
+
+
+def test_editing_the_predict_file_fits_again(timber):
+    timber.path.write_text(timber.path.read_text() + "predict: new.csv\n")
+    works = set()
+    for height in (70, 80):
+        timber.path.with_name("new.csv").write_text(f"Girth,Height\n10,{height}\n")
+        works.add(Analysis(timber.path, timber.results).work)
+    assert len(works) == 2
+
+
+def test_losing_any_published_file_outdates_the_receipt(timber):
+    jobs.plan(timber.work, timber.path, timber.out)
+    for path in [path for path in timber.out.rglob("*") if path.is_file() and ".glmflow" not in path.parts]:
+        assert timber.is_published
+        moved = path.rename(timber.results / "moved")
+        assert not timber.is_published, path
+        moved.rename(path)
+
+
+def test_a_failed_attempt_is_forgotten_once_another_succeeds(timber):
+    timber.work.fault.write_text("The memory ran out.")
+    assert timber.failure == "The memory ran out."
+    timber.work.receipt.touch()
+    assert timber.failure is None
+
+
+def test_half_a_shard_never_takes_the_name_of_a_finished_one(timber):
+    with pytest.raises(KeyboardInterrupt), whole(timber.work.fit(0)) as draft:
+        draft.write_text("half")
+        assert not timber.work.fit(0).exists()
+        raise KeyboardInterrupt
+    assert not any(timber.work.fit(0).parent.iterdir())

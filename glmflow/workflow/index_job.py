@@ -1,0 +1,12 @@
+"""The last job of every run. It reads no spec, so that it starts quickly."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from glmflow.report.index import write_index
+from glmflow.workflow.fingerprints import index_fingerprint
+
+
+def index(receipt: Path, results: Path, names: Sequence[str]) -> None:
+    write_index(results, names)
+    receipt.write_text(index_fingerprint(results, names), encoding="utf-8")
