@@ -182,7 +182,7 @@ class Grid:
 
     def _weights(self, columns: Cells, averaged: Collection[str], each: int) -> Array:
         """Equal, but a nested factor's levels count only in their own outer level, which they share."""
-        weights = np.ones(count_of(columns))
+        weights: Array = np.ones(count_of(columns))
         for inner, (outer, parents) in self._nests.items():
             if inner in columns and outer in columns and (inner in averaged or outer in averaged):
                 below, above = (self._codes(name, columns[name]) for name in (inner, outer))
