@@ -71,7 +71,7 @@ def _coefficients(block: Block, mask: Mask, k: int, centre: float, unit: float) 
     for j, spread in zip(columns.tolist(), _own_spreads(values), strict=False):
         slot, name = predictor.first + j, design.names[j]
         if slot == intercept:
-            keys = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
+            keys: tuple[str, ...] = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
             prior = _scaled("normal" if k else "student_t", centre, BREADTH * unit)
             yield Parameter(slot, part, name, keys, prior)
             continue

@@ -5,6 +5,7 @@ Gabry, Simpson, Vehtari, Betancourt & Gelman (2019), Journal of the Royal Statis
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ def predictive_frames(
             for source, draws in sources.items()
         }
 
-    def compared(summary: Callable[[Array], Array], **columns: object) -> pd.DataFrame:
+    def compared(summary: Callable[[Array], Array], **columns: Any) -> pd.DataFrame:
         frames = [
             _compare(summary(y), summary(own), confidence).assign(source=source, **columns)
             for source, own in replicates.items()

@@ -47,7 +47,7 @@ def sample(
         extras[name][...] = value
     x = draws.coefficients
     fits.coefficients[0], fits.variances[0] = x.mean(axis=0), x.var(axis=0, ddof=1)
-    root = np.linalg.qr(x - fits.coefficients, mode="r").T / np.sqrt(len(x) - 1)
+    root = np.transpose(np.linalg.qr(x - fits.coefficients, mode="r")) / np.sqrt(len(x) - 1)
     assert fits.roots is not None
     fits.roots[0, :, : root.shape[1]] = root
     mixed = all(Mixing.of(extras).passes(RANKABLE)) and np.isfinite(extras["elpd"]).all()

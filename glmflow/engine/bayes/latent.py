@@ -111,7 +111,7 @@ class OneEffect(Single):
     def summed(self, by_row: Array, power: int = 1) -> Array:
         if self.column is not None:
             by_row = by_row * self.column**power
-        return np.bincount(self.codes, by_row, self.levels)
+        return np.asarray(np.bincount(self.codes, by_row, self.levels), float)
 
     def absorbed(self, theta: Array, codes: Index, information: Array) -> Array:
         """The share of each row's information about the intercepts of `codes` that these take up."""
@@ -132,7 +132,7 @@ class SeveralEffects(Latent):
 
     def _summed(self, by_row: Array) -> Array:
         sums = np.bincount(self.cells.ravel(), (self.effect.columns * by_row).ravel(), self.size)
-        return sums.reshape(self.levels, -1, 1)
+        return np.asarray(sums, float).reshape(self.levels, -1, 1)
 
     def _conditional(self, theta: Array) -> tuple[list[float], Array, Array, Array]:
         """The factor's entries, the factor, a root of z's covariance, and z's mean in that root's terms."""

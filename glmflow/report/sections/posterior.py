@@ -11,7 +11,7 @@ from glmflow.report.figures.posterior import density_chart, predictive_chart, tr
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
-from glmflow.report.text import Name, Reference, Text, listed, say
+from glmflow.report.text import MOST_LISTED, Name, Reference, Text, listed, say
 
 MOST_ROWS = 50
 MOST_PRIORS_NAMED = 12
@@ -100,12 +100,16 @@ def methods(source: Source) -> Iterator[Text]:
 
 def _prior_sentences(source: Source, model: str, others: bool) -> Iterator[Text]:
     rows = records(_of(source.summary.tables["priors"], model))
-    named = [say("{prior} for {name}", prior=_prior(row), name=_title(source, row)) for row in rows]
-    rest = "; priors.csv lists those of every model" if others or len(named) > MOST_PRIORS_NAMED else ""
-    pattern = "The priors of {model} were {priors}{rest}."
-    yield say(pattern, model=Name(model), priors=listed(named, most=MOST_PRIORS_NAMED), rest=rest)
+    sharing: dict[str, list[Text]] = {}
+    for row in rows:
+        sharing.setdefault(_prior(row), []).append(_title(source, row))
+    named = [say("{prior} for {names}", prior=prior, names=listed(names)) for prior, names in sharing.items()]
+    clauses = [part for clause in named[:MOST_PRIORS_NAMED] for part in ("; ", clause)][1:]
+    yield say("The priors of {model} were: {priors}.", model=Name(model), priors=Text(tuple(clauses)))
+    if others or len(named) > MOST_PRIORS_NAMED or max(map(len, sharing.values())) > MOST_LISTED:
+        yield say("Every prior is listed in priors.csv.")
     if any(row["default"] for row in rows):
-        which = "These" if all(row["default"] for row in rows) else "Those that we did not choose"
+        which = "The priors" if all(row["default"] for row in rows) else "Priors that we did not choose"
         yield say("{which} were weakly informative defaults, scaled to the data.", which=which)
 
 
