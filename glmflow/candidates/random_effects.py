@@ -26,6 +26,7 @@ from glmflow.language.values import Factor, Matrix
 FEW_LEVELS = 5
 MOST_EFFECTS = 20  # for each level of one term
 MOST_CROSSED = 8000  # effects outside the largest set of nested factors, which fill a square matrix
+EXTREME_SD = 5  # on the link scale of a probability
 SAME = 1e-8
 
 
@@ -138,7 +139,7 @@ def _refuse_repeat(first: RandomPart, second: RandomPart) -> None:
         )
 
 
-def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: Response, *_: bool) -> None:
+def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: Response) -> None:
     """Refuse an intercept for each row where the family's own scatter would do just the same."""
     family = likelihood.family
     for part in parts:
@@ -194,7 +195,7 @@ def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) ->
 
 
 def _by_inner_groups(part: RandomPart, bundle: Array, offered: list[tuple[RandomPart, Array]]) -> list[int]:
-    """Where `(1 | g:f)` lies within `(f | g)`: its groups are g's, cut up by columns that the larger holds."""
+    """Where `(1 | g:f)` lies within `(f | g)`: its groups are g's, cut up by the larger's columns."""
     homes = []
     for position, (other, columns) in enumerate(offered):
         if len(columns) > len(bundle) and is_nested(part.effect, other.effect):
@@ -208,12 +209,17 @@ def _by_inner_groups(part: RandomPart, bundle: Array, offered: list[tuple[Random
 
 
 def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, member: int) -> list[str]:
-    """Sentences on a singular fit, and on a grouping factor with few levels."""
+    """Sentences on a singular fit, an extreme variance, and a grouping factor with few levels."""
     notes = []
     for part, slots in zip(parts, problem.random_slots, strict=True):
         factor = part.effect.factor(fits.coefficients[member, slots])
         if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
             notes.append(_singular_note(part, factor))
+        if "draws" not in fits.extras and fits.usable[member] and _is_extreme(problem, part.effect, factor):
+            notes.append(
+                f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
+                "approximation is poor there, so doubt this likelihood and these estimates."
+            )
     few = {part.group: len(part.levels) for part in parts if len(part.levels) < FEW_LEVELS}
     return notes + [
         f"`{group}` has only {count} levels, so its variance is poorly known: try it as a fixed effect."
@@ -222,22 +228,28 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
 
 
 def singular_terms(problem: Problem, fits: Fits) -> Mask:
-    """(members, any): which diagonal entries of the random effects' factors are zero."""
-    diagonals = [
-        np.einsum("mii->mi", effect.factor(fits.coefficients[:, slots]))
-        for effect, slots in zip(problem.random, problem.random_slots, strict=True)
-    ]
-    return np.concatenate([np.zeros((len(fits), 0)), *diagonals], axis=1) == 0
+    """(members, any): members that agree in these get the same notes."""
+    marks = [np.zeros((len(fits), 0), bool)]
+    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        factor = effect.factor(fits.coefficients[:, slots])
+        extreme = _is_extreme(problem, effect, factor)
+        marks += [np.einsum("mii->mi", factor) == 0, ~factor.any(axis=2), extreme[:, None]]
+    return np.concatenate(marks, axis=1)
+
+
+def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
+    family, columns = problem.likelihood.family, effect.columns
+    variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
+    return np.asarray((variance > EXTREME_SD**2) & (family.weights_are == "trials" or family.has_thresholds))
 
 
 def _singular_note(part: RandomPart, factor: Array) -> str:
-    flat = [name for name, row in zip(part.names, factor, strict=True) if not row.any()]
-    if len(flat) == len(part.names) or flat == [INTERCEPT]:
-        what = "" if len(flat) == len(part.names) else " in the intercept"
-        cause = f"The variance{what} between levels of `{part.group}` is estimated as zero"
-    elif flat:
-        cause = f"The effect of `{flat[-1]}` is estimated not to vary between levels of `{part.group}`"
-    else:
-        simpler = "`||` or fewer random slopes may suit the data better"
-        return f"The random effects of `{part.group}` are estimated as perfectly correlated: {simpler}."
-    return f"{cause}: they differ no more than chance would make them. It still counts in df."
+    flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
+    if not flat:
+        how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
+        return f"The random effects of `{part.group}` are estimated as {how}: try `||`, or fewer slopes."
+    which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
+    return (
+        f"The variance{which} between levels of `{part.group}` is estimated as zero: they differ no more "
+        "than chance would make them. It still counts in df."
+    )

@@ -14,6 +14,7 @@ from glmflow.inference.variance_shares import variance_shares
 from glmflow.inference.wald import critical_value
 
 MOST_DRAWN = 150  # groups in a panel of the caterpillar plot
+ENDS_DRAWN = 20
 
 Rows = dict[str, Any]  # columns of one length; a single value stands for a whole column
 
@@ -107,8 +108,11 @@ def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
 
 
 def _thinned(rows: Rows) -> Rows:
-    """Groups at even steps of rank, from the highest to the lowest."""
+    """From the highest group to the lowest: all at either end, and even steps of rank between."""
     order = np.argsort(-rows["estimate"], kind="stable")
-    ranks = np.linspace(0, len(order) - 1, min(len(order), MOST_DRAWN)).round().astype(np.intp)
+    ranks = np.arange(len(order))
+    if len(order) > MOST_DRAWN:
+        between = np.linspace(ENDS_DRAWN, len(order) - 1 - ENDS_DRAWN, MOST_DRAWN - 2 * ENDS_DRAWN)
+        ranks = np.r_[ranks[:ENDS_DRAWN], between.round().astype(np.intp), ranks[-ENDS_DRAWN:]]
     kept = {name: own[order[ranks]] if isinstance(own, np.ndarray) else own for name, own in rows.items()}
     return kept | {"rank": ranks + 1}

@@ -17,7 +17,7 @@ from glmflow.engine.problem import Problem
 
 VANISHED = 1e-7  # information for each row, below which a direction has run to its limit
 VAGUE = 1e5  # a variance that hints at such a direction
-EXACT_SIGMA = 1e-7  # in units
+EXACT_SIGMA = 1e-5  # of the response's own spread
 
 
 def conclude(working: Working, layer: Layer, members: Index, track: Track, errors: bool, roots: bool) -> Fits:
@@ -74,8 +74,10 @@ def _endings(layer: Layer, track: Track, singular: Mask, limits: Array) -> Index
     endings[~track.converged] = Ending.NOT_CONVERGED
     endings[~np.isfinite(track.value)] = Ending.NO_START
     if layer.only_sigma:
-        sigma = np.exp(layer.problem.predictors[1].at(track.top)[:, 0])
-        endings[(endings != Ending.BOUNDARY) & (sigma < EXACT_SIGMA * layer.unit)] = Ending.EXACT
+        problem = layer.problem
+        sigma = np.exp(problem.predictors[1].at(track.top)[:, 0]) / problem.likelihood.unit(problem.y)
+        vanished = (sigma < EXACT_SIGMA) | (np.ptp(problem.y.values) == 0)
+        endings[vanished & ~track.converged] = Ending.EXACT
     return endings
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
@@ -158,7 +159,7 @@ class Joint:
     def to_effects(self, sums: Sequence[Array]) -> Array:
         """Lambda' times each term's (members, any, effects, levels), as (members, any, all effects)."""
         parts = [f.mT[:, None] @ own for f, own in zip(self.factors, sums, strict=True)]
-        return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=2)
+        return np.concatenate([part.reshape(*part.shape[:2], prod(part.shape[2:])) for part in parts], axis=2)
 
     def factorise(self, weights: Array) -> Factor:
         structure = self.layer.structure

@@ -94,12 +94,15 @@ def _is_better(layer: Layer, again: Track, track: Track, places: Index) -> Mask:
     """A higher value wins; between values that are the same, a converged one does.
 
     Where rows may curve upwards, H can near singularity, and the approximation then grows without bound.
-    There a converged value beats any other.
+    So it may, by rounding, where a dispersion nears zero. There a converged value beats any other.
     """
-    allowance = 1e-3 if layer.problem.likelihood.unimodal else 1e10
+    likelihood = layer.problem.likelihood
+    allowance = 1e-3 if likelihood.unimodal and not likelihood.family.parameters else np.inf
     settled = np.where(again.converged, -allowance, allowance)
     margin = np.where(again.converged == track.converged[places], 1e-5, settled)
-    return again.value - track.value[places] > margin
+    return np.isfinite(again.value) & (
+        (again.value - track.value[places] > margin) | np.isinf(track.value[places])
+    )
 
 
 def _diagonal(layer: Layer) -> Mask:

@@ -102,7 +102,7 @@ def _share(fit: Row) -> str:
     if fit.get("icc") is None:
         return ""
     return (
-        f"The ICC is {numbers.fixed(fit['icc'])}: that share of the variance that the fixed effects leave "
+        f"The ICC is {numbers.fixed(fit['icc'])}: this share of the variance left by the fixed effects "
         f"lies between groups. R² is {numbers.fixed(fit['r2_marginal'])} for the fixed effects alone "
         f"(marginal), and {numbers.fixed(fit['r2_conditional'])} with the groups (conditional)."
     )
@@ -123,7 +123,7 @@ def _caterpillars(source: Source, name: str) -> object:
         "In a sound model they form a smooth S, with no group far from the rest.",
         model=Name(name),
         limits=source.limits_name,
-        thinned=" Where there are many, groups at even steps of rank are drawn." * thinned,
+        thinned=" Where there are many, the extremes and an even sample of the rest are drawn." * thinned,
     )
     return source.figure(f"groups-{name}", chart, caption)
 
