@@ -10,6 +10,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family
 from glmflow.families.response import ZERO, Response
 
+LEAST_LOG_MEAN = -100
 REDRAWS = 5  # of a truncated count that came out as zero, before the slower inversion takes over
 
 
@@ -144,6 +145,7 @@ class Hurdle(ZeroPart):
     def _above_zero(self, y: Response, *s: Array) -> Derivatives:
         if not self.truncates:
             return self.base.derivatives(y.without_zeros, *s)
+        s = self._floored(*s)
         loglik, first, second = self.base.derivatives(y, *s)
         log_zero, zero_first, zero_second = self.base.derivatives(ZERO, *s)
         above = -np.expm1(log_zero)
@@ -158,12 +160,16 @@ class Hurdle(ZeroPart):
             },
         )
 
+    def _floored(self, *s: Array) -> tuple[Array, ...]:
+        """A truncated count is 1 for certain long before its mean would underflow."""
+        return (np.maximum(s[0], LEAST_LOG_MEAN), *s[1:]) if self.truncates else s
+
     def _share_above(self, *s: Array) -> Array:
         """The base's own probability of a value above zero."""
-        return -np.expm1(self.base.loglik(ZERO, *s)) if self.truncates else np.ones(1)
+        return -np.expm1(self.base.loglik(ZERO, *self._floored(*s))) if self.truncates else np.ones(1)
 
     def conditional_mean(self, *s: Array) -> Array:
-        return self.base.arithmetic_mean(*s[:-1]) / self._share_above(*s[:-1])
+        return self.base.arithmetic_mean(*self._floored(*s[:-1])) / self._share_above(*s[:-1])
 
     def _conditional_variance(self, y: Response, *s: Array) -> Array:
         above = self._share_above(*s)
