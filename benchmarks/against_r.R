@@ -24,6 +24,8 @@ fit_glm <- function(case, d) {
   loglik <- switch(case$family,
     gamma = optimize(function(s) sum(w * dgamma(fit$y, exp(s), exp(s) / mu, log = TRUE)), c(-8, 16), maximum = TRUE, tol = 1e-10)$objective,
     inverse_gaussian = -sum(w * (log(2 * pi * deviance(fit) / sum(w) * fit$y^3) + 1)) / 2,
+    # glm.nb's own formula loses its digits as theta grows.
+    negbin = sum(w * dnbinom(fit$y, size = fit$theta, mu = mu, log = TRUE)),
     as.numeric(logLik(fit)))
   list(table = coef(summary(fit)), part = "mean", loglik = loglik, sound = fit$converged && !fit$boundary && is.null(fit$th.warn))
 }

@@ -12,12 +12,16 @@ import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import glmflow
+from glmflow import stages
 from glmflow.families import FAMILIES
+from glmflow.results.core import core_tables
+from glmflow.spec.load import load_spec
 
 GLM = (
     "gaussian",
@@ -129,14 +133,21 @@ def draw_case(rng: np.random.Generator, peer: str) -> tuple[Case, pd.DataFrame]:
     return case, data
 
 
+def fitted_tables(keys: dict[str, Any], data: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The stages up to the ranking: checks and effects would take most of the time."""
+    spec = load_spec(keys)
+    plan = stages.plan(spec, stages.read_inputs(spec, data))
+    return core_tables(stages.rank(plan, [stages.fit(plan, 0)]).studies).tables
+
+
 def verdict(case: Case, data: pd.DataFrame, theirs: pd.DataFrame | None) -> str:
     model = {key: case[key] for key in MODEL_KEYS if case[key]}
     spec = {"models": {"m": model}, "validate": False, "rank": {"criterion": "AIC"}}
     try:
-        result = glmflow.analyse(spec, data)
+        tables = fitted_tables(spec, data)
     except glmflow.GlmflowError as error:
         return "both refuse" if theirs is None else f"DISAGREES: refused: {error}"
-    status, loglik = result.ranking.loc[0, ["status", "loglik"]]
+    status, loglik = tables["ranking"].loc[0, ["status", "loglik"]]
     if theirs is None:
         return "neither fits" if status in ("failed", "not_converged") else "R fails, and glmflow fits"
     if status in ("failed", "not_converged"):
@@ -148,7 +159,8 @@ def verdict(case: Case, data: pd.DataFrame, theirs: pd.DataFrame | None) -> str:
         return "glmflow's likelihood is higher"
     if status != "ok" or not theirs["sound"].all():
         return "same likelihood, at a limit or where R warns"
-    ours = result.coefficients.dropna(subset="estimate")
+    ours = tables["coefficients"].dropna(subset="estimate")
+    theirs = theirs.dropna(subset="estimate")
     both = ours.merge(theirs, on=["part", "term"], suffixes=("", "_r"))
     if not len(both) == len(ours) == len(theirs):
         return "DISAGREES: other coefficients"

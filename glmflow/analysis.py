@@ -68,7 +68,7 @@ class Result:
         """
         comparison = self._plan.cases[self._position(case)].comparison
         index, member = comparison.locate(comparison.require(name))
-        return statsmodels_fit(comparison.blocks[index], member)
+        return statsmodels_fit(comparison.blocks[index], member, self._plan.spec.rank.c_hat)
 
     def to_arviz(self, name: str, **case: object) -> Any:
         """The draws of the Bayesian candidate `name`, in the form that ArviZ takes."""

@@ -10,7 +10,7 @@ import pandas as pd
 from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack, twin_runs
 from glmflow.checks.tables import check_tables
 from glmflow.data.dataset import Dataset
-from glmflow.data.reading import read_table, table_from_dataframe
+from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
 from glmflow.data.table import Table
 from glmflow.errors import Faults, located, refusal
 from glmflow.inference.details import check_means, detail_tables
@@ -101,10 +101,10 @@ def read_inputs(spec: Spec, data: pd.DataFrame | None = None) -> dict[str, Table
         else:
             inputs = {"data": read_table(spec.resolve(spec.data.path), spec.data, spec.data.path)}
     if spec.predict is not None:
-        # The sheet, header and delimiter describe the data file alone.
-        options = spec.data.model_copy(update=dict.fromkeys(("sheet", "header_row", "delimiter")))
         with located(spec.place("predict")):
-            inputs["predict"] = read_table(spec.resolve(spec.predict), options, spec.predict)
+            inputs["predict"] = read_new_rows(
+                spec.resolve(spec.predict), spec.data, spec.predict, inputs["data"]
+            )
     return inputs
 
 

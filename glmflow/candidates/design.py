@@ -9,15 +9,13 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.smooths import Smooth, build_smooths, is_smooth
 from glmflow.engine.columns import Columns
-from glmflow.errors import refusal
-from glmflow.language.coding import MAX_COLUMNS, full_codings, term_columns
+from glmflow.language.coding import check_columns, check_size, full_codings, term_columns
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.terms import Term, Terms
 from glmflow.language.values import Factor
 
 INTERCEPT = "(Intercept)"
-MOST_CELLS = 500_000_000  # 4 GB
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +80,10 @@ class Design:
     def add_model(self, terms: Terms) -> Layout:
         everything = np.ones((1, len(terms.terms)), bool)
         codings = full_codings(terms.terms, terms.intercept, self.is_factor, everything)
+        plain = {
+            t: full[0] for t, full in zip(terms.terms, codings, strict=True) if not is_smooth(t.variables[0])
+        }
+        check_size(list(plain), list(plain.values()), self.evaluator, self.rows)
         coded = [self.add(term, full[0]) for term, full in zip(terms.terms, codings, strict=True)]
         return (self.intercept, *coded) if terms.intercept else tuple(coded)
 
@@ -100,12 +102,7 @@ class Design:
                 self.keys[key] = len(self.names)
                 self.names.append(name)
                 self._values.append(column)
-        if len(self.names) > MAX_COLUMNS or len(self.names) * self.rows > MOST_CELLS:
-            raise refusal(
-                f"the models need {len(self.names):,} or more columns of {self.rows:,} rows, "
-                f"and the limits are {MAX_COLUMNS:,} columns and {MOST_CELLS:,} cells.",
-                "Use fewer terms, or a random effect in place of a factor with many levels.",
-            )
+        check_columns(len(self.names), self.rows)
         return np.array([self.keys[key] for key in keys], dtype=np.intp)
 
     @cached_property

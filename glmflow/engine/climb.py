@@ -9,6 +9,8 @@ from glmflow.arrays import Array, Index, Mask
 
 MAX_EVALUATIONS = 300
 SMALL_STEP = 3e-3
+STALLED_GAIN = 1e-5
+FAR_OUT = 1e3
 SHORTEST_STRIDE = 1e-10
 ROUNDING_GAIN = 1e-3  # below this, rounding in a large sum can make a good step look like a loss
 
@@ -79,6 +81,15 @@ def climb(
         value[moved], step[moved], gain[moved], floor[moved] = (part[better] for part in new)
         stride[moved] = _longest_stride(x[moved], step[moved])
         stride[members[~better]] /= 2
+    if exact:
+        # Under a heavy tail, curvature vanishes faster than the gain, and steps stall short of the floor.
+        stalled = (
+            ~converged
+            & np.isfinite(value)
+            & (gain < STALLED_GAIN)
+            & (np.abs(x).max(axis=1, initial=0) > FAR_OUT)
+        )
+        converged[stalled] = drifting[stalled] = True
     return Summit(x, value, converged, drifting, floor)
 
 

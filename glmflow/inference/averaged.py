@@ -26,6 +26,7 @@ def weighty(averaged: Averaged) -> tuple[Index, Array]:
     return averaged.numbers[kept], averaged.weights[kept] / averaged.weights[kept].sum()
 
 
+@np.errstate(all="ignore")  # a row far from the data may have an infinite mean
 def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
     """`rows(block, members)` gives those members' predictors in the rows wanted.
 
@@ -72,4 +73,7 @@ def _with_limits(best: Block, estimate: Array, std_error: Array, confidence: flo
     with np.errstate(all="ignore"):
         eta = link.forward(estimate)
         reach = critical_value(confidence, np.inf) * std_error / link.slope(eta)
-        return Estimate(estimate, std_error, link.inverse(eta - reach), link.inverse(eta + reach))
+        ends = link.inverse(np.array([eta - reach, eta + reach]))
+    if best.family.has_thresholds:
+        ends = np.clip(ends, 1, len(best.family.parameters) + 1)
+    return Estimate(estimate, std_error, *ends)

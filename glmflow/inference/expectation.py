@@ -132,9 +132,12 @@ def linked(
     combination of levels that was never sampled, is NaN.
     """
     assert fits.roots is not None
+    is_class_number = quantity is None and block.family.has_thresholds
     if quantity is None and not has_linked_mean(block):
         quantity = Quantity(block.family.mean, "logit" if block.family.scale == "logit" else "log")
     back = partial(_from_link, block) if quantity is None else partial(from_scale, quantity.scale)
+    if is_class_number:
+        back = partial(_class_number, len(block.family.parameters) + 1)
     value_at = partial(_value, block, quantity)
     with np.errstate(all="ignore"):
         eta = [predictor.at(fits.coefficients) for predictor in predictors]
@@ -166,6 +169,10 @@ def _value(block: Block, quantity: Quantity | None, *eta: Array) -> Array:
         return eta[0]
     value = quantity.of(*block.likelihood.scales(*eta)) + 0 * eta[0]
     return np.asarray({"identity": np.asarray, "log": np.log, "logit": logit}[quantity.scale](value))
+
+
+def _class_number(classes: int, log_value: Array) -> Array:
+    return np.clip(np.exp(log_value), 1, classes)
 
 
 def _from_link(block: Block, eta: Array) -> Array:

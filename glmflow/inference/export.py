@@ -36,13 +36,19 @@ LINKS = {
 }
 
 
-def statsmodels_fit(block: Block, member: int) -> Any:
+def statsmodels_fit(block: Block, member: int, c_hat: float | None) -> Any:
     """OLS or WLS for a linear model, else a GLM, whose search starts at glmflow's estimates."""
     import statsmodels.api as sm
 
     problem, name = block.problem, block.members.candidate(member).name
     family, y = problem.likelihood.family, problem.y
-    if not (problem.plain and isinstance(family, Glm) and (is_linear(problem) or family.name in FAMILIES)):
+    unpenalised = block.method == "ml" and not any(coded.smooths for coded in block.layout(member))
+    if not (
+        unpenalised
+        and problem.plain
+        and isinstance(family, Glm)
+        and (is_linear(problem) or family.name in FAMILIES)
+    ):
         raise refusal(f"statsmodels has no model like `{name}`.", "Use the tables of the result.")
     fit = block.solve(Batch(block.masks(np.array([member]))))
     if not fit.usable[0]:
@@ -70,4 +76,6 @@ def statsmodels_fit(block: Block, member: int) -> Any:
             offset=offset,
             var_weights=np.prod(weights, axis=0) if weights else None,
         )
-    return model.fit(fit.coefficients[0, columns[kept]], scale="X2" if problem.estimates_dispersion else None)
+    return model.fit(
+        fit.coefficients[0, columns[kept]], scale="X2" if problem.estimates_dispersion else c_hat
+    )

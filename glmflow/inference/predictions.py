@@ -7,8 +7,9 @@ import pandas as pd
 
 from glmflow.arrays import Array
 from glmflow.candidates.comparison import Comparison
+from glmflow.data.sample import Sample
 from glmflow.data.table import Table
-from glmflow.errors import located, refusal
+from glmflow.errors import GlmflowError, located, refusal
 from glmflow.inference.averaged import averaged_estimate, weighty
 from glmflow.inference.expectation import Estimate
 from glmflow.inference.model import FittedModel
@@ -17,11 +18,13 @@ from glmflow.inference.study import Study, Tables
 from glmflow.inference.wald import critical_value
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Expression, names_in
+from glmflow.language.values import Factor
 from glmflow.selection.averaging import Averaged
 from glmflow.spec.schema import Spec
 
 AVERAGED = "averaged"
 MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
+SLIGHT = 1e-3  # a candidate of less weight cannot move a quantile, though its own limits be infinite
 
 
 def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str, str]) -> Evaluator:
@@ -50,8 +53,26 @@ def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str,
             own = np.array([level == labels["group"] for level in (*groups.levels, None)])[groups.codes]
             evaluator = sample.evaluator.on(evaluator.frame.take(own))
         for variable in needed:
-            evaluator.value(variable)
+            try:
+                evaluator.value(variable)
+            except GlmflowError:
+                if not labels:
+                    raise
+                evaluator = _without_absent_levels(sample, evaluator, variable)
+                evaluator.value(variable)
     return evaluator
+
+
+def _without_absent_levels(sample: Sample, evaluator: Evaluator, variable: Expression) -> Evaluator:
+    """Leave out the rows with a level that the data have, but that this group or response lacks."""
+    whole = Evaluator(
+        sample.dataset.frame(_names([variable]), [n for n in _names([variable]) if n in sample.grouping])
+    )
+    new, own, anywhere = (one.value(variable) for one in (whole.on(evaluator.frame), sample.evaluator, whole))
+    if not (isinstance(new, Factor) and isinstance(own, Factor) and isinstance(anywhere, Factor)):
+        return evaluator
+    absent = np.array([*(level not in own.levels for level in anywhere.levels), False])
+    return sample.evaluator.on(evaluator.frame.take(~absent[new.codes]))
 
 
 def _names(expressions: Iterable[Expression]) -> list[str]:
@@ -93,13 +114,14 @@ def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tup
     )
 
 
+@np.errstate(all="ignore")  # a row far from the data may have an infinite mean
 def _predict_averaged(study: Study, averaged: Averaged, evaluator: Evaluator) -> tuple[Estimate, Array]:
     """Each side of the prediction limits adds the spread between candidates to the reach within them."""
     confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
     estimate = averaged_estimate(
         study, averaged, lambda block, members: block.predictors_on(evaluator, members)
     )
-    if len(numbers) > MIXTURE_MODELS:
+    if len(numbers) > MIXTURE_MODELS or weights.min() < SLIGHT:
         drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
         numbers, counts = np.unique(numbers[drawn], return_counts=True)
         weights = counts / MIXTURE_MODELS

@@ -95,9 +95,7 @@ class Variables:
             if isinstance(column, Factor):
                 self._found[name] = Variable(name, without_unused(column), False)
             else:
-                self._found[name] = Variable(
-                    name, column, name not in self._derive and dataset.table.is_date(name)
-                )
+                self._found[name] = Variable(name, column, dataset.is_date(name))
         return self._found[name]
 
     def names_in(self, expressions: Iterable[Expression]) -> list[str]:

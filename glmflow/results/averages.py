@@ -1,6 +1,7 @@
 """The `averaged` and `importance` tables, and what the report must say about them."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -23,10 +24,10 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> Tables:
     averages = [(case, study, one) for case, study in enumerate(studies) for one in study.averaged]
     if not averages:
         return Tables()
-    pooled = Pooled.of(stack, [study.averaged for study in studies])
+    pooled = partial(Pooled.of, stack, [study.averaged for study in studies])
     tables = {
-        "averaged": averaged_table(stack, pooled, studies[0].spec.confidence),
-        "importance": importance_table(stack, pooled),
+        "averaged": averaged_table(stack, pooled(lambda one: one.alike), studies[0].spec.confidence),
+        "importance": importance_table(stack, pooled(lambda one: one.on_scale)),
     }
     cautions = [
         (case, one.set, *caution)

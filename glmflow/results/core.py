@@ -9,7 +9,7 @@ from glmflow.errors import GlmflowError
 from glmflow.inference.estimates import coefficients_table, fit_table
 from glmflow.inference.study import Study, Tables
 from glmflow.results.averages import averaging_tables
-from glmflow.results.descriptions import models_table, rows_tables, sets_table
+from glmflow.results.descriptions import baselines_table, models_table, rows_tables, sets_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
 from glmflow.selection.ratio_tests import tests_table
@@ -31,6 +31,7 @@ def core_tables(studies: Sequence[Study]) -> Tables:
     details = {
         "sets": sets_table(stack),
         "models": models_table(stack, studies, numbers),
+        "baselines": baselines_table(studies),
         **rows_tables(stack.comparison.sample, len(studies), first.spec.by),
     }
     averages = averaging_tables(stack, studies)

@@ -80,6 +80,14 @@ def _settings(block: Block) -> dict[str, object]:
     }
 
 
+def baselines_table(studies: Sequence[Study]) -> pd.DataFrame:
+    """The factors whose coefficients, in one case of several, are against another level."""
+    rows = [
+        (case, deparse(variable)) for case, study in enumerate(studies) for variable in study.case.baselines
+    ]
+    return pd.DataFrame(rows, columns=[CASE, "factor"]).astype({CASE: "int64", "factor": "str"})
+
+
 def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, pd.DataFrame]:
     """The same for each of `cases` twins."""
     table, fitted = sample.dataset.table, len(sample.frame)

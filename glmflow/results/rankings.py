@@ -62,9 +62,24 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> pd.DataFrame:
             np.where(extends < 0, -1, row_of[order - stack.local(order) + extends]), allow_fill=True
         ),
         "status": _texts(pa.concat_arrays([statuses(ranking) for ranking in stack.rankings]).take(order)),
-        "note": _texts(pa.concat_arrays([notes(ranking) for ranking in stack.rankings]).take(order)),
+        "note": _texts(pa.concat_arrays([_notes(study) for study in studies]).take(order)),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _notes(study: Study) -> pa.Array:
+    found = notes(study.ranking)
+    for variable, (used, usual) in study.case.baselines.items():
+        members = [block.members for block in study.comparison.blocks]
+        holds = np.concatenate(
+            [own.present[:, [variable in term.key for term in own.terms]].any(axis=1) for own in members]
+        )
+        sentence = f"The baseline of `{deparse(variable)}` is `{used}` here, and mostly `{usual}` elsewhere."
+        text, space = (pa.scalar(words, pa.large_string()) for words in (sentence, " "))
+        found = pc.if_else(
+            holds, pc.binary_join_element_wise(found, text, space, null_handling="skip"), found
+        )
+    return found
 
 
 def formulas(stack: Stack, numbers: Index) -> Any:

@@ -1,6 +1,6 @@
 """Model averaging (Burnham & Anderson 2002, section 4.3; 2004, equation 4)."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +20,14 @@ from glmflow.spec.schema import Average
 class Averaged:
     """The candidates of a set that are averaged, best first, with weights that sum to 1.
 
-    `alike` marks those whose coefficients mean what the best one's mean.
+    `on_scale` marks those with the best one's family, link, left side, offset and kind of zero part.
+    `alike` marks those of them whose coefficients also mean the same.
     """
 
     set: int
     numbers: Index
     weights: Array
+    on_scale: Mask
     alike: Mask
     log_weights: Array  # up to a constant; they tell apart the weights that underflow
 
@@ -45,7 +47,10 @@ def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: A
         else -ranking.delta[numbers] / 2
     )
     weights = akaike_weights(2 * (logs.max() - logs))
-    return Averaged(ranked.about.number, numbers, weights, _alike(ranking, numbers), logs)
+    comparison = ranking.comparison
+    scales, blocks = [_scale_of(block) for block in comparison.blocks], comparison.block_of(numbers)
+    on_scale = np.array([scale == scales[blocks[0]] for scale in scales])[blocks]
+    return Averaged(ranked.about.number, numbers, weights, on_scale, _alike(ranking, numbers, on_scale), logs)
 
 
 def _scale_of(block: Block) -> tuple[object, ...]:
@@ -59,17 +64,16 @@ def _scale_of(block: Block) -> tuple[object, ...]:
     )
 
 
-def _alike(ranking: Ranking, numbers: Index) -> Mask:
+def _alike(ranking: Ranking, numbers: Index, on_scale: Mask) -> Mask:
     """Each term keeps the coding that it has in the best candidate that holds it."""
     comparison = ranking.comparison
     if len(comparison.blocks) == 1 and comparison.blocks[0].members.coded_alike:
-        return np.ones(len(numbers), bool)
-    best = comparison.blocks[comparison.locate(int(numbers[0]))[0]]
-    alike, has_intercept = np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
+        return on_scale
+    alike, has_intercept = on_scale.copy(), np.zeros(len(numbers), bool)
     holders: dict[object, dict[frozenset[Hashable], list[Index]]] = {}
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]
-        alike[positions], keys = _scale_of(block) == _scale_of(best), list(block.design.keys)
+        keys = list(block.design.keys)
         for coded, uses in zip(block.members.coded, block.members.uses(members).T, strict=True):
             if coded.term is None:
                 has_intercept[positions] = uses
@@ -86,7 +90,7 @@ def _alike(ranking: Ranking, numbers: Index) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Pooled:
-    """The alike candidates of several averages, end to end. `owners` gives each one's average."""
+    """Chosen candidates of several averages, end to end. `owners` gives each one's average."""
 
     cases: Index  # of each average
     sets: Index
@@ -95,10 +99,12 @@ class Pooled:
     log_weights: Array  # each average's weights sum to 1
 
     @staticmethod
-    def of(stack: Stack, averages: Sequence[Sequence[Averaged]]) -> "Pooled":
+    def of(
+        stack: Stack, averages: Sequence[Sequence[Averaged]], chosen: Callable[[Averaged], Mask]
+    ) -> "Pooled":
         flat = [(case, one) for case, own in enumerate(averages) for one in own]
-        numbers = [one.numbers[one.alike] + case * len(stack.comparison) for case, one in flat]
-        logs = [one.log_weights[one.alike] for _, one in flat]
+        numbers = [one.numbers[chosen(one)] + case * len(stack.comparison) for case, one in flat]
+        logs = [one.log_weights[chosen(one)] for _, one in flat]
         return Pooled(
             np.array([case for case, _ in flat]),
             np.array([one.set for _, one in flat]),
@@ -175,7 +181,6 @@ def _moments(stack: Stack, pooled: Pooled, at: Index, estimates: Array, variance
 
 
 def importance_table(stack: Stack, pooled: Pooled) -> pd.DataFrame:
-    """Over the candidates whose coefficients are averaged."""
     sums: dict[object, tuple[str, Array]] = {}
     weights = np.exp(pooled.log_weights)
     for index, members, _, positions in stack.rows(pooled.numbers):

@@ -1,11 +1,13 @@
 """One response in one group of rows, planned up to the point of fitting."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from glmflow.arrays import Mask
 from glmflow.candidates.comparison import Comparison, build_comparison
 from glmflow.data.dataset import Dataset
-from glmflow.errors import Faults, located
+from glmflow.errors import Fault, Faults, located
+from glmflow.language.syntax import Expression
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ratio_tests import Pair, requested_pairs
 from glmflow.selection.sets import ModelSet, find_sets
@@ -21,18 +23,23 @@ class Case:
     sets: list[ModelSet]
     nesting: Nesting
     requested: list[Pair]
+    unmet: tuple[Fault, ...]  # requests that these rows rule out, though other cases may meet them
+    # Each factor whose first level here is not that of the other cases: the level used, and the usual one.
+    baselines: Mapping[Expression, tuple[str, str]] = field(default_factory=dict)
 
 
 def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask | None) -> Case:
     response = labels.get("response", next(iter(spec.responses), None))
     comparison = build_comparison(spec, dataset, response, within, one_of_many=bool(labels))
-    nesting, faults = Nesting(comparison), Faults()
+    nesting, faults, unmet = Nesting(comparison), Faults(), Faults()
     with faults.gathering():
         sets = find_sets(comparison, spec)
-    with faults.gathering():
-        requested = requested_pairs(spec, comparison, nesting)
+    requested = requested_pairs(spec, comparison, nesting, unmet if labels else faults)
     for name in spec.report.detail:
-        with faults.gathering(), located(spec.place("report", "detail"), "report.detail"):
+        with (
+            (unmet if labels else faults).gathering(),
+            located(spec.place("report", "detail"), "report.detail"),
+        ):
             if name != "all" and not comparison.was_refused(name):
                 comparison.require(name)
     if sampled := [block for block in comparison.blocks if block.method == "bayes"]:
@@ -41,4 +48,4 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
         with faults.gathering():
             check_priors(sampled)
     faults.raise_any()
-    return Case(labels, comparison, sets, nesting, requested)
+    return Case(labels, comparison, sets, nesting, requested, tuple(unmet.found))

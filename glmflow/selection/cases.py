@@ -1,5 +1,6 @@
 """The cases of a spec: each of its responses, in each group of `by`."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, GlmflowError, located, refusal
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.parser import parse_formula
-from glmflow.language.syntax import Name
+from glmflow.language.syntax import Expression, Name
 from glmflow.language.values import Factor
 from glmflow.selection.case import Case, plan_case
 from glmflow.selection.sets import find_sets
@@ -57,7 +58,33 @@ def plan_cases(spec: Spec, dataset: Dataset, check: Callable[[Case], None]) -> l
     if all(isinstance(case, Unfitted) for case in cases):
         errors = [case.error for case in cases[:FAULTS_SHOWN] if isinstance(case, Unfitted)]
         raise GlmflowError(*dict.fromkeys(fault for error in errors for fault in error.faults))
-    return cases
+    planned = [case for case in cases if isinstance(case, Case)]
+    if never_met := [fault for fault in planned[0].unmet if all(fault in case.unmet for case in planned)]:
+        raise GlmflowError(*never_met)
+    return _with_baselines(cases) if len(planned) > 1 else cases
+
+
+def _with_baselines(cases: list[Case | Unfitted]) -> list[Case | Unfitted]:
+    """A coefficient keeps its name when the first level is absent, but is a difference from another."""
+    own = [_first_levels(case) if isinstance(case, Case) else {} for case in cases]
+    counts = Counter(item for levels in own for item in levels.items())
+    usual = {variable: level for (variable, level), _ in reversed(counts.most_common())}
+    others = [{v: (level, usual[v]) for v, level in levels.items() if level != usual[v]} for levels in own]
+    return [
+        replace(case, baselines=odd) if odd and isinstance(case, Case) else case
+        for case, odd in zip(cases, others, strict=True)
+    ]
+
+
+def _first_levels(case: Case) -> dict[Expression, str]:
+    return {
+        variable: value.levels[0]
+        for block in case.comparison.blocks
+        for term in block.members.terms
+        for variable in term.variables
+        if block.design.is_factor(variable)
+        and isinstance(value := block.design.evaluator.value(variable), Factor)
+    }
 
 
 def _twin(spec: Spec, first: Case, labels: dict[str, str]) -> Case | None:

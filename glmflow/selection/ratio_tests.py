@@ -20,9 +20,9 @@ LEAST_DF = 0.1
 Pair = tuple[int, int]  # the numbers of the reduced and the full candidate
 
 
-def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> list[Pair]:
-    """The spec's pairs, smaller model first. One that is not nested is refused."""
-    faults, pairs = Faults(), []
+def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting, faults: Faults) -> list[Pair]:
+    """The spec's pairs, smaller model first. One that is not nested adds to `faults`."""
+    pairs = []
     for position, names in enumerate(spec.tests):
         if any(map(comparison.was_refused, names)):
             continue
@@ -39,7 +39,6 @@ def requested_pairs(spec: Spec, comparison: Comparison, nesting: Nesting) -> lis
                 )
             reduced, full = numbers if inside[0, 1] else numbers[::-1]
             pairs.append((int(reduced), int(full)))
-    faults.raise_any()
     return pairs
 
 

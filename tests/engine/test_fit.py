@@ -158,3 +158,11 @@ def test_a_model_with_no_valid_mean_fails_alone():
     problem = problem_of("poisson", "identity", np.arange(12) + 1, x)
     found = fit(problem, Batch(np.array([[False, True], [True, True]])))
     assert found.endings.tolist() == [Ending.NO_START, Ending.CONVERGED]
+
+
+def test_a_cauchit_whose_baseline_has_no_success_is_separated():
+    y, level = np.r_[np.zeros(12), np.tile([0, 1], 4)], np.r_[np.zeros(12), np.ones(8)]
+    problem = problem_of("binomial", "cauchit", y, level)
+    found = fit(problem, Batch(whole(problem)))
+    assert found.endings[0] == Ending.SEPARATED
+    assert found.loglik[0] == pytest.approx(8 * np.log(0.5), abs=1e-4)

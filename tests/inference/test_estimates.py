@@ -56,3 +56,16 @@ def test_to_statsmodels_gives_the_same_model(dataset, model):
     assert list(theirs.params.index) == ours["term"].tolist()
     np.testing.assert_allclose(theirs.params, ours["estimate"], rtol=1e-5)
     np.testing.assert_allclose(theirs.bse, ours["std_error"], rtol=1e-5)
+
+
+def test_to_statsmodels_never_passes_off_another_method_as_its_own(dataset):
+    result = glmflow.analyse({"method": "robust", "models": {"m": "Volume ~ Girth"}}, dataset("trees"))
+    with pytest.raises(glmflow.GlmflowError, match="statsmodels has no model"):
+        result.to_statsmodels("m")
+
+
+def test_to_statsmodels_keeps_a_given_c_hat(dataset):
+    result = glmflow.analyse(
+        {"family": "poisson", "rank": {"c_hat": 4}, "models": {"m": "Days ~ Eth"}}, dataset("quine")
+    )
+    np.testing.assert_allclose(result.to_statsmodels("m").bse, result.coefficients["std_error"], rtol=1e-5)

@@ -67,3 +67,19 @@ def test_new_rows_are_checked_before_fitting(predict, dataset):
         predict(spec, dataset("warpbreaks"), wool=["A", "C"], tension=["M", "M"])
     with pytest.raises(glmflow.GlmflowError, match="Add `tension`"):
         predict(spec, dataset("warpbreaks"), wool=["A"])
+
+
+def test_a_group_that_lacks_a_level_skips_only_those_rows(predict, dataset):
+    data = dataset("warpbreaks").query("wool == 'A' or tension != 'H'")
+    table = predict({"by": "wool", "models": {"m": "breaks ~ tension"}}, data, tension=["H", "L"]).loc["m"]
+    assert table[["group", "row"]].to_numpy().tolist() == [["A", 1], ["A", 2], ["B", 2]]
+    assert table["estimate"].iloc[2] == pytest.approx(
+        data.query("wool == 'B' and tension == 'L'")["breaks"].mean()
+    )
+
+
+def test_a_hopeless_candidate_does_not_widen_the_averaged_limits(predict, dataset):
+    spec = {"models": {"log": "log(Volume) ~ log(Girth)", "inverse": "I(1 / Volume) ~ Girth"}}
+    table = predict(spec, dataset("trees"), Girth=[19])
+    assert np.isinf(table.loc["inverse", "pred_high"])
+    assert table.loc["averaged", "pred_high"] == pytest.approx(table.loc["log", "pred_high"])

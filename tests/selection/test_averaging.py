@@ -40,7 +40,8 @@ def test_coefficients_of_another_meaning_are_not_averaged(dataset, other):
     spec = {"response": "mpg", "models": {"best": "~ wt * hp", "other": other}}
     result = glmflow.analyse(spec, dataset("mtcars"))
     assert result.ranking["model"][0] == "best"
-    assert "am" not in set(result.averaged["term"]) | set(result.importance["term"])
+    assert "am" not in set(result.averaged["term"])
+    assert ("am" in set(result.importance["term"])) == (other == "~ 0 + wt + am")
 
 
 def test_collinear_and_uncentred_predictors_are_named(dataset):

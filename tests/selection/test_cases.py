@@ -4,6 +4,8 @@ import pytest
 
 import glmflow
 from glmflow.inference import study
+from glmflow.report.overview.cases import TOP_ROWS, Cases
+from glmflow.report.overview.winners import winners_of
 
 MODELS = {"null": "~ 1", "x": "~ x", "both": "~ x + f"}
 TABLES = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance")
@@ -68,9 +70,9 @@ def test_what_cannot_be_fitted_does_not_stop_the_rest(survey, tmp_path):
     assert "missing in 1 row" in page
     assert "Nothing could be ranked" in page
     assert sorted(path.parent.name for path in tmp_path.glob("details/*/report.html")) == [
-        "1-north-a",
-        "2-north-c",
-        "3-south-a",
+        "1-a-north",
+        "2-c-north",
+        "3-a-south",
     ]
 
 
@@ -98,3 +100,46 @@ def test_many_responses_share_one_page(survey, tmp_path, monkeypatch):
     assert page.count('href="#case-2">&lt;b&gt;c</a>') >= 1
     assert "not checked unasked" in page
     assert "dispersion" in page
+
+
+def test_another_baseline_is_noted_and_kept_out_of_the_figure(dataset):
+    data = dataset("quine").query("Eth == 'A' or Age != 'F0'")
+    result = glmflow.analyse({"by": "Eth", "models": {"null": "Days ~ 1", "age": "Days ~ Age"}}, data)
+    noted = result.ranking.dropna(subset="note")
+    assert noted[["group", "model"]].to_numpy().tolist() == [["N", "age"]]
+    assert "is `F1` here" in noted["note"].item()
+    assert "against another baseline" in result._repr_html_()
+
+
+def test_a_request_that_one_group_cannot_meet_is_skipped_there(survey):
+    survey["z"] = survey["a"] * (survey["region"] == "north")
+    spec = {
+        "by": "region",
+        "response": "c",
+        "models": {"small": "~ x", "large": "~ x + z"},
+        "tests": [["small", "large"]],
+    }
+    result = glmflow.analyse(spec, survey)
+    assert set(result.ranking["status"]) == {"ok"}
+    assert result.tests["group"].tolist() == ["north"]
+    with pytest.raises(glmflow.GlmflowError, match="not nested"):
+        glmflow.analyse(spec | {"models": {"small": "~ x", "large": "~ f"}}, survey)
+
+
+def test_the_overview_finds_a_rival_behind_many_passengers(survey):
+    noise = pd.DataFrame(np.random.default_rng(2).normal(size=(60, 10))).add_prefix("v")
+    columns, scatter = np.c_[np.ones(60), survey["x"], noise], np.random.default_rng(3).normal(size=60)
+    survey["b"] = (
+        survey["x"] + scatter - columns @ np.linalg.lstsq(columns, scatter)[0]
+    )  # owes nothing to noise
+    spec = {
+        "response": ["a", "b"],
+        "dredge": {"formula": f"~ x + {' + '.join(noise)}", "max_terms": 2},
+        "validate": False,
+    }
+    result = glmflow.analyse(spec, survey.join(noise))
+    rival = result.ranking.query("response == 'b' and extends.isna() and rank > 1").iloc[0]
+    assert rival["rank"] > TOP_ROWS
+    assert [found["model"] for number, _, found in winners_of(Cases(result.summary)) if number == 1] == [
+        rival["model"]
+    ]

@@ -101,10 +101,10 @@ def _panel(study: Study, one: FittedSmooth) -> dict[str, object]:
     x, y = (*map(deparse, call.covariates), "")[:2]
     by = "" if call.by is None else deparse(call.by)
     level = "" if one.smooth.level is None else one.smooth.label.removeprefix(f"{call.label}:{by}")
-    table = study.comparison.sample.dataset.table
-    columns = set(table.names) - set(study.spec.data.derive)
+    dataset = study.comparison.sample.dataset
     dates = {
-        f"{axis}_is_date": name in columns and table.is_date(name) for axis, name in (("x", x), ("y", y))
+        f"{axis}_is_date": name in dataset.names and dataset.is_date(name)
+        for axis, name in (("x", x), ("y", y))
     }
     return {
         "model": one.model.name,

@@ -51,9 +51,11 @@ class Cases:
 
     @cached_property
     def leaders(self) -> dict[int, list[Row]]:
-        """The top of each set of each case, and the models that its rows rule out."""
-        ranking = self.summary.tables["ranking"]
-        return self.rows(ranking.groupby([*self.keys, "set"], sort=False, dropna=False).head(TOP_ROWS))
+        """The top of each set of each case, its first rival, and the models that its rows rule out."""
+        ranking, sets = self.summary.tables["ranking"], [*self.keys, "set"]
+        top = ranking.groupby(sets, sort=False, dropna=False).head(TOP_ROWS).index
+        rivals = ranking[(ranking["rank"] > 1).fillna(False) & ranking["extends"].isna()]
+        return self.rows(ranking.loc[top.union(rivals.drop_duplicates(sets).index)])
 
     @cached_property
     def winners(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Each effect across the groups or responses, in one figure."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.svg import Figure
 from glmflow.report.overview.cases import Cases
 from glmflow.report.source import Source
+from glmflow.selection.stack import CASE
 
 MOST_PANELS = 12
 MOST_NAMED = 40
@@ -19,6 +21,13 @@ def effects_figure(source: Source, cases: Cases, names: Sequence[str]) -> Figure
     if table is None:
         return None
     table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != "(Intercept)")]
+    baselines, numbers = source.summary.details["baselines"], cases.numbers(table)
+    unlike = np.zeros(len(table), bool)
+    for factor, own in baselines.groupby("factor")[CASE]:
+        unlike |= np.isin(numbers, own) & table["term"].str.contains(
+            f"(?:^|:){re.escape(str(factor))}."
+        ).to_numpy(bool)
+    table = table[~unlike]
     terms, named = table["term"].unique(), len(cases) <= MOST_NAMED
     chart = Chart(share_y=named)
     for term in terms[:MOST_PANELS]:
@@ -43,10 +52,11 @@ def effects_figure(source: Source, cases: Cases, names: Sequence[str]) -> Figure
             panel.intervals(at, low, high, None, shades, width=0.8, fit=False)
             panel.line(at, centre, colours.INK)
             panel.rule(y=0)
+    also = ", as are those against another baseline level" if unlike.any() else ""
     caption = (
         f"Each coefficient's full model average and its {source.limits_name}, on the scale of the best "
         f"model's link. Blue limits exclude zero; among many {cases.noun}s, some do so by chance. "
-        "Infinite estimates are left out."
+        f"Infinite estimates are left out{also}."
     )
     more = (
         f" The first {MOST_PANELS} of {len(terms)} coefficients are shown."
