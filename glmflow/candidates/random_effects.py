@@ -229,11 +229,11 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
 
 def singular_terms(problem: Problem, fits: Fits) -> Mask:
     """(members, any): members that agree in these get the same notes."""
-    marks = [np.zeros((len(fits), 0), bool)]
+    marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
         factor = effect.factor(fits.coefficients[:, slots])
         extreme = _is_extreme(problem, effect, factor)
-        marks += [np.einsum("mii->mi", factor) == 0, ~factor.any(axis=2), extreme[:, None]]
+        marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
     return np.concatenate(marks, axis=1)
 
 

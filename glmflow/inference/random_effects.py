@@ -71,8 +71,8 @@ def _random_table(study: Study) -> pd.DataFrame | None:
     if not parts:
         return None
     table = _stacked(parts).sort_values("position", kind="stable", ignore_index=True)
-    table.insert(0, "model", comparison.names(numbers).take(table.pop("position").to_numpy()))
-    return table
+    table["position"] = comparison.names(numbers).take(table["position"].to_numpy())
+    return table.rename(columns={"position": "model"})
 
 
 def _entries(fits: Fits, members: Index, part: RandomPart, slots: slice) -> Array:

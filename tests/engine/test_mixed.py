@@ -215,3 +215,24 @@ def test_the_units_of_the_response_do_not_matter(shift, stretch, trend):
 def test_groups_that_explain_everything_leave_no_maximum():
     problem = replace(simulated("gaussian"), y=Response(np.sin(PLOT)))
     assert not fit_mixed(problem, Batch(whole(problem))).usable[0]
+    assert fit_mixed(replace(problem, y=Response(2 * X[0])), Batch(whole(problem))).endings[0] == Ending.EXACT
+
+
+def test_slopes_that_vary_about_one_intercept_are_singular():
+    problem, rng = simulated("gaussian", (effect(PLOT, X[0]),)), np.random.default_rng(2)
+    noise = rng.normal(size=(6, ROWS))
+    # Plots differ in their means by less than chance, so no maximum has two variances.
+    noise -= 0.3 * (noise @ np.eye(24)[PLOT] / np.bincount(PLOT))[:, PLOT]
+    responses = noise + 0.6 * rng.normal(size=(6, 24))[:, PLOT] * X[0]
+    fits = fit_mixed(problem, Batch(whole(problem, 6), responses=responses))
+    assert (fits.endings == Ending.BOUNDARY).all()
+    assert not (fits.coefficients[:, -3] * fits.coefficients[:, -1]).any()
+
+
+def test_a_model_may_have_no_fixed_effect():
+    problem = simulated("gaussian")
+    masks = whole(problem)
+    masks[0, :4] = False
+    fit = fit_mixed(problem, Batch(masks))
+    density = stats.multivariate_normal(cov=dense_covariance(problem, fit.coefficients[0]))
+    assert fit.loglik[0] == pytest.approx(density.logpdf(problem.y.values))

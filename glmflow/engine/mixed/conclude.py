@@ -17,7 +17,7 @@ from glmflow.engine.problem import Problem
 
 VANISHED = 1e-7  # information for each row, below which a direction has run to its limit
 VAGUE = 1e5  # a variance that hints at such a direction
-EXACT_SIGMA = 1e-5  # of the response's own spread
+EXACT_SIGMA = 1e-3  # of the response's spread: a sigma that is still falling there is on its way to zero
 
 
 def conclude(working: Working, layer: Layer, members: Index, track: Track, errors: bool, roots: bool) -> Fits:
@@ -42,7 +42,7 @@ def conclude(working: Working, layer: Layer, members: Index, track: Track, error
         np.matvec(selection, values),
         np.zeros(0),
         np.where(np.isfinite(track.value), track.value, np.nan),
-        _endings(layer, track, zeros[:, : working.reported].any(axis=1), limits),
+        _endings(layer, track, zeros[:, : working.reported], limits),
         _square(selection @ joint_root(layer, x, members, track, root)),
     )
     limits = _square(selection[..., : layer.size] @ limits[..., : layer.problem.size])
@@ -67,16 +67,18 @@ def _limits(layer: Layer, masks: Mask, track: Track) -> Array:
     return limits
 
 
-def _endings(layer: Layer, track: Track, singular: Mask, limits: Array) -> Index:
+def _endings(layer: Layer, track: Track, zeros: Mask, limits: Array) -> Index:
     moved = np.abs(limits).max(axis=2, initial=0) > 1e-3
-    endings = np.where(singular | moved.any(axis=1), Ending.BOUNDARY, Ending.CONVERGED)
+    endings = np.where(zeros.any(axis=1) | moved.any(axis=1), Ending.BOUNDARY, Ending.CONVERGED)
     endings[moved[:, layer.in_mean].any(axis=1)] = Ending.SEPARATED
     endings[~track.converged] = Ending.NOT_CONVERGED
     endings[~np.isfinite(track.value)] = Ending.NO_START
     if layer.only_sigma:
         problem = layer.problem
-        sigma = np.exp(problem.predictors[1].at(track.top)[:, 0]) / problem.likelihood.unit(problem.y)
-        vanished = (sigma < EXACT_SIGMA) | (np.ptp(problem.y.values) == 0)
+        sigma = np.minimum(np.exp(problem.predictors[1].at(track.top)[:, 0]), layer.unit)
+        vanished = (sigma < EXACT_SIGMA * problem.likelihood.unit(problem.y)) | (
+            np.ptp(problem.y.values) == 0
+        )
         endings[vanished & ~track.converged] = Ending.EXACT
     return endings
 
@@ -103,7 +105,9 @@ def _selection(working: Working, layer: Layer) -> Array:
 def _reported_masks(working: Working, members: Index) -> Mask:
     masks = working.layer.batch.masks[members]
     widths = [len(working.given.penalised[j]) for j in working.smooths]
-    return np.c_[masks[:, : working.reported], np.repeat(masks[:, working.reported :], widths, axis=1)]
+    return np.asarray(
+        np.c_[masks[:, : working.reported], np.repeat(masks[:, working.reported :], widths, axis=1)]
+    )
 
 
 def _square(roots: Array) -> Array:

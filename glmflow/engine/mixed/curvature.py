@@ -74,7 +74,7 @@ def _bend_of_square(term: Term, x: Array, factor: Array, slope: Array) -> Array:
     identity = np.eye(len(term.slots))
     if not term.correlated:
         ratios = np.einsum("mij,kij->mk", slope, term.patterns) / x[:, term.slots]
-        return (np.abs(np.nan_to_num(ratios, posinf=0, neginf=0))[:, None] + RIDGE) * identity
+        return np.asarray((np.abs(np.nan_to_num(ratios, posinf=0, neginf=0))[:, None] + RIDGE) * identity)
     by_covariance = np.nan_to_num(
         slope @ np.linalg.pinv(np.nan_to_num(factor), rtol=1e-10), posinf=0, neginf=0
     )

@@ -38,7 +38,7 @@ class Border:
 
     def _small_cholesky(self, matrices: Array) -> Array:
         with suppress(np.linalg.LinAlgError):
-            return np.linalg.cholesky(matrices)
+            return np.asarray(np.linalg.cholesky(matrices))
         for member, matrix in enumerate(matrices):
             try:
                 matrix[...] = np.linalg.cholesky(matrix)
@@ -55,7 +55,7 @@ class Border:
 
     @cached_property
     def _whiten(self) -> Array:
-        return np.linalg.inv(self.lower)
+        return np.asarray(np.linalg.inv(self.lower))
 
     def solve(self, vectors: Array) -> Array:
         if not self._large:
@@ -79,7 +79,7 @@ class Border:
     def last_root(self, size: int) -> Array:
         """A root of the last `size` rows and columns of the inverse."""
         first = self.lower.shape[-1] - size
-        return np.linalg.inv(self.lower[:, first:, first:]).mT
+        return np.asarray(np.linalg.inv(self.lower[:, first:, first:]).mT)
 
 
 class Factor:

@@ -68,12 +68,12 @@ def _at_peak(joint: Joint, peak: Peak, curved: bool) -> Point:
             own = own + (beside[0, k] - second[0, k]) * leverage + moved * second[0, k]
         gradient[:, predictor.slots] += (joint.weighted(own) if k else residual) @ predictor.columns.values.T
     by_factor = []
-    for term, score, k in zip(layer.terms, peak.scores, solved, strict=True):
+    for term, score, own in zip(layer.terms, peak.scores, solved, strict=True):
         slope = term.collect(residual) @ term.part(peak.effects).mT + score @ term.part(shift).mT
         if term.columns.shape[1] == 1:
-            slope += np.vecdot(k, peak.bend[:, None])[:, None]
+            slope += np.vecdot(own, peak.bend[:, None])[:, None]
         else:
-            slope += term.columns @ (k * peak.bend[:, None]).mT
+            slope += term.columns @ (own * peak.bend[:, None]).mT
         gradient[:, term.slots] = np.einsum("mij,kij->mk", slope, term.patterns)
         by_factor.append(slope)
     value = peak.value + peak.gain + np.vecdot(pull[:, 0], peak.step) - factor.log_determinant / 2

@@ -89,7 +89,7 @@ class Layer:
 
     @cached_property
     def in_mean(self) -> Mask:
-        return np.arange(self.size) < self.problem.predictors[0].slots.stop
+        return np.asarray(np.arange(self.size) < self.problem.predictors[0].slots.stop)
 
     @cached_property
     def constants(self) -> Mask:

@@ -70,9 +70,34 @@ def maximise(layer: Layer, members: Index, track: Track, errors: bool) -> Track:
                 again,
                 _is_better(layer, again, track, twice) & (np.arange(len(twice)) // len(places) == turn),
             )
+    _try_lower_rank(layer, members, track)
     polished = (errors | _is_doubtful(layer, masks, track)) & np.isfinite(track.value)
     search.run(np.flatnonzero(polished), ROUGH_TOLERANCE, exact=True)
     return track
+
+
+def _try_lower_rank(layer: Layer, members: Index, track: Track) -> None:
+    """Climb again from each nearly singular covariance, made wholly so.
+
+    After a small entry on Lambda's diagonal the way to a singular maximum is a flat, curved valley, in
+    which a climb stops early, and at any correlation.
+    """
+    for term in (term for term in layer.terms if term.correlated):
+        _, rows, columns = np.nonzero(term.patterns)
+        factors = np.zeros((len(members), *term.patterns.shape[1:]))
+        factors[:, rows, columns] = np.nan_to_num(track.top[:, term.slots])
+        axes, sizes, _ = np.linalg.svd(factors)
+        free = layer.batch.masks[np.ix_(members, term.slots)].all(axis=1)
+        unsettled = np.abs(factors[:, -1, -1]) > 2 * sizes[:, -1]
+        places = np.flatnonzero(free & unsettled & (sizes[:, -1] < LEAST_SPREAD) & np.isfinite(track.value))
+        if not len(places):
+            continue
+        sizes[:, -1] = 0
+        x, upper = track.top[places], np.asarray(np.linalg.qr((axes * sizes[:, None])[places].mT, mode="r"))
+        x[:, term.slots] = upper[:, columns, rows]
+        again = Track.starting(layer, x)
+        Search(layer, again, members[places]).run(np.arange(len(places)), TOLERANCE, exact=False)
+        track.put(places, again, again.converged & (again.value > track.value[places] - ROUGH_TOLERANCE))
 
 
 def _is_doubtful(layer: Layer, masks: Mask, track: Track) -> Mask:
@@ -82,12 +107,8 @@ def _is_doubtful(layer: Layer, masks: Mask, track: Track) -> Mask:
 def is_vanishing(layer: Layer, masks: Mask, track: Track, gain: float = SINGULAR_GAIN) -> Mask:
     """(members, parameters): the entries on Lambda's diagonal that the likelihood cannot tell from zero."""
     information = np.abs(np.einsum("mii->mi", track.curvature))
-    return (
-        masks
-        & _diagonal(layer)
-        & (np.abs(track.top) < LEAST_SPREAD / 2)
-        & (track.top**2 * information < gain)
-    )
+    small = (np.abs(track.top) < LEAST_SPREAD / 2) & (track.top**2 * information < gain)
+    return np.asarray(masks & _diagonal(layer) & small)
 
 
 def _is_better(layer: Layer, again: Track, track: Track, places: Index) -> Mask:

@@ -138,8 +138,8 @@ def _whitening(effect: RandomEffect, all_free: bool) -> Array:
     """
     rows = effect.columns.shape[1]
     if effect.correlated and all_free and len(effect.columns) > 1:
-        upper = np.linalg.qr(effect.columns[::-1].T, mode="r").T[::-1, ::-1]
-        return np.triu(np.linalg.inv(upper * np.sign(upper.diagonal()))) * np.sqrt(rows)
+        upper = np.asarray(np.linalg.qr(effect.columns[::-1].T, mode="r")).T[::-1, ::-1]
+        return np.asarray(np.triu(np.linalg.inv(upper * np.sign(upper.diagonal()))) * np.sqrt(rows))
     return np.diag(1 / np.sqrt(np.mean(effect.columns**2, axis=1)))
 
 
