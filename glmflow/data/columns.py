@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.data.cells import BadCell, Cells, matching, tidy, to_floats, trimmed
-from glmflow.data.dates import ANY_DATE, iso_labels, read_dates
+from glmflow.data.dates import ANY_DATE, LIKE_A_DATE, iso_labels, read_dates
 from glmflow.data.levels import factor_with_levels, number_labels
 from glmflow.data.numbers import (
     AMBIGUOUS,
@@ -40,6 +40,7 @@ WITH_UNIT = (
     r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]m)?"
 )
 MOST_LEVELS_WITH_UNITS = 12
+MOST_LEVELS_LIKE_DATES = 36
 AS_FACTOR = "If the column holds labels, list it under `data.factors`."
 
 
@@ -127,10 +128,14 @@ def _plain_numbers(cells: Cells, reading: Reading) -> Array | None:
         return None
     if any(cell != cell.strip() for cell in probe):
         cells = trimmed(cells)
+    shown = "\n".join(map(str.strip, filled))
+    is_full = len(filled) == len(probe) and not reading.na  # then most likely no cell is a missing word
+    if is_full and (numbers := plain_numbers(cells, reading.notation.declared, shown)) is not None:
+        return numbers
     missing = pc.is_in(cells, pa.array(words, pa.string()))
     if pc.any(missing).as_py():
         cells = pc.if_else(missing, None, cells)
-    return plain_numbers(cells, reading.notation.declared, "\n".join(map(str.strip, filled)))
+    return plain_numbers(cells, reading.notation.declared, shown)
 
 
 def _is_missing(cells: Cells, reading: Reading) -> Mask:
@@ -182,6 +187,12 @@ def _by_content(distinct: Distinct, reading: Reading) -> Typed:
         days = read_dates(cells)
         _refuse_stray(np.isnan(days), "which is not a date, though the column holds dates")
         return Typed(distinct.spread(days), is_date=True)
+    if len(cells) > MOST_LEVELS_LIKE_DATES and distinct.is_mostly(
+        dated := matching(cells, f"{LIKE_A_DATE}|{ANY_DATE}")
+    ):
+        unread = dated & ~matching(cells, ANY_DATE)
+        mend = f"Write the dates as 2021-03-25. {AS_FACTOR}"
+        raise BadCell(unread.argmax(), "which looks like a date but cannot be read as one", mend)
     is_many = len(cells) > MOST_LEVELS_WITH_UNITS
     decorated = matching(cells, f"{WITH_SYMBOL}|{WITH_UNIT}" if is_many else WITH_SYMBOL)
     if distinct.is_mostly(decorated | numeric):

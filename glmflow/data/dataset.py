@@ -13,8 +13,8 @@ from glmflow.language.deparse import deparse, quote_name
 from glmflow.language.evaluator import CONSTANTS, check_functions
 from glmflow.language.functions.site import some_levels
 from glmflow.language.outcomes import FlawedFrame, Outcome, take_flaws
-from glmflow.language.parser import parse_expression
-from glmflow.language.syntax import Call, Expression, Logical, Name, names_in, parts_of
+from glmflow.language.parser import MAX_DEPTH, parse_expression
+from glmflow.language.syntax import Call, Expression, Logical, Name, depth_of, names_in, parts_of
 from glmflow.language.values import Column, Factor, Frame, Matrix
 from glmflow.spec.schema import Spec
 
@@ -27,7 +27,9 @@ def uses_squeeze(expression: Expression) -> bool:
 
 def assemble(columns: dict[str, Outcome], rows: Index, file: str) -> Frame:
     values = {name: cast(Column, outcome.value) for name, outcome in columns.items()}
-    return FlawedFrame(values, rows, file, {name: o.flaws for name, o in columns.items() if o.flaws})
+    flaws = {name: outcome.flaws for name, outcome in columns.items() if outcome.flaws}
+    dates = frozenset(name for name, outcome in columns.items() if outcome.is_date)
+    return FlawedFrame(values, rows, file, flaws, dates)
 
 
 class Dataset:
@@ -44,6 +46,7 @@ class Dataset:
         self.names: list[str] = list(self.table.names)
         self._known = set(self.names)
         self._steps: dict[str, Step] = {}
+        self._depths: dict[str, int] = {}
 
         faults = Faults()
         for name, text in spec.data.derive.items():
@@ -68,6 +71,13 @@ class Dataset:
     def require(self, names: Iterable[Name]) -> None:
         """Refuse every name that is neither a column nor a constant such as `pi`."""
         self._require_columns(name for name in names if name.name not in CONSTANTS)
+
+    def is_date(self, name: str) -> bool:
+        """Whether a column, of the file or derived, holds days since 1970-01-01."""
+        try:
+            return name in self._known and self._column(name, False, len(self.rows)).is_date
+        except GlmflowError:
+            return False
 
     def sources(self, name: str) -> list[str]:
         """The file's columns, after renaming, that a column is worked out from."""
@@ -164,7 +174,14 @@ class Dataset:
         with faults.gathering():
             self.require(names_in(expression))
         faults.raise_any()
+        if self._depth(expression) > MAX_DEPTH:
+            cause = f"with the derived columns that it uses, it nests more than {MAX_DEPTH} operations."
+            raise refusal(cause, "Work it out in fewer steps, or in the data file.")
         return expression
+
+    def _depth(self, expression: Expression) -> int:
+        below = (self._depths.get(part.name, 0) for part in names_in(expression))
+        return depth_of(expression) + max(below, default=0)
 
     def _add_step(self, name: str, text: str, faults: Faults) -> None:
         place = self._spec.place("data", "derive", name)
@@ -175,6 +192,7 @@ class Dataset:
         sources = tuple(dict.fromkeys(source for part in used for source in self.sources(part)))
         squeezed = uses_squeeze(expression) or any(map(self._is_squeezed, used))
         self._steps[name] = Step(name, expression, place, sources, squeezed)
+        self._depths[name] = self._depth(expression)
         if name not in self._known:
             self.names.append(name)
             self._known.add(name)
@@ -215,9 +233,8 @@ class Dataset:
             derivation = self._for_count(n_fitted) if squeezed else self._derivation
             outcome = cast(Outcome, derivation.column(name, as_factor=as_factor))
             if self._kept is not None:
-                outcome = Outcome(
-                    cast(Column, outcome.value)[self._kept], take_flaws(outcome.flaws, self._kept)
-                )
+                value, flaws = cast(Column, outcome.value)[self._kept], take_flaws(outcome.flaws, self._kept)
+                outcome = Outcome(value, flaws, outcome.is_date)
             if levels := self._spec.data.factors.get(name):
                 self._check_declared(name, cast(Factor, outcome.value), levels)
             self._columns[key] = outcome

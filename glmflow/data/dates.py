@@ -13,14 +13,27 @@ CLOCK = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+LONG_YEAR = r"(?P<year>[12]\d{3})"
 YEAR = r"(?P<year>\d{4}|\d\d)"
 FORMS = (
-    rf"(?P<year>[12]\d{{3}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){CLOCK}",
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<name>{MONTH})\.?,?[-/ ]?{YEAR}{CLOCK}",
-    rf"(?P<name>{MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? {YEAR}{CLOCK}",
+    rf"{LONG_YEAR}[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)[.日]?{CLOCK}",
+    rf"{LONG_YEAR}[-/ ](?P<name>{MONTH})[-/ ](?P<day>\d\d?){CLOCK}",
+    rf"{WEEKDAY}(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<name>{MONTH})\.?,?[-/ ]?{YEAR}{CLOCK}",
+    rf"{WEEKDAY}(?P<name>{MONTH})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ]{YEAR}{CLOCK}",
 )
-EITHER_ORDER = rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{YEAR}{CLOCK}"
+EITHER_ORDER = rf"{WEEKDAY}(?P<day>\d\d?)(?:[-/]|\. ?)(?P<month>\d\d?)(?:[-/]|\. ?){YEAR}{CLOCK}"
 ANY_DATE = "(?i)" + "|".join((*FORMS, EITHER_ORDER))
+# Dates that lack a part, are in another language, or carry more than can be read, such as a zone's name.
+LIKE_A_DATE = "(?i)" + "|".join(
+    (
+        rf"(?:{ANY_DATE})[ T_].*",
+        rf"\d{{1,4}}\.?[-/ ]?{MONTH}\.?|{WEEKDAY}{MONTH}\.?[-/ ]{{1,2}}\d{{1,4}}(?: .*)?",
+        r"(?:\pL+,? )?\d\d?\.?(?: de)?[-/. ]\pL+\.?(?: de)?[-/. ](?:19|20)\d\d(?: .*)?",
+        r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|[0-3]\d/[0-3]\d|[01]?\d/(?:19|20)\d\d",
+        r"(?:19|20)\d{6}[T_ ][\d:]+Z?",
+    )
+)
 FIRST_SHORT_YEAR = 69  # as in R's strptime, 69 is 1969 and 68 is 2068
 
 

@@ -4,9 +4,11 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import dropwhile, islice
+from functools import cache
+from itertools import chain, islice
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -17,29 +19,33 @@ from glmflow.errors import GlmflowError, Place, refusal
 
 DELIMITERS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
 DELIMITER_WORDS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
-EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+EXCEL_HINT = re.compile(rb'"?sep=([\t !#-~])"?[\r\n]')
 SPACE_PADDING = (b"  ", b"\t", b"\n ", b"\r ", b" \n", b" \r")
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES_A_COLUMN = 1 << 14  # small blocks stay in the processor's cache
+BATCH_CELLS = 100_000  # held as Python strings at one time
+LONGEST_LINE = 1_000_000
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     line: int
     cells: list[str]
     end: int  # where the next record starts in the text
+    is_one_line: bool
 
 
 def read_delimited(
-    text: str, delimiter: str | None, header_row: int | None, file: str
+    text: bytes, delimiter: str | None, header_row: int | None, file: str
 ) -> tuple[pa.Table, str]:
-    """The table, with every cell as text, and its delimiter."""
-    text = text.removesuffix("\x1a")  # old Windows programs end a file so
+    """The table in UTF-8 `text`, with every cell as text, and its delimiter."""
+    text = text.removesuffix(b"\x1a")  # old Windows programs end a file so
+    _refuse_long_lines(text, file)
     hint = EXCEL_HINT.match(text)
     first_line = header_row or (2 if hint else 1)
-    start = sum(len(line[0]) for line in islice(LINE.finditer(text), first_line - 1))
-    source = DelimitedText(text, delimiter or (hint and hint[1]) or _steadiest_delimiter(text, start), file)
+    start = _start_of(first_line, text)
+    delimiter = delimiter or (hint[1].decode() if hint else _steadiest_delimiter(text, start))
+    source = DelimitedText(text, delimiter, file)
     sample = list(islice(source.records(start, first_line), SAMPLED_ROWS))
     if header_row and (not sample or sample[0].line != header_row):
         raise refusal(
@@ -51,8 +57,25 @@ def read_delimited(
     return source.table(sample[position], sample[position + 1 :]), source.delimiter
 
 
-def _steadiest_delimiter(text: str, start: int) -> str:
-    head = "".join(line[0] for line in islice(LINE.finditer(text, start), SAMPLED_ROWS))
+def _start_of(line: int, text: bytes) -> int:
+    return sum(len(above[0]) for above in islice(LINE.finditer(text), line - 1))
+
+
+def _refuse_long_lines(text: bytes, file: str) -> None:
+    """A file of one endless line would be cut into millions of columns."""
+    start = 0
+    while (end := start + LONGEST_LINE + 1) <= len(text):
+        last = text.rfind(b"\n", start, end)
+        last = text.rfind(b"\r", start, end) if last < 0 else last
+        if last < 0:
+            cause = f"this line passes the limit of {LONGEST_LINE:,} bytes."
+            place = Place(file, text.count(b"\n", 0, start) + 1)
+            raise refusal(cause, "Check that the file is a table, with a line for each row.", place)
+        start = last + 1
+
+
+def _steadiest_delimiter(text: bytes, start: int) -> str:
+    head = "".join(line[0].decode() for line in islice(LINE.finditer(text, start), SAMPLED_ROWS))
     lines = [line for line in QUOTED_CELL.sub("x", head).splitlines() if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     scores = {}
@@ -71,8 +94,25 @@ def _steadiest_delimiter(text: str, start: int) -> str:
     return best or "\t"
 
 
+def _is_comment(cells: list[str], needed: int) -> bool:
+    """Of a row that is not as wide as the header. A long one, or one with empty cells, may be plot `#12`."""
+    if len(cells) < needed:
+        return cells[0].startswith("#")
+    return cells[0].partition(" ")[0] == "#" and bool(cells[-1].strip())
+
+
+def _above_notes(records: Iterator[Record]) -> Iterator[Record]:
+    held: list[Record] = []
+    for record in records:
+        held.append(record)
+        cells = record.cells
+        if (len(cells) > 1 and cells[0].strip() and cells[1].strip()) or not is_note(cells):
+            yield from held
+            held.clear()
+
+
 class DelimitedText:
-    def __init__(self, text: str, delimiter: str, file: str) -> None:
+    def __init__(self, text: bytes, delimiter: str, file: str) -> None:
         self.text = text
         self.delimiter = delimiter
         self.file = file
@@ -83,18 +123,22 @@ class DelimitedText:
 
         def lines() -> Iterator[str]:
             nonlocal end
-            for line in LINE.finditer(self.text, start):
-                end = line.end()
-                yield line[0].replace("\t", " ").strip() + "\n" if self.delimiter == " " else line[0]
+            for found in LINE.finditer(self.text, start):
+                end, line = found.end(), found[0].decode()
+                yield line.replace("\t", " ").strip() + "\n" if self.delimiter == " " else line
 
         reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
         line = first_line
         try:
             for cells in reader:
-                if "".join(cells).strip():
-                    yield Record(line, cells, end)
-                line = first_line + reader.line_num
+                following = first_line + reader.line_num
+                if any(map(str.strip, cells)):
+                    yield Record(line, cells, end, following == line + 1)
+                line = following
         except csv.Error:
+            if self.text.find(b'"', 0, end) < 0:
+                cause = f"a cell passes the limit of {csv.field_size_limit():,} characters."
+                raise refusal(cause, "Check that the file is a table.", Place(self.file, line)) from None
             raise self.unclosed_quote(line) from None
 
     def table(self, header: Record, sample: list[Record]) -> pa.Table:
@@ -108,7 +152,7 @@ class DelimitedText:
         if not rows or any(len(row) != len(header.cells) + 1 for row in rows):
             return False
         # With commas, the extra cell may as well be half of a number with a decimal comma.
-        is_plausible = self.delimiter != "," or self.text.startswith('"', header.end)
+        is_plausible = self.delimiter != "," or self.text.startswith(b'"', header.end)
         return (
             is_plausible
             and any(row[-1].strip() for row in rows)
@@ -117,18 +161,17 @@ class DelimitedText:
 
     def even_body(self, header: Record, width: int) -> pa.Table | None:
         """The quick way, for rows of one width with one line each; else None."""
-        content = self.text.encode()
-        start = len(self.text[: header.end].encode())
+        content, start = self.text, header.end
         has_quotes = content.find(b'"', start) >= 0
         # Arrow takes neither a run of spaces for one delimiter, nor a quote behind padding for a quote.
         traps = SPACE_PADDING if self.delimiter == " " else (b' "',) if has_quotes else ()
         if any(content.find(trap, start - 1) >= 0 for trap in traps):
             return None
-        columns = list(map(str, range(width)))
+        columns, block = list(map(str, range(width))), BLOCK_BYTES_A_COLUMN * min(max(width, 16), 1024)
         try:
             body = pyarrow.csv.read_csv(
                 pa.BufferReader(memoryview(content)[start:]),
-                pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=BLOCK_BYTES),
+                pyarrow.csv.ReadOptions(column_names=columns, use_threads=False, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=has_quotes),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(columns, pa.string()), check_utf8=False
@@ -145,31 +188,42 @@ class DelimitedText:
         return None
 
     def uneven_body(self, header: Record, names: list[str]) -> pa.Table:
-        records = list(islice(self.records(self.start_of(header), header.line), 1, None))
+        rows, width = self.even_rows(header, names), len(names)
+        columns = list(map(str, range(width)))
+        batches = [pa.table([pa.array([], pa.string())] * width, columns)]
+        while cells := list(chain.from_iterable(islice(rows, max(100, BATCH_CELLS // width)))):
+            flat, firsts = pa.array(cells, pa.string()), np.arange(0, len(cells), width)
+            batches.append(pa.table([flat.take(firsts + place) for place in range(width)], columns))
+        return pa.concat_tables(batches)
+
+    def even_rows(self, header: Record, names: list[str]) -> Iterator[list[str]]:
+        """Each row with a cell for every name. Refuses a row whose cells may have shifted."""
         width = len(names)
         needed = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
-        last_cells = [record.cells[needed - 1].strip() for record in records if len(record.cells) >= needed]
-        filled = list(islice(filter(None, last_cells), SAMPLED_ROWS))
-        ends_in_numbers = 2 * sum(is_number(cell) or cell == "NA" for cell in filled) > len(filled)
-        rows_above_notes = len(list(dropwhile(lambda record: is_note(record.cells), reversed(records))))
-        rows = []
-        for record in records[:rows_above_notes] if needed > 1 else records:
-            cells = record.cells
-            self.check_quotes(record, width)
-            if len(cells) < needed and cells[0].startswith("#"):
-                continue
-            # A row may leave out closing remarks. Were the last column numeric, a gap could be anywhere.
-            is_short = len(cells) < needed and (
-                ends_in_numbers or self.delimiter == " " or len(cells) == 1 < needed - 1
-            )
-            if is_short or "".join(cells[width:]).strip():
-                raise self.ragged(record, needed)
-            rows.append(cells[:width] + [""] * (width - len(cells)))
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        return pa.table([pa.array(cells, pa.string()) for cells in columns], list(map(str, range(width))))
 
-    def start_of(self, record: Record) -> int:
-        return sum(len(line[0]) for line in islice(LINE.finditer(self.text), record.line - 1))
+        @cache
+        def ends_in_numbers() -> bool:
+            last = (row.cells[needed - 1].strip() for row in self.below(header) if len(row.cells) >= needed)
+            filled = list(islice(filter(None, last), SAMPLED_ROWS))
+            return 2 * sum(is_number(cell) or cell == "NA" for cell in filled) > len(filled)
+
+        for record in _above_notes(self.below(header)) if needed > 1 else self.below(header):
+            cells = record.cells
+            if not record.is_one_line:
+                self.check_quotes(record, width)
+            if len(cells) == width:
+                yield cells
+            elif not _is_comment(cells, needed):
+                # A row may leave out closing remarks. Were the last column numeric, a gap could be anywhere.
+                is_short = len(cells) < needed and (
+                    self.delimiter == " " or len(cells) == 1 < needed - 1 or ends_in_numbers()
+                )
+                if is_short or "".join(cells[width:]).strip():
+                    raise self.ragged(record, needed)
+                yield cells[:width] + [""] * (width - len(cells))
+
+    def below(self, header: Record) -> Iterator[Record]:
+        return islice(self.records(_start_of(header.line, self.text), header.line), 1, None)
 
     def check_quotes(self, record: Record, width: int) -> None:
         """A stray quote makes one cell of all the rows up to the next quote."""

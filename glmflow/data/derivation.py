@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from glmflow.data.table import Table
-from glmflow.errors import Place, located
+from glmflow.errors import GlmflowError, Place, located, refusal
 from glmflow.language.evaluator import conform
 from glmflow.language.factors import TRUTH_LEVELS, label_number, to_factor, with_levels
 from glmflow.language.functions.site import several_columns
 from glmflow.language.interpreter import Interpreter
 from glmflow.language.outcomes import Outcome
 from glmflow.language.syntax import Expression
-from glmflow.language.values import Column, Factor, Frame, Matrix
+from glmflow.language.values import Column, Factor, Frame, Matrix, is_missing
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,13 @@ class Derivation:
             if derived and not self._is_given(name):
                 outcome = self._derive(self._positions[name])
             else:
-                outcome = Outcome(self._read(name, before, levels, as_factor))
+                outcome = self._read(name, before, levels, as_factor)
             column = outcome.value
             assert not isinstance(column, Matrix)
             column = declared(column, levels) if levels else to_factor(column) if as_factor else column
-            self._columns[key] = Outcome(column, outcome.flaws)
+            self._columns[key] = Outcome(
+                column, outcome.flaws, outcome.is_date and not isinstance(column, Factor)
+            )
         return self._columns[key]
 
     def _is_given(self, name: str) -> bool:
@@ -111,16 +115,28 @@ class Derivation:
                 raise several_columns(step.expression)
         return outcome
 
-    def _read(self, name: str, before: int | None, levels: Sequence[str] | None, as_factor: bool) -> Column:
+    def _read(self, name: str, before: int | None, levels: Sequence[str] | None, as_factor: bool) -> Outcome:
         source = self.source
         known = self.teacher.column(name, before, as_factor) if self.teacher else None
         fitted = known.value if known else None
         assert not isinstance(fitted, Matrix)
         if isinstance(source, Frame):
-            column = source.columns[name]
+            column, is_date = source.columns[name], bool(known and known.is_date)
         else:
             text = isinstance(fitted, Factor) and not fitted.logical
             column = source.column(name, levels=levels, as_factor=as_factor or text)
-        return (
-            column if fitted is None else conform(column, fitted, name, Frame({}, source.rows, source.file))
+            is_date = not isinstance(column, Factor) and source.is_date(name)
+            if known and known.is_date != is_date and len(filled := np.flatnonzero(~is_missing(column))):
+                raise _other_kind(name, is_date, Place(source.file, row=int(source.rows[filled[0]])))
+        if fitted is not None:
+            column = conform(column, fitted, name, Frame({}, source.rows, source.file))
+        return Outcome(column, is_date=is_date)
+
+
+def _other_kind(name: str, is_date: bool, place: Place) -> GlmflowError:
+    """A spreadsheet's serial number or a year would pass for days since 1970, and a date for a number."""
+    if is_date:
+        return refusal(
+            f"`{name}` holds dates, but it does not in the rows fitted.", "Write it as there.", place
         )
+    return refusal(f"`{name}` is not a date, but it is in the rows fitted.", "Write it as 2024-05-31.", place)

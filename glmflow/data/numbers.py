@@ -98,6 +98,7 @@ def _column_mark(cells: Cells, valid: dict[str, Mask], notation: Notation) -> st
         raise BadCell(
             ambiguous.argmax(),
             "whose mark may part either decimals or thousands",
-            'Say which is the decimal mark under `data`: `decimal: "."` or `decimal: ","`.',
+            'Say which is the decimal mark under `data`: `decimal: "."` or `decimal: ","`. '
+            "Or write it with four decimals, or with no thousands separator.",
         )
     return mark

@@ -13,7 +13,7 @@ from glmflow.data.cells import Cells, tidy
 from glmflow.data.delimited import read_delimited
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text, from_arrow, from_objects
-from glmflow.errors import Place, refusal
+from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.spec.schema import Data
 from glmflow.spec.text_files import decoded, read_bytes
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 2_000_000_000
 MOST_UNPACKED_BYTES = 500_000_000
+MOST_PARQUET_CELLS = 250_000_000
 DATAFRAME = "the DataFrame"
 GZIP_SIGNATURE = b"\x1f\x8b"
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -39,14 +40,28 @@ def read_table(path: Path, options: Data, shown: str) -> Table:
     if content.startswith(WORKBOOK_SIGNATURES):
         from glmflow.data.workbooks import read_workbook
 
-        cells, shown = read_workbook(content, options, shown)
+        cells, shown = read_workbook(content, options, shown, MOST_UNPACKED_BYTES)
     elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
         cells = _read_parquet(content, options, shown)
     else:
-        text = _text(content, options.encoding, shown)
-        del content
-        cells, delimiter = read_delimited(text, options.delimiter, options.header_row, shown)
+        content = _utf8(content, options.encoding, shown)
+        cells, delimiter = read_delimited(content, options.delimiter, options.header_row, shown)
     return _table(cells, shown, sha256, options, delimiter)
+
+
+def read_new_rows(path: Path, options: Data, shown: str, data: Table) -> Table:
+    """A file to predict, which another program may have saved. The data's settings only settle its doubts."""
+    own = Data(na=options.na)
+    try:
+        table = read_table(path, own, shown)
+    except GlmflowError:
+        if options.encoding is None:
+            raise
+        own = own.model_copy(update={"encoding": options.encoding})
+        table = read_table(path, own, shown)
+    if options.decimal and table.is_written_like(data):
+        return read_table(path, own.model_copy(update={"decimal": options.decimal}), shown)
+    return table
 
 
 def table_from_dataframe(frame: "pd.DataFrame", options: Data) -> Table:
@@ -84,9 +99,10 @@ def _unpacked(content: bytes, shown: str) -> bytes:
     return unpacked
 
 
-def _text(content: bytes, encoding: str | None, shown: str) -> str:
-    text = decoded(content, encoding, shown, ENCODING_MEND)
-    if "\0" in text[:1000].partition("\n")[0]:
+def _utf8(content: bytes, encoding: str | None, shown: str) -> bytes:
+    is_plain = encoding is None and content.isascii()  # which saves two copies of a large file
+    text = content if is_plain else decoded(content, encoding, shown, ENCODING_MEND).encode(errors="replace")
+    if b"\0" in text[:1000].partition(b"\n")[0]:
         mend = "Save it as CSV, xlsx or parquet. If it is UTF-16, set `encoding: utf-16-le`."
         raise refusal("the file is not a table of text.", mend, Place(shown))
     return text
@@ -97,11 +113,12 @@ def _read_parquet(content: bytes, options: Data, shown: str) -> pa.Table:
 
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        if 8 * file.metadata.num_rows * file.metadata.num_columns > MOST_BYTES:
-            cause = f"the table passes the limit of {MOST_BYTES // 8:,} cells."
+        if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
+            cause = f"the table passes the limit of {MOST_PARQUET_CELLS:,} cells."
             raise refusal(cause, "Save only the rows and columns that are needed.", Place(shown))
         stored = file.read(use_threads=False)
-    except (pa.ArrowException, OSError):
+        stored.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeDecodeError):
         raise refusal("the parquet file is damaged or cut short.", "Copy it again.", Place(shown)) from None
     kept = [i for i, name in enumerate(stored.column_names) if not name.startswith("__index_level_")]
     columns = [from_arrow(stored.column(i), options.decimal) for i in kept]

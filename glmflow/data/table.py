@@ -53,6 +53,15 @@ class Table:
         except GlmflowError:
             return False
 
+    def is_written_like(self, other: "Table") -> bool:
+        """Whether the decimal mark that was declared for `other` can be taken to hold here too."""
+        shown = self._notation.elsewhere()
+        return (
+            other._notation.declared in shown
+            if shown
+            else self._notation.delimiter == other._notation.delimiter
+        )
+
     def renamed(self, old_by_new: Mapping[str, str]) -> "Table":
         new_by_old = {old: new for new, old in old_by_new.items()}
         if len(new_by_old) < len(old_by_new):

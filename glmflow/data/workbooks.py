@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 import zipfile
 import zlib
 from itertools import islice
@@ -19,19 +18,16 @@ from python_calamine import (
 
 from glmflow.data.layout import SAMPLED_ROWS, header_position, named_body
 from glmflow.data.typed_sources import cell_text, from_objects
+from glmflow.data.workbook_size import check_cells, check_size
 from glmflow.errors import Place, nearest, refusal
 from glmflow.spec.schema import Data
 
-MOST_UNPACKED_BYTES = 500_000_000
-MOST_CELLS = 20_000_000
-FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
-
-def read_workbook(content: bytes, options: Data, file: str) -> tuple[pa.Table, str]:
+def read_workbook(content: bytes, options: Data, file: str, most_bytes: int) -> tuple[pa.Table, str]:
     """The table, and the name to show for it, which holds the sheet if there are several."""
     try:
         if content.startswith(b"PK"):
-            _check_size(content, file)
+            check_size(content, file, most_bytes)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name, rows = _chosen_sheet(workbook, options.sheet, file)
     except PasswordError:
@@ -47,35 +43,6 @@ def read_workbook(content: bytes, options: Data, file: str) -> tuple[pa.Table, s
     return named_body(body, header, shown), shown
 
 
-def _check_size(content: bytes, file: str) -> None:
-    """A sheet is read as a full rectangle, so one cell in a far corner would take all the memory."""
-    mend = "Save the table as CSV, or delete the sheets and far-off cells that are not part of it."
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-            cause = f"unpacked, the workbook passes the limit of {MOST_UNPACKED_BYTES // 10**6} MB."
-            raise refusal(cause, mend, Place(file))
-        for member in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member) and _area(archive.read(member)) > MOST_CELLS:
-                raise refusal(
-                    f"a sheet spans more than the limit of {MOST_CELLS:,} cells.", mend, Place(file)
-                )
-
-
-def _area(sheet: bytes) -> int:
-    stated = re.search(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"', sheet[:2000])
-    if stated and (area := _column_number(stated[1]) * int(stated[2])) <= MOST_CELLS:
-        return area
-    letters, height = set(), 0  # the stated size also counts cells that are only formatted
-    for cell in FILLED_CELL.finditer(sheet):
-        letters.add(cell[1])
-        height = max(height, int(cell[2]))
-    return max(map(_column_number, letters), default=0) * height
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
 def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None, file: str) -> tuple[str, list[list[Any]]]:
     names = workbook.sheet_names
     if wanted is None:
@@ -85,7 +52,7 @@ def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None, file: str) -> 
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         for name in visible:  # a cover sheet of notes has one column
-            rows = _rows(workbook, name)
+            rows = _rows(workbook, name, file)
             if any(sum(cell != "" for cell in row) > 1 for row in rows):
                 return name, rows
         wanted = (visible or names or [""])[0]
@@ -95,16 +62,18 @@ def _chosen_sheet(workbook: CalamineWorkbook, wanted: str | None, file: str) -> 
         similar = nearest(wanted, names)
         mend = f"Did you mean `{similar}`?" if similar else f"Its sheets are: {', '.join(names)}."
         raise refusal(f"the workbook has no sheet `{wanted}`.", mend, Place(file))
-    return by_spelling[wanted], _rows(workbook, by_spelling[wanted])
+    return by_spelling[wanted], _rows(workbook, by_spelling[wanted], file)
 
 
-def _rows(workbook: CalamineWorkbook, name: str) -> list[list[Any]]:
+def _rows(workbook: CalamineWorkbook, name: str, file: str) -> list[list[Any]]:
     """The sheet from its cell A1. A cell that is merged down several rows stands in each of them."""
     try:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges or []
     except MergedCellsNotSupported:
         sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    if sheet.end:
+        check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1), file)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, right) in merged:
         if left == right and top < len(rows) and left < len(rows[top]):

@@ -16,6 +16,7 @@ from glmflow.language.terms import Term
 from glmflow.language.values import Factor, Matrix, Value
 
 MAX_COLUMNS = 2_000
+MAX_CELLS = 500_000_000  # 4 GB
 
 
 class Evaluates(Protocol):
@@ -76,6 +77,26 @@ def term_columns(term: Term, full: Sequence[bool] | Mask, evaluator: Evaluates) 
     )
 
 
+def check_size(terms: Sequence[Term], codings: Sequence[Mask], evaluator: Evaluates, rows: int) -> None:
+    """Refuse a model that is too large before any of its columns is made. A coding is a term's `full`."""
+    width = 0
+    for term, full in zip(terms, codings, strict=True):
+        values = [evaluator.value(variable) for variable in term.variables]
+        own = math.prod(len(_suffixes(*coded)) for coded in zip(term.variables, values, full, strict=True))
+        _check_width(term, values, own)
+        width += own
+    check_columns(width, rows)
+
+
+def check_columns(columns: int, rows: int) -> None:
+    if columns > MAX_COLUMNS or columns * rows > MAX_CELLS:
+        raise refusal(
+            f"the models need {columns:,} or more columns of {rows:,} rows, "
+            f"and the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells.",
+            "Use fewer terms, or a random effect in place of a factor with many levels.",
+        )
+
+
 def _suffixes(variable: Expression, value: Value, full: bool) -> tuple[str, ...]:
     if not isinstance(value, Factor):
         return value.suffixes if isinstance(value, Matrix) and len(value.values) > 1 else ("",)
@@ -90,9 +111,12 @@ def _suffixes(variable: Expression, value: Value, full: bool) -> tuple[str, ...]
 
 
 def _check_width(term: Term, values: Sequence[Value], width: int) -> None:
-    if width <= MAX_COLUMNS:
+    rows = values[0].values.shape[1] if isinstance(values[0], Matrix) else len(values[0])
+    most = min(MAX_COLUMNS, MAX_CELLS // max(1, rows))
+    if width <= most:
         return
-    cause = f"the term {_shown(term.label)} would have {width:,} columns, and the limit is {MAX_COLUMNS:,}"
+    cause = f"the term {_shown(term.label)} would have {width:,} columns, and the limit is {most:,}"
+    cause += f" for {rows:,} rows" if most < MAX_COLUMNS else ""
     levels = {v: len(x.levels) for v, x in zip(term.variables, values, strict=True) if isinstance(x, Factor)}
     if not levels:
         raise refusal(

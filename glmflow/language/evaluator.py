@@ -84,7 +84,9 @@ class Evaluator:
         column = self.frame.columns[name]
         if self._fitted and name in self._fitted.frame.columns:
             column = conform(column, self._fitted.frame.columns[name], name, self.frame)
-        return Outcome(column, self.frame.flaws.get(name, ()) if isinstance(self.frame, FlawedFrame) else ())
+        if not isinstance(self.frame, FlawedFrame):
+            return Outcome(column)
+        return Outcome(column, self.frame.flaws.get(name, ()), name in self.frame.dates)
 
     def _as_fitted(self, expression: Expression, factor: Factor, fitted: Factor) -> Factor:
         codes = with_levels(factor, fitted.levels).codes

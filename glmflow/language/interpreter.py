@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -10,11 +11,11 @@ from glmflow.arrays import Index
 from glmflow.errors import refusal
 from glmflow.language.factors import cell_label, factor_from_truth
 from glmflow.language.functions.learnt import SUMMARIES
-from glmflow.language.functions.site import Site, not_finite_flaw
+from glmflow.language.functions.site import LARGEST_NUMBER, Site, out_of_range_flaw
 from glmflow.language.functions.table import FUNCTIONS, match_arguments
-from glmflow.language.outcomes import Outcome, blanked, broadcast, not_finite
+from glmflow.language.outcomes import Outcome, blanked, broadcast
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, parts_of
-from glmflow.language.values import Column, Factor, Value, is_missing
+from glmflow.language.values import Column, Factor, Matrix, Value
 
 # What these names mean unless they are columns.
 CONSTANTS: dict[str, Expression] = {
@@ -58,14 +59,16 @@ class Interpreter:
         return self._outcomes[expression]
 
     def column(self, expression: Expression) -> Outcome:
-        """A finished result: a value for every row, with any infinite one as a flaw."""
+        """A finished result: a value for every row, with any infinite or huge one as a flaw."""
         outcome = self.outcome(expression)
-        value = broadcast(outcome.value, len(self.rows))
-        infinite = not_finite(value)
-        if infinite.any() and (infinite := infinite & ~is_missing(value)).any():
-            flaws = (*outcome.flaws, not_finite_flaw(self, expression, infinite))
-            return Outcome(blanked(value, infinite), flaws)
-        return Outcome(value, outcome.flaws)
+        value, flaws = broadcast(outcome.value, len(self.rows)), outcome.flaws
+        if not isinstance(value, Factor):
+            numbers = value.values if isinstance(value, Matrix) else value[None]
+            huge = ((numbers > LARGEST_NUMBER) | (numbers < -LARGEST_NUMBER)).any(axis=0)
+            if huge.any():
+                flaws = (*flaws, out_of_range_flaw(self, expression, huge, numbers))
+                value = blanked(value, huge)
+        return Outcome(value, flaws, outcome.is_date)
 
     def cells(self, expression: Expression, position: int) -> str:
         """What an expression's columns hold in one row, for a message."""
@@ -95,4 +98,6 @@ class Interpreter:
             result = FUNCTIONS[expression.function](
                 site, *arguments.rest, **arguments.named, **arguments.flags
             )
-        return result if isinstance(result, Outcome) else site.conclude(cast(Value, result))
+        if isinstance(result, Outcome):
+            return result
+        return replace(site.conclude(cast(Value, result)), is_date=site.gives_date())

@@ -32,10 +32,11 @@ class Flaw:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A value that is blank in its flawed rows. A constant has one row."""
+    """A value that is blank in its flawed rows. A constant has one row, and a date is in days."""
 
     value: Value
     flaws: tuple[Flaw, ...] = ()
+    is_date: bool = False
 
     def missing(self) -> Mask:
         missing = is_missing(self.value)
@@ -55,11 +56,12 @@ class FlawedFrame(Frame):
     """A frame with derived columns, whose flaws an evaluator refuses if they are still in it."""
 
     flaws: Mapping[str, tuple[Flaw, ...]] = field(default_factory=dict)
+    dates: frozenset[str] = frozenset()
 
     def take(self, rows: Index | Mask) -> "FlawedFrame":
         frame = super().take(rows)
         flaws = {name: take_flaws(flaws, rows) for name, flaws in self.flaws.items()}
-        return FlawedFrame(frame.columns, frame.rows, frame.file, flaws)
+        return FlawedFrame(frame.columns, frame.rows, frame.file, flaws, self.dates)
 
 
 def take_flaws(flaws: tuple[Flaw, ...], rows: Index | Mask) -> tuple[Flaw, ...]:

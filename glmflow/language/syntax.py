@@ -62,6 +62,10 @@ def parts_of(expression: Expression) -> tuple[Expression, ...]:
     return ()
 
 
+def depth_of(expression: Expression) -> int:
+    return 1 + max(map(depth_of, parts_of(expression)), default=0)
+
+
 def names_in(expression: Expression) -> list[Name]:
     """The columns that an expression uses, each once, in the order written."""
     if isinstance(expression, Call):

@@ -10,11 +10,14 @@ from glmflow.language.curves import Branch, NotSmoothError, curve_of, monotone_b
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import number_label
+from glmflow.language.functions.arithmetic import ONE
 from glmflow.language.functions.table import match_arguments
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Call, Expression, Name, parts_of
 
 LOGARITHMS = ("log", "log2", "log10", "log1p")
+STEEPEST = 3  # the ratio of the Jacobians of log(y + c) at 0 and at 2c
+ENDS = {0.0: "zeros", 1.0: "ones", 100.0: "values of 100"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +85,10 @@ def transform_of(left: Expression, evaluator: Evaluator) -> Transform:
     if not (finite := np.isfinite(log_jacobian)).all():
         reason = f"its Jacobian is not finite where {column.name} is {number_label(y[~finite][0])}"
         return Transform(column.name, None, own(reason), branch=branch)
-    if set_by_constant(left, column, y, evaluator):
+    if (ends := set_by_constant(left, column, y, evaluator)) is not None:
         reason = (
-            f"{column.name} has zeros, and the constant added is under half its least positive value "
-            f"({number_label(y[y > 0].min())}), so that the constant sets the Jacobian"
+            f"{column.name} has {ENDS[ends[0]]}, and the constant added is small beside the step to its next "
+            f"value ({number_label(ends[1])}), so that the constant sets the Jacobian"
         )
         return Transform(column.name, None, own(reason), branch=branch)
     return Transform(column.name, log_jacobian, is_log=is_log_of(bare, column), branch=branch)
@@ -104,26 +107,46 @@ def is_log_of(expression: Expression, column: Name) -> bool:
     return unwrapped(named["x"]) == column and not ("base" in named and column in row_names(named["base"]))
 
 
-def logarithms_of(expression: Expression, column: Name) -> Iterator[Call]:
-    if isinstance(expression, Call) and column in row_names(expression):
-        if expression.function in LOGARITHMS:
-            yield expression
-        for part in parts_of(expression):
-            yield from logarithms_of(part, column)
+def poles_of(
+    expression: Expression, column: Name, evaluator: Evaluator
+) -> Iterator[tuple[Expression, float]]:
+    """The parts near whose zero the slope runs to infinity, each with the power at which it does, up to 1."""
+    if not isinstance(expression, Call) or column not in row_names(expression):
+        return
+    x = match_arguments(expression).named.get("x", ONE)
+    match expression.function, expression.arguments:
+        case "log" | "log2" | "log10", _:
+            yield x, 1
+        case "log1p", _:
+            yield Call("+", (ONE, x)), 1
+        case "qlogis" | "logit", _:
+            yield from ((x, 1), (Call("-", (ONE, x)), 1))
+        case "sqrt", _:
+            yield x, 0.5
+        case "asin" | "acos", _:
+            yield Call("-", (ONE, x)), 0.5
+        case "/", (_, divisor):
+            yield divisor, 1
+        case "^", (base, exponent) if column not in row_names(exponent):
+            yield base, float(np.clip(1 - evaluator.numbers(exponent)[0], 0, 1))
+    for part in parts_of(expression):
+        yield from poles_of(part, column, evaluator)
 
 
-def set_by_constant(left: Expression, column: Name, y: Array, evaluator: Evaluator) -> bool:
-    """Whether it holds log(y + c), however spelt, with zeros in y and c under half its least positive value.
+def set_by_constant(left: Expression, column: Name, y: Array, evaluator: Evaluator) -> Array | None:
+    """An end of y's range and its next value, if only a small constant keeps that end from a pole.
 
-    The Jacobian of each zero is 1 / c, so a small enough c would win any ranking.
+    In log(y + c) the Jacobian of each zero is 1 / c, so a small enough c would win any ranking. That
+    counts from c under half the least positive value, and other poles from the same steepness.
     """
-    if not ((y == 0).any() and (y > 0).any()):
-        return False
-    ends = np.array([0.0, y[y > 0].min()])
-    for call in logarithms_of(left, column):
-        with np.errstate(all="ignore"):
-            logged = curve_of(match_arguments(call).named["x"], column, evaluator)(ends)[0]
-        constant, least = np.broadcast_to(logged + (call.function == "log1p"), 2)
-        if constant < (least - constant) / 2 * (1 - 1e-9):
-            return True
-    return False
+    top = y.max()
+    for end, inside in ((0.0, y > 0), (top, y < top)):
+        if end not in ENDS or not (y == end).any() or not inside.any():
+            continue
+        ends = np.array([end, y[inside][np.abs(y[inside] - end).argmin()]])
+        for part, power in poles_of(left, column, evaluator):
+            with np.errstate(all="ignore"):
+                near, far = np.abs(np.broadcast_to(curve_of(part, column, evaluator)(ends)[0], 2))
+                if near and (far / near) ** power > STEEPEST * (1 + 1e-9):
+                    return ends
+    return None

@@ -28,7 +28,7 @@ WANTED = {
     "greater_than": "a number above {gt}",
     "greater_than_equal": "a number of at least {ge}",
     "less_than": "a number below {lt}",
-    "less_than_equal": "a number of at most {le}",
+    "less_than_equal": "a number of at most {le:,}",
     "too_short": "a list of at least {min_length}",
     "too_long": "a list of at most {max_length}",
 }

@@ -31,3 +31,5 @@ def decoded(content: bytes, encoding: str | None, shown: str, mend: str) -> str:
     except UnicodeDecodeError as error:
         line = len((error.object[: error.start] + b".").splitlines())
         raise refusal(f"this line is not {error.encoding.upper()} text.", mend, Place(shown, line)) from None
+    except UnicodeError:  # from codecs that are not meant for files, such as idna
+        raise refusal(f"the file is not {codec.name.upper()} text.", mend, Place(shown)) from None

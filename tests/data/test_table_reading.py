@@ -1,12 +1,14 @@
 import datetime
 import gzip
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from glmflow.data import reading
+from glmflow.data import delimited, reading, workbook_size
 from glmflow.data.reading import read_table, table_from_dataframe
 from glmflow.data.table import Table
 from glmflow.errors import GlmflowError
@@ -236,6 +238,37 @@ def test_workbooks(workbook):
     table = workbook([["site", "day"], ["a", datetime.date(2021, 3, 25)], [None, "2021-03-26"]], "A2:A3")
     assert contents(table) == {"site": ["a", "a"], "day": [MARCH_25, MARCH_25 + 1]}
     assert table.is_date("day") and not table.is_date("site")
+
+
+def test_an_old_excel_file(read, monkeypatch):
+    content = Path(__file__).with_name("plots.xls").read_bytes()  # ROWS, written by xlwt
+    assert contents(read(content)) == EXPECTED
+    monkeypatch.setattr(workbook_size, "MOST_CELLS", 15)
+    with pytest.raises(GlmflowError, match="limit of 15 cells"):
+        read(content)
+
+
+def test_an_open_document_file_with_its_endless_blank_rows(read, tmp_path):
+    def cell(value):
+        kind = {str: "string", bool: "boolean"}.get(type(value), "float")
+        key = "value" if kind == "float" else f"{kind}-value"
+        held = f'office:value-type="{kind}" office:{key}="{str(value).lower() if value in (0, 1) else value}"'
+        return f"<table:table-cell {'' if value is None else held}/>"
+
+    blank = '<table:table-cell table:number-columns-repeated="1020"/></table:table-row>'
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}{blank}" for row in ROWS)
+    rows += f'<table:table-row table:number-rows-repeated="1048572">{blank}'
+    with zipfile.ZipFile(tmp_path / "plots.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Plots">{rows}</table:table>')
+    assert contents(read((tmp_path / "plots.ods").read_bytes())) == EXPECTED
+
+
+def test_uneven_rows_are_read_across_batches(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 1)
+    table = read("x  y\n" + "".join(f"{i:<5} {-i}\n" for i in range(250)) + "# the end\n")
+    assert contents(table) == {"x": list(range(250)), "y": [-i for i in range(250)]}
 
 
 def test_a_far_off_cell_is_refused_before_it_fills_the_memory(tmp_path):

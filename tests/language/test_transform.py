@@ -87,6 +87,12 @@ def test_the_inverse_is_flat_where_it_has_stopped():
         ("log(y + 0.49)", [0, 1, 2], "y", "constant"),
         ("log10(0.01 + y)", [0, 1, 2], "y", "constant"),
         ("log1p(y)", [0, 3, 4], "y", "constant"),
+        ("qlogis(y + 1e-8)", [0, 0.1, 0.5], "y", "has zeros"),
+        ("logit(y - 1e-8)", [0.1, 0.5, 1], "y", "has ones"),
+        ("log((y + 1e-8) / (100 - y + 1e-8))", [10, 50, 100], "y", "values of 100"),
+        ("sqrt(y + 1e-8)", [0, 1, 2], "y", "constant"),
+        ("I((y + 1e-8)^0.2)", [0, 1, 2], "y", "constant"),
+        ("I(1 / (y + 1e-8))", [0, 1, 2], "y", "constant"),
         ("scale(log2(1000 * y + 1))", [0, 1, 2], "y", "constant"),
     ],
 )
@@ -101,6 +107,13 @@ def test_a_response_of_its_own_says_why(text, y, column, words):
 def test_a_constant_of_half_the_least_value_still_ranks(constant, least):
     transform, _ = transformed(f"log(y + {constant})", [0, least, 5])
     assert transform.log_jacobian[0] == pytest.approx(-np.log(constant))
+
+
+@pytest.mark.parametrize(
+    "text", ["sqrt(y + 0.375)", "I(1 / (y + 1))", "qlogis((y + 1) / 7)", "I((y + 0.01)^2)"]
+)
+def test_the_usual_constants_still_rank(text):
+    assert transformed(text, [0, 1, 5])[0].log_jacobian is not None
 
 
 def test_only_the_log_of_the_column_itself_gives_geometric_means():

@@ -8,7 +8,7 @@ from glmflow.arrays import Array
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import number_label
 from glmflow.language.functions.arithmetic import ONE, ZERO
-from glmflow.language.functions.site import Site, as_numbers, not_finite_flaw
+from glmflow.language.functions.site import Site, as_numbers, out_of_range_flaw
 from glmflow.language.outcomes import Outcome
 from glmflow.language.syntax import Expression, Logical
 from glmflow.language.values import Factor, Matrix
@@ -41,17 +41,19 @@ def summary(statistic: Callable[[Array], float]) -> Callable[..., Outcome]:
     def run(site: Site, x: Expression, *, na_rm: bool = True) -> Outcome:
         scope = site.scope
         if scope.teacher is not None:  # new rows need not hold the column at all
-            return Outcome(scope.teacher.outcome(site.call).sound(scope.teacher.rows))
+            known = scope.teacher.outcome(site.call)
+            return Outcome(known.sound(scope.teacher.rows), is_date=known.is_date)
         outcome = scope.outcome(x)
         numbers = as_numbers(outcome.value, x)
         if outcome.flaws:
             return Outcome(np.full(1, np.nan), (outcome.flaws[0].spread(scope.rows),))
         if np.isinf(numbers).any():
             return Outcome(
-                np.full(1, np.nan), (not_finite_flaw(scope, x, np.isinf(numbers)).spread(scope.rows),)
+                np.full(1, np.nan), (out_of_range_flaw(scope, x, np.isinf(numbers)).spread(scope.rows),)
             )
         numbers = numbers[~np.isnan(numbers)] if na_rm else numbers
-        return Outcome(np.full(1, statistic(numbers) if len(numbers) else np.nan, dtype=float))
+        value = np.full(1, statistic(numbers) if len(numbers) else np.nan, dtype=float)
+        return Outcome(value, is_date=outcome.is_date and site.call.function not in ("sd", "sum"))
 
     return run
 

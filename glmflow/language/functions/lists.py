@@ -11,6 +11,7 @@ from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor
 
 LONGEST_SEQUENCE = 100_000
+LISTS = ("c", ":", "seq", "(")
 SEQ_PARAMETERS = ("from", "to", "by")
 
 
@@ -40,7 +41,7 @@ def restore(numbers: Array, kind: Factor | None) -> Column:
 
 def listed(site: Site, expression: Expression) -> Column:
     """The values of `c(...)`, `from:to`, `seq(from, to, by)` or one constant."""
-    if not isinstance(expression, Call) or expression.function not in ("c", ":", "seq", "("):
+    if not isinstance(expression, Call) or expression.function not in LISTS:
         return site.constant(expression)
     if expression.function in (":", "seq"):
         return sequence(site, expression)

@@ -11,9 +11,9 @@ from glmflow.arrays import Array, Mask
 from glmflow.errors import nearest
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import factor_from_truth, label_number, to_factor, without_unused
-from glmflow.language.functions.lists import is_text, listed, restore, unify
+from glmflow.language.functions.lists import LISTS, is_text, listed, restore, unify
 from glmflow.language.functions.site import Site, as_numbers, by_level, some_levels
-from glmflow.language.syntax import Call, Expression, Logical, Text, names_in
+from glmflow.language.syntax import Call, Expression, Logical, Text, names_in, parts_of
 from glmflow.language.values import Column, Factor, is_missing
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -69,6 +69,27 @@ def spelt_numbers(site: Site, column: Column, ordering: bool) -> Array:
     return by_level(column, [np.inf if number is None else number for number in numbers])
 
 
+def holds_dates(site: Site, side: Expression, column: Column) -> bool:
+    if isinstance(column, Factor):
+        return any(map(ISO_DATE.fullmatch, column.levels))
+    if isinstance(side, Call) and side.function in LISTS:
+        return any(holds_dates(site, part, column) for part in parts_of(side))
+    return site.scope.outcome(side).is_date
+
+
+def refuse_date_beside_number(site: Site, *sides: tuple[Expression, Column]) -> None:
+    """`Year > "2020-01-01"` and `Date > 2020` would both compare a year with a count of days."""
+    if site.scope.teacher or all(isinstance(column, Factor) for _, column in sides):
+        return
+    dates = [holds_dates(site, side, column) for side, column in sides]
+    (dated, _), (other, column) = sides if dates[0] else sides[::-1]
+    if dates[0] != dates[1] and not isinstance(column, Factor) and not np.isnan(column).all():
+        raise site.refusal(
+            f"`{deparse(dated)}` is a date, but `{deparse(other)}` is a number.",
+            'Compare a column of dates with a date such as "2024-05-31", and numbers with a number.',
+        )
+
+
 def comparable(site: Site, left: Column, right: Column, ordering: bool = False) -> list[Array]:
     """Two sides as numbers that compare as they do."""
     if isinstance(left, Factor) and isinstance(right, Factor) and not ordering:
@@ -83,6 +104,7 @@ def comparison(holds: Callable[[Array, Array], Mask], ordering: bool = True) -> 
             require_levels(site, left, first, second)
         if not ordering and not names_in(left):
             require_levels(site, right, second, first)
+        refuse_date_beside_number(site, (left, first), (right, second))
         a, b = comparable(site, first, second, ordering)
         return factor_from_truth(holds(a, b), np.isnan(a) | np.isnan(b))
 
@@ -92,6 +114,7 @@ def comparison(holds: Callable[[Array, Array], Mask], ordering: bool = True) -> 
 def among(site: Site, x: Expression, table: Expression) -> Factor:
     column, wanted = site.column(x), listed(site, table)
     require_levels(site, x, column, wanted)
+    refuse_date_beside_number(site, (x, column), (table, wanted))
     values, members = comparable(site, column, wanted)
     found = np.where(np.isnan(values), np.isnan(members).any(), np.isin(values, members))
     return factor_from_truth(found, np.zeros(1, dtype=bool))

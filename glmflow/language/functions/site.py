@@ -15,6 +15,8 @@ from glmflow.language.values import Column, Factor, Matrix, Value, is_missing
 
 Lesson = TypeVar("Lesson")
 LEVELS_SHOWN = 8
+LARGEST_NUMBER = 1e50  # fitting takes products and powers, which must not overflow
+KEEPING_DATES = ("+", "pmin", "pmax", "floor", "ceiling", "round", "ifelse", "case_when")
 
 
 class Scope(Protocol):
@@ -69,11 +71,15 @@ def several_columns(expression: Expression) -> GlmflowError:
     )
 
 
-def not_finite_flaw(scope: Scope, expression: Expression, rows: Mask) -> Flaw:
+def out_of_range_flaw(scope: Scope, expression: Expression, rows: Mask, numbers: Array | None = None) -> Flaw:
+    """Rows that are not finite or, where their `numbers` (columns, rows) are, too large."""
+
     def explain(row: int) -> Fault:
+        is_finite = numbers is not None and np.isfinite(numbers[:, position_of(scope, row)]).all()
+        wrong = f"past the limit of ±{LARGEST_NUMBER:g}" if is_finite else "not a finite number"
         cells = "" if isinstance(expression, Name) else scope.cells(expression, position_of(scope, row))
         return Fault(
-            f"`{deparse(expression)}` is not a finite number{f' where {cells}' if cells else ''}.",
+            f"`{deparse(expression)}` is {wrong}{f' where {cells}' if cells else ''}.",
             "Correct the value, change the expression, or leave such rows out with data.filter.",
             Place(scope.file, row=row),
             expression.excerpt,
@@ -162,6 +168,13 @@ class Site:
 
         self._flaws.append(Flaw(np.broadcast_to(rows, scope.rows.shape), explain))
 
+    def gives_date(self) -> bool:
+        """A date and some days make a date, but two dates differ by a number."""
+        dates = [outcome.is_date for outcome, _ in self._read]
+        if self.call.function == "-":
+            return dates == [True, False]
+        return self.call.function == "as.Date" or (self.call.function in KEEPING_DATES and any(dates))
+
     def conclude(self, value: Value) -> Outcome:
         """The result, flawed where an argument is, or where finite numbers gave one that is not."""
         suspect = not_finite(value)
@@ -178,7 +191,7 @@ class Site:
             suspect = suspect & ~(not_finite(outcome.value) & used & ~is_missing(value))
         flaws = [flaw.within(~(absent & is_missing(value))) for flaw in flaws]
         flaws = [
-            flaw for flaw in (*flaws, not_finite_flaw(self.scope, self.call, suspect)) if flaw.rows.any()
+            flaw for flaw in (*flaws, out_of_range_flaw(self.scope, self.call, suspect)) if flaw.rows.any()
         ]
         # One flaw is enough for a row, or a long chain of derived columns would multiply them.
         kept, spoilt = [], np.zeros(len(self.scope.rows), dtype=bool)

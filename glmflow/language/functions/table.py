@@ -11,7 +11,7 @@ from inspect import Parameter, signature
 
 from glmflow.errors import Faults, GlmflowError, nearest, refusal
 from glmflow.language.functions import arithmetic, categories, learnt, logic
-from glmflow.language.functions.lists import SEQ_PARAMETERS
+from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Outcome
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, names_in, parts_of
@@ -89,6 +89,8 @@ def match_arguments(call: Call) -> Arguments:
             close = nearest(name, nameable)
             mend = f"Write `{close}`." if close else "To compare two values, write `==`."
             raise wrong(f"has no argument `{name}`.", mend)
+        if name == "x" and call.function != "as.Date" and not names_in(value):
+            raise wrong("is given `x =`, which names its argument.", "To compare two values, write `==`.")
         given[name] = value
     free = [
         name for name in known if parameters[name].kind is not Parameter.KEYWORD_ONLY and name not in given
@@ -158,7 +160,7 @@ def check_case(case: Expression) -> None:
 
 
 def check_list(expression: Expression) -> None:
-    if not isinstance(expression, Call) or expression.function not in ("c", "(", ":", "seq"):
+    if not isinstance(expression, Call) or expression.function not in LISTS:
         check_functions(expression)
         return
     names = {name for name, _ in expression.keywords}

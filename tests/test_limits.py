@@ -1,0 +1,181 @@
+"""The limits: that their page is true, and that each refusal comes before the memory is spent."""
+
+import gzip
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from importlib import import_module
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import glmflow
+from glmflow.errors import GlmflowError
+
+CONSTANTS = {
+    "Bytes in the file": "spec.document.MOST_BYTES",
+    "Keys and values": "spec.document.MOST_VALUES",
+    "Characters, with aliases": "spec.document.MOST_CHARACTERS",
+    "Levels of keys": "spec.document.DEEPEST",
+    "Bytes in a data file": "data.reading.MOST_BYTES",
+    "Bytes in a gzip": "data.reading.MOST_UNPACKED_BYTES",
+    "Bytes in one line": "data.delimited.LONGEST_LINE",
+    "Cells of a sheet": "data.workbook_size.MOST_CELLS",
+    "Cells of a parquet": "data.reading.MOST_PARQUET_CELLS",
+    "The size of a number": "language.functions.site.LARGEST_NUMBER",
+    "Characters in a formula": "language.parser.MAX_LENGTH",
+    "Operations": "language.parser.MAX_DEPTH",
+    "Terms": "language.terms.MAX_TERMS",
+    "Values of `seq`": "language.functions.lists.LONGEST_SEQUENCE",
+    "Intervals": "language.functions.categories.MOST_INTERVALS",
+    "Columns of a design": "language.coding.MAX_COLUMNS",
+    "Columns times rows": "language.coding.MAX_CELLS",
+    "Classes": "candidates.outcome.MOST_CLASSES",
+    "Random effects of one": "candidates.random_effects.MOST_EFFECTS",
+    "Random effects crossed": "candidates.random_effects.MOST_CROSSED",
+    "`k`": "candidates.smooth_calls.MOST_K",
+    "Named candidates": "spec.grids.MOST_NAMED_MODELS",
+    "Subsets of": "candidates.lattice.MOST_SUBSETS",
+    "Subsets times": "candidates.lattice.MOST_CELLS",
+    "Responses": "selection.cases.MOST_CASES",
+    "Means": "inference.mean_requests.MOST_MEANS",
+    "Contrasts": "inference.mean_requests.MOST_CONTRASTS",
+    "Subsamples": "spec.schema.MOST_RESAMPLES",
+    "Rows, for": "validation.refusals.MOST_ROWS_LEFT_OUT",
+    "Named models times": "validation.cross_validation.MOST_PREDICTIONS",
+    "`power.n`": "validation.refusals.MOST_SIMULATED_CELLS",
+    "Estimated hours": "validation.refusals.MOST_HOURS",
+    "Bayesian candidates": "candidates.bayes.MOST_CANDIDATES",
+    "`chains`": "spec.schema.MOST_CHAINS",
+    "`draws`": "spec.schema.MOST_DRAWS",
+    "Numbers that the draws": "candidates.bayes.MOST_KEPT_VALUES",
+}
+
+
+def test_the_page_gives_every_limit_as_the_code_has_it():
+    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.+) \| (\d[\d,e+]*) \|$", page, re.MULTILINE)
+    for (what, stated), (opening, constant) in zip(rows, CONSTANTS.items(), strict=True):
+        module, _, name = constant.rpartition(".")
+        assert what.startswith(opening)
+        assert float(stated.replace(",", "")) == getattr(import_module(f"glmflow.{module}"), name), what
+
+
+def spec(formula="y ~ x0", data="small.csv", more=""):
+    return f"data: {data}\nmodels:\n  m: {formula}\n{more}"
+
+
+THIRTY = " + ".join(f"x{i}" for i in range(30))
+ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
+CHAIN = ", ".join(["d0: x0", *(f"d{i + 1}: d{i} + 1" for i in range(299))])
+GRID = ", ".join(f"~ I(x0 + {i})" for i in range(101))
+PAST_A_LIMIT = {
+    "spec size": (spec() + "#" * 500_000, "500,000 bytes"),
+    "aliases": (ALIASES, "100,000 values"),
+    "nested keys": ("a: " + "[" * 1000 + "]" * 1000, "20"),
+    "formula length": (spec("y ~ " + "x0 + " * 10_001 + "x1"), "50,000"),
+    "formula depth": (spec("y ~ " + "log(" * 2000 + "x0" + ")" * 2000), "100 operations"),
+    "derived depth": (spec("y ~ d299", f"{{path: small.csv, derive: {{{CHAIN}}}}}"), "100 operations"),
+    "terms": (spec(f"y ~ ({THIRTY})^30"), "2,000 terms"),
+    "sequence": (spec("y ~ I(x0 %in% 1:1e12)"), "100,000 steps"),
+    "number": (spec("y ~ exp(5 * x0)"), "1e+50"),
+    "id as a factor": (spec("y ~ id", "long.csv"), "`id` has 100,000 levels"),
+    "two wide factors": (spec("y ~ a + b", "long.csv"), "2,000 columns"),
+    "id as groups": (spec("y ~ 1", "long.csv", "by: id"), "10,000"),
+    "grid": (spec(f"{{formula: [{GRID}], dispersion: [{GRID}]}}", more="response: y"), "10,000 named"),
+    "dredge": (spec(more=f"dredge: y ~ {THIRTY}"), "max_terms"),
+    "resamples": (spec(more="validate: {bootstrap: 1000000000}"), "at most 100,000"),
+    "rows left out": (spec("y ~ 1", "long.csv", "validate: {influence: true}"), "10,000"),
+    "gzip": (spec(data="bomb.gz"), "500 MB"),
+    "endless line": (spec(data="line.gz"), "1,000,000 bytes"),
+    "zipped sheet": (spec(data="bomb.xlsx"), "500 MB"),
+    "far cell": (spec(data="far.xlsx"), "20,000,000 cells"),
+    "repeated cells": (spec(data="bomb.ods"), "20,000,000 cells"),
+}
+# RLIMIT_DATA caps the memory that is asked for. RLIMIT_AS would also count what libraries only reserve.
+CHECK_UNDER_A_CAP = """
+import json, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2)
+from threadpoolctl import threadpool_limits
+from glmflow import stages
+from glmflow.errors import GlmflowError
+from glmflow.spec.load import load_spec
+said = {}
+for name in sys.argv[1:]:
+    try:
+        spec = load_spec(name + ".yaml")
+        with threadpool_limits(1):
+            said[name] = repr(stages.plan(spec, stages.read_inputs(spec)).candidates)
+    except (GlmflowError, MemoryError, RecursionError) as error:
+        said[name] = f"{type(error).__name__}: {error}"
+print(json.dumps(said))
+"""
+
+
+def write_tables(folder):
+    small = [
+        [*(f"x{i}" for i in range(30)), "y"],
+        *([(r * i + r) % 41 for i in range(31)] for r in range(40)),
+    ]
+    (folder / "small.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in small))
+    long = (f"n{i},a{i % 1499},b{i % 1511},{i % 7}\n" for i in range(100_000))
+    (folder / "long.csv").write_text("id,a,b,y\n" + "".join(long))
+    (folder / "bomb.gz").write_bytes(gzip.compress(b"1,2\n" * 250_000) * 5000)
+    (folder / "line.gz").write_bytes(gzip.compress(b"a," * 500_000) * 50)
+
+    with zipfile.ZipFile(folder / "bomb.xlsx", "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "")
+        archive.infolist()[0].file_size = 10**9
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(folder / "true.xlsx")
+    with zipfile.ZipFile(folder / "true.xlsx") as true, zipfile.ZipFile(folder / "far.xlsx", "w") as stale:
+        for name in true.namelist():
+            stale.writestr(name, true.read(name).replace(b"A1:XFD1048576", b"A1:B2"))
+    with zipfile.ZipFile(folder / "bomb.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr(
+            "content.xml",
+            '<table:table table:name="a"><table:table-row table:number-rows-repeated="1000000">'
+            '<table:table-cell table:number-columns-repeated="1000" office:value="1"/>',
+        )
+
+
+@pytest.fixture(scope="module")
+def refusals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    write_tables(folder)
+    for name, (text, _) in PAST_A_LIMIT.items():
+        (folder / f"{name}.yaml").write_text(text)
+    command = [sys.executable, "-c", CHECK_UNDER_A_CAP, *PAST_A_LIMIT]
+    return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+@pytest.mark.parametrize("name", PAST_A_LIMIT)
+def test_past_a_limit_the_refusal_names_it_within_two_gigabytes(refusals, name):
+    assert refusals[name].startswith("GlmflowError") and PAST_A_LIMIT[name][1] in refusals[name]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (spec('y ~ system("touch made")'), "no function `system`"),
+        (spec('y ~ I(__import__("os"))'), "no function `__import__`"),
+        (spec('y ~ eval(parse(text = "1"))'), "no function `eval`"),
+        (spec(data='!!python/object/apply:os.mkdir ["made"]'), "there is no file"),
+        (spec(data="https://example.invalid/d.csv"), "fetches nothing"),
+        (spec(more="predict: s3://example.invalid/d.csv"), "fetches nothing"),
+        (spec(more="report: {templates: 'ftp://example.invalid/t'}"), "fetches nothing"),
+    ],
+)
+def test_a_spec_runs_no_code_and_fetches_nothing(tmp_path, monkeypatch, text, words):
+    monkeypatch.chdir(tmp_path)
+    Path("small.csv").write_text("x0,y\n1,2\n2,5\n3,4\n")
+    Path("spec.yaml").write_text(text)
+    with pytest.raises(GlmflowError, match=words):
+        glmflow.analyse("spec.yaml")
+    assert not Path("made").exists()
