@@ -6,10 +6,18 @@ from dataclasses import dataclass
 
 from glmflow.report.text import Term
 
-QUOTED = r'`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"'
+BACKTICKED = r"`(?:[^`\\]|\\.)*`"
+QUOTED = rf'{BACKTICKED}|"(?:[^"\\]|\\.)*"'
 # A column's name: not a function's or a keyword's, and not part of a text or a number.
 NAME = re.compile(rf"{QUOTED}|(?<![\w.])(?!\d)[\w.]++(?!\(| = )")
 TIMES = " × "
+
+
+def unquoted(text: str) -> str:
+    """The column that a backticked name stands for. Any other text stays as it is."""
+    if not re.fullmatch(BACKTICKED, text):
+        return text
+    return re.sub(r"\\([ntr])|\\(.)", lambda escape: escape[2] or " ", text[1:-1])
 
 
 def split_outside(text: str, separator: str) -> list[str]:
@@ -31,22 +39,30 @@ class Labels:
     variables: Collection[str]
     coefficients: Collection[str]
     numeric: Collection[str] = ()  # the variables that are known to have no levels
+    columns: Collection[str] = ()  # names such as `Mass (g)`, which are not to be read as terms
 
     def of(self, name: str) -> str | Term:
         if whole := self.words.get(name):
             return whole
-        factors = self.factors(name)
-        worded = [self.variable(variable) for variable, _ in factors]
-        if worded == [name]:
+        if name in self.columns:
             return Term(name)
+        factors = self.factors(name)
+        known = any(variable in self.variables or variable in self.words for variable, _ in factors)
+        if not known and (
+            len(factors) > 1 or name in self.coefficients
+        ):  # such as the threshold `9:30|10:00`
+            return Term(name)
+        worded = [self.variable(variable) for variable, _ in factors]
+        if worded == [unquoted(name)]:
+            return Term(worded[0])
         return TIMES.join(
             f"{words}: {level}" if level else words for words, (_, level) in zip(worded, factors, strict=True)
         )
 
     def variable(self, text: str) -> str:
-        return self.words.get(text) or NAME.sub(
-            lambda name: self.words.get(name[0].strip("`")) or name[0], text
-        )
+        if (name := unquoted(text)) != text or name in self.columns or self.words.get(name):
+            return self.words.get(name) or name
+        return NAME.sub(lambda found: self.words.get(unquoted(found[0])) or found[0], text)
 
     def factors(self, name: str) -> list[tuple[str, str]]:
         """Each variable of a term or coefficient, with its level or the number of its column."""

@@ -11,7 +11,7 @@ from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
 from glmflow.report.formulas import term_columns, terms_of
-from glmflow.report.labels import Labels, split_outside
+from glmflow.report.labels import BACKTICKED, Labels, split_outside, unquoted
 from glmflow.report.sets import RankedSet, ranked_sets, records
 from glmflow.report.text import Name, Term, Text, say
 from glmflow.results.provenance import provenance
@@ -76,17 +76,22 @@ class Source:
     def labels(self) -> Labels:
         terms = term_columns(self.summary)
         variables = {piece for term in terms for piece in split_outside(term, ":")}
-        variables |= {name.strip("`") for name in variables}
+        variables |= {unquoted(name) for name in variables}
         for formula in {model[key] for model in self.models.values() for key in PARTS if model[key]}:
             variables.update(map(deparse, terms_of(formula).variables))
         coefficients = set(self.summary.tables["coefficients"]["term"].unique())
         kinds = self.summary.tables["selection"].dtypes
         numeric = {term for term in terms if kinds[term] == "float64"}
-        return Labels(self.spec.report.labels, variables, coefficients, numeric)
+        written = {
+            text for model in self.models.values() for text in (model["formula"], model["weights"]) if text
+        }
+        columns = {unquoted(name) for text in (*written, *variables) for name in re.findall(BACKTICKED, text)}
+        columns.update(filter(None, (self.spec.by, self.spec.data.time, *(self.spec.data.coordinates or ()))))
+        return Labels(self.spec.report.labels, variables, coefficients, numeric, columns)
 
     def label(self, name: str) -> str | Term:
         """A column, term or coefficient in the words of `report.labels`, or else its name."""
-        return self.labels.of(name) if self.spec.report.labels else Term(name)
+        return self.labels.of(name) if self.spec.report.labels or "`" in name else Term(name)
 
     @property
     def limits_name(self) -> str:

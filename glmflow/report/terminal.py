@@ -38,7 +38,7 @@ def _print_winners(summary: Summary) -> None:
     columns = [
         Column(
             str(c.header).lower(),
-            [_printable(cell).translate(PLAIN_SIGNS) for cell in c.cells[: 2 * TOP_ROWS]],
+            [_cell(cell, c.style) for cell in c.cells[: 2 * TOP_ROWS]],
             c.style,
         )
         for c in winners.winners_table(cases, names, flags).columns
@@ -47,6 +47,12 @@ def _print_winners(summary: Summary) -> None:
     print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
     for sentence in (*winners.opening(cases), *winners.troubles(cases, names, flags)):
         print(_printable(sentence))
+
+
+def _cell(content: object, style: str) -> str:
+    """Signs become plain, but not within a name such as `2019–2020`."""
+    is_ours = style == "number" or content == numbers.DASH
+    return _printable(str(content).translate(PLAIN_SIGNS) if is_ours else content)
 
 
 def _columns(group: RankedSet) -> list[Column]:

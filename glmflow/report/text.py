@@ -8,6 +8,8 @@ from string import Formatter
 from markupsafe import Markup
 
 MOST_LISTED = 4
+# What is quoted may have backticks of its own, as in `log(`Body mass`)`.
+QUOTED_IN_NOTE = r"`((?:[^`]|`(?:[^`\\]|\\.)+`)+?)`(?!\w)"
 
 
 @dataclass(frozen=True)
@@ -75,5 +77,5 @@ def from_note(note: object) -> Text | None:
     """A table's note, with the names that it quotes in backticks set apart."""
     if not isinstance(note, str) or not note:
         return None
-    pieces = re.split("`([^`]+)`", note)
+    pieces = re.split(QUOTED_IN_NOTE, note)
     return Text(tuple(Name(piece) if position % 2 else piece for position, piece in enumerate(pieces)))

@@ -12,7 +12,7 @@ PATH_STARTS = (
     r"(?:file:///)?[A-Za-z]:[\\/]+",
     r"(?:\\\\|smb://|//)(?=\w)",
     rf"~/|~\w+/(?=\S+{EXTENSION})",  # but not the formula `~a/b`
-    r"(?:\.\.[\\/])+",
+    rf"(?:\.\.[\\/])+(?=(?:{WORD}[\\/])+{WORD}{EXTENSION}|(?:home|Users)[\\/])",  # `../x` names no one
     r"[\w.-]+@[\w.-]+:/",
 )
 PATH = re.compile(rf"(?<![\w/\\.:)~-])(?:{'|'.join(PATH_STARTS)})(?:{FOLDER}[\\/]+)*(?P<last>{WORD})?")

@@ -31,7 +31,16 @@ def test_paths_in_prose(prose, shown):
 
 @pytest.mark.parametrize(
     "prose",
-    ["g /m2/yr", "mg/L/day", "y ~ a/b/c", "y ~a/b", "1/2/2020", "https://doi.org/10.1/a/b.c", "a // b"],
+    [
+        "g /m2/yr",
+        "mg/L/day",
+        "y ~ a/b/c",
+        "y ~a/b",
+        "1/2/2020",
+        "https://doi.org/10.1/a/b.c",
+        "a // b",
+        "../x",
+    ],
 )
 def test_units_formulas_and_links_are_not_paths(prose):
     assert without_paths(prose) == prose

@@ -22,6 +22,21 @@ PRINT_DPI = 300
 LARGEST_IMAGE = 16_000  # pixels a side
 FACES = ("Arial", "Helvetica", "Liberation Sans")
 FALLBACK_FACE, FALLBACK_SCALE = "DejaVu Sans", 0.87  # it comes with matplotlib, and is wider
+# For the characters that those lack: the faces that Linux, macOS and Windows have for Asian scripts.
+WIDER_FACES: tuple[str, ...] = (
+    "Noto Sans CJK JP",
+    "Noto Sans CJK SC",
+    "WenQuanYi Micro Hei",
+    "Droid Sans Fallback",
+)
+WIDER_FACES += (
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Leelawadee UI",
+)
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -67,8 +82,10 @@ def draw(page: Page) -> "Drawing":
 
     drawing = Drawing((page.width / PIXELS, page.height / PIXELS), PIXELS, facecolor="white")
     drawing.set_layout_engine("none")
-    faces = [face for face in FACES if face in get_font_names()]
-    font = {"family": [*faces[:1], FALLBACK_FACE], "size": SIZE * POINTS * (1 if faces else FALLBACK_SCALE)}
+    installed = set(get_font_names())
+    faces, wider = ([face for face in own if face in installed] for own in (FACES, WIDER_FACES))
+    family = [*faces[:1], FALLBACK_FACE, *wider]
+    font = {"family": family, "size": SIZE * POINTS * (1 if faces else FALLBACK_SCALE)}
     for left, top, frame in page.frames:
         corner = ((left + frame.left) / page.width, 1 - (top + frame.top + frame.plot_height) / page.height)
         _fill(

@@ -101,7 +101,7 @@ def _by_level(
         panel = chart.panel(Axis(name, levels=levels.labels), values)
         panel.points(places, points.y)
     for guide in guides:
-        panel.rule(*((guide, None) if lying else (None, guide)), colour=colours.DARK_GREY)
+        panel.rule(guide if lying else None, None if lying else guide, colours.DARK_GREY)
     if trend is not None:
         panel.intervals(trend.x, trend.low, trend.high, trend.y, colour, 2.5, horizontal=lying)
     return panel

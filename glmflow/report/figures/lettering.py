@@ -9,6 +9,9 @@ ELLIPSIS = "…"
 # In ems, rounded up from Helvetica, whose widths Arial and Liberation Sans share.
 WIDTHS = {0.29: " !',./:;I[\\]fijlt|", 0.39: '"()*-`r{}', 0.57: "#$0123456789?FLTZ_abcdeghknopqsuvxyzJ–"}
 WIDTHS |= {0.6: "+<=>^~−×", 0.79: "&ABCDEGHKNOPQRSUVXYw", 1.02: "%@MWm…"}
+JOINERS = (
+    "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"  # part of the spelling in Persian and Indic scripts
+)
 BREAKS_AFTER = " :_-/,+*"
 
 
@@ -31,7 +34,7 @@ def widest(lines: list[str]) -> float:
 
 def clean(text: object) -> str:
     """One line, without the control characters that XML forbids."""
-    return "".join(c if c.isprintable() else " " for c in str(text)).strip()
+    return "".join(c if c.isprintable() or c in JOINERS else " " for c in str(text)).strip()
 
 
 def wrap(text: str, room: float, most: int = 3) -> list[str]:

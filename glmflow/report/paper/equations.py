@@ -6,6 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from glmflow import families
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call
 from glmflow.language.terms import RandomTerm, Terms
@@ -83,7 +84,7 @@ def _is_threshold(source: Source, name: str) -> bool:
 
 
 def _distribution(model: Row) -> tuple[Line, str, str]:
-    name, symbols, note = FAMILIES[model["family"]]
+    name, symbols, note = FAMILIES.get(model["family"]) or _unlisted(model["family"])
     if model["method"] == "robust":
         return [_operator("=") + _symbol("μ") + _operator("+") + _symbol("ε")], "σ", "ε is the error."
     law = _call(name, _operator(",").join(map(_symbol, symbols)))
@@ -97,6 +98,14 @@ def _distribution(model: Row) -> tuple[Line, str, str]:
         symbols[1:2],
         note,
     )
+
+
+def _unlisted(family: str) -> tuple[str, str, str]:
+    """A family that was added in a file of its own goes by its name there."""
+    own = families.FAMILIES[family].parameters
+    symbols = "φψω"[: len(own)]
+    meanings = ", ".join(f"{symbol} is {name}" for symbol, name in zip(symbols, own, strict=False))
+    return family, f"μ{symbols}", meanings and f"The mean is μ, {meanings}."
 
 
 def _summands(source: Source, letter: str, names: list[str], terms: Terms) -> Line:

@@ -36,6 +36,13 @@ LATEX |= {
 }
 LATEX |= {raised: f"$^{{{sign}}}$" for raised, sign in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-", strict=True)}
 LATEX |= {lowered: f"$_{digit}$" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+CAPITALS = "Gamma Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega Omega"
+SIGNS = "approx neq rightarrow leftarrow surd sum Delta cdot cdots sim phi partial"
+LATEX |= {
+    sign: f"$\\{name}$"
+    for sign, name in zip("ΓΘΛΞΠΣΥΦΨΩ\N{OHM SIGN}≈≠→←√∑∆⋅⋯∼ϕ∂", f"{CAPITALS} {SIGNS}".split(), strict=True)
+}
+LATEX |= dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧ", "ABEZHIKMNOPTX", strict=True)) | {"′": "$'$", "″": "$''$"}
 LATEX_TABLE = str.maketrans(LATEX)
 LONGEST_UNWRAPPED = 16
 CHARACTERS = 105  # across a page, in small type

@@ -1,5 +1,7 @@
 """The selection and coefficient tables as a journal prints them, in LaTeX, Markdown and plain HTML."""
 
+import re
+
 from glmflow.report import numbers
 from glmflow.report.paper.markup import latex_table, markdown_table
 from glmflow.report.sections import coefficients, ranking
@@ -9,6 +11,8 @@ from glmflow.report.tables import Column, Table
 from glmflow.report.templating import macros
 
 PREAMBLE = "% Needs \\usepackage{array, booktabs, longtable}\n"
+OTHER_SCRIPTS = "% Some names are not in Latin letters: use XeLaTeX or LuaLaTeX, and a font that has them.\n"
+NOT_LATIN = r"[^\x00-\u024f\u1e00-\u1eff\u2010-\u20ac]"
 
 
 def table_files(source: Source) -> dict[str, bytes]:
@@ -20,8 +24,12 @@ def table_files(source: Source) -> dict[str, bytes]:
     for name, tables in kinds.items():
         if tables:
             files[f"{name}.md"] = "\n".join(map(markdown_table, tables))
-            files[f"{name}.tex"] = PREAMBLE + "\n".join(map(latex_table, tables))
+            files[f"{name}.tex"] = _with_needs("\n".join(map(latex_table, tables)))
     return {f"paper/{name}": text.encode() for name, text in files.items()}
+
+
+def _with_needs(latex: str) -> str:
+    return PREAMBLE + (OTHER_SCRIPTS if re.search(NOT_LATIN, latex) else "") + latex
 
 
 def _selection(source: Source, group: RankedSet) -> Table:
