@@ -62,7 +62,7 @@ def test_nothing_of_an_earlier_spec_lingers_and_the_users_files_stay():
     assert Path("details").is_dir()
     Path("a.yaml").write_text(spec)
     assert glmflow("run", "a.yaml", "--out", ".").exit_code == 0
-    here = {path for path in Path().rglob("*")}
+    here = set(Path().rglob("*"))
     assert glmflow("run", "a.yaml", "--out", "fresh").exit_code == 0
     fresh = {path.relative_to("fresh") for path in Path("fresh").rglob("*")}
     assert here == fresh | {Path("a.yaml"), Path("data.csv")}

@@ -45,7 +45,9 @@ def _progress(title: str, seconds: float) -> Iterator[stages.Progress]:
         yield lambda seconds: None
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress, SpinnerColumn
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # With workers the bar moves only as a shard ends, so a spinner shows that the run is alive.
+    columns = (SpinnerColumn(), *Progress.get_default_columns())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         yield partial(bar.advance, bar.add_task(title, total=seconds))
