@@ -5,16 +5,16 @@ python benchmarks/family_simulations.py [--sets 200] [KIND ...]
 
 import argparse
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
+from glmflow import stages
 from glmflow.arrays import Array
 from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
-from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.base import Family
@@ -23,6 +23,7 @@ from glmflow.families.links import LINKS
 from glmflow.families.ordinal import Ordinal
 from glmflow.families.response import Response
 from glmflow.families.zeros import Hurdle, Inflated
+from glmflow.spec.load import load_spec
 
 AWKWARD_ROWS = (15, 25, 40, 80, 200)
 REGULAR_ROWS = 500
@@ -129,29 +130,34 @@ def simulate(kind: Kind, rng: np.random.Generator, rows: int, awkward: bool) -> 
             return replace(blank, y=blank.y.with_values(values)), truth
 
 
-def lattice(problem: Problem) -> Fits:
-    """Every subset of the slopes, each fitted alone, as a named model is."""
-    slopes = [j for predictor in problem.predictors for j in range(problem.size)[predictor.slots][1:]]
-    masks = np.ones((2 ** len(slopes), problem.size), bool)
-    masks[:, slopes] = list(product((False, True), repeat=len(slopes)))
-    masks[:, 0] = not problem.likelihood.family.has_thresholds
-    return Fits.join([fit(problem, Batch(mask[None])) for mask in masks])
+def models_of(kind: Kind, left: str) -> dict[str, object]:
+    """A grid of every subset of the slopes."""
+    keys: dict[str, object] = {
+        "formula": [f"{left} ~ {right}" for right in ("1", "x", "g", "x + g")],
+        "family": kind.family,
+        "link": kind.likelihood().link.name,
+    }
+    part = {"inflated": "zero_inflation", "hurdle": "hurdle", None: "dispersion"}[kind.zero]
+    return keys | ({part: ["~ 1", "~ x"]} if kind.zero or kind.dispersion else {})
 
 
 def tally(kind: Kind, problem: Problem) -> Tally:
-    fits = lattice(problem)
-    loglik = np.where(fits.usable, fits.loglik, np.nan)
-    nested = (fits.masks[:, None] <= fits.masks).all(axis=2) & ~np.eye(len(fits), dtype=bool)
-    gaps = [(loglik - loglik[:, None])[nested]]
-    for simpler in kind.simpler():
-        other = lattice(problem_of(simpler, problem.y, problem.predictors[0].columns.values))
-        # Both lattices run through the mean's subsets in turn; the last of each run has the largest parts.
-        ours, theirs = (
-            x.reshape(4, -1)[:, -1] for x in (loglik, np.where(other.usable, other.loglik, np.nan))
-        )
-        gaps.append(ours - theirs)
-    gap = np.concatenate(gaps)
-    return Tally(len(fits), int(fits.usable.sum()), int(np.isfinite(gap).sum()), int(np.sum(gap < -SLACK)))
+    """Through the stages, as named models beside those of the simpler kinds."""
+    y, (_, x, g) = problem.y, problem.predictors[0].columns.values
+    data = pd.DataFrame({"y": y.values, "n": y.size, "x": x, "g": g})
+    left = "y" if y.trials is None else "cbind(y, n - y)"
+    models = {f"m{j}": models_of(one, left) for j, one in enumerate([kind, *kind.simpler()])}
+    factors = {"y": sorted(set(y.values))} if problem.likelihood.family.has_thresholds else {}
+    spec = load_spec({"data": {"factors": factors}, "models": models, "validate": False})
+    plan = stages.plan(spec, stages.read_inputs(spec, data))
+    (study,) = stages.rank(plan, [stages.fit(plan, shard) for shard in range(plan.shards)]).studies
+    ranking, everyone = study.ranking, np.arange(len(study.comparison))
+    own = np.array([number for name, number in study.comparison.named.items() if name.startswith("m0")])
+    loglik = np.where(ranking.usable, ranking.loglik, np.nan)
+    gap = (loglik[own] - loglik[:, None])[study.case.nesting.inside(everyone, own)]
+    return Tally(
+        len(own), int(ranking.usable[own].sum()), int(np.isfinite(gap).sum()), int(np.sum(gap < -SLACK))
+    )
 
 
 def stress(name: str, sets: int) -> Tally:

@@ -21,8 +21,12 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
     for k, predictor in enumerate(problem.predictors):
         columns, masks = predictor.columns.values, batch.masks[:, predictor.slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
-        gram = columns @ columns.T
-        overlap = target * columns.sum(axis=1) if target.shape[-1] == 1 else target @ columns.T
+        weighted = columns
+        if k == 0 and problem.plain and guess[0].shape == (len(problem.y),):
+            # As `glm` starts: each row's guess counts by its information.
+            weighted = columns * -problem.likelihood.expected(problem.y, *guess).second[0, 0]
+        gram = weighted @ columns.T
+        overlap = target * weighted.sum(axis=1) if target.shape[-1] == 1 else target @ weighted.T
         overlap = overlap - x[:, predictor.slots] @ gram
         x[:, predictor.slots] += solve(inverse_root(gram[None], masks)[0], overlap)
     return x

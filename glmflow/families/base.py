@@ -152,6 +152,11 @@ class Glm(Family):
         """The factor by which the own parameters multiply the variance function."""
         return np.ones(1)
 
+    def starts(self, y: Response, means: Array) -> list[list[Array]]:
+        """Also `glm`'s own start, so that where there are several maxima the one that R finds is found."""
+        usual = super().starts(y, means)
+        return [*usual, [means, *usual[0][1:]]]
+
     def with_known_dispersion(self) -> "Glm":
         known = copy(self)
         known.estimates_dispersion = self.estimates_dispersion and not self.quasi

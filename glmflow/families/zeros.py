@@ -112,7 +112,7 @@ class Inflated(ZeroPart):
     def starts(self, y: Response, means: Array) -> list[list[Array]]:
         """The zero part takes most of the zeros, or the family does."""
         *own, all_zeros = self.own_starts(y)
-        with_zeros = self.base.starts(y, self.base.rough_means(y))[-1]
+        with_zeros = self.base.starts(y, self.base.rough_means(y))[1]
         return [[means.mean(axis=-1, keepdims=True), *own, all_zeros - 0.5], [*with_zeros, all_zeros - 3]]
 
 

@@ -18,6 +18,7 @@ from glmflow.selection.case import Case
 from glmflow.selection.passengers import extended
 from glmflow.selection.ranking import Ranking, rank
 from glmflow.selection.ratio_tests import Pair, tested_pairs
+from glmflow.selection.restarts import above_nested
 from glmflow.spec.schema import Spec
 
 DREDGED_IN_TABLES = 1000
@@ -45,6 +46,7 @@ class Study:
         self, spec: Spec, inputs: Mapping[str, Table], case: Case, fits: Sequence[Fits], cases: int = 1
     ) -> None:
         self.spec, self.inputs, self.case, self.cases = spec, inputs, case, cases
+        fits = above_nested(case.comparison, case.nesting, fits)
         self.ranking: Ranking = rank(case.comparison, case.sets, fits, spec)
         self._models: dict[int, FittedModel] = {}
 

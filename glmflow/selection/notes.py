@@ -46,7 +46,7 @@ def notes(ranking: Ranking) -> pa.Array:
 
 def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     everyone = np.arange(len(block))
-    if block.members.named:
+    if block.members.named or block.method == "bayes":
         return everyone, everyone
     assert isinstance(block.members, Subsets)
     aliased = block.members.with_aliased(everyone) & ~fits.masks[:, block.mean]

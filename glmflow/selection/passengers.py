@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.subsets import Subsets
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ranking import Ranking
@@ -13,8 +14,12 @@ EXACT_BITS = 24  # up to this many terms, a subset's code is its place in a tabl
 
 def extended(ranking: Ranking, nesting: Nesting) -> Index:
     """For each candidate, the number of the best of the better ones nested in it, or -1."""
-    comparison = ranking.comparison
     order = np.concatenate([one.ranked for one in ranking.sets])
+    return best_nested(ranking.comparison, nesting, order, ranking.parameters)
+
+
+def best_nested(comparison: Comparison, nesting: Nesting, order: Index, parameters: Array) -> Index:
+    """For each candidate of `order`, the first before it there that is nested in it. Else -1."""
     place = np.full(len(comparison), len(order))
     place[order] = np.arange(len(order))
     best_inside = np.full(len(comparison), len(order))
@@ -35,9 +40,9 @@ def extended(ranking: Ranking, nesting: Nesting) -> Index:
         found = _best_below(subsets, place[own], order - len(comparison.named))
         search(dredged, len(comparison.named) + np.flatnonzero(found < 0))
         # A subset of the same size spans the same space: its extra term was aliased.
-        sizes = np.r_[ranking.parameters[order], np.inf]
+        sizes = np.r_[parameters[order], np.inf]
         best_inside[own] = np.minimum(
-            best_inside[own], np.where(sizes[found] < ranking.parameters[own], found, len(order))
+            best_inside[own], np.where(sizes[found] < parameters[own], found, len(order))
         )
     return np.where((best_inside < place) & (place < len(order)), np.r_[order, -1][best_inside], -1)
 
