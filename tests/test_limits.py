@@ -82,6 +82,7 @@ PAST_A_LIMIT = {
     "terms": (spec(f"y ~ ({THIRTY})^30"), "2,000 terms"),
     "sequence": (spec("y ~ I(x0 %in% 1:1e12)"), "100,000 steps"),
     "number": (spec("y ~ exp(5 * x0)"), "1e+50"),
+    "tiny numbers": (spec("y ~ I(x0 * 1e-200)"), "1e-50"),
     "id as a factor": (spec("y ~ id", "long.csv"), "`id` has 100,000 levels"),
     "two wide factors": (spec("y ~ a + b", "long.csv"), "2,000 columns"),
     "id as groups": (spec("y ~ 1", "long.csv", "by: id"), "10,000"),

@@ -13,7 +13,7 @@ from glmflow.language.factors import (
     with_levels,
     without_unused,
 )
-from glmflow.language.functions.site import as_numbers, by_level, some_levels
+from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, by_level, some_levels
 from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import CONSTANTS, Interpreter
 from glmflow.language.outcomes import FlawedFrame, Outcome
@@ -48,6 +48,8 @@ class Evaluator:
                 value = self._as_fitted(expression, value, fitted)
             elif isinstance(value, Factor):
                 value = without_unused(value)
+            elif not isinstance(value, Matrix) and fitted is None:
+                _refuse_vanishing(expression, value)
             self._values[expression] = value
         return self._values[expression]
 
@@ -99,6 +101,14 @@ class Evaluator:
                 expression.excerpt,
             )
         return Factor(codes, fitted.levels, fitted.logical)
+
+
+def _refuse_vanishing(expression: Expression, numbers: Array) -> None:
+    """Their squares would round to zero, and the column pass for a constant."""
+    least = 1 / LARGEST_NUMBER
+    if not (np.abs(numbers[:100]) >= least).any() and 0 < np.fmax.reduce(np.abs(numbers), initial=0) < least:
+        cause = f"every value of `{deparse(expression)}` is under the limit of {least:g}."
+        raise refusal(cause, "Multiply it by a large number under data.derive.", excerpt=expression.excerpt)
 
 
 def conform(column: Column, fitted: Column, name: str, frame: Frame) -> Column:

@@ -64,8 +64,9 @@ class Interpreter:
         value, flaws = broadcast(outcome.value, len(self.rows)), outcome.flaws
         if not isinstance(value, Factor):
             numbers = value.values if isinstance(value, Matrix) else value[None]
-            huge = ((numbers > LARGEST_NUMBER) | (numbers < -LARGEST_NUMBER)).any(axis=0)
-            if huge.any():
+            size = max(np.fmax.reduce(numbers, None, initial=0), -np.fmin.reduce(numbers, None, initial=0))
+            if size > LARGEST_NUMBER:
+                huge = np.asarray((np.abs(numbers) > LARGEST_NUMBER).any(axis=0))
                 flaws = (*flaws, out_of_range_flaw(self, expression, huge, numbers))
                 value = blanked(value, huge)
         return Outcome(value, flaws, outcome.is_date)

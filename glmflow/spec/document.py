@@ -18,6 +18,7 @@ MOST_BYTES = 500_000
 MOST_VALUES = 100_000
 MOST_CHARACTERS = 5_000_000
 DEEPEST = 20
+HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")  # which no file can hold, but "\ud800" spells
 
 Keys = tuple[str | int, ...]
 Tree = dict[str, "Tree"] | list["Tree"] | str | None  # None where a key was left empty
@@ -168,6 +169,8 @@ class TreeBuilder:
                 "Shorten it, and let no alias refer to itself.",
                 Place(self.file),
             )
+        if isinstance(value, str) and HALF_CHARACTER.search(value):
+            raise refusal(*BACKSLASH_PROBLEM, Place(self.file, self.lines.get(keys)))
 
     def from_node(self, node: yaml.Node | None, keys: Keys) -> Tree:
         if node is None:

@@ -148,6 +148,11 @@ def test_a_broken_file_is_refused(read, content, words):
     assert all(word in str(raised.value) for word in words), str(raised.value)
 
 
+def test_an_encoding_that_is_not_meant_for_files(read):
+    with pytest.raises(GlmflowError, match="not PUNYCODE text"):
+        read("a,b\n1,2\n", encoding="punycode")
+
+
 def test_gzip_stops_at_the_limit(read, monkeypatch):
     monkeypatch.setattr(reading, "MOST_UNPACKED_BYTES", 20)
     with pytest.raises(GlmflowError, match="limit"):

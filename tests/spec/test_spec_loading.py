@@ -241,3 +241,9 @@ def test_loading_a_spec_imports_no_array_library():
     code = "import sys; from glmflow.spec.load import load_spec; load_spec({'models': {'a': 'y ~ x'}}); "
     code += "print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_half_a_character_is_refused(tmp_path):
+    (tmp_path / "spec.yaml").write_text('data: d.csv\nmodels: {m: y ~ 1}\ntitle: "\\ud800"\n')
+    with pytest.raises(GlmflowError, match="line 3: a backslash"):
+        load_spec(tmp_path / "spec.yaml")
