@@ -81,7 +81,8 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
         problem.likelihood.family.has_thresholds
         and free[problem.predictors[0].slots.stop : problem.fixed_size].all()
     ):
-        predictors[0], to_original = centred_on_thresholds(predictors[0], to_original)
+        mixable = free[slots][predictors[0].slots] & orthogonal
+        predictors[0], to_original = centred_on_thresholds(predictors[0], to_original, mixable)
     return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
 
 

@@ -4,22 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Mask
 from glmflow.engine.columns import Columns
 from glmflow.engine.problem import Predictor
 
 
-def centred_on_thresholds(mean: Predictor, to_original: Array) -> tuple[Predictor, Array]:
+def centred_on_thresholds(mean: Predictor, to_original: Array, mixable: Mask) -> tuple[Predictor, Array]:
     """The working mean with its columns that lie far from zero centred, and the matching change of basis.
 
-    The coefficients are the mean's and then the thresholds, all of which must be estimated.
+    The coefficients are the mean's and then the thresholds, all of which must be estimated. The `mixable`
+    columns are also made orthogonal to each other and to a constant, which they may nearly span.
     """
     columns = mean.columns
-    centres = np.where((columns.lengths > 2 * columns.spreads) & (columns.spreads > 0), columns.means, 0)
-    reach = np.where(centres != 0, np.abs(columns.extremes - centres).max(axis=0), 1)
+    is_far = (columns.lengths > 2 * columns.spreads) & (columns.spreads > 0)
+    centres = np.where(is_far | mixable, columns.means, 0)
+    centred, own = columns.values - centres[:, None], np.eye(len(columns))
+    own[np.ix_(mixable, mixable)] = np.linalg.inv(np.linalg.qr(centred[mixable].T, "r"))
+    own /= np.where(is_far | mixable, np.abs(own.T @ centred).max(axis=1), 1)
     change = np.eye(len(to_original))
-    change[mean.slots, mean.slots] /= reach
-    change[mean.slots.stop :, mean.slots] = centres / reach
-    return replace(
-        mean, columns=Columns((columns.values - centres[:, None]) / reach[:, None])
-    ), to_original @ change
+    change[mean.slots, mean.slots] = own
+    change[mean.slots.stop :, mean.slots] = centres @ own
+    return replace(mean, columns=Columns(own.T @ centred)), to_original @ change
