@@ -7,7 +7,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.checks.fit import MOST_TESTED, Fit, some_rows
-from glmflow.checks.sheet import MOST_POINTS, Sheet, is_date
+from glmflow.checks.sheet import MOST_POINTS, Sheet
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import MISSING
 from glmflow.inference.study import Study
@@ -33,7 +33,9 @@ def variables(study: Study) -> pd.DataFrame:
     for name, column in sample.frame.columns.items():
         if name != study.spec.data.id:
             described = (
-                _levels(column) if isinstance(column, Factor) else _numbers(column, is_date(study, name))
+                _levels(column)
+                if isinstance(column, Factor)
+                else _numbers(column, sample.dataset.is_date(name))
             )
             rows.append(
                 {"variable": name, **described, "missing": described["missing"] + dropped.get(name, 0)}

@@ -16,6 +16,7 @@ from glmflow.language.values import Column, Factor
 FEWEST_DF = 6
 HIGHEST_LEVERAGE = 0.9
 ROWS_FOR_A_LEVEL = 4
+AXES_AT_ONCE = 32
 
 
 class Pattern(NamedTuple):
@@ -101,19 +102,31 @@ def _patterns(fit: Fit) -> Iterator[Pattern]:
     axes: dict[str | None, Column] = {None: fitted_order(fit)}
     axes.update((name, column[tested.rows]) for name, column in fit.predictors.items())
     for name, column in axes.items():
-        if isinstance(column, Factor):
-            if has_spread:
-                yield Pattern(*_between_levels(sizes, column[free]), False, name, len(column.levels))
-            continue
-        places, distinct = ranks(column)
-        line = 2 * places - 1
-        bends = np.array([line, line * line - 1 / 3, line * (line * line - 0.6)])
+        if isinstance(column, Factor) and has_spread:
+            yield Pattern(*_between_levels(sizes, column[free]), False, name, len(column.levels))
+    numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
+    for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
-            curves = tested.unexplained(bends[1:] * tested.root_weights / tested.root_weights.max())
             yield Pattern(*_f_test(left, curves, tested.df_residual), True, name, distinct)
         if distinct > 1 and has_spread:
             trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
             yield Pattern(*_f_test(sizes - sizes.mean(), trends, len(sizes) - 1), False, name, distinct)
+
+
+def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | None, int, Array, Array]]:
+    """Each axis's count of values, three polynomials of its ranks, and what the model leaves of two.
+
+    Many axes share each pass over the model's columns.
+    """
+    tested, names = fit.tested, list(axes)
+    for first in range(0, len(names), AXES_AT_ONCE):
+        some = names[first : first + AXES_AT_ONCE]
+        places, distinct = zip(*(ranks(axes[name]) for name in some), strict=True)
+        line = 2 * np.array(places) - 1
+        bends = np.stack([line, line * line - 1 / 3, line * (line * line - 0.6)], axis=1)
+        weighted = bends[:, 1:] * tested.root_weights / tested.root_weights.max()
+        curves = tested.unexplained(weighted.reshape(-1, tested.n)).reshape(weighted.shape)
+        yield from zip(some, distinct, bends, curves, strict=True)
 
 
 def _f_test(values: Array, columns: Array, df: int) -> tuple[float, float]:

@@ -44,7 +44,7 @@ class Sheet:
             bins = np.nan_to_num(places, nan=-1).astype(np.intp)
         else:
             places, bins = column, equal_bins(column, min(MOST_BINS, round(len(column) ** 0.5 / 3)))
-            if is_date(self._study, key[2]):
+            if self._study.comparison.sample.dataset.is_date(key[2]):
                 self.add(key, "dates", 0)
         self.add(key, "points", places[shown], values[shown])
         kept = np.flatnonzero(bins >= 0)
@@ -75,11 +75,6 @@ class Sheet:
         labels = pd.array(["", *(label for own in self._labels for label in own)], dtype="str")
         columns["label"] = labels.take(np.cumsum(labelled) * labelled)
         return pd.DataFrame(columns | dict(zip(NUMBERS, np.hstack(self._numbers), strict=True)), copy=False)
-
-
-def is_date(study: Study, name: str) -> bool:
-    table = study.comparison.sample.dataset.table
-    return name in table.names and name not in study.spec.data.derive and table.is_date(name)
 
 
 def equal_bins(values: Array, count: int) -> Index:
