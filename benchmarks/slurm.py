@@ -22,7 +22,9 @@ import numpy as np
 import pandas as pd
 
 ISOLATED = "--isolated"
-MOST_SECONDS = 1200
+# Without cgroups, Slurm can lose a process of a cancelled job. With `--pid`, it still ends with this script.
+NAMESPACES = ("--net", "--uts", "--pid", "--mount-proc", "--kill-child")
+MOST_SECONDS = 600
 ROWS, TERMS = 3000, 16
 SPECS = {
     "dredge": f"family: poisson\ndredge: y ~ {' + '.join(f'x{j}' for j in range(TERMS))}\n",
@@ -152,7 +154,7 @@ def compare(name: str) -> None:
 
 def main() -> None:
     if ISOLATED not in sys.argv:
-        os.execvp("unshare", ["unshare", "--net", "--uts", sys.executable, *sys.argv, ISOLATED])
+        os.execvp("unshare", ["unshare", *NAMESPACES, sys.executable, *sys.argv, ISOLATED])
     unpacked = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch).chmod(0o755)  # munged insists that everyone can reach its socket

@@ -20,7 +20,7 @@ from glmflow.workflow.needs import Need, planning_need
 from glmflow.workflow.work import WORK_FOLDER, Work
 
 SUFFIXES = (".yaml", ".yml")
-BRACES = re.compile("[{}]")  # Snakemake takes them for wildcards
+PLACEHOLDER = re.compile(r"[{}]|<\w+>")  # Snakemake would fill it in
 UNFINISHED = "the run stopped before this report was written. Snakemake's log has the cause."
 
 
@@ -49,7 +49,7 @@ class Analysis:
     @property
     def label(self) -> str:
         """The file's name as a wildcard's value."""
-        return re.sub("[%{}]", lambda match: f"%{ord(match[0]):X}", self.path.name)
+        return re.sub("[%{}<]", lambda match: f"%{ord(match[0]):X}", self.path.name)
 
     @property
     def out(self) -> Path:
@@ -71,7 +71,7 @@ class Analysis:
     def data_files(self) -> list[Path]:
         """Those that Snakemake can take as inputs: a missing one would stop the other specs too."""
         paths = input_files(self.spec) if self.spec else []
-        return [path for path in paths if path.is_file() and not BRACES.search(str(path))]
+        return [path for path in paths if path.is_file() and not PLACEHOLDER.search(str(path))]
 
     @property
     def planning_need(self) -> Need:
@@ -159,8 +159,11 @@ def _folder(config: Mapping[str, object], key: str) -> Path:
     value = config.get(key, key)
     if type(value) not in (str, int):  # Snakemake has turned `2024.10` into 2024.1
         raise refusal(f"Snakemake read `{key}` as {value}, not as a folder.", "Write `./` before its name.")
-    if BRACES.search(str(value)):
-        raise refusal(f"Snakemake cannot use the braces in `{key}={value}`.", "Choose a folder without them.")
+    if PLACEHOLDER.search(str(value)):
+        raise refusal(
+            f"Snakemake cannot use the braces or angle brackets in `{key}={value}`.",
+            "Choose a folder without them.",
+        )
     folder = Path(str(value)).expanduser()
     if folder.is_file():
         raise refusal(f"`{key}` must be a folder, but {folder} is a file.", f"Add `--config {key}=DIR`.")

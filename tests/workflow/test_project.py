@@ -24,6 +24,7 @@ def timber(tmp_path):
     [
         ({"specs": "nowhere"}, "nowhere: there is no spec"),
         ({"results": "a{b}"}, "braces"),
+        ({"results": "<old>"}, "angle brackets"),
         ({"results": 2024.1}, "Write `./`"),
     ],
 )

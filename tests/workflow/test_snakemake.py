@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import pandas as pd
 import pytest
@@ -22,7 +23,7 @@ JOB = re.compile(r"(?:rule|checkpoint) (\w+):\n(?:    .*\n)*?    wildcards: spec
 
 SPECS = "my specs"
 RESULTS = "2024"  # Snakemake reads it as a number
-PLAIN, SPACED, ODD = "plain.yaml", "two words.v1.yml", "-it's {odd}; $x.yaml"
+PLAIN, SPACED, ODD = "plain.yaml", "two words.v1.yml", "-it's {odd} <b>; $x.yaml"
 SPEC = """\
 title: Timber
 data: {data}
@@ -45,7 +46,7 @@ class Run:
         """The rules that ran for each spec, in order."""
         jobs = {}
         for rule, spec in JOB.findall(self.log):
-            jobs.setdefault(spec.replace("%7B", "{").replace("%7D", "}"), []).append(rule)
+            jobs.setdefault(unquote(spec), []).append(rule)
         return jobs
 
     def results(self, spec):
