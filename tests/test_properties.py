@@ -197,3 +197,10 @@ def test_a_dredge_gives_each_model_what_it_gets_by_name(kind, seed):
     assert dredged["weight"].sum() == pytest.approx(1, abs=1e-12)
     for loglik in analysis.ranking()["loglik"]:
         assert (dredged["loglik"] - loglik).abs().min() < CLOSE
+
+
+@pytest.mark.parametrize("seed", [10, 17, 21])
+def test_an_interaction_of_years_does_not_look_like_separation(seed):
+    rng = np.random.default_rng(seed)
+    analysis = in_other_units(shuffled(drawn("ordinal", rng), rng, None), rng, None)
+    assert set(analysis.ranking()["status"]) == {"ok"}
