@@ -177,9 +177,11 @@ def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], withi
         ("data", "coordinates"): [*spec.data.coordinates],
         ("validate", "cross_validation"): [held_out],
     }
+    faults = Faults()
     for keys, names in carried.items():
-        with located(spec.place(*keys), ".".join(keys)):
+        with faults.gathering(), located(spec.place(*keys), ".".join(keys)):
             dataset.require(Name(name) for name in names if name)
+    faults.raise_any()
     in_models = {name.name for expression in (*needed, *positive) for name in names_in(expression)}
     labels = [name for name in (spec.data.id, held_out) if name and name not in in_models]
     numbers = (spec.data.time, *spec.data.coordinates)

@@ -18,6 +18,7 @@ MOST_SHARDS = 256
 PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
 SAMPLING_SECONDS = 2
 ROOT_CELLS = 2**18  # a larger block keeps no covariances: the few that are needed are fitted again
+NAMED_ROOT_CELLS = 2**23  # the same for named models and smooths, whose covariances are more often needed
 
 Arrays = dict[str, np.ndarray]
 
@@ -96,11 +97,12 @@ def fit_pieces(
         if len(twins) > 1:
             responses = np.repeat([twin.outcome.y.values for twin in twins], len(members), axis=0)
             batch = Batch(np.tile(batch.masks, (len(twins), 1)), responses=responses)
-        fits = block.solve(
-            batch,
-            roots=len(twins) * len(block) * block.problem.size**2
-            <= ROOT_CELLS * (32 if block.problem.penalised else 1),
+        most = (
+            NAMED_ROOT_CELLS
+            if len(twins) == 1 and (block.members.named or block.problem.penalised)
+            else ROOT_CELLS
         )
+        fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= most)
         arrays |= {f"{piece.key}.{name}": array for name, array in fits.arrays().items()}
         done(piece.seconds)
     return arrays
