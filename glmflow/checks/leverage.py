@@ -10,6 +10,7 @@ from glmflow.inference.model import FittedModel
 ROWS_AT_ONCE = 8192
 FITTED_EXACTLY = 1 - 1e-8
 DEPENDENT = 1e-9
+INDEPENDENT = 1e-3
 
 
 def mean_columns(model: FittedModel) -> Index:
@@ -26,13 +27,19 @@ def mean_df(model: FittedModel) -> float:
 
 def whitening(columns: Array) -> Array:
     """The (rank, columns) matrix that makes (columns, rows) orthonormal."""
-    if not len(columns):
-        return np.zeros((0, 0))
-    pool = Columns(columns)
-    lengths = np.where(pool.lengths > 0, pool.lengths, 1)
-    _, values, directions = np.linalg.svd(pool.factor / lengths)
-    kept = values > DEPENDENT
-    return np.asarray(directions[kept] / values[kept, None] / lengths)
+    used = columns.any(axis=1)
+    if not used.any():
+        return np.zeros((0, len(columns)))
+    pool = Columns(columns if used.all() else columns[used])
+    factor = pool.factor / pool.lengths
+    if np.abs(factor.diagonal()).min() > INDEPENDENT:  # the usual case, and many times quicker when wide
+        rows = np.linalg.inv(factor).T
+    else:
+        _, values, directions = np.linalg.svd(factor)
+        rows = directions[values > DEPENDENT] / values[values > DEPENDENT, None]
+    whole = np.zeros((len(rows), len(columns)))
+    whole[:, used] = rows / pool.lengths
+    return whole
 
 
 def orthonormal(columns: Array) -> Array:
