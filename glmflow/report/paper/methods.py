@@ -149,7 +149,8 @@ def _estimator(model: Model) -> str:
         return str(model["method"])
     if model["family"].startswith("quasi"):
         return "quasi"
-    return "penalised" if terms_of(model["formula"]).smooths else "ml"
+    may_be_smooth = "s(" in model["formula"]  # which spares parsing thousands of formulas
+    return "penalised" if may_be_smooth and terms_of(model["formula"]).smooths else "ml"
 
 
 def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
