@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack, twin_runs
+from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack
 from glmflow.checks.tables import check_tables
 from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
@@ -157,10 +157,7 @@ def summarise(ranked: Ranked, refits: Shards) -> Summary:
         outcomes[owner].setdefault(one, {})[name] = array
     plan, studies = ranked.plan, ranked.studies
     numbers = [i for i, case in enumerate(plan.outcomes) if isinstance(case, Case)]
-    twins = twin_runs([study.comparison for study in studies])
-    parts = [
-        of_cases(core_tables(studies[run.start : run.stop]), numbers[run.start : run.stop]) for run in twins
-    ]
+    parts = [of_cases(core_tables(studies), numbers)]
     for number, study, own in zip(numbers, studies, outcomes, strict=True):
         made = [
             refused_tables(study.comparison.refused),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.likelihoods import likelihood_of
@@ -21,6 +22,7 @@ from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
 PART_KEYS = {"zero_inflation": "zero", "hurdle": "zero", "dispersion": "dispersion"}
+_parsed = lru_cache(maxsize=256)(parse_formula)  # every group and response has the same formulas
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     with faults.gathering(), blamed(model, "weights"):
         weights = None if model.weights is None else _checked(parse_expression(model.weights), dataset)
     with blamed(model, "formula"):
-        formula = parse_formula(model.formula)
+        formula = _parsed(model.formula)
     left: Expression = Name("")
     with faults.gathering():
         if formula.left is None:

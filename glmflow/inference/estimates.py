@@ -12,7 +12,7 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
 from glmflow.engine.fits import Fits
 from glmflow.inference.wald import wald_columns
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 
 
 def wald_df(block: Block, fits: Fits) -> Array:
@@ -23,7 +23,7 @@ def wald_df(block: Block, fits: Fits) -> Array:
     return np.broadcast_to(residual_df(block, fits)[:, None] if uses_t else np.inf, fits.masks.shape)
 
 
-def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> pd.DataFrame:
+def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells:
     """For the candidates `numbers` that could be fitted, in that order."""
     numbers = numbers[stack.usable[numbers]]
     gathered = [_coefficients(*run) for run in stack.runs(numbers)]
@@ -37,17 +37,15 @@ def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> pd.Da
     estimate = np.where(finite, value, np.nan)
     std_error = np.sqrt(np.where(finite, variance * stack.variance_factor, np.nan))
     notes = pd.array([None, "aliased", "infinite"], dtype="str")
-    return pd.DataFrame(
-        {
-            CASE: stack.cases(numbers)[position],
-            "model": stack.names(numbers).take(position),
-            "part": pd.array(part, dtype="str"),
-            "term": pd.array(term, dtype="str"),
-            **wald_columns(estimate, std_error, df, confidence),
-            "df": df,
-            "note": notes.take(np.where(finite, 0, 1 + estimated)),
-        }
-    )
+    return {
+        CASE: stack.cases(numbers)[position],
+        "model": stack.names(numbers).take(position),
+        "part": pd.array(part, dtype="str"),
+        "term": pd.array(term, dtype="str"),
+        **wald_columns(estimate, std_error, df, confidence),
+        "df": df,
+        "note": notes.take(np.where(finite, 0, 1 + estimated)),
+    }
 
 
 _RAW = {
@@ -76,7 +74,7 @@ def _coefficients(block: Block, members: Index, fits: Fits, positions: Index) ->
     }
 
 
-def fit_table(stack: Stack, numbers: Index) -> pd.DataFrame:
+def fit_table(stack: Stack, numbers: Index) -> Cells:
     numbers = numbers[stack.usable[numbers]]
     columns = {
         name: np.full(len(numbers), np.nan)
@@ -85,7 +83,7 @@ def fit_table(stack: Stack, numbers: Index) -> pd.DataFrame:
     for run in stack.runs(numbers):
         for name, values in _fit_columns(run.block, run.fits).items():
             columns.setdefault(name, np.full(len(numbers), np.nan))[run.positions] = values
-    return pd.DataFrame({CASE: stack.cases(numbers), "model": stack.names(numbers), **columns})
+    return {CASE: stack.cases(numbers), "model": stack.names(numbers), **columns}
 
 
 def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:

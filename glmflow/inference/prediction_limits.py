@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Mask
@@ -21,6 +22,8 @@ BISECTIONS = 24
 MOST_DOUBLINGS = 60
 DRAWS_USED = 200
 CELLS_AT_ONCE = 2**18
+FEW_NODES = hermegauss(5)
+FINE_NODES = (np.linspace(-4, 4, 65), np.exp(-(np.linspace(-4, 4, 65) ** 2) / 2))
 
 
 def prediction_limits(
@@ -70,21 +73,26 @@ def _limits(
         is_normal = isinstance(family, Glm) and family.least_squares_target(model.problem.y) is not None
         if is_normal and model.problem.likelihood.link.name == "identity":
             return _normal_limits(model, y, centre[0], variance[0], others[0][0], linked.df, confidence)
-        nodes, weights = _normal_nodes(model, y, centre[0], np.sqrt(variance[0]), [own[0] for own in others])
+        wide = _outweighs_scatter(model, y, centre[0], np.sqrt(variance[0]), [own[0] for own in others])
+        rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
     else:
         # Evenly spread normal quantiles, in an order that has nothing to do with the draws'.
-        nodes = ndtri((np.arange(len(x)) * (np.sqrt(5) - 1) / 2 + 0.5 / len(x)) % 1)
-        weights = np.full(len(x), 1 / len(x))
-    eta = centre + nodes[:, None] * np.sqrt(variance)
-    if side := model.problem.likelihood.side:
-        eta = side * np.maximum(side * eta, 1e-8 * model.problem.likelihood.unit(model.problem.y))
-    s = [np.broadcast_to(part, eta.shape) for part in model.problem.likelihood.scales(eta, *others)]
-    step = max(1, CELLS_AT_ONCE // len(weights))
-    runs = [slice(first, first + step) for first in range(0, len(y), step)]
-    found = [
-        _quantiles(model, y.take(run), [part[:, run] for part in s], weights, confidence) for run in runs
-    ]
-    return np.asarray(np.concatenate(found, axis=1) / y.size)
+        shuffled = ndtri((np.arange(len(x)) * (np.sqrt(5) - 1) / 2 + 0.5 / len(x)) % 1)
+        rules = [(np.arange(len(y)), (shuffled, np.ones(len(x))))]
+    likelihood, ends = model.problem.likelihood, np.zeros((2, len(y)))
+    least = 1e-8 * likelihood.unit(model.problem.y)
+    for rows, (nodes, weights) in rules:
+        step = max(1, CELLS_AT_ONCE // len(nodes))
+        for run in (rows[first : first + step] for first in range(0, len(rows), step)):
+            eta = centre[:, run] + nodes[:, None] * np.sqrt(variance[:, run])
+            if likelihood.side:
+                eta = likelihood.side * np.maximum(likelihood.side * eta, least)
+            s = [
+                np.broadcast_to(part, eta.shape)
+                for part in likelihood.scales(eta, *(own[:, run] for own in others))
+            ]
+            ends[:, run] = _quantiles(model, y.take(run), s, weights / weights.sum(), confidence)
+    return np.asarray(ends / y.size)
 
 
 def _normal_limits(
@@ -105,18 +113,13 @@ def _normal_limits(
     return model.family.mean(np.array([centre - reach, centre + reach]), log_sigma)
 
 
-def _normal_nodes(
+def _outweighs_scatter(
     model: FittedModel, y: Response, centre: Array, sd: Array, others: list[Array]
-) -> tuple[Array, Array]:
-    """Few nodes serve where the family's own scatter smooths the mixture; else a fine grid."""
+) -> Mask:
+    """Few nodes serve where the family's own scatter smooths the mixture; the other rows need a fine grid."""
     at, above = (model.problem.likelihood.scales(eta, *others) for eta in (centre, centre + sd))
     shift = (model.family.mean(*above) - model.family.mean(*at)) ** 2
-    if not (shift > model.family.variance(y, *at) / 4).any():
-        nodes, weights = np.polynomial.hermite_e.hermegauss(5)
-    else:
-        nodes = np.linspace(-4, 4, 65)
-        weights = np.exp(-(nodes**2) / 2)
-    return nodes, weights / weights.sum()
+    return np.asarray(shift > model.family.variance(y, *at) / 4)
 
 
 def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, confidence: float) -> Array:

@@ -1,6 +1,7 @@
 """Predictions for the rows of the spec's `predict` file."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -91,17 +92,12 @@ def prediction_tables(study: Study) -> Tables:
         for n in study.tabled
         if ranking.usable[n] and (n < len(study.comparison.named) or n in detailed)
     ]
+    predict = cache(lambda number: _predict(study.model(number), evaluator, study.spec.confidence))
     frames = [
-        _frame(
-            ranking.set_of(number).about.number,
-            study.model(number).name,
-            evaluator,
-            *_predict(study.model(number), evaluator, study.spec.confidence),
-        )
-        for number in shown
+        _frame(ranking.set_of(n).about.number, study.model(n).name, evaluator, *predict(n)) for n in shown
     ]
     frames += [
-        _frame(one.set, AVERAGED, evaluator, *_predict_averaged(study, one, evaluator))
+        _frame(one.set, AVERAGED, evaluator, *_predict_averaged(study, one, evaluator, predict))
         for one in study.averaged
     ]
     return Tables({"predictions": pd.concat(frames, ignore_index=True)} if frames else {})
@@ -115,7 +111,9 @@ def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tup
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean
-def _predict_averaged(study: Study, averaged: Averaged, evaluator: Evaluator) -> tuple[Estimate, Array]:
+def _predict_averaged(
+    study: Study, averaged: Averaged, evaluator: Evaluator, predict: Callable[[int], tuple[Estimate, Array]]
+) -> tuple[Estimate, Array]:
     """Each side of the prediction limits adds the spread between candidates to the reach within them."""
     confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
     estimate = averaged_estimate(
@@ -125,8 +123,7 @@ def _predict_averaged(study: Study, averaged: Averaged, evaluator: Evaluator) ->
         drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
         numbers, counts = np.unique(numbers[drawn], return_counts=True)
         weights = counts / MIXTURE_MODELS
-    models = [study.model(int(number)) for number in numbers]
-    each = [_predict(model, evaluator, confidence) for model in models]
+    best, each = study.model(int(numbers[0])), [predict(int(number)) for number in numbers]
     centres, limits = (
         np.array([own.estimate for own, _ in each])[:, None],
         np.array([ends for _, ends in each]),
@@ -135,7 +132,7 @@ def _predict_averaged(study: Study, averaged: Averaged, evaluator: Evaluator) ->
     ends = estimate.estimate + np.array([[-1], [1]]) * np.sqrt(
         np.tensordot(weights, (limits - centres) ** 2 + between, 1)
     )
-    if models[0].family.support.measure == "probability" and models[0].problem.y.trials is None:
+    if best.family.support.measure == "probability" and best.problem.y.trials is None:
         ends = np.round(ends)
     return estimate, np.clip(ends, limits.min(axis=0), limits.max(axis=0))
 

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.smooths import is_smooth
-from glmflow.inference.study import Study, Tables
+from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
+from glmflow.results.descriptions import by_column
 from glmflow.selection.averaging import Averaged, Pooled, averaged_table, importance_table
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 
 COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
 OFF_CENTRE = 0.5  # standard deviations from zero
 CONFIDENCE_SET = 0.95
 
 
-def averaging_tables(stack: Stack, studies: Sequence[Study]) -> Tables:
-    """Details: `averaging` counts each set's candidates, and `averaging_cautions` names risky terms."""
+def averaging_tables(stack: Stack, studies: Sequence[Study]) -> dict[str, Cells]:
+    """With them, `averaging` counts each set's candidates, and `averaging_cautions` names risky terms."""
     averages = [(case, study, one) for case, study in enumerate(studies) for one in study.averaged]
     if not averages:
-        return Tables()
+        return {}
     pooled = partial(Pooled.of, stack, [study.averaged for study in studies])
     tables = {
         "averaged": averaged_table(stack, pooled(lambda one: one.alike), studies[0].spec.confidence),
@@ -32,15 +31,21 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> Tables:
     cautions = [
         (case, one.set, *caution)
         for case, study, one in averages
-        if study.drawn or not case
+        if study.drawn
         for caution in _cautions(study, one)
     ]
-    kinds = {CASE: "int64", "set": "int64", "kind": "str", "term": "str", "other": "str", "value": "float"}
-    details = {
-        "averaging": pd.DataFrame([{CASE: case, **_counts(study, one)} for case, study, one in averages]),
-        "averaging_cautions": pd.DataFrame(cautions, columns=list(kinds)).astype(kinds),
+    kinds = {
+        CASE: "int64",
+        "set": "int64",
+        "kind": "string",
+        "term": "string",
+        "other": "string",
+        "value": "double",
     }
-    return Tables(tables, details)
+    return tables | {
+        "averaging": by_column({CASE: case, **_counts(study, one)} for case, study, one in averages),
+        "averaging_cautions": by_column((dict(zip(kinds, row, strict=True)) for row in cautions), kinds),
+    }
 
 
 def _counts(study: Study, averaged: Averaged) -> dict[str, float]:
@@ -76,10 +81,13 @@ def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, s
         and not coded.has_factor
         and pool.spreads[coded.columns[0]] > 0
     }
-    for (a, i), (b, j) in combinations(numeric.items(), 2):
-        overlap = pool.factor[:, i] @ pool.factor[:, j] - block.design.rows * pool.means[i] * pool.means[j]
-        if abs(r := overlap / pool.spreads[i] / pool.spreads[j]) > COLLINEAR:
-            found["collinear", deparse(a), deparse(b)] = float(np.clip(r, -1, 1))
+    variables, at = list(numeric), list(numeric.values())
+    overlaps = pool.factor[:, at].T @ pool.factor[:, at] - block.design.rows * np.outer(
+        pool.means[at], pool.means[at]
+    )
+    r = np.clip(np.triu(overlaps / np.outer(pool.spreads[at], pool.spreads[at]), 1), -1, 1)
+    for i, j in np.argwhere(np.abs(r) > COLLINEAR):
+        found["collinear", deparse(variables[i]), deparse(variables[j])] = float(r[i, j])
     for term in (coded.term for coded in used if coded.term and len(coded.term.variables) > 1):
         for variable in term.variables:
             if variable in numeric and not is_smooth(variable):

@@ -12,4 +12,4 @@ import xxhash
 def checksum(path: Path) -> str:
     """It guards against accidents, not forgery, so it can be ten times as fast as SHA-256."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

@@ -1,10 +1,13 @@
-"""The tables that every analysis has, made at once for a stack of twin studies."""
+"""The tables that every analysis has, made at once for all its studies."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from glmflow.candidates.shards import twin_runs
 from glmflow.errors import GlmflowError
 from glmflow.inference.estimates import coefficients_table, fit_table
 from glmflow.inference.study import Study, Tables
@@ -13,29 +16,52 @@ from glmflow.results.descriptions import baselines_table, models_table, rows_tab
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
 from glmflow.selection.ratio_tests import tests_table
-from glmflow.selection.stack import Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.grids import ModelSpec
+
+PUBLISHED = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance")
+MAY_BE_EMPTY = {"ranking": ("set", "rank", "n"), "selection": ("set",)}  # whole numbers
 
 
 def core_tables(studies: Sequence[Study]) -> Tables:
+    """Each row's case is its study's place among `studies`."""
+    pieces: dict[str, list[pa.Table]] = defaultdict(list)
+    for twins in twin_runs([study.comparison for study in studies]):
+        for name, cells in _of_twins(studies[twins.start : twins.stop]).items():
+            pieces[name].append(pa.table(cells | {CASE: np.asarray(cells[CASE]) + twins.start}))
+    frames = {name: _frame(own, MAY_BE_EMPTY.get(name, ())) for name, own in pieces.items()}
+    return Tables({name: frames.pop(name) for name in PUBLISHED if name in frames}, frames)
+
+
+def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
     stack, first = Stack([study.ranking for study in studies]), studies[0]
     ranking, numbers = ranking_table(stack, studies), stack.numbered(study.tabled for study in studies)
     pairs = stack.numbered(np.array(study.pairs, dtype=np.intp).reshape(-1, 2) for study in studies)
-    tables = {
+    return {
         "ranking": ranking,
         "selection": selection_table(stack, ranking, numbers),
         "tests": tests_table(stack, first.case.nesting, pairs),
         "coefficients": coefficients_table(stack, numbers, first.spec.confidence),
         "fit": fit_table(stack, numbers),
-    }
-    details = {
         "sets": sets_table(stack),
         "models": models_table(stack, studies, numbers),
         "baselines": baselines_table(studies),
         **rows_tables(stack.comparison.sample, len(studies), first.spec.by),
+        **averaging_tables(stack, studies),
     }
-    averages = averaging_tables(stack, studies)
-    return Tables(tables | averages.tables, details | averages.details)
+
+
+def _frame(pieces: Sequence[pa.Table], whole_numbers: Sequence[str]) -> pd.DataFrame:
+    table = pa.concat_tables(pieces, promote_options="permissive")
+    # Only a column of text is ever without a value, and so without a type.
+    schema = pa.schema(
+        field.with_type(pa.large_string()) if pa.types.is_null(field.type) else field
+        for field in table.schema
+    )
+    frame: pd.DataFrame = table.cast(schema).to_pandas(use_threads=False)
+    for name in whole_numbers:
+        frame[name] = frame[name].astype("Int64")
+    return frame
 
 
 def refused_tables(refused: Sequence[tuple[ModelSpec, GlmflowError]]) -> Tables:

@@ -1,9 +1,9 @@
 """What the report needs to know of the sets, the models and the rows, beyond the published tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from glmflow.arrays import Index
 from glmflow.candidates.block import Block
@@ -12,15 +12,20 @@ from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
 from glmflow.results.rankings import formulas
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 
 ROWS_LISTED = 10
-OPTIONAL_TEXTS = ("weights", "success", "zero_inflation", "hurdle", "zero_link", "dispersion")
 
 
-def sets_table(stack: Stack) -> pd.DataFrame:
+def by_column(rows: Iterable[Mapping[str, object]], kinds: Mapping[str, str] | None = None) -> Cells:
+    """Rows as columns. `kinds` gives the Arrow type of each, for a table that may have no rows."""
+    table = pa.Table.from_pylist(list(rows), kinds and pa.schema(kinds.items()))
+    return dict(zip(table.column_names, table.columns, strict=True))
+
+
+def sets_table(stack: Stack) -> Cells:
     sets = [(case, one) for case, ranking in enumerate(stack.rankings) for one in ranking.sets]
-    table = pd.DataFrame(
+    table = by_column(
         {
             CASE: case,
             "set": one.about.number,
@@ -34,20 +39,22 @@ def sets_table(stack: Stack) -> pd.DataFrame:
             "reason": one.about.reason,
         }
         for case, one in sets
-    ).astype({"reason": "str"})
+    )
     for column, role in {"best": "best", "global": "largest", "null": "null"}.items():
         numbers = np.array([-1 if (number := getattr(one, role)) is None else number for _, one in sets])
-        table[column] = pd.Series(stack.names(np.maximum(numbers, 0))).where(numbers >= 0)
+        table[column] = stack.names(np.maximum(numbers, 0)).take(
+            np.where(numbers < 0, -1, np.arange(len(sets))), allow_fill=True
+        )
     return table
 
 
-def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> pd.DataFrame:
+def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> Cells:
     set_of = {index: one.about.number for one in stack.rankings[0].sets for index in one.about.blocks}
-    blocks = pd.DataFrame(
+    blocks = by_column(
         _settings(block) | {"set": set_of[index]}
         for ranking in stack.rankings
         for index, block in enumerate(ranking.comparison.blocks)
-    ).astype(dict.fromkeys(OPTIONAL_TEXTS, "str"))
+    )
     detailed = stack.numbered(
         np.array([model.number for model in study.detailed], dtype=np.intp) for study in studies
     )
@@ -58,7 +65,7 @@ def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> pd.D
         "detail": np.isin(numbers, detailed),
     }
     rows = stack.cases(numbers) * len(stack.comparison.blocks) + stack.blocks(numbers)
-    return pd.concat([pd.DataFrame(own), blocks.take(rows).reset_index(drop=True)], axis=1)
+    return own | {name: column.take(rows) for name, column in blocks.items()}
 
 
 def _settings(block: Block) -> dict[str, object]:
@@ -80,15 +87,17 @@ def _settings(block: Block) -> dict[str, object]:
     }
 
 
-def baselines_table(studies: Sequence[Study]) -> pd.DataFrame:
+def baselines_table(studies: Sequence[Study]) -> Cells:
     """The factors whose coefficients, in one case of several, are against another level."""
-    rows = [
-        (case, deparse(variable)) for case, study in enumerate(studies) for variable in study.case.baselines
-    ]
-    return pd.DataFrame(rows, columns=[CASE, "factor"]).astype({CASE: "int64", "factor": "str"})
+    rows = (
+        {CASE: case, "factor": deparse(variable)}
+        for case, study in enumerate(studies)
+        for variable in study.case.baselines
+    )
+    return by_column(rows, {CASE: "int64", "factor": "string"})
 
 
-def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, pd.DataFrame]:
+def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
     """The same for each of `cases` twins."""
     table, fitted = sample.dataset.table, len(sample.frame)
     counts = {
@@ -100,13 +109,16 @@ def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, pd.Data
         "dropped": sample.eligible - fitted,
         "fitted": fitted,
     }
-    dropped = [(one.reason, one.column, len(one.rows), _first_rows(one.rows)) for one in sample.dropped]
-    kinds = {CASE: "int64", "reason": "str", "column": "str", "count": "int64", "rows": "str"}
+    dropped = [
+        {"reason": one.reason, "column": one.column, "count": len(one.rows), "rows": _first_rows(one.rows)}
+        for one in sample.dropped
+    ]
+    kinds = {CASE: "int64", "reason": "string", "column": "string", "count": "int64", "rows": "string"}
     return {
-        "rows": pd.DataFrame({CASE: np.arange(cases), "file": table.file, "sha256": table.sha256, **counts}),
-        "dropped": pd.DataFrame(
-            [(case, *row) for case in range(cases) for row in dropped], columns=list(kinds)
-        ).astype(kinds),
+        "rows": by_column(
+            {CASE: case, "file": table.file, "sha256": table.sha256, **counts} for case in range(cases)
+        ),
+        "dropped": by_column(({CASE: case, **row} for case in range(cases) for row in dropped), kinds),
     }
 
 

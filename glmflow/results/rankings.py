@@ -14,7 +14,7 @@ from glmflow.language.deparse import deparse
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.notes import notes, statuses
 from glmflow.selection.ranking import Ranking, loo_columns
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 
 OWN_COLUMNS = (
     "model",
@@ -32,7 +32,7 @@ OWN_COLUMNS = (
 )
 
 
-def ranking_table(stack: Stack, studies: Sequence[Study]) -> pd.DataFrame:
+def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
     comparison, order = stack.comparison, stack.numbered(ranking.order for ranking in stack.rankings)
     sets = [one for ranking in stack.rankings for one in ranking.sets]
     sizes = np.array([len(one.ranked) + len(one.unranked) for one in sets])
@@ -64,7 +64,7 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> pd.DataFrame:
         "status": _texts(pa.concat_arrays([statuses(ranking) for ranking in stack.rankings]).take(order)),
         "note": _texts(pa.concat_arrays([_notes(study) for study in studies]).take(order)),
     }
-    return pd.DataFrame(columns, copy=False)
+    return columns
 
 
 def _notes(study: Study) -> pa.Array:
@@ -119,18 +119,20 @@ def reported_loglik(ranking: Ranking) -> Array:
     return np.where(lacks | ~ranking.usable, np.nan, ranking.loglik)
 
 
-def selection_table(stack: Stack, table: pd.DataFrame, numbers: Index) -> pd.DataFrame:
+def selection_table(stack: Stack, table: Cells, numbers: Index) -> Cells:
     """For the candidates `numbers`, which are in the order of the ranking `table`."""
     criteria = dict.fromkeys(one.about.criterion for one in stack.rankings[0].sets)
-    rows = table[np.isin(stack.numbered(ranking.order for ranking in stack.rankings), numbers)].reset_index(
-        drop=True
-    )
+    rows = np.flatnonzero(np.isin(stack.numbered(ranking.order for ranking in stack.rankings), numbers))
     terms = {
         f"`{label}`" if label in OWN_COLUMNS else label: cells
         for label, cells in _term_cells(stack, numbers).items()
     }
     first, last = (CASE, "model", "set"), ("df", "loglik", *criteria, "delta", "weight")
-    return pd.DataFrame({name: rows[name] for name in first} | terms | {name: rows[name] for name in last})
+    return (
+        {name: table[name].take(rows) for name in first}
+        | terms
+        | {name: table[name].take(rows) for name in last}
+    )
 
 
 def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from glmflow.candidates.block import Block
 from glmflow.language.transform import unwrapped
 from glmflow.selection.criteria import akaike_weights
 from glmflow.selection.ranking import RankedSet, Ranking
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.schema import Average
 
 
@@ -117,7 +117,7 @@ class Pooled:
         return np.asarray(np.bincount(self.owners[positions], values, len(self.cases)), dtype=float)
 
 
-def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> pd.DataFrame:
+def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> Cells:
     """The full average counts an absent coefficient as zero; the conditional one leaves that model out."""
     holders = _coefficient_holders(stack, pooled)
     moments = np.array(
@@ -129,18 +129,16 @@ def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> pd.DataFr
     estimate = np.stack([held * centre, centre], axis=1)[owner, kind, term]
     std_error = np.sqrt(np.stack([full_spread, spread], axis=1)[owner, kind, term])
     reach = ndtri((1 + confidence) / 2) * std_error
-    return pd.DataFrame(
-        {
-            CASE: pooled.cases[owner],
-            "set": pooled.sets[owner],
-            "kind": pd.array(["full", "conditional"], dtype="str").take(kind),
-            "term": pd.array([name for name, _ in holders], dtype="str").take(term),
-            "estimate": estimate,
-            "std_error": std_error,
-            "conf_low": estimate - reach,
-            "conf_high": estimate + reach,
-        }
-    )
+    return {
+        CASE: pooled.cases[owner],
+        "set": pooled.sets[owner],
+        "kind": pd.array(["full", "conditional"], dtype="str").take(kind),
+        "term": pd.array([name for name, _ in holders], dtype="str").take(term),
+        "estimate": estimate,
+        "std_error": std_error,
+        "conf_low": estimate - reach,
+        "conf_high": estimate + reach,
+    }
 
 
 def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[tuple[Index, Array, Array]]]]:
@@ -180,7 +178,7 @@ def _moments(stack: Stack, pooled: Pooled, at: Index, estimates: Array, variance
     return [pooled.total(at), total * np.exp(top), centre, spread]
 
 
-def importance_table(stack: Stack, pooled: Pooled) -> pd.DataFrame:
+def importance_table(stack: Stack, pooled: Pooled) -> Cells:
     sums: dict[object, tuple[str, Array]] = {}
     weights = np.exp(pooled.log_weights)
     for index, members, _, positions in stack.rows(pooled.numbers):
@@ -197,12 +195,10 @@ def importance_table(stack: Stack, pooled: Pooled) -> pd.DataFrame:
     owner, term = np.nonzero(count)
     order = np.lexsort((-weight[owner, term].round(9), owner))
     owner, term = owner[order], term[order]
-    return pd.DataFrame(
-        {
-            CASE: pooled.cases[owner],
-            "set": pooled.sets[owner],
-            "term": pd.array([label for label, _ in sums.values()], dtype="str").take(term),
-            "sum_of_weights": np.minimum(weight[owner, term], 1),
-            "n_models": count[owner, term].astype(np.int64),
-        }
-    )
+    return {
+        CASE: pooled.cases[owner],
+        "set": pooled.sets[owner],
+        "term": pd.array([label for label, _ in sums.values()], dtype="str").take(term),
+        "sum_of_weights": np.minimum(weight[owner, term], 1),
+        "n_models": count[owner, term].astype(np.int64),
+    }

@@ -104,5 +104,8 @@ class Nesting:
 
 def neighbours(inside: Mask) -> Mask:
     """The nested pairs that have no candidate between them."""
-    counts = inside.astype(np.float32)
-    return np.asarray(inside & (counts @ counts == 0))
+    packed = np.packbits(inside, axis=1)
+    two_steps = np.array([np.bitwise_or.reduce(packed[row], axis=0) for row in inside], np.uint8).reshape(
+        packed.shape
+    )
+    return np.asarray(inside & ~np.unpackbits(two_steps, axis=1, count=len(inside)).view(bool))

@@ -86,7 +86,7 @@ class _Lookup:
     def __init__(self, present: Mask) -> None:
         count, terms = present.shape
         hashes = np.random.default_rng(0).integers(2**64, size=terms, dtype=np.uint64)
-        self.weights = hashes if terms > 64 else 2 ** np.arange(terms, dtype=np.uint64)
+        self.weights = np.asarray(hashes if terms > 64 else 2 ** np.arange(terms, dtype=np.uint64))
         self.codes = self.encode(present)
         self._table = np.full(2**terms, -1, np.int32) if terms <= EXACT_BITS else None
         if self._table is None:

@@ -13,7 +13,7 @@ from glmflow.candidates.subsets import Subsets
 from glmflow.errors import Faults, located, refusal
 from glmflow.selection.nesting import Nesting, neighbours
 from glmflow.selection.ranking import Ranking
-from glmflow.selection.stack import CASE, Stack
+from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.schema import Spec
 
 LEAST_DF = 0.1
@@ -66,7 +66,7 @@ def _neighbouring(ranking: Ranking, nesting: Nesting, numbers: Index) -> list[Pa
     return list(zip(numbers[reduced].tolist(), numbers[full].tolist(), strict=True))
 
 
-def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> pd.DataFrame:
+def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
     """`pairs` is (tests, 2), with numbers in the stack."""
     comparison, (reduced, full) = stack.comparison, pairs.T
     small, large = stack.blocks(reduced), stack.blocks(full)
@@ -109,7 +109,7 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> pd.DataFrame:
         "p_value": np.where(by_f, p_f, np.where(boundary, boundary_p_value(chisq, df), p_chisq)),
         "test": pd.array(np.where(by_f, "F", np.where(boundary, "boundary", "chi-square")), dtype="str"),
     }
-    return pd.DataFrame(columns)
+    return columns
 
 
 def _unpenalised(stack: Stack, numbers: Index) -> Index:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pandas.api.extensions import ExtensionArray
@@ -14,6 +14,7 @@ from glmflow.engine.fits import Fits
 from glmflow.selection.ranking import Ranking
 
 CASE = "(case)"  # the column that tells which case a row belongs to, until the tables are labelled
+Cells = dict[str, Any]  # a table as its columns, which cost far less to make than a DataFrame
 
 
 class Run(NamedTuple):

@@ -1,0 +1,102 @@
+"""The docs' examples run, their links lead somewhere, and the spec's pages name every key."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import glmflow
+from glmflow.scaffold.project import example_files, write_project
+from glmflow.spec.json_schema import json_schema
+from glmflow.spec.load import load_spec
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+# What a part of a spec needs around it to be read.
+SURROUNDINGS = {"response": "response: y\n", "models": "models: {full: ~ x}\n"}
+
+
+def text_of(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+def blocks(language):
+    found = [
+        (page, block)
+        for page in PAGES
+        for block in re.findall(rf"```{language}\n(.*?)```", text_of(page), re.S)
+    ]
+    return [pytest.param(block, id=f"{page}-{number}") for number, (page, block) in enumerate(found)]
+
+
+@pytest.fixture(scope="module")
+def specs(tmp_path_factory):
+    """The folder of specs in a new project, with the examples' data beside its own."""
+    project = tmp_path_factory.mktemp("docs")
+    write_project(project, example_files())
+    shutil.copytree(ROOT / "specs" / "data", project / "specs" / "data", dirs_exist_ok=True)
+    return project / "specs"
+
+
+@pytest.mark.parametrize("block", blocks("yaml"))
+def test_a_whole_spec_runs_and_a_part_of_one_is_valid(specs, block):
+    keys = set(re.findall(r"^(\w+):", block, re.M))
+    is_whole = "data" in keys and keys & {"models", "dredge"}
+    added = "" if is_whole else "".join(text for key, text in SURROUNDINGS.items() if key not in keys)
+    (specs / "example.yaml").write_text(block + added, encoding="utf-8")
+    if is_whole:
+        assert (glmflow.analyse(specs / "example.yaml").ranking["rank"] == 1).any()
+    else:
+        assert load_spec(specs / "example.yaml").models
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", text_of("python.md"), re.S)
+    names = {}
+    exec(example, names)
+    assert (tmp_path / "results" / "birds" / "report.html").exists()
+    names["result"] = glmflow.analyse(
+        {"family": "poisson", "dredge": "birds ~ cover + I(cover^2)"}, names["plots"]
+    )
+    (example,) = re.findall(r"```python\n(.*?)```", text_of("report.md"), re.S)
+    exec(example, names)
+    assert list(tmp_path.glob("figure-2.*"))
+
+
+def test_the_pages_of_the_spec_name_every_key_of_the_schema():
+    schema = json_schema()
+    keys = {key for section in (schema, *schema["$defs"].values()) for key in section.get("properties", ())}
+    quoted = " ".join(re.findall(r"`([^`\n]+)`", text_of("spec.md") + text_of("data.md")))
+    assert keys - set(re.findall(r"\w+", quoted)) == set()
+
+
+def test_the_table_of_keys_names_none_that_the_schema_lacks():
+    table = text_of("spec.md").partition("## Keys")[2].partition("## Models")[0]
+    named = {key for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for key in re.findall(r"`(\w+)", cell)}
+    assert named == set(json_schema()["properties"])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    dead = []
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text_of(page)):
+        name, _, anchor = target.partition("#")
+        path = PAGES[page].parent / name if name else PAGES[page]
+        headings = (
+            re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+            if anchor and path.exists()
+            else []
+        )
+        anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+        dead += [target] * (not path.exists() or (bool(anchor) and anchor not in anchors))
+    assert dead == []
+
+
+def test_the_readme_links_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", text_of("README.md"))) == set(PAGES) - {"README.md"}
+
+
+def test_the_citation_has_the_package_s_version():
+    assert f"\nversion: {glmflow.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
