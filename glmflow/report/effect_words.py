@@ -1,9 +1,9 @@
 """Each effect as a sentence. It says what goes with what, and never that one thing causes another."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from glmflow.language.factors import label_number
@@ -15,7 +15,7 @@ MOST_ITEMS = 8
 LARGEST_PERCENT = 2  # a greater ratio reads better as "4.2 times"
 DATE_STEPS = {365.25: "year", 30.0: "30 days", 1.0: "day", 1 / 24: "hour"}
 DEPENDS = "In this model the association with {x} depends on {others}. "
-TURNS = {"peak": "highest, ", "trough": "lowest, "}
+TURNS = {"peak": "highest", "trough": "lowest"}
 
 Row = dict[str, Any]
 
@@ -43,15 +43,23 @@ def limits_name(source: Source, about: Row) -> str:
 
 
 class Wording:
-    """`about` is the model's row of `effect_models`."""
+    """`about` is the model's row of `effect_models`. Only their profiles show the signs of `settled` slopes."""
 
-    def __init__(self, source: Source, about: Row) -> None:
+    def __init__(self, source: Source, about: Row, settled: Collection[str] = ()) -> None:
+        self.settled = settled
         self.source, self.about, self.limits = source, about, limits_name(source, about)
         self.response = source.label(about["response"])
 
     def statements(self, rows: Sequence[Row]) -> Iterator[Statement]:
-        for (_, _, form), run in groupby(rows, lambda row: (row["part"], row["variable"], row["form"])):
+        told = set()
+        for (part, x, form), run in groupby(rows, lambda row: (row["part"], row["variable"], row["form"])):
             own = list(run)
+            if form == "course":
+                # A surface is told along one of its variables only.
+                surface = (part, frozenset([x, *dict(json.loads(own[0]["where"]))]))
+                if surface in told:
+                    continue
+                told.add(surface)
             if form == "tangled":
                 pattern = DEPENDS + "There are too many combinations to list."
                 yield Statement(say(pattern, x=self._x(own[0]), others=self._partners(own[0])))
@@ -182,11 +190,14 @@ class Wording:
         name = "odds ratio" if row["reading"] == "odds" else self.about["ratio_name"]
         value, ends = _ratios(estimate, low, high)
         size = f"{value} times as high" if estimate >= LARGEST_PERCENT else _percent(estimate)
-        doubt = "; direction unclear" if low < 1 < high else ""
+        is_settled = row["part"] == "mean" and f"{row['variable']}{row.get('level') or ''}" in self.settled
+        doubt = "; direction unclear" if low < 1 < high and not is_settled else ""
         return f"{size} ({name} {value}; {self.limits} {ends}{doubt})"
 
     def _greatest(self, row: Row) -> str:
         if row.get("greatest") is None or self.about["measure"] == "class":
+            return ""
+        if abs(row["greatest"]) > 0.99:  # a bound of 100 points says nothing
             return ""
         points = numbers.significant(abs(row["greatest"]) * 100, 2)
         what = (
@@ -194,7 +205,7 @@ class Wording:
             if row["part"] == "mean" and self.about["measure"] in ("mean", "proportion")
             else "probability"
         )
-        return f" In {what}, that is at most {points} percentage points, reached where it is near 50%."
+        return f" In {what}, that is at most {points} percentage points, and less away from 50%."
 
     def _values(self, rows: list[Row]) -> Statement:
         """Where no one number holds throughout, the values themselves."""
@@ -205,44 +216,41 @@ class Wording:
             pattern = DEPENDS + "The figure gives {subject}."
             pattern = pattern if len(runs) > 1 else "The figure gives {subject} for each level of {x}."
             return Statement(say(pattern, subject=subject, x=x, others=self._partners(first)))
-        held = ", with the other predictors held as in the figure," if self.about["several"] else ""
+        words = {"x": x, "subject": subject, "limits": self.limits}
+        lead = "Across the range of {x}" if first["form"] == "course" else "By {x}"
+        lead += ", with the other predictors held as in the figure" * bool(self.about["several"])
         if len(runs) == 1:
-            pattern = (
-                "Across the range of {x}{held} {subject} is:"
-                if first["form"] == "course"
-                else "By {x}{held} {subject} is:"
-            )
-            items = [
-                say("{value} where {x} is {level}", value=self._value(row), x=x, level=self._level(row))
-                for row in rows
-            ]
-            return Statement(say(pattern, x=x, held=held or ",", subject=subject), items)
-        pattern = DEPENDS + "By {x}{held} {subject} is:"
-        items = [
-            say(
-                "{where}: {values}",
-                where=self._where(run[0]),
-                values="; ".join(f"{self._value(row)} at {self._level(row)}" for row in run),
-            )
-            for run in runs
-        ]
-        return Statement(
-            say(pattern, x=x, others=self._partners(first), held=held or ",", subject=subject), items
-        )
+            items = [say("{level}: {value}", level=self._place(row), value=self._value(row)) for row in rows]
+            return Statement(say(lead + ", {subject} (with {limits}) is:", **words), items)
+        items = [say("{where}: {values}", where=self._where(run[0]), values=self._run(run)) for run in runs]
+        pattern = DEPENDS + lead + ", {subject} (with {limits}) is:"
+        return Statement(say(pattern, others=self._partners(first), **words), items)
 
-    def _level(self, row: Row) -> str:
-        return ("about " if row.get("mark") in TURNS else "") + value_text(row["level"])
+    def _run(self, rows: list[Row]) -> str:
+        """One line of a figure, from left to right."""
+        told = [f"{self._value(row)} {self._place(row, turns=False)}" for row in rows]
+        if rows[0]["form"] != "course" or any(row["estimate"] is None for row in rows):
+            return "; ".join(told)
+        ways = [
+            "up" if after["estimate"] > before["estimate"] else "down" for before, after in pairwise(rows)
+        ]
+        return ", ".join([told[0], *(f"{way} to {one}" for way, one in zip(ways, told[1:], strict=True))])
+
+    def _place(self, row: Row, turns: bool = True) -> str:
+        level, turn = value_text(row["level"]), TURNS.get(row.get("mark") or "")
+        if turn:
+            return f"at about {level}" + f", where it is {turn}" * turns
+        return f"{'for' if row['form'] == 'levels' and label_number(row['level']) is None else 'at'} {level}"
 
     def _value(self, row: Row) -> str:
         estimate, low, high = row["estimate"], row["conf_low"], row["conf_high"]
         if estimate is None:
             return "not estimable"
-        turn = TURNS.get(row.get("mark") or "", "")
         if low is None or high is None:
-            return f"{turn}{numbers.fixed(estimate, 3)} (at a boundary, so without limits)"
+            return f"{numbers.fixed(estimate, 3)} (at a boundary, so without limits)"
         error = min(estimate - low, high - estimate) / 2
         value, first, last = (numbers.to_error(one, error) for one in (estimate, low, high))
-        return f"{turn}{value} ({self.limits} {first} to {last})"
+        return f"{value} ({first} to {last})"
 
 
 def _differences(estimate: float, low: float, high: float) -> tuple[str, str]:

@@ -45,7 +45,7 @@ def _print_winners(summary: Summary) -> None:
     ]
     (_print_styled if sys.stdout.isatty() else _print_plain)(columns)
     print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
-    for sentence in (*winners.opening(cases), *winners.troubles(cases, names, flags)):
+    for sentence in (*winners.opening(cases, names), *winners.troubles(cases, names, flags)):
         print(_printable(sentence))
 
 

@@ -171,7 +171,7 @@ def test_few_groups_are_noted_and_their_tests_doubted(dataset, tmp_path):
     result.save(tmp_path)
     assert result.ranking["note"].str.contains("`Subject` has only 4 levels").all()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "too eager" in page
+    assert "can be too small" in page
     assert "departure from the average" in page
 
 
@@ -207,3 +207,67 @@ def test_nesting_goes_by_what_is_spanned(dataset, small, large, boundary):
 def test_what_the_data_cannot_identify_is_refused(dataset, bars, keys, words):
     with pytest.raises(glmflow.GlmflowError, match=words):
         analyse(dataset("sleepstudy").assign(one="a"), f"Reaction ~ Days + {bars}", **keys)
+
+
+# R: lmerTest::lmer(Reaction ~ phase * arm + (Days | Subject), REML = reml), then emmeans(m, ~phase) and its
+# pairs(), with lmer.df = "satterthwaite" (lmerTest 3.2-1, emmeans 2.0.4).
+UNBALANCED = {
+    True: {
+        "means": {
+            "std_error": [7.554183, 9.399513, 13.533685],
+            "conf_low": [242.43756, 257.34947, 270.47978],
+        },
+        "contrasts": {
+            "std_error": [7.074027, 11.463592, 7.694086],
+            "df": [106.6459, 40.67166, 75.87264],
+            "p_value": [0.02738302, 0.003290704, 0.01770653],
+            "conf_low": [-35.31105, -67.90754, -39.91991],
+        },
+    },
+    False: {
+        "means": {
+            "std_error": [7.142291, 9.003650, 13.068388],
+            "conf_low": [243.42027, 258.72732, 272.61699],
+        },
+        "contrasts": {
+            "std_error": [6.940247, 11.155187, 7.526083],
+            "df": [107.8946, 37.81168, 74.28674],
+            "p_value": [0.01993645, 0.001989837, 0.01172363],
+            "conf_low": [-35.45788, -68.37092, -40.19465],
+        },
+    },
+}
+
+
+@pytest.mark.parametrize("reml", UNBALANCED)
+def test_means_of_an_unbalanced_design_agree_with_emmeans(dataset, reml):
+    data = dataset("sleepstudy").query("(Days + Subject) % 7 != 0")
+    data["phase"] = np.select([data["Days"] < 3, data["Days"] < 6], ["a", "b"], "c")
+    data["arm"] = np.where(data["Subject"] < 334, "p", "q")
+    spec = {
+        "models": {"m": {"formula": "Reaction ~ phase * arm + (Days | Subject)", "reml": reml}},
+        "means": {"phase": {"vary": ["phase"], "contrasts": "pairwise"}},
+    }
+    tables = glmflow.analyse(spec, data).tables
+    for name, columns in UNBALANCED[reml].items():
+        for column, expected in columns.items():
+            tolerance = {"conf_low": 2e-5, "std_error": 1e-4}.get(column, 5e-4)
+            np.testing.assert_allclose(tables[name][column], expected, rtol=tolerance)
+
+
+# R: ordinal::clmm(rating ~ temp + contact + (1 | judge), link = link), whose "loglog" is clm's "cloglog".
+@pytest.mark.parametrize(
+    ("link", "loglik", "estimates", "errors", "sd"),
+    [
+        ("logit", -81.565409, [6.088773, 3.062997, 1.834885], [0.972460, 0.595379, 0.512530], 1.131133),
+        ("probit", -80.930607, [3.536662, 1.800014, 1.048205], [0.525617, 0.326940, 0.285545], 0.663153),
+        ("cloglog", -81.541373, [3.492180, 2.047396, 1.224619], [0.604275, 0.396668, 0.335874], 0.791408),
+    ],
+)
+def test_ordinal_fits_agree_with_clmm(dataset, link, loglik, estimates, errors, sd):
+    result = analyse(dataset("wine"), "rating ~ temp + contact + (1 | judge)", family="ordinal", link=link)
+    last = result.coefficients.tail(3)
+    assert result.ranking["loglik"].item() == pytest.approx(loglik, abs=2e-4)
+    np.testing.assert_allclose(last["estimate"], estimates, rtol=2e-4)
+    np.testing.assert_allclose(last["std_error"], errors, rtol=1e-3)
+    assert result.random["estimate"].item() == pytest.approx(sd, rel=5e-4)

@@ -20,7 +20,6 @@ from glmflow.inference.effects.statements import ZERO_LOGIT, arranged
 from glmflow.inference.expectation import Quantity
 from glmflow.inference.grid import count_of
 from glmflow.inference.means import rows_of
-from glmflow.inference.model import FittedModel
 from glmflow.inference.prediction_limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Name
@@ -74,15 +73,15 @@ class Panel:
         return cells | {focus.name: focus.values[np.full(len(line), at)] for focus, at in self.fixed}
 
 
-def views_of(model: FittedModel) -> list[tuple[str, Quantity | None]]:
+def views_of(predictors: Predictors) -> list[tuple[str, Quantity | None]]:
     """What is drawn for each predictor, side by side. Ordered classes share one panel."""
-    family = model.family
+    family = predictors.model.family
     if isinstance(family, Ordinal):
         return [
             (level, Quantity(partial(_class_probability, family, k), "logit"))
             for k, level in enumerate(family.levels)
         ]
-    if isinstance(family, ZeroPart):
+    if isinstance(family, ZeroPart) and predictors.groups("zero"):  # a constant part has nothing to show
         scale = (
             "logit"
             if family.scale == "logit"
@@ -105,7 +104,7 @@ def _class_probability(family: Ordinal, k: int, *s: Array) -> Array:
 def plan_panels(predictors: Predictors) -> tuple[list[Panel], list[str]]:
     """The panels, and the predictors that there is no room for."""
     family = predictors.model.family
-    room = MOST_PANELS // (2 if isinstance(family, ZeroPart) else 1)
+    room = MOST_PANELS // (2 if isinstance(family, ZeroPart) and predictors.groups("zero") else 1)
     panels: list[Panel] = []
     groups = predictors.groups()
     for group in groups:
@@ -177,7 +176,7 @@ def curve_rows(predictors: Predictors, panels: Sequence[Panel], confidence: floa
         "line": np.concatenate([panel.line for panel in panels]),
         "x": np.concatenate([panel.position for panel in panels]),
     }
-    for view, quantity in views_of(model):
+    for view, quantity in views_of(predictors):
         linked = model.linked(joined, quantity)
         linked = replace(linked, back=expit) if quantity is ZERO_LOGIT else linked
         estimate, _, low, high = linked.estimate(confidence)

@@ -71,6 +71,7 @@ def _about(predictors: Predictors) -> Rows:
     if isinstance(left, Call) and left.function == "cbind":
         response = deparse(left.arguments[0])
     reading = subjects_of(model, predictors.grid.at({}, model))[0].reading
+    names = {name for group in predictors.groups() for name in group}
     counts = family.support.measure == "probability"
     exposures = (predictors.variables[name] for name in predictors.exposures)
     return {
@@ -85,6 +86,10 @@ def _about(predictors: Predictors) -> Rows:
         "mixed": bool(model.problem.random),
         "method": model.block.method,
         "several": len(predictors.groups()) > 1,
+        "has_numbers": any(not predictors[name].has_levels for name in names),
+        "has_factors": any(predictors[name].has_levels for name in names),
+        "interacts": any(len(group) > 1 for group in predictors.groups()),
+        "link": model.problem.likelihood.link.name,
         "rows": model.block.design.rows,
         "exposures": json.dumps(
             [[one.name, one.mean] for one in exposures if not isinstance(one.column, Factor)]

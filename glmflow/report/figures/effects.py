@@ -15,7 +15,7 @@ from glmflow.report.source import Source
 MOST_COLOURS = 6
 LONG_LABEL = 45  # letters, past which a response needs taller panels
 MOST_UPRIGHT = 8
-UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
+UPRIGHT_LETTERS = 24  # levels whose names are longer than this in all are listed down the side
 WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
 FAR = 2.5  # times the range of the middle 96% of points
 PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
@@ -53,7 +53,7 @@ class EffectChart:
     def draw(self, panels: Sequence[Row]) -> Chart:
         apart = len(self.views) > 1 and not self.is_ordinal
         upright = not any(_is_sideways(json.loads(about["levels"])) for about in panels)
-        is_narrow = upright and len(str(self._y_axis("expected").label)) <= LONG_LABEL
+        is_narrow = upright and len(str(self._y_axis("expected", self.curves).label)) <= LONG_LABEL
         columns = 3 if apart else None if is_narrow else min(2, len(panels))
         chart = Chart(columns, share_y=upright and not apart)
         levels = {about["lines"]: json.loads(about["line_labels"]) for about in panels}
@@ -66,7 +66,7 @@ class EffectChart:
                 self._panel(chart, about, curves, views)
         return chart
 
-    def _y_axis(self, view: str) -> Axis:
+    def _y_axis(self, view: str, curves: Arrays) -> Axis:
         response = self.source.label(self.about["response"])
         is_hurdle = self.about["zero_kind"] == "hurdle"
         if self.is_ordinal:
@@ -76,7 +76,7 @@ class EffectChart:
                 "Probability of a zero" if is_hurdle else "Probability of an extra zero", limits=(0, 1)
             )
         if view == "conditional":
-            own = where(self.curves, self.curves["view"] == view)
+            own = where(curves, curves["view"] == view)
             top = np.fmax.reduce(np.fmin(own["conf_high"], 3 * own["estimate"]))
             words = "when above zero" if is_hurdle else "without extra zeros"
             return Axis(f"{response} {words}", limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
@@ -94,7 +94,7 @@ class EffectChart:
             dates=about["is_date"] and not levels,
             whole=about["is_whole"],
         )
-        y = self._y_axis(views[0])
+        y = self._y_axis(views[0], curves)
         sideways = _is_sideways(levels)
         title = ", ".join(
             f"{label(name)} = {value_text(value)}" for name, value in json.loads(about["fixed"])
@@ -221,14 +221,15 @@ def _is_modest(ends: Array, curve: Arrays, panel: Panel) -> bool:
     return bool(panel.y.log or ends.max() - values.max() <= 3 * max(np.ptp(values), np.abs(values).max()))
 
 
-def coefficient_chart(source: Source, rows: Sequence[Row], colour: str) -> Chart:
+def coefficient_chart(source: Source, rows: Sequence[Row], link: str, colour: str) -> Chart:
     chart = Chart(columns=1)
     parts = list(dict.fromkeys(row["part"] for row in rows))
     for part in parts:
         own = [row for row in rows if row["part"] == part]
         names = [f"{source.label(row['term'])}{', per SD' if row['per_sd'] else ''}" for row in own]
         title = PART_TITLES[part] if parts != ["mean"] else ""
-        panel = chart.panel("Coefficient, on the scale of the link", Axis(levels=names), title)
+        scale = f", on the {link.replace('_', ' ')} scale" if part == "mean" and link != "identity" else ""
+        panel = chart.panel(f"Coefficient{scale}", Axis(levels=names), title)
         panel.rule(x=0)
         at = np.arange(len(own))
         value = {key: [row[key] for row in own] for key in own[0]}

@@ -56,6 +56,7 @@ def effects_figure(source: Source, cases: Cases, names: Sequence[str]) -> Figure
     caption = (
         f"Each coefficient's full model average and its {source.limits_name}, on the scale of the best "
         f"model's link. Blue limits exclude zero; among many {cases.noun}s, some do so by chance. "
+        "A lone dot at zero means that models with the term have little weight, not that it has no effect. "
         f"Infinite estimates are left out{also}."
     )
     more = (

@@ -55,7 +55,7 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
     counts = records(source.summary.details["rows"])[0]
     ungrouped = counts["read"] - counts["filtered_out"] - counts["grouped"]
     answer = {
-        "sentences": winners.opening(cases),
+        "sentences": winners.opening(cases, links),
         "troubles": winners.troubles(cases, links, flags),
         "by": source.spec.by,
         "ungrouped": numbers.counted(ungrouped, "row") if ungrouped else None,
@@ -64,7 +64,13 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
     }
     contents: dict[str, tuple[str, Content | None]] = {
         "overview": ("Answer", answer),
-        "winners": ("Best models", {"table": winners.winners_table(cases, links, flags)}),
+        "winners": (
+            "Best models",
+            {
+                "table": winners.winners_table(cases, links, flags),
+                "candidates": winners.candidates_table(cases),
+            },
+        ),
         "across": (
             f"Effects across {cases.noun}s",
             {"figure": figure} if (figure := effects_figure(source, cases, names)) else None,
@@ -90,7 +96,8 @@ def overview_methods(first: Source, cases: Cases, name: str) -> bytes:
         each.append(f"each of {numbers.counted(labels['group'].nunique(), 'group')} of {spec.by}")
     opening = (
         f"The same analysis was made separately for {' in '.join(each)}, on its own complete rows, with no "
-        f"adjustment for their number. The counts and outcomes below are those of {name}."
+        f"adjustment for their number. The text below describes it for {name}; the counts "
+        "of rows and the models checked may differ for the others."
     )
     methods.prepare(first)
     return first.files["methods.md"].replace(b"\n\n", f"\n\n{markdown(opening)}\n\n".encode(), 1)

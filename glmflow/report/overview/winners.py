@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from glmflow.report import numbers
+from glmflow.report.findings import CLOSE, CLOSE_LOO
 from glmflow.report.overview.cases import Cases, Row
-from glmflow.report.sets import status_words
-from glmflow.report.tables import Column, Table
+from glmflow.report.sections.checks import CHECKS
+from glmflow.report.sets import records, status_words
+from glmflow.report.source import PARTS
+from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Text, from_note, listed, say
 
-CLOSE = 2
 OTHERS_NAMED = 2
+MOST_CANDIDATES = 20
 OVERDISPERSED = 1.5
 FIXED_VARIANCE = ("poisson",)
 
@@ -37,7 +40,17 @@ def winners_of(cases: Cases) -> Iterator[tuple[int, Row | None, Row | None]]:
             yield number, None, None
 
 
-def opening(cases: Cases) -> list[Text]:
+def _is_close(rival: Row) -> bool:
+    if rival.get("LOO") is None:
+        return bool(rival["delta"] <= CLOSE)
+    return bool(rival["delta"] < max(CLOSE_LOO, 2 * (rival.get("delta_se") or 0)))
+
+
+def criterion_of(cases: Cases) -> str:
+    return str(cases.summary.details["sets"]["criterion"].iloc[0])
+
+
+def opening(cases: Cases, names: Sequence[object]) -> list[Text]:
     found = [(best, rival) for _, best, rival in winners_of(cases) if best and best["set"] == 1]
     wins = Counter(best["model"] for best, _ in found).most_common()
     if not wins:
@@ -54,13 +67,21 @@ def opening(cases: Cases) -> list[Text]:
         ]
         ending = say("; {others}.", others=listed(_rest_together(others, wins))) if others else "."
         sentences[0] = Text((sentences[0], ending))
-    close = sum(rival is not None and rival["delta"] < CLOSE for _, rival in found)
+    close = [
+        names[number]
+        for number, best, rival in winners_of(cases)
+        if best and best["set"] == 1 and rival and _is_close(rival)
+    ]
     pattern = (
-        "For {count}, a rival is within {limit} of the best."
+        "For {count} ({names}), a rival is within {limit} of the best, so the choice is not clear."
         if close
         else "No rival is within {limit} of a best model."
     )
-    sentences.append(say(pattern, count=numbers.counted(close, cases.noun), limit=CLOSE))
+    criterion = criterion_of(cases)
+    limit = f"{CLOSE_LOO} LOO or two standard errors" if criterion == "LOO" else f"{CLOSE} {criterion}"
+    sentences.append(
+        say(pattern, count=numbers.counted(len(close), cases.noun), names=listed(close), limit=limit)
+    )
     if any(best and best["set"] != 1 for _, best, _ in winners_of(cases)):
         sentences.append(
             say("These counts are of the first set of candidates; the table has the others too.")
@@ -99,12 +120,13 @@ def troubles(cases: Cases, names: Sequence[object], flags: dict[tuple[int, str],
         sentences.append(
             say("Some candidates could not be ranked for {names}.", names=listed([names[n] for n in lacking]))
         )
-    if flagged := list(dict.fromkeys(number for (number, _), words in flags.items() if words)):
+    if flagged := [
+        say("{name} ({words})", name=names[number], words=", ".join(words))
+        for (number, _), words in flags.items()
+        if words
+    ]:
         sentences.append(
-            say(
-                "The best model is flagged in the table for {names}.",
-                names=listed([names[n] for n in flagged]),
-            )
+            say("The best model has a flawed fit or fails a check for {names}.", names=listed(flagged))
         )
     return sentences
 
@@ -117,7 +139,11 @@ def flags_of(cases: Cases) -> dict[tuple[int, str], list[str]]:
             continue
         own = [row for row in checks.get(number, ()) if row["model"] == best["model"]]
         words = [] if best["status"] == "ok" else [status_words(best["status"])]
-        words += dict.fromkeys(row["check"].replace("_", " ") for row in own if row["verdict"] == "fail")
+        words += dict.fromkeys(
+            CHECKS.get(row["check"], [row["check"].replace("_", " ")])[0]
+            for row in own
+            if row["verdict"] == "fail"
+        )
         dispersions = [
             row["dispersion"] or 0 for row in fits.get(number, ()) if row["model"] == best["model"]
         ]
@@ -125,6 +151,33 @@ def flags_of(cases: Cases) -> dict[tuple[int, str], list[str]]:
             words.append(f"dispersion {dispersions[0]:.1f}")
         flags[number, best["model"]] = words
     return flags
+
+
+def candidates_table(cases: Cases) -> Table | None:
+    """What the names of the winners stand for. A dredged model's name is its formula already."""
+    models = cases.summary.details["models"]
+    named = models[models["named"]].drop_duplicates("model")
+    wins = cases.winners["model"].value_counts()
+    if not (rows := sorted(records(named), key=lambda row: -wins.get(row["model"], 0))[:MOST_CANDIDATES]):
+        return None
+    formulas = [
+        "; ".join(
+            [
+                row["formula"].removeprefix(row["left"]).strip()
+                if "response" in cases.keys
+                else row["formula"],
+                *(f"{words} {row[key]}" for key, words in PARTS.items() if row[key]),
+            ]
+        )
+        for row in rows
+    ]
+    columns = [
+        Column("Model", [Name(row["model"]) for row in rows], "name"),
+        Column("Formula", list(map(Name, formulas)), "prose"),
+        Column("Family", [f"{row['family']}, {row['link']} link" for row in rows], "text"),
+        Column("Times best", [numbers.count(wins.get(row["model"], 0)) for row in rows]),
+    ]
+    return Table("The candidates", columns, first_of(MOST_CANDIDATES, len(named), "ranking.csv"))
 
 
 def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, str], list[str]]) -> Table:
@@ -150,7 +203,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
             bars=[best["weight"] if best else 0 for _, best, _ in found],
         ),
         Column(
-            "Rival",
+            "Next best",
             [Name(rival["model"]) if rival else numbers.DASH for _, _, rival in found],
             "name",
         ),
@@ -161,7 +214,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
         columns.insert(
             3,
             Column(
-                "Wins",
+                "Subsamples won",
                 [numbers.DASH if share is None else numbers.percent(share) for share in shares],
             ),
         )
@@ -169,8 +222,8 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
         columns.insert(1, Column("Set", [numbers.count(best and best["set"]) for _, best, _ in found]))
     words = [", ".join(flags[number, best["model"]]) if best else "not ranked" for number, best, _ in found]
     if any(words):
-        columns.append(Column("Flags", words, "prose"))
-    notes = ["The rival is the next model that does more than add parameters to a better one."]
-    if any(share is not None for share in shares):
-        notes.append("Wins is the share of subsamples in which the same model is best.")
+        columns.append(Column("Needs attention", words, "prose"))
+    notes = [
+        f"The next best by {criterion_of(cases)} skips any model that only adds parameters to a better one."
+    ]
     return Table("Best models", columns, notes)

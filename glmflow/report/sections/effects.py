@@ -10,6 +10,8 @@ from glmflow.inference.effects.coefficients import AIC_LEVEL
 from glmflow.report import numbers
 from glmflow.report.effect_words import Wording, limits_name, reading_note
 from glmflow.report.figures.effects import EffectChart, coefficient_chart, roc_chart
+from glmflow.report.formulas import INTERCEPT
+from glmflow.report.paper.references import ARNOLD
 from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
@@ -26,20 +28,15 @@ VALUES = {
     "proportion": "Expected proportions",
 }
 MEASURES = {
-    "r2": ("R²", "R² is the share of the variance accounted for, on the scale of the model's left side."),
+    "r2": ("R²", "R² is the share of the variance accounted for, after any transform of the response."),
     "r2_adjusted": ("Adjusted R²", ""),
     "r2_deviance": ("Deviance R²", "Deviance R² is the share of the null model's deviance accounted for."),
-    "r2_lr": ("Cox–Snell R²", "Cox–Snell R² compares likelihoods; for counts and outcomes it stays below 1."),
+    "r2_lr": ("Cox–Snell R²", "Cox–Snell R² compares likelihoods with the null model's."),
     "r2_marginal": ("Marginal R²", "Marginal R² counts the fixed effects alone."),
     "r2_conditional": ("Conditional R²", "Conditional R² adds the random effects."),
     "r2_tjur": ("Tjur's R²", "Tjur's R² is the mean fitted probability of successes less that of failures."),
     "auc": ("AUC", "AUC is the chance that a success has a higher fitted probability than a failure."),
 }
-ARNOLD = Reference(
-    "Arnold 2010",
-    "Arnold, T. W. (2010). Uninformative parameters and model selection using Akaike's Information "
-    "Criterion. Journal of Wildlife Management, 74, 1175–1178.",
-)
 TJUR = Reference(
     "Tjur 2009",
     "Tjur, T. (2009). Coefficients of determination in logistic regression models – a new proposal: "
@@ -106,17 +103,36 @@ def _arrays(source: Source, name: str, model: str) -> dict[str, np.ndarray] | No
 def _model(source: Source, about: Row, ranked: Row) -> Content:
     name, details = about["model"], source.summary.details
     standing = f"rank {numbers.count(ranked['rank'])}" if ranked["rank"] else "not ranked"
+    settled = _settled_by_profiles(source, name)
+    wording = Wording(source, about, settled)
     return {
         "name": name,
+        "settled": listed([source.label(term) for term in settled]) if settled else None,
         "standing": f"set {ranked['set']}, {standing}" if len(source.sets) > 1 else standing,
         "formula": ranked["formula"],
         "kind": source.kind_of(ranked),
         "note": reading_note(source, about),
-        "statements": list(Wording(source, about).statements(_rows(details, "effect_statements", name))),
+        "statements": list(wording.statements(_rows(details, "effect_statements", name))),
         "effects": _effect_figure(source, about),
         "coefficients": _coefficient_figure(source, about),
-        "terms": _terms(source, name),
+        "terms": _terms(source, name, about["interacts"]),
     }
+
+
+def _settled_by_profiles(source: Source, model: str) -> list[str]:
+    """The slopes whose profile limits exclude zero though Wald's do not, as happens near separation."""
+
+    def is_settled(row: Row) -> bool:
+        ends = [row.get(key) for key in ("conf_low", "conf_high", "profile_low", "profile_high")]
+        return (
+            None not in ends
+            and row["conf_low"] * row["conf_high"] < 0 < row["profile_low"] * row["profile_high"]
+        )
+
+    rows = _rows(source.summary.tables, "coefficients", model)
+    return [
+        row["term"] for row in rows if row["part"] == "mean" and row["term"] != INTERCEPT and is_settled(row)
+    ]
 
 
 def _effect_figure(source: Source, about: Row) -> object:
@@ -134,14 +150,14 @@ def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[objec
     kind = "Expected values" if about["zero_kind"] else VALUES.get(about["measure"], "Probabilities")
     pattern = "{kind} under {model}, with {limits}."
     yield say(pattern, kind=kind, model=Name(about["model"]), limits=limits_name(source, about))
-    if about["zero_kind"]:
+    if "zero" in drawing.views and about["zero_kind"]:
         yield " Each row gives the whole response, and then its two parts."
     if drawing.has_prediction:
         trials = " with the median number of trials" if about["measure"] in ("share", "proportion") else ""
         share, group = f"{source.spec.confidence * 100:g}%", " in a new group" if about["mixed"] else ""
         yield f" Dashed limits should hold {share} of new observations{trials}{group}."
     if about["several"]:
-        yield " Other numeric predictors are at their means, and other factors are averaged over."
+        yield f" Each panel has {_held([about])}."
     if about["mixed"]:
         yield " Random effects are at zero."
     for name, mean in json.loads(about["exposures"]):
@@ -151,6 +167,14 @@ def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[objec
         yield " What the data cannot estimate is left blank, and a value at a boundary has no limits."
     if undrawn := [source.label(name) for name in json.loads(about["undrawn"])]:
         yield say(" There is no room to draw all of {names}.", names=listed(undrawn))
+
+
+def _held(models: list[Row]) -> str:
+    ways = {
+        "has_numbers": "other numeric predictors at their means",
+        "has_factors": "other factors averaged equally over their levels",
+    }
+    return ", and ".join(way for key, way in ways.items() if any(about[key] for about in models))
 
 
 def _about_points(about: Row, panels: list[Row], hidden: int) -> Iterator[str]:
@@ -174,19 +198,17 @@ def _coefficient_figure(source: Source, about: Row) -> object:
     if source.spec.confidence > AIC_LEVEL:
         pattern += " Thick lines are 85% limits"
         pattern += (
-            ": AIC favours a single coefficient about when these exclude zero."
+            ": roughly, AIC keeps a coefficient if these exclude zero."
             if about["method"] == "ml" and _ranks_by_aic(source)
             else "."
         )
     if any(row["per_sd"] for row in rows):
-        pattern += (
-            " Those of numbers are per standard deviation (SD), so that different units can be compared."
-        )
+        pattern += " Slopes are per standard deviation (SD) of their predictor, to compare across units."
     if any(":" in row["term"] for row in rows):
         pattern += " In an interaction, each main effect holds only where the other is zero or its baseline."
     if len(rows) > MOST_COEFFICIENTS:
         pattern += f" The first {MOST_COEFFICIENTS} of {len(rows):,} are drawn."
-    chart = coefficient_chart(source, rows[:MOST_COEFFICIENTS], source.colour(name))
+    chart = coefficient_chart(source, rows[:MOST_COEFFICIENTS], about["link"], source.colour(name))
     return source.figure(
         f"coefficients-{name}", chart, say(pattern, model=Name(name), limits=limits_name(source, about))
     )
@@ -196,7 +218,7 @@ def _ranks_by_aic(source: Source) -> bool:
     return any("AIC" in group.criterion and len(group.ranked) for group in source.sets)
 
 
-def _terms(source: Source, model: str) -> Table | None:
+def _terms(source: Source, model: str, interacts: bool) -> Table | None:
     every = _rows(source.summary.tables, "terms", model)
     if not (rows := every[:MOST_TERMS]):
         return None
@@ -216,10 +238,12 @@ def _terms(source: Source, model: str) -> Table | None:
         Column("df", numbers.degrees(row["df"] for row in rows)),
         Column("Test", tests, "text"),
     ]
-    notes: list[object] = ["Each is tested with the others kept; one inside an interaction is not tested."]
+    notes: list[object] = [
+        "Each is tested with the others kept" + "; one inside an interaction is not tested" * interacts + "."
+    ]
     if any(row["model"] == model for row in _rows(source.summary.details, "unprofiled")):
         spared = "these are Wald tests, and there are" if rows[0]["test"] == "Wald" else "there are"
-        pattern = "To save time, {spared} no profile limits. For the refits, name the model under {key}."
+        pattern = "To save time, {spared} no profile limits. To get them, name the model under {key}."
         notes.append(say(pattern, spared=spared, key=Name("report.detail")))
     notes += first_of(MOST_TERMS, len(every), "terms.csv")
     return Table(f"Tests of the terms of {model}", columns, notes)
@@ -254,14 +278,13 @@ def _roc(source: Source, fits: list[Row]) -> object:
 
 def methods(source: Source) -> Iterator[Text | str]:
     tables, details = source.summary.tables, source.summary.details
+    described = _rows(details, "effect_models")
     if "terms" in tables:
+        which = "Terms outside interactions" if any(about["interacts"] for about in described) else "Terms"
         kinds = (test.replace("chi-square", "likelihood-ratio") for test in tables["terms"]["test"].unique())
-        yield f"Terms outside interactions were tested with the others kept, by {' or '.join(kinds)} tests."
-    if any(about["several"] for about in _rows(details, "effect_models")):
-        yield (
-            "Effects were plotted with the other numeric predictors at their means, "
-            "and averaged over the levels of the other factors."
-        )
+        yield f"{which} were tested with the others kept, by {' or '.join(kinds)} tests."
+    if several := [about for about in described if about["several"]]:
+        yield f"Effects were plotted with {_held(several)}."
     plotted = details.get("effect_coefficients")
     if source.spec.confidence > AIC_LEVEL and plotted is not None and plotted["model"].duplicated().any():
         reason = say(", which agree with selection by AIC ({r})", r=ARNOLD) if _ranks_by_aic(source) else ""

@@ -19,7 +19,7 @@ MOST_MODELS = 8
 MOST_DRAWN = 3  # models
 MEASURES = {
     "geometric": "These are geometric means.",
-    "typical": "These means are taken on the scale of the left side, and then transformed back.",
+    "typical": "These are means of the transformed response, transformed back.",
     "class": "These are expected class numbers, counting the classes from 1.",
 }
 SEARLE = Reference(
@@ -136,7 +136,7 @@ def _contrasts(source: Source, rows: list[Row], total: int, request: Means) -> T
         ]
     else:
         columns += [Column("Difference", _to_error(rows, "estimate")), _limits(source, rows)]
-    notes: list[object] = [] if of else ["Differences are on the scale of the model's link and left side."]
+    notes: list[object] = [] if of else ["Differences are on the model's own scale, like its coefficients."]
     if any(row["p_value"] is not None for row in rows):
         columns.append(Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]))
         if len({row["contrast"] for row in rows}) > 1:
@@ -196,6 +196,6 @@ def methods(source: Source) -> Iterator[Text | str]:
     )
     yield say(pattern, r=SEARLE)
     if "contrasts" in tables and tables["contrasts"]["p_value"].notna().any():
-        yield "They were compared in pairs on the link scale, with Tukey's adjustment for more than two."
+        yield "They were compared in pairs on the link scale, with Tukey's adjustment for three or more."
     if (tables["means"]["model"] == "averaged").any():
         yield "Model-averaged means weighted each candidate's means on the scale of the response."

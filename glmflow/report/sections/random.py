@@ -20,12 +20,12 @@ INTERCEPT = "(Intercept)"
 LAPLACE = Reference(
     "Skaug & Fournier 2006",
     "Skaug, H. J. & Fournier, D. A. (2006). Automatic approximation of the marginal likelihood in "
-    "non-Gaussian hierarchical models. Computational Statistics & Data Analysis, 51, 699-709.",
+    "non-Gaussian hierarchical models. Computational Statistics & Data Analysis, 51, 699–709.",
 )
 SATTERTHWAITE = Reference(
     "Satterthwaite 1946",
     "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance components. "
-    "Biometrics Bulletin, 2, 110-114.",
+    "Biometrics Bulletin, 2, 110–114.",
 )
 NAKAGAWA = Reference(
     "Nakagawa et al. 2017",
@@ -77,9 +77,13 @@ def _table(source: Source, rows: list[Row], fit: Row) -> Table:
             Column("Correlation", [_correlations(source, row, rows) for row in sds] + blank, "text")
         )
     how = "posterior means" if model["method"] == "bayes" else "REML estimates" if model["reml"] else None
-    scale = "the left side" if model["link"] == "identity" else f"the {model['link']} link"
-    scale = "the log of the left side" if model["family"] == "lognormal" else scale
-    notes = [f"These are {how or 'maximum-likelihood estimates'}, on the scale of {scale}."]
+    link = "log" if model["family"] == "lognormal" else model["link"]
+    scale = (
+        say("in the units of {y}", y=source.label(model["left"]))
+        if link == "identity"
+        else f"on the {link} scale"
+    )
+    notes = [say("These are {how}, {scale}.", how=how or "maximum-likelihood estimates", scale=scale)]
     return Table(f"Random effects of {fit['model']}", columns, notes)
 
 
@@ -102,9 +106,8 @@ def _share(fit: Row) -> str:
     if fit.get("icc") is None:
         return ""
     return (
-        f"The ICC is {numbers.fixed(fit['icc'])}: this share of the variance left by the fixed effects "
-        f"lies between groups. R² is {numbers.fixed(fit['r2_marginal'])} for the fixed effects alone "
-        f"(marginal), and {numbers.fixed(fit['r2_conditional'])} with the groups (conditional)."
+        f"The intraclass correlation (ICC) is {numbers.fixed(fit['icc'])}: this share of the variance left "
+        "by the fixed effects lies between groups."
     )
 
 
@@ -164,8 +167,8 @@ def warnings(source: Source) -> Iterator[Text]:
     if eager.any():
         fewest = few[few["model"].isin(tests["full"][eager])].sort_values("n_groups").iloc[0]
         yield say(
-            "{group} has only {count} groups. With under {few}, the χ² test of a mixed model is too eager: "
-            "its p-values tend to be too small. Add {key} to the spec, and quote {column} instead.",
+            "{group} has only {count} groups. With under {few}, the p-values of χ² tests "
+            "can be too small. Add {key} to the spec, and quote {column} instead.",
             group=source.label(fewest["group_factor"]),
             count=fewest["n_groups"],
             few=FEW_GROUPS,
@@ -174,9 +177,33 @@ def warnings(source: Source) -> Iterator[Text]:
         )
 
 
+def _structure(source: Source) -> Iterator[Text]:
+    """What varies between which groups."""
+    if (spreads := source.summary.tables.get("random")) is None or spreads.empty:
+        return
+    sds = spreads[spreads["kind"] == "sd"]
+    varied = [
+        say(
+            "{what} for {group} ({count} levels)",
+            what="an intercept"
+            if row["term"] == INTERCEPT
+            else say("a slope of {x}", x=source.label(row["term"])),
+            group=source.label(row["group_factor"]),
+            count=numbers.count(row["n_groups"]),
+        )
+        for row in records(sds.drop_duplicates(["group_factor", "term"]))
+    ]
+    everywhere = len(sds) == len(varied) * sds["model"].nunique() and all(
+        m["random"] for m in source.models.values()
+    )
+    pattern = "The random effects were {varied}" + ("." if everywhere else ", though not in every model.")
+    yield say(pattern, varied=listed(varied, most=len(varied)))
+
+
 def methods(source: Source) -> Iterator[Text | str]:
     mixed = [model for model in source.models.values() if model["random"]]
     fitted = [model for model in mixed if model["method"] == "ml"]
+    yield from _structure(source)
     if fitted:
         exact = all(map(_is_normal, fitted))
         how = "" if exact else ", integrating out the random effects by Laplace's approximation ({source})"
@@ -190,4 +217,6 @@ def methods(source: Source) -> Iterator[Text | str]:
         pattern = "Linear mixed models' coefficients were tested by t, with approximate df ({r})."
         yield say(pattern, r=SATTERTHWAITE)
     if mixed and "icc" in source.summary.tables["fit"]:
-        yield say("Marginal and conditional R², and the intraclass correlation, follow {r}.", r=NAKAGAWA)
+        yield say(
+            "We computed marginal and conditional R², and the intraclass correlation ({r}).", r=NAKAGAWA
+        )

@@ -23,17 +23,17 @@ BOOK = Reference(
 REML = Reference(
     "Wood 2011",
     "Wood, S. N. (2011). Fast stable restricted maximum likelihood and marginal likelihood estimation of "
-    "semiparametric generalized linear models. Journal of the Royal Statistical Society B, 73, 3-36.",
+    "semiparametric generalized linear models. Journal of the Royal Statistical Society B, 73, 3–36.",
 )
 CORRECTED_DF = Reference(
     "Wood et al. 2016",
     "Wood, S. N., Pya, N. & Säfken, B. (2016). Smoothing parameter and model selection for general smooth "
-    "models. Journal of the American Statistical Association, 111, 1548-1563.",
+    "models. Journal of the American Statistical Association, 111, 1548–1563.",
 )
 TEST = Reference(
     "Wood 2013",
     "Wood, S. N. (2013). On p-values for smooth components of an extended generalized additive model. "
-    "Biometrika, 100, 221-228.",
+    "Biometrika, 100, 221–228.",
 )
 
 
@@ -82,8 +82,8 @@ def _model(source: Source, name: str, rows: list[dict[str, Any]], panels: list[d
         pooled=", averaged over neighbouring rows" if pooled else "",
     )
     maps_caption = say(
-        "The surface of {model} on the link scale: blue above its mean, and orange below. Dots show where "
-        "the data lie, and places far from them are blank.",
+        "The smooth of {model}, on the model's own scale: orange above its mean, blue below. Dots show where "
+        "the data lie, and places far from them are grey.",
         model=Name(name),
     )
     return {
