@@ -27,11 +27,11 @@ def mean_root(layer: Layer, members: Index, point: Curved) -> Array:
 def effects_root(layer: Layer, point: Curved, root: Array) -> Array:
     """A root for the dense u: its first columns are those of `root`, which belongs to the parameters.
 
-    The variances are taken as known, as in `mgcv` and `lme4`.
+    The variances, and a constant sigma, are taken as known, as in `mgcv` and `lme4`.
     """
-    known = min(layer.problem.size, root.shape[1])
-    response = point.response[:, :known, layer.structure.size - layer.dense :]
-    return np.concatenate([response.mT @ root[:, :known], point.dense_root], axis=2)
+    moving = int(layer.in_mean.sum()) if layer.only_sigma else min(layer.problem.size, root.shape[1])
+    response = point.response[:, :moving, layer.structure.size - layer.dense :]
+    return np.concatenate([response.mT @ root[:, :moving], point.dense_root], axis=2)
 
 
 def joint_root(layer: Layer, x: Array, members: Index, point: Curved, root: Array) -> Array:
