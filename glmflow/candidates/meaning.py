@@ -1,4 +1,4 @@
-"""The combinations of a model's keys that have no meaning. They are refused, never ignored."""
+"""The combinations of a model's keys that cannot be fitted. They are refused, never ignored."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -58,24 +58,26 @@ def _parts(model: ModelSpec) -> list[str]:
 
 
 def _of_parts(model: ModelSpec, family: Family) -> Iterator[Complaint]:
-    discrete = family.support.measure == "probability"
+    measure = family.support.measure
     lacks_zero = not family.support.holds(np.zeros(1))[0]
     for key in _parts(model):
         cause = f"the {family.name} family takes no `{key}`"
         if family.quasi:
             yield key, f"{cause}, as it has no likelihood.", FOR_QUASI
+        elif family.has_thresholds and key == "dispersion":
+            yield key, f"{cause}, as its hidden scale is fixed.", "Remove it."
         elif family.has_thresholds:
-            yield key, f"{cause}.", "Remove it."
+            yield key, f"{cause}, as the lowest class has a threshold of its own.", "Remove it."
         elif key == "dispersion" and not family.parameters:
             yield key, f"{cause}, as its mean fixes its variance.", FOR_QUASI
         elif key == "zero_inflation" and lacks_zero:
             yield key, f"{cause}, as it has no zeros of its own.", "Write `hurdle` in its place."
-        elif key == "hurdle" and family.weights_are == "trials":
+        elif key == "hurdle" and (family.weights_are == "trials" or measure == "mixed"):
             yield key, f"{cause}.", "Write `zero_inflation` in its place."
-        elif key != "dispersion" and not (discrete or lacks_zero):
+        elif key != "dispersion" and measure == "density" and not lacks_zero:
             yield (
                 key,
-                f"{cause}.",
+                f"{cause}, as zero is a value like any other to it.",
                 "For zeros and amounts above zero, give `hurdle` to `gamma` or `lognormal`.",
             )
 

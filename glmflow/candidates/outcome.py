@@ -19,6 +19,7 @@ from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
 
+LARGEST_COUNT = 1e15  # past 2^53, neighbouring whole numbers are stored as one
 WHOLE = 1e-7  # a count this close to a whole number got there by rounding, as R's `dpois` also allows
 ROUNDED_PROPORTION = 0.00501  # one written to two decimals
 MOST_CLASSES = 50
@@ -101,6 +102,10 @@ class _Reader:
         support = self.family.support
         if support.measure == "probability":
             values = np.where(np.abs(values - np.round(values)) < WHOLE, np.round(values), values)
+            if not self.family.quasi:
+                advice = "Check the column, or model amounts so large with `family: gamma`."
+                small = ~(values > LARGEST_COUNT)
+                self.require(small, values, label or self.label, f"counts up to {LARGEST_COUNT:g}", advice)
         self.require(support.holds(values), values, label or self.label, support.words, support.advice)
         return values
 

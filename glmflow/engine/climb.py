@@ -46,6 +46,7 @@ def climb(
     tolerance: float = 1e-6,
     *,
     exact: bool = False,
+    patience: int = MAX_EVALUATIONS,
 ) -> Summit:
     """Maximise from `start` (members, size). `evaluate(x, members)` serves the members still climbing.
 
@@ -60,7 +61,7 @@ def climb(
     value[~np.isfinite(value + gain)] = -np.inf
     members = members[np.isfinite(value)]
     stride = _longest_stride(x, step)
-    for _ in range(MAX_EVALUATIONS):
+    for _ in range(patience):
         size = np.abs(step[members]).max(axis=1, initial=0)
         small, left = size < SMALL_STEP, gain[members] * (np.minimum(10 * size, 1) ** 2 if exact else 1)
         done = (gain[members] < floor[members]) | (small & (left < tolerance))

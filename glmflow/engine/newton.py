@@ -1,6 +1,6 @@
 """Find the maximum of every member, with more care for those that struggle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,21 +8,18 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine import starts
-from glmflow.engine.climb import Proposal, Summit, climb
+from glmflow.engine.barrier import HEIGHTS, barred, touches_edge
+from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.scouts import in_doubt, may_spike, scouts, searched
 from glmflow.engine.surface import Derive, Surface
-from glmflow.families.base import Derivatives
-from glmflow.families.likelihood import Likelihood
-from glmflow.families.response import Response
 
 TOLERANCE = 1e-6
 SCOUT_TOLERANCE = 1e-4
 HOPELESS = 10  # a scout turns back when it trails by this many times the gain in sight
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 MEMBERS_AT_ONCE = 512
-BARRIERS = (1e-1, 1e-3, 1e-5, 1e-7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +53,7 @@ def maximise(surface: Surface) -> Maxima:
             _scout(surface, best, scouts(surface, best, usual[:, members], members), members)
     on_edge = np.zeros(len(batch), bool)
     if problem.likelihood.side:
-        members = everyone[~best.converged | _touches_edge(surface, best.x, everyone)]
+        members = everyone[~best.converged | touches_edge(surface, best.x, everyone)]
         if len(members):
             start = start_from(guesses[0])[members]
             on_edge[members] = _approach_edge(surface, best, start, members)
@@ -87,7 +84,12 @@ def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None
 
 
 def ascend(
-    surface: Surface, start: Array, members: Index, derive: Derive | None = None, tolerance: float = TOLERANCE
+    surface: Surface,
+    start: Array,
+    members: Index,
+    derive: Derive | None = None,
+    tolerance: float = TOLERANCE,
+    patience: int = MAX_EVALUATIONS,
 ) -> Summit:
     """Climb from `start`, which has a row for each of `members`."""
 
@@ -95,7 +97,13 @@ def ascend(
         value, step, gain, floor = _proposals(surface, x, members[climbing], derive)
         return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
 
-    return climb(evaluate, start, tolerance * surface.scale, exact=not surface.problem.likelihood.side)
+    return climb(
+        evaluate,
+        start,
+        tolerance * surface.scale,
+        exact=not surface.problem.likelihood.side,
+        patience=patience,
+    )
 
 
 def _proposals(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
@@ -157,39 +165,27 @@ def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
     return starts.from_anchor(problem, batch, anchor.x[0], information)
 
 
-def _touches_edge(surface: Surface, x: Array, members: Index, margin: float = 1e-7) -> Mask:
-    likelihood = surface.problem.likelihood
-    least = margin * likelihood.unit(surface.problem.y)
-    return surface.total(lambda y, *eta: likelihood.side * eta[0] <= least, x, members) > 0
-
-
 def _approach_edge(surface: Surface, best: Summit, start: Array, members: Index) -> Mask:
-    """Maximise inside the link's range by a vanishing log barrier, and say who ends on its edge.
-
-    Newton's steps alone stall at the first point where they meet the edge. Boyd & Vandenberghe (2004),
-    Convex Optimization, section 11.3.
-    """
-    problem = surface.problem
-    outside = _touches_edge(surface, start, members)
+    outside = touches_edge(surface, start, members)
     if outside.any():
-        start[outside] = starts.inside_range(problem, surface.batch, start[outside], members[outside])
-    path = [start]
-    for height in BARRIERS:
-        derive = partial(_with_barrier, problem.likelihood, height * surface.scale)
-        summit = ascend(surface, path[-1], members, derive, min(TOLERANCE, height / 1000))
-        path.append(summit.x)
+        start[outside] = starts.inside_range(surface.problem, surface.batch, start[outside], members[outside])
+    summit, on_edge = ascend_in_range(surface, start, members, HEIGHTS)
     value = surface.sums(summit.x, members).value
     found = summit.converged & (value > best.value[members] - 1e-4)
     for kept, reached in zip(best, summit._replace(value=value), strict=True):
         kept[members[found]] = reached[found]
-    mean = problem.predictors[0]
-    return np.array(
-        [found[i] and (mean.at(path[-1][i]) / mean.at(path[-2][i]) < 0.5).any() for i in range(len(members))]
-    )
+    return found & on_edge
 
 
-def _with_barrier(likelihood: Likelihood, height: float, y: Response, *eta: Array) -> Derivatives:
-    loglik, first, second = likelihood.derivatives(y, *eta)
-    first[0] = first[0] + height / eta[0]
-    second[0, 0] = second[0, 0] - height / eta[0] ** 2
-    return Derivatives(loglik + height * np.log(likelihood.side * eta[0]), first, second)
+def ascend_in_range(
+    surface: Surface, start: Array, members: Index, heights: Sequence[float]
+) -> tuple[Summit, Mask]:
+    """Climb behind ever lower barriers, and say who follows them to the edge of the link's range."""
+    path = [start]
+    for height in heights:
+        derive = barred(surface, height).derivatives
+        summit = ascend(surface, path[-1], members, derive, min(TOLERANCE, height / 1000))
+        path.append(summit.x)
+    mean = surface.problem.predictors[0]
+    pairs = zip(path[-1], path[-2], strict=True)
+    return summit, np.array([(mean.at(last) / mean.at(before) < 0.5).any() for last, before in pairs])

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import poisson
 
 from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
@@ -87,3 +88,16 @@ def test_a_curve_that_predicts_every_row_is_separated():
     assert found.endings[0] == Ending.SEPARATED
     assert found.loglik[0] == pytest.approx(0, abs=1e-6)
     assert np.isinf(found.variances).all()
+
+
+@pytest.mark.parametrize(("link", "power"), [("identity", 1), ("sqrt", 2)])
+def test_a_curve_may_rest_on_the_edge_of_the_links_range(link, power):
+    truth = np.maximum(1 + 2 * np.sin(6 * X), 0) ** power
+    problem = problem_of("poisson", link, np.random.default_rng(1).poisson(truth).astype(float))
+    found = fit_smooth(problem, Batch(whole(problem)), roots=True)
+    eta = problem.predictors[0].at(found.coefficients)[0]
+    assert found.endings.tolist() == [Ending.EDGE]
+    assert 0 < eta.min() < 1e-3
+    assert found.loglik[0] == pytest.approx(poisson.logpmf(problem.y.values, eta**power).sum())
+    assert np.abs(eta**power - truth).mean() < truth.mean() / 5
+    assert 5 < found.df[0] < 12

@@ -29,7 +29,8 @@ def variants(kind, link):
         return [family]
     discrete, trials = family.support.measure == "probability", family.weights_are == "trials"
     hurdle = (discrete and not trials) or not family.support.holds(np.zeros(1))[0]
-    return [family, *[Inflated(family)] * discrete, *([Hurdle(family)] if hurdle else [])]
+    inflated = family.support.measure != "density"
+    return [family, *[Inflated(family)] * inflated, *[Hurdle(family)] * bool(hurdle)]
 
 
 def label(family):

@@ -54,6 +54,7 @@ def planned(data, models, **keys):
         ("count ~ x + (1 | g)", {"family": "poisson", "reml": True}, "`reml`"),
         ("amount ~ x", {"family": "gamma", "zero_inflation": "~ 1"}, "Write `hurdle`"),
         ("amount ~ x", {"family": "gamma"}, "hurdle: ~ 1"),
+        ("I(count * 1e30) ~ x", {"family": "negbin"}, "counts up to"),
         ("amount ~ x", {"family": "tweedie", "hurdle": "~ 1"}, "takes no `hurdle`"),
         ("amount ~ x", {"hurdle": "~ 1"}, "takes no `hurdle`"),
         ("amount ~ x", {"method": "robust", "dispersion": "~ x"}, "takes no `dispersion`"),

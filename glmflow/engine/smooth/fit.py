@@ -10,9 +10,8 @@ from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups, screen
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.smooth.conclusion import conclude_smooth
+from glmflow.engine.smooth.edge import fit_in_range
 from glmflow.engine.smooth.penalised import penalised_surface
-from glmflow.engine.smooth.start import prepare
 
 CELLS_AT_ONCE = 2**19  # members times coefficients squared
 
@@ -57,8 +56,7 @@ def _fit_group(
     owns = np.array([np.isin(basis.slots, columns) for columns in problem.penalised])
     present: Index = np.flatnonzero(owns.any(axis=1))
     shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, surface.mean]
-    criterion = prepare(surface, shapes, separated)
-    found = conclude_smooth(criterion, criterion.maximise())
+    found = fit_in_range(surface, shapes, separated)
     edf = np.zeros((len(batch), len(problem.penalised)))
     edf[:, present] = found.extras["edf"]
     return replace(basis.leave(found, found.limits, problem.size, roots), extras=found.extras | {"edf": edf})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import Proposal, Summit, climb
+from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
 from glmflow.engine.linalg import inverse_root, masked, solve
 from glmflow.engine.newton import ascend
 from glmflow.engine.smooth.penalised import DIFFERENCE, PenalisedSurface
@@ -62,6 +62,8 @@ class Restricted:
         # Where curves can predict every row, the criterion rises without end as their penalty vanishes.
         self.perfect = np.zeros(len(x), bool)
         self._discrete = surface.problem.likelihood.family.support.measure == "probability"
+        # The evaluations that a mode may take, and how many more modes each member may fail to find.
+        self.patience, self.lives = MAX_EVALUATIONS, np.full(len(x), np.inf)
         self._saturated = _saturated_loglik(surface, x)
 
     def maximise(self) -> Summit:
@@ -103,11 +105,12 @@ class Restricted:
         start[:, self.mean] += np.einsum(
             "mij,mj->mi", self._sensitivity[members], outer - self._outer[members]
         )
-        mode = ascend(self.surface, start, members, tolerance=MODE_TOLERANCE)
-        x, found = mode.x, mode.converged
-        if (lost := ~found).any():
-            mode = ascend(self.surface, last[lost], members[lost], tolerance=MODE_TOLERANCE)
-            x[lost], found[lost] = mode.x, mode.converged
+        x, found = start.copy(), np.zeros(len(members), bool)
+        for origin in (start, last):
+            if (lost := ~found & (self.lives[members] > 0)).any():
+                mode = ascend(self.surface, origin[lost], members[lost], None, MODE_TOLERANCE, self.patience)
+                x[lost], found[lost] = mode.x, mode.converged
+        self.lives[members] -= ~found
         point = self._near_mode(outer, x, members)
         found &= np.isfinite(point.value + point.gradient.sum(axis=1))
         point.value[~found] = -np.inf
