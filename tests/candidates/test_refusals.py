@@ -17,7 +17,7 @@ DATA = pd.DataFrame(
         ({"formula": "p ~ x", "family": "binomial"}, "Give the trials as `weights`"),
         ({"formula": "p ~ x", "family": "binomial", "weights": "n"}, r"row 3: `p` is 0\.3"),
         ({"formula": "cbind(x, n - x) ~ 1", "family": "binomial"}, r"row 4: .* is -2"),
-        ({"formula": "f ~ x", "family": "binomial"}, "needs two"),
+        ({"formula": "f ~ x", "family": "binomial"}, "a binomial has two"),
         ({"formula": "f ~ x"}, "is a factor"),
         ({"formula": "x ~ p", "weights": "y"}, r"row 4: `y` is -1"),
         ({"formula": "y ~ y + x"}, "cannot also be a predictor"),
