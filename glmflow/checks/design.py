@@ -96,7 +96,7 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
     )
     mend = mends.without_term(fit, term.variables[0])
     if fit.model.number >= len(fit.study.comparison.named):
-        mend = f"never_together: [[{_quoted(term)}, {_quoted(closest)}]]"
+        mend = f"never_together: [[{', '.join(_quoted(one) for one in places if one in (term, closest))}]]"
     verdict = Verdict.FAIL if each >= GRAVE_VIF else Verdict.WARN
     return replace(finding, verdict=verdict, meaning=meaning, mend=mend)
 
@@ -130,12 +130,16 @@ def sample_size(fit: Fit) -> Finding:
     counted = f"There are {each:,.{0 if each >= 20 else 1}f} {unit} for each coefficient"
     if each >= enough or slopes < 0.5:
         return Finding(each, meaning=f"{counted}.")
+    bearable = int(rows // enough)
+    room = (
+        f"the data can bear about {bearable} besides the intercept" if bearable else "even one is a stretch"
+    )
     meaning = (
-        f"{counted}, where {enough} are advised: the data can bear about {int(rows // enough)} besides the "
-        "intercept. Effects are likely to be overstated, and to shrink in new data."
+        f"{counted}, where {enough} are advised: {room}. "
+        "Effects are likely to be overstated, and to shrink in new data."
     )
     is_dredged = fit.model.number >= len(fit.study.comparison.named)
-    mend = f"max_terms: {max(int(rows // enough), 1)}" if is_dredged else mends.firth(fit)
+    mend = f"max_terms: {max(bearable, 1)}" if is_dredged else mends.firth(fit)
     return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
 
 

@@ -148,10 +148,13 @@ def zero_inflation(fit: Fit) -> Finding:
     if seen < expected:
         meaning = f"{counted}. Zeros may have gone unrecorded, or arise by a process of their own."
         return Finding(ratio, p_value, verdict, meaning, "hurdle: ~ 1")
+    if "zero" in fit.family.parts:
+        meaning = (
+            f"{counted}, even with its zero part. That part may lack a predictor, or the family be wrong."
+        )
+        return Finding(ratio, p_value, verdict, meaning, mends.more_scatter(fit))
     meaning = f"{counted}. Some zeros may arise by a process of their own, or from extra scatter."
-    return Finding(
-        ratio, p_value, verdict, meaning, "" if "zero" in fit.family.parts else "zero_inflation: ~ 1"
-    )
+    return Finding(ratio, p_value, verdict, meaning, "zero_inflation: ~ 1")
 
 
 def _about(count: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array
 from glmflow.checks import mends
@@ -85,7 +85,7 @@ def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
             "The residuals curve with the fitted value: the link may be wrong, or an interaction missing."
         )
         return meaning, mends.other_link(fit)
-    meaning = f"The residuals curve with {against}, so the model has the shape of that relation wrong."
+    meaning = f"The residuals curve with {against}, so that relation may need another shape."
     return meaning, mends.curved(fit, found.name, found.distinct)
 
 
@@ -107,7 +107,8 @@ def _patterns(fit: Fit) -> Iterator[Pattern]:
     numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
     for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
-            yield Pattern(*_f_test(left, curves, tested.df_residual), True, name, distinct)
+            curve = _f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
+            yield Pattern(*curve, True, name, distinct)
         if distinct > 1 and has_spread:
             trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
             yield Pattern(*_f_test(sizes - sizes.mean(), trends, len(sizes) - 1), False, name, distinct)
@@ -129,11 +130,17 @@ def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | Non
         yield from zip(some, distinct, bends, curves, strict=True)
 
 
-def _f_test(values: Array, columns: Array, df: int) -> tuple[float, float]:
+def _f_test(values: Array, columns: Array, df: int, is_standard: bool = False) -> tuple[float, float]:
+    """Values whose variance is known to be 1 must also pass the score test.
+
+    Where most 0/1 outcomes are predicted well, a few rows hold nearly all the residual variance. Any curve
+    through them then explains a large share of it, however small they are.
+    """
     lengths, directions = np.linalg.eigh(columns @ columns.T)
     kept = lengths > 1e-10 * len(values)
     explained = np.sum((directions.T @ (columns @ values))[kept] ** 2 / lengths[kept])
-    return _judged(explained / (values @ values), int(kept.sum()), df)
+    p_value, share = _judged(explained / (values @ values), int(kept.sum()), df)
+    return float(np.maximum(p_value, chdtrc(kept.sum(), explained))) if is_standard else p_value, share
 
 
 def _between_levels(sizes: Array, factor: Factor) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 from glmflow.language.factors import label_number
@@ -43,7 +43,7 @@ def limits_name(source: Source, about: Row) -> str:
 
 
 class Wording:
-    """`about` is the model's row of `effect_models`. Only their profiles show the signs of `settled` slopes."""
+    """`about` is the model's row of `effect_models`. Only profiles show the signs of `settled` slopes."""
 
     def __init__(self, source: Source, about: Row, settled: Collection[str] = ()) -> None:
         self.settled = settled
@@ -205,7 +205,7 @@ class Wording:
             if row["part"] == "mean" and self.about["measure"] in ("mean", "proportion")
             else "probability"
         )
-        return f" In {what}, that is at most {points} percentage points, and less away from 50%."
+        return f" In {what}, that is at most {points} percentage points, reached near 50%."
 
     def _values(self, rows: list[Row]) -> Statement:
         """Where no one number holds throughout, the values themselves."""
@@ -228,18 +228,12 @@ class Wording:
 
     def _run(self, rows: list[Row]) -> str:
         """One line of a figure, from left to right."""
-        told = [f"{self._value(row)} {self._place(row, turns=False)}" for row in rows]
-        if rows[0]["form"] != "course" or any(row["estimate"] is None for row in rows):
-            return "; ".join(told)
-        ways = [
-            "up" if after["estimate"] > before["estimate"] else "down" for before, after in pairwise(rows)
-        ]
-        return ", ".join([told[0], *(f"{way} to {one}" for way, one in zip(ways, told[1:], strict=True))])
+        return "; ".join(f"{self._value(row)} {self._place(row)}" for row in rows)
 
-    def _place(self, row: Row, turns: bool = True) -> str:
+    def _place(self, row: Row) -> str:
         level, turn = value_text(row["level"]), TURNS.get(row.get("mark") or "")
         if turn:
-            return f"at about {level}" + f", where it is {turn}" * turns
+            return f"at its {turn}, near {level}"
         return f"{'for' if row['form'] == 'levels' and label_number(row['level']) is None else 'at'} {level}"
 
     def _value(self, row: Row) -> str:

@@ -200,13 +200,16 @@ def _clear_lead(group: RankedSet, others: pd.DataFrame) -> Text:
 def _null(group: RankedSet) -> Text | None:
     if group.null is None:
         return say(
-            "This ranking has no null model ({formula}) to show what the predictors add.", formula=Name("~ 1")
+            "This ranking has no model without predictors ({formula}) to show what they add.",
+            formula=Name("~ 1"),
         )
     null = group.ranked[group.ranked["model"] == group.null]
     found = records(null)
     if not found:
         return None
     if found[0]["rank"] == 1:
+        if "offset(" in found[0]["formula"]:
+            return say("The best has only an offset: no candidate with other predictors ranks above it.")
         return say("The best is the null model: no candidate with predictors ranks above it.")
     gap = found[0]["delta"]
     close = _is_close(null, group.criterion).any()
@@ -234,7 +237,9 @@ def troubles(summary: Summary) -> list[Text]:
         if models.empty:
             continue
         shared = status not in EXPLAINED_BY_STATUS and models["note"].nunique(dropna=False) == 1
-        note = from_note(models["note"].iloc[0]) if shared else None
+        # The ranking gives every note, so that of an also-ran need not stand above it too.
+        matters = bool((models["rank"].fillna(1) == 1).any())
+        note = from_note(models["note"].iloc[0]) if shared and matters else None
         sentences.append(
             say(
                 "{names} {what}. {note}" if note else "{names} {what}.",

@@ -10,6 +10,8 @@ BACKTICKED = r"`(?:[^`\\]|\\.)*`"
 QUOTED = rf'{BACKTICKED}|"(?:[^"\\]|\\.)*"'
 # A column's name: not a function's or a keyword's, and not part of a text or a number.
 NAME = re.compile(rf"{QUOTED}|(?<![\w.])(?!\d)[\w.]++(?!\(| = )")
+POWER = re.compile(rf"I\(({BACKTICKED}|[\w.]+)\^([23])\)")
+POWERS = {"2": "squared", "3": "cubed"}
 TIMES = " × "
 
 
@@ -62,6 +64,8 @@ class Labels:
     def variable(self, text: str) -> str:
         if (name := unquoted(text)) != text or name in self.columns or self.words.get(name):
             return self.words.get(name) or name
+        if (power := POWER.fullmatch(text)) and (words := self.words.get(unquoted(power[1]))):
+            return f"{words}, {POWERS[power[2]]}"
         return NAME.sub(lambda found: self.words.get(unquoted(found[0])) or found[0], text)
 
     def factors(self, name: str) -> list[tuple[str, str]]:

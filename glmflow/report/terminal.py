@@ -1,11 +1,14 @@
 """The top of the ranking, for the terminal."""
 
 import sys
+from collections.abc import Iterator
 
 from glmflow.report import numbers
 from glmflow.report.findings import headline, rows_used, troubles
+from glmflow.report.sections.checks import check_name
 from glmflow.report.sets import RankedSet, ranked_sets, records, status_words
 from glmflow.report.tables import Column
+from glmflow.report.text import listed
 from glmflow.results.summary import Summary
 
 TOP_ROWS = 10
@@ -24,8 +27,18 @@ def print_ranking(summary: Summary) -> None:
         if len(group.candidates) > TOP_ROWS:
             print(f"... and {numbers.count(len(group.candidates) - TOP_ROWS)} more in ranking.csv")
         print(_printable(headline(group)), end="\n\n")
-    for sentence in (*troubles(summary), rows_used(summary)):
+    for sentence in (*_failed_checks(summary, sets), *troubles(summary), rows_used(summary)):
         print(_printable(sentence))
+
+
+def _failed_checks(summary: Summary, sets: list[RankedSet]) -> Iterator[str]:
+    """A best model that does not fit must not look sound to one who never opens the report."""
+    if (checks := summary.tables.get("checks")) is None:
+        return
+    failed = records(checks[checks["verdict"] == "fail"])
+    for best in (name for group in sets for name in group.ranked["model"].head(1)):
+        if names := list(dict.fromkeys(check_name(row) for row in failed if row["model"] == best)):
+            yield f"{best} fails the check{'s' * (len(names) > 1)} of {listed(names)}: see the report."
 
 
 def _print_winners(summary: Summary) -> None:

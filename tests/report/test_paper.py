@@ -67,7 +67,7 @@ def test_averages_across_an_uncentred_interaction_are_warned_of(dataset, tmp_pat
     spec = {"dredge": "log(Volume) ~ Girth * Height", "validate": False}
     glmflow.analyse(spec, dataset("trees")).save(tmp_path)
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert html.index("Some averaged coefficients mislead") < html.index('id="ranking"')
+    assert html.index("Some averaged coefficients may mislead") < html.index('id="ranking"')
     assert "in an interaction but not centred" in html
 
 

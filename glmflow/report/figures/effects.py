@@ -15,7 +15,8 @@ from glmflow.report.source import Source
 MOST_COLOURS = 6
 LONG_LABEL = 45  # letters, past which a response needs taller panels
 MOST_UPRIGHT = 8
-UPRIGHT_LETTERS = 24  # levels whose names are longer than this in all are listed down the side
+NARROW_LETTERS = 22  # levels with longer names in all would be turned on end in a third of the page
+UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
 WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
 FAR = 2.5  # times the range of the middle 96% of points
 PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
@@ -53,7 +54,12 @@ class EffectChart:
     def draw(self, panels: Sequence[Row]) -> Chart:
         apart = len(self.views) > 1 and not self.is_ordinal
         upright = not any(_is_sideways(json.loads(about["levels"])) for about in panels)
-        is_narrow = upright and len(str(self._y_axis("expected", self.curves).label)) <= LONG_LABEL
+        letters = max(sum(map(len, json.loads(about["levels"]))) for about in panels)
+        is_narrow = (
+            upright
+            and letters <= NARROW_LETTERS
+            and len(str(self._y_axis("expected", self.curves).label)) <= LONG_LABEL
+        )
         columns = 3 if apart else None if is_narrow else min(2, len(panels))
         chart = Chart(columns, share_y=upright and not apart)
         levels = {about["lines"]: json.loads(about["line_labels"]) for about in panels}

@@ -9,6 +9,7 @@ from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.layers import Figures, Layers, scatter, scatters
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
+from glmflow.report.text import listed
 
 QUARTILES = (0.25, 0.5, 0.75)
 RESIDUAL = Axis(
@@ -79,7 +80,7 @@ def _influence(chart: Chart, layers: Layers) -> str:
     if not strong:
         return "A row with a Cook's distance above 1 would sway the estimates on its own; none does."
     panel.rule(y=INFLUENTIAL)
-    return f"A row with a Cook's distance above 1 sways the estimates on its own: see {', '.join(strong)}."
+    return f"A row with a Cook's distance above 1 sways the estimates on its own: here {listed(strong)}."
 
 
 def _predictors(source: Source, model: str, panels: dict[str, Layers], total: int) -> Iterator[Figure | None]:

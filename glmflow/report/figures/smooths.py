@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
@@ -45,22 +44,18 @@ def maps_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
         alike = 1 / ALIKE < half_x / half_y < ALIKE
         panel = chart.panel(across, up, _title(source, about), 420 if len(panels) == 1 else 300, alike)
         x, y, estimate = grid[["x", "y", "estimate"]].to_numpy().T
-        panel.boxes(x - half_x, y - half_y, x + half_x, y + half_y, _heat(estimate / reach))
+        panel.boxes(x - half_x, y - half_y, x + half_x, y + half_y, colours.shades(0.9 * estimate / reach))
         sites = _of(source, "smooth_points", about)
         panel.points(sites["x"], sites["y"], colours.INK, size=2, opacity=0.5)
     for share in (-1, -0.5, 0.5, 1) if panels else ():
-        chart.key(numbers.significant(share * reach, 2), _heat(share)[0], "boxes")
+        chart.key(numbers.significant(share * reach, 2), colours.shades(0.9 * share)[0], "boxes")
     return chart
-
-
-def _heat(shares: ArrayLike) -> list[str]:
-    """Warm where high. Grey where unknown, since white is the mean."""
-    return colours.shades(0.9 * np.asarray(shares), colours.VERMILION, colours.BLUE)
 
 
 def _of(source: Source, name: str, about: dict[str, Any]) -> pd.DataFrame:
     frame = source.summary.details[name]
-    return frame.loc[frame["panel"] == about["panel"]]
+    own: pd.DataFrame = frame.loc[frame["panel"] == about["panel"]]
+    return own
 
 
 def _is_slope(about: dict[str, Any]) -> bool:

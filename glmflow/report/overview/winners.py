@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from glmflow.report import numbers
 from glmflow.report.findings import CLOSE, CLOSE_LOO
 from glmflow.report.overview.cases import Cases, Row
-from glmflow.report.sections.checks import CHECKS
+from glmflow.report.sections.checks import check_name
 from glmflow.report.sets import records, status_words
 from glmflow.report.source import PARTS
 from glmflow.report.tables import Column, Table, first_of
@@ -139,11 +139,7 @@ def flags_of(cases: Cases) -> dict[tuple[int, str], list[str]]:
             continue
         own = [row for row in checks.get(number, ()) if row["model"] == best["model"]]
         words = [] if best["status"] == "ok" else [status_words(best["status"])]
-        words += dict.fromkeys(
-            CHECKS.get(row["check"], [row["check"].replace("_", " ")])[0]
-            for row in own
-            if row["verdict"] == "fail"
-        )
+        words += dict.fromkeys(check_name(row) for row in own if row["verdict"] == "fail")
         dispersions = [
             row["dispersion"] or 0 for row in fits.get(number, ()) if row["model"] == best["model"]
         ]

@@ -23,7 +23,11 @@ FAMILIES = {
     "quasipoisson": ("Quasi-Poisson", "μφ", "The variance is φμ."),
     "negbin": ("NegBin", "μθ", "The variance is μ + μ²/θ."),
     "nbinom1": ("NegBin1", "μφ", "The variance is μ(1 + φ)."),
-    "binomial": ("Binomial", "μn", "μ is the probability of success in each of n trials."),
+    "binomial": (
+        "Binomial",
+        "nμ",
+        "μ is the probability of success in each of n trials; for yes/no data n is 1.",
+    ),
     "quasibinomial": ("Quasi-binomial", "μφn", "The variance of the successes in n trials is φnμ(1 − μ)."),
     "betabinomial": ("Beta-binomial", "μφn", "μ is the mean probability in n trials, and φ its precision."),
     "beta": ("Beta", "μφ", "φ is the precision."),

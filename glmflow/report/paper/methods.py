@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from glmflow.language.deparse import deparse
 from glmflow.report.findings import DROPPED_FOR
 from glmflow.report.formulas import terms_of
 from glmflow.report.numbers import count, counted, fixed
@@ -50,7 +51,10 @@ UNRANKED = {
     "not_converged": "did not converge",
     "too_few_rows": "had too many parameters for the sample",
 }
-FLAWS = {"separated": "showed separation", "singular": "had an estimate on the edge of its range"}
+FLAWS = {
+    "separated": "showed separation",
+    "singular": "had a parameter at a boundary, such as a variance of zero",
+}
 
 Model = dict[str, Any]
 
@@ -87,9 +91,7 @@ def _candidates(source: Source) -> Iterator[Text]:
         "We fitted {models} of {responses}{apart}.",
         models=counted(total, "candidate model") if total > 1 else "one model",
         responses=listed(list(responses), most=ALL),
-        apart=say(" to the rows of one value of {by}, as we did for each", by=source.label(by))
-        if (by := source.spec.by)
-        else "",
+        apart=say(" within one group of {by}", by=source.label(by)) if (by := source.spec.by) else "",
     )
     if dredge and total > named:
         opening = (
@@ -157,7 +159,10 @@ def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
     links: dict[str, dict[str, None]] = {}
     for model in models:
         links.setdefault(model["family"], {})[_link(model["link"])] = None
-    families = [f"{FAMILIES.get(name, name)} ({' or '.join(own)} link)" for name, own in links.items()]
+    families = [
+        f"{FAMILIES.get(name, name)} ({listed(list(own), most=ALL, last='or')} link)"
+        for name, own in links.items()
+    ]
     estimators = [ESTIMATORS[name] for name in dict.fromkeys(map(_estimator, models))]
     yield say(
         "The {family} {families}, and estimation was by {estimators}.",
@@ -167,8 +172,18 @@ def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
         if len(estimators) > 1
         else estimators[0],
     )
-    for success in dict.fromkeys(m["success"] for m in models if m["success"] and m["family"] != "ordinal"):
-        yield say("The probability modelled was that of {level}.", level=Name(success))
+    events = ((m["left"], m["success"]) for m in models if m["success"] and m["family"] != "ordinal")
+    for left, success in dict.fromkeys(events):
+        yield say(
+            "We modelled the probability that {y} was {level}.", y=source.label(left), level=Name(success)
+        )
+    offsets = [terms_of(model["formula"]).offsets for model in models]
+    if written := dict.fromkeys(deparse(one) for own in offsets for one in own):
+        yield say(
+            "{which} an offset of {offsets}.",
+            which="Every model had" if all(offsets) else "Some models had",
+            offsets=listed([Name(text) for text in written], most=ALL, last="or"),
+        )
     if weights := dict.fromkeys(model["weights"] for model in models if model["weights"]):
         yield say(
             "{which} weighted by {weights}.",

@@ -1,10 +1,10 @@
-"""The selection and coefficient tables as a journal prints them, in LaTeX, Markdown and plain HTML."""
+"""The main tables as a journal prints them, in LaTeX, Markdown and plain HTML."""
 
 import re
 
 from glmflow.report import numbers
 from glmflow.report.paper.markup import latex_table, markdown_table
-from glmflow.report.sections import coefficients, ranking
+from glmflow.report.sections import averaging, coefficients, ranking
 from glmflow.report.sets import RankedSet, status_words
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table
@@ -19,6 +19,7 @@ def table_files(source: Source) -> dict[str, bytes]:
     kinds = {
         "selection": [_selection(source, group) for group in source.sets],
         "coefficients": coefficients.detailed_tables(source),
+        "averaged": averaging.paper_tables(source),
     }
     files = {"tables.html": str(macros("table.html").plain([t for own in kinds.values() for t in own]))}
     for name, tables in kinds.items():

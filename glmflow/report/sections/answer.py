@@ -8,10 +8,12 @@ from glmflow.report.text import from_note
 
 
 def prepare(source: Source) -> Content:
+    # Whether the best model fits comes before any other caution.
+    warnings = sorted(contributed(source, "warnings").items(), key=lambda item: item[0] != "checks")
     return {
         "sets": [_answer(source, group) for group in source.sets],
         "troubles": troubles(source.summary),
-        "warnings": [(name, TITLES[name], own) for name, own in contributed(source, "warnings").items()],
+        "warnings": [(name, TITLES[name], own) for name, own in warnings],
         "openings": [sentence for own in contributed(source, "opening").values() for sentence in own],
         "rows": rows_used(source.summary),
     }

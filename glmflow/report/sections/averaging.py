@@ -1,6 +1,7 @@
 """Coefficients averaged over the candidates of each set, and the sums of weights."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -28,7 +29,9 @@ def prepare(source: Source) -> Content | None:
 
 def warnings(source: Source) -> Iterator[Text]:
     if any(_wanted(source, counts) and _cautions(source, group) for group, counts in _averaged(source)):
-        yield say("Some averaged coefficients mislead, as their meaning changes from one model to the next.")
+        yield say(
+            "Some averaged coefficients may mislead, as their meaning changes from one model to the next."
+        )
 
 
 def methods(source: Source) -> Iterator[Text]:
@@ -44,14 +47,51 @@ def methods(source: Source) -> Iterator[Text]:
         which = f"the best candidates up to a cumulative weight of {rule.cum_weight:g}"
     pattern = "Model averaging used " + which
     pattern += ", without those that only add to a better one ({arnold})" if rule.nested == "drop" else ""
-    pattern += ", with their weights rescaled to sum to one."
+    stacked = all(group.criterion == "LOO" for group, _ in averaged)
+    weight = "stacking weight" if stacked else "weight"
+    is_whole = all(counts["averaged"] == len(group.ranked) for group, counts in averaged)
+    pattern += f", each by its {weight}." if is_whole else f", with their {weight}s rescaled to sum to one."
     if alike:
         pattern += " Full averages count an absent coefficient as zero, and their standard errors include "
-        pattern += "the variance between models ({burnham})."
+        pattern += "the variance between models" + ("." if stacked else " ({burnham}).")
     if any(counts["alike"] < counts["averaged"] for _, counts in alike):
-        pattern += " Coefficients were averaged only over candidates on the best one's scale and coding."
+        pattern += (
+            " Coefficients were averaged only over candidates that shared the best one's family, link, "
+        )
+        pattern += "response scale, offset, kind of zero part and coding of factors."
     pattern += " Predictions were averaged on the scale of the response." if predicted else ""
     yield say(pattern, arnold=references.ARNOLD, burnham=references.BURNHAM_2004)
+
+
+def paper_tables(source: Source) -> list[Table]:
+    """The averages that the spec asks for, each with its sums of weights."""
+    tables = []
+    for group, counts in _averaged(source):
+        if counts["alike"] > 1 and _wanted(source, counts):
+            full, conditional, importance = _frames(source, group)
+            models = f"{counts['alike']:,} models of {source.label(group.response)}"
+            over = f"Averaged over {models}, on the best one's scale."
+            if len(full):
+                tables.append(
+                    replace(
+                        _table(source, full, conditional),
+                        notes=[over, *first_of(MOST_ROWS, len(full), "averaged.csv")],
+                    )
+                )
+            if sums := _importance(source, importance):
+                tables.append(replace(sums, notes=sums.notes[1:]))
+    return tables
+
+
+def _frames(source: Source, group: RankedSet) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """The set's full and conditional averages, and its sums of weights."""
+    averaged, importance = (source.summary.tables[name] for name in ("averaged", "importance"))
+    own = averaged[averaged["set"] == group.number]
+    return (
+        own[own["kind"] == "full"],
+        own[own["kind"] == "conditional"],
+        importance[importance["set"] == group.number],
+    )
 
 
 def _averaged(source: Source) -> list[tuple[RankedSet, Counts]]:
@@ -65,11 +105,7 @@ def _wanted(source: Source, counts: Counts) -> bool:
 
 
 def _content(source: Source, group: RankedSet, counts: Counts) -> Content:
-    averaged, importance = (source.summary.tables[name] for name in ("averaged", "importance"))
-    full, conditional = (
-        averaged[(averaged["set"] == group.number) & (averaged["kind"] == kind)]
-        for kind in ("full", "conditional")
-    )
+    full, conditional, importance = _frames(source, group)
     wanted = _wanted(source, counts)
     return {
         "number": group.number,
@@ -83,7 +119,7 @@ def _content(source: Source, group: RankedSet, counts: Counts) -> Content:
         "cautions": _cautions(source, group),
         "table": _table(source, full, conditional) if len(full) else None,
         "figure": _figure(source, group, full, conditional) if wanted else None,
-        "importance": _importance(source, importance[importance["set"] == group.number]),
+        "importance": _importance(source, importance),
     }
 
 

@@ -93,8 +93,9 @@ def opening(source: Source) -> Iterator[Text]:
     for name in _leaders(source, models)[:MOST_WARNED]:
         rows = models[name]
         if doubts := _with(rows, "warn"):
-            verb = "also " if _with(rows, "fail") else ""
-            yield say("The checks of {m} {v}raise a doubt about {w}.", m=Name(name), v=verb, w=_names(doubts))
+            pattern = "The checks of {m} warn about {w}"
+            pattern += ", besides what fails below." if _with(rows, "fail") else "."
+            yield say(pattern, m=Name(name), w=_names(doubts))
         elif not _with(rows, "fail") and any(row["p_value"] is not None for row in rows):
             yield say("The checks find no fault in {m}.", m=Name(name))
 
@@ -109,6 +110,8 @@ def warnings(source: Source) -> Iterator[Text]:
         pattern = "{m} fails the check" + "s" * several + " of {w}."
         if name in leaders or name == failing[0]:
             pattern += " {meaning}" + (" Try {mend}." if failed[0]["mend"] else "")
+        elif _names(failed) == _names(_with(models[failing[0]], "fail")):
+            pattern = "{m} fails the same check" + "s" * several + "."
         meaning, mend = from_note(failed[0]["meaning"]), Name(failed[0]["mend"] or "")
         yield say(pattern, m=Name(name), w=_names(failed), meaning=meaning, mend=mend)
     if others := failing[MOST_WARNED:]:
@@ -159,12 +162,12 @@ def _with(rows: list[Row], verdict: str) -> list[Row]:
     return sorted(found, key=lambda row: (*URGENCY, row["check"]).index(row["check"]))
 
 
-def _name(row: Row) -> str:
+def check_name(row: Row) -> str:
     return CHECKS[row["check"]][0] if row["check"] in CHECKS else str(row["check"]).replace("_", " ")
 
 
 def _names(rows: list[Row]) -> Text:
-    return listed(list(dict.fromkeys(map(_name, rows))))
+    return listed(list(dict.fromkeys(map(check_name, rows))))
 
 
 def _tally(rows: list[Row]) -> str:
@@ -196,7 +199,7 @@ def _table(source: Source, model: str, rows: list[Row]) -> Table:
 
 
 def _title(source: Source, row: Row) -> object:
-    title = _name(row)[:1].upper() + _name(row)[1:]
+    title = check_name(row)[:1].upper() + check_name(row)[1:]
     if not row["term"]:
         return title
     return say("{title}{gap}{term}", title=title, gap=Markup("<br>"), term=source.label(row["term"]))

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from glmflow.report import numbers
@@ -33,13 +34,31 @@ def methods(source: Source) -> Iterator[str]:
     used = {source.models[name]["method"] for name in table["model"].unique()}
     profiled = table.loc[table["profile_low"].notna(), "model"].nunique() if "profile_low" in table else 0
     if used - {"bayes"}:
-        also = f", and profile-likelihood limits for those of {numbers.counted(profiled, 'model')}"
+        also = (
+            f", and profile-likelihood limits for {'one model' if profiled == 1 else f'{profiled:,} models'}"
+        )
         yield f"We computed {level} Wald limits for coefficients{also if profiled else ''}."
 
 
 def detailed_tables(source: Source) -> list[Table]:
     wanted = [name for name, model in source.models.items() if model["detail"]]
-    return [_table(source, *fitted) for fitted in _fitted(source, wanted)]
+    tables = ((ranked, _table(source, ranked, rows, fit)) for ranked, rows, fit in _fitted(source, wanted))
+    return [replace(table, notes=[*_context(source, ranked), *table.notes]) for ranked, table in tables]
+
+
+def _context(source: Source, ranked: Row) -> Iterator[str]:
+    """What a table in a paper must say for itself, and the report says elsewhere."""
+    left = source.label(source.models[ranked["model"]]["left"])
+    yield f"Response: {left}. Family: {source.family_of(ranked)}. n = {numbers.count(ranked['n'])}."
+    if (spreads := source.summary.tables.get("random")) is not None:
+        rows = records(spreads[(spreads["model"] == ranked["model"]) & (spreads["kind"] == "sd")])
+        each = [
+            f"{source.label(row['term'])} by {source.label(row['group_factor'])}, "
+            + numbers.significant(row["estimate"])
+            for row in rows
+        ]
+        if each:
+            yield f"Standard deviations of the random effects: {'; '.join(each)}."
 
 
 def _fitted(source: Source, wanted: list[str]) -> list[tuple[Row, list[Row], Row]]:

@@ -241,6 +241,10 @@ def _terms(source: Source, model: str, interacts: bool) -> Table | None:
     notes: list[object] = [
         "Each is tested with the others kept" + "; one inside an interaction is not tested" * interacts + "."
     ]
+    if rows[0]["test"] == "F" and source.models[model]["family"] not in ("gaussian", "lognormal"):
+        notes.append(
+            "F takes the dispersion from the deviance, so it can differ a little from that under Tests."
+        )
     if any(row["model"] == model for row in _rows(source.summary.details, "unprofiled")):
         spared = "these are Wald tests, and there are" if rows[0]["test"] == "Wald" else "there are"
         pattern = "To save time, {spared} no profile limits. To get them, name the model under {key}."

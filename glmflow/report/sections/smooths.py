@@ -82,7 +82,7 @@ def _model(source: Source, name: str, rows: list[dict[str, Any]], panels: list[d
         pooled=", averaged over neighbouring rows" if pooled else "",
     )
     maps_caption = say(
-        "The smooth of {model}, on the model's own scale: orange above its mean, blue below. Dots show where "
+        "The smooth of {model}, on the model's own scale: blue above its mean, orange below. Dots show where "
         "the data lie, and places far from them are grey.",
         model=Name(name),
     )

@@ -91,7 +91,7 @@ def _table(rows: list[dict[str, Any]], total: int) -> Table:
     ]
     notes: list[object] = [
         "elpd is the log-likelihood of the held-out rows: higher is better. A difference is clear if it "
-        f"passes both {SMALL_GAP} and {CLEAR_ERRORS} standard errors."
+        f"is over {SMALL_GAP}, and also over {CLEAR_ERRORS} of its standard errors."
         if filled("elpd")
         else "Quasi families have no likelihood, and so no elpd."
     ]

@@ -11,12 +11,12 @@ from glmflow.report.text import Reference, Text, say
 DE_BIN = Reference(
     "De Bin et al. 2016",
     "De Bin, R., Janitza, S., Sauerbrei, W. & Boulesteix, A.-L. (2016). Subsampling versus bootstrapping in "
-    "resampling-based model selection for multivariable regression. Biometrics, 72, 272-280.",
+    "resampling-based model selection for multivariable regression. Biometrics, 72, 272–280.",
 )
 BUCKLAND = Reference(
     "Buckland et al. 1997",
     "Buckland, S. T., Burnham, K. P. & Augustin, N. H. (1997). Model selection: an integral part of "
-    "inference. Biometrics, 53, 603-618.",
+    "inference. Biometrics, 53, 603–618.",
 )
 DAVISON = Reference(
     "Davison & Hinkley 1997",
@@ -26,7 +26,7 @@ DAVISON = Reference(
 JOHNSON = Reference(
     "Johnson et al. 2015",
     "Johnson, P. C. D., Barry, S. J. E., Ferguson, H. M. & Müller, P. (2015). Power analysis for generalized "
-    "linear mixed models in ecology and evolution. Methods in Ecology and Evolution, 6, 133-142.",
+    "linear mixed models in ecology and evolution. Methods in Ecology and Evolution, 6, 133–142.",
 )
 
 
@@ -39,10 +39,8 @@ def opening(source: Source) -> Iterator[Text]:
     for number, own in clauses.items():
         if parts := [part for clause in own if clause for part in ("; ", *clause.parts) if part != ""][1:]:
             if len(clauses) > 1:
-                parts.insert(0, f"In set {number}, ")
-            elif isinstance(parts[0], str):
-                parts[0] = parts[0][0].upper() + parts[0][1:]
-            yield Text((*parts, "."))
+                parts.insert(0, f"in set {number}, ")
+            yield Text(("With the models refitted to parts of the data, ", *parts, "."))
 
 
 def methods(source: Source) -> Iterator[Text]:

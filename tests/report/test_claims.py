@@ -1,0 +1,81 @@
+"""The report claims only what holds for the model at hand, and gives a paper what it needs."""
+
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import glmflow
+from glmflow.report.labels import Labels
+from glmflow.report.terminal import print_ranking
+
+
+def page(result):
+    return unescape(result._repr_html_())
+
+
+@pytest.fixture(scope="module")
+def plots():
+    rng = np.random.default_rng(2)
+    x, site = rng.normal(size=120), np.repeat(np.arange(12), 10)
+    mean = np.exp(1.5 + 0.4 * x + rng.normal(0, 0.5, 12)[site])
+    columns = {"x": x, "z": rng.normal(size=120), "site": site, "days": rng.integers(1, 4, 120)}
+    return pd.DataFrame(columns | {"n": rng.negative_binomial(1, 1 / (1 + mean)), "m": rng.poisson(mean)})
+
+
+def test_small_samples_that_are_predicted_well_show_no_false_curve():
+    rng = np.random.default_rng(1)
+    a, b, c = rng.normal(size=(3, 1200))
+    rows = pd.DataFrame({"a": a, "b": b, "c": c, "g": np.arange(1200) // 30})
+    rows["y"] = rng.binomial(1, expit(2.5 * (a + b)))
+    spec = {"by": "g", "family": "binomial", "validate": False, "models": {"m": "y ~ a + b + c"}}
+    verdicts = glmflow.analyse(spec, rows).checks.query("check == 'residual_pattern'")["verdict"]
+    assert len(verdicts) == 40
+    assert (verdicts != "ok").sum() <= 1
+
+
+def test_a_direction_that_the_profile_settles_is_not_called_unclear():
+    # One pair of outcomes overlaps, so Wald's limits are far too wide.
+    rows = pd.DataFrame({"x": np.arange(20.0), "y": [0] * 9 + [1, 0] + [1] * 9})
+    result = glmflow.analyse({"family": "binomial", "models": {"m": "y ~ x"}}, rows)
+    slope = result.coefficients.set_index("term").loc["x"]
+    assert slope["conf_low"] < 0 < slope["profile_low"]
+    assert "but the profile limits do not" in page(result)
+    assert "direction unclear" not in page(result)
+
+
+def test_captions_name_no_factor_or_interaction_that_the_model_lacks(plots):
+    text = page(glmflow.analyse({"family": "negbin", "models": {"m": "n ~ x + z"}}, plots))
+    assert "other numeric predictors at their means" in text
+    assert "other factors" not in text
+    assert "inside an interaction" not in text
+
+
+def test_the_terminal_says_when_the_best_model_fails_a_check(plots, capsys):
+    print_ranking(glmflow.analyse({"family": "poisson", "models": {"m": "n ~ x"}}, plots).summary)
+    assert "m fails the checks of distribution, dispersion" in capsys.readouterr().out
+
+
+def test_the_paper_has_the_random_effects_the_offset_and_the_averages(plots, tmp_path):
+    dredge = "m ~ x + z + offset(log(days)) + (1 | site)"
+    glmflow.analyse({"family": "poisson", "dredge": dredge}, plots).save(tmp_path)
+    methods, coefficients, averaged = (
+        (tmp_path / name).read_text(encoding="utf-8")
+        for name in ("methods.md", "paper/coefficients.md", "paper/averaged.md")
+    )
+    assert "an intercept for `site` (12 levels)." in methods
+    assert "Every model had an offset of `log(days)`." in methods
+    assert "random effects: (Intercept) by site" in coefficients
+    assert "Averaged over 4 models of m" in averaged
+
+
+def test_an_overview_says_what_its_candidates_are(plots):
+    spec = {"response": ["n", "m"], "family": "negbin", "models": {"null": "~ 1", "light": "~ x"}}
+    assert "<code>~ x</code>" in page(glmflow.analyse(spec, plots))
+
+
+def test_a_power_is_not_read_as_part_of_its_label():
+    labels = Labels({"d": "Distance from the sea"}, {"d", "I(d^2)"}, {"d", "I(d^2)"})
+    assert labels.of("I(d^2)") == "Distance from the sea, squared"
