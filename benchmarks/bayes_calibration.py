@@ -25,12 +25,8 @@ def poisson_mixed(rng: np.random.Generator) -> tuple[Array, list[float]]:
 
 
 def gaussian_slopes(rng: np.random.Generator) -> tuple[Array, list[float]]:
-    (a, b), sds, sigma, cor = (
-        rng.normal(size=2),
-        abs(rng.normal(size=2)),
-        rng.gamma(4) / 4,
-        rng.beta(2, 2) * 2 - 1,
-    )
+    (a, b), sds = rng.normal(size=2), abs(rng.normal(size=2))
+    sigma, cor = rng.gamma(4) / 4, rng.beta(2, 2) * 2 - 1
     u = rng.multivariate_normal([0, 0], [[1, cor], [cor, 1]], GROUPS)[GROUP] * sds
     return rng.normal(a + u[:, 0] + (b + u[:, 1]) * X, sigma), [a, b, sigma, sds[0], cor, sds[1]]
 

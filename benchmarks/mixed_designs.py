@@ -100,6 +100,22 @@ def fit(folder: Path, design: dict[str, str]) -> dict[str, object]:
     return {"loglik": ranking["loglik"].item(), "status": ranking["status"].item()}
 
 
+def report(table: pd.DataFrame) -> bool:
+    """Print the comparison, and say whether glmflow fell short."""
+    fitted, converged = table["status"].isin(["ok", "singular", "separated"]), table["peer_stopped"]
+    short = fitted & converged & (table["lead"] < -ALLOWED_SHORTFALL)
+    print(table["status"].value_counts().to_string())
+    print(f"Failed: {(~fitted).sum()} here, and {(~converged).sum()} in glmmTMB.")
+    print(
+        f"glmmTMB's Hessian was not positive definite in {(converged & ~table['peer_definite']).sum()} more."
+    )
+    print(f"Above a converged glmmTMB by over {ALLOWED_SHORTFALL}: ", end="")
+    print(f"{(fitted & converged & (table['lead'] > ALLOWED_SHORTFALL)).sum()}. Below it: {short.sum()}.")
+    if (short | ~fitted).any():
+        print(table[short | ~fitted].to_string(index=False))
+    return bool(short.any() or (~fitted).sum() > (~converged).sum())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -115,18 +131,7 @@ def main() -> None:
     ours = pd.DataFrame([fit(folder, dict(design)) for _, design in designs.iterrows()])
     table = pd.concat([designs, ours, pd.read_csv(folder / "peer.csv")], axis=1)
     table["lead"] = table["loglik"] - table["peer_loglik"]
-    fitted, converged = table["status"].isin(["ok", "singular", "separated"]), table["peer_stopped"]
-    short = fitted & converged & (table["lead"] < -ALLOWED_SHORTFALL)
-    print(table["status"].value_counts().to_string())
-    print(f"Failed: {(~fitted).sum()} here, and {(~converged).sum()} in glmmTMB.")
-    print(
-        f"glmmTMB's Hessian was not positive definite in {(converged & ~table['peer_definite']).sum()} more."
-    )
-    print(f"Above a converged glmmTMB by over {ALLOWED_SHORTFALL}: ", end="")
-    print(f"{(fitted & converged & (table['lead'] > ALLOWED_SHORTFALL)).sum()}. Below it: {short.sum()}.")
-    if (short | ~fitted).any():
-        print(table[short | ~fitted].to_string(index=False))
-    raise SystemExit(int(short.any() or (~fitted).sum() > (~converged).sum()))
+    raise SystemExit(1 if report(table) else 0)
 
 
 if __name__ == "__main__":

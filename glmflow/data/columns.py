@@ -187,18 +187,29 @@ def _by_content(distinct: Distinct, reading: Reading) -> Typed:
         days = read_dates(cells)
         _refuse_stray(np.isnan(days), "which is not a date, though the column holds dates")
         return Typed(distinct.spread(days), is_date=True)
-    if len(cells) > MOST_LEVELS_LIKE_DATES and distinct.is_mostly(
-        dated := matching(cells, f"{LIKE_A_DATE}|{ANY_DATE}")
-    ):
+    _refuse_unread_dates(distinct)
+    _refuse_measurements(distinct, numeric)
+    return Typed(_factor(distinct, reading))
+
+
+def _refuse_unread_dates(distinct: Distinct) -> None:
+    """A few of them can serve as levels."""
+    cells = distinct.cells
+    if len(cells) <= MOST_LEVELS_LIKE_DATES:
+        return
+    dated = matching(cells, f"{LIKE_A_DATE}|{ANY_DATE}")
+    if distinct.is_mostly(dated):
         unread = dated & ~matching(cells, ANY_DATE)
         mend = f"Write the dates as 2021-03-25. {AS_FACTOR}"
         raise BadCell(unread.argmax(), "which looks like a date but cannot be read as one", mend)
-    is_many = len(cells) > MOST_LEVELS_WITH_UNITS
-    decorated = matching(cells, f"{WITH_SYMBOL}|{WITH_UNIT}" if is_many else WITH_SYMBOL)
+
+
+def _refuse_measurements(distinct: Distinct, numeric: Mask) -> None:
+    is_many = len(distinct.cells) > MOST_LEVELS_WITH_UNITS
+    decorated = matching(distinct.cells, f"{WITH_SYMBOL}|{WITH_UNIT}" if is_many else WITH_SYMBOL)
     if distinct.is_mostly(decorated | numeric):
         mend = f"Keep only plain numbers in the cells, and the unit in the header. {AS_FACTOR}"
         raise BadCell(decorated.argmax(), "which is a measurement but not a plain number", mend)
-    return Typed(_factor(distinct, reading))
 
 
 def _refuse_stray(stray: Mask, why: str) -> None:

@@ -10,8 +10,9 @@ from glmflow.data.derivation import Derivation, Step
 from glmflow.data.table import Table
 from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest, refusal
 from glmflow.language.deparse import deparse, quote_name
-from glmflow.language.evaluator import CONSTANTS, check_functions
 from glmflow.language.functions.site import some_levels
+from glmflow.language.functions.table import check_functions
+from glmflow.language.interpreter import CONSTANTS
 from glmflow.language.outcomes import FlawedFrame, Outcome, take_flaws
 from glmflow.language.parser import MAX_DEPTH, parse_expression
 from glmflow.language.syntax import Call, Expression, Logical, Name, depth_of, names_in, parts_of

@@ -56,7 +56,8 @@ def _heads_values(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 def named_body(body: pa.Table, header: Sequence[str], file: str) -> pa.Table:
     """The rows under the header, without blank rows, closing notes and unnamed columns."""
-    body = _without_notes(_without_blank_rows(body), file)
+    body = _without_notes(_without_blank_rows(body))
+    _refuse_summary_row(body, file)
     names = list(map(tidy, header[: body.num_columns]))
     named = [position for position, name in enumerate(names) if name]
     if not named:
@@ -83,25 +84,25 @@ def is_note(row: Sequence[object]) -> bool:
     return len(cells) == 1 and bool(re.match(r"#|```|[^\W\d].*(:|\s\S+\s)", cells[0]))
 
 
-def _without_notes(body: pa.Table, file: str) -> pa.Table:
+def _without_notes(body: pa.Table) -> pa.Table:
     if body.num_columns < 2:
         return body
-    end = body.num_rows
-    while end > max(1, body.num_rows - MOST_NOTES) and is_note(
-        [cells[end - 1].as_py() for cells in body.columns]
-    ):
+    end, least = body.num_rows, max(1, body.num_rows - MOST_NOTES)
+    while end > least and is_note([cells[end - 1].as_py() for cells in body.columns]):
         end -= 1
-    body = body.slice(0, end)
+    return body.slice(0, end)
+
+
+def _refuse_summary_row(body: pa.Table, file: str) -> None:
+    end = body.num_rows
+    if body.num_columns < 2 or end < 2:
+        return
     for cells in body.columns[:2]:
-        last = cells[end - 1].as_py() if end > 1 else None
-        if (
-            isinstance(last, str)
-            and SUMMARY.fullmatch(last.strip())
-            and pc.index(cells, last).as_py() == end - 1
-        ):
+        last = cells[end - 1].as_py()
+        is_summary = isinstance(last, str) and SUMMARY.fullmatch(last.strip())
+        if is_summary and pc.index(cells, last).as_py() == end - 1:  # a label that recurs is a level
             raise refusal(
                 f"the last row starts with {quoted(last)}, so it sums up the others and is no observation.",
                 "Delete the row or, if it is an observation, change that cell.",
                 Place(file, row=end),
             )
-    return body

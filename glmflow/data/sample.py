@@ -57,16 +57,12 @@ class Sample:
             return None
         whole = self.dataset.frame([new], (), len(self.frame))
         missing = whole.rows[Evaluator(whole).missing(Name(new))]
-        if (
-            len(missing)
-            and np.isin(missing, np.concatenate([self.frame.rows, *(one.rows for one in self.dropped)])).any()
-        ):
-            return None
-        own = (
-            whole
-            if len(whole) == len(self.frame)
-            else whole.take(np.searchsorted(whole.rows, self.frame.rows))
-        )
+        if len(missing):
+            eligible = np.concatenate([self.frame.rows, *(one.rows for one in self.dropped)])
+            if np.isin(missing, eligible).any():
+                return None
+        same_rows = len(whole) == len(self.frame)
+        own = whole if same_rows else whole.take(np.searchsorted(whole.rows, self.frame.rows))
         assert isinstance(own, FlawedFrame) and isinstance(self.frame, FlawedFrame)
         columns, flaws = {**self.frame.columns, **own.columns}, {**self.frame.flaws, **own.flaws}
         return replace(self, evaluator=Evaluator(replace(self.frame, columns=columns, flaws=flaws)))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from glmflow.arrays import Array
+from glmflow.candidates.design import INTERCEPT
 from glmflow.candidates.parameters import Parameter, parameters_of
 from glmflow.engine.bayes.draws import group_draws, pointwise_logliks, slot_values, stored_draws
 from glmflow.engine.bayes.replicates import replicate
@@ -59,4 +60,4 @@ def _name(parameter: Parameter) -> str:
 
 def _safe(name: str) -> str:
     """A tree of data sets takes a slash for a path."""
-    return name.replace("(Intercept)", "Intercept").replace("/", "|")
+    return name.replace(INTERCEPT, "Intercept").replace("/", "|")

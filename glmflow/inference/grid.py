@@ -48,10 +48,9 @@ def fixed_expressions(model: FittedModel) -> list[Expression]:
 
 @dataclass(frozen=True)
 class _Plan:
-    """Where an expression's columns come from: the cells, each level in turn, or their means."""
+    """The columns that expressions use. Those not in the cells take each level in turn, or their means."""
 
     used: tuple[str, ...]
-    given: tuple[str, ...]
     averaged: tuple[tuple[str, Call | None], ...]
     held: tuple[str, ...]
 
@@ -135,14 +134,13 @@ class Grid:
         for chain in map(self._chain, (*sources, *cells)):
             if not set(chain).isdisjoint(sources):
                 sources += [name for name in chain if name not in sources]
-        if given := {name: cells[name] for name in sources if name in cells}:
-            return self._evaluate(
-                given, self._plan(expressions, used, sources, given, is_offset), make, width
-            )
-        if key not in self._constant:
-            self._constant[key] = self._evaluate(
-                {}, self._plan(expressions, used, sources, {}, is_offset), make, width
-            )
+        given = {name: cells[name] for name in sources if name in cells}
+        if given or key not in self._constant:
+            plan = self._plan(expressions, used, sources, given, is_offset)
+            values = self._evaluate(given, plan, make, width)
+            if given:
+                return values
+            self._constant[key] = values
         return self._constant[key]
 
     def _plan(
@@ -163,7 +161,7 @@ class Grid:
             or (self.variables[name].has_levels and not is_offset)
         }
         held = tuple(name for name in free if name not in averaged)
-        return _Plan(tuple(used), tuple(given), tuple(averaged.items()), held)
+        return _Plan(tuple(used), tuple(averaged.items()), held)
 
     @cached_property
     def _nests(self) -> dict[str, tuple[str, Index]]:

@@ -15,6 +15,7 @@ from glmflow.inference.expectation import Linked, Quantity
 from glmflow.inference.grid import Cells, Grid, count_of, crossed
 from glmflow.inference.mean_requests import Request, block_expressions
 from glmflow.inference.model import FittedModel
+from glmflow.inference.predictions import AVERAGED
 from glmflow.inference.scales import Reading, reading_of
 from glmflow.inference.study import Study
 from glmflow.inference.tukey import tukey_critical, tukey_p
@@ -68,13 +69,8 @@ def averaged_means(study: Study, request: Request, variables: Variables) -> Iter
         if len(averaged.numbers) > 1 and request.needs <= grid.reads(cells):
             estimate = averaged_estimate(study, averaged, partial(grid.predictors, cells))
             shown = _variable_columns(study, variables, cells)
-            yield {
-                "model": "averaged",
-                "name": request.name,
-                **shown,
-                **estimate._asdict(),
-                "set": averaged.set,
-            }
+            keys = {"model": AVERAGED, "name": request.name}
+            yield {**keys, **shown, **estimate._asdict(), "set": averaged.set}
 
 
 def differences_of(
@@ -135,7 +131,7 @@ def _adjusted(differences: Linked, families: int, confidence: float) -> dict[str
         std_error, estimate = differences.std_error, np.where(runs_away, np.nan, estimate)
         statistic = estimate / np.where(std_error > 0, std_error, np.nan)
         for rows in np.arange(len(estimate)).reshape(families, -1):
-            means = int(np.ceil((1 + np.sqrt(1 + 8 * np.isfinite(differences.value[rows]).sum())) / 2))
+            means = _means_with(int(np.isfinite(differences.value[rows]).sum()))
             p_value[rows] = tukey_p(statistic[rows], means, differences.df[rows])
             reach = tukey_critical(confidence, means, differences.df[rows]) * std_error[rows]
             low[rows], high[rows] = estimate[rows] - reach, estimate[rows] + reach
@@ -148,6 +144,11 @@ def _adjusted(differences: Linked, families: int, confidence: float) -> dict[str
         "conf_low": low,
         "conf_high": high,
     }
+
+
+def _means_with(pairs: int) -> int:
+    """The fewest means that make so many pairs."""
+    return int(np.ceil((1 + np.sqrt(1 + 8 * pairs)) / 2))
 
 
 def _ratios(tests: dict[str, Array], reading: Reading) -> Rows:

@@ -43,19 +43,8 @@ def predictive_frames(
     study: Study, model: FittedModel, parameters: list[Parameter]
 ) -> dict[str, pd.DataFrame]:
     """`source` is "prior" or "posterior"; `low`, `middle` and `high` are quantiles of the replicates."""
-    problem, rng, confidence = model.problem, study.rng("predictive", model.name), study.spec.confidence
-    assert model.draws is not None
-    y, count = problem.y.observed, int(np.clip(SIMULATED_CELLS // len(problem.y), *REPLICATES))
-    priors = {parameter.slot: parameter.prior for parameter in parameters}
-    with np.errstate(all="ignore"):
-        sources = {
-            "prior": prior_draws(problem, model.mask, priors, rng, count),
-            "posterior": stored_draws(model.fit, 0, slice(0, None, max(1, len(model.draws) // count))),
-        }
-        replicates = {
-            source: np.clip(np.nan_to_num(replicate(problem, draws, rng)), -1e100, 1e100)
-            for source, draws in sources.items()
-        }
+    y, confidence = model.problem.y.observed, study.spec.confidence
+    replicates = _replicates(model, parameters, study.rng("predictive", model.name))
 
     def compared(summary: Callable[[Array], Array], **columns: Any) -> pd.DataFrame:
         frames = [
@@ -84,6 +73,25 @@ def predictive_frames(
             lambda y: y @ means, column=column, level=levels, columns=len(groupings)
         )
     return frames
+
+
+def _replicates(
+    model: FittedModel, parameters: list[Parameter], rng: np.random.Generator
+) -> dict[str, Array]:
+    """(data sets, rows) from the prior and from the posterior, kept finite however wild the prior."""
+    assert model.draws is not None
+    problem = model.problem
+    count = int(np.clip(SIMULATED_CELLS // len(problem.y), *REPLICATES))
+    priors = {parameter.slot: parameter.prior for parameter in parameters}
+    with np.errstate(all="ignore"):
+        sources = {
+            "prior": prior_draws(problem, model.mask, priors, rng, count),
+            "posterior": stored_draws(model.fit, 0, slice(0, None, max(1, len(model.draws) // count))),
+        }
+        return {
+            source: np.clip(np.nan_to_num(replicate(problem, draws, rng)), -1e100, 1e100)
+            for source, draws in sources.items()
+        }
 
 
 def _compare(observed: Array, simulated: Array, confidence: float) -> pd.DataFrame:
@@ -123,9 +131,8 @@ def _bins(model: FittedModel) -> tuple[Array, Array, list[str]]:
         edges = np.arange(low - 0.5 + (width if low == 0 else 0), high + width + 1, width)
     else:
         width = (high - low) / BINS or 1
-        edges = low + width * np.arange(
-            family.weights_are == "trials", BINS + (family.weights_are != "trials")
-        )
+        steps = np.arange(1, BINS) if family.weights_are == "trials" else np.arange(BINS + 1)
+        edges = low + width * steps
         if family.support.measure == "mixed" and low == 0:
             edges[0] = np.finfo(float).tiny  # zeros get a bin of their own
     middles = np.r_[edges[0] - width / 2, edges + width / 2]

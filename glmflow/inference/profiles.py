@@ -48,9 +48,8 @@ def profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
     if not len(slots):
         return None
     if is_linear(model.problem):
-        reach = critical_value(confidence, wald_df(model.block, model.fit)[0]) * np.sqrt(
-            model.fit.variances[0]
-        )
+        std_error = np.sqrt(model.fit.variances[0])
+        reach = critical_value(confidence, wald_df(model.block, model.fit)[0]) * std_error
         limits = np.array([model.x - reach, model.x + reach])[:, slots]
     else:
         unit = _dispersion_ratio(model) * study.ranking.variance_factor

@@ -5,7 +5,7 @@ from dataclasses import replace
 from glmflow.candidates.block import maximum_likelihood
 from glmflow.candidates.shards import member_seconds
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Batch
+from glmflow.engine.problem import Batch, Problem
 from glmflow.inference.model import FittedModel
 from glmflow.inference.study import Study
 
@@ -29,6 +29,10 @@ def has_likelihood_ratios(model: FittedModel) -> bool:
     return model.block.method == "ml" and not any(coded.smooths for coded in model.layout)
 
 
+def by_likelihood(problem: Problem) -> Problem:
+    """Restricted likelihoods of different means cannot be compared."""
+    return replace(problem, reml=False) if problem.reml else problem
+
+
 def refit(model: FittedModel, batch: Batch) -> Fits:
-    problem = replace(model.problem, reml=False) if model.problem.reml else model.problem
-    return maximum_likelihood(problem, batch, errors=False)
+    return maximum_likelihood(by_likelihood(model.problem), batch, errors=False)

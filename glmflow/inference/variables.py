@@ -10,7 +10,8 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import Sample
-from glmflow.language.factors import number_label, without_unused
+from glmflow.language.deparse import number_label
+from glmflow.language.factors import without_unused
 from glmflow.language.interpreter import row_names
 from glmflow.language.parser import parse_expression
 from glmflow.language.syntax import Call, Expression, Name

@@ -4,23 +4,23 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.errors import Place, refusal
-from glmflow.language.deparse import deparse
+from glmflow.language.deparse import deparse, number_label
 from glmflow.language.factors import (
+    TRUTH_LEVELS,
     cell_label,
     label_number,
-    number_label,
     to_factor,
     with_levels,
     without_unused,
 )
-from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, by_level, some_levels
+from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, read_levels, some_levels
 from glmflow.language.functions.table import check_functions
-from glmflow.language.interpreter import CONSTANTS, Interpreter
+from glmflow.language.interpreter import Interpreter
 from glmflow.language.outcomes import FlawedFrame, Outcome
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame, Matrix, Value
 
-__all__ = ["CONSTANTS", "Evaluator", "check_functions"]
+__all__ = ["Evaluator", "check_functions"]
 
 
 class Evaluator:
@@ -120,10 +120,10 @@ def conform(column: Column, fitted: Column, name: str, frame: Frame) -> Column:
         spelt = {"0": "FALSE", "1": "TRUE"} if fitted.logical else spelt
         factor = to_factor(column)
         levels = tuple(spelt.get(level, level) for level in factor.levels)
-        return Factor(factor.codes, levels, fitted.logical and set(levels) <= {"FALSE", "TRUE"})
+        return Factor(factor.codes, levels, fitted.logical and set(levels) <= set(TRUTH_LEVELS))
     if not isinstance(column, Factor):
         return column
-    numbers = by_level(column, [np.nan if (n := label_number(v)) is None else n for v in column.levels])
+    numbers = read_levels(column)
     stray = np.flatnonzero(np.isnan(numbers) & (column.codes >= 0))
     if len(stray):
         cause = f"`{name}` is {cell_label(column, stray[0])}, but it holds numbers in the rows fitted."

@@ -20,7 +20,7 @@ from glmflow.language.typos import explain
 MAX_LENGTH = 50_000
 MAX_DEPTH = 100  # so that whatever walks a tree can recurse
 
-CONSTANTS: dict[str, Expression] = {
+LITERALS: dict[str, Expression] = {
     "TRUE": Logical(True),
     "FALSE": Logical(False),
     "Inf": Number(math.inf),
@@ -119,8 +119,8 @@ class _Builder(Transformer_NonRecursive[Token, Expression]):
             raise error.orig_exc from None
 
     def name(self, token: Token) -> Expression:
-        if token in CONSTANTS:
-            return replace(CONSTANTS[token], excerpt=self._span(token))
+        if token in LITERALS:
+            return replace(LITERALS[token], excerpt=self._span(token))
         return Name(self._bare(token), excerpt=self._span(token))
 
     def number(self, token: Token) -> Number:

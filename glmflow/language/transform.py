@@ -7,15 +7,15 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.language.curves import Branch, NotSmoothError, curve_of, monotone_branch
-from glmflow.language.deparse import deparse
+from glmflow.language.deparse import deparse, number_label
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.factors import number_label
 from glmflow.language.functions.arithmetic import ONE
 from glmflow.language.functions.table import match_arguments
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Call, Expression, Name, parts_of
 
-LOGARITHMS = ("log", "log2", "log10", "log1p")
+PLAIN_LOGARITHMS = ("log", "log2", "log10")
+LOGARITHMS = (*PLAIN_LOGARITHMS, "log1p")
 STEEPEST = 3  # the ratio of the Jacobians of log(y + c) at 0 and at 2c
 ENDS = {0.0: "zeros", 1.0: "ones", 100.0: "values of 100"}
 
@@ -43,17 +43,6 @@ class Transform:
             with np.errstate(over="ignore"):
                 return np.exp(values / float(self.branch.curve(np.ones(1))[1][0]))
         return self.branch.solve(values)
-
-    def inverse_slope(self, values: Array) -> Array:
-        """The derivative of `inverse`, which is zero where that has stopped."""
-        values = np.asarray(values, dtype=float)
-        if self.branch is None:
-            return np.ones_like(values)
-        height, slope = self.branch.at(self.inverse(values))
-        direction = self.branch.direction
-        reached = np.isclose(height * direction, values, rtol=1e-6, atol=1e-9) | np.isnan(values)
-        with np.errstate(divide="ignore"):
-            return np.where(reached, direction / slope, 0.0)
 
 
 def transform_of(left: Expression, evaluator: Evaluator) -> Transform:
@@ -101,7 +90,7 @@ def unwrapped(expression: Expression) -> Expression:
 
 
 def is_log_of(expression: Expression, column: Name) -> bool:
-    if not isinstance(expression, Call) or expression.function not in ("log", "log2", "log10"):
+    if not isinstance(expression, Call) or expression.function not in PLAIN_LOGARITHMS:
         return False
     named = match_arguments(expression).named
     return unwrapped(named["x"]) == column and not ("base" in named and column in row_names(named["base"]))

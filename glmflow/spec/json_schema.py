@@ -16,18 +16,13 @@ def json_schema() -> dict[str, Any]:
     schema: dict[str, Any] = _for_editors(Spec.model_json_schema())
     sections = schema["$defs"]
     links = list(dict.fromkeys(link for family in FAMILIES.values() for link in family.links))
-    for name, choices in {
-        "family": list(FAMILIES),
-        "link": [*links, "none"],
-        "zero_link": ZERO_LINKS,
-    }.items():
+    known = {"family": list(FAMILIES), "link": [*links, "none"], "zero_link": ZERO_LINKS}
+    for name, choices in known.items():
         one = {"enum": choices}
         grid = {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
         for section, values in ((schema, one), (sections["Dredge"], one), (sections["Model"], grid)):
-            if name in section["properties"]:
-                section["properties"][name] = {
-                    "description": section["properties"][name]["description"]
-                } | values
+            if name in (keys := section["properties"]):
+                keys[name] = {"description": keys[name]["description"], **values}
     for name in SHORT_FORMS:
         sections[name]["type"] = ["object", "string"]
     return {

@@ -10,7 +10,7 @@ from glmflow.errors import Fault, Faults, GlmflowError, located, refusal
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.spec.document import Document, Keys, document_from_file, document_from_mapping
 from glmflow.spec.grids import is_none, named_models
-from glmflow.spec.messages import plain_faults, suggestion
+from glmflow.spec.messages import named_keys, plain_faults, suggestion
 from glmflow.spec.schema import Spec
 
 OWNERS = ("models.*", "dredge")
@@ -61,7 +61,7 @@ def _texts(document: Document, patterns: tuple[str, ...]) -> Iterator[tuple[Keys
 
 def _subject(keys: Keys) -> str:
     if keys[0] != "models":
-        return f"`{'.'.join(key for key in keys if isinstance(key, str))}`"
+        return named_keys(keys)
     part = f"`{keys[2]}` of " if len(keys) > 2 and keys[2] != "formula" else ""
     return f"{part}model `{keys[1]}`"
 

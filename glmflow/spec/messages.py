@@ -50,22 +50,22 @@ def _explained(detail: ErrorDetails) -> tuple[str, str]:
     if kind == "extra_forbidden":
         return _unknown_key(keys)
     if kind == "missing":
-        return f"{_named(keys[:-1])} has no `{keys[-1]}`.", f"Add `{keys[-1]}:` under it."
+        return f"{named_keys(keys[:-1])} has no `{keys[-1]}`.", f"Add `{keys[-1]}:` under it."
     if kind == "value_error":
         cause, _, mend = str(context["error"]).partition(". ")
-        return f"{_named(keys)} {cause}.", f"{mend}." if mend else ""
+        return f"{named_keys(keys)} {cause}.", f"{mend}." if mend else ""
     if given is None:
-        return f"{_named(keys)} is empty.", "Give it a value, or remove it."
+        return f"{named_keys(keys)} is empty.", "Give it a value, or remove it."
     found = f"`{given}`" if isinstance(given, str) else "keys" if isinstance(given, dict) else "this list"
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", context["expected"])
-        return f"{_named(keys)} cannot be {found}.", suggestion(str(given), choices, "choices")
+        return f"{named_keys(keys)} cannot be {found}.", suggestion(str(given), choices, "choices")
     wanted = WANTED.get(kind, "another kind of value").format(**context)
     mend = "Put quotes around text that holds brackets or a colon." if kind == "string_type" else ""
-    return f"{_named(keys)} takes {wanted}, not {found}.", mend
+    return f"{named_keys(keys)} takes {wanted}, not {found}.", mend
 
 
-def _named(keys: Keys) -> str:
+def named_keys(keys: Keys) -> str:
     return f"`{'.'.join(key for key in keys if isinstance(key, str))}`" if keys else "the spec"
 
 
@@ -73,7 +73,7 @@ def _unknown_key(keys: Keys) -> tuple[str, str]:
     word = str(keys[-1])
     sections = dict(_sections(Spec, ()))
     here = next(section for path, section in sections.items() if _matches(path, keys[:-1]))
-    cause = f"`{word}` is not a key of {_named(keys[:-1])}."
+    cause = f"`{word}` is not a key of {named_keys(keys[:-1])}."
     homes = [path for path, section in sections.items() if word in section.known_keys()]
     if homes and not nearest(word, here.known_keys()):
         home = (

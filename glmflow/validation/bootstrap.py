@@ -18,7 +18,7 @@ from glmflow.validation.contest import Contest
 from glmflow.validation.costs import contest_seconds
 from glmflow.validation.estimable import estimates, limiting
 from glmflow.validation.ledger import ledger_tables
-from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
 from glmflow.validation.units import units_of
 
@@ -53,7 +53,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
     if asked and asked.bootstrap and contested(study):
         copies = COPIES_FACTOR if units_of(comparison.blocks).name else 1
         each = copies * contest_seconds(comparison.blocks)
-        yield from cut(KIND, asked.bootstrap, each, max(comparison.n, 4 * len(comparison)))
+        yield from cut(KIND, asked.bootstrap, each, contest_width(comparison))
 
 
 def run(study: Study, piece: Refit) -> Arrays:

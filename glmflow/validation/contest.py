@@ -31,14 +31,15 @@ class Contest:
 
     def __init__(self, refitter: Refitter, ranked: RankedSet, numbers: Index | None = None) -> None:
         self.refitter, self.ranked, self.ranking = refitter, ranked, refitter.study.ranking
+        self.comparison = refitter.study.comparison
         self.numbers = ranked.ranked if numbers is None else numbers
         shape = (len(refitter.counts), len(self.numbers))
         self.tried = np.zeros(shape, bool)
         # Until a candidate is tried, these are the best that it could have.
         self.loglik, self.parameters = np.full(shape, np.inf), np.zeros(shape)
         self.jacobians = np.zeros(shape)
-        for index, _, at in self.ranking.comparison.by_block(self.numbers):
-            outcome = self.ranking.comparison.blocks[index].outcome
+        for index, _, at in self.comparison.by_block(self.numbers):
+            outcome = self.comparison.blocks[index].outcome
             if np.any(outcome.log_jacobian):
                 each = outcome.log_jacobian * (1 if outcome.weights is None else outcome.weights)
                 self.jacobians[:, at] = (refitter.counts @ np.asarray(each))[:, None]
@@ -46,7 +47,7 @@ class Contest:
 
     def record(self, draws: Index, found: Refitted) -> None:
         """Take in fits, with a draw for each. Those of candidates outside the contest are passed over."""
-        numbers = found.members + self.ranking.comparison.starts[found.block]
+        numbers = found.members + self.comparison.starts[found.block]
         order = np.argsort(self.numbers)
         places = order[np.minimum(np.searchsorted(self.numbers, numbers, sorter=order), len(order) - 1)]
         own = self.numbers[places] == numbers
@@ -58,10 +59,8 @@ class Contest:
     def decide(self) -> tuple[Index, Array]:
         """Each draw's winner, or -1 if it has none, and how far the full data's winner trails it."""
         wanted = np.ones(self.tried.shape, bool)
-        for index, members, at in self.ranking.comparison.by_block(self.numbers):
-            if not self.tried[:, at].all() and is_worth_bounding(
-                self.ranking.comparison.blocks[index], len(at)
-            ):
+        for index, members, at in self.comparison.by_block(self.numbers):
+            if not self.tried[:, at].all() and is_worth_bounding(self.comparison.blocks[index], len(at)):
                 self._bound(index, members, at)
                 wanted[:, at] = False
         wanted[:, 0] = True
@@ -97,7 +96,7 @@ class Contest:
 
     def _bound(self, index: int, members: Index, at: Index) -> None:
         """Fit a model with every column, and for each term one with the columns of all who lack it."""
-        block, whole = self.ranking.comparison.blocks[index], self.ranking.fits[index]
+        block, whole = self.comparison.blocks[index], self.ranking.fits[index]
         masks, count = whole.masks[members], len(self.tried)
         covered = [
             np.ones(len(members), bool),
@@ -117,10 +116,12 @@ class Contest:
         parameters = np.maximum(masks.sum(axis=1) - lost[:, :1], 0)
         self.loglik[:, at] = np.where(self.tried[:, at], self.loglik[:, at], loglik)
         self.parameters[:, at] = np.where(self.tried[:, at], self.parameters[:, at], parameters)
+        # A bounding model that is itself a candidate need not be fitted again.
         is_candidate = (ceilings == masks[widest]).all(axis=1)[which] & ~self.tried[draws, at[widest[which]]]
-        found = Refitted(index, draws, members[widest[which[is_candidate]]], fits.take(is_candidate))
+        met = widest[which[is_candidate]]
+        found = Refitted(index, draws, members[met], fits.take(is_candidate))
         self.record(draws[is_candidate], found)
-        self.refitter.ledger.note_fits(self.numbers[at[widest[which[is_candidate]]]], found.fits)
+        self.refitter.ledger.note_fits(self.numbers[at[met]], found.fits)
 
     def _c_hat(self) -> Array:
         """As in the ranking: the given value, or the Pearson dispersion of the largest candidate's refit."""
@@ -129,7 +130,7 @@ class Contest:
         c_hat = np.full(len(draws), ranked.c_hat or 1.0)
         if ranked.c_hat is None or refitter.study.spec.rank.c_hat or ranked.largest is None:
             return c_hat
-        block = self.ranking.comparison.blocks[self.ranking.comparison.locate(ranked.largest)[0]]
+        block = self.comparison.blocks[self.comparison.locate(ranked.largest)[0]]
         if not block.problem.plain:
             return c_hat
         (found,) = refitter.candidates(draws, np.full(len(draws), ranked.largest))

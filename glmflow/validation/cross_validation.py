@@ -16,7 +16,7 @@ from glmflow.validation.estimable import unpredictable_rows
 from glmflow.validation.folds import fold_count, folds_of
 from glmflow.validation.held_out import held_out
 from glmflow.validation.ledger import ledger_tables
-from glmflow.validation.pieces import Outcomes, Refit, contested, cut, of_kind, refittable
+from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, of_kind, refittable
 from glmflow.validation.refitter import Refitted, Refitter
 from glmflow.validation.units import units_of
 
@@ -48,7 +48,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
         block = comparison.blocks[index]
         each += fits_seconds(block, len(members)) + SCORING_SECONDS
         each += len(members) * MIXED_SCORING_SECONDS * bool(block.random)
-    width = max(comparison.n, 4 * len(comparison), 16 * len(numbers))
+    width = max(contest_width(comparison), 16 * len(numbers))
     yield from cut(KIND, fold_count(asked.cross_validation, comparison), each, width)
 
 

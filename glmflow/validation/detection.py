@@ -36,7 +36,7 @@ def p_values(
     if _parametric(model):
         masks, (larger, smaller) = _comparisons(model)
         draws, which = np.divmod(np.arange(count * len(masks)), len(masks))
-        batch = Batch(masks[which], start=start[0 * draws])
+        batch = Batch(masks[which], start=np.repeat(start, len(draws), axis=0))
         if count == 1:
             pool = replace(pool, y=pool.y.with_values(responses[0]))
         else:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Index
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
 from glmflow.candidates.design import INTERCEPT
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.study import Study, Tables
@@ -15,7 +16,7 @@ from glmflow.validation.contest import Contest
 from glmflow.validation.costs import contest_seconds
 from glmflow.validation.estimable import estimates, limiting
 from glmflow.validation.ledger import ledger_tables
-from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
 from glmflow.validation.units import units_of
 
@@ -37,7 +38,7 @@ def shares_folds(study: Study) -> bool:
 def plan(study: Study, cases: int) -> Iterator[Refit]:
     asked, comparison = study.spec.validation, study.comparison
     if asked and asked.influence and contested(study) and not shares_folds(study):
-        width = max(comparison.n, 4 * len(comparison))
+        width = contest_width(comparison)
         yield from cut(KIND, comparison.n, contest_seconds(comparison.blocks), width)
 
 
@@ -79,18 +80,10 @@ def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tab
     (index, member), frame = comparison.locate(best), comparison.sample.frame
     fit = study.ranking.fits[index].take(np.array([member]))
     kinds, terms, slots = _reported(study, ranked)
-    estimate, variance = np.where(fit.masks, limiting(fit), np.nan)[0, slots], fit.variances[0, slots]
-    # Only a slope's sign says something: not an intercept's, nor a threshold's.
-    is_slope = (np.array(terms, dtype=object) != INTERCEPT) & ~np.isin(
-        slots, [own.first for own in comparison.blocks[index].problem.predictors if own.constant]
-    )
-    least = NO_SIGN * np.sqrt(np.where(np.isfinite(variance), variance, 0))
-    signs, signs_without = (np.sign(own) * (np.abs(own) > least) for own in (estimate, without))
-    flipped = is_slope & (signs * signs_without < 0)
-    labels = {}
-    if study.spec.data.id:
-        ids = to_factor(frame.columns[study.spec.data.id])
-        labels["id"] = pd.array(ids.levels, dtype="str").take(ids.codes, allow_fill=True)
+    estimate = np.where(fit.masks, limiting(fit), np.nan)[0, slots]
+    slopes = _are_slopes(comparison.blocks[index], terms, slots)
+    flipped = slopes & _change_sign(estimate, without, fit.variances[0, slots])
+    labels = _row_labels(study)
     table = pd.DataFrame(
         {
             "set": number,
@@ -114,3 +107,23 @@ def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tab
     )
     listed = {"influence_effects": effects.reset_index(drop=True)} if len(effects) else {}
     return Tables({"influence": table} | listed)
+
+
+def _are_slopes(block: Block, terms: list[str], slots: Index) -> Mask:
+    """Only a slope's sign says something: not an intercept's, nor a threshold's."""
+    constants = [predictor.first for predictor in block.problem.predictors if predictor.constant]
+    return np.asarray((np.array(terms, dtype=object) != INTERCEPT) & ~np.isin(slots, constants))
+
+
+def _change_sign(estimate: Array, without: Array, variance: Array) -> Mask:
+    least = NO_SIGN * np.sqrt(np.where(np.isfinite(variance), variance, 0))
+    signs, signs_without = (np.sign(own) * (np.abs(own) > least) for own in (estimate, without))
+    return np.asarray(signs * signs_without < 0)
+
+
+def _row_labels(study: Study) -> dict[str, pd.api.extensions.ExtensionArray]:
+    """The column `id`, if the spec names one."""
+    if not study.spec.data.id:
+        return {}
+    ids = to_factor(study.comparison.sample.frame.columns[study.spec.data.id])
+    return {"id": pd.array(ids.levels, dtype="str").take(ids.codes, allow_fill=True)}

@@ -19,12 +19,13 @@ from glmflow.validation.pieces import joined
 
 class Ledger:
     def __init__(self) -> None:
-        self.totals = np.zeros(3, np.int64)  # fits, separated fits, draws that lack a level
+        self.fits = self.separated = self.lacking_draws = 0
         self.failed: list[Index] = [np.zeros(0, np.intp)]
         self.lacking: list[Index] = []
 
     def note_fits(self, numbers: Index, fits: Fits) -> None:
-        self.totals[:2] += np.array([len(fits), np.count_nonzero(fits.endings == Ending.SEPARATED)])
+        self.fits += len(fits)
+        self.separated += int(np.count_nonzero(fits.endings == Ending.SEPARATED))
         self.failed.append(numbers[~fits.usable])
 
     def note_draws(self, comparison: Comparison, counts: Index) -> None:
@@ -33,13 +34,15 @@ class Ledger:
             order = np.argsort(factor.codes, kind="stable")
             firsts = np.searchsorted(factor.codes[order], np.arange(len(factor.levels)))
             lacks.append(np.maximum.reduceat(counts[:, order], firsts, axis=1) == 0)
-        self.totals[2] += np.hstack(lacks).any(axis=1).sum()
-        self.lacking.append(np.hstack(lacks).sum(axis=0))
+        absent = np.hstack(lacks)
+        self.lacking_draws += int(absent.any(axis=1).sum())
+        self.lacking.append(absent.sum(axis=0))
 
     def arrays(self) -> Arrays:
         failed, failures = np.unique(np.concatenate(self.failed), return_counts=True)
         lacking = {"lacking": np.sum(self.lacking, axis=0)} if self.lacking else {}
-        return {"totals": self.totals, "failed": failed, "failures": failures} | lacking
+        totals = np.array([self.fits, self.separated, self.lacking_draws], np.int64)
+        return {"totals": totals, "failed": failed, "failures": failures} | lacking
 
 
 def _factors(comparison: Comparison) -> dict[Expression, Factor]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Index
+from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.study import Study
 from glmflow.selection.ranking import RankedSet
@@ -29,6 +30,11 @@ class Refit(NamedTuple):
 
 
 Outcomes = Mapping[Refit, Arrays]
+
+
+def contest_width(comparison: Comparison) -> int:
+    """The numbers held for one draw: a count for each row, or a contest's arrays for each candidate."""
+    return max(comparison.n, 4 * len(comparison))
 
 
 def cut(kind: str, draws: int, each: float, width: int, target: int = 0, step: int = 1) -> Iterator[Refit]:

@@ -73,6 +73,13 @@ def _obstacle(study: Study, asked: Power) -> str | None:
     return None
 
 
+def _model(study: Study, asked: Power) -> FittedModel:
+    """The one to simulate from, where there is no obstacle."""
+    number = _chosen(study, asked)
+    assert number is not None
+    return study.model(number)
+
+
 def _together(n: int) -> int:
     return int(np.clip(BATCH_ROWS // n, 1, MOST_TOGETHER))
 
@@ -85,7 +92,7 @@ def simulation_seconds(block: Block, terms: int, n: int) -> float:
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
     if (asked := _asked(study)) and not _obstacle(study, asked):
-        model = study.model(_chosen(study, asked) or 0)
+        model = _model(study, asked)
         for n in asked.n:
             each = simulation_seconds(model.block, len(tested_labels(model)), n)
             yield from cut(KIND, asked.simulations, each, len(model.layout), n, _together(n))
@@ -116,7 +123,7 @@ def _draw(problem: Problem, units: Units, rng: np.random.Generator, n: int) -> I
 def run(study: Study, piece: Refit) -> Arrays:
     asked, n = _asked(study), piece.target
     assert asked is not None
-    model = study.model(_chosen(study, asked) or 0)
+    model = _model(study, asked)
     x, units, ledger = _truth(model, asked.coefficients), units_of([model.block]), Ledger()
     start, found = warm_start(replace(model.fit, coefficients=x[None])), []
     for first in range(piece.first, piece.stop, _together(n)):
@@ -135,20 +142,27 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     if obstacle := _obstacle(study, asked):
         yield Tables(details={"refit_notes": pd.DataFrame({"note": [f"Power was not found: {obstacle}."]})})
         return
-    model = study.model(_chosen(study, asked) or 0)
-    units, rows = units_of([model.block]), []
-    for n in sorted(asked.n):
-        groups = size_in_units(units, n) if units.name else np.nan
-        mean_rows = groups * len(units.codes) / units.count if units.name else float(n)
-        for label, own in zip(
-            tested_labels(model), joined(of_kind(outcomes, KIND, n), "p_values").T, strict=True
-        ):
-            power = np.mean(own < ALPHA)
-            error = np.sqrt(power * (1 - power) / len(own))
-            rows.append(
-                (n, label, power, error, model.name, groups, mean_rows, len(own), np.isnan(own).sum())
-            )
-    names = ["n", "term", "power", "mc_error", "model", "n_groups", "mean_rows", "simulations", "untested"]
-    yield Tables({"power": pd.DataFrame(rows, columns=names)})
+    model = _model(study, asked)
+    units = units_of([model.block])
+    rows = [row for n in sorted(asked.n) for row in _power_rows(model, units, n, outcomes)]
+    yield Tables({"power": pd.DataFrame(rows)})
     draws = asked.simulations * len(asked.n)
     yield ledger_tables(study, KIND, of_kind(outcomes, KIND), draws, unit=units.name or "", units=units.count)
+
+
+def _power_rows(model: FittedModel, units: Units, n: int, outcomes: Outcomes) -> Iterator[dict[str, object]]:
+    groups = size_in_units(units, n) if units.name else np.nan
+    simulated = joined(of_kind(outcomes, KIND, n), "p_values")
+    for label, own in zip(tested_labels(model), simulated.T, strict=True):
+        power = np.mean(own < ALPHA)
+        yield {
+            "n": n,
+            "term": label,
+            "power": power,
+            "mc_error": np.sqrt(power * (1 - power) / len(own)),
+            "model": model.name,
+            "n_groups": groups,
+            "mean_rows": groups * len(units.codes) / units.count if units.name else float(n),
+            "simulations": len(own),
+            "untested": np.isnan(own).sum(),
+        }

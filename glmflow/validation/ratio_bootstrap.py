@@ -12,12 +12,13 @@ import pandas as pd
 from glmflow.candidates.block import Block, maximum_likelihood
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.problem import Batch, Problem
+from glmflow.inference.refit_budget import by_likelihood
 from glmflow.inference.study import Study, Tables
 from glmflow.selection.ratio_tests import LEAST_DF
 from glmflow.validation.costs import draw_seconds, fits_seconds
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
-from glmflow.validation.refitter import by_likelihood, warm_start
+from glmflow.validation.refitter import warm_start
 from glmflow.validation.simulation import moved
 from glmflow.validation.units import on_rows
 

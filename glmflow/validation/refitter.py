@@ -11,6 +11,7 @@ from glmflow.candidates.block import maximum_likelihood
 from glmflow.candidates.shards import member_seconds
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
+from glmflow.inference.refit_budget import by_likelihood
 from glmflow.inference.study import Study
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.units import Units, pooled
@@ -32,10 +33,6 @@ def warm_start(fits: Fits) -> Array:
     """The full data's estimates, but for those that ran to infinity, where the likelihood is flat."""
     sound = (fits.endings < Ending.SEPARATED)[:, None] & ~np.isinf(fits.variances)
     return np.where(sound & np.isfinite(fits.coefficients), fits.coefficients, 0)
-
-
-def by_likelihood(problem: Problem) -> Problem:
-    return replace(problem, reml=False) if problem.reml else problem
 
 
 class Refitter:

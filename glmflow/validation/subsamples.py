@@ -8,14 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import CALL_SECONDS, contest_seconds
 from glmflow.validation.ledger import ledger_tables
-from glmflow.validation.pieces import Outcomes, Refit, contested, cut, joined, of_kind
+from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
 from glmflow.validation.units import SUBSAMPLE_SHARE, units_of
 
@@ -35,7 +35,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
         draws = (asked.subsamples or 0) if asked.model_fields_set else USUAL_DRAWS
     if draws and contested(study):
         each = contest_seconds(comparison.blocks)
-        yield from cut(KIND, draws, each, max(comparison.n, 4 * len(comparison)))
+        yield from cut(KIND, draws, each, contest_width(comparison))
 
 
 def _come_cheap(study: Study, cases: int) -> bool:
@@ -77,7 +77,7 @@ def selected_shares(study: Study, outcomes: Outcomes) -> Array | None:
     return np.where(ranking.usable, shares, np.nan)
 
 
-def _too_large(study: Study, ranked: RankedSet, rows: float) -> np.ndarray:
+def _too_large(study: Study, ranked: RankedSet, rows: float) -> Mask:
     """Which of a set's candidates have no small-sample criterion on so few rows."""
     return np.asarray((study.ranking.df[ranked.ranked] + 1 >= rows) & ranked.about.criterion.endswith("c"))
 

@@ -9,7 +9,6 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.columns import Columns
 from glmflow.engine.problem import Predictor, Problem, RandomEffect
-from glmflow.language.deparse import deparse
 
 SUBSAMPLE_SHARE = 0.632
 
@@ -35,18 +34,16 @@ class Units:
 def units_of(blocks: Sequence[Block]) -> Units:
     """Of nested factors the outermost, and of crossed ones that with most levels."""
     parts = [part for block in blocks for part in block.random]
-    outermost = [
-        part
-        for part in parts
-        if not any(
-            o.effect.levels < part.effect.levels and _lies_in(part.effect, o.effect.codes) for o in parts
-        )
-    ]
+    outermost = [part for part in parts if not any(_is_nested(part.effect, other.effect) for other in parts)]
     if not outermost:
         rows = blocks[0].design.rows
         return Units(np.arange(rows), rows)
     chosen = max(outermost, key=lambda part: part.effect.levels)
-    return Units(chosen.effect.codes, chosen.effect.levels, ":".join(map(deparse, chosen.term.group)))
+    return Units(chosen.effect.codes, chosen.effect.levels, chosen.term.group_label)
+
+
+def _is_nested(inner: RandomEffect, outer: RandomEffect) -> bool:
+    return outer.levels < inner.levels and _lies_in(inner, outer.codes)
 
 
 def _lies_in(effect: RandomEffect, outer: Index) -> bool:

@@ -46,7 +46,6 @@ def test_a_monotone_left_side_has_a_jacobian_and_an_inverse(text, slope):
     np.testing.assert_allclose(transform.log_jacobian, np.log(np.abs(slope)), atol=1e-12)
     values = evaluator.numbers(parse(text))
     np.testing.assert_allclose(transform.inverse(values), Y, rtol=1e-12)
-    np.testing.assert_allclose(transform.inverse_slope(values), 1 / slope, rtol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -64,10 +63,6 @@ def test_a_monotone_left_side_has_a_jacobian_and_an_inverse(text, slope):
 )
 def test_the_inverse_reaches_past_the_data_and_stops_at_the_end_of_its_range(text, values, expected):
     np.testing.assert_allclose(transformed(text)[0].inverse(np.array(values)), expected, rtol=1e-12)
-
-
-def test_the_inverse_is_flat_where_it_has_stopped():
-    np.testing.assert_allclose(transformed("sqrt(y)")[0].inverse_slope(np.array([-1, 3])), [0, 6])
 
 
 @pytest.mark.parametrize(

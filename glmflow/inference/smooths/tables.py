@@ -9,7 +9,7 @@ import pandas as pd
 from glmflow.inference.model import FittedModel, with_roots
 from glmflow.inference.smooths import shapes
 from glmflow.inference.smooths.checks import basis_sizes, level_means
-from glmflow.inference.smooths.fitted import FittedSmooth, smooths_of, working
+from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
 from glmflow.inference.smooths.significance import Test, tests_of
 from glmflow.inference.study import Study, Tables
 from glmflow.language.deparse import deparse
@@ -22,31 +22,39 @@ def tables_of(study: Study) -> Tables:
     table = pd.DataFrame([row for number in study.tabled for row in rows.get(number, ())])
     if table.empty:
         return Tables()
-    findings: list[dict[str, object]] = []
-    terms: list[dict[str, object]] = []
-    drawn: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for model in study.detailed:
-        if not (smooths := smooths_of(model)):
-            continue
-        at_fit = working(model)
-        found = (*basis_sizes(smooths, at_fit), *level_means(smooths))
-        findings += [{"model": model.name, **finding._asdict()} for finding in found]
-        for one in (one for one in smooths if one.finite and len(one.rows)):
-            if len(one.covariates) == 1:
-                shape = {"smooth_curves": shapes.curve(one, study.spec.confidence)}
-                shape["smooth_points"] = shapes.partial_residuals(one, at_fit)
-            else:
-                shape = {"smooth_maps": shapes.surface(one), "smooth_points": shapes.sites(one)}
-            for name, cells in shape.items():
-                drawn[name].append(pd.DataFrame({"panel": len(terms), **cells}))
-            terms.append({"panel": len(terms), **_panel(study, one)})
-    tables, details = {"smooths": table}, {name: pd.concat(frames) for name, frames in drawn.items()}
-    if findings:
-        tables["checks"] = pd.DataFrame(findings)
-    if terms:
-        details["smooth_panels"] = pd.DataFrame(terms)
+    smooths = {model: own for model in study.detailed if (own := smooths_of(model))}
+    at_fit = {model: working(model) for model in smooths}
+    findings = [
+        {"model": model.name, **finding._asdict()}
+        for model, own in smooths.items()
+        for finding in (*basis_sizes(own, at_fit[model]), *level_means(own))
+    ]
+    drawn = [(one, at_fit[model]) for model, own in smooths.items() for one in own if _can_be_drawn(one)]
+    details = _figure_frames(study, drawn)
     details["smooth_method"] = pd.DataFrame({"chosen": _ways_of_choosing(study)}, dtype=str)
-    return Tables(tables, {name: frame.reset_index(drop=True) for name, frame in details.items()})
+    return Tables({"smooths": table} | ({"checks": pd.DataFrame(findings)} if findings else {}), details)
+
+
+def _can_be_drawn(one: FittedSmooth) -> bool:
+    return one.finite and len(one.rows) > 0
+
+
+def _figure_frames(study: Study, drawn: list[tuple[FittedSmooth, Working]]) -> dict[str, pd.DataFrame]:
+    """A panel for each smooth: a curve of one variable, or a map of two."""
+    frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for panel, (one, at_fit) in enumerate(drawn):
+        if len(one.covariates) == 1:
+            shape = {"smooth_curves": shapes.curve(one, study.spec.confidence)}
+            shape["smooth_points"] = shapes.partial_residuals(one, at_fit)
+        else:
+            shape = {"smooth_maps": shapes.surface(one), "smooth_points": shapes.sites(one)}
+        for name, cells in shape.items():
+            frames[name].append(pd.DataFrame({"panel": panel, **cells}))
+    details = {name: pd.concat(own, ignore_index=True) for name, own in frames.items()}
+    if drawn:
+        panels = [{"panel": panel, **_panel(study, one)} for panel, (one, _) in enumerate(drawn)]
+        details["smooth_panels"] = pd.DataFrame(panels)
+    return details
 
 
 def _ways_of_choosing(study: Study) -> list[str]:

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.factors import label_number, number_label, to_factor, with_levels, without_unused
+from glmflow.language.deparse import number_label
+from glmflow.language.factors import to_factor, with_levels, without_unused
 from glmflow.language.functions.lists import listed, listed_labels
 from glmflow.language.functions.logic import require_levels
-from glmflow.language.functions.site import Site, as_numbers, by_level
+from glmflow.language.functions.site import Site, as_numbers, read_levels
 from glmflow.language.syntax import Expression, Logical, Number
 from glmflow.language.values import Column, Factor
 
@@ -77,7 +78,7 @@ def as_numeric(site: Site, x: Expression) -> Array:
     column = site.column(x)
     if not isinstance(column, Factor) or column.logical:
         return as_numbers(column, x)
-    numbers = by_level(column, [np.nan if (n := label_number(v)) is None else n for v in column.levels])
+    numbers = read_levels(column)
     mend = "Give each level its number with `ifelse` or `case_when`."
     site.flag(np.isnan(numbers) & (column.codes >= 0), x, "which `as.numeric` cannot read.", mend)
     return numbers

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.deparse import deparse
-from glmflow.language.factors import number_label
+from glmflow.language.deparse import deparse, number_label
 from glmflow.language.functions.arithmetic import ONE, ZERO
 from glmflow.language.functions.site import Site, as_numbers, out_of_range_flaw
 from glmflow.language.outcomes import Outcome

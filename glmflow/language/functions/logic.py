@@ -12,7 +12,7 @@ from glmflow.errors import nearest
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import factor_from_truth, label_number, to_factor, without_unused
 from glmflow.language.functions.lists import LISTS, is_text, listed, restore, unify
-from glmflow.language.functions.site import Site, as_numbers, by_level, some_levels
+from glmflow.language.functions.site import Site, as_numbers, by_level, read_levels, some_levels
 from glmflow.language.syntax import Call, Expression, Logical, Text, names_in, parts_of
 from glmflow.language.values import Column, Factor, is_missing
 
@@ -49,7 +49,7 @@ def as_date(site: Site, x: Expression) -> Array:
     column = site.column(x)
     if not isinstance(column, Factor):
         return column
-    days = by_level(column, [np.nan if (day := day_number(v)) is None else day for v in column.levels])
+    days = read_levels(column, day_number)
     site.flag(np.isnan(days) & (column.codes >= 0), x, "which is not a date.", "Write it as 2024-05-31.")
     return days
 

@@ -44,6 +44,11 @@ def by_level(factor: Factor, numbers: list[float]) -> Array:
     return np.array([*numbers, np.nan], dtype=float)[factor.codes]
 
 
+def read_levels(factor: Factor, read: Callable[[str], float | None] = label_number) -> Array:
+    """Each row's level as the number that it spells, or NaN."""
+    return by_level(factor, [np.nan if number is None else number for number in map(read, factor.levels)])
+
+
 def as_numbers(value: Value, expression: Expression) -> Array:
     """Numbers, with true and false as 1 and 0. Other factors are refused."""
     if isinstance(value, Matrix):

@@ -4,7 +4,7 @@ A function's Python signature is its R signature, with dots for underscores. A k
 parameter must be named, and one whose default is a bool takes TRUE or FALSE.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cache
 from inspect import Parameter, signature
@@ -75,49 +75,60 @@ def match_arguments(call: Call) -> Arguments:
     if call.function not in FUNCTIONS:
         raise unknown_function(call)
     parameters = parameters_of(call.function)
-    variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters.values())
-    known = [name for name, p in parameters.items() if p.kind is not p.VAR_POSITIONAL]
-    nameable = [name for name in known if parameters[name].kind is not Parameter.POSITIONAL_ONLY]
-
-    def wrong(cause: str, mend: str = "") -> GlmflowError:
-        usual = f"Its arguments are {', '.join(f'`{name}`' for name in known)}." if known else ""
-        return refusal(f"`{call.function}` {cause}", mend or usual, excerpt=call.excerpt)
-
-    given: dict[str, Expression] = {}
-    for name, value in call.keywords:
-        if name not in nameable:
-            close = nearest(name, nameable)
-            mend = f"Write `{close}`." if close else "To compare two values, write `==`."
-            raise wrong(f"has no argument `{name}`.", mend)
-        if name == "x" and call.function != "as.Date" and not names_in(value):
-            raise wrong("is given `x =`, which names its argument.", "To compare two values, write `==`.")
-        given[name] = value
-    free = [
-        name for name in known if parameters[name].kind is not Parameter.KEYWORD_ONLY and name not in given
-    ]
-    if variadic and not call.arguments:
-        raise wrong("needs at least one argument.", "Give it one.")
-    if not variadic and len(call.arguments) > len(free):
-        row_wise = call.function in ("min", "max")
-        mend = f"To compare values row by row, write `p{call.function}`." if row_wise else ""
-        raise wrong("is given too many arguments without a name.", mend)
-    given.update(zip(free, call.arguments, strict=False))
-
-    arguments = Arguments(call.arguments if variadic or nameable != known else (), {}, {})
-    for name in known:
-        parameter = parameters[name]
+    given = _by_name(call)
+    given |= _by_position(call, given)
+    unnamed = any(p.kind in (p.VAR_POSITIONAL, p.POSITIONAL_ONLY) for p in parameters.values())
+    arguments = Arguments(call.arguments if unnamed else (), {}, {})
+    for name, parameter in _single_parameters(call).items():
         if name not in given:
             if parameter.default is Parameter.empty:
-                raise wrong(f"needs its argument `{name}`.")
-        elif name not in nameable:
+                raise _misused(call, f"needs its argument `{name}`.")
+        elif parameter.kind is Parameter.POSITIONAL_ONLY:
             continue
         elif not isinstance(parameter.default, bool):
             arguments.named[parameter.name] = given[name]
         elif given[name] in FLAGS:
             arguments.flags[parameter.name] = FLAGS[given[name]]
         else:
-            raise wrong(f"needs TRUE or FALSE for `{name}`.", f"Write `{name} = TRUE` or `{name} = FALSE`.")
+            mend = f"Write `{name} = TRUE` or `{name} = FALSE`."
+            raise _misused(call, f"needs TRUE or FALSE for `{name}`.", mend)
     return arguments
+
+
+def _single_parameters(call: Call) -> dict[str, Parameter]:
+    """All but R's `...`."""
+    return {name: p for name, p in parameters_of(call.function).items() if p.kind is not p.VAR_POSITIONAL}
+
+
+def _by_name(call: Call) -> dict[str, Expression]:
+    nameable = [name for name, p in _single_parameters(call).items() if p.kind is not p.POSITIONAL_ONLY]
+    comparing = "To compare two values, write `==`."
+    for name, value in call.keywords:
+        if name not in nameable:
+            close = nearest(name, nameable)
+            raise _misused(call, f"has no argument `{name}`.", f"Write `{close}`." if close else comparing)
+        if name == "x" and call.function != "as.Date" and not names_in(value):
+            raise _misused(call, "is given `x =`, which names its argument.", comparing)
+    return dict(call.keywords)
+
+
+def _by_position(call: Call, named: Container[str]) -> dict[str, Expression]:
+    single = _single_parameters(call)
+    free = [name for name, p in single.items() if p.kind is not p.KEYWORD_ONLY and name not in named]
+    variadic = len(single) < len(parameters_of(call.function))
+    if variadic and not call.arguments:
+        raise _misused(call, "needs at least one argument.", "Give it one.")
+    if not variadic and len(call.arguments) > len(free):
+        row_wise = call.function in ("min", "max")
+        mend = f"To compare values row by row, write `p{call.function}`." if row_wise else ""
+        raise _misused(call, "is given too many arguments without a name.", mend)
+    return dict(zip(free, call.arguments, strict=False))
+
+
+def _misused(call: Call, cause: str, mend: str = "") -> GlmflowError:
+    known = ", ".join(f"`{name}`" for name in _single_parameters(call))
+    usual = f"Its arguments are {known}." if known else ""
+    return refusal(f"`{call.function}` {cause}", mend or usual, excerpt=call.excerpt)
 
 
 def check_functions(expression: Expression) -> None:
