@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from glmflow.inference.study import Tables
+from glmflow.results.rankings import LAST_IN_SELECTION
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
 
 KEYS = (CASE, "model", "part", "term", "reduced", "full")
-LAST_IN_SELECTION = ("df", "loglik", "AIC", "AICc", "BIC", "QAIC", "QAICc", "LOO", "delta", "weight")
 
 
 def of_cases(part: Tables, cases: Sequence[int]) -> Tables:

@@ -16,20 +16,8 @@ from glmflow.selection.notes import notes, statuses
 from glmflow.selection.ranking import Ranking, loo_columns
 from glmflow.selection.stack import CASE, Cells, Stack
 
-OWN_COLUMNS = (
-    "model",
-    "set",
-    "df",
-    "loglik",
-    "AIC",
-    "AICc",
-    "BIC",
-    "QAIC",
-    "QAICc",
-    "LOO",
-    "delta",
-    "weight",
-)
+LAST_IN_SELECTION = ("df", "loglik", "AIC", "AICc", "BIC", "QAIC", "QAICc", "LOO", "delta", "weight")
+OWN_COLUMNS = ("model", "set", *LAST_IN_SELECTION)
 
 
 def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
