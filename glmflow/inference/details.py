@@ -1,17 +1,19 @@
 """What the detailed models say: term tests, profile limits, R², means and effects."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmflow.candidates.block import Block
 from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.grid import Grid
 from glmflow.inference.mean_requests import mean_requests
 from glmflow.inference.means import OWN_COLUMNS, averaged_means, model_means
+from glmflow.inference.model import FittedModel
 from glmflow.inference.profiles import is_profiled, profile_columns
 from glmflow.inference.r_squared import discrimination, explained, null_loglik
 from glmflow.inference.refit_budget import has_likelihood_ratios
@@ -44,12 +46,9 @@ def detail_tables(study: Study) -> Tables:
             columns["coefficients"].append(profile_columns(study, model))
         elif has_likelihood_ratios(model):
             details["unprofiled"].append({"model": model.name})
-        measures = explained(model, null_of(model.block)) if model.block.method == "ml" else {}
-        if roc := discrimination(model):
-            measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}
-            curve = {"false_positive": roc.false_positive, "true_positive": roc.true_positive}
-            details["roc"].append({"model": model.name, **curve})
-        columns["fit"].append({"model": model.name, **measures} if measures else None)
+        measures, curve = _fit_measures(model, null_of)
+        columns["fit"].append(measures)
+        details["roc"].append(curve)
     for model in described_models(study) if study.drawn else ():
         for name, rows in effect_rows(study, model, grids[model]):
             details[name].append(rows)
@@ -60,6 +59,20 @@ def detail_tables(study: Study) -> Tables:
             tables["contrasts"].append(contrasts)
         tables["means"] += averaged_means(study, request, variables)
     return Tables(_frames(tables), _frames(details), _frames(columns))
+
+
+def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tuple[Rows | None, Rows | None]:
+    """The model's cells of `fit`, and its ROC curve."""
+    measures = explained(model, null_of(model.block)) if model.block.method == "ml" else {}
+    curve = None
+    if roc := discrimination(model):
+        measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}
+        curve = {
+            "model": model.name,
+            "false_positive": roc.false_positive,
+            "true_positive": roc.true_positive,
+        }
+    return {"model": model.name, **measures} if measures else None, curve
 
 
 def _frames(gathered: Gathered) -> dict[str, pd.DataFrame]:

@@ -8,6 +8,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.columns import Columns
+from glmflow.engine.mixed.structure import is_nested
 from glmflow.engine.problem import Predictor, Problem, RandomEffect
 
 SUBSAMPLE_SHARE = 0.632
@@ -25,6 +26,10 @@ class Units:
     def subsample_size(self) -> int:
         return round(SUBSAMPLE_SHARE * self.count)
 
+    def contain(self, effect: RandomEffect) -> bool:
+        """Whether each of the effect's groups lies within one unit."""
+        return is_nested(effect, replace(effect, codes=self.codes, levels=self.count))
+
     def draw(self, rng: np.random.Generator, size: int, repeats: bool) -> Index:
         """How often each row is drawn, among `size` units."""
         drawn = rng.integers(self.count, size=size) if repeats else rng.permutation(self.count)[:size]
@@ -34,7 +39,7 @@ class Units:
 def units_of(blocks: Sequence[Block]) -> Units:
     """Of nested factors the outermost, and of crossed ones that with most levels."""
     parts = [part for block in blocks for part in block.random]
-    outermost = [part for part in parts if not any(_is_nested(part.effect, other.effect) for other in parts)]
+    outermost = [part for part in parts if not any(_is_inside(part.effect, other.effect) for other in parts)]
     if not outermost:
         rows = blocks[0].design.rows
         return Units(np.arange(rows), rows)
@@ -42,14 +47,8 @@ def units_of(blocks: Sequence[Block]) -> Units:
     return Units(chosen.effect.codes, chosen.effect.levels, chosen.term.group_label)
 
 
-def _is_nested(inner: RandomEffect, outer: RandomEffect) -> bool:
-    return outer.levels < inner.levels and _lies_in(inner, outer.codes)
-
-
-def _lies_in(effect: RandomEffect, outer: Index) -> bool:
-    home = np.zeros(effect.levels, np.intp)
-    home[effect.codes] = outer
-    return bool((home[effect.codes] == outer).all())
+def _is_inside(inner: RandomEffect, outer: RandomEffect) -> bool:
+    return outer.levels < inner.levels and is_nested(inner, outer)
 
 
 def on_rows(problem: Problem, rows: Index) -> Problem:
@@ -83,7 +82,7 @@ def pooled(problem: Problem, counts: Index, units: Units) -> tuple[Problem, Mask
     copy = np.arange(len(rows)) - (np.cumsum(most) - most)[rows]
     pool = on_rows(problem, rows)
     random = tuple(
-        _recoded(own, own.codes + own.levels * copy, own.columns) if _lies_in(whole, units.codes) else own
+        _recoded(own, own.codes + own.levels * copy, own.columns) if units.contain(whole) else own
         for own, whole in zip(pool.random, problem.random, strict=True)
     )
     return replace(pool, random=random), counts[:, rows] > copy

@@ -22,11 +22,7 @@ def residual_df(model: FittedModel) -> float:
     """Infinite unless the dispersion is estimated."""
     if not model.problem.estimates_dispersion:
         return np.inf
-    used = (
-        model.fit.extras["mean_df"][0]
-        if "mean_df" in model.fit.extras
-        else model.mask[model.block.mean].sum()
-    )
+    used = model.fit.extras.get("mean_df", model.fit.masks[:, model.block.mean].sum(axis=1))[0]
     return float(len(model.problem.y) - used)
 
 
