@@ -11,17 +11,20 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.mixed.working import is_crowded
 from glmflow.engine.problem import Batch
+from glmflow.engine.scouts import may_spike
 from glmflow.families.base import Glm
 from glmflow.inference.estimates import wald_df
 from glmflow.inference.model import FittedModel
-from glmflow.inference.refit_budget import affords, has_likelihood_ratios, refit
+from glmflow.inference.refit_budget import affords, has_likelihood_ratios, is_asked_for, refit
 from glmflow.inference.study import Study
 from glmflow.inference.wald import critical_value
 
 # Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
 Shortfall = Callable[[Batch], tuple[Array, Array]]
 
+MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
 USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
 CLOSE = 2e-3  # in the root of the shortfall; one more secant step follows, which leaves about 1e-5
@@ -35,6 +38,9 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
     members = 2 * int(model.mask[: model.problem.fixed_size].sum())
     if model.fit.endings[0] == Ending.SEPARATED and not model.problem.plain:
         members *= COLD_START
+    is_delicate = bool(model.problem.random) or may_spike(model.problem)
+    if is_delicate and is_crowded(model.problem) and not is_asked_for(study, model):
+        return False  # with so few rows for each parameter, most refits struggle and fail
     return has_likelihood_ratios(model) and (
         is_linear(model.problem) or affords(study, model, members, USUAL_ROUNDS)
     )
@@ -95,7 +101,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
         furthest = first * np.where(infinite, FURTHEST_FROM_INFINITY, FURTHEST)
         distance, found = first.copy(), np.full(len(slot), np.nan)
         last, last_root, inside = np.zeros((3, len(slot)))
-        outside = np.full(len(slot), np.inf)
+        outside, failures = np.full(len(slot), np.inf), np.zeros(len(slot))
         on = np.flatnonzero((first > 0) & ~(infinite & (side * model.x[slot] > 0)))
         for _ in range(MOST_ROUNDS):
             if not len(on):
@@ -114,7 +120,9 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
             last[on[fitted]], last_root[on[fitted]] = at[fitted], root[fitted]
             close = np.abs(root - cut) < CLOSE
             found[on[close]] = np.where(trusted, secant, at)[close]
-            on = on[~close & (at < furthest[on]) & (outside[on] - inside[on] > 1e-4 * at)]
+            failures[on] += ~fitted & bool(model.problem.random)
+            going = ~close & (failures[on] < MOST_FAILURES)
+            on = on[going & (at < furthest[on]) & (outside[on] - inside[on] > 1e-4 * at)]
     return np.asarray(model.x[slot] + side * found).reshape(2, -1)
 
 

@@ -100,3 +100,16 @@ def test_grouped_trials_discriminate_as_their_single_outcomes_do():
     for formula, data in (("cbind(yes, no) ~ x", pd.concat([grouped] * 3)), ("y ~ x", single)):
         fit = detailed(formula, data, family="binomial").fit
         assert fit[["auc", "r2_tjur"]].iloc[0].tolist() == pytest.approx([12 / 16, 0.25])
+
+
+def test_a_mixed_model_with_few_rows_for_each_parameter_is_profiled_only_by_name(monkeypatch):
+    for budget in ("MODEL_SECONDS", "RUN_SECONDS"):
+        monkeypatch.setattr(refit_budget, budget, np.inf)
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.normal(size=(18, 4)), columns=["y", "a", "b", "c"]).assign(g=np.arange(18) % 3)
+    data["y"] += data["g"]
+    formula = "y ~ a + b + c + (1 | g)"
+    spec = {"models": {"m": formula}}
+    assert "profile_low" in glmflow.analyse(spec, data).coefficients
+    assert "profile_low" not in glmflow.analyse(spec, data[:17]).coefficients
+    assert limits(detailed(formula, data[:17]), "a").notna().all()
