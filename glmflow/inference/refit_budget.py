@@ -12,6 +12,7 @@ from glmflow.inference.study import Study
 MODEL_SECONDS = 0.05  # for one table of one model
 RUN_SECONDS = 0.5  # for one table of one model, over all the groups and responses of a run
 BATCH_SECONDS = 0.003
+FEW_ROWS = 1000  # up to here Wald tests and limits may be well off, so a lone study gets all of RUN_SECONDS
 
 
 def is_asked_for(study: Study, model: FittedModel) -> bool:
@@ -21,7 +22,13 @@ def is_asked_for(study: Study, model: FittedModel) -> bool:
 
 def affords(study: Study, model: FittedModel, members: int, batches: int = 1) -> bool:
     seconds = batches * (BATCH_SECONDS + members * member_seconds(model.block))
-    return seconds <= min(MODEL_SECONDS, RUN_SECONDS / study.cases) or is_asked_for(study, model)
+    return seconds <= _allowance(study) or is_asked_for(study, model)
+
+
+def _allowance(study: Study) -> float:
+    if study.cases == 1 and study.comparison.n <= FEW_ROWS:
+        return RUN_SECONDS
+    return min(MODEL_SECONDS, RUN_SECONDS / study.cases)
 
 
 def has_likelihood_ratios(model: FittedModel) -> bool:

@@ -72,7 +72,7 @@ def test_a_separated_estimate_has_one_limit():
 
 
 def test_a_costly_model_gets_wald_tests_unless_it_is_named(dataset, monkeypatch):
-    monkeypatch.setattr(refit_budget, "MODEL_SECONDS", 0)
+    monkeypatch.setattr(refit_budget, "RUN_SECONDS", 0)
     spec = {"family": "poisson", "models": {"m": "Days ~ Eth + Sex"}}
     quick = glmflow.analyse(spec, dataset("quine"))
     assert set(quick.terms["test"]) == {"Wald"}
@@ -102,9 +102,7 @@ def test_grouped_trials_discriminate_as_their_single_outcomes_do():
         assert fit[["auc", "r2_tjur"]].iloc[0].tolist() == pytest.approx([12 / 16, 0.25])
 
 
-def test_a_mixed_model_with_few_rows_for_each_parameter_is_profiled_only_by_name(monkeypatch):
-    for budget in ("MODEL_SECONDS", "RUN_SECONDS"):
-        monkeypatch.setattr(refit_budget, budget, np.inf)
+def test_a_mixed_model_with_few_rows_for_each_parameter_is_profiled_only_by_name():
     rng = np.random.default_rng(1)
     data = pd.DataFrame(rng.normal(size=(18, 4)), columns=["y", "a", "b", "c"]).assign(g=np.arange(18) % 3)
     data["y"] += data["g"]
@@ -113,3 +111,9 @@ def test_a_mixed_model_with_few_rows_for_each_parameter_is_profiled_only_by_name
     assert "profile_low" in glmflow.analyse(spec, data).coefficients
     assert "profile_low" not in glmflow.analyse(spec, data[:17]).coefficients
     assert limits(detailed(formula, data[:17]), "a").notna().all()
+
+
+def test_a_mixed_model_of_modest_data_is_profiled_unasked(dataset):
+    spec = {"family": "negbin", "models": {"m": "count ~ spp + mined + (1 | site)"}}
+    table = glmflow.analyse(spec, dataset("Salamanders")).coefficients
+    assert ((table["profile_low"] < table["estimate"]) & (table["estimate"] < table["profile_high"])).all()
