@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
 
 from glmflow.language.factors import label_number
 from glmflow.report import numbers
+from glmflow.report.sets import Row
 from glmflow.report.source import Source
 from glmflow.report.text import Text, listed, say
 
@@ -16,8 +16,6 @@ LARGEST_PERCENT = 2  # a greater ratio reads better as "4.2 times"
 DATE_STEPS = {365.25: "year", 30.0: "30 days", 1.0: "day", 1 / 24: "hour"}
 DEPENDS = "In this model the association with {x} depends on {others}. "
 TURNS = {"peak": "highest", "trough": "lowest"}
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

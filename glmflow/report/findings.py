@@ -132,6 +132,11 @@ def named_or_ranked(names: list[str], ranks: list[Any], total: int, most: int = 
     return listed([Name(name) for name in names], total, most)
 
 
+def best_named(name: str) -> object:
+    """For a model that the headline has named already. A dredge's names are too long to repeat."""
+    return "the best model" if " + " in name else Name(name)
+
+
 def _are_long(names: list[str]) -> bool:
     return len(names) > 1 and sum(map(len, names)) > LONGEST_LIST and any(" + " in name for name in names)
 

@@ -9,6 +9,8 @@ from glmflow.results.summary import Summary
 
 STATUS_WORDS = {"not_converged": "not converged", "too_few_rows": "too few rows"}
 
+Row = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class RankedSet:
@@ -58,7 +60,7 @@ def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:
     return ranking.iloc[rows[0] : rows[-1] + 1] if len(rows) else ranking.iloc[:0]
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+def records(frame: pd.DataFrame) -> list[Row]:
     """The rows of a small frame, with None for every kind of missing value."""
     names = [str(name) for name in frame.columns]
     cells = frame.to_numpy(dtype=object, copy=True)

@@ -10,6 +10,7 @@ from glmflow.arrays import Array
 from glmflow.report.effect_words import Wording, value_text
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.chart import Panel
+from glmflow.report.sets import Row
 from glmflow.report.source import Source
 
 MOST_COLOURS = 6
@@ -21,7 +22,6 @@ WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
 FAR = 2.5  # times the range of the middle 96% of points
 PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
 
-Row = dict[str, Any]
 Arrays = Mapping[str, np.ndarray]
 
 

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Index
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
 
-Row = dict[str, Any]
 TOP_ROWS = 8
 
 

@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from glmflow.report import numbers
 from glmflow.report.overview import winners
-from glmflow.report.overview.cases import Cases, Row
+from glmflow.report.overview.cases import Cases
 from glmflow.report.overview.effects import effects_figure
 from glmflow.report.paper.markup import markdown
 from glmflow.report.sections import Section, methods, provenance
-from glmflow.report.sets import records, status_words
+from glmflow.report.sets import Row, records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.text import Name, from_note
 from glmflow.spec.schema import Spec

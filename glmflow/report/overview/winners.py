@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from glmflow.report import numbers
 from glmflow.report.findings import CLOSE, CLOSE_LOO
-from glmflow.report.overview.cases import Cases, Row
+from glmflow.report.overview.cases import Cases
 from glmflow.report.sections.checks import check_name
-from glmflow.report.sets import records, status_words
+from glmflow.report.sets import Row, records, status_words
 from glmflow.report.source import PARTS
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Text, from_note, listed, say
@@ -56,10 +56,13 @@ def opening(cases: Cases, names: Sequence[object]) -> list[Text]:
     if not wins:
         return [say("No candidate could be ranked for any {noun}.", noun=cases.noun)]
     total = numbers.counted(len(cases), cases.noun)
+    every = f"both {cases.noun}s" if len(cases) == 2 else f"all {total}"
     pattern = "{model} is the best candidate for " + (
-        "all {total}." if wins[0][1] == len(cases) else "{count} of the {total}"
+        "{every}." if wins[0][1] == len(cases) else "{count} of the {total}"
     )
-    sentences = [say(pattern, model=Name(wins[0][0]), count=numbers.count(wins[0][1]), total=total)]
+    sentences = [
+        say(pattern, model=Name(wins[0][0]), count=numbers.count(wins[0][1]), total=total, every=every)
+    ]
     if wins[0][1] < len(cases):
         others = [
             say("{model} for {count}", model=Name(model), count=numbers.count(count))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 from markupsafe import Markup
 
@@ -11,6 +10,7 @@ from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call
 from glmflow.language.terms import RandomTerm, Terms
 from glmflow.report.formulas import INTERCEPT, terms_of
+from glmflow.report.sets import Row
 from glmflow.report.source import Source
 
 LONGEST_RUN = 4  # of one term's coefficients; of more, the first and last are shown
@@ -37,7 +37,6 @@ FAMILIES = {
 }
 COEFFICIENTS = {"mean": "β", "zero": "γ", "dispersion": "δ"}
 
-Row = dict[str, Any]
 Line = list[Markup]
 
 

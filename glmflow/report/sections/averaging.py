@@ -78,7 +78,7 @@ def paper_tables(source: Source) -> list[Table]:
                         notes=[over, *first_of(MOST_ROWS, len(full), "averaged.csv")],
                     )
                 )
-            if sums := _importance(source, importance):
+            if sums := _importance(source, group, importance):
                 tables.append(replace(sums, notes=sums.notes[1:]))
     return tables
 
@@ -119,7 +119,7 @@ def _content(source: Source, group: RankedSet, counts: Counts) -> Content:
         "cautions": _cautions(source, group),
         "table": _table(source, full, conditional) if len(full) else None,
         "figure": _figure(source, group, full, conditional) if wanted else None,
-        "importance": _importance(source, importance),
+        "importance": _importance(source, group, importance),
     }
 
 
@@ -151,7 +151,7 @@ def _figure(source: Source, group: RankedSet, full: pd.DataFrame, conditional: p
     return source.figure(f"averaged-{group.number}" if len(source.sets) > 1 else "averaged", chart, caption)
 
 
-def _importance(source: Source, importance: pd.DataFrame) -> Table | None:
+def _importance(source: Source, group: RankedSet, importance: pd.DataFrame) -> Table | None:
     rows = records(importance.head(MOST_ROWS))
     sums = [row["sum_of_weights"] for row in rows]
     columns = [
@@ -164,6 +164,8 @@ def _importance(source: Source, importance: pd.DataFrame) -> Table | None:
         "often reaches 0.3 to 0.5, and a term that is in more of the models starts ahead."
     )
     notes = [note, *first_of(MOST_ROWS, len(importance), "importance.csv")]
+    if (counts := source.averaging(group)) and counts["alike"] < len(group.ranked):
+        notes.append("Candidates left out of the average do not count: the other weights are rescaled.")
     return Table("Sums of weights", columns, notes) if rows else None
 
 

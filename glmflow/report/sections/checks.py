@@ -1,19 +1,17 @@
 """Whether each model in detail is sound: its findings, their mends, and the figures of its residuals."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from markupsafe import Markup
 
 from glmflow.report import numbers
 from glmflow.report.figures.layers import read_figures
 from glmflow.report.figures.residuals import residual_figures
-from glmflow.report.sets import records
+from glmflow.report.findings import best_named
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, Reference, Text, from_note, listed, say
-
-Row = dict[str, Any]
 
 # Each check's name, and what its statistic is.
 CHECKS = {
@@ -92,12 +90,14 @@ def opening(source: Source) -> Iterator[Text]:
     models = _by_model(source)
     for name in _leaders(source, models)[:MOST_WARNED]:
         rows = models[name]
+        is_sole_best = len(source.sets) == 1 and name in source.sets[0].ranked["model"].head(1).tolist()
+        model = best_named(name) if is_sole_best else Name(name)
         if doubts := _with(rows, "warn"):
             pattern = "The checks of {m} warn about {w}"
             pattern += ", besides what fails below." if _with(rows, "fail") else "."
-            yield say(pattern, m=Name(name), w=_names(doubts))
+            yield say(pattern, m=model, w=_names(doubts))
         elif not _with(rows, "fail") and any(row["p_value"] is not None for row in rows):
-            yield say("The checks find no fault in {m}.", m=Name(name))
+            yield say("The checks find no fault in {m}.", m=model)
 
 
 def warnings(source: Source) -> Iterator[Text]:

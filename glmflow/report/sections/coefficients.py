@@ -4,10 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from glmflow.report import numbers
-from glmflow.report.sets import records, status_words
+from glmflow.report.sets import Row, records, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 
@@ -18,8 +17,6 @@ NOTES = {
     "aliased": "Aliased: the columns before this one already determine it, so it has no estimate.",
     "infinite": "Infinite: the likelihood keeps rising as this coefficient moves away from zero.",
 }
-
-Row = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:

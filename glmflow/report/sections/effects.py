@@ -12,7 +12,7 @@ from glmflow.report.effect_words import Wording, limits_name, reading_note
 from glmflow.report.figures.effects import EffectChart, coefficient_chart, roc_chart
 from glmflow.report.formulas import INTERCEPT
 from glmflow.report.paper.references import ARNOLD
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Reference, Text, listed, say
@@ -50,8 +50,6 @@ DEFINITIONS: dict[str, object] = {
     "auc": "the area under the ROC curve",
 }
 
-Row = dict[str, Any]
-
 
 def prepare(source: Source) -> Content | None:
     described = _rows(source.summary.details, "effect_models")
@@ -74,7 +72,7 @@ def prepare(source: Source) -> Content | None:
     return {
         "models": models,
         "more": detailed - len(models),
-        "measures": _measures(fits),
+        "measures": _measures(fits, any("offset(" in row["formula"] for row in ranked.values())),
         "roc": _roc(source, fits),
     }
 
@@ -261,7 +259,7 @@ def _shown_measures(fits: list[Row]) -> list[str]:
     return [name for name in MEASURES if any(row.get(name) is not None for row in rows.get(name, others))]
 
 
-def _measures(fits: list[Row]) -> Table | None:
+def _measures(fits: list[Row], has_offset: bool) -> Table | None:
     if not (shown := _shown_measures(fits)):
         return None
     columns = [Column("Model", [Name(row["model"]) for row in fits], "name")]
@@ -269,6 +267,8 @@ def _measures(fits: list[Row]) -> Table | None:
         Column(MEASURES[name][0], [numbers.fixed(row.get(name), 3) for row in fits]) for name in shown
     ]
     notes = [MEASURES[name][1] for name in shown if MEASURES[name][1]]
+    if has_offset and "r2_tjur" not in shown:
+        notes.append("No R² counts what an offset accounts for.")
     notes.append("All are measured on the rows fitted, so they flatter larger models.")
     return Table("Variation accounted for", columns, notes)
 

@@ -1,14 +1,13 @@
 """The estimated marginal means that the spec asks for, and their contrasts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from glmflow.report import numbers
 from glmflow.report.effect_words import Wording, value_text
 from glmflow.report.figures import Axis, Chart
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Reference, Text, say
@@ -27,8 +26,6 @@ SEARLE = Reference(
     "Searle, S. R., Speed, F. M. & Milliken, G. A. (1980). Population marginal means in the linear model: "
     "an alternative to least squares means. The American Statistician, 34, 216–221.",
 )
-
-Row = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:

@@ -1,14 +1,13 @@
 """Bayesian fits: how the sampling went, priors beside posteriors, and predictive checks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND
 from glmflow.report import numbers
 from glmflow.report.figures.posterior import density_chart, predictive_chart, trace_chart
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import MOST_LISTED, Name, Reference, Text, listed, say
@@ -38,8 +37,6 @@ STACKING = Reference(
     "Yao, Y., Vehtari, A., Simpson, D. & Gelman, A. (2018). Using stacking to average Bayesian predictive "
     "distributions. Bayesian Analysis, 13, 917–1007.",
 )
-
-Row = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:

@@ -1,13 +1,13 @@
 """How much the groups of each mixed model differ, and which of them stand out."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.sets import records
+from glmflow.report.formulas import INTERCEPT
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, Reference, Text, listed, say
@@ -16,7 +16,6 @@ FEW_GROUPS = 20  # with fewer, a likelihood ratio is not yet close to chi-square
 MOST_NAMED = 30  # groups that a panel can label
 MOST_PANELS = 6
 MOST_MODELS = 12
-INTERCEPT = "(Intercept)"
 LAPLACE = Reference(
     "Skaug & Fournier 2006",
     "Skaug, H. J. & Fournier, D. A. (2006). Automatic approximation of the marginal likelihood in "
@@ -33,8 +32,6 @@ NAKAGAWA = Reference(
     "intra-class correlation coefficient from generalized linear mixed-effects models revisited and "
     "expanded. Journal of the Royal Society Interface, 14, 20170213.",
 )
-
-Row = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from glmflow.report import numbers
+from glmflow.report.findings import best_named
 from glmflow.report.sections.trust.common import (
     MOST_ROWS,
     Part,
@@ -29,13 +30,15 @@ def wins(source: Source, group: RankedSet, table: pd.DataFrame) -> Text | None:
         return None
     best, shares = group.ranked["model"].iloc[0], dict(zip(table["model"], table["selected"], strict=True))
     if pd.isna(shares[best]):
-        return say("{best} has too many parameters to compete in subsamples", best=Name(best))
+        return say("{best} has too many parameters to compete in subsamples", best=best_named(best))
     words = {0: "none of the", 1: "all"}.get(shares[best]) or f"{share(shares[best])} of"
-    text = say("{best} wins {words} subsamples", best=Name(best), words=words)
+    text = say("{best} wins {words} subsamples", best=best_named(best), words=words)
     if shares[top := table["model"].iloc[int(table["selected"].argmax())]] > shares[best]:
         text = say("{text} and {top} wins {most}", text=text, top=Name(top), most=share(shares[top]))
     if any(own is group for own, _ in by_set(source, "cramped_subsamples")):
-        return say("{text}, but they hold too few rows to be fair to {best}", text=text, best=Name(best))
+        return say(
+            "{text}, but they hold too few rows to be fair to {best}", text=text, best=best_named(best)
+        )
     return text
 
 
@@ -54,7 +57,7 @@ def subsample_parts(source: Source) -> Iterator[Part]:
             all=numbers.count(run["units"]),
             units=units(run),
         )
-        sentences = [method, say("{found}.", found=found) if found else "None of them had a winner."]
+        sentences = [method, say("There, {found}.", found=found) if found else "None of them had a winner."]
         tables = [_winners(group, table, run["draws"])] if found else []
         by_term = [_terms(source, terms[group.number])] if group.number in terms else []
         title = titled(source, "Which model wins on part of the data", group)
