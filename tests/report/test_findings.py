@@ -42,7 +42,11 @@ def test_many_rivals_are_counted(summarise):
 
 @pytest.mark.parametrize(
     ("null", "words"),
-    [("best", "The best is the null model"), ("b", "trails by only 1.00"), (None, "no model without predictors")],
+    [
+        ("best", "The best is the null model"),
+        ("b", "trails by only 1.00"),
+        (None, "no model without predictors"),
+    ],
 )
 def test_how_the_null_model_stands(summarise, null, words):
     assert words in answer(summarise(BEST, {"model": "b", "delta": 1}, null=null))
