@@ -6,13 +6,14 @@ from scipy.special import chdtrc
 from glmflow.arrays import Array
 from glmflow.checks import mends
 from glmflow.checks.distribution import FEWEST_DF, TOO_FEW
-from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
+from glmflow.checks.finding import WARN_LEVEL, Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, some_rows
 from glmflow.checks.leverage import orthonormal
 from glmflow.checks.pattern import Pattern, spread_follows
 from glmflow.checks.shapiro import MOST_VALUES, shapiro_wilk_test
 
 POWERS = np.linspace(-2, 2, 81)
+NOTABLE_BEND, GRAVE_BEND = 0.005, 0.05  # 1 - W
 
 
 def breusch_pagan(fit: Fit, patterns: list[Pattern]) -> Finding:
@@ -40,14 +41,21 @@ def breusch_pagan(fit: Fit, patterns: list[Pattern]) -> Finding:
 def shapiro_wilk(fit: Fit) -> Finding:
     """How straight the residuals' normal QQ plot is, from 0 to 1. Agrees with `shapiro.test`.
 
+    A mixed model's are taken given the estimated effects, as by `lme4`'s `resid`.
     Shapiro & Wilk (1965), Biometrika 52, 591-611.
     """
     if fit.tested.df_residual < FEWEST_DF or fit.tested.n < 4:
         return untested(TOO_FEW)
     rows = some_rows(fit.tested.n, MOST_VALUES, fit.rng("shapiro_wilk"))
-    w, p_value = shapiro_wilk_test(fit.tested.residuals.standardised[rows])
-    if (verdict := judge(p_value, 1 - w, 0.005, 0.05)) == Verdict.OK:
+    w, p_value = shapiro_wilk_test(fit.residuals.standardised[fit.tested.rows[rows]])
+    if (verdict := judge(p_value, 1 - w, NOTABLE_BEND, GRAVE_BEND)) == Verdict.OK:
         return passed(w, p_value, "No sign of skew or heavy tails.")
+    if fit.is_mixed:
+        # Small groups absorb more of their residuals, so that unequal groups alone give heavy tails.
+        drawn_w, drawn_p = shapiro_wilk_test(fit.tested.residuals.standardised[rows])
+        if drawn_p >= WARN_LEVEL or 1 - drawn_w < NOTABLE_BEND:
+            meaning = "The departure fades once the uncertainty of each group's effect is allowed for."
+            return Finding(w, p_value, meaning=meaning)
     if fit.model.block.method == "robust":
         return Finding(w, p_value, meaning="The residuals are not normal, which a robust fit does not need.")
     meaning = "The residuals are not normal, so limits for single rows mislead, and the ranking may too."

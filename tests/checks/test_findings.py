@@ -169,3 +169,19 @@ def test_a_response_that_never_varies_has_no_autocorrelation(plots):
     places = {"coordinates": ["east", "north"], "time": "day"}
     found = analyse(plots.assign(y=0), "y ~ 1", places, family="binomial").checks
     assert list(found.query("verdict != 'ok'")["check"]) == ["separation"]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_shapiro_wilk_of_a_mixed_model_agrees_with_lme4(dataset, seed):
+    # R: shapiro.test(resid(lmer(Reaction ~ Days + (1 | Subject), sleepstudy, REML = FALSE)))
+    spec = {"seed": seed, "models": {"m": "Reaction ~ Days + (1 | Subject)"}}
+    row = glmflow.analyse(spec, dataset("sleepstudy")).checks.set_index("check").loc["shapiro_wilk"]
+    assert (row["statistic"], row["p_value"]) == pytest.approx((0.97516678, 0.0026535325), rel=1e-4)
+
+
+def test_unequal_groups_alone_do_not_fail_normality():
+    rng, site = np.random.default_rng(3), np.repeat(np.arange(830), [1] * 800 + [20] * 30)
+    rows = pd.DataFrame({"site": site, "y": 3 * rng.normal(size=830)[site] + rng.normal(size=len(site))})
+    checks = glmflow.analyse({"models": {"m": "y ~ (1 | site)"}}, rows).checks.set_index("check")
+    assert checks.loc["shapiro_wilk", "p_value"] < 1e-4
+    assert checks.loc["shapiro_wilk", "verdict"] == "ok"
