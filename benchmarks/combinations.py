@@ -29,6 +29,7 @@ Rng = np.random.Generator
 
 ROWS, GROUPS, TRIALS = 240, 12, 12
 SLOPE, STEP, BEND, GROUP_SD = 0.5, 0.4, 0.6, 0.4
+SHORT_CHAINS = {"chains": 2, "draws": 300, "warmup": 150}  # if they do not mix, the defaults must
 CUTS = np.array([-1.0, 0.2, 1.2])
 MOST_ERRORS = (
     4.5  # standard errors between an estimate and the truth; the grid makes thousands of comparisons
@@ -167,7 +168,7 @@ class Cell:
         if self.layout == "by":
             spec["by"] = "region"
         if self.method == "bayes":
-            return {**spec, "chains": 2, "draws": 300, "warmup": 150}
+            return spec
         spec["validate"] = {"cross_validation": {"folds": 3}, "subsamples": 4, "bootstrap": 4}
         if not self.family.startswith("quasi"):
             spec["validate"]["power"] = {"n": [ROWS], "simulations": 3}
@@ -197,7 +198,10 @@ def faults_of(cell: Cell, folder: Path) -> list[str]:
     new.assign(y=0).to_csv(folder / "new.csv", index=False)  # `cbind` takes the trials from `y`
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        result = glmflow.analyse(cell.spec(folder / "new.csv"), data, jobs=1)
+        spec = cell.spec(folder / "new.csv")
+        result = glmflow.analyse(spec | SHORT_CHAINS if cell.method == "bayes" else spec, data, jobs=1)
+        if cell.method == "bayes" and (result.ranking["status"] == "not_converged").any():
+            result = glmflow.analyse(spec, data, jobs=1)
         result.save(folder / "results")
     faults = [f"warning at {one.filename}:{one.lineno}: {one.message}" for one in caught]
     for region, rows in data.groupby("region"):

@@ -167,7 +167,7 @@ class _Reader:
                 "List them from lowest to highest under `data.factors`, as in `cover: [low, medium, high]`.",
                 excerpt=excerpt,
             )
-        return Outcome(Response(factor.codes + 1.0), weights, self.label, levels=factor.levels)
+        return Outcome(Response(factor.codes.astype(float) + 1), weights, self.label, levels=factor.levels)
 
     def two_levels(self, factor: Factor, weights: Array | None) -> Outcome:
         left = unwrapped(self.candidate.left)

@@ -49,7 +49,7 @@ def _huber(basis: Array, y: Array) -> tuple[Array, float, float, Ending]:
         if scale <= noise:
             return start + shift, np.nan, np.nan, Ending.EXACT
         weighted = basis.T / np.maximum(np.abs(residuals) / (HUBER * scale), 1)
-        shift = np.linalg.solve(weighted @ basis, weighted @ first)
+        shift = np.asarray(np.linalg.solve(weighted @ basis, weighted @ first), float)
         previous, residuals = residuals, first - basis @ shift
         if np.abs(residuals - previous).max() < TOLERANCE * scale:
             return start + shift, scale, _std_error(residuals, scale, len(start)), Ending.CONVERGED

@@ -148,4 +148,4 @@ def _integrated(last: Array, trials: Array, a: Array, b: Array) -> Array:
     over_order = trials > a + b
     narrow, wide = np.where(over_order, order, chance), np.where(over_order, chance, order)
     under = weights @ betainc(*wide, betaincinv(*narrow, ndtr(nodes)[:, None])) / weights.sum()
-    return np.where(over_order, under, 1 - under)
+    return np.asarray(np.where(over_order, under, 1 - under))

@@ -107,16 +107,16 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
                 f"The likelihood is its limit.{_firth_advice(block)}"
             )
-        case Ending.NOT_CONVERGED if may_spike(block.problem):
-            return (
-                "The search found no maximum. This likelihood can grow without bound on tied or whole "
-                "values, or on very few rows. Try another family, or fewer terms."
-            )
         case Ending.NOT_CONVERGED if block.likelihood.side and (block.random or block.problem.marginal):
             return (
                 f"The search found no maximum. Where random effects or smooths carry a mean to the edge of "
                 f"the {link} link's range, they cannot be integrated out. The "
                 f"{'logit' if block.family.scale == 'logit' else 'log'} link has no edge."
+            )
+        case Ending.NOT_CONVERGED if may_spike(block.problem):
+            return (
+                "The search found no maximum. This likelihood can grow without bound on tied or whole "
+                "values, or on very few rows. Try another family, or fewer terms."
             )
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try fewer terms, or the family's default link."

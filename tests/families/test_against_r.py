@@ -119,3 +119,11 @@ def test_robust_agrees_with_rlm(dataset, weights, slope, std_error, scale):
     assert result.coefficients.loc[1, ["estimate", "std_error"]].tolist() == approx([slope, std_error])
     assert result.fit["sigma"].item() == approx(scale)
     assert result.ranking["loglik"].isna().all()
+
+
+def test_inflated_tweedie_agrees_with_glmmtmb(dataset):
+    # glmmTMB(exercise ~ group, family = tweedie, ziformula = ~1), which stops just short of the maximum
+    result = analyse(dataset("Blackmore"), formula="exercise ~ group", family="tweedie", zero_inflation="~ 1")
+    assert 0 <= result.ranking["loglik"].item() + 2016.542238 < 2e-4
+    assert result.coefficients["estimate"].tolist() == approx([0.6100882, 0.6465497, -2.0065348], rel=1e-5)
+    assert result.coefficients["std_error"].tolist() == approx([0.0568144, 0.0723973, 0.1006432], rel=1e-3)

@@ -271,3 +271,10 @@ def test_ordinal_fits_agree_with_clmm(dataset, link, loglik, estimates, errors, 
     np.testing.assert_allclose(last["estimate"], estimates, rtol=2e-4)
     np.testing.assert_allclose(last["std_error"], errors, rtol=1e-3)
     assert result.random["estimate"].item() == pytest.approx(sd, rel=5e-4)
+
+
+def test_a_group_at_the_edge_of_the_links_range_is_named_as_the_cause(dataset):
+    data = dataset("InsectSprays").assign(count=lambda d: d["count"] * (d["spray"] != "C"))
+    row = analyse(data, "count ~ (1 | spray)", family="poisson", link="identity").ranking.iloc[0]
+    assert row["status"] == "not_converged"
+    assert "edge of the identity link's range" in row["note"]

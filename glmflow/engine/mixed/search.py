@@ -19,6 +19,7 @@ ROUGH_MODES, EXACT_MODES, NUDGED_MODES = 1e-9, 1e-16, 1e-10  # gains left to the
 NUDGE, NUDGE_IN_ERRORS = 1e-4, 1e-2  # a difference's step is within both
 LEVELLING, LEAVING_STEP = 0.02, 3  # an own parameter that travels on with so little slope takes such steps
 ROUNDS, EXACT_ROUNDS = 100, 25
+EDGE_LIVES = 12  # a climb that leaves the link's range so often is crawling along its edge
 UNINFORMED = 1e3  # a direction with such a standard error is too flat to difference
 
 
@@ -84,10 +85,15 @@ class Search:
             return
         rounds = iter(range(EXACT_ROUNDS if exact else ROUNDS))
 
+        lives = np.full(len(places), EDGE_LIVES if self.layer.problem.likelihood.side else np.inf)
+
         def patiently(x: Array, own: Index) -> Proposal:
-            if next(rounds, None) is None:
-                return Proposal(np.full(len(x), np.nan), x, x[:, 0], x[:, 0])
-            return propose(x, places[own])
+            proposal = Proposal(np.full(len(x), np.nan), x.copy(), *np.zeros((2, len(x))))
+            if next(rounds, None) is not None and (alive := lives[own] > 0).any():
+                for whole, part in zip(proposal, propose(x[alive], places[own[alive]]), strict=True):
+                    whole[alive] = part
+                lives[own] -= np.isnan(proposal.value)
+            return proposal
 
         reached, track.value[places] = track.value[places], -np.inf
         summit = climb(patiently, track.top[places], tolerance * self.scale)
