@@ -45,8 +45,12 @@ class Outcome:
         )
 
     @property
+    def weighted_log_jacobian(self) -> Array | float:
+        return self.log_jacobian if self.weights is None else self.log_jacobian * self.weights
+
+    @property
     def total_log_jacobian(self) -> float:
-        return float(np.sum(self.log_jacobian * (1 if self.weights is None else self.weights)))
+        return float(np.sum(self.weighted_log_jacobian))
 
 
 def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:

@@ -38,6 +38,11 @@ class Likelihood:
         """The sign that the mean's predictor must keep; 0 if it is free."""
         return self.link.side(self.family.scale)
 
+    def inside(self, eta: Array, y: Response) -> Array:
+        """The mean's predictor, held just within the link's range."""
+        side = self.side
+        return side * np.maximum(side * eta, 1e-8 * self.unit(y)) if side else eta
+
     def scales(self, *eta: Array) -> list[Array]:
         """The predictors on the family's working scales, as its methods take them."""
         return self._convert(eta)[0]
