@@ -90,13 +90,13 @@ def _table(cells: pa.Table, shown: str, sha256: str, options: Data, delimiter: s
 
 def _unpacked(content: bytes, shown: str) -> bytes:
     try:
-        unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_UNPACKED_BYTES + 1)
+        # Seeking measures the text without holding it.
+        if gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MOST_UNPACKED_BYTES + 1) <= MOST_UNPACKED_BYTES:
+            return gzip.GzipFile(fileobj=io.BytesIO(content)).read()
     except (OSError, EOFError, zlib.error):
         raise refusal("the gzip file is damaged or cut short.", "Copy it again.", Place(shown)) from None
-    if len(unpacked) > MOST_UNPACKED_BYTES:
-        cause = f"unpacked, the file passes the limit of {MOST_UNPACKED_BYTES // 10**6} MB."
-        raise refusal(cause, "Unpack it, and name the unpacked file.", Place(shown))
-    return unpacked
+    cause = f"unpacked, the file passes the limit of {MOST_UNPACKED_BYTES // 10**6} MB."
+    raise refusal(cause, "Unpack it, and name the unpacked file.", Place(shown))
 
 
 def _utf8(content: bytes, encoding: str | None, shown: str) -> bytes:
