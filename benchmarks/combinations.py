@@ -288,7 +288,7 @@ def _strays(
     for name, at in (("means", centre), ("predictions", new)):
         estimate, low, high = (tables[name][key].to_numpy() for key in ("estimate", "conf_low", "conf_high"))
         if not (
-            np.diff(np.broadcast_arrays(cell.truth.low, low, estimate, high, cell.truth.high), axis=0) > 0
+            (cell.truth.low <= low) & (low < estimate) & (estimate < high) & (high <= cell.truth.high)
         ).all():
             yield f"`{name}` leave their limits or the response's range"
         reach = np.where(cell.expected(at) > estimate, high - estimate, estimate - low) / 1.96
