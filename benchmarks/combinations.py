@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 import glmflow
@@ -41,7 +42,7 @@ class Truth:
     """`draw` takes the mean (for `ordinal`, the predictor) and a factor on the family's own parameter."""
 
     link: str
-    draw: Callable[[Rng, Array, Array], Array]
+    draw: Callable[[Rng, Array, Array], ArrayLike]
     low: float = 0.0
     high: float = np.inf
     left: str = "y"
@@ -58,9 +59,9 @@ def _beta(rng: Rng, mean: Array, own: Array) -> Array:
     return rng.beta(8 * own * mean, 8 * own * (1 - mean))
 
 
-POISSON = Truth("log", lambda rng, m, k: rng.poisson(m) * 1.0, zero=lambda m, k: np.exp(-m))
+POISSON = Truth("log", lambda rng, m, k: rng.poisson(m), zero=lambda m, k: np.exp(-m))
 SUCCESSES = f"cbind(y, {TRIALS} - y)"
-BINOMIAL = Truth("logit", lambda rng, m, k: rng.binomial(TRIALS, m) * 1.0, high=1, left=SUCCESSES)
+BINOMIAL = Truth("logit", lambda rng, m, k: rng.binomial(TRIALS, m), high=1, left=SUCCESSES)
 TRUTHS = {
     "gaussian": Truth("identity", lambda rng, m, k: rng.normal(m, 0.5 * k), low=-np.inf),
     "student": Truth("identity", lambda rng, m, k: m + 0.5 * k * rng.standard_t(4, len(m)), low=-np.inf),
@@ -73,21 +74,21 @@ TRUTHS = {
     "quasipoisson": POISSON,
     "negbin": Truth(
         "log",
-        lambda rng, m, k: rng.negative_binomial(3 * k, 3 * k / (3 * k + m)) * 1.0,
+        lambda rng, m, k: rng.negative_binomial(3 * k, 3 * k / (3 * k + m)),
         zero=lambda m, k: (3 * k / (3 * k + m)) ** (3 * k),
     ),
     "nbinom1": Truth(
         "log",
-        lambda rng, m, k: rng.negative_binomial(m / (1.5 * k), 1 / (1 + 1.5 * k)) * 1.0,
+        lambda rng, m, k: rng.negative_binomial(m / (1.5 * k), 1 / (1 + 1.5 * k)),
         zero=lambda m, k: (1 + 1.5 * k) ** (-m / (1.5 * k)),
     ),
     "binomial": BINOMIAL,
     "quasibinomial": BINOMIAL,
     "betabinomial": Truth(
-        "logit", lambda rng, m, k: rng.binomial(TRIALS, _beta(rng, m, k)) * 1.0, high=1, left=SUCCESSES
+        "logit", lambda rng, m, k: rng.binomial(TRIALS, _beta(rng, m, k)), high=1, left=SUCCESSES
     ),
     "ordinal": Truth(
-        "logit", lambda rng, m, k: np.searchsorted(CUTS, rng.logistic(m)) + 1.0, low=1, high=len(CUTS) + 1
+        "logit", lambda rng, m, k: np.searchsorted(CUTS, rng.logistic(m)) + 1, low=1, high=len(CUTS) + 1
     ),
 }
 ZERO_PARTS = ("zero_inflation", "hurdle")
@@ -144,7 +145,7 @@ class Cell:
         rows = predictors(rng, n).assign(region=np.repeat(["north", "south"][:copies], ROWS))
         effects = rng.normal(0, GROUP_SD, GROUPS)[np.arange(n) % GROUPS] if "random" in self.parts else 0.0
         mean, own = self.location(rows, effects), self.own(rows)
-        y = self.truth.draw(rng, mean, own)
+        y = np.asarray(self.truth.draw(rng, mean, own), float)
         while "hurdle" in self.parts and (zeros := y == 0).any():
             y[zeros] = self.truth.draw(rng, mean[zeros], own[zeros])
         return rows.assign(y=y * (rng.uniform(size=n) >= self.zero_chance(rows)))
@@ -255,7 +256,7 @@ def _judged(
     for row in ranking[~ranking["status"].isin(["ok", "singular"])].itertuples():
         yield f"{row.model} is {row.status}: {row.note}"
         return
-    full = ranking.loc[ranking["formula"].str.len().idxmax(), "model"]
+    full = ranking["model"].iloc[int(ranking["formula"].str.len().argmax())]
     own = {
         name: table[table["model"] == full]
         if "model" in table and name not in ("ranking", "power")
