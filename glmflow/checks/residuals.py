@@ -34,9 +34,7 @@ class Residuals:
 
     def shifted(self, shift: Array) -> "Residuals":
         """With `shift` added to the mean's predictor, as far as the link allows."""
-        mean = self.etas[0] + shift
-        if side := self.likelihood.side:
-            mean = side * np.maximum(side * mean, 1e-8 * self.likelihood.unit(self.y))
+        mean = self.likelihood.inside(self.etas[0] + shift, self.y)
         return replace(self, etas=[mean, *self.etas[1:]])
 
     @property

@@ -31,7 +31,7 @@ def to_arviz(model: FittedModel) -> Any:
         for k, effect in enumerate(part.names):
             name = _safe(f"r_{part.group}__{effect}")
             posterior[name], dims[name] = effects[..., k], [levels]
-    jacobian = outcome.log_jacobian * (1 if outcome.weights is None else outcome.weights)
+    jacobian = outcome.weighted_log_jacobian
     sampled: dict[str, dict[str, Array]] = {
         "posterior": posterior,
         "sample_stats": {"diverging": model.fit.extras["diverging"][0]},

@@ -102,8 +102,7 @@ class FittedModel:
                 @ effect.factor(x[:, slots]).mT
             )
             mean += np.einsum("qi,miq->mi", effect.columns, effects[:, effect.codes])
-        if side := problem.likelihood.side:
-            mean = side * np.maximum(side * mean, 1e-8 * problem.likelihood.unit(problem.y))
+        mean = problem.likelihood.inside(mean, problem.y)
         return self.family.draw(rng, problem.y, *problem.likelihood.scales(mean, *others))
 
     def predictors_on(self, evaluator: Evaluator) -> tuple[Predictor, ...]:

@@ -80,13 +80,11 @@ def _limits(
         shuffled = ndtri((np.arange(len(x)) * (np.sqrt(5) - 1) / 2 + 0.5 / len(x)) % 1)
         rules = [(np.arange(len(y)), (shuffled, np.ones(len(x))))]
     likelihood, ends = model.problem.likelihood, np.zeros((2, len(y)))
-    least = 1e-8 * likelihood.unit(model.problem.y)
     for rows, (nodes, weights) in rules:
         step = max(1, CELLS_AT_ONCE // len(nodes))
         for run in (rows[first : first + step] for first in range(0, len(rows), step)):
             eta = centre[:, run] + nodes[:, None] * np.sqrt(variance[:, run])
-            if likelihood.side:
-                eta = likelihood.side * np.maximum(likelihood.side * eta, least)
+            eta = likelihood.inside(eta, model.problem.y)
             s = [
                 np.broadcast_to(part, eta.shape)
                 for part in likelihood.scales(eta, *(own[:, run] for own in others))

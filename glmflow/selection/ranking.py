@@ -121,7 +121,7 @@ def _pointwise_elpd(ranking: Ranking, numbers: Index) -> Array:
     elpd = np.zeros((len(numbers), ranking.comparison.n))
     for index, members, positions in ranking.comparison.by_block(numbers):
         outcome = ranking.comparison.blocks[index].outcome
-        jacobian = outcome.log_jacobian * (1 if outcome.weights is None else outcome.weights)
+        jacobian = outcome.weighted_log_jacobian
         elpd[positions] = ranking.fits[index].extras["elpd"][members] + jacobian
     return elpd
 

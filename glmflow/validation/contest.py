@@ -41,7 +41,7 @@ class Contest:
         for index, _, at in self.comparison.by_block(self.numbers):
             outcome = self.comparison.blocks[index].outcome
             if np.any(outcome.log_jacobian):
-                each = outcome.log_jacobian * (1 if outcome.weights is None else outcome.weights)
+                each = outcome.weighted_log_jacobian
                 self.jacobians[:, at] = (refitter.counts @ np.asarray(each))[:, None]
         self.c_hat = self._c_hat()
 

@@ -34,7 +34,7 @@ def test_knot_bases_are_scipys_splines(kind, ends):
 
 
 @pytest.mark.parametrize("variables", [1, 2])
-def test_thinned_knots_ignore_the_order_of_rows(variables):
+def test_sampled_knots_ignore_the_order_of_rows(variables):
     rng = np.random.default_rng(3)
     points, order = rng.random((variables, 2500)), rng.permutation(2500)
     assert curves_of(points[:, order], "tp", 12)[1] == pytest.approx(curves_of(points, "tp", 12)[1][:, order])

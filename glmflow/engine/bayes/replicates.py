@@ -48,9 +48,7 @@ def prior_draws(
 def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:
     """(draws, rows), for the same groups, on the scale of `problem.y.observed`."""
     likelihood, (mean, *others) = problem.likelihood, etas_of(problem, draws)
-    if side := likelihood.side:
-        mean = side * np.maximum(side * mean, 1e-8 * likelihood.unit(problem.y))
-    scales = likelihood.scales(mean, *others)
+    scales = likelihood.scales(likelihood.inside(mean, problem.y), *others)
     if not likelihood.family.has_thresholds:
         usual = likelihood.scales(*likelihood.starts(problem.y)[0])
         for k in range(likelihood.family.scale == "identity", len(scales)):

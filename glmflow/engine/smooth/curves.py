@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.smooth.knot_sample import choose_knots
 from glmflow.engine.smooth.splines import CubicSplines, knot_splines
 from glmflow.engine.smooth.thin_plate import PlateSplines, thin_plate_splines
 
@@ -37,12 +38,13 @@ def build_curves(distinct: Array, position: Index, kind: str, k: int) -> tuple[C
     Standard normal coefficients give the curved part a variance of 1 over the rows.
     """
     variables = len(distinct)
-    shares = np.bincount(position) / len(position)
+    counts = np.bincount(position)
+    shares = counts / len(position)
     centre = distinct @ shares
     scale = np.sqrt(np.mean((distinct - centre[:, None]) ** 2 @ shares)) * STRETCH[:variables]
     points = (distinct - centre[:, None]) / scale[:, None]
     if kind == "tp":
-        splines = thin_plate_splines(points, k, scale[0])
+        splines = thin_plate_splines(points[:, choose_knots(distinct, counts)], k, scale[0])
     else:
         splines = knot_splines(points[0, position], k, cyclic=kind == "cc")
     values = splines.at(points)

@@ -9,12 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.engine.smooth.points import equal_cells
 from glmflow.engine.smooth.splines import CubicSplines
 
-MOST_KNOTS = 2000  # up to here every distinct point is a knot, as in mgcv
-THINNED_KNOTS = {1: 1024, 2: 512}
-KNOTS_FOR_EACH_COLUMN = 4
 KERNEL_CELLS = 2**15
 SETTLED = 1e-6  # of an eigenvector, in one round
 MOST_ROUNDS = 30
@@ -39,14 +35,11 @@ class PlateSplines:
         return replace(self, weights=mixture @ self.weights)
 
 
-def thin_plate_splines(distinct: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
+def thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
     """The curved part of the basis of size `k`, with the identity as its penalty.
 
-    `distinct` is (variables, points), sorted, and a distance of 1 between them is `unit` in the data.
+    `knots` is (variables, points), sorted, and a distance of 1 between them is `unit` in the data.
     """
-    knots = distinct
-    if distinct.shape[1] > MOST_KNOTS:
-        knots = _cell_centres(distinct, max(THINNED_KNOTS[len(distinct)], KNOTS_FOR_EACH_COLUMN * k))
     if len(knots) == 1:
         weights = _weights(lambda vectors: _cubic_sums(knots[0], vectors)[0], knots, k)
         return CubicSplines(knots[0], *_cubic_sums(knots[0], weights))
@@ -96,9 +89,3 @@ def _plate_kernel(points: Array, knots: Array) -> Array:
     squared += np.finfo(float).tiny
     squared *= np.log(squared)
     return np.asarray(squared)
-
-
-def _cell_centres(points: Array, least: int) -> Array:
-    """They stand for all the points better than a larger random sample does, and need no seed."""
-    cells = equal_cells(points, least)
-    return np.array([np.bincount(cells, coordinate) for coordinate in points]) / np.bincount(cells)
