@@ -1,11 +1,12 @@
 """The one error that users see: a file, a place in it, the cause and the mend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 EXCERPT_WIDTH = 100
+NAMES_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -107,3 +108,9 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     folded = {name.casefold(): name for name in known}
     matches = get_close_matches(word.casefold(), folded, n=1)
     return folded[matches[0]] if matches else None
+
+
+def some_names(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    """The first few for a message, each marked as code unless it has marks of its own."""
+    shown = ", ".join(name if "`" in name else f"`{name}`" for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

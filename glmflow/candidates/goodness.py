@@ -15,8 +15,7 @@ from glmflow.families.response import Response
 
 def residual_df(block: Block, fits: Fits) -> Array:
     """As in R, the family's own parameters are not taken off."""
-    used = fits.extras["mean_df"] if "mean_df" in fits.extras else fits.masks[:, block.mean].sum(axis=1)
-    return np.asarray(block.design.rows - used, dtype=float)
+    return block.design.rows - fits.mean_df(block.mean)
 
 
 def pearson_dispersion(block: Block, fits: Fits) -> Array:

@@ -8,7 +8,7 @@ from glmflow.errors import nearest, refusal
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
-from glmflow.families.zeros import Hurdle, Inflated
+from glmflow.families.zeros import ZERO_LINKS, Hurdle, Inflated
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
@@ -25,7 +25,6 @@ R_SPELLINGS = {
     "cumulative": "ordinal",
     "1/mu^2": "inverse_squared",
 }
-ZERO_LINKS = ("logit", "probit", "cloglog")
 
 
 def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:

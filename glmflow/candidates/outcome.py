@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.candidates.candidate import Candidate
-from glmflow.errors import Place, refusal
+from glmflow.errors import Place, refusal, some_names
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import Probability
 from glmflow.families.ordinal import Ordinal
@@ -14,7 +14,6 @@ from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import label_number, number_label, sort_key, to_factor, without_unused
-from glmflow.language.functions.site import some_levels
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
@@ -167,7 +166,7 @@ class _Reader:
         in_words = not factor.logical and None in map(label_number, factor.levels)
         if alphabetical and in_words and not self.candidate.order_is_given:
             raise refusal(
-                f"`{self.label}` has the classes {some_levels(factor.levels)}, but their order is not given.",
+                f"`{self.label}` has the classes {some_names(factor.levels)}, but their order is not given.",
                 "List them from lowest to highest under `data.factors`, as in `cover: [low, medium, high]`.",
                 excerpt=excerpt,
             )
@@ -180,7 +179,7 @@ class _Reader:
         levels = whole.levels if len(factor.levels) == 1 and isinstance(whole, Factor) else factor.levels
         if len(levels) != 2:
             raise refusal(
-                f"the response `{self.label}` has the levels {some_levels(levels)}, but a binomial has two.",
+                f"the response `{self.label}` has the levels {some_names(levels)}, but a binomial has two.",
                 f'Name the success, as in `I({self.label} == "{levels[-1]}")`, or use `family: ordinal`.',
                 excerpt=self.candidate.left.excerpt,
             )

@@ -11,6 +11,7 @@ from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_df
 from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
+from glmflow.errors import some_names
 from glmflow.language.syntax import Name, names_in
 from glmflow.language.terms import Term
 
@@ -153,8 +154,7 @@ def separation(fit: Fit) -> Finding:
     if model.fit.endings[0] != Ending.SEPARATED:
         return Finding(0, meaning="Every coefficient has a finite estimate.")
     infinite = np.flatnonzero(np.isinf(model.fit.variances[0, model.block.mean]))
-    names = ", ".join(f"`{model.block.design.names[j]}`" for j in infinite[:3])
-    names += f" and {len(infinite) - 3} more" if len(infinite) > 3 else ""
+    names = some_names([model.block.design.names[j] for j in infinite], 3)
     meaning = (
         f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'a slope'}. "
         "The ranking holds, but those estimates, and their limits, do not exist."

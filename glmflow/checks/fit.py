@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, some_rows
 from glmflow.checks.effects import Effects, estimated_totals, spread_of_totals
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
 from glmflow.checks.residuals import Residuals
@@ -37,11 +37,6 @@ def is_constant(residuals: Array) -> bool:
 def columns_in(expressions: list[Expression], frame: Frame) -> dict[str, Column]:
     names = (name.name for expression in expressions for name in row_names(expression))
     return {name: frame.columns[name] for name in names if name in frame.columns}
-
-
-def some_rows(total: int, most: int, rng: np.random.Generator) -> Index:
-    """Every row, or `most` of them at random, in order."""
-    return np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))
 
 
 class Fit:

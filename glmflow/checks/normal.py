@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, some_rows
 from glmflow.checks import mends
 from glmflow.checks.distribution import FEWEST_DF, TOO_FEW
 from glmflow.checks.finding import WARN_LEVEL, Finding, Verdict, judge, passed, untested
-from glmflow.checks.fit import Fit, some_rows
+from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import orthonormal
 from glmflow.checks.pattern import Pattern, spread_follows
 from glmflow.checks.shapiro import MOST_VALUES, shapiro_wilk_test

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, Index
-from glmflow.checks.fit import MOST_TESTED, Fit, some_rows
+from glmflow.arrays import Array, Index, some_rows
+from glmflow.checks.fit import MOST_TESTED, Fit
 from glmflow.checks.sheet import MOST_POINTS, Sheet
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import MISSING

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, ndtri
 
-from glmflow.arrays import Array, Index
-from glmflow.checks.fit import Fit, normal_scores, some_rows
+from glmflow.arrays import Array, Index, some_rows
+from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.normal import POWERS, box_cox
 from glmflow.checks.pattern import Pattern, fitted_order, ranks
 from glmflow.checks.sheet import MOST_POINTS, Sheet, bin_means, equal_bins, largest

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, some_rows
 from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
-from glmflow.checks.fit import Fit, is_constant, some_rows
+from glmflow.checks.fit import Fit, is_constant
 from glmflow.inference.study import Study
 from glmflow.language.deparse import quote_name
 

@@ -8,9 +8,8 @@ import numpy as np
 from glmflow.arrays import Index
 from glmflow.data.derivation import Derivation, Step
 from glmflow.data.table import Table
-from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest, refusal
+from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest, refusal, some_names
 from glmflow.language.deparse import deparse, quote_name
-from glmflow.language.functions.site import some_levels
 from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import CONSTANTS
 from glmflow.language.outcomes import FlawedFrame, Outcome, take_flaws
@@ -142,7 +141,7 @@ class Dataset:
             return Fault(cause, f"Write `{renamed[name]}`.", excerpt=used.excerpt)
         close = nearest(name, self.names)
         if close is None:
-            mend = f"Its columns are {some_levels(tuple(self.names))}. Text, such as a level, needs quotes."
+            mend = f"Its columns are {some_names(tuple(self.names))}. Text, such as a level, needs quotes."
         else:
             ticks = "" if quote_name(close) == close else " with its backticks"
             mend = f"Write `{close}`{ticks}, or define `{name}` under data.derive."
@@ -156,7 +155,7 @@ class Dataset:
             place = self._spec.place("data", "rename", new)
             if old not in table.names:
                 close = nearest(old, table.names)
-                mend = f"Write `{close}`." if close else f"Its columns are {some_levels(tuple(table.names))}."
+                mend = f"Write `{close}`." if close else f"Its columns are {some_names(tuple(table.names))}."
                 if new in table.names:
                     mend = f"The new name comes first: write `{old}: {new}`."
                 faults.append(
@@ -248,7 +247,7 @@ class Dataset:
             missing = tuple(factor.levels[code] for code in np.unique(factor.codes[stray]))
             raise refusal(
                 f"`{name}` is `{first}`, which is not among its levels under data.factors.",
-                f"Add {some_levels(missing)} to them ({self._spec.place('data', 'factors', name)}), "
+                f"Add {some_names(missing)} to them ({self._spec.place('data', 'factors', name)}), "
                 "or leave such rows out with data.filter.",
                 Place(self.table.file, row=int(self.rows[stray[0]])),
             )

@@ -54,6 +54,10 @@ class Fits:
     def df(self) -> Array:
         return np.asarray(self.extras["df"] if "df" in self.extras else self.masks.sum(axis=1), dtype=float)
 
+    def mean_df(self, mean: slice) -> Array:
+        """The parameters of the mean, whose coefficients are `mean`."""
+        return np.asarray(self.extras.get("mean_df", self.masks[:, mean].sum(axis=1)), dtype=float)
+
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None} | self.extras
 

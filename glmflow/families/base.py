@@ -33,6 +33,10 @@ class Support:
     holds: Callable[[Array], Mask]
     advice: str = ""
 
+    @property
+    def has_negatives(self) -> bool:
+        return bool(self.holds(-np.ones(1))[0])
+
 
 REALS = Support("finite numbers", "density", np.isfinite)
 POSITIVE = Support(

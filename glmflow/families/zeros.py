@@ -10,6 +10,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family
 from glmflow.families.response import ZERO, Response
 
+ZERO_LINKS = ("logit", "probit", "cloglog")
 LEAST_LOG_MEAN = -100
 REDRAWS = 5  # of a truncated count that came out as zero, before the slower inversion takes over
 

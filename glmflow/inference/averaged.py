@@ -60,7 +60,7 @@ def _with_limits(best: Block, estimate: Array, std_error: Array, confidence: flo
     logged = (
         best.family.scale == "log"
         or best.likelihood.link.name == "log"
-        or not best.family.support.holds(-np.ones(1))[0]
+        or not best.family.support.has_negatives
     )
     name = (
         "logit"

@@ -10,12 +10,11 @@ from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.data.cells import BadCell
 from glmflow.data.dates import read_dates
-from glmflow.errors import Faults, GlmflowError, located, nearest, refusal
+from glmflow.errors import Faults, GlmflowError, located, nearest, refusal, some_names
 from glmflow.inference.grid import Grid
 from glmflow.inference.variables import Variable, Variables, unsmoothed
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import label_number
-from glmflow.language.functions.site import some_levels
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.values import Column, Factor, Frame
 from glmflow.selection.case import Case
@@ -73,7 +72,7 @@ def _request(
     variables.sample.dataset.require(map(Name, names))
     grid = Grid(variables, variables.names_in(expressions))
     if unused := [one for one in names if one not in grid.reads(names)]:
-        mend = f"The models' predictors are {some_levels(tuple(grid.names))}." if grid.names else ""
+        mend = f"The models' predictors are {some_names(tuple(grid.names))}." if grid.names else ""
         raise refusal(f"no model has `{unused[0]}` among its fixed effects.", mend)
     values = {one: _values(variables[one], means.at.get(one), in_group) for one in names}
     for one in means.at:
@@ -146,7 +145,7 @@ def _level(name: str, text: str, factor: Factor, may_be_absent: bool) -> str:
         close = nearest(text, factor.levels)
         raise refusal(
             f"`at` sets `{name}` to `{text}`, which no row fitted has.",
-            f"Write `{close}`." if close else f"Its levels are {some_levels(factor.levels)}.",
+            f"Write `{close}`." if close else f"Its levels are {some_names(factor.levels)}.",
         )
     return level
 

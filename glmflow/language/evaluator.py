@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.errors import Place, refusal
+from glmflow.errors import Place, refusal, some_names
 from glmflow.language.deparse import deparse, number_label
 from glmflow.language.factors import (
     TRUTH_LEVELS,
@@ -13,7 +13,7 @@ from glmflow.language.factors import (
     with_levels,
     without_unused,
 )
-from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, read_levels, some_levels
+from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, read_levels
 from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import Interpreter
 from glmflow.language.outcomes import FlawedFrame, Outcome
@@ -96,7 +96,7 @@ class Evaluator:
         if len(unseen):
             raise refusal(
                 f"`{deparse(expression)}` is {cell_label(factor, unseen[0])}, which no row fitted has.",
-                f"Use one of {some_levels(fitted.levels)}.",
+                f"Use one of {some_names(fitted.levels)}.",
                 Place(self.frame.file, row=int(self.frame.rows[unseen[0]])),
                 expression.excerpt,
             )

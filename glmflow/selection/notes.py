@@ -11,6 +11,7 @@ from glmflow.candidates.subsets import Subsets
 from glmflow.engine.columns import distinct_rows
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.scouts import may_spike
+from glmflow.errors import some_names
 from glmflow.selection.ranking import Ranking
 
 STATUSES = {
@@ -167,5 +168,4 @@ def _unranked_note(block: Block) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(name if "`" in name else f"`{name}`" for name in names[:NAMES_SHOWN]) + more
+    return some_names(names, NAMES_SHOWN)

@@ -4,7 +4,6 @@ from typing import Any
 
 from glmflow.spec.schema import Spec
 
-ZERO_LINKS = ["logit", "probit", "cloglog"]
 # An editor's YAML reader takes `1`, `no` and `null` for other types; in a spec they are text.
 ANY_SCALAR = ["string", "number", "boolean", "null"]
 SHORT_FORMS = ("Data", "Model", "Dredge", "Rank")
@@ -12,11 +11,12 @@ SHORT_FORMS = ("Data", "Model", "Dredge", "Rank")
 
 def json_schema() -> dict[str, Any]:
     from glmflow.families import FAMILIES  # imports numpy
+    from glmflow.families.zeros import ZERO_LINKS
 
     schema: dict[str, Any] = _for_editors(Spec.model_json_schema())
     sections = schema["$defs"]
     links = list(dict.fromkeys(link for family in FAMILIES.values() for link in family.links))
-    known = {"family": list(FAMILIES), "link": [*links, "none"], "zero_link": ZERO_LINKS}
+    known = {"family": list(FAMILIES), "link": [*links, "none"], "zero_link": list(ZERO_LINKS)}
     for name, choices in known.items():
         one = {"enum": choices}
         grid = {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}

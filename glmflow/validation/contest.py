@@ -139,5 +139,5 @@ class Contest:
         surface = Surface(block.problem, Batch(fits.masks, weights=refitter.counts.astype(float)))
         with np.errstate(all="ignore"):
             chisq = surface.total(lambda y, *eta: likelihood.pearson(y, *eta) ** 2, fits.coefficients, draws)
-            spare = refitter.rows - fits.extras.get("mean_df", fits.masks[:, block.mean].sum(axis=1))
+            spare = refitter.rows - fits.mean_df(block.mean)
             return np.where(fits.usable & (spare > 0), np.fmax(chisq / spare, 1), c_hat)

@@ -96,7 +96,7 @@ def _ratio_tests(problem: Problem, batch: Batch, fits: Fits, larger: Index, smal
         return family.unit_deviance(y, *problem.likelihood.scales(*eta))
 
     surface, mean = Surface(problem, batch), problem.predictors[0].slots
-    spare = surface.rows_used - fits.extras.get("mean_df", fits.masks[:, mean].sum(axis=1))
+    spare = surface.rows_used - fits.mean_df(mean)
     with np.errstate(all="ignore"):
         deviance = surface.total(unit_deviance, fits.coefficients, np.arange(len(fits)))
         f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (deviance / spare)[larger]

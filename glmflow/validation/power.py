@@ -101,7 +101,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
 def _truth(model: FittedModel, assumed: Mapping[str, float]) -> Array:
     x, names, problem = model.x.copy(), assumable(model.block, model.member), model.problem
     if problem.estimates_dispersion and "sigma" in names:  # as reported, not the smaller ML value
-        used = model.fit.extras.get("mean_df", model.fit.masks[:, model.block.mean].sum(axis=1))[0]
+        used = model.fit.mean_df(model.block.mean)[0]
         x[names["sigma"][0]] -= np.log1p(-used / len(problem.y)) / 2
     for name, value in assumed.items():
         slot, logged = names[name]

@@ -82,13 +82,7 @@ def views_of(predictors: Predictors) -> list[tuple[str, Quantity | None]]:
             for k, level in enumerate(family.levels)
         ]
     if isinstance(family, ZeroPart) and predictors.groups("zero"):  # a constant part has nothing to show
-        scale = (
-            "logit"
-            if family.scale == "logit"
-            else "identity"
-            if family.support.holds(-np.ones(1))[0]
-            else "log"
-        )
+        scale = "logit" if family.scale == "logit" else "identity" if family.support.has_negatives else "log"
         return [
             ("expected", None),
             ("conditional", Quantity(family.conditional_mean, scale)),  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, some_rows
 from glmflow.engine.problem import Predictor
 from glmflow.inference.expectation import has_linked_mean
 from glmflow.inference.model import FittedModel
@@ -24,9 +24,7 @@ class Observed:
             np.isin(y.observed[:BINNED_ROWS], (0, 1)).all()
         )
         most = BINNED_ROWS if self.is_binned else most
-        self.rows: Index = (
-            np.arange(len(y)) if len(y) <= most else np.sort(rng.choice(len(y), most, replace=False))
-        )
+        self.rows = some_rows(len(y), most, rng)
         self.values = y.observed[self.rows]
         weights = model.problem.weights
         self.sizes = (
@@ -54,7 +52,7 @@ class Observed:
             if family.scale == "logit":
                 odds = values * target * (1 - fitted)
                 return odds / (odds + (1 - values) * (1 - target) * fitted)
-            if family.support.holds(-np.ones(1))[0] and self.model.problem.likelihood.link.name != "log":
+            if family.support.has_negatives and self.model.problem.likelihood.link.name != "log":
                 return values - fitted + target
             return values * target / fitted
 

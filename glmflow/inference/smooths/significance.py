@@ -22,7 +22,7 @@ def residual_df(model: FittedModel) -> float:
     """Infinite unless the dispersion is estimated."""
     if not model.problem.estimates_dispersion:
         return np.inf
-    used = model.fit.extras.get("mean_df", model.fit.masks[:, model.block.mean].sum(axis=1))[0]
+    used = model.fit.mean_df(model.block.mean)[0]
     return float(len(model.problem.y) - used)
 
 

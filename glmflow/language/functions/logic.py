@@ -8,11 +8,11 @@ from typing import cast
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.errors import nearest
+from glmflow.errors import nearest, some_names
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import factor_from_truth, label_number, to_factor, without_unused
 from glmflow.language.functions.lists import LISTS, is_text, listed, restore, unify
-from glmflow.language.functions.site import Site, as_numbers, by_level, read_levels, some_levels
+from glmflow.language.functions.site import Site, as_numbers, by_level, read_levels
 from glmflow.language.syntax import Call, Expression, Logical, Text, names_in, parts_of
 from glmflow.language.values import Column, Factor, is_missing
 
@@ -34,7 +34,7 @@ def require_levels(site: Site, subject: Expression, column: Column, wanted: Colu
             close = nearest(label, column.levels)
             advice = f'Write "{close}". ' if close else ""
             cause = f"`{deparse(subject)}` has no level `{label}`."
-            raise site.refusal(cause, f"{advice}Its levels are {some_levels(column.levels)}.")
+            raise site.refusal(cause, f"{advice}Its levels are {some_names(column.levels)}.")
 
 
 def day_number(label: str) -> float | None:
@@ -62,9 +62,9 @@ def spelt_numbers(site: Site, column: Column, ordering: bool) -> Array:
     words = tuple(level for level, number in zip(column.levels, numbers, strict=True) if number is None)
     if words and ordering:
         cause = f"`{site.call.function}` compares numbers, or dates written as 2024-05-31, but not text."
-        raise site.refusal(cause, f"For levels such as {some_levels(words)}, use `==` or `%in% c(...)`.")
+        raise site.refusal(cause, f"For levels such as {some_names(words)}, use `==` or `%in% c(...)`.")
     if words and len(words) == len(numbers) and not site.scope.teacher:
-        cause = f"`{deparse(site.call)}` compares numbers with text ({some_levels(words)})."
+        cause = f"`{deparse(site.call)}` compares numbers with text ({some_names(words)})."
         raise site.refusal(cause, "Compare numbers with a number, and find missing values with `is.na`.")
     return by_level(column, [np.inf if number is None else number for number in numbers])
 

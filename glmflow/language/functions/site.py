@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar, cast
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.errors import Fault, GlmflowError, Place, refusal
+from glmflow.errors import Fault, GlmflowError, Place, refusal, some_names
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import cell_label, label_number
 from glmflow.language.outcomes import Flaw, Outcome, blanked, not_finite
@@ -14,7 +14,6 @@ from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.values import Column, Factor, Matrix, Value, is_missing
 
 Lesson = TypeVar("Lesson")
-LEVELS_SHOWN = 8
 LARGEST_NUMBER = 1e50  # fitting takes products and powers, which must not overflow
 KEEPING_DATES = ("+", "pmin", "pmax", "floor", "ceiling", "round", "ifelse", "case_when")
 
@@ -33,11 +32,6 @@ class Scope(Protocol):
     def outcome(self, expression: Expression) -> Outcome: ...
 
     def cells(self, expression: Expression, position: int) -> str: ...
-
-
-def some_levels(levels: tuple[str, ...]) -> str:
-    shown = ", ".join(f"`{level}`" for level in levels[:LEVELS_SHOWN])
-    return shown + (f" and {len(levels) - LEVELS_SHOWN} more" if len(levels) > LEVELS_SHOWN else "")
 
 
 def by_level(factor: Factor, numbers: list[float]) -> Array:
@@ -64,7 +58,7 @@ def as_numbers(value: Value, expression: Expression) -> Array:
         mend = f'Use a numeric column, or a comparison such as `{written} == "{value.levels[0]}"`.'
     if not names_in(expression):
         raise refusal(f"{written} is text, where a number is needed.", "", excerpt=expression.excerpt)
-    cause = f"`{written}` is a factor ({some_levels(value.levels)}), where numbers are needed."
+    cause = f"`{written}` is a factor ({some_names(value.levels)}), where numbers are needed."
     raise refusal(cause, mend, excerpt=expression.excerpt)
 
 

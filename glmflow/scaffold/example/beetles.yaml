@@ -2,7 +2,7 @@
 # The line above lets an editor complete and check the keys of this file.
 
 title: Beetles in pitfall traps
-description: Simulated counts, which depend on habitat and plant cover but not on temperature.
+description: Simulated counts of beetles, by habitat, plant cover and temperature.
 
 data:
   path: data/beetles.csv   # relative to this file; CSV, TSV, Excel or Parquet
