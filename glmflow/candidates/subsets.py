@@ -102,24 +102,23 @@ class Subsets(Members):
 
     @cached_property
     def _phrases(self) -> list[pa.Array]:
-        """For each run of eight terms, the text of each of its subsets: joining these is fast."""
+        """For each run of eight terms, the text of each subset, then the same as a formula's first words."""
         labels = [PLUS + term.label for term in self.terms]
         runs = [labels[first : first + 8] for first in range(0, len(labels), 8)]
         texts = [
             ["".join(label for j, label in enumerate(run) if code >> j & 1) for code in range(2 ** len(run))]
             for run in runs
         ]
-        return [pa.array(own, pa.large_string()) for own in texts]
+        return [pa.array([*own, *(text[len(PLUS) :] for text in own)], pa.large_string()) for own in texts]
 
     def _joined(self, members: Index, after: str) -> pa.Array:
         codes = np.packbits(self.present[members], axis=1, bitorder="little")
-        empty = pa.array(["", PLUS + self._empty_name], pa.large_string()).take(
-            (~codes.any(axis=1)).astype(np.int8)
-        )
-        parts = [phrases.take(column) for phrases, column in zip(self._phrases, codes.T, strict=True)]
-        after_text, nothing = (pa.scalar(text, pa.large_string()) for text in (after, ""))
-        joined = pc.binary_join_element_wise(empty, *parts, after_text, nothing)
-        return pc.utf8_slice_codeunits(joined, len(PLUS))
+        parts, is_empty = [], np.ones(len(codes), bool)
+        for phrases, column in zip(self._phrases, codes.T, strict=True):
+            parts.append(phrases.take(column + is_empty * (len(phrases) // 2)))
+            is_empty &= column == 0
+        ending = pa.array([after, self._empty_name + after], pa.large_string()).take(is_empty.astype(np.int8))
+        return pc.binary_join_element_wise(*parts, ending, pa.scalar("", pa.large_string()))
 
     def names(self, members: Index) -> pa.Array:
         return self._joined(members, "")

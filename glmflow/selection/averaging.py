@@ -149,9 +149,9 @@ def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[t
         rows, positions = rows[order], positions[order]  # so that memory is read in order
         smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
         for key, j in block.design.keys.items():
-            holds = fits.masks[rows, j]
-            if j not in smooth and holds.any():
-                part = positions[holds], fits.coefficients[rows[holds], j], fits.variances[rows[holds], j]
+            if j not in smooth and len(holds := np.flatnonzero(fits.masks[:, j][rows])):
+                own = rows[holds]
+                part = positions[holds], fits.coefficients[:, j][own], fits.variances[:, j][own]
                 found.setdefault(key, (block.design.names[j], []))[1].append(part)
     return list(found.values())
 
