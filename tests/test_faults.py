@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,8 @@ def python(*call, fault=""):
         [sys.executable, *call],
         env=os.environ | hooks | {"TMPDIR": str(Path("tmp").resolve())},
         start_new_session=True,
+        # A test run started in the background would hand down its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         capture_output=True,
         text=True,
         timeout=120,
