@@ -30,7 +30,7 @@ class Predictor:
     def slots(self) -> slice:
         return slice(self.first, self.first + len(self.columns))
 
-    def at(self, x: Array, rows: slice = slice(None)) -> Array:
+    def at(self, x: Array, rows: slice | Index = slice(None)) -> Array:
         """Its value for coefficients `x`; with a last axis of 1 if it is the same for all rows."""
         values = self.columns.values
         eta = x[..., self.slots] @ (values[:, :1] if self.constant else values[:, rows])

@@ -1,15 +1,14 @@
 """What the detailed models say: term tests, profile limits, R², means and effects."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import cache
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from glmflow.candidates.block import Block
 from glmflow.inference.effects.tables import described_models, effect_rows
+from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.grid import Grid
 from glmflow.inference.mean_requests import mean_requests
 from glmflow.inference.means import OWN_COLUMNS, averaged_means, model_means
@@ -23,7 +22,6 @@ from glmflow.inference.variables import Variables
 from glmflow.selection.case import Case
 from glmflow.spec.schema import Spec
 
-Rows = Mapping[str, Any]  # columns of one length; a single value stands for a whole column
 Gathered = defaultdict[str, list[Rows | None]]
 
 
@@ -77,26 +75,11 @@ def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tupl
 
 def _frames(gathered: Gathered) -> dict[str, pd.DataFrame]:
     kept = {name: [rows for rows in parts if rows] for name, parts in gathered.items()}
-    return {name: _stacked(parts, name in ("means", "contrasts")) for name, parts in kept.items() if parts}
+    frames = {name: stacked(parts) for name, parts in kept.items() if parts}
+    for name in frames.keys() & {"means", "contrasts"}:
+        frames[name] = frames[name][sorted(frames[name].columns, key=_variables_in_the_middle)]
+    return frames
 
 
-def _stacked(parts: Sequence[Rows], has_variables: bool) -> pd.DataFrame:
-    """One frame, built once: a frame for each part would cost more than the statistics."""
-    sizes = [
-        max((len(v) for v in rows.values() if isinstance(v, list | np.ndarray)), default=1) for rows in parts
-    ]
-    names = list(dict.fromkeys(name for rows in parts for name in rows))
-    if has_variables:
-        leading = ("model", "name", "contrast")
-        names.sort(key=lambda name: 0 if name in leading else 2 if name in OWN_COLUMNS else 1)
-    columns: dict[str, Any] = {}
-    for name in names:
-        values = [rows.get(name) for rows in parts]
-        is_text = any(isinstance(value, str | list) for value in values)
-        if is_text:
-            cells = (v if isinstance(v, list) else [v] * size for v, size in zip(values, sizes, strict=True))
-            columns[name] = pd.array([cell for some in cells for cell in some], dtype="str")
-        else:
-            filled = (np.nan if value is None else value for value in values)
-            columns[name] = np.concatenate([np.full(size, v) for v, size in zip(filled, sizes, strict=True)])
-    return pd.DataFrame(columns, copy=False)
+def _variables_in_the_middle(column: str) -> int:
+    return 0 if column in ("model", "name", "contrast") else 2 if column in OWN_COLUMNS else 1

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from glmflow.engine.columns import Columns
 from glmflow.engine.problem import Predictor
 from glmflow.inference.averaged import averaged_estimate
 from glmflow.inference.expectation import Linked, Quantity
+from glmflow.inference.frames import Rows
 from glmflow.inference.grid import Cells, Grid, count_of, crossed
 from glmflow.inference.mean_requests import Request, block_expressions
 from glmflow.inference.model import FittedModel
@@ -22,8 +22,6 @@ from glmflow.inference.tukey import tukey_critical, tukey_p
 from glmflow.inference.variables import Variables
 from glmflow.language.factors import label_number
 from glmflow.language.values import Factor
-
-Rows = dict[str, Any]
 
 OWN_COLUMNS = (
     *("model", "name", "set", "contrast", "estimate", "std_error", "df", "statistic", "p_value"),

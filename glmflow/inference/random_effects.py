@@ -1,13 +1,12 @@
 """The `random` and `group_effects` tables, and a mixed model's ICC and R²."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.random_effects import RandomPart
 from glmflow.engine.fits import Fits
+from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.model import FittedModel
 from glmflow.inference.study import Study, Tables
 from glmflow.inference.variance_shares import variance_shares
@@ -15,8 +14,6 @@ from glmflow.inference.wald import critical_value
 
 MOST_DRAWN = 150  # groups in a panel of the caterpillar plot
 ENDS_DRAWN = 20
-
-Rows = dict[str, Any]  # columns of one length; a single value stands for a whole column
 
 
 def random_tables(study: Study) -> Tables:
@@ -28,25 +25,12 @@ def random_tables(study: Study) -> Tables:
     if not models:
         return made
     effects = [rows for model in models for rows in _group_effects(model, study.spec.confidence)]
-    made.tables["group_effects"] = _stacked(effects)
+    made.tables["group_effects"] = stacked(effects)
     if study.drawn:
-        made.details["caterpillars"] = _stacked([_thinned(rows) for rows in effects])
+        made.details["caterpillars"] = stacked([_thinned(rows) for rows in effects])
     if shares := [{"model": model.name, **own} for model in models if (own := variance_shares(model))]:
         made.columns["fit"] = pd.DataFrame(shares)
     return made
-
-
-def _stacked(parts: list[Rows]) -> pd.DataFrame:
-    def whole(rows: Rows, name: str) -> np.ndarray:
-        value = rows[name]
-        return np.broadcast_to(
-            np.array(value, object) if isinstance(value, str) else value, len(rows["estimate"])
-        )
-
-    columns = {name: np.concatenate([whole(rows, name) for rows in parts]) for name in parts[0]}
-    return pd.DataFrame(
-        {name: pd.array(own, dtype="str") if own.dtype == object else own for name, own in columns.items()}
-    )
 
 
 def _random_table(study: Study) -> pd.DataFrame | None:
@@ -70,7 +54,7 @@ def _random_table(study: Study) -> pd.DataFrame | None:
                 )
     if not parts:
         return None
-    table = _stacked(parts).sort_values("position", kind="stable", ignore_index=True)
+    table = stacked(parts).sort_values("position", kind="stable", ignore_index=True)
     table["position"] = comparison.names(numbers).take(table["position"].to_numpy())
     return table.rename(columns={"position": "model"})
 
@@ -95,7 +79,7 @@ def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
             "model": model.name,
             "group_factor": part.group,
             "term": name,
-            "level": np.array(part.levels, object),
+            "level": list(part.levels),
             "estimate": estimate,
             "std_error": sd,
             "conf_low": estimate - reach * sd,
@@ -114,5 +98,6 @@ def _thinned(rows: Rows) -> Rows:
     if len(order) > MOST_DRAWN:
         between = np.linspace(ENDS_DRAWN, len(order) - 1 - ENDS_DRAWN, MOST_DRAWN - 2 * ENDS_DRAWN)
         ranks = np.r_[ranks[:ENDS_DRAWN], between.round().astype(np.intp), ranks[-ENDS_DRAWN:]]
-    kept = {name: own[order[ranks]] if isinstance(own, np.ndarray) else own for name, own in rows.items()}
-    return kept | {"rank": ranks + 1}
+    drawn = order[ranks]
+    kept = {name: own[drawn] if isinstance(own, np.ndarray) else own for name, own in rows.items()}
+    return kept | {"level": [rows["level"][j] for j in drawn], "rank": ranks + 1}

@@ -19,7 +19,7 @@ def held_out(problem: Problem, fits: Fits, seen: Index, unseen: Index) -> tuple[
     """Each is (fits, `unseen` rows), for fits to the `seen` rows. NaN where a mean leaves its range."""
     y = problem.y.take(unseen)
     with np.errstate(all="ignore"):
-        etas = [_eta(problem, k, fits.coefficients, unseen) for k in range(len(problem.predictors))]
+        etas = [predictor.at(fits.coefficients, unseen) for predictor in problem.predictors]
         if not problem.random:
             return _at(problem, y, etas)
         density, mean = np.full((2, len(fits), len(unseen)), np.nan)
@@ -31,12 +31,6 @@ def held_out(problem: Problem, fits: Fits, seen: Index, unseen: Index) -> tuple[
                 found = integrated(problem, y.take(rows), [eta[rows] for eta in own], spread[rows])
                 density[i, rows], mean[i, rows] = found
         return density, mean
-
-
-def _eta(problem: Problem, k: int, x: Array, rows: Index) -> Array:
-    predictor = problem.predictors[k]
-    eta = x[..., predictor.slots] @ predictor.columns.values[:, rows[:1] if predictor.constant else rows]
-    return eta if predictor.offset is None else eta + predictor.offset[rows]
 
 
 def _at(problem: Problem, y: Response, etas: list[Array]) -> tuple[Array, Array]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -18,6 +17,7 @@ from glmflow.inference.effects.observed import Observed
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.effects.statements import ZERO_LOGIT, arranged
 from glmflow.inference.expectation import Quantity
+from glmflow.inference.frames import Rows
 from glmflow.inference.grid import count_of
 from glmflow.inference.means import rows_of
 from glmflow.inference.prediction_limits import prediction_limits
@@ -36,8 +36,6 @@ POINTS_ON_A_SMOOTH = 81
 POINTS_IN_A_FIGURE = 3000
 POINTS_IN_A_PANEL = 1000
 WIDE_RANGE = 20  # a transformed predictor whose largest value is this many times its least gets a log axis
-
-Rows = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

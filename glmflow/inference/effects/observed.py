@@ -34,7 +34,7 @@ class Observed:
     @cached_property
     def fitted(self) -> Array:
         """Without the random effects, so that the points keep the differences between groups."""
-        etas = (predictor.at(self.model.x, self.rows) for predictor in self.model.problem.predictors)  # type: ignore[arg-type]
+        etas = (predictor.at(self.model.x, self.rows) for predictor in self.model.problem.predictors)
         return self._mean(list(etas))
 
     def expected(self, predictors: Sequence[Predictor]) -> Array:

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from glmflow.families.links import Scale
 from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.expectation import Linked, Quantity
+from glmflow.inference.frames import Rows
 from glmflow.inference.grid import crossed
 from glmflow.inference.means import LATENT, differences_of, linked_difference
 from glmflow.inference.model import FittedModel
@@ -34,8 +34,6 @@ STRAIGHT = 1e-7
 DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
 SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
 ZERO_LOGIT = Quantity(lambda *s: s[-1], "identity")
-
-Rows = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

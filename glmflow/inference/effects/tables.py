@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from glmflow.inference.effects.curves import (
 from glmflow.inference.effects.predictors import Predictors
 from glmflow.inference.effects.statements import statements, subjects_of
 from glmflow.inference.expectation import has_linked_mean
+from glmflow.inference.frames import Rows
 from glmflow.inference.grid import Grid
 from glmflow.inference.model import FittedModel
 from glmflow.inference.study import Study
@@ -27,8 +27,6 @@ from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
 
 MOST_MODELS = 6
-
-Rows = dict[str, Any]
 
 
 def described_models(study: Study) -> list[FittedModel]:
