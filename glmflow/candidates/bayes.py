@@ -15,7 +15,6 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
 from glmflow.errors import refusal
 
-EXTRA_PACKAGES = ("nutpie", "arviz_stats")
 MOST_CANDIDATES = 256
 MOST_KEPT_VALUES = 250_000_000  # 2 GB
 
@@ -25,7 +24,7 @@ def check_priors(blocks: Sequence[Block]) -> None:
     if not blocks:
         return
     model = blocks[0].candidate.spec
-    if not all(map(find_spec, EXTRA_PACKAGES)):
+    if find_spec("nutpie") is None:
         cause = "`method: bayes` needs a sampler that is not installed."
         raise refusal(cause, 'Run `pip install "glmflow[bayes]"`.', model.place_of("method"))
     if (count := sum(map(len, blocks))) > MOST_CANDIDATES:

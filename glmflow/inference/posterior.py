@@ -9,6 +9,7 @@ from glmflow.arrays import Array
 from glmflow.candidates.parameters import Parameter
 from glmflow.candidates.priors import priors_of
 from glmflow.engine.bayes.density import centring
+from glmflow.engine.bayes.diagnostics import DIAGNOSTICS
 from glmflow.engine.bayes.draws import slot_values, stored_draws
 from glmflow.engine.fits import Ending
 from glmflow.inference.model import FittedModel
@@ -16,7 +17,6 @@ from glmflow.inference.predictive import predictive_frames
 from glmflow.inference.study import Study, Tables
 from glmflow.selection.loo import mixing_of, unreliable_rows
 
-DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
 UNMIXED_DRAWN = 3
 MOST_DRAWN = 12  # parameters of a model
 CHAINS_DRAWN = 6

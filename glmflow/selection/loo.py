@@ -3,7 +3,8 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing, pareto_limit
+from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing
+from glmflow.engine.bayes.importance import pareto_limit
 from glmflow.engine.fits import Ending, Fits
 
 
@@ -12,11 +13,11 @@ def stacking_weights(pointwise: Array) -> Array:
 
     Yao, Vehtari, Simpson & Gelman (2018), Bayesian Analysis 13, 917-1007.
     """
-    from scipy.optimize import minimize
-
     count = len(pointwise)
     if count < 2:
         return np.ones(count)
+    from scipy.optimize import minimize
+
     densities = np.exp(pointwise - pointwise.max(axis=0))
 
     # The extra sum is least where the weights add to 1, so they need bounds alone.

@@ -1,18 +1,17 @@
-"""Whether chains have mixed, and how well a posterior predicts each row that it has not seen.
+"""Whether chains have mixed. ArviZ has these too, but takes longer to import than a small model to sample.
 
 Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Bayesian Analysis 16, 667-718.
-Vehtari, Gelman & Gabry (2017), Statistics and Computing 27, 1413-1432.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from glmflow.arrays import Array
 
-FEWEST_SMOOTHED = 25  # fewer draws leave no tail to fit
-STEADY_RANGE = 1e-6  # a row's log-likelihood that varies less than this needs no smoothing
+DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
+TAILS = (0.05, 0.95)
 
 
 class Limits(NamedTuple):
@@ -47,45 +46,45 @@ class Mixing(NamedTuple):
 
 def chain_diagnostics(values: Array, chains: int) -> dict[str, Array]:
     """For each column of (draws, parameters)."""
-    from arviz_stats.base import array_stats
-
-    by_chain = values.T.reshape(values.shape[1], chains, -1)
-    # ArviZ wants two chains before it splits each, so a lone chain is compared with itself in quarters.
-    compared = by_chain if chains > 1 else values[len(values) % 2 :].T.reshape(len(by_chain), 2, -1)
-    return {
-        "rhat": array_stats.rhat(compared),
-        "ess_bulk": array_stats.ess(by_chain, method="bulk"),
-        "ess_tail": array_stats.ess(by_chain, method="tail", prob=(0.05, 0.95)),
-    }
+    found = [_diagnose(own.reshape(chains, -1)) for own in values.T]
+    return dict(zip(DIAGNOSTICS, np.transpose(found), strict=True))
 
 
-def leave_one_out(logliks: Iterable[Array]) -> tuple[Array, Array, float]:
-    """Each row's elpd and Pareto k, and the effective number of parameters, from runs of (draws, rows)."""
-    elpd, pareto_k, within = np.hstack([_leave_out(np.ascontiguousarray(run.T)) for run in logliks])
-    return elpd, pareto_k, float(np.sum(within - elpd))
+def _diagnose(chains: Array) -> Array:
+    half = chains.shape[1] // 2
+    if not np.isfinite(chains).all():
+        return np.full(len(DIAGNOSTICS), np.nan)
+    halves = np.r_[chains[:, :half], chains[:, -half:]]
+    bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
+    tails = [_effective_size((halves <= edge).astype(float)) for edge in np.quantile(chains, TAILS)]
+    return np.array([np.maximum(_rhat(bulk), _rhat(folded)), _effective_size(bulk), np.min(tails)])
 
 
-def _leave_out(loglik: Array) -> Array:
-    from arviz_stats.base import array_stats
-
-    log_weights, pareto_k = -loglik, np.full(len(loglik), np.inf)
-    for i, row in enumerate(loglik if loglik.shape[1] >= FEWEST_SMOOTHED else ()):
-        if np.ptp(row) < STEADY_RANGE:
-            pareto_k[i] = 0
-            continue
-        try:
-            log_weights[i], pareto_k[i] = array_stats.psislw(row)
-        except ValueError:  # tied values in the tail, from a chain that stood still
-            continue
-    elpd = _log_mean_exp(log_weights + loglik) - _log_mean_exp(log_weights)
-    return np.array([elpd, pareto_k, _log_mean_exp(loglik)])
+def _normal_scores(values: Array) -> Array:
+    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = ties.cumsum() - (ties - 1) / 2
+    return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[position])
 
 
-def _log_mean_exp(values: Array) -> Array:
-    top = values.max(axis=1)
-    return np.asarray(top + np.log(np.exp(values - top[:, None]).mean(axis=1)))
+def _variances(chains: Array) -> tuple[Array, Array]:
+    """Within the chains, and overall."""
+    return chains.var(axis=1, ddof=1).mean(), chains.var(axis=1).mean() + chains.mean(axis=1).var(ddof=1)
 
 
-def pareto_limit(draws: int) -> float:
-    """Vehtari, Simpson, Gelman, Yao & Gabry (2024), Journal of Machine Learning Research 25(72)."""
-    return float(min(0.7, 1 - 1 / np.log10(draws)))
+def _rhat(chains: Array) -> Array:
+    within, overall = _variances(chains)
+    return np.sqrt(overall / within)
+
+
+def _effective_size(chains: Array) -> float:
+    """Autocorrelations are summed in pairs, which may only fall, until a pair is not above zero."""
+    length, (within, overall) = chains.shape[1], _variances(chains)
+    power = np.abs(np.fft.rfft(chains - chains.mean(axis=1, keepdims=True), 2 * length)) ** 2
+    correlations = 1 - (within - np.fft.irfft(power.mean(axis=0))[:length] / length) / overall
+    correlations[0] = 1
+    pairs = correlations[: (length - 1) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    if np.isnan(pairs).any():
+        return np.nan
+    end = np.argmax(np.r_[pairs[:-1] <= 0, True])
+    time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + max(correlations[2 * end], 0)
+    return float(chains.size / max(time, 1 / np.log10(chains.size)))

@@ -6,8 +6,9 @@ import numpy as np
 
 from glmflow.arrays import Mask
 from glmflow.engine.bayes.density import Density
-from glmflow.engine.bayes.diagnostics import RANKABLE, Mixing, chain_diagnostics, leave_one_out
+from glmflow.engine.bayes.diagnostics import DIAGNOSTICS, RANKABLE, Mixing, chain_diagnostics
 from glmflow.engine.bayes.draws import pointwise_logliks, slot_values
+from glmflow.engine.bayes.importance import leave_one_out
 from glmflow.engine.bayes.nuts import Settings, run_chains
 from glmflow.engine.bayes.priors import Prior
 from glmflow.engine.bayes.whitening import whiten
@@ -63,7 +64,7 @@ def _unsampled(problem: Problem, mask: Mask, settings: Settings) -> Fits:
         "draws": (count, problem.size),
         "smooth_sds": (count, len(problem.penalised)),
         "effect_draws": (count, sum(effect.levels * len(effect.columns) for effect in problem.random)),
-        **dict.fromkeys(("rhat", "ess_bulk", "ess_tail"), (slots,)),
+        **dict.fromkeys(DIAGNOSTICS, (slots,)),
         **dict.fromkeys(("elpd", "pareto_k"), (len(problem.y),)),
         **dict.fromkeys(("p_loo", "acceptance", "df"), ()),
     }

@@ -1,13 +1,17 @@
 """Draws by nutpie's No-U-Turn sampler."""
 
-import warnings
+import ctypes
 from collections.abc import Callable
-from typing import NamedTuple
+from contextvars import Context, copy_context
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from glmflow.arrays import Array, Mask
 from glmflow.engine.bayes.diagnostics import RANKABLE
+from glmflow.engine.bayes.sampler_import import import_nutpie
 from glmflow.engine.bayes.whitening import Whitening
 
 # Acceptance rates to aim at, each with the share of divergent draws past which the next is tried.
@@ -30,19 +34,12 @@ class Chains(NamedTuple):
 
 
 def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generator) -> Chains:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.x announces its successor on import
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
-
+    nutpie = import_nutpie()
     size = len(whitening.centre)
 
-    def quiet_density() -> Callable[[Array], tuple[float, Array]]:
-        return np.errstate(all="ignore")(whitening.__call__)  # the sampler calls it from a thread of its own
-
-    model = from_pyfunc(
+    model = nutpie.compiled_pyfunc.from_pyfunc(
         size,
-        quiet_density,
+        partial(_on_own_thread, copy_context(), whitening),
         lambda *seeds: lambda v: {"v": v},
         [np.dtype(float)],
         [(size,)],
@@ -60,17 +57,32 @@ def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generato
             save_warmup=False,
             progress_bar=False,
             target_accept=acceptance,
+            return_raw_trace=True,
             blocking=False,  # a blocking call would answer Ctrl-C with the draws so far
         )
         try:
-            trace = sampler.wait()
+            draws, statistics = sampler.wait().get_arrow_trace()
         except BaseException:
             sampler.cancel()
             raise
-        diverging = trace.sample_stats["diverging"].to_numpy().ravel()
+        diverging = _kept(statistics, "diverging", settings).to_numpy()
         if diverging.mean() <= tolerated:
             break
-    return Chains(whitening.vectors(trace.posterior["v"].to_numpy().reshape(-1, size)), diverging, acceptance)
+    v = _kept(draws, "v", settings).combine_chunks().flatten().to_numpy().reshape(-1, size)
+    return Chains(whitening.vectors(v), diverging, acceptance)
+
+
+def _on_own_thread(context: Context, whitening: Whitening) -> Callable[[Array], tuple[float, Array]]:
+    """The density for the sampler's thread, which would not otherwise share numpy's error settings."""
+    # Python builds and drops a foreign thread's state around each call, which is a third of a small model's
+    # time. One unmatched hold keeps the state, at the price of a few kilobytes for each model.
+    ctypes.pythonapi.PyGILState_Ensure()
+    return lambda v: context.run(whitening, v)
+
+
+def _kept(chains: list[Any], name: str, settings: Settings) -> pa.ChunkedArray:
+    """A column of the chains' records, without their warm-up."""
+    return pa.chunked_array([pa.array(chain.column(name))[-settings.draws :] for chain in chains])
 
 
 def _start(whitening: Whitening, rng: np.random.Generator) -> Array:

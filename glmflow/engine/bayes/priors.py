@@ -1,16 +1,14 @@
-"""Prior distributions, as densities of the unbounded values that the sampler moves.
-
-They work on single floats: a model has few parameters, and numpy's overhead would exceed the arithmetic.
-"""
+"""Prior distributions, as densities of the unbounded values that the sampler moves."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import exp, inf, isfinite, log, log1p, tanh
-from typing import Any
 
 import numpy as np
+from scipy.special import betaln
 
 from glmflow.arrays import Array
+from glmflow.engine.bayes.distributions import Gamma, Normal, Student
 
 LogDensity = Callable[[float], tuple[float, float]]  # up to a constant, and its slope
 
@@ -41,7 +39,7 @@ class Prior:
 
     def working_density(self) -> LogDensity:
         """Of the value, its log, or its logit within the range, whichever is unbounded."""
-        density, low, width = self._density(), self.low, self.high - self.low
+        density, low, width = self._distribution().kernel, self.low, self.high - self.low
 
         def of_log(s: float) -> tuple[float, float]:
             excess = exp(s)
@@ -55,18 +53,12 @@ class Prior:
 
         return of_logit if isfinite(width) else of_log if isfinite(low) else density
 
-    def _density(self) -> LogDensity:
-        match self.name, self.arguments:
-            case "normal", (mean, sd):
-                return lambda x: (-(((x - mean) / sd) ** 2) / 2, (mean - x) / sd**2)
-            case "student_t", (df, location, scale):
-                return _student(df, location, scale)
-            case "cauchy", (location, scale):
-                return _student(1, location, scale)
-            case "exponential", (rate,):
-                return lambda x: (-rate * x, -rate)
-        shape, rate = self.arguments
-        return lambda x: ((shape - 1) * log(x) - rate * x, (shape - 1) / x - rate)
+    def _distribution(self) -> Normal | Student | Gamma:
+        if self.name == "normal":
+            return Normal(*self.arguments)
+        # An exponential is a gamma of shape 1, and a Cauchy a t with one degree of freedom.
+        kind = Gamma if self.name in POSITIVE_ONLY else Student
+        return kind._make((1, *self.arguments)[-len(kind._fields) :])
 
     def partial_correlation_density(self, effects: int, given: int) -> LogDensity:
         """Under LKJ, of the inverse tanh of a correlation that is conditional on `given` other effects.
@@ -93,33 +85,16 @@ class Prior:
         return np.asarray(np.log(above / below if isfinite(self.high) else above))
 
     def pdf(self, values: Array, effects: int = 2) -> Array:
-        """Under LKJ, of any one correlation among so many `effects`."""
-        whole = self._distribution(effects)
-        inside = (values >= self.low) & (values <= self.high)
-        return np.asarray(inside * whole.pdf(values) / (whole.sf(self.low) - whole.sf(self.high)))
+        """At values within its range. Under LKJ, of any one correlation among so many `effects`."""
+        if self.name == "lkj":
+            shape = self._beta_shape(effects, 0)
+            return np.asarray(np.exp((shape - 1) * np.log1p(-(values**2)) - betaln(0.5, shape)))
+        whole = self._distribution()
+        kernels = np.array([whole.kernel(x)[0] for x in values.tolist()])
+        return np.asarray(
+            np.exp(kernels + whole.log_constant()) / (whole.above(self.low) - whole.above(self.high))
+        )
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         whole = self._distribution()
-        return np.asarray(whole.isf(rng.uniform(whole.sf(self.high), whole.sf(self.low), count)))
-
-    def _distribution(self, effects: int = 2) -> Any:
-        from scipy import stats
-
-        if self.name == "lkj":
-            return stats.beta(*[self._beta_shape(effects, 0)] * 2, loc=-1, scale=2)
-        if self.name in POSITIVE_ONLY:
-            *shape, rate = self.arguments
-            return stats.gamma(*shape or [1], scale=1 / rate)
-        return {"normal": stats.norm, "student_t": stats.t, "cauchy": stats.cauchy}[self.name](
-            *self.arguments
-        )
-
-
-def _student(df: float, location: float, scale: float) -> LogDensity:
-    spread = df * scale**2
-
-    def density(x: float) -> tuple[float, float]:
-        gap = x - location
-        return -(df + 1) / 2 * log1p(gap * gap / spread), -(df + 1) * gap / (spread + gap * gap)
-
-    return density
+        return whole.exceeded_with(rng.uniform(whole.above(self.high), whole.above(self.low), count))
