@@ -1,4 +1,6 @@
-"""Names for the kinds of array that the package hands around, and a way to thin their rows."""
+"""Names for the kinds of array that the package hands around, and ways to take a part of them."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,3 +13,13 @@ Index = NDArray[np.intp]
 def some_rows(total: int, most: int, rng: np.random.Generator) -> Index:
     """Every row, or `most` of them at random, in order."""
     return np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))
+
+
+def slices(count: int, most: int) -> Iterator[slice]:
+    """Consecutive runs of `count` items, each of up to `most` but at least one."""
+    step = max(most, 1)
+    return (slice(first, min(first + step, count)) for first in range(0, count, step))
+
+
+def chunks(items: Index, most: int) -> Iterator[Index]:
+    return (items[run] for run in slices(len(items), most))

@@ -110,6 +110,12 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     return folded[matches[0]] if matches else None
 
 
+def choice_among(names: Sequence[str], close: str | None, most: int | None = None) -> str:
+    """A mend that lists what may be written, and leads with `close`, the likeliest meaning."""
+    opening = f"Write `{close}`, or another of" if close else "Write one of"
+    return f"{opening}: {', '.join(names[:most])}{', ...' if most and len(names) > most else '.'}"
+
+
 def some_names(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
     """The first few for a message, each marked as code unless it has marks of its own."""
     shown = ", ".join(name if "`" in name else f"`{name}`" for name in names[:most])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.meaning import check_keys
-from glmflow.errors import nearest, refusal
+from glmflow.errors import choice_among, nearest, refusal
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
@@ -48,5 +48,4 @@ def _known(word: str, known: Iterable[str], complaint: str) -> str:
     if spelt in names:
         return spelt
     close = R_SPELLINGS.get(spelt) if R_SPELLINGS.get(spelt) in names else nearest(word, names)
-    choice = f"Write `{close}`, or another of" if close else "Write one of"
-    raise refusal(f"{complaint} `{word}`.", f"{choice}: {', '.join(names)}.")
+    raise refusal(f"{complaint} `{word}`.", choice_among(names, close))

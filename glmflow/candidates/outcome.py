@@ -13,10 +13,11 @@ from glmflow.families.ordinal import Ordinal
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.factors import label_number, number_label, sort_key, to_factor, without_unused
+from glmflow.language.factors import label_number, sort_key, to_factor, without_unused
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
+from glmflow.number_text import number_label
 
 LARGEST_COUNT = 1e15  # past 2^53, neighbouring whole numbers are stored as one
 WHOLE = 1e-7  # a count this close to a whole number got there by rounding, as R's `dpois` also allows

@@ -11,7 +11,7 @@ from glmflow.arrays import Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.parameters import Parameter, parameters_of
 from glmflow.engine.bayes.priors import ARGUMENTS, POSITIVE_ONLY, SIGNED_ARGUMENTS, Prior
-from glmflow.errors import Faults, Place, located, nearest, refusal
+from glmflow.errors import Faults, Place, choice_among, located, nearest, refusal
 from glmflow.spec.grids import ModelSpec
 
 CALL = re.compile(r"\s*([\w.]+)\s*\((.*)\)\s*", re.DOTALL)
@@ -27,8 +27,7 @@ def read_prior(text: str) -> Prior:
     name = call[1].lower()
     if name not in ARGUMENTS:
         close = SPELLINGS.get(name) or nearest(name, ARGUMENTS)
-        choice = f"Write `{close}`, or another of" if close else "Write one of"
-        raise refusal(f"there is no prior distribution `{call[1]}`.", f"{choice}: {', '.join(ARGUMENTS)}.")
+        raise refusal(f"there is no prior distribution `{call[1]}`.", choice_among(list(ARGUMENTS), close))
     usage = f"Write `{name}({', '.join(ARGUMENTS[name])})`, with a number for each."
     try:
         arguments = tuple(float(word.replace("−", "-")) for word in call[2].split(","))
@@ -104,6 +103,4 @@ def _blamed(key: str, place: Place) -> AbstractContextManager[None]:
 def _names(key: str, parameters: list[Parameter]) -> str:
     particular = (one.keys[0] for one in parameters if not one.keys[0].endswith("(Intercept)"))
     names = list(dict.fromkeys((*(one.keys[-1] for one in parameters), *particular)))
-    close = nearest(key, names)
-    choice = f"Write `{close}`, or another of" if close else "Remove it, or write one of"
-    return f"{choice}: {', '.join(names[:NAMES_LISTED])}{', ...' if len(names) > NAMES_LISTED else '.'}"
+    return choice_among(names, nearest(key, names), NAMES_LISTED)

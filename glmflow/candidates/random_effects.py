@@ -6,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index
 from glmflow.candidates.design import INTERCEPT
 from glmflow.engine.columns import Columns
-from glmflow.engine.fits import Fits
-from glmflow.engine.mixed.layer import is_normal
 from glmflow.engine.mixed.structure import border_size, is_nested
-from glmflow.engine.problem import Problem, RandomEffect
+from glmflow.engine.problem import RandomEffect
 from glmflow.errors import refusal
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
@@ -23,10 +21,8 @@ from glmflow.language.factors import to_factor
 from glmflow.language.terms import RandomTerm
 from glmflow.language.values import Factor, Matrix
 
-FEW_LEVELS = 5
 MOST_EFFECTS = 20  # for each level of one term
 MOST_CROSSED = 8000  # effects outside the largest set of nested factors, which fill a square matrix
-EXTREME_SD = 5  # on the link scale of a probability
 SAME = 1e-8
 
 
@@ -126,9 +122,9 @@ def _columns(term: RandomTerm, evaluator: Evaluator) -> tuple[list[str], Array]:
 
 def _refuse_repeat(first: RandomPart, second: RandomPart) -> None:
     """A variance that appears twice would be split at random between the two, and counted twice in df."""
-    if not _same_groups(first, second):
+    if not same_groups(first, second):
         return
-    if any(_spans(a, b) or _spans(b, a) for a in first.bundles for b in second.bundles):
+    if any(spans(a, b) or spans(b, a) for a in first.bundles for b in second.bundles):
         alike = f"`{first.group}` and `{second.group}` form the same groups, so " * (
             first.group != second.group
         )
@@ -143,9 +139,9 @@ def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: 
     """Refuse an intercept for each row where the family's own scatter would do just the same."""
     family = likelihood.family
     for part in parts:
-        if len(part.levels) < len(y) or not any(_spans(own, np.ones((1, len(y)))) for own in part.bundles):
+        if len(part.levels) < len(y) or not any(spans(own, np.ones((1, len(y)))) for own in part.bundles):
             continue
-        normal = is_normal(likelihood, y) and (y.precision is None or np.ptp(y.precision) == 0)
+        normal = likelihood.is_normal(y) and (y.precision is None or np.ptp(y.precision) == 0)
         if normal or family.has_thresholds or (family.weights_are == "trials" and np.all(y.size == 1)):
             raise refusal(
                 f"every row has its own level of `{part.group}`, so the variance between groups cannot be "
@@ -155,101 +151,14 @@ def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: 
             )
 
 
-def _same_groups(a: RandomPart, b: RandomPart) -> bool:
+def same_groups(a: RandomPart, b: RandomPart) -> bool:
     return a.effect.levels == b.effect.levels and is_nested(a.effect, b.effect)
 
 
-def _spans(large: Array, small: Array) -> bool:
+def spans(large: Array, small: Array) -> bool:
     """Whether the columns `small` lie in the space of the columns `large`."""
     if len(small) > len(large):
         return False
     basis = np.linalg.qr(large.T)[0]
     left = small - small @ basis @ basis.T
     return bool((np.linalg.norm(left, axis=1) <= SAME * np.linalg.norm(small, axis=1)).all())
-
-
-def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) -> tuple[str | None, bool]:
-    """Why the smaller's random effects are not among the larger's, and whether a variance is added.
-
-    The smaller lies on the boundary when it leaves some direction of the larger's effects with no variance.
-    """
-    offered = [(part, bundle) for part in large for bundle in part.bundles]
-    taken: list[list[Array]] = [[] for _ in offered]
-    for part in small:
-        for bundle in part.bundles:
-            homes = [
-                position
-                for position, (other, columns) in enumerate(offered)
-                if _same_groups(part, other) and _spans(columns, bundle)
-            ]
-            homes = homes or _by_inner_groups(part, bundle, offered)
-            if not homes:
-                return f"the larger lacks some of the smaller's random effects of `{part.group}`", False
-            taken[homes[0]].append(
-                bundle if _same_groups(part, offered[homes[0]][0]) else offered[homes[0]][1]
-            )
-    filled = (
-        own and _spans(np.vstack(own), columns) for own, (_, columns) in zip(taken, offered, strict=True)
-    )
-    return None, not all(filled)
-
-
-def _by_inner_groups(part: RandomPart, bundle: Array, offered: list[tuple[RandomPart, Array]]) -> list[int]:
-    """Where `(1 | g:f)` lies within `(f | g)`: its groups are g's, cut up by the larger's columns."""
-    homes = []
-    for position, (other, columns) in enumerate(offered):
-        if len(columns) > len(bundle) and is_nested(part.effect, other.effect):
-            kinds, kind = np.unique(columns, axis=1, return_inverse=True)
-            cells = other.effect.codes * kinds.shape[1] + kind.ravel()
-            is_factor = kinds.shape[1] == len(columns) and (bundle == bundle[0, 0]).all()
-            pairs = len(np.unique(cells * part.effect.levels + part.effect.codes)) if is_factor else 0
-            if pairs == part.effect.levels == len(np.unique(cells)):
-                homes.append(position)
-    return homes
-
-
-def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, member: int) -> list[str]:
-    """Sentences on a singular fit, an extreme variance, and a grouping factor with few levels."""
-    notes = []
-    for part, slots in zip(parts, problem.random_slots, strict=True):
-        factor = part.effect.factor(fits.coefficients[member, slots])
-        if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
-            notes.append(_singular_note(part, factor))
-        if "draws" not in fits.extras and fits.usable[member] and _is_extreme(problem, part.effect, factor):
-            notes.append(
-                f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
-                "approximation is poor there, so doubt this likelihood and these estimates."
-            )
-    few = {part.group: len(part.levels) for part in parts if len(part.levels) < FEW_LEVELS}
-    return notes + [
-        f"`{group}` has only {count} levels, so its variance is poorly known: try it as a fixed effect."
-        for group, count in few.items()
-    ]
-
-
-def singular_terms(problem: Problem, fits: Fits) -> Mask:
-    """(members, any): members that agree in these get the same notes."""
-    marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
-    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        factor = effect.factor(fits.coefficients[:, slots])
-        extreme = _is_extreme(problem, effect, factor)
-        marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
-    return np.concatenate(marks, axis=1)
-
-
-def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
-    family, columns = problem.likelihood.family, effect.columns
-    variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
-    return np.asarray((variance > EXTREME_SD**2) & (family.weights_are == "trials" or family.has_thresholds))
-
-
-def _singular_note(part: RandomPart, factor: Array) -> str:
-    flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
-    if not flat:
-        how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
-        return f"The random effects of `{part.group}` are estimated as {how}: try `||`, or fewer slopes."
-    which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
-    return (
-        f"The variance{which} between levels of `{part.group}` is estimated as zero: they differ no more "
-        "than chance would make them. It still counts in df."
-    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
 from glmflow.inference.model import FittedModel
@@ -58,8 +58,7 @@ def leverage(model: FittedModel, weights: Array) -> Array:
     reuses_fit = (problem.plain and is_regular) or bool(model.block.design.shrunk[used].any())
     root = model.root[used].T if reuses_fit else whitening(values[used] * np.sqrt(weights))
     hat = np.empty(len(weights))
-    for first in range(0, len(hat), ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
+    for rows in slices(len(hat), ROWS_AT_ONCE):
         whitened = root @ values[used, rows]
         hat[rows] = np.einsum("ji,ji->i", whitened, whitened) * weights[rows]
     if reuses_fit and hat.any():

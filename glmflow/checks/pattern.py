@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, slices
 from glmflow.checks import mends
 from glmflow.checks.distribution import TOO_FEW
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
@@ -120,8 +120,8 @@ def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | Non
     Many axes share each pass over the model's columns.
     """
     tested, names = fit.tested, list(axes)
-    for first in range(0, len(names), AXES_AT_ONCE):
-        some = names[first : first + AXES_AT_ONCE]
+    for run in slices(len(names), AXES_AT_ONCE):
+        some = names[run]
         places, distinct = zip(*(ranks(axes[name]) for name in some), strict=True)
         line = 2 * np.array(places) - 1
         bends = np.stack([line, line * line - 1 / 3, line * (line * line - 0.6)], axis=1)

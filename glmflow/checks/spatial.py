@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, some_rows
+from glmflow.arrays import Array, slices, some_rows
 from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
 from glmflow.checks.fit import Fit, is_constant
@@ -50,9 +50,7 @@ class Places:
 
     def nearness(self) -> Iterator[tuple[slice, Array]]:
         """Blocks of rows of 1 / distance, so that memory does not grow with the square of the places."""
-        step = max(1, CELLS_AT_ONCE // len(self))
-        for first in range(0, len(self), step):
-            rows = slice(first, first + step)
+        for rows in slices(len(self), CELLS_AT_ONCE // len(self)):
             yield rows, _inverse_distances(self.east[rows], self.north[rows], self.east, self.north)
 
     @cached_property

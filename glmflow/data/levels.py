@@ -8,9 +8,9 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.data.cells import BadCell, quoted
 from glmflow.data.numbers import is_number
-from glmflow.language.deparse import number_label
 from glmflow.language.factors import TRUTH_LEVELS, factor_from_labels, label_number, with_levels
 from glmflow.language.values import Factor
+from glmflow.number_text import number_label
 
 EXACT_BELOW = 1e15  # longer numbers, such as tag codes, would lose digits as labels
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from glmflow.data.cells import Cells, to_floats
 from glmflow.data.levels import EXACT_BELOW
 from glmflow.data.numbers import AMBIGUOUS
-from glmflow.language.deparse import number_label
+from glmflow.number_text import number_label
 
 
 def from_arrow(cells: Cells, decimal: str | None) -> Cells:

@@ -9,7 +9,7 @@ from glmflow.arrays import Array, Index, Mask
 
 MAX_EVALUATIONS = 300
 SMALL_STEP = 3e-3
-STALLED_GAIN = 1e-5
+STALLED_GAIN = 1e-5  # a climb that rounding stops this near the top has reached it
 FAR_OUT = 1e3
 SHORTEST_STRIDE = 1e-10
 ROUNDING_GAIN = 1e-3  # below this, rounding in a large sum can make a good step look like a loss

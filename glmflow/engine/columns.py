@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index, Mask, chunks, slices
 
 # A column is aliased when those before it leave this little of its spread (`lm`'s tolerance) or of its
 # length (`glm`'s). Judging by length alone, as `lm` does, drops a time stamp for its distance from zero.
@@ -62,9 +62,9 @@ class Columns:
                 return np.asarray(factor)
         except np.linalg.LinAlgError:
             pass  # aliased or nearly so, which takes the slower QR to tell apart
-        factor, step = np.zeros((len(self), len(self))), max(QR_ROWS, 4 * len(self))
-        for first in range(0, self.values.shape[1], step):
-            factor = np.linalg.qr(np.vstack([factor, self.values[:, first : first + step].T]), mode="r")  # type: ignore[assignment]
+        factor = np.zeros((len(self), len(self)))
+        for rows in slices(self.values.shape[1], max(QR_ROWS, 4 * len(self))):
+            factor = np.linalg.qr(np.vstack([factor, self.values[:, rows].T]), mode="r")  # type: ignore[assignment]
         return np.asarray(factor)
 
     @cached_property
@@ -76,10 +76,8 @@ class Columns:
         if self.full_rank:
             return masks
         spanned, sizes = np.zeros(masks.shape, bool), masks.sum(axis=1)
-        step = max(1, SWEEP_CELLS // len(self) ** 2)
         for size in np.unique(sizes):
-            alike = np.flatnonzero(sizes == size)
-            for members in (alike[first : first + step] for first in range(0, len(alike), step)):
+            for members in chunks(np.flatnonzero(sizes == size), SWEEP_CELLS // len(self) ** 2):
                 own = self.factor.T[np.nonzero(masks[members])[1].reshape(len(members), size)]
                 basis = np.linalg.qr(own.mT)[0]
                 left = self.factor - basis @ (basis.mT @ self.factor)
@@ -106,9 +104,10 @@ class Columns:
         if (np.abs(self.factor.diagonal()) > np.maximum(safe, self.tolerances)).all():
             return masks, np.zeros(len(masks), bool)
         distinct, position = distinct_rows(masks)
-        step = max(1, SWEEP_CELLS // (len(self) * int(distinct.sum(axis=1).max() + 1)))
-        chunks = (distinct[first : first + step] for first in range(0, len(distinct), step))
-        left = np.concatenate([_residual_lengths(self.factor, chunk, self.tolerances) for chunk in chunks])
+        runs = slices(len(distinct), SWEEP_CELLS // (len(self) * int(distinct.sum(axis=1).max() + 1)))
+        left = np.concatenate(
+            [_residual_lengths(self.factor, distinct[run], self.tolerances) for run in runs]
+        )
         kept = left > 0
         return kept[position], np.any(kept & (left < safe), axis=1)[position]
 

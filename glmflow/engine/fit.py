@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, chunks
 from glmflow.engine.basis import working_basis
 from glmflow.engine.conclude import conclude
 from glmflow.engine.fits import Ending, Fits
@@ -42,7 +42,7 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
 
 def _least_squares(surface: Surface) -> Solutions:
     solver = LeastSquares(surface)
-    for chunk in _chunks(np.arange(len(surface.batch))):
+    for chunk in chunks(np.arange(len(surface.batch)), MEMBERS_AT_ONCE):
         yield chunk, solver.fit(chunk), None
 
 
@@ -63,12 +63,8 @@ def _newton(surface: Surface, errors: bool) -> Solutions:
             Fits(surface.batch.masks[settled], x, x * np.nan, summit.value[settled], endings),
             None,
         )
-    for chunk in _chunks(np.flatnonzero(~settled)):
+    for chunk in chunks(np.flatnonzero(~settled), MEMBERS_AT_ONCE):
         yield chunk, *conclude(surface, maxima, chunk)
-
-
-def _chunks(members: Index) -> list[Index]:
-    return [members[first : first + MEMBERS_AT_ONCE] for first in range(0, len(members), MEMBERS_AT_ONCE)]
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.basis import can_centre
 from glmflow.engine.columns import distinct_rows
 from glmflow.engine.least_squares import is_linear
@@ -52,11 +52,8 @@ def groups(problem: Problem, batch: Batch, delicate: Mask) -> Iterator[tuple[Ind
     """Members to fit together, and whether they share one mask whose columns must be made orthogonal."""
     own_rows = batch.weights is not None or batch.responses is not None
     passes = int(own_rows) if is_linear(problem) else USUAL_PASSES
-    sound = np.flatnonzero(~delicate)
-    for first in range(0, len(sound), LARGEST_GROUP):
-        for group in _cheapest_split(
-            batch.masks, sound[first : first + LARGEST_GROUP], len(problem.y), passes
-        )[1]:
+    for sound in chunks(np.flatnonzero(~delicate), LARGEST_GROUP):
+        for group in _cheapest_split(batch.masks, sound, len(problem.y), passes)[1]:
             yield group, False
     if delicate.any():
         position = distinct_rows(batch.masks[delicate])[1]

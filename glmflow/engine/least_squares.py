@@ -14,10 +14,7 @@ ROUNDING = 1e-26  # of the response's own sum of squares
 
 
 def is_linear(problem: Problem) -> bool:
-    family = problem.likelihood.family
-    if not (problem.plain and isinstance(family, Glm) and problem.likelihood.link.name == "identity"):
-        return False
-    return family.least_squares_target(problem.y) is not None
+    return problem.plain and problem.likelihood.is_normal(problem.y)
 
 
 class LeastSquares:

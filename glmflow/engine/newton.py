@@ -1,12 +1,12 @@
 """Find the maximum of every member, with more care for those that struggle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index, Mask, chunks, slices
 from glmflow.engine import starts
 from glmflow.engine.barrier import HEIGHTS, barred, touches_edge
 from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
@@ -36,33 +36,26 @@ def maximise(surface: Surface) -> Maxima:
     warm = batch.start if batch.start is not None else _anchored_start(problem, batch)
     if warm is not None:
         best = ascend(surface, starts.off_boundaries(problem, batch, warm, guesses[0]), everyone)
-    start_from = partial(starts.nearest_coefficients, problem, batch)
+    usual_start = cache(lambda k: starts.nearest_coefficients(problem, batch, guesses[k]))
+    turns = range(len(guesses))
     if problem.likelihood.unimodal or (searched(problem) and not problem.likelihood.family.spikes):
-        for guess in guesses:
+        for k in turns:
             if len(members := everyone[~best.converged]):
-                _keep_better(problem, best, ascend(surface, start_from(guess)[members], members), members)
+                _keep_better(problem, best, ascend(surface, usual_start(k)[members], members), members)
     else:
-        summits = ascend(
-            surface, np.concatenate([*map(start_from, guesses)]), np.tile(everyone, len(guesses))
-        )
-        for k in range(len(guesses)):
+        summits = ascend(surface, np.concatenate([*map(usual_start, turns)]), np.tile(everyone, len(guesses)))
+        for k in turns:
             _keep_better(problem, best, summits.take(everyone + k * len(batch)), everyone)
-    if searched(problem) and len(doubted := everyone[_chunked(partial(in_doubt, surface, best), everyone)]):
-        usual = np.array([*map(start_from, guesses)])
-        for members in np.split(doubted, range(MEMBERS_AT_ONCE, len(doubted), MEMBERS_AT_ONCE)):
-            _scout(surface, best, scouts(surface, best, usual[:, members], members), members)
+    for chunk in chunks(everyone, MEMBERS_AT_ONCE) if searched(problem) else ():
+        if len(members := chunk[in_doubt(surface, best, chunk)]):
+            usual = np.array([usual_start(k)[members] for k in turns])
+            _scout(surface, best, scouts(surface, best, usual, members), members)
     on_edge = np.zeros(len(batch), bool)
     if problem.likelihood.side:
         members = everyone[~best.converged | touches_edge(surface, best.x, everyone)]
         if len(members):
-            start = start_from(guesses[0])[members]
-            on_edge[members] = _approach_edge(surface, best, start, members)
+            on_edge[members] = _approach_edge(surface, best, usual_start(0)[members], members)
     return Maxima(best, on_edge)
-
-
-def _chunked(judge: Callable[[Index], Mask], members: Index) -> Mask:
-    chunks = np.split(members, range(MEMBERS_AT_ONCE, len(members), MEMBERS_AT_ONCE))
-    return np.concatenate([judge(chunk) for chunk in chunks])
 
 
 def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None:
@@ -109,8 +102,8 @@ def ascend(
 def _proposals(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
     if len(x) <= MEMBERS_AT_ONCE:
         return _propose(surface, x, members, derive)
-    chunks = [slice(first, first + MEMBERS_AT_ONCE) for first in range(0, len(x), MEMBERS_AT_ONCE)]
-    proposals = [_propose(surface, x[chunk], members[chunk], derive) for chunk in chunks]
+    runs = slices(len(x), MEMBERS_AT_ONCE)
+    proposals = [_propose(surface, x[run], members[run], derive) for run in runs]
     return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
 
 
@@ -146,21 +139,16 @@ def _keep_better(problem: Problem, best: Summit, other: Summit, members: Index) 
 
 
 def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
-    crowded = 3 * problem.size > len(problem.y)
-    if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or crowded:
+    if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or starts.is_crowded(problem):
         return None
-    largest = np.concatenate(
-        [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors],
-        axis=1,
-    )
-    surface, only = Surface(problem, Batch(largest)), np.arange(1)
+    surface, only = Surface(problem, Batch(starts.largest_mask(problem))), np.arange(1)
     guess = problem.likelihood.starts(problem.y)[0]
     anchor = ascend(surface, starts.nearest_coefficients(problem, surface.batch, guess), only)
     if not anchor.converged[0]:
         return None
     information = surface.sums(anchor.x, only).information[0]
     varying = np.r_[tuple(p.slots for p in problem.predictors if not p.constant)]
-    if anchor.drifting[0] and np.abs(anchor.x[0, varying]).max(initial=0) > 10:
+    if anchor.drifting[0] and np.abs(anchor.x[0, varying]).max(initial=0) > starts.RUN_AWAY:
         return None  # a separated fit says nothing of its subsets
     return starts.from_anchor(problem, batch, anchor.x[0], information)
 

@@ -1,6 +1,6 @@
 """What the engine is given."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -26,7 +26,11 @@ class Predictor:
     def own(rows: int, first: int) -> "Predictor":
         return Predictor(Columns(np.ones((1, rows))), first, constant=True)
 
-    @property
+    def take(self, rows: Index) -> "Predictor":
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, columns=Columns(self.columns.values.take(rows, axis=1)), offset=offset)
+
+    @cached_property
     def slots(self) -> slice:
         return slice(self.first, self.first + len(self.columns))
 
@@ -55,6 +59,11 @@ class RandomEffect:
         count = len(self.columns)
         rows, columns = np.tril_indices(count) if self.correlated else np.diag_indices(count)
         return rows, columns
+
+    def regrouped(self, codes: Index, rows: Index | slice = slice(None)) -> "RandomEffect":
+        """On `rows`, in the groups `codes`, numbered afresh."""
+        levels, codes = np.unique(codes, return_inverse=True)
+        return replace(self, codes=codes, levels=len(levels), columns=self.columns[:, rows])
 
     def factor(self, parameters: Array) -> Array:
         """(..., effects, effects), from (..., parameters)."""
@@ -104,6 +113,16 @@ class Problem:
         """Whether standard errors are scaled by Pearson's dispersion, so that tests use t and F."""
         family = self.likelihood.family
         return self.plain and isinstance(family, Glm) and family.estimates_dispersion
+
+    def take(self, rows: Index) -> "Problem":
+        """The problem on some of its rows, which may repeat. Groups with no row left are dropped."""
+        return replace(
+            self,
+            y=self.y.take(rows),
+            predictors=tuple(predictor.take(rows) for predictor in self.predictors),
+            weights=None if self.weights is None else self.weights[rows],
+            random=tuple(effect.regrouped(effect.codes[rows], rows) for effect in self.random),
+        )
 
     def etas(self, x: Array, rows: slice = slice(None)) -> list[Array]:
         return [predictor.at(x, rows) for predictor in self.predictors]

@@ -8,6 +8,7 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.climb import Summit
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.problem import Predictor, Problem
+from glmflow.engine.starts import RUN_AWAY
 from glmflow.engine.surface import Surface
 
 LOOSE = 0.6  # a part's standard error, as a root mean square over the rows
@@ -53,7 +54,7 @@ def scouts(surface: Surface, best: Summit, usual: Array, members: Index) -> Arra
     """(scouts, members, coefficients): the `usual` starts, and copies with one part set to some extreme."""
     masks, mean = surface.batch.masks[members], surface.problem.predictors[0].slots
     base, found = usual[0].copy(), best.x[members, mean]
-    is_finite = best.converged[members] & (np.abs(found).max(axis=1, initial=0) < 10)
+    is_finite = best.converged[members] & (np.abs(found).max(axis=1, initial=0) < RUN_AWAY)
     base[is_finite, mean] = found[is_finite]
     starts = list(usual)
     for predictor in searched(surface.problem):

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.engine.problem import Batch, Problem
 
 OWN_RANGE = 4  # an own parameter that starts further than this from its usual start may never come back
+RUN_AWAY = 10  # a coefficient in working columns that is past this is on its way to infinity
 
 
 def guesses(problem: Problem, batch: Batch) -> list[list[Array]]:
@@ -30,6 +31,17 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
         overlap = overlap - x[:, predictor.slots] @ gram
         x[:, predictor.slots] += solve(inverse_root(gram[None], masks)[0], overlap)
     return x
+
+
+def largest_mask(problem: Problem) -> Mask:
+    """(1, coefficients): every column that is not aliased."""
+    kept = [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors]
+    return np.concatenate(kept, axis=1)
+
+
+def is_crowded(problem: Problem) -> bool:
+    """Whether the largest model has too few rows to say much of the others."""
+    return 3 * problem.size > len(problem.y)
 
 
 def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Array) -> Array:

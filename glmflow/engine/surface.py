@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
@@ -115,16 +115,9 @@ class Surface:
         return self._crosses[k, j]
 
     def tiles(self, members: Index) -> Iterator[Tile]:
-        batch, shared = self.batch, self.problem.weights
         for rows, y in zip(self._row_tiles, self._responses, strict=True):
-            for first in range(0, len(members), self._members_at_once):
-                part = slice(first, first + self._members_at_once)
-                weights = None if shared is None else shared[rows]
-                if batch.weights is not None:
-                    own = batch.weights[members[part], rows]
-                    weights = own if weights is None else own * weights
-                own_y = y if batch.responses is None else y.with_values(batch.responses[members[part], rows])
-                yield Tile(part, rows, own_y, weights)
+            for part in slices(len(members), self._members_at_once):
+                yield Tile(part, rows, *own_rows(self.problem, self.batch, members[part], y, rows))
 
     def sums(self, x: Array, members: Index, derive: Derive | None = None) -> Sums:
         """At coefficients `x`, which has a row for each of `members`."""
@@ -172,6 +165,17 @@ class Surface:
         if self.batch.weights is None:
             return np.full(len(self.batch), float(len(self.problem.y)))
         return np.asarray(np.count_nonzero(self.batch.weights, axis=1), dtype=float)
+
+
+def own_rows(
+    problem: Problem, batch: Batch, members: Index, y: Response, rows: slice
+) -> tuple[Response, Array | None]:
+    """The response and the weights of `members` in `rows`, where the problem's response is `y`."""
+    weights = None if problem.weights is None else problem.weights[rows]
+    if batch.weights is not None:
+        own = batch.weights[members, rows]
+        weights = own if weights is None else own * weights
+    return y if batch.responses is None else y.with_values(batch.responses[members, rows]), weights
 
 
 def weighted(values: Array, tile: Tile, shape: tuple[int, ...]) -> Array:

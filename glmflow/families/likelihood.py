@@ -109,6 +109,15 @@ class Likelihood:
     def unimodal(self) -> bool:
         return self.link.name in self.family.unimodal_links
 
+    def is_normal(self, y: Response) -> bool:
+        """Whether the log density is quadratic in the mean's predictor."""
+        family = self.family
+        return (
+            self.link.name == "identity"
+            and isinstance(family, Glm)
+            and family.least_squares_target(y) is not None
+        )
+
     def unit(self, y: Response) -> float:
         """The size of a large change in the mean's predictor, which power links leave in the data's units."""
         if not isinstance(self.link, Power):

@@ -8,7 +8,7 @@ large, which leaves, with m the j at which the terms peak and a the gammas' shap
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.families.base import Derivatives
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
 
@@ -57,8 +57,8 @@ def _summed(log_peak: Array, log_shape: Array) -> Array:
     log_terms = np.log(stride) - (1 + grid_shape) * deviance - error - stirling_error(np.log(j))[0]
     gap = log_peak - np.log(middle)[grid]
     tables = np.array([log_terms, steps, by_shape, by_shape - bend])
-    moments, count = np.empty((7, len(peak))), CELLS_AT_ONCE // len(j) + 1
-    for rows in (slice(first, first + count) for first in range(0, len(peak), count)):
+    moments = np.empty((7, len(peak)))
+    for rows in slices(len(peak), CELLS_AT_ONCE // len(j)):
         moments[:, rows] = _moments(tables.take(grid[rows], axis=2), (1 + shape[rows]) * gap[rows])
     log_sum, step, score, curvature, step_step, step_score, score_score = moments
     excess, rate, tilt = middle[grid] + step - peak, 1 + shape, shape * gap

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.candidates.block import Block
 from glmflow.engine.problem import Predictor
 from glmflow.families.links import LINKS
@@ -41,9 +41,9 @@ def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
         width = max(
             block.problem.size, study.ranking.fits[index].extras.get("draws", np.zeros((1, 1))).shape[1]
         )
-        step = max(1, CELLS_AT_ONCE // (width * (width + predictors[0].columns.values.shape[1])))
-        for first in range(0, len(members), step):
-            some, shares = members[first : first + step], weights[positions[first : first + step]]
+        cells = width * (width + predictors[0].columns.values.shape[1])
+        for run in slices(len(members), CELLS_AT_ONCE // cells):
+            some, shares = members[run], weights[positions[run]]
             values, errors = linked(block, some, with_roots(study.ranking, index, some), predictors).moments()
             origin = origin if len(origin) else values[0]  # sums about it lose no digits
             sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]

@@ -81,7 +81,7 @@ def differences_of(
     # Differences of the design's rows can be estimable, and have more degrees of freedom, than the rows.
     apart = [
         predictor_difference(predictors[0], first, second),
-        *(rows_of(own, first) for own in predictors[1:]),
+        *(own.take(first) for own in predictors[1:]),
     ]
     if model.family.has_thresholds:
         is_logit = model.candidate.likelihood.link.name == "logit"
@@ -96,11 +96,6 @@ def linked_difference(linked: Linked, first: Index, second: Index) -> Linked:
     )
     df = np.minimum(linked.df[first], linked.df[second])
     return Linked(value, spread, drift, df, linked.back, linked.sampled).on_link_scale()
-
-
-def rows_of(predictor: Predictor, rows: Index) -> Predictor:
-    offset = None if predictor.offset is None else predictor.offset[rows]
-    return replace(predictor, columns=Columns(predictor.columns.values[:, rows]), offset=offset)
 
 
 def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:

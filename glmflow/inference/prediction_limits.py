@@ -6,10 +6,9 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Mask
+from glmflow.arrays import Array, Mask, chunks
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
-from glmflow.families.base import Glm
 from glmflow.families.response import Response
 from glmflow.inference.expectation import Linked, has_linked_mean
 from glmflow.inference.model import FittedModel
@@ -62,7 +61,6 @@ def _limits(
     y: Response,
     confidence: float,
 ) -> Array:
-    family = model.family
     x = model.x[None] if model.draws is None else model.draws[:: max(1, len(model.draws) // DRAWS_USED)]
     centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in predictors)
     variance = _group_variance(model, evaluator, x)
@@ -70,8 +68,7 @@ def _limits(
         root = predictors[0].columns.values.T @ model.root[predictors[0].slots]
         variance = variance + (linked.std_error**2 if has_linked_mean(model.block) else (root**2).sum(axis=1))
         centre = linked.value[None] if has_linked_mean(model.block) else centre + 0 * linked.value
-        is_normal = isinstance(family, Glm) and family.least_squares_target(model.problem.y) is not None
-        if is_normal and model.problem.likelihood.link.name == "identity":
+        if model.problem.likelihood.is_normal(model.problem.y):
             return _normal_limits(model, y, centre[0], variance[0], others[0][0], linked.df, confidence)
         wide = _outweighs_scatter(model, y, centre[0], np.sqrt(variance[0]), [own[0] for own in others])
         rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
@@ -81,8 +78,7 @@ def _limits(
         rules = [(np.arange(len(y)), (shuffled, np.ones(len(x))))]
     likelihood, ends = model.problem.likelihood, np.zeros((2, len(y)))
     for rows, (nodes, weights) in rules:
-        step = max(1, CELLS_AT_ONCE // len(nodes))
-        for run in (rows[first : first + step] for first in range(0, len(rows), step)):
+        for run in chunks(rows, CELLS_AT_ONCE // len(nodes)):
             eta = centre[:, run] + nodes[:, None] * np.sqrt(variance[:, run])
             eta = likelihood.inside(eta, model.problem.y)
             s = [

@@ -11,9 +11,9 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
-from glmflow.engine.mixed.working import is_crowded
 from glmflow.engine.problem import Batch
 from glmflow.engine.scouts import may_spike
+from glmflow.engine.starts import is_crowded
 from glmflow.families.base import Glm
 from glmflow.inference.estimates import wald_df
 from glmflow.inference.model import FittedModel

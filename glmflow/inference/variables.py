@@ -10,12 +10,12 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import Sample
-from glmflow.language.deparse import number_label
 from glmflow.language.factors import without_unused
 from glmflow.language.interpreter import row_names
 from glmflow.language.parser import parse_expression
 from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.values import Column, Factor
+from glmflow.number_text import number_label
 from glmflow.spec.schema import Spec
 
 QUANTILE_ROWS = 20_000

@@ -1,9 +1,9 @@
 """Tree to text, as R writes it in the names of coefficients."""
 
-import math
 import re
 
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text
+from glmflow.number_text import number_label
 
 TIGHT = frozenset({"^", ":", "/", "%%", "%/%"})
 SPACED = frozenset({"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "&&", "|", "||", "~", "%in%"})
@@ -14,7 +14,6 @@ RESERVED = frozenset(
 )
 PLAIN_NAME = re.compile(r"(?!\.?[0-9]|_)[\w.]+")
 ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
-SIGNIFICANT_DIGITS = 15
 
 
 def deparse(expression: Expression) -> str:
@@ -54,15 +53,3 @@ def _arguments(call: Call) -> list[str]:
     if all(value.excerpt for _, value in given) and call.keywords:
         given.sort(key=lambda pair: pair[1].excerpt.start if pair[1].excerpt else 0)
     return [key + deparse(value) for key, value in given]
-
-
-def number_label(value: float) -> str:
-    """A number as R writes it: the shorter of fixed and scientific notation, fixed where they tie."""
-    if not math.isfinite(value):
-        return str(value).replace("inf", "Inf").replace("nan", "NA")
-    if value == 0:
-        return "0"
-    mantissa, exponent = f"{value:.{SIGNIFICANT_DIGITS - 1}e}".split("e")
-    mantissa = mantissa.rstrip("0").rstrip(".")
-    decimals = max(0, len(mantissa.partition(".")[2]) - int(exponent))
-    return min(f"{value:.{decimals}f}", f"{mantissa}e{exponent}", key=len)

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.errors import Place, refusal, some_names
-from glmflow.language.deparse import deparse, number_label
+from glmflow.language.deparse import deparse
 from glmflow.language.factors import (
     TRUTH_LEVELS,
     cell_label,
@@ -19,6 +19,7 @@ from glmflow.language.interpreter import Interpreter
 from glmflow.language.outcomes import FlawedFrame, Outcome
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame, Matrix, Value
+from glmflow.number_text import number_label
 
 __all__ = ["Evaluator", "check_functions"]
 

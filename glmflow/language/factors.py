@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.language.deparse import number_label as number_label
 from glmflow.language.values import Column, Factor
+from glmflow.number_text import number_label
 
 TRUTH_LEVELS = ("FALSE", "TRUE")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

@@ -7,12 +7,13 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.language.curves import Branch, NotSmoothError, curve_of, monotone_branch
-from glmflow.language.deparse import deparse, number_label
+from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.functions.arithmetic import ONE
 from glmflow.language.functions.table import match_arguments
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Call, Expression, Name, parts_of
+from glmflow.number_text import number_label
 
 PLAIN_LOGARITHMS = ("log", "log2", "log10")
 LOGARITHMS = (*PLAIN_LOGARITHMS, "log1p")

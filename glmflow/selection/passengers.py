@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.subsets import Subsets
 from glmflow.selection.nesting import Nesting
@@ -26,10 +26,7 @@ def best_nested(comparison: Comparison, nesting: Nesting, order: Index, paramete
     named, dredged = order[order < len(comparison.named)], order[order >= len(comparison.named)]
 
     def search(smaller: Index, larger: Index) -> None:
-        step = max(1, PAIRS_AT_ONCE // max(1, len(smaller)))
-        for some in (
-            larger[first : first + step] for first in range(0, len(larger) if len(smaller) else 0, step)
-        ):
+        for some in chunks(larger, PAIRS_AT_ONCE // len(smaller)) if len(smaller) else ():
             places = np.where(nesting.inside(smaller, some), place[smaller, None], len(order))
             best_inside[some] = np.minimum(best_inside[some], places.min(axis=0))
 

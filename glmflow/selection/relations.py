@@ -6,9 +6,9 @@ import numpy as np
 
 from glmflow.candidates.block import Block, Part
 from glmflow.candidates.design import Design
-from glmflow.candidates.random_effects import random_obstacle
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
+from glmflow.selection.random_nesting import random_obstacle
 from glmflow.selection.sets import same_values
 from glmflow.selection.spaces import joint_space
 

@@ -16,7 +16,6 @@ from glmflow.families.response import Response
 from glmflow.inference.model import FittedModel
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.simulation import moved
-from glmflow.validation.units import on_rows
 
 
 def _parametric(model: FittedModel) -> list[CodedTerm]:
@@ -47,7 +46,7 @@ def p_values(
         found.append(_ratio_tests(pool, batch, fits, firsts + larger, firsts + smaller))
     if any(coded.smooths for coded in model.layout):
         own = (
-            on_rows(replace(pool, y=pool.y.with_values(values)), np.flatnonzero(rows))
+            replace(pool, y=pool.y.with_values(values)).take(np.flatnonzero(rows))
             for rows, values in zip(taken, responses, strict=True)
         )
         found.append(np.array([_smooth_tests(model, problem, ledger) for problem in own]))

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Problem
 from glmflow.families.response import Response
-from glmflow.validation.units import on_rows
 
 NODES = 81
 MODE_STEPS = 50
@@ -26,8 +25,7 @@ def held_out(problem: Problem, fits: Fits, seen: Index, unseen: Index) -> tuple[
         for i in np.flatnonzero(fits.usable):
             shift, spread = _group_effects(problem, fits.take(np.array([i])), seen, unseen)
             own = [np.broadcast_to(eta[i], shift.shape) for eta in (etas[0] + shift, *etas[1:])]
-            for first in range(0, len(unseen), INTEGRATED_ROWS):
-                rows = slice(first, first + INTEGRATED_ROWS)
+            for rows in slices(len(unseen), INTEGRATED_ROWS):
                 found = integrated(problem, y.take(rows), [eta[rows] for eta in own], spread[rows])
                 density[i, rows], mean[i, rows] = found
         return density, mean
@@ -54,7 +52,7 @@ def _group_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> t
         return shift, np.sqrt(np.sum(np.hstack(loadings)[unseen] ** 2, axis=1))
     from glmflow.engine.mixed.modes import conditional_modes
 
-    training, shift = on_rows(problem, seen), np.zeros(len(problem.y))
+    training, shift = problem.take(seen), np.zeros(len(problem.y))
     for effect, (modes, _) in zip(problem.random, conditional_modes(training, fit), strict=True):
         every = np.zeros((effect.levels, len(effect.columns)))
         every[np.unique(effect.codes[seen])] = modes

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Index, slices
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.study import Study
@@ -40,9 +40,8 @@ def contest_width(comparison: Comparison) -> int:
 def cut(kind: str, draws: int, each: float, width: int, target: int = 0, step: int = 1) -> Iterator[Refit]:
     """Pieces of whole `step`s, for draws that take `each` seconds and hold `width` numbers."""
     most = step * max(1, int(min(PIECE_SECONDS / each, PIECE_CELLS / width)) // step)
-    for first in range(0, draws, most):
-        stop = min(first + most, draws)
-        yield Refit(kind, target, first, stop, (stop - first) * each)
+    for run in slices(draws, most):
+        yield Refit(kind, target, run.start, run.stop, (run.stop - run.start) * each)
 
 
 def of_kind(outcomes: Outcomes, kind: str, target: int | None = None) -> list[Arrays]:

@@ -20,7 +20,6 @@ from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
 from glmflow.validation.refitter import warm_start
 from glmflow.validation.simulation import moved
-from glmflow.validation.units import on_rows
 
 KIND = "p_bootstrap"
 MOST_COUNTED_ROWS = 100_000
@@ -40,7 +39,7 @@ def _counted_out(problem: Problem) -> Problem:
     if problem.weights is None:
         return by_likelihood(problem)
     rows = np.repeat(np.arange(len(problem.y)), problem.weights.astype(np.intp))
-    return replace(on_rows(problem, rows), weights=None, reml=False)
+    return replace(problem.take(rows), weights=None, reml=False)
 
 
 def _block(study: Study, number: int) -> Block:

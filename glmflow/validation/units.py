@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.engine.columns import Columns
 from glmflow.engine.mixed.structure import is_nested
-from glmflow.engine.problem import Predictor, Problem, RandomEffect
+from glmflow.engine.problem import Problem, RandomEffect
 
 SUBSAMPLE_SHARE = 0.632
 
@@ -51,27 +50,6 @@ def _is_inside(inner: RandomEffect, outer: RandomEffect) -> bool:
     return outer.levels < inner.levels and is_nested(inner, outer)
 
 
-def on_rows(problem: Problem, rows: Index) -> Problem:
-    """The problem on some of its rows, which may repeat. Groups with no row left are dropped."""
-    return replace(
-        problem,
-        y=problem.y.take(rows),
-        predictors=tuple(_predictor_on(predictor, rows) for predictor in problem.predictors),
-        weights=None if problem.weights is None else problem.weights[rows],
-        random=tuple(_recoded(e, e.codes[rows], e.columns[:, rows]) for e in problem.random),
-    )
-
-
-def _predictor_on(predictor: Predictor, rows: Index) -> Predictor:
-    offset = None if predictor.offset is None else predictor.offset[rows]
-    return replace(predictor, columns=Columns(predictor.columns.values.take(rows, axis=1)), offset=offset)
-
-
-def _recoded(effect: RandomEffect, codes: Index, columns: Array) -> RandomEffect:
-    levels, codes = np.unique(codes, return_inverse=True)
-    return replace(effect, codes=codes, levels=len(levels), columns=columns)
-
-
 def pooled(problem: Problem, counts: Index, units: Units) -> tuple[Problem, Mask]:
     """One problem with enough copies of each row for every draw of `counts`, and the rows that each takes.
 
@@ -80,9 +58,9 @@ def pooled(problem: Problem, counts: Index, units: Units) -> tuple[Problem, Mask
     most = counts.max(axis=0).astype(np.intp)
     rows = np.repeat(np.arange(len(most)), most)
     copy = np.arange(len(rows)) - (np.cumsum(most) - most)[rows]
-    pool = on_rows(problem, rows)
+    pool = problem.take(rows)
     random = tuple(
-        _recoded(own, own.codes + own.levels * copy, own.columns) if units.contain(whole) else own
+        own.regrouped(own.codes + own.levels * copy) if units.contain(whole) else own
         for own, whole in zip(pool.random, problem.random, strict=True)
     )
     return replace(pool, random=random), counts[:, rows] > copy

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, slices
 from glmflow.engine.bayes.density import Draws
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Problem
@@ -53,9 +53,8 @@ def etas_of(problem: Problem, draws: Draws, rows: slice = slice(None)) -> list[A
 
 def pointwise_logliks(problem: Problem, draws: Draws) -> Iterator[Array]:
     """(draws, some rows), until the rows run out."""
-    step, likelihood = max(1, CELLS_AT_ONCE // len(draws.coefficients)), problem.likelihood
-    for first in range(0, len(problem.y), step):
-        rows = slice(first, first + step)
+    likelihood = problem.likelihood
+    for rows in slices(len(problem.y), CELLS_AT_ONCE // len(draws.coefficients)):
         with np.errstate(all="ignore"):
             scales = likelihood.scales(*etas_of(problem, draws, rows))
             loglik = likelihood.family.loglik(problem.y.take(rows), *scales)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.conclude import design_gram, split_limits
+from glmflow.engine.conclude import MOVES, design_gram, split_limits
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.mixed.covariance import effects_root, joint_root, mean_root
 from glmflow.engine.mixed.curvature import made_definite
@@ -68,7 +68,7 @@ def _limits(layer: Layer, masks: Mask, track: Track) -> Array:
 
 
 def _endings(layer: Layer, track: Track, zeros: Mask, limits: Array) -> Index:
-    moved = np.abs(limits).max(axis=2, initial=0) > 1e-3
+    moved = np.abs(limits).max(axis=2, initial=0) > MOVES
     endings = np.where(zeros.any(axis=1) | moved.any(axis=1), Ending.BOUNDARY, Ending.CONVERGED)
     endings[moved[:, layer.in_mean].any(axis=1)] = Ending.SEPARATED
     endings[~track.converged] = Ending.NOT_CONVERGED

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.fit import fit, keep_freed_memory
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups, screen
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.mixed.conclude import conclude, variance_count
-from glmflow.engine.mixed.layer import is_normal
 from glmflow.engine.mixed.maximum import find_anchor, first_track, maximise, restricted_track
 from glmflow.engine.mixed.search import Track
 from glmflow.engine.mixed.working import Working, fixed_part, held_smooths, prepare
@@ -43,9 +42,8 @@ def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bo
                 continue
             working = prepare(problem, batch.take(members), smooths[members], orthogonal)
             anchor, layer = find_anchor(working.layer), working.layer
-            step = max(1, TRACK_CELLS // (layer.size * (layer.structure.size + layer.dense**2)))
-            for first in range(0, len(members), step):
-                chunk = np.arange(first, min(first + step, len(members)))
+            cells = layer.size * (layer.structure.size + layer.dense**2)
+            for chunk in chunks(np.arange(len(members)), TRACK_CELLS // cells):
                 fits.put(members[chunk], _fit_chunk(working, chunk, anchor, errors or roots, roots))
     fits.loglik[fits.endings >= Ending.NO_START] = np.nan
     return fits
@@ -56,7 +54,7 @@ def _blank(problem: Problem, members: int, roots: bool) -> Fits:
     if problem.penalised:
         edf = np.zeros((members, len(problem.penalised)))
         extras = {"edf": edf, "df": np.zeros(members), "mean_df": np.zeros(members)}
-    if is_normal(problem.likelihood, problem.y):
+    if problem.likelihood.is_normal(problem.y):
         extras["wald_df"] = np.full((members, problem.size), np.inf)
         if roots:
             extras["covariance_slopes"] = np.zeros(
@@ -79,8 +77,7 @@ def _groups(problem: Problem, batch: Batch, smooths: Mask, delicate: Mask) -> It
 def _fit_plain(problem: Problem, batch: Batch, roots: bool) -> Fits:
     plain = fixed_part(problem)
     fits = fit(plain, batch, roots=roots)
-    mean = plain.predictors[0].slots
-    extras = {"df": fits.df, "mean_df": fits.masks[:, mean].sum(axis=1)}
+    extras = {"df": fits.df, "mean_df": fits.mean_df(plain.predictors[0].slots)}
     if is_linear(plain):
         extras["wald_df"] = (len(plain.y) - extras["mean_df"])[:, None]
     return replace(fits, extras=extras)

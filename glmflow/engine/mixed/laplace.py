@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.engine.mixed.curvature import outer_curvature
 from glmflow.engine.mixed.layer import Joint, Layer
 from glmflow.engine.mixed.peak import Peak, find_peak
+from glmflow.engine.surface import TILE_CELLS
 
-TILE_CELLS = 2**15  # members times rows worked on at once, so that the temporaries stay in cache
 MATRIX_CELLS = 2**21
 THIRD_STEP = 3e-6  # in units: third derivatives are differences of the family's second
 
@@ -36,10 +36,9 @@ def evaluate(layer: Layer, x: Array, members: Index, start: Array, tolerance: fl
     """`x`, and `start` for the modes, have a row for each of `members`, which may repeat."""
     structure = layer.structure
     matrices = structure.border_size * (structure.border_size + structure.groupings[0].count) + 1
-    at_once = max(1, min(TILE_CELLS // len(layer.problem.y), MATRIX_CELLS // matrices))
+    at_once = min(TILE_CELLS // len(layer.problem.y), MATRIX_CELLS // matrices)
     points = []
-    for first in range(0, len(x), at_once):
-        tile = slice(first, first + at_once)
+    for tile in slices(len(x), at_once):
         joint = Joint(layer, x[tile], members[tile])
         points.append(_at_peak(joint, find_peak(joint, start[tile], tolerance), curved))
     return points[0] if len(points) == 1 else Point._make(map(np.concatenate, zip(*points, strict=True)))

@@ -13,10 +13,8 @@ from glmflow.engine.mixed.factor import Factor
 from glmflow.engine.mixed.grouping import Grouping
 from glmflow.engine.mixed.structure import Structure
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import PRODUCT_CELLS, SHARING_MEMBERS, Cross, Tile, weighted
-from glmflow.families.base import Derivatives, Glm
-from glmflow.families.likelihood import Likelihood
-from glmflow.families.response import Response
+from glmflow.engine.surface import PRODUCT_CELLS, SHARING_MEMBERS, Cross, Tile, own_rows, weighted
+from glmflow.families.base import Derivatives
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +73,7 @@ class Layer:
     @cached_property
     def linear(self) -> bool:
         """Whether the log density is quadratic in the mean, so that Laplace's method is exact."""
-        return is_normal(self.problem.likelihood, self.problem.y)
+        return self.problem.likelihood.is_normal(self.problem.y)
 
     @cached_property
     def only_sigma(self) -> bool:
@@ -112,18 +110,11 @@ class Layer:
         return factors
 
 
-def is_normal(likelihood: Likelihood, y: Response) -> bool:
-    family = likelihood.family
-    if not isinstance(family, Glm) or likelihood.link.name != "identity":
-        return False
-    return family.least_squares_target(y) is not None
-
-
 class Joint:
     """The joint density of the data and the effects u, for some members at their parameters `x`."""
 
     def __init__(self, layer: Layer, x: Array, members: Index) -> None:
-        problem, batch = layer.problem, layer.batch
+        problem = layer.problem
         self.layer, self.x, self.terms = layer, x, layer.terms
         self.etas = problem.etas(x)
         self.factors = layer.factors(x, members)
@@ -131,11 +122,8 @@ class Joint:
         self.prior = np.ones((len(x), layer.structure.size))
         if layer.flat is not None:
             self.prior[:, -layer.dense :] -= layer.flat[members]
-        weights = problem.weights
-        if batch.weights is not None:
-            weights = batch.weights[members] if weights is None else batch.weights[members] * weights
-        y = problem.y if batch.responses is None else problem.y.with_values(batch.responses[members])
-        self._tile = Tile(slice(None), slice(None), y, weights)
+        whole = slice(None)
+        self._tile = Tile(whole, whole, *own_rows(problem, layer.batch, members, problem.y, whole))
 
     def derivatives(self, mean: Array) -> Derivatives:
         """Each row's log density and its derivatives, unweighted."""

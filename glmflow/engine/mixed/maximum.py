@@ -9,7 +9,7 @@ from glmflow.engine import newton, starts
 from glmflow.engine.mixed.curvature import made_definite
 from glmflow.engine.mixed.layer import Layer
 from glmflow.engine.mixed.search import Search, Track
-from glmflow.engine.mixed.working import cut, is_crowded, largest_mask
+from glmflow.engine.mixed.working import cut
 from glmflow.engine.problem import Batch
 from glmflow.engine.surface import Surface
 
@@ -24,13 +24,13 @@ SUSPECT_GAIN = 1e-2
 def find_anchor(layer: Layer) -> Track | None:
     """The fit of the model that holds all the members' columns, from which each of them can start."""
     batch, fixed = layer.batch, layer.problem
-    if len(batch) < 2 or batch.start is not None or batch.responses is not None or is_crowded(fixed):
+    if len(batch) < 2 or batch.start is not None or batch.responses is not None or starts.is_crowded(fixed):
         return None
-    mask = np.c_[largest_mask(fixed), np.ones((1, layer.size - fixed.size), bool)]
+    mask = np.c_[starts.largest_mask(fixed), np.ones((1, layer.size - fixed.size), bool)]
     whole, only = replace(layer, batch=Batch(mask)), np.arange(1)
     track = Track.starting(whole, _from_fixed_fit(whole, only))
     Search(whole, track, only).run(only, ROUGH_TOLERANCE, exact=False)
-    separated = track.drifting[0] and np.abs(track.top[0, layer.in_mean]).max(initial=0) > 10
+    separated = track.drifting[0] and np.abs(track.top[0, layer.in_mean]).max(initial=0) > starts.RUN_AWAY
     return track if track.converged[0] and not separated else None
 
 

@@ -7,7 +7,7 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.mixed.layer import Joint, Layer
 from glmflow.engine.mixed.peak import find_peak
 from glmflow.engine.mixed.structure import structure_of
-from glmflow.engine.mixed.working import fixed_part, in_order, random_term
+from glmflow.engine.mixed.working import fixed_part, random_term
 from glmflow.engine.problem import Batch, Problem
 
 TOLERANCE = 1e-10
@@ -20,7 +20,7 @@ def joint_of(problem: Problem, fit: Fits) -> Joint:
     for position, t in enumerate(structure.order):
         effect, own = problem.random[t], slots[problem.random_slots[t]]
         terms.append(random_term(structure, position, effect, own, np.eye(len(effect.columns)), 1))
-    fixed = in_order(fixed_part(problem), structure.rows)
+    fixed = fixed_part(problem).take(structure.rows)
     layer = Layer(fixed, Batch(fit.masks), structure, terms, problem.likelihood.unit(problem.y))
     return Joint(layer, fit.coefficients, np.arange(1))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import Proposal, climb
+from glmflow.engine.climb import ROUNDING_GAIN, STALLED_GAIN, Proposal, climb
 from glmflow.engine.linalg import masked, solve
 from glmflow.engine.mixed.covariance import mean_covariance
 from glmflow.engine.mixed.curvature import made_definite, updated
@@ -13,7 +13,6 @@ from glmflow.engine.mixed.laplace import Point, evaluate
 from glmflow.engine.mixed.layer import Layer
 
 FLOOR = 1e-9  # the least gain that is pursued towards a limit
-STALLED_GAIN = 1e-5  # a climb that rounding stops this near the top has reached it
 FAR_GAIN, FAR_STEP = 1, 0.5  # after a step beyond either, what was learnt of the curvature is out of date
 ROUGH_MODES, EXACT_MODES, NUDGED_MODES = 1e-9, 1e-16, 1e-10  # gains left to the modes, for each effect
 NUDGE, NUDGE_IN_ERRORS = 1e-4, 1e-2  # a difference's step is within both
@@ -146,7 +145,9 @@ class Search:
         track, step = self.track, solve(root, point.gradient)
         gain = np.vecdot(step, point.gradient) / 2
         change = point.value - track.value[places]
-        kept = np.isfinite(gain) & ((change >= 0) | ((change > -1e-3) & (gain < track.gain[places] / 2)))
+        kept = np.isfinite(gain) & (
+            (change >= 0) | ((change > -ROUNDING_GAIN) & (gain < track.gain[places] / 2))
+        )
         found = {name: part for name, part in point._asdict().items() if part.size} | more
         for name, part in (found | {"x": x, "gain": gain, "root": root}).items():
             getattr(track, name)[places[kept]] = part[kept]

@@ -6,12 +6,12 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.basis import Basis, working_basis
-from glmflow.engine.columns import Columns
 from glmflow.engine.groups import screen_rows
 from glmflow.engine.mixed.layer import Layer, Term
 from glmflow.engine.mixed.structure import Structure, structure_of
 from glmflow.engine.newton import maximise
 from glmflow.engine.problem import Batch, Problem, RandomEffect
+from glmflow.engine.starts import is_crowded, largest_mask
 from glmflow.engine.surface import Surface
 from glmflow.families.links import Power
 
@@ -73,7 +73,7 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
     structure = structure_of(problem.random, len(problem.y), sum(map(len, sets)))
     own = cut(batch, problem.fixed_size)
     plain = working_basis(fixed_part(problem), own, orthogonal)
-    fixed = in_order(plain.problem, structure.rows)
+    fixed = plain.problem.take(structure.rows)
     weights, responses = (None if x is None else x[:, structure.rows] for x in (own.weights, own.responses))
     unit, first = _unit(fixed), len(plain.slots)
     slots = np.concatenate([plain.slots, np.arange(problem.fixed_size, problem.size), *sets])
@@ -103,19 +103,6 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
         fixed, Batch(masks, held, start, weights, responses), structure, terms, unit, len(slots) - reported
     )
     return Working(problem, layer, Basis(fixed, slots, change), used)
-
-
-def in_order(problem: Problem, rows: Index) -> Problem:
-    predictors = tuple(
-        replace(
-            predictor,
-            columns=Columns(predictor.columns.values.take(rows, axis=1)),
-            offset=None if predictor.offset is None else predictor.offset[rows],
-        )
-        for predictor in problem.predictors
-    )
-    weights = None if problem.weights is None else problem.weights[rows]
-    return replace(problem, y=problem.y.take(rows), predictors=predictors, weights=weights)
 
 
 def random_term(
@@ -148,16 +135,6 @@ def _smooths_term(structure: Structure, columns: list[Array], slots: Index, unit
     sizes = np.sqrt([np.mean(np.sum(own**2, axis=0)) for own in columns])
     patterns = np.array([np.diag((owner == j) * unit / size) for j, size in enumerate(sizes)])
     return Term(structure.groupings[-1], structure.spans[-1], np.vstack(columns), slots, patterns, False)
-
-
-def largest_mask(fixed: Problem) -> Mask:
-    """(1, coefficients): every column that is not aliased."""
-    kept = [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in fixed.predictors]
-    return np.concatenate(kept, axis=1)
-
-
-def is_crowded(fixed: Problem) -> bool:
-    return 3 * fixed.size > len(fixed.y)
 
 
 def _unit(fixed: Problem) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.climb import Summit
-from glmflow.engine.conclude import VANISHED, split_limits
+from glmflow.engine.conclude import MOVES, VANISHED, split_limits
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.newton import ascend
@@ -54,7 +54,7 @@ def conclude_smooth(criterion: Restricted, summit: Summit) -> Fits:
         roots[:, mean] *= np.sqrt(_dispersion_ratio(surface, x, extras["mean_df"]))[:, None, None]
         loglik = _at_likeliest_sigma(criterion, x, bare)
 
-    moved = np.abs(limits).max(axis=2) > 1e-3
+    moved = np.abs(limits).max(axis=2) > MOVES
     endings = np.select(
         [~(converged & definite), moved[:, mean].any(axis=1), moved.any(axis=1)],
         [Ending.NOT_CONVERGED, Ending.SEPARATED, Ending.BOUNDARY],
@@ -144,11 +144,8 @@ def _dispersion_ratio(surface: PenalisedSurface, x: Array, mean_df: Array) -> Ar
     Fletcher (2012), Estimating overdispersion when fitting a generalized linear model to sparse data,
     Biometrika 99, 230-237.
     """
-    problem, likelihood, family = (
-        surface.problem,
-        surface.problem.likelihood,
-        surface.problem.likelihood.family,
-    )
+    problem = surface.problem
+    likelihood, family = problem.likelihood, problem.likelihood.family
     assert isinstance(family, Glm)
     everyone: Index = np.arange(len(x))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.basis import working_basis
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending, Fits
@@ -27,9 +27,8 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
     curved = batch.masks & shrunk
     held = None if batch.held is None else batch.fixed_values()
     fits = fit(problem, replace(batch, masks=batch.masks & ~shrunk, held=held), roots=roots)
-    fits.extras["df"] = fits.masks.sum(axis=1).astype(float)
-    fits.extras["mean_df"] = fits.masks[:, problem.predictors[0].slots].sum(axis=1).astype(float)
-    fits.extras["edf"] = np.zeros((len(batch), len(problem.penalised)))
+    edf = np.zeros((len(batch), len(problem.penalised)))
+    fits.extras.update(df=fits.df, mean_df=fits.mean_df(problem.predictors[0].slots), edf=edf)
 
     # The straight fit has dropped the aliased columns, and gives the start.
     delicate = screen(problem, fits.masks)[1]
@@ -38,8 +37,8 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
     chosen = np.flatnonzero(curved.any(axis=1) & (fits.endings < Ending.NO_START))
     with np.errstate(all="ignore"):
         for group, orthogonal in groups(problem, batch.take(chosen), delicate[chosen]):
-            step = 1 + CELLS_AT_ONCE // int(batch.masks[chosen[group]].any(axis=0).sum()) ** 2
-            for members in np.split(chosen[group], range(step, len(group), step)):
+            width = int(batch.masks[chosen[group]].any(axis=0).sum())
+            for members in chunks(chosen[group], CELLS_AT_ONCE // width**2):
                 separated = fits.endings[members] >= Ending.EDGE
                 found = _fit_group(problem, batch.take(members), shrunk, separated, orthogonal, roots)
                 fits.put(members, found)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.number_text import number_label
 
 MOST_KNOTS = 2000
 R_SEED = 1
@@ -58,11 +59,4 @@ def _text_order(distinct: Array, counts: Index) -> Index:
     """mgcv lists pairs in the order of their centred coordinates as R prints them."""
     means = (distinct.astype(np.longdouble) @ counts / counts.sum()).astype(float)
     centred = (distinct - means[:, None]).T.tolist()
-    return np.argsort([f"{_printed(first)}*{_printed(second)}" for first, second in centred], kind="stable")
-
-
-def _printed(number: float) -> str:
-    text = f"{number:.15g}"
-    if "000" not in text:  # only a run of zeros makes the scientific form shorter
-        return text
-    return min(text, np.format_float_scientific(float(text), trim="-"), key=len)
+    return np.argsort(["*".join(map(number_label, pair)) for pair in centred], kind="stable")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, slices
 from glmflow.engine.smooth.splines import CubicSplines
 
 KERNEL_CELLS = 2**15
@@ -24,10 +24,8 @@ class PlateSplines:
     weights: Array
 
     def at(self, points: Array) -> Array:
-        step = 1 + KERNEL_CELLS // self.knots.shape[1]
         result = np.empty((points.shape[1], len(self.weights)))
-        for first in range(0, len(result), step):
-            rows = slice(first, first + step)
+        for rows in slices(len(result), KERNEL_CELLS // self.knots.shape[1]):
             result[rows] = _plate_kernel(points[:, rows], self.knots) @ self.weights.T
         return np.ascontiguousarray(result.T)
 

@@ -19,7 +19,6 @@ from glmflow.inference.effects.statements import ZERO_LOGIT, arranged
 from glmflow.inference.expectation import Quantity
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import count_of
-from glmflow.inference.means import rows_of
 from glmflow.inference.prediction_limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Name
@@ -187,7 +186,7 @@ def _prediction_rows(
     wanted = np.concatenate([panel.predicted for panel in panels])
     ends, at = np.full((2, len(wanted)), np.nan), np.flatnonzero(wanted)
     if len(at):
-        some = [rows_of(predictor, at) for predictor in joined]
+        some = [predictor.take(at) for predictor in joined]
         model, evaluator = predictors.model, _slopes_on(predictors, cells, at)
         ends[:, at] = prediction_limits(model, evaluator, model.linked(some), confidence, predictors=some)
     return {"pred_low": ends[0], "pred_high": ends[1]}

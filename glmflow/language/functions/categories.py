@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.deparse import number_label
 from glmflow.language.factors import to_factor, with_levels, without_unused
 from glmflow.language.functions.lists import listed, listed_labels
 from glmflow.language.functions.logic import require_levels
 from glmflow.language.functions.site import Site, as_numbers, read_levels
 from glmflow.language.syntax import Expression, Logical, Number
 from glmflow.language.values import Column, Factor
+from glmflow.number_text import number_label
 
 MOST_INTERVALS = 10_000
 THREE = Number(3.0)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.deparse import deparse, number_label
+from glmflow.language.deparse import deparse
 from glmflow.language.functions.arithmetic import ONE, ZERO
 from glmflow.language.functions.site import Site, as_numbers, out_of_range_flaw
 from glmflow.language.outcomes import Outcome
 from glmflow.language.syntax import Expression, Logical
 from glmflow.language.values import Factor, Matrix
+from glmflow.number_text import number_label
 
 HIGHEST_DEGREE = 25
 TRUE = Logical(True)

@@ -1,0 +1,60 @@
+"""What the ranking's notes say of a fit's random effects."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.candidates.random_effects import RandomPart
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Problem, RandomEffect
+
+FEW_LEVELS = 5
+EXTREME_SD = 5  # on the link scale of a probability
+
+
+def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, member: int) -> list[str]:
+    """Sentences on a singular fit, an extreme variance, and a grouping factor with few levels."""
+    notes = []
+    for part, slots in zip(parts, problem.random_slots, strict=True):
+        factor = part.effect.factor(fits.coefficients[member, slots])
+        if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
+            notes.append(_singular_note(part, factor))
+        if "draws" not in fits.extras and fits.usable[member] and _is_extreme(problem, part.effect, factor):
+            notes.append(
+                f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
+                "approximation is poor there, so doubt this likelihood and these estimates."
+            )
+    few = {part.group: len(part.levels) for part in parts if len(part.levels) < FEW_LEVELS}
+    return notes + [
+        f"`{group}` has only {count} levels, so its variance is poorly known: try it as a fixed effect."
+        for group, count in few.items()
+    ]
+
+
+def singular_terms(problem: Problem, fits: Fits) -> Mask:
+    """(members, any): members that agree in these get the same notes."""
+    marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
+    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        factor = effect.factor(fits.coefficients[:, slots])
+        extreme = _is_extreme(problem, effect, factor)
+        marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
+    return np.concatenate(marks, axis=1)
+
+
+def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
+    family, columns = problem.likelihood.family, effect.columns
+    variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
+    return np.asarray((variance > EXTREME_SD**2) & (family.weights_are == "trials" or family.has_thresholds))
+
+
+def _singular_note(part: RandomPart, factor: Array) -> str:
+    flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
+    if not flat:
+        how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
+        return f"The random effects of `{part.group}` are estimated as {how}: try `||`, or fewer slopes."
+    which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
+    return (
+        f"The variance{which} between levels of `{part.group}` is estimated as zero: they differ no more "
+        "than chance would make them. It still counts in df."
+    )
