@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import expit, poch
 
 import glmflow
 from glmflow import stages
@@ -46,7 +46,7 @@ class Truth:
     low: float = 0.0
     high: float = np.inf
     left: str = "y"
-    # The chance of a zero, for counts.
+    # The chance of a zero, for families that have zeros of their own.
     zero: Callable[[Array, Array], Array] | None = None
 
 
@@ -61,14 +61,20 @@ def _beta(rng: Rng, mean: Array, own: Array) -> Array:
 
 POISSON = Truth("log", lambda rng, m, k: rng.poisson(m), zero=lambda m, k: np.exp(-m))
 SUCCESSES = f"cbind(y, {TRIALS} - y)"
-BINOMIAL = Truth("logit", lambda rng, m, k: rng.binomial(TRIALS, m), high=1, left=SUCCESSES)
+BINOMIAL = Truth(
+    "logit",
+    lambda rng, m, k: rng.binomial(TRIALS, m),
+    high=1,
+    left=SUCCESSES,
+    zero=lambda m, k: (1 - m) ** TRIALS,
+)
 TRUTHS = {
     "gaussian": Truth("identity", lambda rng, m, k: rng.normal(m, 0.5 * k), low=-np.inf),
     "student": Truth("identity", lambda rng, m, k: m + 0.5 * k * rng.standard_t(4, len(m)), low=-np.inf),
     "lognormal": Truth("log", lambda rng, m, k: rng.lognormal(np.log(m), 0.5 * k)),
     "gamma": Truth("log", lambda rng, m, k: rng.gamma(4 * k, m / (4 * k))),
     "inverse_gaussian": Truth("log", lambda rng, m, k: rng.wald(m, 20 * k)),
-    "tweedie": Truth("log", _tweedie),
+    "tweedie": Truth("log", _tweedie, zero=lambda m, k: np.exp(-2 * np.sqrt(m) / k)),
     "beta": Truth("logit", _beta, high=1),
     "poisson": POISSON,
     "quasipoisson": POISSON,
@@ -85,10 +91,14 @@ TRUTHS = {
     "binomial": BINOMIAL,
     "quasibinomial": BINOMIAL,
     "betabinomial": Truth(
-        "logit", lambda rng, m, k: rng.binomial(TRIALS, _beta(rng, m, k)), high=1, left=SUCCESSES
+        "logit",
+        lambda rng, m, k: rng.binomial(TRIALS, _beta(rng, m, k)),
+        high=1,
+        left=SUCCESSES,
+        zero=lambda m, k: poch(8 * k * (1 - m), TRIALS) / poch(8 * k, TRIALS),
     ),
     "ordinal": Truth(
-        "logit", lambda rng, m, k: np.searchsorted(CUTS, rng.logistic(m)) + 1, low=1, high=len(CUTS) + 1
+        "logit", lambda rng, m, k: np.searchsorted(CUTS, rng.logistic(m, k)) + 1, low=1, high=len(CUTS) + 1
     ),
 }
 ZERO_PARTS = ("zero_inflation", "hurdle")
@@ -131,7 +141,7 @@ class Cell:
         """The true mean of the response, with random effects at zero."""
         mean, own = self.location(rows), self.own(rows)
         if self.family == "ordinal":
-            return np.asarray(1 + expit(mean[:, None] - CUTS).sum(axis=1))
+            return np.asarray(1 + expit((mean[:, None] - CUTS) / own[:, None]).sum(axis=1))
         if "hurdle" in self.parts and self.truth.zero:
             mean = mean / (1 - self.truth.zero(mean, own))
         if "hurdle" in self.parts and self.family == "lognormal":

@@ -19,8 +19,8 @@ from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
-from glmflow.families.links import LINKS
-from glmflow.families.ordinal import Ordinal
+from glmflow.families.links import LINKS, Logit
+from glmflow.families.ordinal import Ordinal, ScaledOrdinal
 from glmflow.families.response import Response
 from glmflow.families.zeros import Hurdle, Inflated
 from glmflow.spec.load import load_spec
@@ -44,9 +44,16 @@ class Kind:
     def likelihood(self) -> Likelihood:
         family: Family = FAMILIES[self.family]()
         if family.has_thresholds:
-            family = Ordinal([str(k) for k in range(len(self.usual) + 1)])
+            levels = [str(k) for k in range(len(self.usual) + 1)]
+            family = (ScaledOrdinal if self.dispersion else Ordinal)(levels, Logit())
         link = "log" if family.scale == "log" else family.links[0]
         return Likelihood(ZERO_PARTS[self.zero](family) if self.zero else family, LINKS[link])
+
+    def has_slope(self, part: int) -> bool:
+        """Whether a predictor after the mean's has a formula."""
+        family = self.likelihood().family
+        in_first = self.dispersion and part == 0 and not family.has_thresholds
+        return in_first or family.parts[part] in ("zero", "dispersion")
 
     def simpler(self) -> list["Kind"]:
         """The kinds that are special cases or limits of this one."""
@@ -83,11 +90,21 @@ KINDS = (
     }
     | {
         f"hurdle-{name}": replace(_PLAIN[name], zero="hurdle")
-        for name in ("poisson", "negbin", "nbinom1", "gamma", "lognormal", "beta")
+        for name in (
+            "poisson",
+            "negbin",
+            "nbinom1",
+            "binomial",
+            "betabinomial",
+            "tweedie",
+            "gamma",
+            "lognormal",
+            "beta",
+        )
     }
     | {
         f"dispersion-{name}": replace(_PLAIN[name], dispersion=True)
-        for name in ("gaussian", "negbin", "beta")
+        for name in ("gaussian", "negbin", "beta", "ordinal")
     }
 )
 
@@ -102,8 +119,8 @@ class Tally(NamedTuple):
 def problem_of(kind: Kind, y: Response, columns: Array) -> Problem:
     """The mean has all three columns; a zero or dispersion part, the intercept and the covariate."""
     likelihood, predictors = kind.likelihood(), [Predictor(Columns(columns))]
-    for k, part in enumerate(likelihood.family.parts):
-        first, varies = predictors[-1].slots.stop, part == "zero" or (kind.dispersion and k == 0)
+    for k in range(len(likelihood.family.parts)):
+        first, varies = predictors[-1].slots.stop, kind.has_slope(k)
         predictors.append(Predictor(Columns(columns[:2]), first) if varies else Predictor.own(len(y), first))
     return Problem(likelihood, y, tuple(predictors))
 
@@ -117,11 +134,13 @@ def simulate(kind: Kind, rng: np.random.Generator, rows: int, awkward: bool) -> 
         trials = rng.integers(3, 25, rows).astype(float) if family.weights_are == "trials" else None
         blank = problem_of(kind, Response(np.zeros(rows), trials), columns)
         mean = [(family.scale == "log") * 1.0, 0.4, -0.3]
-        own = [[value, 0.3][: 1 + (kind.dispersion and k == 0)] for k, value in enumerate(kind.usual)]
-        truth = np.concatenate([mean, *own, [-1, 0.5] if kind.zero else []])
+        own = [[value, 0.3][: 1 + kind.has_slope(k)] for k, value in enumerate(kind.usual)]
+        last = {"zero": ([-1, 0.5], [2.5, 1]), "dispersion": ([0, 0.3], [0, 0.3])}
+        usual, stray = last.get(family.parts[-1], ([], []))
+        truth = np.concatenate([mean, *own, usual])
         if awkward:
             spread = [[value, 0.3][: len(part)] for value, part in zip(kind.spread, own, strict=True)]
-            reach = np.concatenate([[1.5, 0.4, 0.5], *spread, [2.5, 1] if kind.zero else []])
+            reach = np.concatenate([[1.5, 0.4, 0.5], *spread, stray])
             truth += reach * rng.uniform(-1, 1, len(truth))
         truth[0] *= not family.has_thresholds
         values = family.draw(rng, blank.y, *blank.likelihood.scales(*blank.etas(truth)))
@@ -177,7 +196,8 @@ def coverage(name: str, sets: int) -> float:
         problem, truth = simulate(KINDS[name], rng, REGULAR_ROWS, awkward=False)
         thresholds = problem.likelihood.family.has_thresholds
         listed = np.concatenate([[thresholds or not p.constant] * len(p.columns) for p in problem.predictors])
-        mask = np.arange(problem.size) >= thresholds
+        intercepts = [one.first for one in problem.predictors if thresholds and not one.constant]
+        mask = np.isin(np.arange(problem.size), intercepts, invert=True)
         fits = fit(problem, Batch(mask[None]))
         within = np.abs(fits.coefficients[0] - truth) < ndtri(0.975) * np.sqrt(fits.variances[0])
         covered.append((within & fits.usable)[listed & mask])

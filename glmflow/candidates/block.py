@@ -16,9 +16,12 @@ from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.errors import refusal
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
+
+FARTHEST_ZERO = 3  # standard deviations past the nearest row
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,15 +95,24 @@ class Block:
         """Over all coefficients: outside the mean, every member estimates the same ones."""
         masks = np.ones((len(members), self.problem.size), bool)
         masks[:, self.mean] = self.members.masks(members)
-        masks[:, self.design.intercept.columns] &= not self.family.has_thresholds
         for part, predictor in zip(self.parts, self.problem.predictors[1:], strict=True):
             if part.design is not None:
                 masks[:, predictor.slots] = part.design.mask_of(part.layout)
+        masks[:, self.absorbed] = False
         return masks
+
+    @cached_property
+    def absorbed(self) -> Index:
+        """The intercepts, of the mean and of a dispersion formula, whose place thresholds take."""
+        designs = (self.design, *(part.design for part in self.parts)) if self.family.has_thresholds else ()
+        found = zip(designs, self.problem.predictors, strict=False)
+        return np.array([one.first for design, one in found if design is not None], np.intp)
 
     def layout(self, member: int) -> Layout:
         """The terms of a member's mean. Thresholds take the place of its intercept."""
-        layout = self.members.layout(member)
+        return self._estimated(self.members.layout(member))
+
+    def _estimated(self, layout: Layout) -> Layout:
         return tuple(coded for coded in layout if coded.term) if self.family.has_thresholds else layout
 
     def reported(self, member: int) -> tuple[list[str], list[str], Index]:
@@ -109,7 +121,8 @@ class Block:
         runs = [("mean", names_of(layout), columns_of(layout))]
         for k, (part, predictor) in enumerate(zip(self.parts, self.problem.predictors[1:], strict=True)):
             if part.design is not None:
-                runs.append((part.name, names_of(part.layout), predictor.first + columns_of(part.layout)))
+                own = self._estimated(part.layout)
+                runs.append((part.name, names_of(own), predictor.first + columns_of(own)))
             elif self.family.has_thresholds:
                 runs.insert(k, ("mean", [part.name], np.array([predictor.first])))
         parts = [part for part, names, _ in runs for _ in names]
@@ -177,10 +190,9 @@ def build_block(
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
         random = build_random_parts(first.terms.random, evaluator)
         refuse_unidentified(random, likelihood, outcome.y)
-    names = [
-        "dispersion" if k == 0 and "dispersion" in first.parts else name
-        for k, name in enumerate(likelihood.family.parts)
-    ]
+    names = list(likelihood.family.parts)
+    if "dispersion" in first.parts and "dispersion" not in names:
+        names[0] = "dispersion"
     return Block(
         first,
         outcome,
@@ -202,4 +214,18 @@ def _part(candidate: Candidate, name: str, evaluator: Evaluator) -> Part:
     ):
         design = Design(evaluator, terms.offsets, terms.intercept)
         design.offset_on(evaluator)
-        return Part(name, design, design.add_model(terms))
+        layout = design.add_model(terms)
+        if candidate.family.has_thresholds:
+            _refuse_distant(design)
+        return Part(name, design, layout)
+
+
+def _refuse_distant(design: Design) -> None:
+    """Thresholds and slopes are in units of the spread where this formula is zero, which must be in reach."""
+    columns = design.columns
+    gaps = np.abs(np.clip(0, *columns.extremes)) * np.sqrt(design.rows)
+    for j in np.flatnonzero((gaps > FARTHEST_ZERO * columns.spreads) & (columns.spreads > 0)):
+        raise refusal(
+            f"`{design.names[j]}` lies far from zero, and here no intercept can make up for that.",
+            "Centre it in `dispersion`, as in `~ scale(year)`.",
+        )

@@ -126,7 +126,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
     faults.raise_any()
-    check_terms(model, spec, likelihood, terms)
+    check_terms(model, spec, likelihood, terms, parts.get("dispersion"))
     ordered = likelihood.family.has_thresholds and order_is_given(left, spec)
     return Candidate(model, left, formula.right, terms, parts, likelihood, weights, ordered)
 

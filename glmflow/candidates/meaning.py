@@ -28,8 +28,12 @@ def check_keys(model: ModelSpec, spec: Spec, family: Family, link: str) -> None:
         _refuse_first(model, complaints)
 
 
-def check_terms(model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms) -> None:
+def check_terms(
+    model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms, dispersion: Terms | None
+) -> None:
     _refuse_first(model, _of_terms(model, spec, likelihood, terms))
+    if likelihood.family.has_thresholds:
+        _refuse_first(model, _of_intercepts(likelihood.family, {"formula": terms, "dispersion": dispersion}))
 
 
 def order_is_given(left: Expression, spec: Spec, before: str | None = None) -> bool:
@@ -64,16 +68,12 @@ def _of_parts(model: ModelSpec, family: Family) -> Iterator[Complaint]:
         cause = f"the {family.name} family takes no `{key}`"
         if family.quasi:
             yield key, f"{cause}, as it has no likelihood.", FOR_QUASI
-        elif family.has_thresholds and key == "dispersion":
-            yield key, f"{cause}, as its hidden scale is fixed.", "Remove it."
-        elif family.has_thresholds:
+        elif family.has_thresholds and key != "dispersion":
             yield key, f"{cause}, as the lowest class has a threshold of its own.", "Remove it."
-        elif key == "dispersion" and not family.parameters:
+        elif key == "dispersion" and not (family.parameters or family.has_thresholds):
             yield key, f"{cause}, as its mean fixes its variance.", FOR_QUASI
         elif key == "zero_inflation" and lacks_zero:
             yield key, f"{cause}, as it has no zeros of its own.", "Write `hurdle` in its place."
-        elif key == "hurdle" and (family.weights_are == "trials" or measure == "mixed"):
-            yield key, f"{cause}.", "Write `zero_inflation` in its place."
         elif key != "dispersion" and measure == "density" and not lacks_zero:
             yield (
                 key,
@@ -128,13 +128,15 @@ def _of_terms(model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms
             f"random effects need a likelihood, and the {family.name} family has none.",
             FOR_QUASI,
         )
-    if family.has_thresholds and not terms.intercept:
-        cause = (
-            f"the thresholds of the {family.name} family stand for the intercept, so it cannot be removed."
-        )
-        yield "formula", cause, "Take the `0` or `- 1` out of the formula."
     linear = (family.name, likelihood.link.name) == ("gaussian", "identity") and not _parts(model)
     # At the top of a spec, `reml` is for whichever candidates have random effects.
     if model.reml and (not linear or model.method != "ml" if terms.random else not spec.reml):
         cause = "`reml` is for gaussian models with random effects, the identity link and a constant sigma."
         yield "reml", cause, "Remove it, or write `reml: false` in this model."
+
+
+def _of_intercepts(family: Family, formulas: dict[str, Terms | None]) -> Iterator[Complaint]:
+    cause = f"the thresholds of the {family.name} family stand for the intercept, so it cannot be removed."
+    for key, terms in formulas.items():
+        if terms is not None and not terms.intercept:
+            yield key, cause, "Take the `0` or `- 1` out of the formula."

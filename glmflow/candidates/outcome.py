@@ -9,8 +9,9 @@ from glmflow.candidates.candidate import Candidate
 from glmflow.errors import Place, refusal, some_names
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import Probability
-from glmflow.families.ordinal import Ordinal
+from glmflow.families.ordinal import Ordinal, ScaledOrdinal
 from glmflow.families.response import Response
+from glmflow.families.zeros import Hurdle
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import label_number, sort_key, to_factor, without_unused
@@ -142,7 +143,8 @@ class _Reader:
 
     def with_enough_trials(self, outcome: Outcome) -> Outcome:
         if outcome.y.trials is None and self.family.parts:
-            extra = "`zero_inflation`" if "zero" in self.family.parts else f"the {self.family.name} family"
+            zero = self.candidate.zero_kind
+            extra = f"`{zero}`" if zero else f"the {self.family.name} family"
             raise refusal(
                 f"`{self.label}` has one trial in each row, but {extra} needs several.",
                 "Write `cbind(successes, failures)`, or use the plain `family: binomial`.",
@@ -225,8 +227,16 @@ def _label(expression: Expression) -> str:
 
 def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
     """The candidate's likelihood, once the response is known."""
-    likelihood = candidate.likelihood
-    if not likelihood.family.has_thresholds:
+    likelihood, family = candidate.likelihood, candidate.family
+    if isinstance(family, Hurdle) and outcome.y.trials is not None:
+        return replace(likelihood, family=Hurdle(family.base, typical_size(outcome.y.trials)))
+    if not family.has_thresholds:
         return likelihood
     assert isinstance(likelihood.link, Probability)
-    return replace(likelihood, family=Ordinal(outcome.levels, likelihood.link))
+    kind = ScaledOrdinal if "dispersion" in candidate.parts else Ordinal
+    return replace(likelihood, family=kind(outcome.levels, likelihood.link))
+
+
+def typical_size(sizes: Array) -> float:
+    """The trials, or the precision, of a row that has none of its own."""
+    return float(np.quantile(sizes, 0.5, method="lower"))

@@ -84,7 +84,7 @@ def varying_spread(fit: Fit, name: str | None) -> str:
     """For spread that changes with one predictor, or with the fitted value."""
     if is_skewed_measurement(fit):
         return "family: lognormal"
-    if not fit.family.parameters or fit.family.has_thresholds:
+    if not fit.family.parameters:
         return more_scatter(fit)
     names = [name] if name else list(fit.predictors)[:4]
     return setting("dispersion", f"~ {' + '.join(map(quote_name, names))}") if names else ""

@@ -47,7 +47,7 @@ class Residuals:
 
     @cached_property
     def mean(self) -> Array:
-        return self.family.mean(*self.scales)
+        return self.family.row_mean(self.y, *self.scales)
 
     @cached_property
     def variance(self) -> Array:
@@ -99,7 +99,8 @@ class Residuals:
         if is_glm:
             weights = self._information * ((up[0] - down[0]) / (2 * step)) ** 2
         else:
-            weights = ((self.family.mean(*up) - self.family.mean(*down)) / (2 * step)) ** 2 / self.variance
+            rise = self.family.row_mean(self.y, *up) - self.family.row_mean(self.y, *down)
+            weights = (rise / (2 * step)) ** 2 / self.variance
         weights = np.nan_to_num(weights, posinf=0)
         return weights if weights.any() else np.ones(len(self))  # a t distribution may have no variance
 

@@ -77,12 +77,10 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
         working = replace(predictor, columns=columns, first=int(used[: predictor.first].sum()))
         to_original[working.slots, working.slots] = change
         predictors.append(working)
-    if (
-        problem.likelihood.family.has_thresholds
-        and free[problem.predictors[0].slots.stop : problem.fixed_size].all()
-    ):
+    if problem.likelihood.family.has_thresholds and free[problem.thresholds].all():
         mixable = free[slots][predictors[0].slots] & orthogonal
-        predictors[0], to_original = centred_on_thresholds(predictors[0], to_original, mixable)
+        thresholds = replace(problem, predictors=tuple(predictors)).thresholds
+        predictors[0], to_original = centred_on_thresholds(predictors[0], thresholds, to_original, mixable)
     return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
 
 

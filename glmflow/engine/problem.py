@@ -91,6 +91,12 @@ class Problem:
         """The predictors' coefficients, which the parameters of the random effects follow."""
         return sum(len(predictor.columns) for predictor in self.predictors)
 
+    @property
+    def thresholds(self) -> slice:
+        """The coefficients that stand for the mean's intercept; none in most families."""
+        family, first = self.likelihood.family, self.predictors[0].slots.stop
+        return slice(first, first + family.has_thresholds * len(family.parameters))
+
     @cached_property
     def random_slots(self) -> list[slice]:
         ends = accumulate((len(effect.entries[0]) for effect in self.random), initial=self.fixed_size)

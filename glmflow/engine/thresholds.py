@@ -9,11 +9,13 @@ from glmflow.engine.columns import Columns
 from glmflow.engine.problem import Predictor
 
 
-def centred_on_thresholds(mean: Predictor, to_original: Array, mixable: Mask) -> tuple[Predictor, Array]:
+def centred_on_thresholds(
+    mean: Predictor, thresholds: slice, to_original: Array, mixable: Mask
+) -> tuple[Predictor, Array]:
     """The working mean with its columns that lie far from zero centred, and the matching change of basis.
 
-    The coefficients are the mean's and then the thresholds, all of which must be estimated. The `mixable`
-    columns are also made orthogonal to each other and to a constant, which they may nearly span.
+    All the `thresholds` must be estimated. The `mixable` columns are also made orthogonal to each other and
+    to a constant, which they may nearly span.
     """
     columns = mean.columns
     is_far = (columns.lengths > 2 * columns.spreads) & (columns.spreads > 0)
@@ -23,5 +25,5 @@ def centred_on_thresholds(mean: Predictor, to_original: Array, mixable: Mask) ->
     own /= np.where(is_far | mixable, np.abs(own.T @ centred).max(axis=1), 1)
     change = np.eye(len(to_original))
     change[mean.slots, mean.slots] = own
-    change[mean.slots.stop :, mean.slots] = centres @ own
+    change[thresholds, mean.slots] = centres @ own
     return replace(mean, columns=Columns(own.T @ centred)), to_original @ change

@@ -105,6 +105,10 @@ class Family(ABC):
     def mean(self, *s: Array) -> Array:
         return from_scale(self.scale, s[0])
 
+    def row_mean(self, y: Response, /, *s: Array) -> Array:
+        """The same as `mean`, unless that depends on the trials of `y`."""
+        return self.mean(*s)
+
     def arithmetic_mean(self, *s: Array) -> Array:
         """The same as `mean`, unless that is geometric."""
         return self.mean(*s)
@@ -116,6 +120,10 @@ class Family(ABC):
         if self.support.measure == "mixed":
             return np.where(y.values > 0, self.cdf(y, *s), 0)
         return np.where(y.values > 0, self.cdf(y.with_values(np.maximum(y.values - 1, 0)), *s), 0)
+
+    def draw_above_zero(self, rng: np.random.Generator, *s: Array) -> Array | None:
+        """Draws given that they are not zero, for a family whose other values are not whole numbers."""
+        return None
 
     def own_values(self, *own: Array) -> dict[str, Array]:
         """The own parameters as users know them, from their working scale."""

@@ -17,6 +17,7 @@ PROPORTIONS = Support(
 )
 LONGEST_SUM = 200  # of probabilities in a tail; past it, quadrature is as accurate
 NODES = 24
+RARE = 1e-4  # a chance under which the trapezoid rule gives a zero's log probability to nine digits
 
 
 def _shapes(logit: Array, log_phi: Array) -> tuple[Array, Array]:
@@ -90,9 +91,16 @@ class BetaBinomial(Family):
         rising_a, slope_a, bend_a = log_rising_ratio(y.values, log_mu + log_phi)
         rising_b, slope_b, bend_b = log_rising_ratio(failures, log_rest + log_phi)
         rising, slope, bend = y.of_trials.over(log_rising_ratio, log_phi)
+        loglik = y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising
+        by_phi = slope_a + slope_b - slope
+        if (nearly_sure := mu < RARE).any():
+            # A hurdle divides by what a zero's probability lacks of 1, which those differences round away.
+            nearly_sure, step = nearly_sure & (y.values == 0), log_expit(-logit)
+            loglik = np.where(nearly_sure, step * (y.size + (slope_b + slope) / 2), loglik)
+            by_phi = np.where(nearly_sure, step * (bend_b + bend) / 2, by_phi)
         return Derivatives(
-            y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising,
-            [(slope_a + y.values) * rest - (slope_b + failures) * mu, slope_a + slope_b - slope],
+            loglik,
+            [(slope_a + y.values) * rest - (slope_b + failures) * mu, by_phi],
             {
                 (0, 0): bend_a * rest**2 + bend_b * mu**2 - mu * rest * (slope_a + slope_b + y.size),
                 (0, 1): bend_a * rest - bend_b * mu,

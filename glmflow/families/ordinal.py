@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family, Support
+from glmflow.families.likelihood import AT_LIMIT
 from glmflow.families.links import Logit, Probability
 from glmflow.families.response import Response
 
@@ -82,6 +83,63 @@ class Ordinal(Family):
         count = len(self.levels)
         under = (np.sum(y.values <= k, axis=-1, keepdims=True) + k / count for k in range(1, count))
         return [self.link.forward(rows / (len(y) + 1)) for rows in under]
+
+
+class ScaledOrdinal(Ordinal):
+    """link(P(y <= class)) = (threshold - x b) / sigma, with log sigma as the last predictor.
+
+    McCullagh (1980), Journal of the Royal Statistical Society B 42, section 6.1. It is `clm`'s `scale`.
+    """
+
+    def __init__(self, levels: Sequence[str], link: Probability) -> None:
+        super().__init__(levels, link)
+        self._plain = Ordinal(levels, link)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (*self.parameters, "dispersion")
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        scaled, shrink, last = _scaled(s), _shrink(s), len(s) - 1
+        loglik, first, second = self._plain.derivatives(y, *scaled)
+        pulls = list(first)  # how each slope falls as sigma grows
+        for (k, j), bend in second.items():
+            pulls[k] = pulls[k] + bend * scaled[j]
+            if k != j:
+                pulls[j] = pulls[j] + bend * scaled[k]
+        by_sigma, bend = (np.asarray(sum(map(np.multiply, own, scaled))) for own in (first, pulls))
+        return Derivatives(
+            loglik,
+            [*(shrink * slope for slope in first), -by_sigma],
+            {pair: shrink**2 * value for pair, value in second.items()}
+            | {(k, last): -shrink * pull for k, pull in enumerate(pulls)}
+            | {(last, last): bend},
+        )
+
+    def class_probabilities(self, *s: Array) -> list[Array]:
+        return self._plain.class_probabilities(*_scaled(s))
+
+    def mean(self, *s: Array) -> Array:
+        return self._plain.mean(*_scaled(s))
+
+    def cdf(self, y: Response, /, *s: Array) -> Array:
+        return self._plain.cdf(y, *_scaled(s))
+
+    def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        return self._plain.draw(rng, y, *_scaled(s))
+
+    def own_starts(self, y: Response) -> list[Array]:
+        return [*super().own_starts(y), np.zeros(1)]
+
+
+def _shrink(s: Sequence[Array]) -> Array:
+    return np.exp(-np.clip(s[-1], -AT_LIMIT, AT_LIMIT))
+
+
+def _scaled(s: Sequence[Array]) -> list[Array]:
+    """The location and the thresholds, in units of each row's sigma."""
+    shrink = _shrink(s)
+    return [shrink * value for value in s[:-1]]
 
 
 def _cut(classes: Array, eta: Array, thresholds: Sequence[Array]) -> Array:

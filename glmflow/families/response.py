@@ -54,6 +54,11 @@ class Response:
         return self.with_values(np.where(self.values == 0, 0.5, self.values))
 
     @cached_property
+    def zeros(self) -> "Response":
+        """A zero in every row."""
+        return ZERO if self.trials is None else Response(np.zeros(self.trials.shape), self.trials)
+
+    @cached_property
     def of_trials(self) -> "Response":
         """The trials as values, for `over`."""
         return Response(np.atleast_1d(self.size))

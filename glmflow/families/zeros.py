@@ -16,9 +16,13 @@ REDRAWS = 5  # of a truncated count that came out as zero, before the slower inv
 
 
 class ZeroPart(Family):
-    """A row is zero with `zero_probability`, and otherwise follows `base`, or what is left of it."""
+    """A row is zero with `zero_probability`, and otherwise follows `base`, or what is left of it.
 
-    def __init__(self, base: Family) -> None:
+    A mean that depends on the number of trials is given for so many `trials`, unless a row has its own.
+    """
+
+    def __init__(self, base: Family, trials: float | None = None) -> None:
+        self.typical = ZERO if trials is None else Response(np.zeros(1), np.full(1, trials))
         self.base, self.name, self.links, self.scale = base, base.name, base.links, base.scale
         self.support, self.parameters, self.limit = base.support, base.parameters, base.limit
         self.limit_at, self.weights_are, self.spikes = base.limit_at, base.weights_are, base.spikes
@@ -31,9 +35,12 @@ class ZeroPart(Family):
         """Of an extra zero under inflation, and of any zero in a hurdle model."""
         return np.asarray(expit(s[-1]))
 
-    @abstractmethod
     def conditional_mean(self, *s: Array) -> Array:
         """The mean of the rows that the zero part does not claim."""
+        return self._conditional_mean(self.typical, *s[:-1])
+
+    @abstractmethod
+    def _conditional_mean(self, y: Response, *s: Array) -> Array: ...
 
     @abstractmethod
     def _conditional_variance(self, y: Response, *s: Array) -> Array: ...
@@ -45,10 +52,13 @@ class ZeroPart(Family):
     def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array: ...
 
     def mean(self, *s: Array) -> Array:
-        return np.asarray(expit(-s[-1]) * self.conditional_mean(*s))
+        return self.row_mean(self.typical, *s)
+
+    def row_mean(self, y: Response, /, *s: Array) -> Array:
+        return np.asarray(expit(-s[-1]) * self._conditional_mean(y, *s[:-1]))
 
     def variance(self, y: Response, /, *s: Array) -> Array:
-        between = expit(s[-1]) * self.conditional_mean(*s) ** 2
+        between = expit(s[-1]) * self._conditional_mean(y, *s[:-1]) ** 2
         return np.asarray(expit(-s[-1]) * (self._conditional_variance(y, *s[:-1]) + between))
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
@@ -98,8 +108,8 @@ class Inflated(ZeroPart):
             {**mixed, (last, last): doubt - chance * rest},
         )
 
-    def conditional_mean(self, *s: Array) -> Array:
-        return self.base.mean(*s[:-1])
+    def _conditional_mean(self, y: Response, *s: Array) -> Array:
+        return self.base.mean(*s)
 
     def _conditional_variance(self, y: Response, *s: Array) -> Array:
         return self.base.variance(y, *s)
@@ -120,9 +130,9 @@ class Inflated(ZeroPart):
 class Hurdle(ZeroPart):
     """All zeros come from the zero part. Mullahy (1986), Journal of Econometrics 33, 341-365."""
 
-    def __init__(self, base: Family) -> None:
-        super().__init__(base)
-        self.truncates = base.support.measure == "probability"
+    def __init__(self, base: Family, trials: float | None = None) -> None:
+        super().__init__(base, trials)
+        self.truncates = base.support.measure != "density"
         self.unimodal_links = () if self.truncates and base.parameters else base.unimodal_links
         if not self.truncates:
             self.support = replace(
@@ -148,7 +158,7 @@ class Hurdle(ZeroPart):
             return self.base.derivatives(y.without_zeros, *s)
         s = self._floored(*s)
         loglik, first, second = self.base.derivatives(y, *s)
-        log_zero, zero_first, zero_second = self.base.derivatives(ZERO, *s)
+        log_zero, zero_first, zero_second = self.base.derivatives(y.zeros, *s)
         above = -np.expm1(log_zero)
         odds = np.exp(log_zero) / above
         pulls = [odds * slope for slope in zero_first]
@@ -165,36 +175,40 @@ class Hurdle(ZeroPart):
         """A truncated count is 1 for certain long before its mean would underflow."""
         return (np.maximum(s[0], LEAST_LOG_MEAN), *s[1:]) if self.truncates else s
 
-    def _share_above(self, *s: Array) -> Array:
+    def _share_above(self, y: Response, *s: Array) -> Array:
         """The base's own probability of a value above zero."""
-        return -np.expm1(self.base.loglik(ZERO, *self._floored(*s))) if self.truncates else np.ones(1)
+        return -np.expm1(self.base.loglik(y.zeros, *self._floored(*s))) if self.truncates else np.ones(1)
 
-    def conditional_mean(self, *s: Array) -> Array:
-        return self.base.arithmetic_mean(*self._floored(*s[:-1])) / self._share_above(*s[:-1])
+    def _conditional_mean(self, y: Response, *s: Array) -> Array:
+        return self.base.arithmetic_mean(*self._floored(*s)) / self._share_above(y, *s)
 
     def _conditional_variance(self, y: Response, *s: Array) -> Array:
-        above = self._share_above(*s)
+        above = self._share_above(y, *s)
         return np.maximum(self.base.variance(y, *s) - self.base.mean(*s) ** 2 * (1 / above - 1), 0) / above
 
     def _conditional_cdf(self, y: Response, *s: Array) -> Array:
-        beyond = (1 - self.base.cdf(y if self.truncates else y.without_zeros, *s)) / self._share_above(*s)
-        return np.where(y.values > 0, np.clip(1 - beyond, 0, 1), 0)
+        beyond = 1 - self.base.cdf(y if self.truncates else y.without_zeros, *s)
+        return np.where(y.values > 0, np.clip(1 - beyond / self._share_above(y, *s), 0, 1), 0)
 
     def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array:
+        if (values := self.base.draw_above_zero(rng, *s)) is not None:
+            return values
         values = self.base.draw(rng, y, *s)
         for attempt in range(REDRAWS + 1):
             if not len((zeros := np.nonzero(values == 0))[0]):
                 break
-            at = [np.broadcast_to(x, values.shape)[zeros] for x in s]
-            values[zeros] = self.base.draw(rng, ZERO, *at) if attempt < REDRAWS else self._inverted(rng, *at)
+            trials = None if y.trials is None else np.broadcast_to(y.trials, values.shape)[zeros]
+            draw = self.base.draw if attempt < REDRAWS else self._inverted
+            at = (np.broadcast_to(x, values.shape)[zeros] for x in s)
+            values[zeros] = draw(rng, Response(values[zeros], trials), *at)
         return values
 
-    def _inverted(self, rng: np.random.Generator, *s: Array) -> Array:
+    def _inverted(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         """The least count whose CDF reaches a uniform draw, by doubling and then halving."""
-        target = 1 - (1 - rng.uniform(size=s[0].shape)) * self._share_above(*s)
-        short, enough = np.zeros(target.shape), np.full(target.shape, np.inf)
+        target = 1 - (1 - rng.uniform(size=len(y))) * self._share_above(y, *s)
+        short, enough = np.zeros(len(y)), np.full(len(y), np.inf)
         while len(rows := np.flatnonzero((enough - short > 1) & (short < 2**50))):
             trial = np.minimum(2 * short[rows] + 1, np.floor((short[rows] + enough[rows]) / 2))
-            under = self.base.cdf(Response(trial), *(x[rows] for x in s)) < target[rows]
+            under = self.base.cdf(y.take(rows).with_values(trial), *(x[rows] for x in s)) < target[rows]
             short[rows[under]], enough[rows[~under]] = trial[under], trial[~under]
         return short + 1

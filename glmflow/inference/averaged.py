@@ -12,6 +12,7 @@ from glmflow.inference.expectation import Estimate, linked
 from glmflow.inference.model import with_roots
 from glmflow.inference.study import Study
 from glmflow.inference.wald import critical_value
+from glmflow.language.evaluator import Evaluator
 from glmflow.selection.averaging import Averaged
 
 NEGLIGIBLE = 1e-9  # candidates that weigh this little between them are not fitted again for their covariances
@@ -27,8 +28,10 @@ def weighty(averaged: Averaged) -> tuple[Index, Array]:
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean
-def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
-    """`rows(block, members)` gives those members' predictors in the rows wanted.
+def averaged_estimate(
+    study: Study, averaged: Averaged, rows: Rows, evaluator: Evaluator | None = None
+) -> Estimate:
+    """`rows(block, members)` gives those members' predictors in the rows wanted, and `evaluator` any trials.
 
     The variance adds the spread between candidates to that within them. A candidate whose estimate is at
     a limit, and so has no standard error, adds only the first.
@@ -44,7 +47,8 @@ def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
         cells = width * (width + predictors[0].columns.values.shape[1])
         for run in slices(len(members), CELLS_AT_ONCE // cells):
             some, shares = members[run], weights[positions[run]]
-            values, errors = linked(block, some, with_roots(study.ranking, index, some), predictors).moments()
+            fits = with_roots(study.ranking, index, some)
+            values, errors = linked(block, some, fits, predictors, rows=evaluator).moments()
             origin = origin if len(origin) else values[0]  # sums about it lose no digits
             sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]
             totals = totals + np.array([shares @ part for part in sums])
@@ -56,24 +60,14 @@ def averaged_estimate(study: Study, averaged: Averaged, rows: Rows) -> Estimate:
 
 def _with_limits(best: Block, estimate: Array, std_error: Array, confidence: float) -> Estimate:
     """On the log or logit scale where the best candidate keeps its mean in such a range."""
-    transform = best.outcome.transform
-    logged = (
-        best.family.scale == "log"
-        or best.likelihood.link.name == "log"
-        or not best.family.support.has_negatives
+    family, transform = best.family, best.outcome.transform
+    logged = family.scale == "log" or best.likelihood.link.name == "log" or not family.support.has_negatives
+    link = LINKS["log" if logged or (transform and transform.is_log) else "identity"]
+    if family.scale == "logit" or family.has_thresholds:
+        link = LINKS["logit"]
+    lowest, width = (1, len(family.parameters)) if family.has_thresholds else (0, 1)
+    eta = link.forward((estimate - lowest) / width)
+    reach = critical_value(confidence, np.inf) * std_error / (width * link.slope(eta))
+    return Estimate(
+        estimate, std_error, *(lowest + width * link.inverse(np.array([eta - reach, eta + reach])))
     )
-    name = (
-        "logit"
-        if best.family.scale == "logit"
-        else "log"
-        if logged or (transform and transform.is_log)
-        else "identity"
-    )
-    link = LINKS["identity" if best.family.has_thresholds else name]
-    with np.errstate(all="ignore"):
-        eta = link.forward(estimate)
-        reach = critical_value(confidence, np.inf) * std_error / link.slope(eta)
-        ends = link.inverse(np.array([eta - reach, eta + reach]))
-    if best.family.has_thresholds:
-        ends = np.clip(ends, 1, len(best.family.parameters) + 1)
-    return Estimate(estimate, std_error, *ends)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
@@ -15,7 +15,9 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Predictor
 from glmflow.families.links import Scale, from_scale
 from glmflow.inference.estimates import wald_df
+from glmflow.inference.sizes import blank_response
 from glmflow.inference.wald import critical_value
+from glmflow.language.evaluator import Evaluator
 
 STEP = 1e-5
 RUNS_AWAY = 1e-3  # a value that moves this much along a direction that is infinite has no standard error
@@ -125,19 +127,20 @@ def linked(
     fits: Fits,
     predictors: Sequence[Predictor],
     quantity: Quantity | None = None,
+    rows: Evaluator | None = None,
 ) -> Linked:
     """(members, rows): the expected response, or another `quantity`, with random effects at zero.
 
     `fits` are those of `members`, with their roots. A row that the data cannot estimate, such as a
-    combination of levels that was never sampled, is NaN.
+    combination of levels that was never sampled, is NaN. `rows` may give each row its own trials.
     """
     assert fits.roots is not None
-    is_class_number = quantity is None and block.family.has_thresholds
-    if quantity is None and not has_linked_mean(block):
-        quantity = Quantity(block.family.mean, "logit" if block.family.scale == "logit" else "log")
-    back = partial(_from_link, block) if quantity is None else partial(from_scale, quantity.scale)
-    if is_class_number:
-        back = partial(_class_number, len(block.family.parameters) + 1)
+    if quantity is not None:
+        back: Callable[[Array], Array] = partial(from_scale, quantity.scale)
+    elif has_linked_mean(block):
+        back = partial(_from_link, block)
+    else:
+        quantity, back = _expected_response(block, rows)
     value_at = partial(_value, block, quantity)
     with np.errstate(all="ignore"):
         eta = [predictor.at(fits.coefficients) for predictor in predictors]
@@ -171,8 +174,17 @@ def _value(block: Block, quantity: Quantity | None, *eta: Array) -> Array:
     return np.asarray({"identity": np.asarray, "log": np.log, "logit": logit}[quantity.scale](value))
 
 
-def _class_number(classes: int, log_value: Array) -> Array:
-    return np.clip(np.exp(log_value), 1, classes)
+def _expected_response(block: Block, rows: Evaluator | None) -> tuple[Quantity, Callable[[Array], Array]]:
+    """Where several predictors share in it; and the way back from the scale of its limits."""
+    family = block.family
+    if family.has_thresholds:  # as a share of the way from the lowest class to the highest
+        steps = len(family.parameters)
+        return Quantity(lambda *s: (family.mean(*s) - 1) / steps, "logit"), lambda at: 1 + steps * expit(at)
+    y = None if rows is None else blank_response(block, rows, typical=True)
+    scale: Scale = "logit" if family.scale == "logit" else "log"
+    return Quantity(family.mean if y is None else partial(family.row_mean, y), scale), partial(
+        from_scale, scale
+    )
 
 
 def _from_link(block: Block, eta: Array) -> Array:

@@ -84,8 +84,9 @@ def differences_of(
         *(own.take(first) for own in predictors[1:]),
     ]
     if model.family.has_thresholds:
-        is_logit = model.candidate.likelihood.link.name == "logit"
-        return model.linked(apart, LATENT), Reading("odds" if is_logit else "other")
+        # Under a dispersion formula, no one odds ratio holds for all rows and classes.
+        proportional = model.candidate.likelihood.link.name == "logit" and not model.candidate.parts
+        return model.linked(apart, LATENT), Reading("odds" if proportional else "other")
     differences = model.linked(apart)
     return differences.on_link_scale(), reading_of(differences.back)
 

@@ -108,9 +108,11 @@ class FittedModel:
     def predictors_on(self, evaluator: Evaluator) -> tuple[Predictor, ...]:
         return self.block.predictors_on(evaluator, np.array([self.member]))
 
-    def linked(self, predictors: Sequence[Predictor], quantity: Quantity | None = None) -> Linked:
+    def linked(
+        self, predictors: Sequence[Predictor], quantity: Quantity | None = None, rows: Evaluator | None = None
+    ) -> Linked:
         """The expected response at these rows, or another `quantity`, with random effects at zero."""
-        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity).first()
+        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity, rows).first()
 
 
 def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:

@@ -12,10 +12,9 @@ from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
 from glmflow.inference.expectation import Linked, has_linked_mean
 from glmflow.inference.model import FittedModel
+from glmflow.inference.sizes import blank_response
 from glmflow.inference.wald import critical_value
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.syntax import Expression, names_in
-from glmflow.language.values import Matrix
 
 BISECTIONS = 24
 MOST_DOUBLINGS = 60
@@ -42,8 +41,8 @@ def prediction_limits(
     family, rows = model.family, len(evaluator.frame)
     ends = np.full((2, rows), np.nan)
     binary = family.weights_are == "trials" and model.problem.y.trials is None
-    y = None if binary or family.quasi or family.has_thresholds else _new_response(model, evaluator, typical)
-    if y is not None:
+    y = blank_response(model.block, evaluator, typical)
+    if y is not None and not (binary or family.quasi or family.has_thresholds):
         with np.errstate(all="ignore"):
             ends = _limits(
                 model, evaluator, predictors or model.predictors_on(evaluator), linked, y, confidence
@@ -112,13 +111,13 @@ def _outweighs_scatter(
 ) -> Mask:
     """Few nodes serve where the family's own scatter smooths the mixture; the other rows need a fine grid."""
     at, above = (model.problem.likelihood.scales(eta, *others) for eta in (centre, centre + sd))
-    shift = (model.family.mean(*above) - model.family.mean(*at)) ** 2
+    shift = (model.family.row_mean(y, *above) - model.family.row_mean(y, *at)) ** 2
     return np.asarray(shift > model.family.variance(y, *at) / 4)
 
 
 def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, confidence: float) -> Array:
     family, whole = model.family, model.family.support.measure == "probability"
-    centre = weights @ family.mean(*s) * y.size
+    centre = weights @ family.row_mean(y, *s) * y.size
     known = np.isfinite(centre)
     centre = np.where(known, np.floor(centre) if whole else centre, 0)
     target = np.array([[1 - confidence], [1 + confidence]]) / 2
@@ -159,32 +158,3 @@ def _group_variance(model: FittedModel, evaluator: Evaluator, x: Array) -> Array
     for part, slots in zip(model.block.random, model.problem.random_slots, strict=True):
         variance += ((part.effect.factor(x[:, slots]).mT @ part.columns_on(evaluator)) ** 2).sum(axis=1)
     return variance
-
-
-def size_expression(model: FittedModel) -> Expression | None:
-    """What gives a new row its trials or its precision, if the model has either."""
-    y, candidate = model.problem.y, model.candidate
-    if y.trials is None and y.precision is None:
-        return None
-    return (
-        candidate.left
-        if isinstance(model.sample.evaluator.value(candidate.left), Matrix) and y.trials is not None
-        else candidate.weights
-    )
-
-
-def _new_response(model: FittedModel, evaluator: Evaluator, typical: bool) -> Response | None:
-    fitted, rows, expression = model.problem.y, len(evaluator.frame), size_expression(model)
-    if expression is None:
-        return Response(np.zeros(rows))
-    if all(name.name in evaluator.frame.columns for name in names_in(expression)):
-        value = evaluator.value(expression)
-        sizes = value.values.sum(axis=0) if isinstance(value, Matrix) else evaluator.numbers(expression)
-        sizes = np.where(sizes > 0, sizes, np.nan)
-    elif typical:
-        known = fitted.precision if fitted.trials is None else fitted.trials
-        assert known is not None
-        sizes = np.full(rows, np.quantile(known, 0.5, method="lower"))
-    else:
-        return None
-    return Response(np.zeros(rows), *((None, sizes) if fitted.trials is None else (sizes, None)))

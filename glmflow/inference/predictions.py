@@ -104,7 +104,7 @@ def prediction_tables(study: Study) -> Tables:
 
 
 def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
-    linked = model.linked(model.predictors_on(evaluator))
+    linked = model.linked(model.predictors_on(evaluator), rows=evaluator)
     return linked.estimate(confidence), np.array(
         prediction_limits(model, evaluator, linked, confidence, typical=False)
     )
@@ -117,7 +117,7 @@ def _predict_averaged(
     """Each side of the prediction limits adds the spread between candidates to the reach within them."""
     confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
     estimate = averaged_estimate(
-        study, averaged, lambda block, members: block.predictors_on(evaluator, members)
+        study, averaged, lambda block, members: block.predictors_on(evaluator, members), evaluator
     )
     if len(numbers) > MIXTURE_MODELS or weights.min() < SLIGHT:
         drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)

@@ -37,8 +37,7 @@ def null_loglik(block: Block) -> float:
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
         for k, one in enumerate(whole.predictors)
     )
-    mask = np.ones((1, len(predictors)), bool)
-    mask[0, 0] = not block.family.has_thresholds
+    mask = np.isin([[one.first for one in whole.predictors]], block.absorbed, invert=True)
     null = maximum_likelihood(Problem(whole.likelihood, y, predictors, weights), Batch(mask), errors=False)
     return float(null.loglik[0]) if null.usable[0] else np.nan
 
@@ -71,7 +70,7 @@ def discrimination(model: FittedModel) -> Discrimination | None:
     y, weights = model.problem.y, model.problem.weights
     if model.family.weights_are != "trials" or (y.values != np.round(y.values)).any():
         return None
-    fitted = np.broadcast_to(model.family.mean(*model.scales), len(y)).round(TIE_DECIMALS)
+    fitted = np.broadcast_to(model.family.row_mean(y, *model.scales), len(y)).round(TIE_DECIMALS)
     counts = np.array([y.size - y.values, y.values]) * (1 if weights is None else weights)
     totals = counts.sum(axis=1)
     if not totals.all():

@@ -50,7 +50,7 @@ def _without(model: FittedModel, dropped: CodedTerm) -> Mask:
     design, mask = model.block.design, model.mask.copy()
     whole = model.block.members.layout(model.member)
     mask[model.block.mean] = design.mask_of(tuple(coded for coded in whole if coded is not dropped))
-    mask[design.intercept.columns] &= not model.family.has_thresholds
+    mask[model.block.absorbed] = False
     return mask
 
 

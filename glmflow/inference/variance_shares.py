@@ -56,7 +56,8 @@ def _own_variance(model: FittedModel) -> float:
     y, own = problem.y, problem.etas(model.x)[1:]
     is_binomial = family.weights_are == "trials" and not family.parameters
     if link.name in LATENT_VARIANCES and (is_binomial or family.has_thresholds):
-        return float(LATENT_VARIANCES[link.name] / np.mean(y.size))
+        stretch = np.mean(np.exp(2 * own[-1])) if "dispersion" in family.parts else 1
+        return float(stretch * LATENT_VARIANCES[link.name] / np.mean(y.size))
     if family.weights_are == "precisions" and link.name == family.scale == "identity":
         # Asked of a lognormal, `variance` would answer on the response's scale.
         return float(np.mean(np.exp(2 * own[0]) / (1 if y.precision is None else y.precision)))

@@ -61,6 +61,7 @@ def _scale_of(block: Block) -> tuple[object, ...]:
         unwrapped(one.left),
         frozenset(one.terms.offsets),
         one.zero_kind,
+        block.family.has_thresholds and one.parts.get("dispersion"),  # which sets the coefficients' unit
     )
 
 

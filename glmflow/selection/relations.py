@@ -60,9 +60,13 @@ def _zero_obstacle(small: Block, large: Block) -> str | None:
 def _dispersion_obstacle(small: Block, large: Block) -> str | None:
     if not any("dispersion" in block.candidate.parts for block in (small, large)):
         return None
-    if _within(small.parts[0] if small.family.parameters else None, large.parts[0], small.design):
+    if _within(_dispersion(small) if small.family.parameters else None, _dispersion(large), small.design):
         return None
     return "the smaller's `dispersion` is not within the larger's"
+
+
+def _dispersion(block: Block) -> Part:
+    return next((part for part in block.parts if part.name == "dispersion"), Part("dispersion"))
 
 
 def _within(small: Part | None, large: Part, mean: Design) -> bool:

@@ -18,7 +18,7 @@ def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> 
     is_mean = predictor is block.problem.predictors[0]
     chosen = np.flatnonzero(mask[predictor.slots] & ~(block.design.shrunk if is_mean else np.False_))
     values = predictor.columns.values[chosen]
-    if is_mean and block.family.has_thresholds:
+    if predictor.first in block.absorbed:
         values = np.vstack([values, np.ones(len(rows))])
     values = values / np.abs(values).max(axis=1, keepdims=True)
     factor = np.linalg.qr(np.vstack([values[:, rows].T, np.zeros((len(values), len(values)))]), mode="r")

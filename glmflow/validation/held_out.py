@@ -35,7 +35,7 @@ def _at(problem: Problem, y: Response, etas: list[Array]) -> tuple[Array, Array]
     likelihood = problem.likelihood
     scales = likelihood.scales(*etas)
     outside = np.where(likelihood.side * etas[0] < 0, np.nan, 0)
-    return likelihood.family.loglik(y, *scales) + outside, likelihood.family.mean(*scales) + outside
+    return likelihood.family.loglik(y, *scales) + outside, likelihood.family.row_mean(y, *scales) + outside
 
 
 def _group_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> tuple[Array, Array]:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import optimize
+from scipy.special import expit
 
 import glmflow
 
@@ -74,6 +76,72 @@ def test_ordinal_agrees_with_clm(dataset, link, estimates, std_errors):
     result = analyse(dataset("wine"), formula="rating ~ temp + contact", family="ordinal", link=link)
     rows = result.coefficients.set_index("term").loc[["1|2", "4|5", "tempwarm"]]
     np.testing.assert_allclose(rows[["estimate", "std_error"]].T, [estimates, std_errors], rtol=1e-6)
+
+
+def test_an_ordinal_dispersion_formula_is_clms_scale(dataset):
+    # clm(rating ~ temp + contact, scale = ~temp): summary, anova beside no scale, predict(...)$fit %*% 1:5
+    models = {"plain": "~ temp + contact", "scaled": {"formula": "~ temp + contact", "dispersion": "~ temp"}}
+    means = {"m": {"at": {"temp": ["cold", "warm"], "contact": ["yes"]}, "contrasts": "pairwise"}}
+    spec = {"family": "ordinal", "response": "rating", "models": models, "means": means}
+    result = glmflow.analyse(spec, dataset("wine"))
+    rows = result.coefficients.query("model == 'scaled'").iloc[[0, 4, 6]]
+    assert rows[["part", "term"]].to_numpy().tolist()[1:] == [
+        ["mean", "tempwarm"],
+        ["dispersion", "tempwarm"],
+    ]
+    assert rows["estimate"].tolist() == approx([-1.35204177, 2.62941843, 0.09535917], rel=1e-6)
+    assert rows["std_error"].tolist() == approx([0.52233164, 0.68597064, 0.29414247], rel=1e-6)
+    assert result.tests.loc[0, ["df", "chisq"]].tolist() == approx([1, 0.10492], abs=1e-5)
+    assert result.means.query("model == 'scaled'")["estimate"].tolist() == approx([2.66790666, 3.83482532])
+    ratios = result.contrasts.set_index("model")["ratio"]
+    assert np.isnan(ratios["scaled"]) and np.isfinite(ratios["plain"])
+    # Its coefficients have another unit, so the average is of the plain model alone.
+    assert result.averaged.query("term == 'tempwarm'")["estimate"].tolist() == approx([2.50310201] * 2)
+
+
+def test_an_ordinal_scale_divides_the_random_effects_too(dataset):
+    wine = dataset("wine")
+    result = analyse(wine, formula="rating ~ temp + (1 | judge)", family="ordinal", dispersion="~ temp")
+    *cuts, slope, spread = result.coefficients["estimate"]
+    cuts, sd = np.r_[-np.inf, cuts, np.inf], result.random["estimate"].item()
+
+    def laplace(rows):  # by hand, with SciPy's optimiser and a differenced curvature
+        warm, y = rows["temp"].to_numpy() == "warm", rows["rating"].to_numpy()
+
+        def loss(u):
+            upper, lower = expit((cuts[[y, y - 1]] - slope * warm - sd * u) / np.exp(spread * warm))
+            return u**2 / 2 - np.log(upper - lower).sum()
+
+        u, h = optimize.minimize_scalar(loss, tol=1e-12).x, 1e-3
+        return -loss(u) - np.log((loss(u + h) - 2 * loss(u) + loss(u - h)) / h**2) / 2
+
+    assert result.ranking["loglik"].item() == approx(sum(laplace(rows) for _, rows in wine.groupby("judge")))
+
+
+def test_a_binomial_hurdle_predicts_for_each_rows_own_trials(dataset, tmp_path):
+    # glm(incidence == 0 ~ period, binomial), and nlminb of dbinom(y, n, p) / (1 - dbinom(0, n, p)) above zero
+    pd.DataFrame({"period": 1, "incidence": 0, "size": [2, 40]}).to_csv(tmp_path / "new.csv", index=False)
+    model = {"formula": "cbind(incidence, size - incidence) ~ period", "hurdle": "~ period"}
+    spec = {"data": {"factors": {"period": [1, 2, 3, 4]}}, "family": "binomial", "models": {"m": model}}
+    spec |= {"predict": str(tmp_path / "new.csv"), "means": {"m": {"vary": ["period"]}}}
+    result = glmflow.analyse(spec, cbpp := dataset("cbpp"))
+    assert result.ranking["loglik"].item() == approx(-94.9569452192)
+    assert result.coefficients.loc[1, ["estimate", "std_error"]].tolist() == approx([-1.187837, 0.3688984])
+    assert result.predictions["estimate"].tolist() == approx([0.5296253, 0.2219023] * 2)  # then the average's
+    assert result.means["estimate"][0] == approx(0.2248182)  # at the median of 14 trials
+    first = result.observations["fitted"][cbpp["period"] == 1]
+    assert (np.diff(first.to_numpy()[np.argsort(cbpp["size"][first.index])]) <= 0).all() and np.ptp(first) > 0
+
+
+def test_hurdles_reach_the_limit_at_which_the_familys_own_zeros_are_certain(dataset):
+    # As above with the beta-binomial's probabilities, where nlminb stops at -87.980308 on its way to the limit.
+    model = {"formula": "cbind(incidence, size - incidence) ~ factor(period)", "hurdle": "~ factor(period)"}
+    (ranked,) = analyse(dataset("cbpp"), family="betabinomial", **model).ranking.to_dict("records")
+    assert 0 <= ranked["loglik"] + 87.980308 < 1e-4
+    assert "above the hurdle" in ranked["note"]
+    # A Tweedie then has one gamma variable: glmmTMB(exercise ~ group, ziGamma("log"), ziformula = ~group)
+    result = analyse(dataset("Blackmore"), formula="exercise ~ group", family="tweedie", hurdle="~ group")
+    assert result.ranking.loc[0, ["loglik", "status"]].tolist() == [approx(-2016.26874, abs=2e-5), "singular"]
 
 
 def test_firth_agrees_with_logistf(dataset):

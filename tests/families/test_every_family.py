@@ -13,6 +13,7 @@ from glmflow.families import FAMILIES
 from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
+from glmflow.families.ordinal import ScaledOrdinal
 from glmflow.families.response import Response
 from glmflow.families.special import log_rising_ratio, stirling_error
 from glmflow.families.zeros import Hurdle, Inflated
@@ -24,17 +25,18 @@ def variants(kind, link):
     """The family alone, and inside each zero part that it takes."""
     family = kind()
     if family.has_thresholds:
-        return [kind("abcd", LINKS[link])]
+        return [kind("abcd", LINKS[link]), ScaledOrdinal("abcd", LINKS[link])]
     if family.quasi:
         return [family]
-    discrete, trials = family.support.measure == "probability", family.weights_are == "trials"
-    hurdle = (discrete and not trials) or not family.support.holds(np.zeros(1))[0]
     inflated = family.support.measure != "density"
-    return [family, *[Inflated(family)] * inflated, *[Hurdle(family)] * bool(hurdle)]
+    hurdle = Hurdle(family, TRIALS if family.weights_are == "trials" else None)
+    return [family, *[Inflated(family)] * inflated, *[hurdle] * (not family.support.has_negatives)]
 
 
 def label(family):
-    return f"{type(family).__name__.lower()}-{family.name}" if "zero" in family.parts else family.name
+    return (
+        f"{type(family).__name__.lower()}-{family.name}" if family.parts != family.parameters else family.name
+    )
 
 
 CLASSES = list(dict.fromkeys(FAMILIES.values()))

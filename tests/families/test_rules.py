@@ -55,7 +55,6 @@ def planned(data, models, **keys):
         ("amount ~ x", {"family": "gamma", "zero_inflation": "~ 1"}, "Write `hurdle`"),
         ("amount ~ x", {"family": "gamma"}, "hurdle: ~ 1"),
         ("I(count * 1e30) ~ x", {"family": "negbin"}, "counts up to"),
-        ("amount ~ x", {"family": "tweedie", "hurdle": "~ 1"}, "takes no `hurdle`"),
         ("amount ~ x", {"hurdle": "~ 1"}, "takes no `hurdle`"),
         ("amount ~ x", {"method": "robust", "dispersion": "~ x"}, "takes no `dispersion`"),
         ("amount ~ s(x)", {"method": "robust"}, "no random effects or smooths"),
@@ -66,7 +65,8 @@ def planned(data, models, **keys):
         ("yes ~ x", {"family": "binomial", "zero_inflation": "~ 1"}, "one trial"),
         ("cover ~ x", {"family": "ordinal"}, "order is not given"),
         ("grade ~ 0 + x", {"family": "ordinal"}, "cannot be removed"),
-        ("grade ~ x", {"family": "ordinal", "dispersion": "~ x"}, "takes no `dispersion`"),
+        ("grade ~ x", {"family": "ordinal", "dispersion": "~ 0 + x"}, "cannot be removed"),
+        ("grade ~ x", {"family": "ordinal", "dispersion": "~ I(x + 2000)"}, "far from zero"),
         ("flat ~ x", {"family": "ordinal"}, "2 to 50 classes"),
     ],
 )

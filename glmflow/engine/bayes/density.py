@@ -45,9 +45,8 @@ def centring(problem: Problem, mask: Mask) -> Array:
         if (intercept := intercept_of(predictor, mask)) is not None:
             shift[intercept, predictor.slots] = predictor.columns.means * free[predictor.slots]
             shift[intercept, intercept] = 0
-    if problem.likelihood.family.has_thresholds:
-        mean = problem.predictors[0]
-        shift[mean.slots.stop : problem.fixed_size, mean.slots] = -mean.columns.means * free[mean.slots]
+    mean = problem.predictors[0]
+    shift[problem.thresholds, mean.slots] = -mean.columns.means * free[mean.slots]
     return shift
 
 
@@ -59,10 +58,8 @@ class Density:
         self.free: Index = np.flatnonzero(unpenalised(problem, mask))
         self.shift = centring(problem, mask)
         self.parts = [self._part(predictor) for predictor in problem.predictors]
-        first_threshold = (
-            self.parts[0][0].stop if problem.likelihood.family.has_thresholds else len(self.free)
-        )
-        self.gaps = slice(first_threshold + 1, len(self.free))  # logs of the gaps keep thresholds in order
+        first, stop = np.searchsorted(self.free, [problem.thresholds.start, problem.thresholds.stop]).tolist()
+        self.gaps = slice(first + 1, stop)  # logs of the gaps keep thresholds in order
         self._ordered = self.gaps.start < self.gaps.stop
         pool = problem.predictors[0].columns.values
         self.smooths = {

@@ -25,8 +25,7 @@ def prior_draws(
     x, sds = np.zeros((count, problem.size)), np.zeros((count, len(problem.penalised)))
     for slot in np.flatnonzero(unpenalised(problem, mask)).tolist():
         x[:, slot] = working(slot)
-    if problem.likelihood.family.has_thresholds:
-        x[:, problem.predictors[0].slots.stop : problem.fixed_size].sort(axis=1)
+    x[:, problem.thresholds].sort(axis=1)
     x -= x @ centring(problem, mask).T
     for j, columns in enumerate(problem.penalised):
         if mask[columns].any():

@@ -1,7 +1,7 @@
 """The data as an effect plot shows them: moved to where the other predictors are held, and thinned."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -35,14 +35,14 @@ class Observed:
     def fitted(self) -> Array:
         """Without the random effects, so that the points keep the differences between groups."""
         etas = (predictor.at(self.model.x, self.rows) for predictor in self.model.problem.predictors)
-        return self._mean(list(etas))
+        return self._mean(partial(self.model.family.row_mean, self.model.problem.y.take(self.rows)), etas)
 
     def expected(self, predictors: Sequence[Predictor]) -> Array:
-        return self._mean([predictor.at(self.model.x) for predictor in predictors])
+        return self._mean(self.model.family.mean, (predictor.at(self.model.x) for predictor in predictors))
 
-    def _mean(self, etas: list[Array]) -> Array:
+    def _mean(self, of_scales: Callable[..., Array], etas: Iterable[Array]) -> Array:
         with np.errstate(all="ignore"):
-            mean = self.model.family.mean(*self.model.problem.likelihood.scales(*etas))
+            mean = of_scales(*self.model.problem.likelihood.scales(*etas))
         return np.broadcast_to(mean, len(self.rows))
 
     def moved(self, values: Array, fitted: Array, target: Array) -> Array:

@@ -52,8 +52,12 @@ def equation(source: Source, model: Row, estimates: list[Row]) -> tuple[list[Lin
         at_most = _call("P", left + _operator("≤") + _symbol("j"))
         summands = _summands(source, "β", slopes, terms)
         right = [_sub(_symbol("α"), _symbol("j")), *(_operator("−") + one for one in summands)]
+        notes, own = ["α is the threshold above level j."], "σ"
+        if names["dispersion"]:
+            right[0] = _operator("(") + right[0]
+            right[-1] += _operator(")") + _operator("/") + _symbol(own)
+            notes.append("σ is the spread of the latent score.")
         lines = [[_linked(model["link"], at_most), _operator("=") + right[0], *right[1:]]]
-        notes = ["α is the threshold above level j."]
     else:
         distribution, own, note = _distribution(model)
         mean = _linked(model["link"], _symbol("μ"))
@@ -65,9 +69,9 @@ def equation(source: Source, model: Row, estimates: list[Row]) -> tuple[list[Lin
             summands = _summands(source, "γ", names["zero"], terms_of(zero))
             lines.append(_equals(_linked(model["zero_link"], _symbol("π")), summands))
             notes.append(f"π is the probability of {'a zero' if model['hurdle'] else 'an extra zero'}.")
-        if names["dispersion"] and model["dispersion"]:
-            summands = _summands(source, "δ", names["dispersion"], terms_of(model["dispersion"]))
-            lines.append(_equals(_call("log", _symbol(own)), summands))
+    if names["dispersion"] and model["dispersion"]:
+        summands = _summands(source, "δ", names["dispersion"], terms_of(model["dispersion"]))
+        lines.append(_equals(_call("log", _symbol(own)), summands))
     lines += [_random_line(source, effect, number) for number, effect in enumerate(terms.random, 1)]
     factors = (pair for own in names.values() for name in own for pair in source.labels.factors(name))
     remarks = {

@@ -172,7 +172,7 @@ def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
         if len(estimators) > 1
         else estimators[0],
     )
-    events = ((m["left"], m["success"]) for m in models if m["success"] and m["family"] != "ordinal")
+    events = ((m["left"], m["success"]) for m in models if m["success"])
     for left, success in dict.fromkeys(events):
         yield say(
             "We modelled the probability that {y} was {level}.", y=source.label(left), level=Name(success)
