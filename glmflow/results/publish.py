@@ -1,16 +1,17 @@
 """Replace a folder's results as a whole, touching only the files that glmflow wrote.
 
 New files are written to a staging folder. The manifest then records their hashes beside those of the
-old files, so that whatever an interrupted swap leaves is still known to be ours. All the old files
-leave before any new one arrives, and the marks of a finished run leave first and arrive last.
-The old files are only moved aside, so an error or Ctrl-C during the swap brings them back.
+old files, so that whatever an interrupted swap leaves is still known to be ours. The old files leave,
+one rename replaces the page, and the new files arrive: so there is always a page, and the files beside it
+are of its own run. The mark of a whole set leaves first and arrives last.
+The old files are only set aside, so an error or Ctrl-C during the swap brings them back.
 """
 
 import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 
 from filelock import FileLock
@@ -20,8 +21,17 @@ from glmflow.results.checksums import checksum
 
 STATE = ".glmflow"
 MANIFEST_FORMAT = 1
-MARKS = ("provenance.json", "report.html")
-ALWAYS_WRITTEN = ("ranking.csv", "selection.csv", "tests.csv", "coefficients.csv", "fit.csv", *MARKS)
+PAGES = {"results": "report.html", "index": "index.html"}  # by kind
+MARK = "provenance.json"
+ALWAYS_WRITTEN = (
+    "ranking.csv",
+    "selection.csv",
+    "tests.csv",
+    "coefficients.csv",
+    "fit.csv",
+    "report.html",
+    MARK,
+)
 
 Manifest = dict[str, list[str]]  # for each relative path, the hashes that glmflow may have left there
 
@@ -50,13 +60,14 @@ def publishing(out: Path, kind: str = "results") -> Iterator[Path]:
                 shutil.rmtree(scratch)
             try:
                 (scratch / "new").mkdir(parents=True)
+                (scratch / "old").mkdir()
                 yield scratch / "new"
-                _swap(scratch / "new", scratch / "old", out, state / f"{kind}.json")
+                _swap(scratch / "new", scratch / "old", out, state / f"{kind}.json", PAGES[kind])
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _swap(staging: Path, aside: Path, out: Path, manifest_path: Path) -> None:
+def _swap(staging: Path, aside: Path, out: Path, manifest_path: Path, page: str) -> None:
     staged = sorted(path for path in staging.rglob("*") if path.is_file())
     new = {path.relative_to(staging).as_posix(): [checksum(path)] for path in staged}
     old = _read_manifest(manifest_path)
@@ -65,34 +76,34 @@ def _swap(staging: Path, aside: Path, out: Path, manifest_path: Path) -> None:
     _check_way(out, [name for name in new if name not in ours], old)
 
     _write_manifest(manifest_path, both)
-    leaving = [(out / name, aside / name) for name in sorted(ours, key=_arrival, reverse=True)]
-    arriving = [(staging / name, out / name) for name in sorted(new, key=_arrival)]
+    leaving = sorted(ours - ({page} & new.keys()), key=lambda name: name != MARK)
+    arriving = sorted(new, key=lambda name: (name != page, name == MARK))
     try:
-        _move_all([*leaving, *arriving])
+        with ExitStack() as undo:
+            for name in leaving:
+                _move(out / name, aside / name, undo)
+            for name in arriving:
+                if name == page and name in ours:
+                    shutil.copy2(out / name, aside / name)
+                    undo.callback((aside / name).replace, out / name)
+                    (staging / name).replace(out / name)
+                else:
+                    _move(staging / name, out / name, undo)
+            undo.pop_all()
     finally:
         _remove_empty_folders(out, both)
     with suppress(OSError):  # the results are in place, and the longer record covers them
         _write_manifest(manifest_path, new)
 
 
-def _move_all(moves: list[tuple[Path, Path]]) -> None:
-    """Make all of the moves or, short of being killed, none."""
-    for folder in {target.parent for _, target in moves}:
-        folder.mkdir(parents=True, exist_ok=True)
-    begun = []
-    try:
-        for source, target in moves:
-            begun.append((source, target))
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not source.exists() and target.exists():
-                target.replace(source)
-        raise
+def _move(source: Path, target: Path, undo: ExitStack) -> None:
+    def move_back() -> None:
+        if not source.exists() and target.exists():
+            target.replace(source)
 
-
-def _arrival(name: str) -> int:
-    return MARKS.index(name) if name in MARKS else -1
+    target.parent.mkdir(parents=True, exist_ok=True)
+    undo.callback(move_back)  # first, as Ctrl-C can come just after the move
+    source.replace(target)
 
 
 def _remove_empty_folders(out: Path, names: Iterable[str]) -> None:

@@ -98,7 +98,7 @@ def test_an_edit_is_noticed_though_it_keeps_the_size_and_time(tmp_path):
 
 
 @pytest.mark.parametrize("event", [KeyboardInterrupt(), PermissionError(errno.EACCES, "Open in Excel")])
-@pytest.mark.parametrize("step", range(1 + len(OLD) + len(NEW)))
+@pytest.mark.parametrize("step", range(len(OLD) + len(NEW)))
 def test_a_swap_that_is_stopped_brings_the_old_results_back(tmp_path, monkeypatch, step, event):
     publish(tmp_path, OLD)
     steps, replace = count(), Path.replace
@@ -113,6 +113,21 @@ def test_a_swap_that_is_stopped_brings_the_old_results_back(tmp_path, monkeypatc
         publish(tmp_path, NEW)
     assert contents(tmp_path) == OLD
     assert not (tmp_path / "new").exists()
+
+
+def test_a_report_that_cannot_be_replaced_keeps_its_tables(tmp_path, monkeypatch):
+    publish(tmp_path, OLD)
+    replace = Path.replace
+
+    def refuse_report(source, target):
+        if target.name == "report.html":
+            raise PermissionError(errno.EACCES, "Open in Word")
+        replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", refuse_report)
+    with pytest.raises(PermissionError, match="no other program"):
+        publish(tmp_path, NEW)
+    assert contents(tmp_path) == OLD
 
 
 DIES_AT_A_STEP = """
@@ -133,7 +148,7 @@ with publishing(Path(sys.argv[1])) as staging:
 """
 
 
-def test_a_run_killed_at_any_step_leaves_no_mix_and_the_next_recovers(tmp_path):
+def test_a_run_killed_at_any_step_leaves_a_report_and_no_mix_and_the_next_recovers(tmp_path):
     for step in count():
         publish(tmp_path, OLD)
         assert contents(tmp_path) == OLD
@@ -141,7 +156,8 @@ def test_a_run_killed_at_any_step_leaves_no_mix_and_the_next_recovers(tmp_path):
         status = subprocess.run(command, check=False).returncode
         left = contents(tmp_path)
         assert len(set(left.values())) <= 1
-        assert "report.html" not in left or left in (OLD, NEW)
+        assert "report.html" in left
+        assert "provenance.json" not in left or left in (OLD, NEW)
         check_destination(tmp_path)
         if status != 9:
             break
