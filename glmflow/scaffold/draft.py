@@ -14,7 +14,7 @@ from glmflow.language.deparse import quote_name
 from glmflow.language.factors import to_factor, without_unused
 from glmflow.language.values import Column, Factor, is_missing
 from glmflow.scaffold.families import BINARY, Guess, guess_family
-from glmflow.scaffold.predictors import choose_predictors, distinct
+from glmflow.scaffold.predictors import Predictors, choose_predictors, distinct
 from glmflow.spec.schema import Data
 
 PLAIN_SCALAR = re.compile(r"[\w~][\w~+./ -]*(?<! )")
@@ -27,17 +27,18 @@ def draft_spec(data: Path, link: Path, response: str) -> str:
     predictors = choose_predictors(table, response)
     guess = _guess(y)
     needs_levels = guess is BINARY and (isinstance(y, Factor) or set(y) != {0, 1})
+    outcomes = {response: without_unused(to_factor(y)).levels} if needs_levels else {}
     return (
         _templates()
         .get_template("draft.yaml.j2")
         .render(
             title=f"Candidate models of {response}",
             path=link.as_posix(),
-            column=response,
             response=quote_name(response),
-            levels=without_unused(to_factor(y)).levels if needs_levels else None,
+            factors=outcomes | predictors.levels,
             guess=guess,
-            models=_models(predictors.chosen),
+            models=_models(predictors),
+            aliased=[name for name in predictors.chosen if name not in predictors.together],
             left_out=predictors.left_out,
         )
     )
@@ -65,12 +66,12 @@ def _guess(y: Column) -> Guess:
     return BINARY if isinstance(y, Factor) or distinct(y) == 2 else guess_family(y)
 
 
-def _models(predictors: list[str]) -> dict[str, str]:
-    models = {"null": "~ 1"}
-    if len(predictors) > 1:
-        models |= {f"{name} alone": f"~ {quote_name(name)}" for name in predictors}
-    if predictors:
-        models["full"] = "~ " + " + ".join(map(quote_name, predictors))
+def _models(predictors: Predictors) -> dict[str, str]:
+    models, chosen = {"null": "~ 1"}, predictors.chosen
+    if len(chosen) > 1:
+        models |= {f"{name} alone": f"~ {quote_name(name)}" for name in chosen}
+    if len(chosen) == 1 or len(predictors.together) > 1:
+        models["full"] = "~ " + " + ".join(map(quote_name, predictors.together))
     return models
 
 

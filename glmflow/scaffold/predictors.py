@@ -1,6 +1,5 @@
 """Which columns of a table can stand in a first draft as predictors, and why the others cannot."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +7,23 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.data.table import Table
 from glmflow.errors import GlmflowError
+from glmflow.language.deparse import quote_name
+from glmflow.language.factors import to_factor
 from glmflow.language.values import Column, Factor, is_missing
+from glmflow.scaffold.identifiers import is_identifier, numbers_groups
 
 MOST_PREDICTORS = 8
 MOST_LEVELS = 12
 ROWS_PER_COEFFICIENT = 5
 LEAST_SHARE_KEPT = 0.8  # of the rows with a response: every candidate loses the rows that any one lacks
-ID_NAME = re.compile(r"(^|[\W_])(id|Id|ID)$|[a-z](Id|ID)$|^(id|Id|ID)[\W_]")
+ALIASED = 1e-10  # an eigenvalue of the columns' correlations
 
 
 @dataclass(frozen=True)
 class Predictors:
     chosen: list[str]
+    together: list[str]  # those of them that one model can tell apart
+    levels: dict[str, tuple[str, ...]]  # of the chosen whose numbers stand for groups
     left_out: dict[str, str]  # the reason, by column
 
 
@@ -28,6 +32,7 @@ def choose_predictors(table: Table, response: str) -> Predictors:
     y = table.column(response)
     answered = rows = ~is_missing(y)
     chosen: dict[str, Column] = {}
+    numbered: dict[str, Factor] = {}
     left_out: dict[str, str] = {}
     for name in dict.fromkeys(table.names):
         if name == response or not name:
@@ -37,40 +42,39 @@ def choose_predictors(table: Table, response: str) -> Predictors:
         except GlmflowError as error:
             left_out[name] = error.faults[0].cause.removesuffix(".")
             continue
+        if numbers_groups(name, column):
+            column = numbered[name] = to_factor(column)
         kept = rows & ~is_missing(column)
         if kept.sum() < LEAST_SHARE_KEPT * answered.sum():
             left_out[name] = "too many of its values are missing"
-        elif reason := _flaw(name, column[kept], y[kept]) or _excess([*chosen.values(), column], y, kept):
+        elif reason := _flaw(name, column, y, kept) or _excess([*chosen.values(), column], y, kept):
             left_out[name] = reason
         else:
             chosen[name], rows = column, kept
-    return Predictors(list(chosen), left_out)
+    levels = {name: factor.levels for name, factor in numbered.items() if name in chosen}
+    together = _unaliased({name: column[rows] for name, column in chosen.items()})
+    return Predictors(list(chosen), together, levels, left_out)
 
 
 def distinct(column: Column) -> int:
     return len(np.unique(_numbers(column)))
 
 
-def _flaw(name: str, column: Column, y: Column) -> str | None:
+def _flaw(name: str, whole: Column, response: Column, rows: Mask) -> str | None:
+    column, y = whole[rows], response[rows]
     values = distinct(column)
     if values < 2:
         return "it has only one value"
-    if ID_NAME.search(name) or (values == len(column) and _labels_rows(column)):
-        return "it looks like an identifier"
-    if isinstance(column, Factor) and values > MOST_LEVELS:
-        return f"it has {values:,} levels"
     if not np.isfinite(_numbers(column)).all():
         return "it has infinite values"
+    grouping = f"; to group rows by it, add + (1 | {quote_name(name)})" if 2 * values <= len(column) else ""
+    if is_identifier(name, whole):
+        return f"it looks like an identifier{grouping}"
+    if isinstance(column, Factor) and values > MOST_LEVELS:
+        return f"it has {values:,} levels{grouping}"
     if np.array_equal(_numbers(column), _numbers(y)):
         return "it repeats the response"
     return None
-
-
-def _labels_rows(column: Column) -> bool:
-    """Whether values that are all different are names or serial numbers. Years are serial, but start high."""
-    return isinstance(column, Factor) or bool(
-        column.min() in (0, 1) and np.all(np.diff(np.sort(column)) == 1)
-    )
 
 
 def _excess(columns: list[Column], y: Column, rows: Mask) -> str | None:
@@ -78,10 +82,32 @@ def _excess(columns: list[Column], y: Column, rows: Mask) -> str | None:
         return f"a draft takes only the first {MOST_PREDICTORS} predictors"
     if any(distinct(column[rows]) < 2 for column in (y, *columns)):
         return "another column has only one value in the rows where this one is known"
-    slopes = sum(distinct(column[rows]) - 1 if isinstance(column, Factor) else 1 for column in columns)
+    slopes = sum(_slopes(column[rows]) for column in columns)
     if slopes > max(1, rows.sum() // ROWS_PER_COEFFICIENT):
         return "there are too few rows for it"
     return None
+
+
+def _unaliased(columns: dict[str, Column]) -> list[str]:
+    """The simpler get in first, so that a region is kept rather than the sites within it."""
+    kept: dict[str, Array] = {}
+    for name in sorted(columns, key=lambda name: _slopes(columns[name])):
+        own = _design(columns[name])
+        correlations = np.atleast_2d(np.corrcoef(np.vstack([*kept.values(), own])))
+        if np.linalg.eigvalsh(correlations)[0] > ALIASED:
+            kept[name] = own
+    return [name for name in columns if name in kept]
+
+
+def _design(column: Column) -> Array:
+    """A row for each slope."""
+    if isinstance(column, Factor):
+        return np.asarray(np.unique(column.codes)[1:, None] == column.codes)
+    return column[None] / np.abs(column).max()  # whose square cannot overflow
+
+
+def _slopes(column: Column) -> int:
+    return distinct(column) - 1 if isinstance(column, Factor) else 1
 
 
 def _numbers(column: Column) -> Array:

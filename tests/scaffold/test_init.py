@@ -110,6 +110,49 @@ def test_the_draft_for_an_awkward_file_runs():
     assert all(f"#   {name}: " in spec.text for name in unusable)
 
 
+def test_numbers_that_stand_for_groups_are_not_slopes():
+    rng = np.random.default_rng(1)
+    whole = {name: rng.integers(1, 5, ROWS) for name in ("Site", "plot_area", "eggs_per_nest", "species")}
+    spec, ranking = draft({"y": rng.normal(size=ROWS), "Nest no.": np.arange(ROWS) // 5 + 101} | whole)
+    # An intercept and sigma, with three contrasts or one slope.
+    alone = {"Site alone": 5, "plot_area alone": 3, "eggs_per_nest alone": 3, "species alone": 3}
+    assert dict(zip(ranking["model"], ranking["df"], strict=True)) == {"null": 2, "full": 8} | alone
+    assert "Nest no.: it has 40 levels; to group rows by it, add + (1 | `Nest no.`)" in spec.text
+
+
+def test_a_level_that_only_unanswered_rows_have_is_declared():
+    y = np.r_[np.nan, np.random.default_rng(1).normal(size=ROWS - 1)]
+    _, ranking = draft({"y": y, "block": np.r_[9, np.arange(ROWS - 1) % 3]})
+    assert sorted(ranking["df"]) == [2, 4]
+
+
+@pytest.mark.parametrize("spelling", ["{:02d}", "{:.1f}"])
+def test_groups_numbered_in_another_spelling_are_declared(spelling):
+    sites = [spelling.format(row % 3 + 1) for row in range(ROWS)]
+    _, ranking = draft({"y": np.random.default_rng(1).normal(size=ROWS), "site": sites})
+    assert sorted(ranking["df"]) == [2, 4]
+
+
+def test_row_numbers_are_left_out_despite_gaps_but_times_are_not():
+    rng, serial = np.random.default_rng(1), np.arange(1, ROWS + 1)
+    y = np.where(serial % 17 == 1, np.nan, rng.normal(size=ROWS))
+    labels = {"V1": serial, "X": serial + serial // 20, "Ring": rng.permutation(serial) * 7 + 5000}
+    _, ranking = draft({"y": y, **labels, "Day": serial, "season": rng.permutation(serial) + 1800})
+    assert set(ranking["model"]) == {"null", "Day alone", "season alone", "full"}
+
+
+@pytest.mark.parametrize(("others", "full"), [([], []), (["height", "x"], ["y ~ region + height + x"])])
+def test_a_nested_factor_stands_only_alone(others, full):
+    rng, site = np.random.default_rng(1), np.arange(ROWS) % 6
+    columns = {"y": rng.normal(size=ROWS), "site": site + 1, "region": np.where(site < 3, "north", "south")}
+    measured = {"height": rng.normal(1e6, 1, 6)[site], "x": rng.normal(size=ROWS)}
+    spec, ranking = draft(columns | {name: measured[name] for name in others})
+    assert ranking.loc[ranking["model"] == "full", "formula"].tolist() == full
+    assert {"site alone", "region alone"} <= set(ranking["model"])
+    assert ranking["note"].isna().all()
+    assert "# site stands only alone" in spec.text
+
+
 def test_few_rows_get_few_predictors():
     _, ranking = draft(dict(zip("yabcdefg", np.random.default_rng(1).normal(size=(8, 6)), strict=True)))
     assert list(ranking["status"]) == ["ok", "ok"]
