@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 from glmflow.language.factors import label_number
@@ -23,7 +23,7 @@ class Statement:
     """A sentence, or the opening of one that `items` complete."""
 
     text: Text
-    items: Sequence[Text] = field(default=())
+    items: Sequence[Text] = ()
 
 
 def value_text(label: str) -> str:
@@ -37,7 +37,7 @@ def value_text(label: str) -> str:
 
 
 def limits_name(source: Source, about: Row) -> str:
-    return f"{source.spec.confidence * 100:g}% {'credible ' if about['method'] == 'bayes' else ''}limits"
+    return f"{source.level} {'credible ' if about['method'] == 'bayes' else ''}limits"
 
 
 class Wording:
@@ -151,18 +151,14 @@ class Wording:
             return Statement(
                 say(pattern, change=self._change(first), greatest=self._greatest(first), **words)
             )
-        opening = say(
-            DEPENDS,
-            x=self._x(first),
-            others=self._partners(first),
-        )
-        known = sorted((row for row in rows if row["estimate"] is not None), key=lambda row: row["estimate"])
+        opening = say(DEPENDS, x=self._x(first), others=self._partners(first))
+        known = [row for row in rows if row["estimate"] is not None]
         if len(known) <= MOST_ITEMS:
-            estimable = [row for row in rows if row["estimate"] is not None]
             pattern = "{opening}{lead}, {subject} {verb}:"
-            shown = rows if len(rows) <= MOST_ITEMS else estimable or rows[:1]
+            shown = rows if len(rows) <= MOST_ITEMS else known or rows[:1]
         else:
             pattern = "{opening}{lead}, {subject} {verb}, at the two extremes of {count} comparisons:"
+            known.sort(key=lambda row: row["estimate"])
             shown = [known[0], known[-1]]
         text = say(pattern, opening=opening if interacts else "", count=numbers.count(len(known)), **words)
         return Statement(text, [self._item(row, first["form"] == "level" and not one_level) for row in shown])

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from glmflow.report.numbers import count, counted, fixed, percent
-from glmflow.report.sets import RankedSet, records
+from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.text import MOST_LISTED, Name, Text, from_note, listed, say
 from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
@@ -96,22 +96,26 @@ def comparison(group: RankedSet) -> list[Text]:
     return [sentence for sentence in sentences if sentence]
 
 
-def _is_close(models: pd.DataFrame, criterion: str) -> "pd.Series[bool]":
-    if criterion == "LOO":
-        return (models["delta"] < CLOSE_LOO) | (models["delta"] < 2 * models["delta_se"])
-    return models["delta"] <= CLOSE
+def is_close(model: Row) -> bool:
+    """Whether the data fail to tell a row of the ranking from the best of its set."""
+    if model.get("LOO") is None:
+        return bool(model["delta"] <= CLOSE)
+    return bool(model["delta"] < max(CLOSE_LOO, 2 * (model["delta_se"] or 0)))
+
+
+def closeness(criterion: str) -> str:
+    return f"{CLOSE_LOO} LOO or two standard errors" if criterion == "LOO" else f"{CLOSE} {criterion}"
 
 
 def _loo_rivals(others: pd.DataFrame) -> Text:
-    rivals = others[_is_close(others, "LOO")]
-    rule = f"{CLOSE_LOO} LOO or two standard errors"
+    rivals, rule = others[[is_close(row) for row in records(others)]], closeness("LOO")
     if rivals.empty:
         return say("No other candidate is within {rule} of it.", rule=rule)
     pattern = "{names} {verb} within {rule} of the best: the data do not clearly choose between them."
     return say(pattern, names=_names(rivals), verb="is" if len(rivals) == 1 else "are", rule=rule)
 
 
-def explained(fit: dict[str, Any]) -> str | None:
+def explained(fit: Row) -> str | None:
     """The R² that suits a model, from its row of the fit table. A ranking alone cannot say if any is good."""
     known = {name: fixed(value) for name, value in fit.items() if name.startswith("r2") and value is not None}
     for pattern in MEASURES:
@@ -208,16 +212,14 @@ def _null(group: RankedSet) -> Text | None:
             "This ranking has no model without predictors ({formula}) to show what they add.",
             formula=Name("~ 1"),
         )
-    null = group.ranked[group.ranked["model"] == group.null]
-    found = records(null)
+    found = records(group.ranked[group.ranked["model"] == group.null])
     if not found:
         return None
     if found[0]["rank"] == 1:
         if "offset(" in found[0]["formula"]:
             return say("The best has only an offset: no candidate with other predictors ranks above it.")
         return say("The best is the null model: no candidate with predictors ranks above it.")
-    gap = found[0]["delta"]
-    close = _is_close(null, group.criterion).any()
+    gap, close = found[0]["delta"], is_close(found[0])
     ending = "by only {gap}, so the best is not clearly better than no predictors." if close else "by {gap}."
     opening = "The null model trails " if group.null in ("null", "1") else "The null model, {name}, trails "
     return say(opening + ending, name=Name(group.null), gap=fixed(gap))

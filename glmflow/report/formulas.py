@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import pandas as pd
 
+from glmflow.candidates.design import INTERCEPT as INTERCEPT
 from glmflow.language.parser import parse_formula
 from glmflow.language.terms import Terms, expand
 from glmflow.report.sets import records
 from glmflow.results.summary import Summary
 
-INTERCEPT = "(Intercept)"
 DOT = "…"  # stands for the columns of `.`, which only the tables know
 
 

@@ -44,6 +44,13 @@ def percent(share: float) -> str:
     return "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
+def share(value: Number) -> str:
+    """A share of draws, which unlike a weight can be all or nothing."""
+    if pd.isna(value):
+        return DASH
+    return f"{value:.0%}" if value in (0, 1) else percent(value)
+
+
 def degrees(values: Iterable[Number]) -> list[str]:
     """A column of degrees of freedom: whole numbers, unless a smooth makes one of them fractional."""
     values = list(values)
@@ -61,9 +68,14 @@ def to_error(value: Number, std_error: Number) -> str:
     return _to_place(value if round(value, max(place, 0)) else 0.0, place)
 
 
+def estimate(row: Mapping[str, Number], column: str = "estimate") -> str:
+    """A cell of a row that has a `std_error`, to the second digit of that."""
+    return to_error(row.get(column), row["std_error"])
+
+
 def limits(row: Mapping[str, Number], kind: str = "conf") -> str:
     """A row's `conf_low` to `conf_high`, or another kind of limits."""
-    return between(*(to_error(row.get(f"{kind}_{end}"), row["std_error"]) for end in ("low", "high")))
+    return between(*(estimate(row, f"{kind}_{end}") for end in ("low", "high")))
 
 
 def between(low: str, high: str) -> str:

@@ -28,6 +28,10 @@ class RankedSet:
     ranked: pd.DataFrame
 
     @property
+    def best(self) -> str | None:
+        return next(iter(self.ranked["model"].head(1)), None)
+
+    @property
     def delta_name(self) -> str:
         return f"Δ{self.criterion}"
 

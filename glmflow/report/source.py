@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from glmflow.language.deparse import deparse
+from glmflow.report import numbers
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
 from glmflow.report.formulas import term_columns, terms_of
 from glmflow.report.labels import BACKTICKED, Labels, split_outside, unquoted
-from glmflow.report.sets import RankedSet, ranked_sets, records
+from glmflow.report.sets import RankedSet, Row, ranked_sets, records
 from glmflow.report.text import Name, Term, Text, say
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
@@ -22,6 +24,10 @@ Content = dict[str, Any]
 LONGEST_NAME = 60
 PARTS = {"zero_inflation": "zero inflation", "hurdle": "hurdle", "dispersion": "dispersion"}
 METHODS = {"firth": "Firth's method", "robust": "robust", "bayes": "Bayesian"}
+
+
+def with_parts(formula: str, model: Row) -> str:
+    return "; ".join([formula, *(f"{words} {model[key]}" for key, words in PARTS.items() if model.get(key))])
 
 
 @dataclass(frozen=True)
@@ -54,19 +60,33 @@ class Source:
     def _colours(self) -> dict[str, str]:
         colours: dict[str, str] = {}
         for group in self.sets:
-            best = group.ranked["model"].head(1).tolist()
-            detail = [name for name, m in self.models.items() if m["detail"] and m["set"] == group.number]
-            colours |= zip(dict.fromkeys(best + detail), MODELS, strict=False)
-        unranked = [name for name, model in self.models.items() if model["detail"]]
-        return colours or dict(zip(unranked, MODELS, strict=False))
+            detail = [name for name in self.detailed if self.models[name]["set"] == group.number]
+            colours |= zip(dict.fromkeys(filter(None, [group.best, *detail])), MODELS, strict=False)
+        return colours or dict(zip(self.detailed, MODELS, strict=False))
+
+    def rows(self, name: str, models: Collection[str] | None = None) -> list[Row]:
+        """The rows of a table or a detail, or only those of some models. An absent frame has none."""
+        frame = self.summary.tables.get(name, self.summary.details.get(name))
+        if frame is None:
+            return []
+        return records(frame if models is None else frame[frame["model"].isin(models)])
 
     @cached_property
     def sets(self) -> list[RankedSet]:
         return ranked_sets(self.summary)
 
     @cached_property
-    def models(self) -> dict[str, dict[str, Any]]:
-        return {model["model"]: model for model in records(self.summary.details["models"])}
+    def models(self) -> dict[str, Row]:
+        return {model["model"]: model for model in self.rows("models")}
+
+    @cached_property
+    def bests(self) -> list[str]:
+        """The best model of each set that has one."""
+        return [group.best for group in self.sets if group.best is not None]
+
+    @cached_property
+    def detailed(self) -> list[str]:
+        return [name for name, model in self.models.items() if model["detail"]]
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -94,25 +114,30 @@ class Source:
         return self.labels.of(name) if self.spec.report.labels or "`" in name else Term(name)
 
     @property
-    def limits_name(self) -> str:
-        return f"{self.spec.confidence * 100:g}% limits"
+    def level(self) -> str:
+        return f"{self.spec.confidence * 100:g}%"
 
-    def averaging(self, group: RankedSet) -> dict[str, Any] | None:
+    @property
+    def limits_name(self) -> str:
+        return f"{self.level} limits"
+
+    def averaging(self, group: RankedSet) -> Row | None:
         """The set's row of the details `averaging`, if it has a ranked candidate."""
         return self._averaging.get(group.number)
 
     @cached_property
-    def _averaging(self) -> dict[int, dict[str, Any]]:
-        counts = self.summary.details.get("averaging")
-        return {} if counts is None else {row["set"]: row for row in records(counts)}
+    def _averaging(self) -> dict[int, Row]:
+        return {row["set"]: row for row in self.rows("averaging")}
 
-    def specification(self, ranked: dict[str, Any]) -> str:
+    def standing(self, ranked: Row) -> str:
+        rank = f"rank {numbers.count(ranked['rank'])}" if ranked["rank"] else "not ranked"
+        return f"set {ranked['set']}, {rank}" if len(self.sets) > 1 else rank
+
+    def specification(self, ranked: Row) -> str:
         """The formula of a row of the ranking, then those of its other parts."""
-        model = self.models.get(ranked["model"], {})
-        parts = [f"{words} {model[key]}" for key, words in PARTS.items() if model.get(key)]
-        return "; ".join([ranked["formula"], *parts])
+        return with_parts(ranked["formula"], self.models.get(ranked["model"], {}))
 
-    def family_of(self, ranked: dict[str, Any]) -> str:
+    def family_of(self, ranked: Row) -> str:
         """The family and link of a row of the ranking, and its method unless that is maximum likelihood."""
         model = self.models.get(ranked["model"], {})
         words = [ranked["family"], f"{ranked['link']} link", METHODS.get(model.get("method", ""))]
@@ -121,7 +146,7 @@ class Source:
         )
         return ", ".join(filter(None, words))
 
-    def kind_of(self, ranked: dict[str, Any]) -> Text:
+    def kind_of(self, ranked: Row) -> Text:
         """What a row of the ranking models, beside its formula: family, other parts, weights and success."""
         model = self.models.get(ranked["model"], {})
         patterns = {key: f", {words} {{{key}}}" for key, words in PARTS.items()}

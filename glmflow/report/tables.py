@@ -37,7 +37,13 @@ class Table:
         ]
 
 
+def cut_short(shown: int, total: int, noun: str, file: str) -> list[object]:
+    """The note under a table that shows only some of its rows."""
+    pattern = "{shown} of {total} {noun} are shown; {file} has them all."
+    return (
+        [say(pattern, shown=shown, total=f"{total:,}", noun=noun, file=Name(file))] if total > shown else []
+    )
+
+
 def first_of(shown: int, total: int, file: str) -> list[object]:
-    """The note under a table that is cut short."""
-    pattern = "The first {shown} of {all} rows are shown; {file} has them all."
-    return [say(pattern, shown=shown, all=f"{total:,}", file=Name(file))] if total > shown else []
+    return [say("The first {note}", note=note) for note in cut_short(shown, total, "rows", file)]

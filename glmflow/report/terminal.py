@@ -23,7 +23,7 @@ def print_ranking(summary: Summary) -> None:
     for group in sets:
         if len(sets) > 1:
             print(_printable(f"Set {group.number}: {group.response}. {group.reason or ''}".rstrip()))
-        (_print_styled if sys.stdout.isatty() else _print_plain)(_columns(group))
+        _print_table(_columns(group))
         if len(group.candidates) > TOP_ROWS:
             print(f"... and {numbers.count(len(group.candidates) - TOP_ROWS)} more in ranking.csv")
         print(_printable(headline(group)), end="\n\n")
@@ -36,7 +36,7 @@ def _failed_checks(summary: Summary, sets: list[RankedSet]) -> Iterator[str]:
     if (checks := summary.tables.get("checks")) is None:
         return
     failed = records(checks[checks["verdict"] == "fail"])
-    for best in (name for group in sets for name in group.ranked["model"].head(1)):
+    for best in (group.best for group in sets):
         if names := list(dict.fromkeys(check_name(row) for row in failed if row["model"] == best)):
             yield f"{best} fails the check{'s' * (len(names) > 1)} of {listed(names)}: see the report."
 
@@ -56,7 +56,7 @@ def _print_winners(summary: Summary) -> None:
         )
         for c in winners.winners_table(cases, names, flags).columns
     ]
-    (_print_styled if sys.stdout.isatty() else _print_plain)(columns)
+    _print_table(columns)
     print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
     for sentence in (*winners.opening(cases, names), *winners.troubles(cases, names, flags)):
         print(_printable(sentence))
@@ -92,6 +92,10 @@ def _columns(group: RankedSet) -> list[Column]:
         if any(notes)
         else columns
     )
+
+
+def _print_table(columns: list[Column]) -> None:
+    (_print_styled if sys.stdout.isatty() else _print_plain)(columns)
 
 
 def _print_plain(columns: list[Column]) -> None:

@@ -29,7 +29,7 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
     extends = np.concatenate([study.extends for study in studies])[order]
     row_of = np.empty(len(order), np.intp)
     row_of[order] = np.arange(len(order))
-    columns: dict[str, Any] = {
+    return {
         CASE: stack.cases(order),
         "set": pd.array(np.repeat([one.about.number for one in sets], sizes), dtype="Int64"),
         "rank": pd.arrays.IntegerArray(
@@ -52,7 +52,6 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
         "status": _texts(pa.concat_arrays([statuses(ranking) for ranking in stack.rankings]).take(order)),
         "note": _texts(pa.concat_arrays([_notes(study) for study in studies]).take(order)),
     }
-    return columns
 
 
 def _notes(study: Study) -> pa.Array:

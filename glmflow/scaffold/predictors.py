@@ -103,7 +103,7 @@ def _design(column: Column) -> Array:
     """A row for each slope."""
     if isinstance(column, Factor):
         return np.asarray(np.unique(column.codes)[1:, None] == column.codes)
-    return column[None] / np.abs(column).max()  # whose square cannot overflow
+    return np.atleast_2d(column / np.abs(column).max())  # whose square cannot overflow
 
 
 def _slopes(column: Column) -> int:

@@ -66,14 +66,14 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
 
 
 def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) -> str | None:
-    infinite, aliased = _without_estimates(block, fits, member)
-    transform = block.outcome.transform
+    infinite, dropped = _without_estimates(block, fits, member)
+    aliased, transform = some_names(dropped, NAMES_SHOWN), block.outcome.transform
     sentences = [
         "The small-sample correction needs at least two more rows than parameters."
         if too_few
         else _ending_note(block, fits, member, infinite),
         "" if is_rival else _unranked_note(block),
-        aliased and f"Dropped as aliased with earlier columns, and not counted in df: {_listed(aliased)}.",
+        aliased and f"Dropped as aliased with earlier columns, and not counted in df: {aliased}.",
         transform.note if transform is not None and transform.column else "",
         *random_notes(block.random, block.problem, fits, member),
         *(block.members.candidate(member) if block.members.named else block.candidate).terms.cautions,
@@ -105,8 +105,8 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
             return f"A fitted mean is at the edge of the {link} link's range, so standard errors are rough."
         case Ending.SEPARATED:
             return (
-                f"Some rows are predicted perfectly, so there is no finite estimate of {_listed(infinite)}. "
-                f"The likelihood is its limit.{_firth_advice(block)}"
+                "Some rows are predicted perfectly, so there is no finite estimate of "
+                f"{some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit.{_firth_advice(block)}"
             )
         case Ending.NOT_CONVERGED if block.likelihood.side and (block.random or block.problem.marginal):
             return (
@@ -151,7 +151,8 @@ def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -
                 f"{f', where the family is the {limit}' if limit else ''}, and still counts in df."
             )
     if infinite:
-        sentences.append(f"There is no finite estimate of {_listed(infinite)}. The likelihood is its limit.")
+        names = some_names(infinite, NAMES_SHOWN)
+        sentences.append(f"There is no finite estimate of {names}. The likelihood is its limit.")
     return " ".join(sentences)
 
 
@@ -165,7 +166,3 @@ def _unranked_note(block: Block) -> str:
     if block.candidate.family.quasi:
         return "A quasi family has no likelihood, so it is not ranked beside models that have one."
     return f"A {block.candidate.spec.method} fit does not maximise the likelihood, so it is not ranked."
-
-
-def _listed(names: list[str]) -> str:
-    return some_names(names, NAMES_SHOWN)

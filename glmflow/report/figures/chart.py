@@ -100,13 +100,7 @@ class Panel:
     ) -> None:
         ends = np.array(_arrays(x, low, high))
         x, low, high = ends[:, ~np.isnan(ends).any(axis=0)]
-        self.area(np.append(x, x[::-1]), np.append(low, high[::-1]), colour, opacity, fit)
-
-    def area(
-        self, x: ArrayLike, y: ArrayLike, colour: str = BLUE, opacity: float = 0.2, fit: bool = True
-    ) -> None:
-        """A filled polygon."""
-        x, y = _arrays(x, y)
+        x, y = np.append(x, x[::-1]), np.append(low, high[::-1])
         self.marks.append(Mark("area", x, y, colour, opacity=opacity, fit=fit))
 
     def segments(
@@ -205,7 +199,6 @@ class Chart:
     """Panels, `columns` to a row on a wide page. On a narrow one they stack, so each has its own labels."""
 
     columns: int | None = None
-    share_x: bool = False
     share_y: bool = False
     panels: list[Panel] = field(default_factory=list)
     keys: list[tuple[str, str, Kind, bool]] = field(default_factory=list)

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.report.effect_words import Wording, value_text
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Panel
+from glmflow.report.figures.chart import Kind, Panel
 from glmflow.report.sets import Row
 from glmflow.report.source import Source
 
@@ -128,7 +127,7 @@ class EffectChart:
             else:
                 self._line(panel, curve, shade, len(series))
 
-    def _shades(self, chart: Chart, names: Sequence[tuple[str, str]], kind: Any) -> list[str]:
+    def _shades(self, chart: Chart, names: Sequence[tuple[str, str]], kind: Kind) -> list[str]:
         """A level keeps its colour in every panel. Too many to tell apart are drawn alike."""
         if not names:
             return [self.colour]

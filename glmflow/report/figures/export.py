@@ -124,10 +124,8 @@ def _swatch(drawing: "Drawing", page: Page, key: Key) -> None:
         ends = [key.x / page.width, (key.x + 16) / page.width]
         drawing.add_artist(Line2D(ends, [y, y], color=key.colour, linestyle="--" if key.dashed else "-"))
     else:
-        marker, alpha = "o" if key.kind == "points" else "s", 0.3 if key.kind == "area" else 1
-        drawing.add_artist(
-            Line2D([(key.x + 8) / page.width], [y], color=key.colour, marker=marker, alpha=alpha)
-        )
+        marker = "o" if key.kind == "points" else "s"
+        drawing.add_artist(Line2D([(key.x + 8) / page.width], [y], color=key.colour, marker=marker))
 
 
 def _fill(axes: "Axes", frame: Frame) -> None:

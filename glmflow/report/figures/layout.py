@@ -87,7 +87,7 @@ class Page:
 def lay_out(chart: Chart) -> Page:
     count = len(chart.panels)
     columns = min(chart.columns or {1: 1, 2: 2, 4: 2}.get(count, 3), max(PANEL_WIDTHS))
-    x_spans = _spans([(p.x, [m.x for m in p.marks if m.fit]) for p in chart.panels], chart.share_x)
+    x_spans = _spans([(p.x, [m.x for m in p.marks if m.fit]) for p in chart.panels], shared=False)
     y_spans = _spans([(p.y, [m.y for m in p.marks if m.fit]) for p in chart.panels], chart.share_y)
     frames = [
         _frame(

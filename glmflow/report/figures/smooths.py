@@ -1,18 +1,17 @@
 """Each smooth of a model: a curve over its partial residuals, or a map."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
+from glmflow.report.sets import Row
 from glmflow.report.source import Source
 
 ALIKE = 2  # two axes whose ranges are within this factor are drawn to one scale
 
 
-def curves_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
+def curves_chart(source: Source, panels: list[Row]) -> Chart:
     # A curve that multiplies a number has units of its own.
     chart = Chart(share_y=not any(map(_is_slope, panels)))
     for about in panels:
@@ -32,7 +31,7 @@ def curves_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
     return chart
 
 
-def maps_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
+def maps_chart(source: Source, panels: list[Row]) -> Chart:
     chart = Chart(columns=min(2, len(panels)) or None)
     grids = [_of(source, "smooth_maps", about) for about in panels]
     reach = max((grid["estimate"].abs().max() for grid in grids), default=0) or 1
@@ -52,17 +51,17 @@ def maps_chart(source: Source, panels: list[dict[str, Any]]) -> Chart:
     return chart
 
 
-def _of(source: Source, name: str, about: dict[str, Any]) -> pd.DataFrame:
+def _of(source: Source, name: str, about: Row) -> pd.DataFrame:
     frame = source.summary.details[name]
     own: pd.DataFrame = frame.loc[frame["panel"] == about["panel"]]
     return own
 
 
-def _is_slope(about: dict[str, Any]) -> bool:
+def _is_slope(about: Row) -> bool:
     return bool(about["by"]) and not about["level"]
 
 
-def _title(source: Source, about: dict[str, Any]) -> str:
+def _title(source: Source, about: Row) -> str:
     return f"{source.label(about['by'])}: {about['level']}" if about["level"] else about["term"]
 
 

@@ -9,11 +9,13 @@ import pandas as pd
 
 from glmflow.arrays import Index
 from glmflow.report.sets import Row, records
+from glmflow.results.core import PUBLISHED
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
 
 TOP_ROWS = 8
+ALWAYS_DETAILS = ("models", "dropped", "averaging_cautions")
 
 
 @dataclass(frozen=True)
@@ -80,15 +82,11 @@ class Cases:
         }
         absent = tables["selection"].columns[tables["selection"].isna().all()].difference(OWN_COLUMNS)
         tables["selection"] = tables["selection"].drop(columns=absent)
-        return Summary(_kept(tables, ALWAYS_TABLES), _kept(details, ALWAYS_DETAILS))
+        return Summary(_kept(tables, PUBLISHED), _kept(details, ALWAYS_DETAILS))
 
     @cached_property
     def _numbers(self) -> dict[str, Index]:
         return {name: self.numbers(table) for name, table in self.summary.tables.items()}
-
-
-ALWAYS_TABLES = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance")
-ALWAYS_DETAILS = ("models", "dropped", "averaging_cautions")
 
 
 def _kept(frames: dict[str, pd.DataFrame], always: tuple[str, ...]) -> dict[str, pd.DataFrame]:

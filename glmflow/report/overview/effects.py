@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.svg import Figure
+from glmflow.report.formulas import INTERCEPT
 from glmflow.report.overview.cases import Cases
 from glmflow.report.source import Source
 from glmflow.selection.stack import CASE
@@ -20,7 +21,7 @@ def effects_figure(source: Source, cases: Cases, names: Sequence[str]) -> Figure
     table = source.summary.tables.get("averaged")
     if table is None:
         return None
-    table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != "(Intercept)")]
+    table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != INTERCEPT)]
     baselines, numbers = source.summary.details["baselines"], cases.numbers(table)
     unlike = np.zeros(len(table), bool)
     for factor, own in baselines.groupby("factor")[CASE]:

@@ -52,7 +52,7 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
         | {"number": number, "name": name, "page": pages.get(number)}
         for number, name in enumerate(names[:MOST_BRIEFS])
     ]
-    counts = records(source.summary.details["rows"])[0]
+    counts = source.rows("rows")[0]
     ungrouped = counts["read"] - counts["filtered_out"] - counts["grouped"]
     answer = {
         "sentences": winners.opening(cases, links),
@@ -123,7 +123,7 @@ def _brief(leaders: list[Row], coefficients: list[Row]) -> Content:
     estimates = [
         (
             row["term"] if row["part"] == "mean" else f"{row['term']} ({row['part']})",
-            numbers.to_error(row["estimate"], row["std_error"]),
+            numbers.estimate(row),
             numbers.limits(row),
         )
         for row in coefficients[:MOST_COEFFICIENTS]

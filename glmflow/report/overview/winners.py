@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from glmflow.report import numbers
-from glmflow.report.findings import CLOSE, CLOSE_LOO
+from glmflow.report.findings import closeness, is_close
 from glmflow.report.overview.cases import Cases
 from glmflow.report.sections.checks import check_name
 from glmflow.report.sets import Row, records, status_words
-from glmflow.report.source import PARTS
+from glmflow.report.source import with_parts
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Text, from_note, listed, say
 
 OTHERS_NAMED = 2
 MOST_CANDIDATES = 20
 OVERDISPERSED = 1.5
-FIXED_VARIANCE = ("poisson",)
 
 
 def rival_of(best: Row, rows: Sequence[Row]) -> Row | None:
@@ -38,12 +37,6 @@ def winners_of(cases: Cases) -> Iterator[tuple[int, Row | None, Row | None]]:
         yield from ((number, best, rival_of(best, rows)) for best in winners)
         if not winners:
             yield number, None, None
-
-
-def _is_close(rival: Row) -> bool:
-    if rival.get("LOO") is None:
-        return bool(rival["delta"] <= CLOSE)
-    return bool(rival["delta"] < max(CLOSE_LOO, 2 * (rival.get("delta_se") or 0)))
 
 
 def criterion_of(cases: Cases) -> str:
@@ -73,15 +66,14 @@ def opening(cases: Cases, names: Sequence[object]) -> list[Text]:
     close = [
         names[number]
         for number, best, rival in winners_of(cases)
-        if best and best["set"] == 1 and rival and _is_close(rival)
+        if best and best["set"] == 1 and rival and is_close(rival)
     ]
     pattern = (
         "For {count} ({names}), a rival is within {limit} of the best, so the choice is not clear."
         if close
         else "No rival is within {limit} of a best model."
     )
-    criterion = criterion_of(cases)
-    limit = f"{CLOSE_LOO} LOO or two standard errors" if criterion == "LOO" else f"{CLOSE} {criterion}"
+    limit = closeness(criterion_of(cases))
     sentences.append(
         say(pattern, count=numbers.counted(len(close), cases.noun), names=listed(close), limit=limit)
     )
@@ -146,7 +138,7 @@ def flags_of(cases: Cases) -> dict[tuple[int, str], list[str]]:
         dispersions = [
             row["dispersion"] or 0 for row in fits.get(number, ()) if row["model"] == best["model"]
         ]
-        if not own and best["family"] in FIXED_VARIANCE and max(dispersions, default=0) > OVERDISPERSED:
+        if not own and best["family"] == "poisson" and max(dispersions, default=0) > OVERDISPERSED:
             words.append(f"dispersion {dispersions[0]:.1f}")
         flags[number, best["model"]] = words
     return flags
@@ -160,14 +152,7 @@ def candidates_table(cases: Cases) -> Table | None:
     if not (rows := sorted(records(named), key=lambda row: -wins.get(row["model"], 0))[:MOST_CANDIDATES]):
         return None
     formulas = [
-        "; ".join(
-            [
-                row["formula"].removeprefix(row["left"]).strip()
-                if "response" in cases.keys
-                else row["formula"],
-                *(f"{words} {row[key]}" for key, words in PARTS.items() if row[key]),
-            ]
-        )
+        with_parts(row["formula"].removeprefix(row["left"] if "response" in cases.keys else "").strip(), row)
         for row in rows
     ]
     columns = [
@@ -210,13 +195,7 @@ def winners_table(cases: Cases, links: Sequence[object], flags: dict[tuple[int, 
         Column("Rows", [numbers.count(best and best["n"]) for _, best, _ in found]),
     ]
     if any(share is not None for share in shares):
-        columns.insert(
-            3,
-            Column(
-                "Subsamples won",
-                [numbers.DASH if share is None else numbers.percent(share) for share in shares],
-            ),
-        )
+        columns.insert(3, Column("Subsamples won", list(map(numbers.share, shares))))
     if any(best and best["set"] != 1 for _, best, _ in found):
         columns.insert(1, Column("Set", [numbers.count(best and best["set"]) for _, best, _ in found]))
     words = [", ".join(flags[number, best["model"]]) if best else "not ranked" for number, best, _ in found]

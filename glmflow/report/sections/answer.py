@@ -21,8 +21,7 @@ def prepare(source: Source) -> Content:
 
 def _answer(source: Source, group: RankedSet) -> Content:
     best = next(iter(records(group.ranked.head(1))), None)
-    fit = source.summary.tables["fit"]
-    fits = records(fit[fit["model"] == best["model"]]) if best and best["model"] != group.null else []
+    fits = source.rows("fit", [best["model"]]) if best and best["model"] != group.null else []
     return {
         "number": group.number,
         "response": source.label(group.response),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -11,15 +10,13 @@ from glmflow.report.figures.subsets import averaged_coefficients
 from glmflow.report.figures.svg import Figure
 from glmflow.report.formulas import INTERCEPT
 from glmflow.report.paper import references
-from glmflow.report.sets import RankedSet, records
+from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Text, listed, say
 
 MOST_ROWS = 60
 MOST_DRAWN = 40
-
-Counts = dict[str, Any]
 
 
 def prepare(source: Source) -> Content | None:
@@ -94,17 +91,17 @@ def _frames(source: Source, group: RankedSet) -> tuple[pd.DataFrame, pd.DataFram
     )
 
 
-def _averaged(source: Source) -> list[tuple[RankedSet, Counts]]:
+def _averaged(source: Source) -> list[tuple[RankedSet, Row]]:
     found = ((group, source.averaging(group)) for group in source.sets)
     return [(group, counts) for group, counts in found if counts and counts["averaged"] > 1]
 
 
-def _wanted(source: Source, counts: Counts) -> bool:
+def _wanted(source: Source, counts: Row) -> bool:
     """A few named models are usually read one by one, so their averages start folded."""
     return bool(counts["dredged"]) or "average" in source.spec.model_fields_set
 
 
-def _content(source: Source, group: RankedSet, counts: Counts) -> Content:
+def _content(source: Source, group: RankedSet, counts: Row) -> Content:
     full, conditional, importance = _frames(source, group)
     wanted = _wanted(source, counts)
     return {
@@ -128,7 +125,7 @@ def _table(source: Source, full: pd.DataFrame, conditional: pd.DataFrame) -> Tab
     for header, table in (("Full average", full), ("Conditional", conditional)):
         rows = records(table.head(MOST_ROWS))
         columns += [
-            Column(header, [numbers.to_error(row["estimate"], row["std_error"]) for row in rows]),
+            Column(header, [numbers.estimate(row) for row in rows]),
             Column(source.limits_name, [numbers.limits(row) for row in rows]),
         ]
     notes: list[object] = [
@@ -170,9 +167,7 @@ def _importance(source: Source, group: RankedSet, importance: pd.DataFrame) -> T
 
 
 def _cautions(source: Source, group: RankedSet) -> list[Text]:
-    rows = [
-        row for row in records(source.summary.details["averaging_cautions"]) if row["set"] == group.number
-    ]
+    rows = [row for row in source.rows("averaging_cautions") if row["set"] == group.number]
     pairs = [
         say(
             "{a} with {b} (r = {r})", a=Name(row["term"]), b=Name(row["other"]), r=numbers.fixed(row["value"])

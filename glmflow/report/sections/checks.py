@@ -8,7 +8,7 @@ from glmflow.report import numbers
 from glmflow.report.figures.layers import read_figures
 from glmflow.report.figures.residuals import residual_figures
 from glmflow.report.findings import best_named
-from glmflow.report.sets import Row, records
+from glmflow.report.sets import Row
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, Reference, Text, from_note, listed, say
@@ -90,7 +90,7 @@ def opening(source: Source) -> Iterator[Text]:
     models = _by_model(source)
     for name in _leaders(source, models)[:MOST_WARNED]:
         rows = models[name]
-        is_sole_best = len(source.sets) == 1 and name in source.sets[0].ranked["model"].head(1).tolist()
+        is_sole_best = len(source.sets) == 1 and name in source.bests
         model = best_named(name) if is_sole_best else Name(name)
         if doubts := _with(rows, "warn"):
             pattern = "The checks of {m} warn about {w}"
@@ -141,9 +141,8 @@ def methods(source: Source) -> Iterator[Text]:
 
 
 def _by_model(source: Source) -> dict[str, list[Row]]:
-    checks = source.summary.tables.get("checks")
     models: dict[str, list[Row]] = {}
-    for row in [] if checks is None else records(checks):
+    for row in source.rows("checks"):
         models.setdefault(row["model"], []).append(row)
     for rows in models.values():
         rows.sort(key=lambda row: row["check"] not in CHECKS)
@@ -153,7 +152,7 @@ def _by_model(source: Source) -> dict[str, list[Row]]:
 
 def _leaders(source: Source, models: dict[str, list[Row]]) -> list[str]:
     """The best of each set, or else the first model that was checked."""
-    best = [name for group in source.sets for name in group.ranked["model"].head(1) if name in models]
+    best = [name for name in source.bests if name in models]
     return best or list(models)[:1]
 
 

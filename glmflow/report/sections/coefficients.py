@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from glmflow.report import numbers
-from glmflow.report.sets import Row, records, status_words
+from glmflow.report.sets import Row, status_words
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 
@@ -21,25 +21,25 @@ NOTES = {
 
 def prepare(source: Source) -> Content | None:
     folded = [name for name, model in source.models.items() if model["named"] and not model["detail"]]
-    wanted = [name for name, model in source.models.items() if model["detail"]] + folded[:MOST_FOLDED]
+    wanted = source.detailed + folded[:MOST_FOLDED]
     models = [_model(source, *fitted) for fitted in _fitted(source, wanted)]
     return {"models": models, "more": len(source.models) > len(wanted)} if models else None
 
 
 def methods(source: Source) -> Iterator[str]:
-    table, level = source.summary.tables["coefficients"], f"{source.spec.confidence * 100:g}%"
+    table = source.summary.tables["coefficients"]
     used = {source.models[name]["method"] for name in table["model"].unique()}
     profiled = table.loc[table["profile_low"].notna(), "model"].nunique() if "profile_low" in table else 0
     if used - {"bayes"}:
         also = (
             f", and profile-likelihood limits for {'one model' if profiled == 1 else f'{profiled:,} models'}"
         )
-        yield f"We computed {level} Wald limits for coefficients{also if profiled else ''}."
+        yield f"We computed {source.level} Wald limits for coefficients{also if profiled else ''}."
 
 
 def detailed_tables(source: Source) -> list[Table]:
-    wanted = [name for name, model in source.models.items() if model["detail"]]
-    tables = ((ranked, _table(source, ranked, rows, fit)) for ranked, rows, fit in _fitted(source, wanted))
+    fitted = _fitted(source, source.detailed)
+    tables = ((ranked, _table(source, ranked, rows, fit)) for ranked, rows, fit in fitted)
     return [replace(table, notes=[*_context(source, ranked), *table.notes]) for ranked, table in tables]
 
 
@@ -47,39 +47,32 @@ def _context(source: Source, ranked: Row) -> Iterator[str]:
     """What a table in a paper must say for itself, and the report says elsewhere."""
     left = source.label(source.models[ranked["model"]]["left"])
     yield f"Response: {left}. Family: {source.family_of(ranked)}. n = {numbers.count(ranked['n'])}."
-    if (spreads := source.summary.tables.get("random")) is not None:
-        rows = records(spreads[(spreads["model"] == ranked["model"]) & (spreads["kind"] == "sd")])
-        each = [
-            f"{source.label(row['term'])} by {source.label(row['group_factor'])}, "
-            + numbers.significant(row["estimate"])
-            for row in rows
-        ]
-        if each:
-            yield f"Standard deviations of the random effects: {'; '.join(each)}."
+    each = [
+        f"{source.label(row['term'])} by {source.label(row['group_factor'])}, "
+        + numbers.significant(row["estimate"])
+        for row in source.rows("random", [ranked["model"]])
+        if row["kind"] == "sd"
+    ]
+    if each:
+        yield f"Standard deviations of the random effects: {'; '.join(each)}."
 
 
 def _fitted(source: Source, wanted: list[str]) -> list[tuple[Row, list[Row], Row]]:
     """Each model's rows of the ranking, the coefficients and the fit."""
-    tables = source.summary.tables
-
-    def rows_of(table: str) -> list[Row]:
-        return records(tables[table][tables[table]["model"].isin(wanted)])
-
     estimates = defaultdict(list)
-    for row in rows_of("coefficients"):
+    for row in source.rows("coefficients", wanted):
         estimates[row["model"]].append(row)
-    fits = {row["model"]: row for row in rows_of("fit")}
-    ranked = [row for row in rows_of("ranking") if row["model"] in estimates]
+    fits = {row["model"]: row for row in source.rows("fit", wanted)}
+    ranked = [row for row in source.rows("ranking", wanted) if row["model"] in estimates]
     return [(row, estimates[row["model"]], fits.get(row["model"], {})) for row in ranked]
 
 
 def _model(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Content:
-    standing = f"rank {numbers.count(ranked['rank'])}" if ranked["rank"] else "not ranked"
     return {
         "name": ranked["model"],
         "formula": ranked["formula"],
         "kind": source.kind_of(ranked),
-        "standing": f"set {ranked['set']}, {standing}" if len(source.sets) > 1 else standing,
+        "standing": source.standing(ranked),
         "status": "" if ranked["status"] == "ok" else status_words(ranked["status"]),
         "open": bool(source.models[ranked["model"]]["detail"])
         and (ranked["rank"] in (1, None) or bool(source.spec.report.detail)),
@@ -88,19 +81,14 @@ def _model(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Conte
 
 
 def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table:
-    rows = estimates[:MOST_ROWS]
-
-    def to_error(column: str) -> list[str]:
-        return [numbers.to_error(row[column], row["std_error"]) for row in rows]
-
-    model = source.models[ranked["model"]]
+    rows, model = estimates[:MOST_ROWS], source.models[ranked["model"]]
     bayesian, parts = model["method"] == "bayes", list(dict.fromkeys(row["part"] for row in rows))
-    estimate = [row["note"] or text for row, text in zip(rows, to_error("estimate"), strict=True)]
+    estimate = [row["note"] or numbers.estimate(row) for row in rows]
     limits, profiled = ([numbers.limits(row, kind) for row in rows] for kind in ("conf", "profile"))
     optional = [
         Column(source.limits_name, limits),
         *([Column("Profile limits", profiled)] if profiled != limits else []),
-        Column("SD" if bayesian else "Std. error", to_error("std_error")),
+        Column("SD" if bayesian else "Std. error", [numbers.estimate(row, "std_error") for row in rows]),
         Column(_statistic_name(rows), [numbers.fixed(row["statistic"]) for row in rows]),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
     ]

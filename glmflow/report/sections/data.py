@@ -1,11 +1,9 @@
 """The data that the models were fitted to: each variable, and the response's figures."""
 
-from typing import Any
-
 from glmflow.report import numbers
 from glmflow.report.figures.data import data_figures
 from glmflow.report.figures.layers import read_figures
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 
@@ -27,14 +25,14 @@ def prepare(source: Source) -> Content | None:
     }
 
 
-def _measured(source: Source, rows: list[dict[str, Any]]) -> Table:
+def _measured(source: Source, rows: list[Row]) -> Table:
     headers = {"mean": "Mean", "sd": "SD", "min": "Least", "max": "Greatest"}
     columns = [Column(header, [_number(row[key]) for row in rows]) for key, header in headers.items()]
     columns.append(Column("Zeros", [numbers.count(row["zeros"]) for row in rows]))
     return _table(source, "Numeric variables", rows, columns)
 
 
-def _others(source: Source, rows: list[dict[str, Any]]) -> Table:
+def _others(source: Source, rows: list[Row]) -> Table:
     columns = [
         Column("Levels", [numbers.count(row["levels"]) for row in rows]),
         Column("Values (rows)", [row["values"] for row in rows], "prose"),
@@ -42,7 +40,7 @@ def _others(source: Source, rows: list[dict[str, Any]]) -> Table:
     return _table(source, "Factors and dates", rows, columns)
 
 
-def _table(source: Source, label: str, rows: list[dict[str, Any]], columns: list[Column]) -> Table:
+def _table(source: Source, label: str, rows: list[Row], columns: list[Column]) -> Table:
     names = Column("Variable", [source.label(row["variable"]) for row in rows], "name")
     if any(row["missing"] for row in rows):
         columns.append(Column("Missing", [numbers.count(row["missing"]) for row in rows]))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from glmflow.report.effect_words import Wording, limits_name, reading_note
 from glmflow.report.figures.effects import EffectChart, coefficient_chart, roc_chart
 from glmflow.report.formulas import INTERCEPT
 from glmflow.report.paper.references import ARNOLD
-from glmflow.report.sets import Row, records
+from glmflow.report.sets import Row
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, Reference, Text, listed, say
@@ -52,43 +51,27 @@ DEFINITIONS: dict[str, object] = {
 
 
 def prepare(source: Source) -> Content | None:
-    described = _rows(source.summary.details, "effect_models")
+    described = source.rows("effect_models")
     if not described:
         return None
-    bests = {name for group in source.sets for name in group.ranked["model"].head(1)}
-    ranking = source.summary.tables["ranking"]
-    ranked = {
-        row["model"]: row for row in records(ranking[ranking["model"].isin([m["model"] for m in described])])
-    }
+    bests = set(source.bests)
+    ranked = {row["model"]: row for row in source.rows("ranking", [about["model"] for about in described])}
     models = [_model(source, about, ranked[about["model"]]) for about in described]
     # A best model with no predictors says nothing, so the next one is opened too.
     telling = [model["name"] for model in models if model["statements"]]
     for model in models:
         model["open"] = model["name"] in bests or (model["name"] in telling[:1] and bests.isdisjoint(telling))
     fits = [
-        row for row in _detailed_rows(source, "fit") if any(row.get(name) is not None for name in MEASURES)
+        row
+        for row in source.rows("fit", source.detailed)
+        if any(row.get(name) is not None for name in MEASURES)
     ]
-    detailed = sum(bool(model["detail"]) for model in source.models.values())
     return {
         "models": models,
-        "more": detailed - len(models),
+        "more": len(source.detailed) - len(models),
         "measures": _measures(fits, any("offset(" in row["formula"] for row in ranked.values())),
         "roc": _roc(source, fits),
     }
-
-
-def _rows(frames: Any, name: str, model: str | None = None) -> list[Row]:
-    if name not in frames:
-        return []
-    frame = frames[name]
-    return records(frame if model is None else frame[frame["model"] == model])
-
-
-def _detailed_rows(source: Source, table: str) -> list[Row]:
-    frame = source.summary.tables[table]
-    return records(
-        frame[frame["model"].isin([name for name, model in source.models.items() if model["detail"]])]
-    )
 
 
 def _arrays(source: Source, name: str, model: str) -> dict[str, np.ndarray] | None:
@@ -99,18 +82,17 @@ def _arrays(source: Source, name: str, model: str) -> dict[str, np.ndarray] | No
 
 
 def _model(source: Source, about: Row, ranked: Row) -> Content:
-    name, details = about["model"], source.summary.details
-    standing = f"rank {numbers.count(ranked['rank'])}" if ranked["rank"] else "not ranked"
+    name = about["model"]
     settled = _settled_by_profiles(source, name)
     wording = Wording(source, about, settled)
     return {
         "name": name,
         "settled": listed([source.label(term) for term in settled]) if settled else None,
-        "standing": f"set {ranked['set']}, {standing}" if len(source.sets) > 1 else standing,
+        "standing": source.standing(ranked),
         "formula": ranked["formula"],
         "kind": source.kind_of(ranked),
         "note": reading_note(source, about),
-        "statements": list(wording.statements(_rows(details, "effect_statements", name))),
+        "statements": list(wording.statements(source.rows("effect_statements", [name]))),
         "effects": _effect_figure(source, about),
         "coefficients": _coefficient_figure(source, about),
         "terms": _terms(source, name, about["interacts"]),
@@ -127,7 +109,7 @@ def _settled_by_profiles(source: Source, model: str) -> list[str]:
             and row["conf_low"] * row["conf_high"] < 0 < row["profile_low"] * row["profile_high"]
         )
 
-    rows = _rows(source.summary.tables, "coefficients", model)
+    rows = source.rows("coefficients", [model])
     return [
         row["term"] for row in rows if row["part"] == "mean" and row["term"] != INTERCEPT and is_settled(row)
     ]
@@ -137,7 +119,7 @@ def _effect_figure(source: Source, about: Row) -> object:
     name = about["model"]
     if (curves := _arrays(source, "effect_curves", name)) is None:
         return None
-    panels = _rows(source.summary.details, "effect_panels", name)
+    panels = source.rows("effect_panels", [name])
     drawing = EffectChart(source, about, curves, _arrays(source, "effect_points", name))
     chart = drawing.draw(panels)
     caption = Text((*_caption(source, about, drawing), *_about_points(about, panels, drawing.hidden)))
@@ -152,8 +134,8 @@ def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[objec
         yield " Each row gives the whole response, and then its two parts."
     if drawing.has_prediction:
         trials = " with the median number of trials" if about["measure"] in ("share", "proportion") else ""
-        share, group = f"{source.spec.confidence * 100:g}%", " in a new group" if about["mixed"] else ""
-        yield f" Dashed limits should hold {share} of new observations{trials}{group}."
+        group = " in a new group" if about["mixed"] else ""
+        yield f" Dashed limits should hold {source.level} of new observations{trials}{group}."
     if about["several"]:
         yield f" Each panel has {_held([about])}."
     if about["mixed"]:
@@ -189,7 +171,7 @@ def _about_points(about: Row, panels: list[Row], hidden: int) -> Iterator[str]:
 
 def _coefficient_figure(source: Source, about: Row) -> object:
     name = about["model"]
-    rows = _rows(source.summary.details, "effect_coefficients", name)
+    rows = source.rows("effect_coefficients", [name])
     if len(rows) < 2:
         return None
     pattern = "Coefficients of {model}, with {limits}."
@@ -217,7 +199,7 @@ def _ranks_by_aic(source: Source) -> bool:
 
 
 def _terms(source: Source, model: str, interacts: bool) -> Table | None:
-    every = _rows(source.summary.tables, "terms", model)
+    every = source.rows("terms", [model])
     if not (rows := every[:MOST_TERMS]):
         return None
     statistic = ["chisq" if row["f"] is None else "f" for row in rows]
@@ -243,7 +225,7 @@ def _terms(source: Source, model: str, interacts: bool) -> Table | None:
         notes.append(
             "F takes the dispersion from the deviance, so it can differ a little from that under Tests."
         )
-    if any(row["model"] == model for row in _rows(source.summary.details, "unprofiled")):
+    if source.rows("unprofiled", [model]):
         spared = "these are Wald tests, and there are" if rows[0]["test"] == "Wald" else "there are"
         pattern = "To save time, {spared} no profile limits. To get them, name the model under {key}."
         notes.append(say(pattern, spared=spared, key=Name("report.detail")))
@@ -282,7 +264,7 @@ def _roc(source: Source, fits: list[Row]) -> object:
 
 def methods(source: Source) -> Iterator[Text | str]:
     tables, details = source.summary.tables, source.summary.details
-    described = _rows(details, "effect_models")
+    described = source.rows("effect_models")
     if "terms" in tables:
         which = "Terms outside interactions" if any(about["interacts"] for about in described) else "Terms"
         kinds = (test.replace("chi-square", "likelihood-ratio") for test in tables["terms"]["test"].unique())
@@ -293,6 +275,6 @@ def methods(source: Source) -> Iterator[Text | str]:
     if source.spec.confidence > AIC_LEVEL and plotted is not None and plotted["model"].duplicated().any():
         reason = say(", which agree with selection by AIC ({r})", r=ARNOLD) if _ranks_by_aic(source) else ""
         yield say("Coefficient plots add 85% limits{reason}.", reason=reason)
-    shown = _shown_measures(_detailed_rows(source, "fit"))
+    shown = _shown_measures(source.rows("fit", source.detailed))
     if names := [DEFINITIONS[name] for name in shown if name in DEFINITIONS]:
         yield say("Fit to the same rows was summarised by {names}.", names=listed(names, most=len(names)))

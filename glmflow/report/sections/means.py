@@ -51,11 +51,7 @@ def _rows(source: Source, table: str, name: str) -> dict[tuple[str, int], tuple[
 def _request(source: Source, name: str, request: Means) -> Content:
     means, contrasts = _rows(source, "means", name), _rows(source, "contrasts", name)
     variables = list(dict.fromkeys((*request.vary, *request.at, *request.within)))
-    kinds = (
-        {row["model"]: row for row in records(frame)}
-        if (frame := source.summary.details.get("effect_models")) is not None
-        else {}
-    )
+    kinds = {row["model"]: row for row in source.rows("effect_models")}
     keys = [key for k, key in enumerate(means) if k < MOST_MODELS or key[0] == "averaged"]
     firsts = {number: model for model, number in reversed(keys)}
     models = [
@@ -83,10 +79,6 @@ def _cell(row: Row, variable: str) -> str:
     return value if isinstance(value, str) else value_text(f"{value:.12g}")
 
 
-def _to_error(rows: list[Row], column: str) -> list[str]:
-    return [numbers.to_error(row[column], row["std_error"]) for row in rows]
-
-
 def _limits(source: Source, rows: list[Row]) -> Column:
     return Column(source.limits_name, [numbers.limits(row) for row in rows])
 
@@ -95,9 +87,9 @@ def _means(source: Source, rows: list[Row], total: int, variables: list[str], ab
     columns = [Column(source.label(name), [_cell(row, name) for row in rows], "text") for name in variables]
     is_probability = about and about["measure"] in ("outcome", "share")
     columns += [
-        Column("Probability" if is_probability else "Mean", _to_error(rows, "estimate")),
+        Column("Probability" if is_probability else "Mean", [numbers.estimate(row) for row in rows]),
         _limits(source, rows),
-        Column("Std. error", _to_error(rows, "std_error")),
+        Column("Std. error", [numbers.estimate(row, "std_error") for row in rows]),
     ]
     notes: list[object] = (
         [MEASURES[about["measure"]]]
@@ -132,7 +124,7 @@ def _contrasts(source: Source, rows: list[Row], total: int, request: Means) -> T
             Column(source.limits_name, list(map(numbers.between, low, high))),
         ]
     else:
-        columns += [Column("Difference", _to_error(rows, "estimate")), _limits(source, rows)]
+        columns += [Column("Difference", [numbers.estimate(row) for row in rows]), _limits(source, rows)]
     notes: list[object] = [] if of else ["Differences are on the model's own scale, like its coefficients."]
     if any(row["p_value"] is not None for row in rows):
         columns.append(Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]))

@@ -5,7 +5,6 @@ from glmflow.report.paper.equations import equation
 from glmflow.report.paper.markup import leaves, markdown
 from glmflow.report.paper.tables import table_files
 from glmflow.report.sections import contributed
-from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
 from glmflow.report.text import Reference, Text
 
@@ -44,9 +43,8 @@ def _paragraphs(source: Source) -> list[Text]:
 
 
 def _equations(source: Source) -> list[Content]:
-    coefficients = source.summary.tables["coefficients"]
-    models = [model for model in source.models.values() if model["detail"]][:MOST_EQUATIONS]
-    estimates = records(coefficients[coefficients["model"].isin([model["model"] for model in models])])
+    names = source.detailed[:MOST_EQUATIONS]
+    models, estimates = [source.models[name] for name in names], source.rows("coefficients", names)
     written = [equation(source, m, [row for row in estimates if row["model"] == m["model"]]) for m in models]
     return [
         {"name": model["model"], "lines": lines, "notes": notes}

@@ -40,7 +40,7 @@ STACKING = Reference(
 
 
 def prepare(source: Source) -> Content | None:
-    if not (sampling := _sampling(source)):
+    if not (sampling := source.rows("sampling")):
         return None
     traces = source.summary.details.get("posterior_traces")
     drawn = set() if traces is None else set(traces["model"].unique())
@@ -49,7 +49,7 @@ def prepare(source: Source) -> Content | None:
 
 
 def warnings(source: Source) -> Iterator[Text]:
-    mixed = [row for row in _sampling(source) if row["mixed"]]
+    mixed = [row for row in source.rows("sampling") if row["mixed"]]
     if rough := [Name(row["model"]) for row in mixed if _verdict(row) == "rough"]:
         pattern = (
             "The posterior sample of {models} is rough, so its limits may be off. See the ranking's notes."
@@ -61,7 +61,7 @@ def warnings(source: Source) -> Iterator[Text]:
 
 
 def methods(source: Source) -> Iterator[Text]:
-    if not (sampling := _sampling(source)):
+    if not (sampling := source.rows("sampling")):
         return
     runs = dict.fromkeys(
         f"{numbers.counted(row['chains'], 'chain')} of {numbers.count(row['draws'])} draws after "
@@ -70,10 +70,10 @@ def methods(source: Source) -> Iterator[Text]:
     )
     yield say(
         "We sampled posteriors with the No-U-Turn sampler ({nuts}) in nutpie, with {runs}, and report "
-        "posterior means with {level}% equal-tailed credible intervals.",
+        "posterior means with {level} equal-tailed credible intervals.",
         nuts=NUTS,
         runs=listed(list(runs), last="or"),
-        level=f"{source.spec.confidence * 100:g}",
+        level=source.level,
     )
     yield from _prior_sentences(source, sampling[0]["model"], len(sampling) > 1)
     if mixed := [row for row in sampling if row["mixed"]]:
@@ -96,7 +96,7 @@ def methods(source: Source) -> Iterator[Text]:
 
 
 def _prior_sentences(source: Source, model: str, others: bool) -> Iterator[Text]:
-    rows = records(_of(source.summary.tables["priors"], model))
+    rows = source.rows("priors", [model])
     sharing: dict[str, list[Text]] = {}
     for row in rows:
         sharing.setdefault(_prior(row), []).append(_title(source, row))
@@ -108,11 +108,6 @@ def _prior_sentences(source: Source, model: str, others: bool) -> Iterator[Text]
     if any(row["default"] for row in rows):
         which = "The priors" if all(row["default"] for row in rows) else "Priors that we did not choose"
         yield say("{which} were weakly informative defaults, scaled to the data.", which=which)
-
-
-def _sampling(source: Source) -> list[Row]:
-    table = source.summary.tables.get("sampling")
-    return [] if table is None else records(table)
 
 
 def _of(frame: pd.DataFrame, model: str) -> pd.DataFrame:
@@ -165,7 +160,7 @@ def _prior(row: Row) -> str:
 
 def _model(source: Source, sampling: Row) -> Content:
     name, details = sampling["model"], source.summary.details
-    priors, colour = records(_of(source.summary.tables["priors"], name)), source.colour(name)
+    priors, colour = source.rows("priors", [name]), source.colour(name)
     titles, densities = [_title(source, row) for row in priors], _of(details["posterior_densities"], name)
     drawn = densities["parameter"].nunique()
     some = f" Of {len(priors)} parameters, the first and the slowest to mix are drawn." * (
@@ -188,13 +183,13 @@ def _model(source: Source, sampling: Row) -> Content:
 
 
 def _parameter_table(source: Source, name: str, priors: list[Row]) -> Table:
-    rows, shown = records(_of(source.summary.tables["posterior"], name).head(MOST_ROWS)), priors[:MOST_ROWS]
+    rows, shown = source.rows("posterior", [name])[:MOST_ROWS], priors[:MOST_ROWS]
     columns = [
         Column("Parameter", [_title(source, row, centred=False) for row in shown], "name"),
         Column(
             "Prior", [_prior(row) + " †" * row["centred"] + " *" * row["default"] for row in shown], "text"
         ),
-        Column("Mean", [numbers.to_error(row["estimate"], row["std_error"]) for row in rows]),
+        Column("Mean", [numbers.estimate(row) for row in rows]),
         Column(source.limits_name, [numbers.limits(row) for row in rows]),
         Column("R-hat", [numbers.fixed(row["rhat"], 3) for row in rows]),
         Column("ESS", [numbers.count(min(row["ess_bulk"] or 0, row["ess_tail"] or 0)) for row in rows]),

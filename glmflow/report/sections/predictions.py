@@ -20,9 +20,7 @@ def prepare(source: Source) -> Content | None:
     for group in source.sets:
         own, counts = predictions[predictions["set"] == group.number], source.averaging(group)
         averaged = counts["averaged"] if counts else 0
-        names = [AVERAGED] * (averaged > 1) + [
-            name for name, model in source.models.items() if model["detail"]
-        ]
+        names = [AVERAGED] * (averaged > 1) + source.detailed
         found = [(name, rows) for name in names if len(rows := own[own["model"] == name])]
         shown += [
             {
@@ -41,7 +39,7 @@ def _table(source: Source, name: str, predictions: pd.DataFrame) -> Table:
     rows = records(predictions.head(MOST_ROWS))
     columns = [
         Column("Row", [numbers.count(row["row"]) for row in rows]),
-        Column("Expected", [numbers.to_error(row["estimate"], row["std_error"]) for row in rows]),
+        Column("Expected", [numbers.estimate(row) for row in rows]),
         Column(source.limits_name, [numbers.limits(row) for row in rows]),
     ]
     ends = [row[end] for row in rows for end in ("pred_low", "pred_high")]

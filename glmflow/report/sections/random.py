@@ -40,12 +40,11 @@ def prepare(source: Source) -> Content | None:
         return None
     ranked = spreads["model"].unique().tolist()
     names = ([name for name in ranked if source.models[name]["detail"]] or ranked[:1])[:MOST_MODELS]
-    fit = source.summary.tables["fit"]
-    fits = {row["model"]: row for row in records(fit[fit["model"].isin(names)])}
+    fits = {row["model"]: row for row in source.rows("fit", names)}
     models = [
         {
             "name": name,
-            "table": _table(source, records(spreads[spreads["model"] == name]), fits[name]),
+            "table": _table(source, source.rows("random", [name]), fits[name]),
             "share": _share(fits[name]),
             "figure": _caterpillars(source, name),
         }

@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from glmflow.report import numbers
 from glmflow.report.findings import named_or_ranked
 from glmflow.report.formulas import term_cells
-from glmflow.report.sets import RankedSet, records, status_words
+from glmflow.report.sets import RankedSet, Row, records, status_words
 from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, from_note, say
 
 TOP_ROWS = 15
 MOST_NAMED = 100
 UNTABLED = "…"
 
-Rows = list[dict[str, Any]]
+Rows = list[Row]
 
 
 def prepare(source: Source) -> Content:
@@ -67,10 +66,7 @@ def figure_columns(group: RankedSet, rows: Rows) -> dict[str, Column]:
 
 
 def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
-    columns = [
-        *_identities(source, group, rows),
-        *figure_columns(group, rows).values(),
-    ]
+    columns = [*_identities(source, group, rows), *figure_columns(group, rows).values()]
     terms = list(_term_columns(source, [row["model"] for row in rows]))
     styles = ["best" if row["rank"] == 1 else "" if row["rank"] else "unranked" for row in rows]
     for position in range(1, len(rows)):
@@ -97,7 +93,7 @@ def _identities(source: Source, group: RankedSet, rows: Rows) -> list[Column]:
     return [ranks, Column("Model", names, "name")]
 
 
-def _mark(row: dict[str, Any]) -> str:
+def _mark(row: Row) -> str:
     marks = ("†" if row["extends"] else "") + ("" if row["status"] == "ok" else "‡")
     return marks and f"\N{NO-BREAK SPACE}{marks}"
 
@@ -119,13 +115,7 @@ def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
 
 
 def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object]:
-    if len(rows) < len(group.candidates):
-        yield say(
-            "{shown} of {all} candidates are shown; {file} has them all.",
-            shown=len(rows),
-            all=numbers.count(len(group.candidates)),
-            file=Name("ranking.csv"),
-        )
+    yield from cut_short(len(rows), len(group.candidates), "candidates", "ranking.csv")
     if any("+" in term.cells for term in terms):
         yield "Under each term is its coefficient, or + for a factor, an offset or a term of several columns."
     elif terms:

@@ -2,7 +2,6 @@
 
 from glmflow.report import numbers
 from glmflow.report.findings import rows_used
-from glmflow.report.sets import records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name
@@ -11,10 +10,10 @@ REASONS = {"missing": "Missing value", "no weight": "Weight of zero", "no trials
 
 
 def prepare(source: Source) -> Content | None:
-    counts = records(source.summary.details["rows"])[0]
+    counts = source.rows("rows")[0]
     if not (counts["dropped"] or counts["filtered_out"]):
         return None
-    dropped = records(source.summary.details["dropped"])
+    dropped = source.rows("dropped")
     columns = [
         Column("Column", [Name(row["column"]) if row["column"] else numbers.DASH for row in dropped], "name"),
         Column("Reason", [REASONS.get(row["reason"], row["reason"]) for row in dropped], "text"),

@@ -1,11 +1,10 @@
 """Each smooth's flexibility, test and shape, for the models in detail."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from glmflow.report import numbers
 from glmflow.report.figures.smooths import curves_chart, maps_chart
-from glmflow.report.sets import records
+from glmflow.report.sets import Row
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, Reference, Term, Text, listed, say
@@ -38,23 +37,15 @@ TEST = Reference(
 
 
 def prepare(source: Source) -> Content | None:
-    if "smooth_panels" not in source.summary.details:
-        return None
-    panels, table = records(source.summary.details["smooth_panels"]), source.summary.tables["smooths"]
-    return {
-        "models": [
-            _model(
-                source,
-                name,
-                records(table[table["model"] == name]),
-                [p for p in panels if p["model"] == name],
-            )
-            for name in dict.fromkeys(panel["model"] for panel in panels)
-        ]
-    }
+    panels = source.rows("smooth_panels")
+    models = [
+        _model(source, name, source.rows("smooths", [name]), [p for p in panels if p["model"] == name])
+        for name in dict.fromkeys(panel["model"] for panel in panels)
+    ]
+    return {"models": models} if models else None
 
 
-def _model(source: Source, name: str, rows: list[dict[str, Any]], panels: list[dict[str, Any]]) -> Content:
+def _model(source: Source, name: str, rows: list[Row], panels: list[Row]) -> Content:
     columns = [
         Column("Smooth", [Term(row["term"]) for row in rows], "name"),
         Column("Effective df", [numbers.fixed(row["edf"]) for row in rows]),

@@ -1,10 +1,8 @@
 """The tests between nested candidates."""
 
-from typing import Any
-
 from glmflow.report import numbers
 from glmflow.report.labels import split_outside
-from glmflow.report.sets import records
+from glmflow.report.sets import Row, records
 from glmflow.report.source import Content, Source
 from glmflow.report.tables import Column, Table, first_of
 from glmflow.report.text import Name, say
@@ -45,17 +43,16 @@ def _name(source: Source, name: str, other: str) -> object:
     """The neighbours of the best dredged model are named by the term in which they differ from it."""
     if source.models.get(name, {}).get("named") or source.models.get(other, {}).get("named"):
         return Name(name)
-    best = {group.ranked["model"].iloc[0] for group in source.sets if len(group.ranked)}
     own, theirs = (set(split_outside(text, " + ")) - {"0", "1"} for text in (name, other))
-    if name in best:
+    if name in source.bests:
         return "the best"
-    if other not in best or len(own ^ theirs) != 1:
+    if other not in source.bests or len(own ^ theirs) != 1:
         return Name(name)
     (term,) = own ^ theirs
     return say("the best {how} {term}", how="with" if term in own else "without", term=source.label(term))
 
 
-def _degrees(source: Source, rows: list[dict[str, Any]]) -> list[str]:
+def _degrees(source: Source, rows: list[Row]) -> list[str]:
     fit = source.summary.tables["fit"]
     residual = dict(zip(fit["model"], fit["df_residual"], strict=True))
     added = numbers.degrees(row["df"] for row in rows)

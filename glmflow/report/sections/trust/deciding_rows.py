@@ -1,15 +1,14 @@
 """The rows whose removal changes the winner, or the sign of an effect."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from glmflow.report import numbers
-from glmflow.report.sections.trust.common import Part, by_set, cut_short, titled
-from glmflow.report.sets import RankedSet, records
+from glmflow.report.sections.trust.common import Part, by_set, titled
+from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, Text, listed, say
 
 MOST_LISTED = 8
@@ -17,7 +16,7 @@ MOST_COMPARED = 4
 MOST_TERMS = 40
 
 
-def _row_name(row: dict[str, Any]) -> Text:
+def _row_name(row: Row) -> Text:
     return say(
         "row {row} ({id})" if row.get("id") else "row {row}", row=row["row"], id=Name(row.get("id") or "")
     )
@@ -70,7 +69,7 @@ def parts(source: Source) -> Iterator[Part]:
 
 
 def _rows(
-    source: Source, group: RankedSet, rows: list[dict[str, Any]], effects: pd.DataFrame | None, total: int
+    source: Source, group: RankedSet, rows: list[Row], effects: pd.DataFrame | None, total: int
 ) -> Table:
     def flips(row: int) -> object:
         if effects is None:
@@ -92,7 +91,7 @@ def _rows(
     return Table("Rows that change the conclusion", columns, notes)
 
 
-def _estimates(source: Source, rows: list[dict[str, Any]], effects: pd.DataFrame) -> Table:
+def _estimates(source: Source, rows: list[Row], effects: pd.DataFrame) -> Table:
     without = [records(effects[effects["row"] == row["row"]].head(MOST_TERMS)) for row in rows]
     terms = without[0]
     cells = [

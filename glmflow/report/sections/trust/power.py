@@ -7,9 +7,9 @@ import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.sections.trust.common import MOST_ROWS, Part, cut_short, run_of, share
+from glmflow.report.sections.trust.common import MOST_ROWS, Part, run_of
 from glmflow.report.source import Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, Text, listed, say
 
 ENOUGH = 0.8
@@ -56,7 +56,9 @@ def _table(source: Source, curves: dict[str, pd.DataFrame], unit: str) -> Table:
     places = np.unique(np.linspace(0, len(first) - 1, MOST_SIZES).round().astype(int))
     columns = [Column("Term", [source.label(term) for term in shown], "name")]
     columns += [
-        Column(f"{first['n'].iloc[i]:,} rows", [share(own["power"].iloc[i]) for own in shown.values()])
+        Column(
+            f"{first['n'].iloc[i]:,} rows", [numbers.share(own["power"].iloc[i]) for own in shown.values()]
+        )
         for i in places
     ]
     columns.append(Column(f"Rows for {ENOUGH:.0%}", [_needed(own) for own in shown.values()]))

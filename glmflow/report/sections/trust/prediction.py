@@ -1,29 +1,28 @@
 """How well each candidate predicts rows that it did not see."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart
-from glmflow.report.sections.trust.common import MOST_ROWS, Part, by_set, cut_short, run_of, titled
-from glmflow.report.sets import RankedSet, records
+from glmflow.report.sections.trust.common import MOST_ROWS, Part, by_set, run_of, titled
+from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, Text, from_note, listed, say
 
 CLEAR_ERRORS = 2
 SMALL_GAP = 4  # below this the standard error is unreliable (Sivula et al. 2020, arXiv:2008.10296)
 
 
-def scheme(run: dict[str, Any]) -> Text:
+def scheme(run: Row) -> Text:
     if run["unit"]:
         return say("each of the {n} groups of {name}", n=numbers.count(run["draws"]), name=Name(run["unit"]))
     return say("each row" if run["draws"] == run["units"] else "each of {n} random folds", n=run["draws"])
 
 
-def _close(row: dict[str, Any]) -> bool:
+def _close(row: Row) -> bool:
     return bool(-row["elpd_diff"] < max(SMALL_GAP, CLEAR_ERRORS * (row["elpd_diff_se"] or 0)))
 
 
@@ -68,7 +67,7 @@ def parts(source: Source) -> Iterator[Part]:
         )
 
 
-def _verdict(rows: list[dict[str, Any]]) -> list[Text]:
+def _verdict(rows: list[Row]) -> list[Text]:
     if len(rows) < 2:
         return []
     close = [Name(row["model"]) for row in rows[1:] if _close(row)]
@@ -80,7 +79,7 @@ def _verdict(rows: list[dict[str, Any]]) -> list[Text]:
     return [say(pattern, best=Name(rows[0]["model"]), close=listed(close))]
 
 
-def _table(rows: list[dict[str, Any]], total: int) -> Table:
+def _table(rows: list[Row], total: int) -> Table:
     def filled(key: str) -> bool:
         return any(row[key] is not None for row in rows)
 
@@ -107,7 +106,7 @@ def _table(rows: list[dict[str, Any]], total: int) -> Table:
     return Table("Cross-validation", columns, notes + cut_short(len(rows), total, "models", "validation.csv"))
 
 
-def _figure(source: Source, group: RankedSet, rows: list[dict[str, Any]]) -> object:
+def _figure(source: Source, group: RankedSet, rows: list[Row]) -> object:
     rows = [row for row in rows if row["elpd_diff_se"] is not None]
     if len(rows) < 3:
         return None

@@ -6,19 +6,10 @@ import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.findings import best_named
-from glmflow.report.sections.trust.common import (
-    MOST_ROWS,
-    Part,
-    by_set,
-    cut_short,
-    run_of,
-    share,
-    titled,
-    units,
-)
+from glmflow.report.sections.trust.common import MOST_ROWS, Part, by_set, run_of, titled, units
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, Text, listed, say
 
 MOST_EFFECTS = 60
@@ -31,10 +22,10 @@ def wins(source: Source, group: RankedSet, table: pd.DataFrame) -> Text | None:
     best, shares = group.ranked["model"].iloc[0], dict(zip(table["model"], table["selected"], strict=True))
     if pd.isna(shares[best]):
         return say("{best} has too many parameters to compete in subsamples", best=best_named(best))
-    words = {0: "none of the", 1: "all"}.get(shares[best]) or f"{share(shares[best])} of"
+    words = {0: "none of the", 1: "all"}.get(shares[best]) or f"{numbers.share(shares[best])} of"
     text = say("{best} wins {words} subsamples", best=best_named(best), words=words)
     if shares[top := table["model"].iloc[int(table["selected"].argmax())]] > shares[best]:
-        text = say("{text} and {top} wins {most}", text=text, top=Name(top), most=share(shares[top]))
+        text = say("{text} and {top} wins {most}", text=text, top=Name(top), most=numbers.share(shares[top]))
     if any(own is group for own, _ in by_set(source, "cramped_subsamples")):
         return say(
             "{text}, but they hold too few rows to be fair to {best}", text=text, best=best_named(best)
@@ -74,7 +65,11 @@ def _winners(group: RankedSet, table: pd.DataFrame, draws: int) -> Table:
     shares = shown["selected"].tolist()
     columns = [
         Column("Model", [Name(name) for name in shown["model"]], "name"),
-        Column("Subsamples won", [share(one) for one in shares], bars=shown["selected"].fillna(0).tolist()),
+        Column(
+            "Subsamples won",
+            [numbers.share(one) for one in shares],
+            bars=shown["selected"].fillna(0).tolist(),
+        ),
         Column("Rank on all rows", [numbers.count(rank) for rank in ranked["rank"]]),
         Column("Weight", [numbers.proportion(weight) for weight in ranked["weight"]]),
     ]
@@ -93,7 +88,7 @@ def _terms(source: Source, table: pd.DataFrame) -> Table:
     shares = [row["selected"] for row in rows]
     columns = [
         Column("Term", [source.label(row["term"]) for row in rows], "name"),
-        Column("In the winner", [share(one) for one in shares], bars=shares),
+        Column("In the winner", [numbers.share(one) for one in shares], bars=shares),
         Column("In the best model", ["yes" if row["in_best"] else "no" for row in rows], "text"),
     ]
     return Table(
@@ -115,7 +110,7 @@ def bootstrap_parts(source: Source) -> Iterator[Part]:
         level = f"{100 * source.spec.confidence:g}%"
         headers = {"estimate": "Best model", "conf_low": f"Lower {level}", "conf_high": f"Upper {level}"}
         for key, header in (headers | {"std_error": "SE"}).items():
-            columns.append(Column(header, [numbers.to_error(row[key], row["std_error"]) for row in rows]))
+            columns.append(Column(header, [numbers.estimate(row, key) for row in rows]))
         notes: list[object] = [
             "A term that a winner lacks counts as zero: a limit of exactly 0 means it is often left out."
         ]

@@ -1,10 +1,9 @@
 """Refits that failed, levels that draws lacked, and what was not refitted."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from glmflow.report import numbers
-from glmflow.report.sets import records
+from glmflow.report.sets import Row
 from glmflow.report.source import Source
 from glmflow.report.text import Name, Text, from_note, listed, say
 
@@ -19,26 +18,22 @@ WORDS = {
 }
 
 
-def _rows(source: Source, name: str) -> list[dict[str, Any]]:
-    return records(source.summary.details[name]) if name in source.summary.details else []
-
-
-def _failures(run: dict[str, Any]) -> Text:
+def _failures(run: Row) -> Text:
     counts = {key: numbers.count(run[key]) for key in ("failed", "fits")}
     return say("In the {kind}, {failed} of {fits} refits failed", kind=WORDS[run["kind"]][0], **counts)
 
 
 def warnings(source: Source) -> Iterator[Text | None]:
-    yield from (from_note(row["note"]) for row in _rows(source, "refit_notes"))
-    for run in _rows(source, "refits"):
+    yield from (from_note(row["note"]) for row in source.rows("refit_notes"))
+    for run in source.rows("refits"):
         if run["failed"] > SERIOUS * run["fits"]:
             yield say("{failures}.", failures=_failures(run))
 
 
 def sentences(source: Source) -> Iterator[object]:
-    yield from (from_note(row["note"]) for row in _rows(source, "refit_notes"))
-    troubles = sorted(_rows(source, "refit_troubles"), key=lambda row: -row["count"])
-    for run in _rows(source, "refits"):
+    yield from (from_note(row["note"]) for row in source.rows("refit_notes"))
+    troubles = sorted(source.rows("refit_troubles"), key=lambda row: -row["count"])
+    for run in source.rows("refits"):
         yield from _of_run(run, [row for row in troubles if row["kind"] == run["kind"]])
     if (table := source.summary.tables.get("validation")) is not None:
         names = table.loc[table["note"].str.contains("`method:", na=False), "model"]
@@ -54,7 +49,7 @@ def sentences(source: Source) -> Iterator[object]:
         )
 
 
-def _of_run(run: dict[str, Any], troubles: list[dict[str, Any]]) -> Iterator[Text]:
+def _of_run(run: Row, troubles: list[Row]) -> Iterator[Text]:
     kind, draw = WORDS[run["kind"]]
     named = {
         trouble: listed(
