@@ -216,13 +216,14 @@ class Wording:
         if len(runs) == 1:
             items = [say("{level}: {value}", level=self._place(row), value=self._value(row)) for row in rows]
             return Statement(say(lead + ", {subject} (with {limits}) is:", **words), items)
-        items = [say("{where}: {values}", where=self._where(run[0]), values=self._run(run)) for run in runs]
+        items = [say("{where}, {values}", where=self._where(run[0]), values=self._run(run)) for run in runs]
         pattern = DEPENDS + lead + ", {subject} (with {limits}) is:"
         return Statement(say(pattern, others=self._partners(first), **words), items)
 
-    def _run(self, rows: list[Row]) -> str:
+    def _run(self, rows: list[Row]) -> Text:
         """One line of a figure, from left to right."""
-        return "; ".join(f"{self._value(row)} {self._place(row)}" for row in rows)
+        values = "; ".join(f"{self._place(row)}, {self._value(row)}" for row in rows)
+        return say("along {x}: {values}", x=self._x(rows[0]), values=values)
 
     def _place(self, row: Row) -> str:
         level, turn = value_text(row["level"]), TURNS.get(row.get("mark") or "")

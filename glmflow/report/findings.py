@@ -39,7 +39,7 @@ MEASURES = (
     "The best model's R² is {r2}.",
     "The best model's R² is {r2_tjur} (Tjur's).",
     "The best model's R² is {r2_deviance} (the share of the deviance that it accounts for).",
-    "The best model's R² is {r2_lr} (by likelihood ratio).",
+    "The best model's R² is {r2_lr} (Cox and Snell's).",
 )
 EXPLAINED_BY_STATUS = {"separated", "too_few_rows"}  # their notes would say the same again
 
@@ -262,7 +262,10 @@ def rows_used(summary: Summary) -> Text:
     rows = records(summary.details["rows"])[0]
     source: object = Name(file_name(rows["file"])) if rows["sha256"] and rows["file"] else "the data"
     if others := rows.get("other_groups"):
-        source, rows["read"] = say("this group in {file}", file=source), rows["read"] - others
+        # The filter's count is of the whole file, so it says nothing of one group.
+        passing = " that pass the filter" if rows["filtered_out"] else ""
+        source = say("this group in {file}{passing}", file=source, passing=passing)
+        rows |= {"read": rows["read"] - rows["filtered_out"] - others, "filtered_out": 0}
     if rows["fitted"] == rows["read"]:
         return say(
             "The analysis uses all {rows} of {source}.", rows=counted(rows["read"], "row"), source=source

@@ -1,5 +1,6 @@
 """The report claims only what holds for the model at hand, and gives a paper what it needs."""
 
+import re
 from html import unescape
 
 import numpy as np
@@ -79,3 +80,43 @@ def test_an_overview_says_what_its_candidates_are(plots):
 def test_a_power_is_not_read_as_part_of_its_label():
     labels = Labels({"d": "Distance from the sea"}, {"d", "I(d^2)"}, {"d", "I(d^2)"})
     assert labels.of("I(d^2)") == "Distance from the sea, squared"
+
+
+def test_every_family_shows_its_own_parameter(plots):
+    spec = {"family": "inverse_gaussian", "link": "log", "models": {"m": "y ~ x"}}
+    result = glmflow.analyse(spec, plots.assign(y=plots["m"] + 0.5))
+    shown = re.search(r"Also estimated: lambda = ([\d.]+)\.", page(result))
+    assert float(shown[1]) == pytest.approx(result.fit["lambda"].item(), rel=0.005)
+
+
+def test_a_t_statistic_comes_with_its_degrees_of_freedom(plots, tmp_path):
+    glmflow.analyse({"models": {"m": "z ~ x"}}, plots).save(tmp_path)
+    table = (tmp_path / "paper/coefficients.md").read_text(encoding="utf-8")
+    assert "| t | df | p-value |" in table
+    assert table.count("| 118 |") == 2  # 120 rows less 2 coefficients
+
+
+def test_a_group_is_not_charged_with_the_rows_filtered_from_others(plots, tmp_path):
+    plots.assign(half=np.where(plots["site"] < 6, "east", "west")).to_csv(tmp_path / "plots.csv", index=False)
+    data = {"path": str(tmp_path / "plots.csv"), "filter": "site < 10"}
+    glmflow.analyse({"data": data, "by": "half", "models": {"m": "z ~ x"}}).save(tmp_path / "out")
+    east = (tmp_path / "out/details/1-east/report.html").read_text(encoding="utf-8")
+    assert "uses all 60 rows of this group in <code>plots.csv</code> that pass the filter." in east
+
+
+@pytest.mark.parametrize(("smaller", "mixes"), [("z ~ x + days", True), ("z ~ x * days + m", False)])
+def test_an_average_over_models_with_and_without_an_interaction_says_so(plots, smaller, mixes):
+    result = glmflow.analyse({"models": {"crossed": "z ~ x * days", "other": smaller}}, plots)
+    assert ("so their averages mix two meanings" in page(result)) == mixes
+
+
+@pytest.mark.parametrize(
+    ("left", "family", "words"),
+    [("I(z > 0)", "binomial", ">Probability</th>"), ("log(days)", "gaussian", "contribute geometric")],
+)
+def test_averaged_means_say_what_they_are(plots, left, family, words):
+    models = {"one": f"{left} ~ x", "two": f"{left} ~ x + m"}
+    result = glmflow.analyse(
+        {"family": family, "models": models, "means": {"x": {"at": {"x": [0, 1]}}}}, plots
+    )
+    assert words in page(result).partition("Means under averaged")[2].partition("</details>")[0]

@@ -9,6 +9,7 @@ from glmflow.report import numbers
 from glmflow.report.figures.subsets import averaged_coefficients
 from glmflow.report.figures.svg import Figure
 from glmflow.report.formulas import INTERCEPT
+from glmflow.report.labels import split_outside
 from glmflow.report.paper import references
 from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Content, Source
@@ -114,10 +115,19 @@ def _content(source: Source, group: RankedSet, counts: Row) -> Content:
         if counts["alike"] < counts["averaged"]
         else "",
         "cautions": _cautions(source, group),
+        "interacts": _has_optional_interaction(importance),
         "table": _table(source, full, conditional) if len(full) else None,
         "figure": _figure(source, group, full, conditional) if wanted else None,
         "importance": _importance(source, group, importance),
     }
+
+
+def _has_optional_interaction(importance: pd.DataFrame) -> bool:
+    """Whether some of the averaged models have one of an interaction's main effects without it."""
+    models = dict(zip(importance["term"], importance["n_models"], strict=True))
+    return any(
+        models.get(main, 0) > count for term, count in models.items() for main in split_outside(term, ":")
+    )
 
 
 def _table(source: Source, full: pd.DataFrame, conditional: pd.DataFrame) -> Table:

@@ -33,6 +33,7 @@ URGENCY = ("separation", "dispersion", "zero_inflation", "residual_pattern", "br
 MOST_DRAWN = 6
 MOST_WARNED = 3
 MOST_TERMS = 8
+LARGE_GVIF = 3  # the least that a reader may take for a fault
 
 DUNN = Reference(
     "Dunn & Smyth 1996",
@@ -194,6 +195,10 @@ def _table(source: Source, model: str, rows: list[Row]) -> Table:
     ]
     hidden = len(inflations) > max(len(flagged), 1)
     notes = [say("Every term's GVIF is in {file}.", file=Name("checks.csv"))] if hidden else []
+    if any(row["verdict"] == "ok" and (row["statistic"] or 0) >= LARGE_GVIF for row in inflations[:1]):
+        notes.append(
+            say("A large GVIF can be harmless: it grows with a term's columns, and in interactions.")
+        )
     return Table(f"Checks of {model}", columns, notes)
 
 

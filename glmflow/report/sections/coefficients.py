@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from glmflow.families import FAMILIES
 from glmflow.report import numbers
 from glmflow.report.sets import Row, status_words
 from glmflow.report.source import Content, Source
@@ -12,7 +13,6 @@ from glmflow.report.tables import Column, Table, first_of
 
 MOST_FOLDED = 30
 MOST_ROWS = 200
-PARAMETERS = ("sigma", "shape", "theta", "phi", "power", "nu")
 NOTES = {
     "aliased": "Aliased: the columns before this one already determine it, so it has no estimate.",
     "infinite": "Infinite: the likelihood keeps rising as this coefficient moves away from zero.",
@@ -90,6 +90,7 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
         *([Column("Profile limits", profiled)] if profiled != limits else []),
         Column("SD" if bayesian else "Std. error", [numbers.estimate(row, "std_error") for row in rows]),
         Column(_statistic_name(rows), [numbers.fixed(row["statistic"]) for row in rows]),
+        Column("df", numbers.degrees(None if row["df"] == math.inf else row["df"] for row in rows)),
         Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
     ]
     columns = [
@@ -120,6 +121,7 @@ def _statistic_name(rows: list[Row]) -> str:
 
 
 def _parameters(ranked: Row, fit: Row) -> str:
-    names = (*PARAMETERS, "dispersion") if ranked["family"].startswith("quasi") else PARAMETERS
+    family = FAMILIES[ranked["family"]]
+    names = (*family.parameters, "dispersion") if family.quasi else family.parameters
     values = [f"{name} = {numbers.significant(fit[name])}" for name in names if fit.get(name) is not None]
     return f"Also estimated: {', '.join(values)}." if values else ""

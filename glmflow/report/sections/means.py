@@ -19,6 +19,7 @@ MOST_DRAWN = 3  # models
 MEASURES = {
     "geometric": "These are geometric means.",
     "typical": "These are means of the transformed response, transformed back.",
+    "blended": "Candidates of a transformed response contribute geometric or other back-transformed means.",
     "class": "These are expected class numbers, counting the classes from 1.",
 }
 SEARLE = Reference(
@@ -59,7 +60,7 @@ def _request(source: Source, name: str, request: Means) -> Content:
             "name": model,
             "set": f"set {number}" if len(source.sets) > 1 else "",
             "open": firsts[number] == model,
-            "means": _means(source, *means[model, number], variables, kinds.get(model)),
+            "means": _means(source, *means[model, number], variables, _measure(source, kinds, model, number)),
             "contrasts": _contrasts(source, *contrasts[model, number], request)
             if (model, number) in contrasts
             else None,
@@ -74,6 +75,20 @@ def _request(source: Source, name: str, request: Means) -> Content:
     }
 
 
+def _measure(source: Source, kinds: dict[str, Row], model: str, number: int) -> str | None:
+    """What a model's means are. An average is told by the described models of its set."""
+    averaged = model not in source.models
+    names = [name for name in kinds if (source.models[name]["set"] == number if averaged else name == model)]
+    # A zero part makes any mean a plain expected value.
+    measures = {
+        "mean" if kinds[name]["zero_kind"] and kinds[name]["measure"] in MEASURES else kinds[name]["measure"]
+        for name in names
+    }
+    if averaged and measures & {"geometric", "typical"}:
+        return "blended"
+    return measures.pop() if len(measures) == 1 else None
+
+
 def _cell(row: Row, variable: str) -> str:
     value = row.get(f"`{variable}`", row.get(variable))
     return value if isinstance(value, str) else value_text(f"{value:.12g}")
@@ -83,19 +98,17 @@ def _limits(source: Source, rows: list[Row]) -> Column:
     return Column(source.limits_name, [numbers.limits(row) for row in rows])
 
 
-def _means(source: Source, rows: list[Row], total: int, variables: list[str], about: Row | None) -> Table:
+def _means(source: Source, rows: list[Row], total: int, variables: list[str], measure: str | None) -> Table:
     columns = [Column(source.label(name), [_cell(row, name) for row in rows], "text") for name in variables]
-    is_probability = about and about["measure"] in ("outcome", "share")
     columns += [
-        Column("Probability" if is_probability else "Mean", [numbers.estimate(row) for row in rows]),
+        Column(
+            "Probability" if measure in ("outcome", "share") else "Mean",
+            [numbers.estimate(row) for row in rows],
+        ),
         _limits(source, rows),
         Column("Std. error", [numbers.estimate(row, "std_error") for row in rows]),
     ]
-    notes: list[object] = (
-        [MEASURES[about["measure"]]]
-        if about and about["measure"] in MEASURES and not about["zero_kind"]
-        else []
-    )
+    notes: list[object] = [MEASURES[measure]] if measure in MEASURES else []
     if rows[0]["model"] == "averaged":
         notes.append("Each candidate counts by its weight, and the limits allow for their disagreement.")
     if any(row["estimate"] is None for row in rows):
@@ -114,7 +127,7 @@ def _contrasts(source: Source, rows: list[Row], total: int, request: Means) -> T
     columns = [
         Column(source.label(name), [_cell(row, name) for row in rows], "text") for name in request.within
     ]
-    columns.append(Column("Contrast", names, "prose"))
+    columns.append(Column("Contrast", names, "text"))
     if of:
         ratio, low, high = (
             [numbers.significant(row[key]) for row in rows] for key in ("ratio", "ratio_low", "ratio_high")
@@ -161,7 +174,8 @@ def _figure(
         response = f"Probability of {Wording(source, about).event()}"
     cells = [", ".join(_cell(row, one) for one in varying) for row in first]
     chart = Chart(columns=1)
-    panel = chart.panel(response, Axis(", ".join(str(source.label(one)) for one in varying), cells))
+    down = Axis(", ".join(str(source.label(one)) for one in varying), cells)
+    panel = chart.panel(response, down, height=len(cells) * (18 + 8 * len(shown)))
     for k, model in enumerate(shown):
         at = np.arange(len(first)) + (k - (len(shown) - 1) / 2) * 0.25
         low, high, estimate = (

@@ -80,6 +80,8 @@ def _table(source: Source, rows: list[Row], fit: Row) -> Table:
         else f"on the {link} scale"
     )
     notes = [say("These are {how}, {scale}.", how=how or "maximum-likelihood estimates", scale=scale)]
+    if any(row["term"] != INTERCEPT for row in sds):
+        notes.append(say("A slope's is for one unit of its predictor."))
     return Table(f"Random effects of {fit['model']}", columns, notes)
 
 

@@ -107,17 +107,20 @@ def bootstrap_parts(source: Source) -> Iterator[Part]:
         if not (rows := records(table[~seldom].head(MOST_EFFECTS))):
             continue
         columns = [Column("Term", [source.label(row["term"]) for row in rows], "name")]
-        level = f"{100 * source.spec.confidence:g}%"
-        headers = {"estimate": "Best model", "conf_low": f"Lower {level}", "conf_high": f"Upper {level}"}
-        for key, header in (headers | {"std_error": "SE"}).items():
-            columns.append(Column(header, [numbers.estimate(row, key) for row in rows]))
+        columns += [
+            Column("Best model", [numbers.estimate(row) for row in rows]),
+            Column(source.limits_name, [numbers.limits(row) for row in rows]),
+            Column("Std. error", [numbers.estimate(row, "std_error") for row in rows]),
+        ]
         notes: list[object] = [
             "A term that a winner lacks counts as zero: a limit of exactly 0 means it is often left out."
         ]
         if any(row["resamples"] < run["draws"] for row in rows):
             columns.append(Column("Resamples", [numbers.count(row["resamples"]) for row in rows]))
             notes.append("A resample that could not estimate a coefficient is left out of its row.")
-        if any(row[key] is None for row in rows for key in (*headers, "std_error")):
+        if any(
+            row[key] is None for row in rows for key in ("estimate", "conf_low", "conf_high", "std_error")
+        ):
             notes.append("A dash stands where estimates were infinite, or too few.")
         if seldom.any():
             pattern = "Too seldom chosen to have limits, which does not show that they are zero: {terms}."
