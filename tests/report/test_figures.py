@@ -115,3 +115,11 @@ def test_an_ordinary_report_does_not_import_matplotlib(tmp_path, request):
     run = subprocess.run([sys.executable, "-c", code, spec, tmp_path], capture_output=True, check=True)
     assert list((tmp_path / "figures").glob("*.svg"))
     assert b"matplotlib" not in run.stdout.split()
+
+
+def test_a_shared_axis_lines_up_beside_a_titled_panel():
+    chart = Chart(share_y=True)
+    for title in ("Colours: sex", ""):
+        chart.panel("x", "y", title).points([1, 2], [3, 4])
+    (_, _, titled), (_, _, plain) = Figure("f", chart, "").page.frames
+    assert titled.top == plain.top

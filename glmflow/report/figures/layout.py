@@ -89,6 +89,7 @@ def lay_out(chart: Chart) -> Page:
     columns = min(chart.columns or {1: 1, 2: 2, 4: 2}.get(count, 3), max(PANEL_WIDTHS))
     x_spans = _spans([(p.x, [m.x for m in p.marks if m.fit]) for p in chart.panels], shared=False)
     y_spans = _spans([(p.y, [m.y for m in p.marks if m.fit]) for p in chart.panels], chart.share_y)
+    level = chart.share_y and any(panel.title for panel in chart.panels)
     frames = [
         _frame(
             Frame(
@@ -97,6 +98,7 @@ def lay_out(chart: Chart) -> Page:
                 _eased(y[::-1] if len(panel.y.levels) else y, panel, panel.y),
             ),
             columns,
+            level,
         )
         for panel, x, y in zip(chart.panels, x_spans, y_spans, strict=True)
     ]
@@ -150,7 +152,8 @@ def _keys(chart: Chart, room: float) -> list[Key]:
     return keys
 
 
-def _frame(frame: Frame, columns: int) -> Frame:
+def _frame(frame: Frame, columns: int, level: bool) -> Frame:
+    """With `level` it keeps room for a title, so that its y axis lines up with those that have one."""
     panel, nominal = frame.panel, PANEL_WIDTHS[columns]
     named = [(mark, wrap(mark.label, 0.26 * nominal, 2)) for mark in panel.marks if mark.label]
     named = [(mark, lines) for mark, lines in named if np.isfinite(mark.x + mark.y).any()]
@@ -175,7 +178,7 @@ def _frame(frame: Frame, columns: int) -> Frame:
         _equalise(frame, frame.plot_width, y_too=False)
 
     title = wrap(panel.title, (frame.width - frame.left - GAP) / 1.08)
-    frame.top = len(title) * LINE + EDGE + (2 if title else 0)
+    frame.top = EDGE + (max(len(title), 1) * LINE + 2 if title or level else 0)
     frame.words += [
         Words(frame.left, GAP + (i + 0.5) * LINE, line, "start", bold=True) for i, line in enumerate(title)
     ]
