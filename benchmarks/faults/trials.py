@@ -97,8 +97,10 @@ def trial(project: Path, way: str, stage: str, fault: str, new: Files) -> Iterat
     left = published(project)
     if not project.with_suffix(".struck").exists():
         yield f"the fault never struck: {said}"
-    if left not in (old, new) and (fault != "kill -9" or "report.html" in left):
+    if left not in (old, new) and (fault != "kill -9" or "provenance.json" in left):
         yield "the results are not whole"
+    if "report.html" not in left:
+        yield "there is no report"
     if status == 0 and left != new:
         yield "the failure was silent"
     if way == "command" and (status not in (0, STATUS[fault]) or "Traceback" in said):

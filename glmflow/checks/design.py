@@ -40,7 +40,9 @@ def vif(fit: Fit) -> list[Finding]:
     findings = []
     for term, own in places.items():
         inflation = _inflation(factor, inverse, own)
-        finding = Finding(inflation, meaning="Other terms overlap little with it.", term=term.label)
+        shared = f"That is spread over its {len(own)} columns, each of which other terms overlap little."
+        meaning = shared if inflation >= NOTABLE_VIF else "Other terms overlap little with it."
+        finding = Finding(inflation, meaning=meaning, term=term.label)
         if inflation ** (1 / max(len(own), 1)) >= NOTABLE_VIF:
             finding = _overlapping(fit, finding, term, factor, places)
         findings.append(finding)

@@ -258,6 +258,11 @@ def troubles(summary: Summary) -> list[Text]:
     return sentences
 
 
+def why_dropped(summary: Summary) -> str:
+    reasons = dict.fromkeys(summary.details["dropped"]["reason"])
+    return " or ".join(DROPPED_FOR.get(reason, reason) for reason in reasons)
+
+
 def rows_used(summary: Summary) -> Text:
     rows = records(summary.details["rows"])[0]
     source: object = Name(file_name(rows["file"])) if rows["sha256"] and rows["file"] else "the data"
@@ -270,8 +275,7 @@ def rows_used(summary: Summary) -> Text:
         return say(
             "The analysis uses all {rows} of {source}.", rows=counted(rows["read"], "row"), source=source
         )
-    reasons = dict.fromkeys(summary.details["dropped"]["reason"])
-    why = " or ".join(DROPPED_FOR.get(reason, reason) for reason in reasons)
+    why = why_dropped(summary)
     losses = {"left out by the filter": rows["filtered_out"], f"dropped for {why}": rows["dropped"]}
     return say(
         "Every candidate uses the same {fitted} of the {read} rows of {source}: {lost}.",

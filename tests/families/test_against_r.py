@@ -134,7 +134,7 @@ def test_a_binomial_hurdle_predicts_for_each_rows_own_trials(dataset, tmp_path):
 
 
 def test_hurdles_reach_the_limit_at_which_the_familys_own_zeros_are_certain(dataset):
-    # As above with the beta-binomial's probabilities, where nlminb stops at -87.980308 on its way to the limit.
+    # As above with the beta-binomial's probabilities: nlminb stops at -87.980308 on its way to the limit.
     model = {"formula": "cbind(incidence, size - incidence) ~ factor(period)", "hurdle": "~ factor(period)"}
     (ranked,) = analyse(dataset("cbpp"), family="betabinomial", **model).ranking.to_dict("records")
     assert 0 <= ranked["loglik"] + 87.980308 < 1e-4

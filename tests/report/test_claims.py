@@ -102,6 +102,7 @@ def test_a_group_is_not_charged_with_the_rows_filtered_from_others(plots, tmp_pa
     glmflow.analyse({"data": data, "by": "half", "models": {"m": "z ~ x"}}).save(tmp_path / "out")
     east = (tmp_path / "out/details/1-east/report.html").read_text(encoding="utf-8")
     assert "uses all 60 rows of this group in <code>plots.csv</code> that pass the filter." in east
+    assert "60 observations, after we excluded any that did not meet" in east
 
 
 @pytest.mark.parametrize(("smaller", "mixes"), [("z ~ x + days", True), ("z ~ x * days + m", False)])

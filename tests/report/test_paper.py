@@ -30,6 +30,15 @@ def equation_of(html):
     return ["".join(root.itertext()).replace("\xa0", " ").replace("\u2009", "") for root in roots]
 
 
+def test_an_ordinal_scale_divides_the_equation(dataset, tmp_path):
+    model = {"formula": "rating ~ contact", "family": "ordinal", "dispersion": "~ temp"}
+    glmflow.analyse({"models": {"m": model}}, dataset("wine")).save(tmp_path)
+    assert equation_of((tmp_path / "report.html").read_text(encoding="utf-8")) == [
+        "logit(P(rating≤j))=(αj−β1·[contact = yes])/σ",
+        "log(σ)=δ1·[temp = warm]",
+    ]
+
+
 def test_the_methods_tell_what_was_run_and_nothing_else(written):
     models = {"raw": "Days ~ Eth", "logged": "log(Days) ~ Eth + Sex"}
     text = written(data={"filter": "Days > 0"}, models=models, rank="BIC")("methods.md")

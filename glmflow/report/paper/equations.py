@@ -124,7 +124,9 @@ def _summands(source: Source, letter: str, names: list[str], terms: Terms) -> Li
     summands += [_smooth(source, call, number) for number, call in enumerate(terms.smooths, 1)]
     for effect in terms.random:
         summands += [b + _columns(source, name) for b, name in _effects(source, effect)]
-    return summands + [_text(source.labels.variable(deparse(offset))) for offset in terms.offsets]
+    return summands + [
+        _text(source.labels.variable(deparse(offset).replace(" * ", " · "))) for offset in terms.offsets
+    ]
 
 
 def _is_level(variable: str, level: str) -> bool:

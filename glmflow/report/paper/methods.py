@@ -1,14 +1,14 @@
 """The Methods paragraph's sentences on the rows, the candidates, their ranking and the software."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from glmflow.language.deparse import deparse
-from glmflow.report.findings import DROPPED_FOR
+from glmflow.report.findings import why_dropped
 from glmflow.report.formulas import terms_of
+from glmflow.report.labels import unquoted
 from glmflow.report.numbers import count, counted, fixed
 from glmflow.report.paper import references as cite
-from glmflow.report.sets import RankedSet, records
+from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Source
 from glmflow.report.text import Name, Text, listed, say
 from glmflow.spec.schema import Dredge
@@ -55,8 +55,6 @@ FLAWS = {
     "separated": "showed separation",
     "singular": "had a parameter at a boundary, such as a variance of zero",
 }
-
-Model = dict[str, Any]
 
 
 def design(source: Source) -> list[object]:
@@ -127,12 +125,10 @@ def _rows(source: Source) -> Iterator[Text]:
     losses = []
     if rows["filtered_out"] and source.spec.data.filter:
         pattern = "{many} that did not meet the condition {rule}"
-        losses.append(say(pattern, many=count(rows["filtered_out"]), rule=Name(source.spec.data.filter)))
+        many = "any" if source.spec.by else count(rows["filtered_out"])  # which counts every group's
+        losses.append(say(pattern, many=many, rule=Name(source.spec.data.filter)))
     if rows["dropped"]:
-        why = " or ".join(
-            DROPPED_FOR.get(r, r) for r in dict.fromkeys(source.summary.details["dropped"]["reason"])
-        )
-        losses.append(say("{many} for {why}", many=count(rows["dropped"]), why=why))
+        losses.append(say("{many} for {why}", many=count(rows["dropped"]), why=why_dropped(source.summary)))
     several = len(source.summary.tables["ranking"]) > 1
     yield say(
         ("All used the same {rows}" if several else "It used {rows}")
@@ -146,7 +142,7 @@ def _link(name: str) -> str:
     return LINKS.get(name, name)
 
 
-def _estimator(model: Model) -> str:
+def _estimator(model: Row) -> str:
     if model["method"] != "ml":
         return str(model["method"])
     if model["family"].startswith("quasi"):
@@ -155,7 +151,7 @@ def _estimator(model: Model) -> str:
     return "penalised" if may_be_smooth and terms_of(model["formula"]).smooths else "ml"
 
 
-def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
+def _kinds(source: Source, models: list[Row]) -> Iterator[Text]:
     links: dict[str, dict[str, None]] = {}
     for model in models:
         links.setdefault(model["family"], {})[_link(model["link"])] = None
@@ -191,21 +187,21 @@ def _kinds(source: Source, models: list[Model]) -> Iterator[Text]:
             weights=listed([Name(name) for name in weights], most=ALL, last="or"),
         )
     densities = {
-        group.number: group.response.strip("`") for group in source.sets if group.kind != "probability"
+        group.number: unquoted(group.response) for group in source.sets if group.kind != "probability"
     }
     transformed = dict.fromkeys(
         model["left"]
         for model in models
         if model["set"] in densities
         and model["method"] != "robust"
-        and model["left"].strip("`") != densities[model["set"]]
+        and unquoted(model["left"]) != densities[model["set"]]
     )
     if transformed:
         pattern = "Likelihoods of {lefts} include the Jacobian, so they refer to the untransformed response."
         yield say(pattern, lefts=listed([Name(left) for left in transformed], most=ALL))
 
 
-def _parts(models: list[Model]) -> Iterator[Text]:
+def _parts(models: list[Row]) -> Iterator[Text]:
     def share(key: str) -> str:
         if len(models) == 1 and models[0]["named"]:
             return "The model"

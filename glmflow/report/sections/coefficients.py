@@ -99,6 +99,7 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
         Column("Estimate", estimate),
         *(column for column in optional if set(column.cells) != {numbers.DASH}),
     ]
+    spread = "the latent score's spread" if ranked["family"] == "ordinal" else "the family's own parameter"
     remarks = {text: any(row["note"] == note for row in rows) for note, text in NOTES.items()} | {
         "Estimates are on the scale of the response's logarithm.": ranked["family"] == "lognormal",
         "Estimates are posterior means, and the limits a credible interval.": bayesian,
@@ -107,7 +108,7 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
         "Estimates are by REML; the ranking used maximum likelihood.": model["reml"],
         f"The zero part is the {model['zero_link']} of the probability of "
         f"{'a zero' if model['hurdle'] else 'an extra zero'}.": "zero" in parts,
-        "The dispersion part is the log of the family's own parameter.": "dispersion" in parts,
+        f"The dispersion part is the log of {spread}.": "dispersion" in parts,
         _parameters(ranked, fit): True,
     }
     notes = [remark for remark, applies in remarks.items() if remark and applies]
