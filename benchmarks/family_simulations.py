@@ -136,7 +136,7 @@ def simulate(kind: Kind, rng: np.random.Generator, rows: int, awkward: bool) -> 
         mean = [(family.scale == "log") * 1.0, 0.4, -0.3]
         own = [[value, 0.3][: 1 + kind.has_slope(k)] for k, value in enumerate(kind.usual)]
         last = {"zero": ([-1, 0.5], [2.5, 1]), "dispersion": ([0, 0.3], [0, 0.3])}
-        usual, stray = last.get(family.parts[-1], ([], []))
+        usual, stray = next((last[part] for part in family.parts if part in last), ([], []))
         truth = np.concatenate([mean, *own, usual])
         if awkward:
             spread = [[value, 0.3][: len(part)] for value, part in zip(kind.spread, own, strict=True)]

@@ -68,13 +68,18 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
     predictors = []
     for k, predictor in enumerate(problem.predictors):
         chosen = np.flatnonzero(used[predictor.slots])
+        first = int(used[: predictor.first].sum())
+        if predictor.constant and len(chosen):
+            to_original[first, first] = 1
+            predictors.append(Predictor(predictor.columns, first, constant=True))
+            continue
         change = _scaling(predictor, chosen, can_centre(predictor, free))
         if orthogonal:
             change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
         if k == 0:
             change *= problem.likelihood.unit(problem.y)
         columns = Columns(_transformed(predictor.columns, chosen, change))
-        working = replace(predictor, columns=columns, first=int(used[: predictor.first].sum()))
+        working = replace(predictor, columns=columns, first=first)
         to_original[working.slots, working.slots] = change
         predictors.append(working)
     if problem.likelihood.family.has_thresholds and free[problem.thresholds].all():

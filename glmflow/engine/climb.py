@@ -54,34 +54,36 @@ def climb(
     With `exact` curvature, a step leaves about its gain times its squared size, so that is judged instead.
     The entries of `x` must be scaled so that 1 is a large change.
     """
-    x = start.copy()
-    members = np.arange(len(x))
-    value, step, gain, floor = (np.array(part) for part in evaluate(x, members))
-    converged, drifting = np.zeros(len(x), bool), np.zeros(len(x), bool)
+    count = len(start)
+    x, members, converged, drifting = start.copy(), np.arange(count), *np.zeros((2, count), bool)
+    last = Proposal._make(np.array(part) for part in evaluate(x, members))
+    value, _, gain, floor = last
     value[~np.isfinite(value + gain)] = -np.inf
-    members = members[np.isfinite(value)]
-    stride = _longest_stride(x, step)
-    for _ in range(patience):
-        size = np.abs(step[members]).max(axis=1, initial=0)
-        small, left = size < SMALL_STEP, gain[members] * (np.minimum(10 * size, 1) ** 2 if exact else 1)
-        done = (gain[members] < floor[members]) | (small & (left < tolerance))
-        converged[members[done]], drifting[members[done & ~small]] = True, True
-        settled = members[done & small]
-        x[settled] += step[settled]
-        value[settled] += gain[settled]
-        members = members[~done & (stride[members] > SHORTEST_STRIDE)]
+    # The members that still climb: their points, what is proposed there, and how much of it to try.
+    here, at, stride = x.copy(), last, np.where(np.isfinite(value), _longest_stride(x, last.step), 0)
+    for remaining in reversed(range(patience + 1)):
+        size = np.abs(at.step).max(axis=1, initial=0)
+        small, left = size < SMALL_STEP, at.gain * np.minimum(10 * size, 1) ** 2 if exact else at.gain
+        done = ((at.gain < at.floor) | (small & (left < tolerance))) & (stride > 0)
+        stays = ~done & (stride > SHORTEST_STRIDE) & (remaining > 0)
+        if not stays.all():
+            x[members], value[members], gain[members], floor[members] = here, at.value, at.gain, at.floor
+            converged[members], drifting[members], settled = done, done & ~small, done & small
+            x[members[settled]] += at.step[settled]
+            value[members[settled]] += at.gain[settled]
+            members, here, stride = members[stays], here[stays], stride[stays]
+            at = Proposal._make(part[stays] for part in at)
         if not len(members):
             break
-        trial = x[members] + stride[members, None] * step[members]
+        trial = here + stride[:, None] * at.step
         new = evaluate(trial, members)
-        change = new.value - value[members]
-        closer = (gain[members] < ROUNDING_GAIN) & (new.gain < gain[members] / 2) & (change > -ROUNDING_GAIN)
-        better = np.isfinite(new.value + new.gain) & ((change >= 0) | closer)
-        moved = members[better]
-        x[moved] = trial[better]
-        value[moved], step[moved], gain[moved], floor[moved] = (part[better] for part in new)
-        stride[moved] = _longest_stride(x[moved], step[moved])
-        stride[members[~better]] /= 2
+        change = new.value - at.value
+        closer = (at.gain < ROUNDING_GAIN) & (new.gain < at.gain / 2) & (change > -ROUNDING_GAIN)
+        worse = ~(np.isfinite(new.value + new.gain) & ((change >= 0) | closer))
+        if worse.any():
+            trial[worse] = here[worse]
+            new = Proposal._make(np.where(worse, old.T, part.T).T for old, part in zip(at, new, strict=True))
+        here, at, stride = trial, new, np.where(worse, stride / 2, _longest_stride(trial, new.step))
     if exact:
         # Under a heavy tail, curvature vanishes faster than the gain, and steps stall short of the floor.
         stalled = (
@@ -96,4 +98,4 @@ def climb(
 
 def _longest_stride(x: Array, step: Array) -> Array:
     """The share of each step to try first, so that no entry leaps where the curvature says nothing."""
-    return np.asarray(1 / np.max(np.abs(step) / (2 + np.abs(x) / 2), axis=1, initial=1))
+    return np.asarray(1 / (np.abs(step) / (2 + np.abs(x) / 2)).max(axis=1, initial=1))

@@ -9,7 +9,7 @@ from glmflow.engine.linalg import inverse_root, masked, solve
 from glmflow.engine.newton import Maxima
 from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
-from glmflow.engine.surface import Surface
+from glmflow.engine.surface import Sums, Surface
 from glmflow.families.base import Glm
 
 VANISHED = 1e4  # information within this multiple of the least resolvable gain is none
@@ -21,7 +21,10 @@ def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Ar
     """The fits of `members`, and the directions in which they ran to infinity, if any did."""
     problem, masks = surface.problem, surface.batch.masks[members]
     x, value, converged, drifting, floor = maxima.summit.take(members)
-    sums = surface.sums(x, members, problem.likelihood.expected if problem.plain else None)
+    if maxima.sums is None:
+        sums = surface.sums(x, members, problem.likelihood.expected if problem.plain else None)
+    else:
+        sums = Sums._make(part[members] for part in maxima.sums)
     roots, definite = inverse_root(sums.information, masks)
     endings = np.where(np.isfinite(value), Ending.NOT_CONVERGED, Ending.NO_START)
     endings[converged & definite] = Ending.CONVERGED

@@ -1,5 +1,7 @@
 """Many small symmetric systems at once, each on its own subset of the rows and columns."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from glmflow.arrays import Array, Mask
@@ -62,7 +64,12 @@ def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
 
 def masked(matrices: Array, masks: Mask) -> Array:
     """Each matrix with the rows and columns outside its mask replaced by the identity's."""
-    return np.where(masks[:, :, None] & masks[:, None, :], matrices, np.eye(masks.shape[1]))
+    return np.where(masks[:, :, None] & masks[:, None, :], matrices, _identity(masks.shape[1]))
+
+
+@lru_cache(maxsize=8)
+def _identity(size: int) -> Mask:
+    return np.eye(size, dtype=bool)
 
 
 def solve(roots: Array, vectors: Array) -> Array:

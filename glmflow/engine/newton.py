@@ -13,7 +13,7 @@ from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.scouts import in_doubt, may_spike, scouts, searched
-from glmflow.engine.surface import Derive, Surface
+from glmflow.engine.surface import Derive, Sums, Surface
 
 TOLERANCE = 1e-6
 SCOUT_TOLERANCE = 1e-4
@@ -26,6 +26,7 @@ MEMBERS_AT_ONCE = 512
 class Maxima:
     summit: Summit
     on_edge: Mask
+    sums: Sums | None  # at every member's summit, if the search has made them already
 
 
 def maximise(surface: Surface) -> Maxima:
@@ -46,16 +47,20 @@ def maximise(surface: Surface) -> Maxima:
         summits = ascend(surface, np.concatenate([*map(usual_start, turns)]), np.tile(everyone, len(guesses)))
         for k in turns:
             _keep_better(problem, best, summits.take(everyone + k * len(batch)), everyone)
+    final = None
     for chunk in chunks(everyone, MEMBERS_AT_ONCE) if searched(problem) else ():
-        if len(members := chunk[in_doubt(surface, best, chunk)]):
+        sums = surface.sums(best.x[chunk], chunk)
+        if len(members := chunk[in_doubt(surface, best, chunk, sums.information)]):
             usual = np.array([usual_start(k)[members] for k in turns])
             _scout(surface, best, scouts(surface, best, usual, members), members)
+        elif len(chunk) == len(batch) and not problem.likelihood.side:
+            final = sums
     on_edge = np.zeros(len(batch), bool)
     if problem.likelihood.side:
         members = everyone[~best.converged | touches_edge(surface, best.x, everyone)]
         if len(members):
             on_edge[members] = _approach_edge(surface, best, usual_start(0)[members], members)
-    return Maxima(best, on_edge)
+    return Maxima(best, on_edge, final)
 
 
 def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None:

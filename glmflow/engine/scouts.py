@@ -39,10 +39,10 @@ def may_spike(problem: Problem) -> bool:
     return family.spikes or (has_formula and family.support.measure != "probability")
 
 
-def in_doubt(surface: Surface, best: Summit, members: Index) -> Mask:
+def in_doubt(surface: Surface, best: Summit, members: Index, information: Array) -> Mask:
     if len(surface.problem.y) < FEW_ROWS * surface.problem.size:
         return np.ones(len(members), bool)
-    roots = inverse_root(surface.sums(best.x[members], members).information, surface.batch.masks[members])[0]
+    roots = inverse_root(information, surface.batch.masks[members])[0]
     held = best.converged[members] & ~best.drifting[members]
     for predictor in searched(surface.problem):
         variances = np.sum((predictor.columns.factor @ roots[:, predictor.slots]) ** 2, axis=(1, 2))

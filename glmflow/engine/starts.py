@@ -22,6 +22,9 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
     for k, predictor in enumerate(problem.predictors):
         columns, masks = predictor.columns.values, batch.masks[:, predictor.slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
+        if predictor.constant and len(columns):
+            x[:, predictor.slots] += masks * target.mean(axis=-1, keepdims=True)
+            continue
         weighted = columns
         if k == 0 and problem.plain and guess[0].shape == (len(problem.y),):
             # As `glm` starts: each row's guess counts by its information.

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask, slices
+from glmflow.arrays import Array, Index, slices
+from glmflow.engine.cross import PRODUCT_CELLS, Cross
 from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
 
 TILE_CELLS = 2**15  # members times rows worked on at once, so that the temporaries stay in cache
 TILE_ROWS = 2**10
-PROBED_ROWS = 512
 SHARING_MEMBERS = 6  # from this many members, the products of columns are worth making
-PRODUCT_CELLS = 2**24  # the most products to hold at once
 
 Derive = Callable[..., Derivatives]
+Pair = tuple[int, int]  # of predictors
 
 
 class Sums(NamedTuple):
@@ -36,62 +35,6 @@ class Tile(NamedTuple):
     weights: Array | None
 
 
-class Cross:
-    """Weighted cross-products of two sets of columns, for many vectors of weights."""
-
-    def __init__(self, a: Array, b: Array, shared: bool) -> None:
-        self.a, self.b, self.shared = a, b, shared
-        self._products: dict[int, Array] = {}
-        if shared:
-            # A symmetric block needs only one triangle.
-            meet = _meeting(a, b)
-            self._pairs = np.nonzero(np.triu(meet) if a is b else meet)
-            self.width = len(self._pairs[0]) + 1
-            self._position: Index = np.full(meet.shape, self.width - 1)
-            self._position[self._pairs] = np.arange(self.width - 1)
-            self._keeps_all = self.width * a.shape[1] <= PRODUCT_CELLS
-            i, j = self._pairs
-            follows = (np.diff(i, prepend=-1) == 0) & (np.diff(j, prepend=-2) == 1)
-            edges = [*np.flatnonzero(~follows).tolist(), len(i)]
-            self._runs = [(i[at], j[at], j[end - 1] + 1, at) for at, end in pairwise(edges)]
-            if a is b:
-                self._position.T[self._pairs] = np.arange(self.width - 1)
-        else:
-            self.width = len(a) * len(b)
-            self._position = np.arange(self.width).reshape(len(a), len(b))
-
-    def packed(self, weights: Array, rows: slice) -> Array:
-        """(members, width) sums over `rows`, to be added up and then unpacked."""
-        if not self.shared:
-            return np.reshape(
-                self.a[:, rows] @ (self.b[:, rows] * weights[:, None, :]).mT, (len(weights), -1)
-            )
-        if rows.start not in self._products:
-            spare = self._products.popitem()[1] if self._products and not self._keeps_all else None
-            self._products[rows.start] = self._multiply(rows, weights.shape[1], spare)
-        return weights @ self._products[rows.start].T
-
-    def _multiply(self, rows: slice, count: int, spare: Array | None) -> Array:
-        products = spare if spare is not None and spare.shape[1] == count else np.zeros((self.width, count))
-        for i, first, stop, at in self._runs:
-            np.multiply(self.a[i, rows], self.b[first:stop, rows], out=products[at : at + stop - first])
-        return np.asarray(products)
-
-    def unpack(self, packed: Array) -> Array:
-        """(a, b, members)."""
-        return np.ascontiguousarray(packed.T)[self._position]
-
-
-def _meeting(a: Array, b: Array) -> Mask:
-    """Which columns are both non-zero in some row. Indicators of one factor never are."""
-    meet = np.abs(a[:, :PROBED_ROWS]) @ np.abs(b[:, :PROBED_ROWS]).T > 0
-    doubtful = np.ix_(np.flatnonzero(~meet.all(axis=1)), np.flatnonzero(~meet.all(axis=0)))
-    for first in range(PROBED_ROWS, a.shape[1] if meet[doubtful].size else 0, TILE_CELLS):
-        rows = slice(first, first + TILE_CELLS)
-        meet[doubtful] |= np.abs(a[doubtful[0].ravel(), rows]) @ np.abs(b[doubtful[1].ravel(), rows]).T > 0
-    return np.asarray(meet)
-
-
 class Surface:
     """The log-likelihood of each member of a batch, as a function of its coefficients."""
 
@@ -106,7 +49,8 @@ class Surface:
             max(16, TILE_CELLS * count // n) if self._shared else 1 + 2**17 // (n * widest + 1)
         )
         self._responses = [problem.y.take(rows) for rows in self._row_tiles]
-        self._crosses: dict[tuple[int, int], Cross] = {}
+        self._crosses: dict[Pair, Cross] = {}
+        self._packings: dict[tuple[Pair, ...], tuple[list[Cross], Index]] = {}
 
     def cross(self, k: int, j: int) -> Cross:
         if (k, j) not in self._crosses:
@@ -122,26 +66,36 @@ class Surface:
     def sums(self, x: Array, members: Index, derive: Derive | None = None) -> Sums:
         """At coefficients `x`, which has a row for each of `members`."""
         derive, predictors = derive or self.problem.likelihood.derivatives, self.problem.predictors
-        value, gradient = np.zeros(len(x)), np.zeros(x.shape)
-        packed: dict[tuple[int, int], Array] = {}
+        value, gradient, packed = np.zeros(len(x)), np.zeros(x.shape), np.zeros((0, 0))
         for tile in self.tiles(members):
             loglik, first, second = derive(tile.y, *self.problem.etas(x[tile.part], tile.rows))
             value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
             for predictor, score in zip(predictors, first, strict=True):
                 columns = predictor.columns.values[:, tile.rows]
                 gradient[tile.part, predictor.slots] += weighted(score, tile, loglik.shape) @ columns.T
-            for pair, curvature in second.items():
-                cross = self.cross(*pair)
-                if pair not in packed:
-                    packed[pair] = np.zeros((len(x), cross.width))
-                packed[pair][tile.part] -= cross.packed(weighted(curvature, tile, loglik.shape), tile.rows)
-        information = np.zeros((x.shape[1], x.shape[1], len(x)))
-        for (k, j), sums in packed.items():
-            block = self.cross(k, j).unpack(sums)
-            information[predictors[k].slots, predictors[j].slots] += block
-            if k != j:
-                information[predictors[j].slots, predictors[k].slots] += block.transpose(1, 0, 2)
-        return Sums(value, gradient, information.transpose(2, 0, 1))
+            crosses, position = self._packing(tuple(second))
+            blocks = [
+                cross.packed(weighted(curvature, tile, loglik.shape), tile.rows)
+                for cross, curvature in zip(crosses, second.values(), strict=True)
+            ]
+            if not len(packed):
+                packed = np.zeros((len(x), 1 + sum(cross.width for cross in crosses)))
+            packed[tile.part, 1:] -= np.concatenate(blocks, axis=1)
+        if not len(x):
+            return Sums(value, gradient, np.zeros((0, x.shape[1], x.shape[1])))
+        return Sums(value, gradient, np.ascontiguousarray(packed.T)[position].transpose(2, 0, 1))
+
+    def _packing(self, pairs: tuple[Pair, ...]) -> tuple[list[Cross], Index]:
+        """The pairs' crosses, and each entry of the information's place among their sums, counted from 1."""
+        if pairs not in self._packings:
+            crosses, predictors, first = [self.cross(*pair) for pair in pairs], self.problem.predictors, 1
+            position = np.zeros((self.problem.fixed_size,) * 2, np.intp)
+            for (k, j), cross in zip(pairs, crosses, strict=True):
+                position[predictors[j].slots, predictors[k].slots] = first + cross.position.T
+                position[predictors[k].slots, predictors[j].slots] = first + cross.position
+                first += cross.width
+            self._packings[pairs] = crosses, position
+        return self._packings[pairs]
 
     def total(self, of_rows: Callable[..., Array], x: Array, members: Index) -> Array:
         """The weighted sum of `of_rows(y, *eta)` for each member."""
@@ -184,4 +138,4 @@ def weighted(values: Array, tile: Tile, shape: tuple[int, ...]) -> Array:
         values = values * tile.weights
         if not np.isfinite(values.sum()):
             values = np.where(tile.weights == 0, 0, values)
-    return values if values.shape == shape else np.ascontiguousarray(np.broadcast_to(values, shape))
+    return values if values.shape == shape else np.full(shape, values)

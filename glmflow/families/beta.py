@@ -90,7 +90,7 @@ class BetaBinomial(Family):
         mu, rest, failures = np.exp(log_mu), np.exp(log_rest), y.size - y.values
         rising_a, slope_a, bend_a = log_rising_ratio(y.values, log_mu + log_phi)
         rising_b, slope_b, bend_b = log_rising_ratio(failures, log_rest + log_phi)
-        rising, slope, bend = y.of_trials.over(log_rising_ratio, log_phi)
+        rising, slope, bend = y.of_trials.rising_ratio(log_phi)
         loglik = y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising
         by_phi = slope_a + slope_b - slope
         if (nearly_sure := mu < RARE).any():

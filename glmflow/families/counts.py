@@ -6,7 +6,6 @@ from scipy.special import betainc, expit, pdtr, xlogy
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
 from glmflow.families.response import ZERO, Response
-from glmflow.families.special import log_rising_ratio
 
 
 class _Counts(Glm):
@@ -67,7 +66,7 @@ class NegativeBinomial(_Counts):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
-        rising, rising_slope, rising_bend = (0, 0, 0) if y is ZERO else y.over(log_rising_ratio, log_theta)
+        rising, rising_slope, rising_bend = (0, 0, 0) if y is ZERO else y.rising_ratio(log_theta)
         theta = np.exp(log_theta)
         ratio = np.exp(log_mu - log_theta)
         log_stretch = np.log1p(ratio)

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import gammaln
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.families.links import Curve
+from glmflow.families.special import log_rising_ratio, log_rising_ratios
+
+LONGEST_TABLE = 256  # of every count in turn; past it, only those that occur
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,7 @@ class Response:
 
     @cached_property
     def of_trials(self) -> "Response":
-        """The trials as values, for `over`."""
+        """The trials as values, for `rising_ratio`."""
         return Response(np.atleast_1d(self.size))
 
     @cached_property
@@ -73,19 +77,25 @@ class Response:
         return np.asarray(gammaln(self.size + 1) - self.log_factorial - gammaln(failures + 1))
 
     @cached_property
-    def _distinct(self) -> tuple[Array, Index]:
+    def _tabled(self) -> tuple[Callable[[Array], Curve], Index]:
+        """What gives the rising ratios of all the counts that occur, and each row's place among them."""
+        if (most := self.values.max(initial=0)) < LONGEST_TABLE:
+            return partial(log_rising_ratios, int(most)), self.values.astype(np.intp)
         distinct, position = np.unique(self.values, return_inverse=True)
-        return distinct, position.reshape(self.values.shape)
+        return partial(log_rising_ratio, distinct), position.reshape(self.values.shape)
 
-    def over(self, function: Callable[..., tuple[Array, ...]], *s: Array) -> tuple[Array, ...]:
-        """`function(values, *s)`, computed on the distinct values alone when no `s` varies by row."""
-        if any(np.shape(x)[-1:] != (1,) for x in s):
-            return function(self.values, *s)
-        distinct, position = self._distinct
-        results = function(distinct, *s)
-        if position.ndim == 1:
-            return tuple(result.take(position, axis=-1) for result in results)
-        return tuple(np.take_along_axis(np.atleast_2d(result), position, axis=-1) for result in results)
+    def rising_ratio(self, log_theta: Array) -> Curve:
+        """`log_rising_ratio` of counts. Where all rows share theta, each count is worked out once."""
+        if np.shape(log_theta)[-1:] != (1,):
+            return log_rising_ratio(self.values, log_theta)
+        tabulate, position = self._tabled
+        value, slope, bend = (
+            table.take(position, axis=-1)
+            if position.ndim == 1
+            else np.take_along_axis(np.atleast_2d(table), position, axis=-1)
+            for table in tabulate(log_theta)
+        )
+        return value, slope, bend
 
 
 ZERO = Response(np.zeros(1))  # for the probability of a zero in every row

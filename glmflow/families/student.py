@@ -6,7 +6,9 @@ from scipy.special import stdtr
 from glmflow.arrays import Array
 from glmflow.families.base import REALS, Derivatives, Family
 from glmflow.families.response import Response
-from glmflow.families.special import HALF_LOG_2PI, log_rising_ratio
+from glmflow.families.special import HALF_LOG_2PI, stirling_error
+
+LOG_2 = float(np.log(2))
 
 
 class Student(Family):
@@ -23,7 +25,8 @@ class Student(Family):
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         mu, log_sigma, log_nu = s
         nu, precision, residual = np.exp(log_nu), np.exp(-2 * log_sigma), y.values - mu
-        constant, slope, bend = log_rising_ratio(np.full(1, 0.5), log_nu - np.log(2))
+        # By Legendre's duplication formula, the gamma functions leave only two of Stirling's errors.
+        constant, slope, rest = (e[0] - 2 * e[1] for e in stirling_error(np.array([log_nu, log_nu - LOG_2])))
         ratio = residual**2 * (precision / nu)
         log_stretch, shrink = np.log1p(ratio), 1 / (1 + ratio)
         share = ratio * shrink
@@ -40,7 +43,7 @@ class Student(Family):
                 (0, 2): score * (share - 1 / (nu + 1)),
                 (1, 1): -2 * pull * shrink,
                 (1, 2): sigma_nu,
-                (2, 2): bend + by_nu + (sigma_nu - share) / 2,
+                (2, 2): slope + rest + by_nu + (sigma_nu - share) / 2,
             },
         )
 

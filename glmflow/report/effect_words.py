@@ -101,7 +101,7 @@ class Wording:
         if self.about["zero_kind"] != "hurdle":
             return say("{subject} apart from extra zeros", subject=subject)
         where = (
-            "in the count part, before its zeros are cut off,"
+            "in the main part, before its zeros are cut off,"
             if self.about["truncated"]
             else "where it is above zero"
         )

@@ -197,3 +197,6 @@ def test_rising_ratio_keeps_its_digits(theta):
     expected = np.log1p(k / theta).sum(), -(k / (theta + k)).sum(), (k * theta / (theta + k) ** 2).sum()
     found = log_rising_ratio(np.array([9.0]), np.log([theta]))
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-10, atol=1e-14)
+    for beside in (0.0, 1e4):  # small counts are summed in a table, and large ones are not
+        found = np.array(Response(np.array([9.0, beside])).rising_ratio(np.log([theta])))[:, 0]
+        np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14)

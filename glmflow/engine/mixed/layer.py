@@ -8,12 +8,13 @@ from math import prod
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.cross import PRODUCT_CELLS, Cross
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.mixed.factor import Factor
 from glmflow.engine.mixed.grouping import Grouping
 from glmflow.engine.mixed.structure import Structure
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import PRODUCT_CELLS, SHARING_MEMBERS, Cross, Tile, own_rows, weighted
+from glmflow.engine.surface import SHARING_MEMBERS, Tile, own_rows, weighted
 from glmflow.families.base import Derivatives
 
 

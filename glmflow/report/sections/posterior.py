@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND
+from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Mixing
 from glmflow.report import numbers
 from glmflow.report.figures.posterior import density_chart, predictive_chart, trace_chart
 from glmflow.report.sets import Row, records
@@ -117,8 +117,8 @@ def _of(frame: pd.DataFrame, model: str) -> pd.DataFrame:
 def _verdict(row: Row) -> str:
     if not row["mixed"]:
         return "not mixed"
-    sound = row["max_rhat"] <= SOUND.rhat and row["min_ess"] >= SOUND.ess and not row["divergent"]
-    return "mixed" if sound else "rough"
+    mixing = Mixing(row["max_rhat"], row["min_ess"], row["divergent"], row["chains"] * row["draws"])
+    return "mixed" if all(mixing.passes(SOUND)) else "rough"
 
 
 def _sampling_table(sampling: list[Row]) -> Table:
