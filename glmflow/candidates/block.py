@@ -10,18 +10,16 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import PART_KEYS, Candidate
 from glmflow.candidates.design import Design, Layout, columns_of, names_of
 from glmflow.candidates.members import Members
-from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of
+from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of, typical_size
+from glmflow.candidates.part_designs import refuse_distant, refuse_lone_trials
 from glmflow.candidates.random_effects import RandomPart, build_random_parts, refuse_unidentified
 from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
-from glmflow.errors import refusal
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
-
-FARTHEST_ZERO = 3  # standard deviations past the nearest row
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +63,15 @@ class Block:
     @property
     def method(self) -> str:
         return self.candidate.spec.method
+
+    @cached_property
+    def typical_size(self) -> float | None:
+        return typical_size(self.likelihood, self.outcome.y)
+
+    @property
+    def mean_trials(self) -> float | None:
+        """The trials for which an expected proportion is given, where it depends on them."""
+        return self.typical_size if self.candidate.spec.hurdle and self.outcome.y.trials is not None else None
 
     @cached_property
     def problem(self) -> Problem:
@@ -190,6 +197,8 @@ def build_block(
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
         random = build_random_parts(first.terms.random, evaluator)
         refuse_unidentified(random, likelihood, outcome.y)
+        if first.spec.hurdle and outcome.y.trials is not None:
+            refuse_lone_trials(design, outcome.y.trials)
     names = list(likelihood.family.parts)
     if "dispersion" in first.parts and "dispersion" not in names:
         names[0] = "dispersion"
@@ -216,16 +225,5 @@ def _part(candidate: Candidate, name: str, evaluator: Evaluator) -> Part:
         design.offset_on(evaluator)
         layout = design.add_model(terms)
         if candidate.family.has_thresholds:
-            _refuse_distant(design)
+            refuse_distant(design)
         return Part(name, design, layout)
-
-
-def _refuse_distant(design: Design) -> None:
-    """Thresholds and slopes are in units of the spread where this formula is zero, which must be in reach."""
-    columns = design.columns
-    gaps = np.abs(np.clip(0, *columns.extremes)) * np.sqrt(design.rows)
-    for j in np.flatnonzero((gaps > FARTHEST_ZERO * columns.spreads) & (columns.spreads > 0)):
-        raise refusal(
-            f"`{design.names[j]}` lies far from zero, and here no intercept can make up for that.",
-            "Centre it in `dispersion`, as in `~ scale(year)`.",
-        )

@@ -80,12 +80,22 @@ class Candidate:
     @property
     def setting(self) -> tuple[object, ...]:
         """Candidates with one setting differ only in the columns of their means."""
+        return *self.kind, self.terms.random, tuple(self.parts.items())
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """The setting, without regard to the order in which its formulas are written."""
         model, terms = self.spec, self.terms
+        random = frozenset(effect.key for effect in terms.random)
         sampler = (tuple(model.priors.items()), model.chains, model.draws, model.warmup)
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(terms.offsets), terms.random, model.reml and bool(terms.random)),
-            (tuple(self.parts.items()), self.zero_kind, self.zero_kind and model.zero_link),
+            (frozenset(terms.offsets), random, model.reml and bool(random)),
+            (
+                tuple((name, own.key) for name, own in self.parts.items()),
+                self.zero_kind,
+                self.zero_kind and model.zero_link,
+            ),
             (model.method, model.method == "bayes" and sampler),
         )
 

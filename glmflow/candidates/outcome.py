@@ -142,12 +142,17 @@ class _Reader:
         return Outcome(self.from_proportions(shares, weights), None, self.label)
 
     def with_enough_trials(self, outcome: Outcome) -> Outcome:
-        if outcome.y.trials is None and self.family.parts:
-            zero = self.candidate.zero_kind
-            extra = f"`{zero}`" if zero else f"the {self.family.name} family"
+        """A row of n trials has n free probabilities, and each part after the mean takes one more."""
+        most, parts = int(np.max(outcome.y.size)), self.family.parts
+        if parts and most <= len(parts):
+            zero, own = self.candidate.zero_kind, f"the {self.family.name} family"
+            extra = own if not zero else f"{own} with `{zero}`" if self.family.parameters else f"`{zero}`"
+            holds = "one trial in each row" if most == 1 else f"at most {most} trials in a row"
             raise refusal(
-                f"`{self.label}` has one trial in each row, but {extra} needs several.",
-                "Write `cbind(successes, failures)`, or use the plain `family: binomial`.",
+                f"`{self.label}` has {holds}, but {extra} needs {'several' if most == 1 else 'more'}.",
+                "Write `cbind(successes, failures)`, or use the plain `family: binomial`."
+                if most == 1
+                else "Use `family: binomial`.",
                 excerpt=self.candidate.left.excerpt,
             )
         return outcome
@@ -165,6 +170,9 @@ class _Reader:
                 "Check the response and the filter. `cut` makes classes of a measurement.",
                 excerpt=excerpt,
             )
+        if len(factor.levels) == 2 and "dispersion" in self.candidate.parts:
+            cause = f"`{self.label}` has two classes, too few to tell a wider spread from a weaker effect."
+            raise refusal(cause, "Remove `dispersion`.", excerpt=excerpt)
         alphabetical = list(factor.levels) == sorted(factor.levels, key=sort_key)
         in_words = not factor.logical and None in map(label_number, factor.levels)
         if alphabetical and in_words and not self.candidate.order_is_given:
@@ -228,8 +236,9 @@ def _label(expression: Expression) -> str:
 def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
     """The candidate's likelihood, once the response is known."""
     likelihood, family = candidate.likelihood, candidate.family
-    if isinstance(family, Hurdle) and outcome.y.trials is not None:
-        return replace(likelihood, family=Hurdle(family.base, typical_size(outcome.y.trials)))
+    if isinstance(family, Hurdle) and (trials := outcome.y.trials) is not None:
+        # Above a hurdle a lone trial always succeeds, so it would show no effect of anything.
+        return replace(likelihood, family=Hurdle(family.base, _median(trials[trials > 1])))
     if not family.has_thresholds:
         return likelihood
     assert isinstance(likelihood.link, Probability)
@@ -237,6 +246,13 @@ def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
     return replace(likelihood, family=kind(outcome.levels, likelihood.link))
 
 
-def typical_size(sizes: Array) -> float:
+def typical_size(likelihood: Likelihood, y: Response) -> float | None:
     """The trials, or the precision, of a row that has none of its own."""
+    if isinstance(family := likelihood.family, Hurdle) and family.typical.trials is not None:
+        return float(family.typical.trials[0])
+    sizes = y.precision if y.trials is None else y.trials
+    return None if sizes is None else _median(sizes)
+
+
+def _median(sizes: Array) -> float:
     return float(np.quantile(sizes, 0.5, method="lower"))

@@ -37,7 +37,7 @@ class Subsets(Members):
             allowed = allowed_subsets(rules_of(self.terms, spec, design.evaluator))
         repeated = np.zeros(len(allowed), bool)
         for candidate in named:
-            if (candidate.setting, candidate.terms.intercept) == (whole.setting, whole.terms.intercept):
+            if (candidate.kind, candidate.terms.intercept) == (whole.kind, whole.terms.intercept):
                 repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
         self.present, self.repeats = (allowed[~repeated] if repeated.any() else allowed), allowed[repeated]
         self.coded = [design.intercept] if whole.terms.intercept else []

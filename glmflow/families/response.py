@@ -79,8 +79,9 @@ class Response:
     @cached_property
     def _tabled(self) -> tuple[Callable[[Array], Curve], Index]:
         """What gives the rising ratios of all the counts that occur, and each row's place among them."""
-        if (most := self.values.max(initial=0)) < LONGEST_TABLE:
-            return partial(log_rising_ratios, int(most)), self.values.astype(np.intp)
+        most = self.values.max(initial=0)
+        if most < LONGEST_TABLE and ((counts := self.values.astype(np.intp)) == self.values).all():
+            return partial(log_rising_ratios, int(most)), counts
         distinct, position = np.unique(self.values, return_inverse=True)
         return partial(log_rising_ratio, distinct), position.reshape(self.values.shape)
 

@@ -48,7 +48,7 @@ def averaged_estimate(
         for run in slices(len(members), CELLS_AT_ONCE // cells):
             some, shares = members[run], weights[positions[run]]
             fits = with_roots(study.ranking, index, some)
-            values, errors = linked(block, some, fits, predictors, rows=evaluator).moments()
+            values, errors = linked(block, some, fits, predictors, evaluator=evaluator).moments()
             origin = origin if len(origin) else values[0]  # sums about it lose no digits
             sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]
             totals = totals + np.array([shares @ part for part in sums])

@@ -121,18 +121,19 @@ def has_linked_mean(block: Block) -> bool:
     return "zero" not in block.family.parts and not block.family.has_thresholds
 
 
+@np.errstate(all="ignore")  # a fit at a limit has infinite parts
 def linked(
     block: Block,
     members: Index,
     fits: Fits,
     predictors: Sequence[Predictor],
     quantity: Quantity | None = None,
-    rows: Evaluator | None = None,
+    evaluator: Evaluator | None = None,
 ) -> Linked:
     """(members, rows): the expected response, or another `quantity`, with random effects at zero.
 
     `fits` are those of `members`, with their roots. A row that the data cannot estimate, such as a
-    combination of levels that was never sampled, is NaN. `rows` may give each row its own trials.
+    combination of levels that was never sampled, is NaN. `evaluator` may give each row its own trials.
     """
     assert fits.roots is not None
     if quantity is not None:
@@ -140,24 +141,23 @@ def linked(
     elif has_linked_mean(block):
         back = partial(_from_link, block)
     else:
-        quantity, back = _expected_response(block, rows)
+        quantity, back = _expected_response(block, evaluator)
     value_at = partial(_value, block, quantity)
-    with np.errstate(all="ignore"):
-        eta = [predictor.at(fits.coefficients) for predictor in predictors]
-        value = np.where(_estimable(block, members, fits.masks, predictors[0]), value_at(*eta), np.nan)
-        if "draws" in fits.extras:
-            draws = (
-                value_at(*(predictor.at(fits.extras["draws"]) for predictor in predictors)).mT
-                + 0 * value[..., None]
-            )
-            return Linked(
-                draws.mean(axis=-1), draws, draws[..., :0], np.full(value.shape, np.inf), back, sampled=True
-            )
-        gradient = np.zeros((*value.shape, block.problem.size))
-        for k, predictor in enumerate(predictors[:1] if quantity is None else predictors):
-            up, down = (value_at(*(e + step * (j == k) for j, e in enumerate(eta))) for step in (STEP, -STEP))
-            slope = np.ones(1) if quantity is None else (up - down) / (2 * STEP)
-            gradient[..., predictor.slots] = slope[..., None] * predictor.columns.values.T
+    eta = [predictor.at(fits.coefficients) for predictor in predictors]
+    value = np.where(_estimable(block, members, fits.masks, predictors[0]), value_at(*eta), np.nan)
+    if "draws" in fits.extras:
+        draws = (
+            value_at(*(predictor.at(fits.extras["draws"]) for predictor in predictors)).mT
+            + 0 * value[..., None]
+        )
+        return Linked(
+            draws.mean(axis=-1), draws, draws[..., :0], np.full(value.shape, np.inf), back, sampled=True
+        )
+    gradient = np.zeros((*value.shape, block.problem.size))
+    for k, predictor in enumerate(predictors[:1] if quantity is None else predictors):
+        up, down = (value_at(*(e + step * (j == k) for j, e in enumerate(eta))) for step in (STEP, -STEP))
+        slope = np.ones(1) if quantity is None else (up - down) / (2 * STEP)
+        gradient[..., predictor.slots] = slope[..., None] * predictor.columns.values.T
     runs_away = fits.limits is not None and fits.limits.any()
     drift = gradient @ fits.limits if fits.limits is not None and runs_away else gradient[..., :0]
     df = np.where((gradient != 0) & fits.masks[:, None], wald_df(block, fits)[:, None], np.inf).min(
@@ -174,13 +174,15 @@ def _value(block: Block, quantity: Quantity | None, *eta: Array) -> Array:
     return np.asarray({"identity": np.asarray, "log": np.log, "logit": logit}[quantity.scale](value))
 
 
-def _expected_response(block: Block, rows: Evaluator | None) -> tuple[Quantity, Callable[[Array], Array]]:
+def _expected_response(
+    block: Block, evaluator: Evaluator | None
+) -> tuple[Quantity, Callable[[Array], Array]]:
     """Where several predictors share in it; and the way back from the scale of its limits."""
     family = block.family
     if family.has_thresholds:  # as a share of the way from the lowest class to the highest
         steps = len(family.parameters)
         return Quantity(lambda *s: (family.mean(*s) - 1) / steps, "logit"), lambda at: 1 + steps * expit(at)
-    y = None if rows is None else blank_response(block, rows, typical=True)
+    y = None if evaluator is None else blank_response(block, evaluator, typical=True)
     scale: Scale = "logit" if family.scale == "logit" else "log"
     return Quantity(family.mean if y is None else partial(family.row_mean, y), scale), partial(
         from_scale, scale

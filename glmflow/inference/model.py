@@ -109,10 +109,13 @@ class FittedModel:
         return self.block.predictors_on(evaluator, np.array([self.member]))
 
     def linked(
-        self, predictors: Sequence[Predictor], quantity: Quantity | None = None, rows: Evaluator | None = None
+        self,
+        predictors: Sequence[Predictor],
+        quantity: Quantity | None = None,
+        evaluator: Evaluator | None = None,
     ) -> Linked:
         """The expected response at these rows, or another `quantity`, with random effects at zero."""
-        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity, rows).first()
+        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity, evaluator).first()
 
 
 def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:

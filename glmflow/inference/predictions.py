@@ -104,7 +104,7 @@ def prediction_tables(study: Study) -> Tables:
 
 
 def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
-    linked = model.linked(model.predictors_on(evaluator), rows=evaluator)
+    linked = model.linked(model.predictors_on(evaluator), evaluator=evaluator)
     return linked.estimate(confidence), np.array(
         prediction_limits(model, evaluator, linked, confidence, typical=False)
     )

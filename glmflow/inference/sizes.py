@@ -3,28 +3,37 @@
 import numpy as np
 
 from glmflow.candidates.block import Block
-from glmflow.candidates.outcome import typical_size
 from glmflow.families.response import Response
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.syntax import names_in
+from glmflow.language.syntax import Call, Expression, names_in
+from glmflow.language.transform import unwrapped
 from glmflow.language.values import Matrix
 
 
 def blank_response(block: Block, evaluator: Evaluator, typical: bool) -> Response | None:
     """Zeros, with each row's size. Without a column for it, the data's median if `typical`, and else None."""
     fitted, candidate, rows = block.outcome.y, block.candidate, len(evaluator.frame)
-    known = fitted.precision if fitted.trials is None else fitted.trials
-    if known is None:
+    if block.typical_size is None:
         return Response(np.zeros(rows))
     in_left = fitted.trials is not None and isinstance(block.design.evaluator.value(candidate.left), Matrix)
-    expression = candidate.left if in_left else candidate.weights
+    expression = _trials_of(candidate.left) if in_left else candidate.weights
     assert expression is not None
     if all(name.name in evaluator.frame.columns for name in names_in(expression)):
         value = evaluator.value(expression)
         sizes = value.values.sum(axis=0) if isinstance(value, Matrix) else evaluator.numbers(expression)
         sizes = np.where(sizes > 0, sizes, np.nan)
     elif typical:
-        sizes = np.full(rows, typical_size(known))
+        sizes = np.full(rows, block.typical_size)
     else:
         return None
     return Response(np.zeros(rows), *((None, sizes) if fitted.trials is None else (sizes, None)))
+
+
+def _trials_of(left: Expression) -> Expression:
+    """Of `cbind(y, n - y)`, only `n` is needed, as a new row has no `y`."""
+    if isinstance(left, Call) and left.function == "cbind" and len(left.arguments) == 2:
+        successes, failures = map(unwrapped, left.arguments)
+        match failures:
+            case Call("-", (trials, less)) if unwrapped(less) == successes:
+                return trials
+    return left

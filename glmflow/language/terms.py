@@ -1,6 +1,6 @@
 """The right side of a formula, expanded into R's terms (Wilkinson & Rogers 1973; R: ?formula)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain
@@ -50,6 +50,12 @@ class Terms:
         """What must be evaluated for the fixed terms and the offsets."""
         return tuple(dict.fromkeys(chain(*(term.variables for term in self.terms), self.offsets)))
 
+    @cached_property
+    def key(self) -> Hashable:
+        """The same however the formula orders its parts."""
+        parts = (frozenset(part.key for part in own) for own in (self.terms, self.random))
+        return self.intercept, *parts, frozenset(self.offsets), frozenset(self.smooths)
+
 
 @dataclass(frozen=True)
 class RandomTerm:
@@ -62,6 +68,10 @@ class RandomTerm:
     @property
     def group_label(self) -> str:
         return ":".join(map(deparse, self.group))
+
+    @property
+    def key(self) -> Hashable:
+        return self.effects.key, frozenset(self.group), self.correlated
 
 
 def expand(right: Expression, dot: Sequence[str] = ()) -> Terms:

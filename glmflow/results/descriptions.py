@@ -79,6 +79,7 @@ def _settings(block: Block) -> dict[str, object]:
         "method": block.method,
         "zero_inflation": candidate.spec.zero_inflation,
         "hurdle": candidate.spec.hurdle,
+        "mean_trials": block.mean_trials or 0,
         "zero_link": candidate.zero_kind and candidate.spec.zero_link,
         "dispersion": candidate.spec.dispersion,
         "random": bool(block.random),

@@ -20,7 +20,7 @@ from glmflow.spec.schema import Average
 class Averaged:
     """The candidates of a set that are averaged, best first, with weights that sum to 1.
 
-    `on_scale` marks those with the best one's family, link, left side, offset and kind of zero part.
+    `on_scale` marks those with the best one's family, link, left side, offset, kind of zero part and unit.
     `alike` marks those of them whose coefficients also mean the same.
     """
 
@@ -61,7 +61,8 @@ def _scale_of(block: Block) -> tuple[object, ...]:
         unwrapped(one.left),
         frozenset(one.terms.offsets),
         one.zero_kind,
-        block.family.has_thresholds and one.parts.get("dispersion"),  # which sets the coefficients' unit
+        # An ordinal dispersion formula sets the unit of the coefficients.
+        [terms.key for terms in one.parts.values() if block.family.has_thresholds],
     )
 
 

@@ -108,7 +108,9 @@ class Model(Section):
     method: Method | None = key("How to estimate this candidate.")
     zero_inflation: OneOrList | None = key("A formula for the probability of an extra zero, or `none`.")
     hurdle: OneOrList | None = key("A formula for the probability of a zero in a hurdle model, or `none`.")
-    dispersion: OneOrList | None = key("A formula for the log of the family's own parameter, or `none`.")
+    dispersion: OneOrList | None = key(
+        "A formula for the log of the family's own parameter or spread, or `none`."
+    )
     zero_link: OneOrList = key("The link of the zero part.", "logit")
     reml: bool | None = key("Report REML estimates of a mixed model. The ranking still uses ML.")
     priors: dict[str, Text] = key("Priors for `method: bayes`, over those of the spec.", {})

@@ -120,7 +120,7 @@ def test_an_ordinal_scale_divides_the_random_effects_too(dataset):
 
 def test_a_binomial_hurdle_predicts_for_each_rows_own_trials(dataset, tmp_path):
     # glm(incidence == 0 ~ period, binomial), and nlminb of dbinom(y, n, p) / (1 - dbinom(0, n, p)) above zero
-    pd.DataFrame({"period": 1, "incidence": 0, "size": [2, 40]}).to_csv(tmp_path / "new.csv", index=False)
+    pd.DataFrame({"period": 1, "size": [2, 40]}).to_csv(tmp_path / "new.csv", index=False)
     model = {"formula": "cbind(incidence, size - incidence) ~ period", "hurdle": "~ period"}
     spec = {"data": {"factors": {"period": [1, 2, 3, 4]}}, "family": "binomial", "models": {"m": model}}
     spec |= {"predict": str(tmp_path / "new.csv"), "means": {"m": {"vary": ["period"]}}}
@@ -131,6 +131,20 @@ def test_a_binomial_hurdle_predicts_for_each_rows_own_trials(dataset, tmp_path):
     assert result.means["estimate"][0] == approx(0.2248182)  # at the median of 14 trials
     first = result.observations["fitted"][cbpp["period"] == 1]
     assert (np.diff(first.to_numpy()[np.argsort(cbpp["size"][first.index])]) <= 0).all() and np.ptp(first) > 0
+
+
+def test_a_hurdles_means_show_an_effect_when_most_rows_have_one_trial(tmp_path):
+    rng = np.random.default_rng(1)
+    trials, treated = np.where(np.arange(600) % 5 < 3, 1, 8), np.arange(600) % 2 == 1
+    data = pd.DataFrame({"n": trials, "k": rng.binomial(trials, np.where(treated, 0.6, 0.1)), "f": treated})
+    model = {"formula": "cbind(k, n - k) ~ f", "family": "binomial", "hurdle": "~ 1"}
+    result = glmflow.analyse({"models": {"m": model}, "means": {"f": {"vary": ["f"]}}}, data)
+    # Each part's maximum matches a mean of the data, so a level's is its rows' mean above the hurdle.
+    above = data.query("n == 8 and k > 0").groupby("f")["k"].mean() / 8
+    assert result.means["estimate"].tolist() == approx(list(above * np.mean(data["k"] > 0)))
+    result.save(tmp_path)
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("for a row of 8") == 2
+    assert "are for 8 trials" in (tmp_path / "methods.md").read_text(encoding="utf-8")
 
 
 def test_hurdles_reach_the_limit_at_which_the_familys_own_zeros_are_certain(dataset):

@@ -67,12 +67,35 @@ def planned(data, models, **keys):
         ("grade ~ 0 + x", {"family": "ordinal"}, "cannot be removed"),
         ("grade ~ x", {"family": "ordinal", "dispersion": "~ 0 + x"}, "cannot be removed"),
         ("grade ~ x", {"family": "ordinal", "dispersion": "~ I(x + 2000)"}, "far from zero"),
+        ("grade ~ x", {"family": "ordinal", "dispersion": "~ offset(x + 40)"}, "offset lies far"),
+        ("yes ~ x", {"family": "ordinal", "dispersion": "~ x"}, "two classes"),
+        ("cbind(yes, 2 - yes) ~ x", {"family": "betabinomial", "hurdle": "~ 1"}, "at most 2 trials"),
+        ("cbind(yes, 1 + g - yes) ~ factor(g)", {"family": "binomial", "hurdle": "~ 1"}, "rows of one trial"),
         ("flat ~ x", {"family": "ordinal"}, "2 to 50 classes"),
     ],
 )
 def test_what_has_no_meaning_is_refused(data, formula, keys, words):
     with pytest.raises(glmflow.GlmflowError, match=words):
         planned(data, {"m": {"formula": formula, **keys}})
+
+
+@pytest.mark.parametrize(
+    ("named", "dredged"),
+    [
+        ({"formula": "flat ~ x", "dispersion": "~ z + x"}, {"formula": "flat ~ x", "dispersion": "~ x + z"}),
+        ({"formula": "flat ~ x + (1 | g) + (1 | grade)"}, {"formula": "flat ~ (1 | grade) + x + (1 | g)"}),
+    ],
+)
+def test_a_dredge_leaves_out_a_named_model_in_whatever_order_it_is_written(data, named, dredged):
+    assert len(planned(data, {"m": named}, dredge=dredged).comparison) == 2  # `m`, and the subset without x
+
+
+def test_ordinal_dispersion_formulas_in_another_order_are_averaged_together(data):
+    models = {
+        "a": {"formula": "grade ~ x", "dispersion": "~ z + yes"},
+        "b": {"formula": "grade ~ x + flat", "dispersion": "~ yes + z"},
+    }
+    assert analyse(data, models, family="ordinal").importance["n_models"].tolist() == [2, 1]
 
 
 def test_a_zero_link_serves_the_part_of_a_grid_that_has_zero_parts(data):

@@ -45,6 +45,7 @@ def invented_summary(*models, null=None, dropped=0):
     lost = {"reason": "missing", "column": "x", "count": dropped, "rows": "3, 9"}
     plain = {"named": True, "formula": "y ~ x", "left": "y", "method": "ml", "random": False, "reml": False}
     plain |= dict.fromkeys(("weights", "zero_inflation", "hurdle", "zero_link", "dispersion", "success"))
+    plain["mean_trials"] = 0
     details = {
         "sets": pd.DataFrame({"set": numbers, "reason": reasons}).assign(**sets),
         "models": ranking[["model", "set", "family", "link"]].assign(detail=ranking.index == 0, **plain),

@@ -25,6 +25,7 @@ def group_draws(problem: Problem, effects: Array) -> list[Array]:
     ]
 
 
+@np.errstate(all="ignore")  # a wild prior can let a spread overflow or vanish
 def slot_values(problem: Problem, draws: Draws) -> Array:
     """(draws, slots), with own parameters on their usual scale, and sds and correlations for factors."""
     values, family = np.c_[draws.coefficients, draws.smooth_sds], problem.likelihood.family

@@ -84,6 +84,7 @@ class Prior:
         above, below = np.maximum([values - self.low, self.high - values], TINY)
         return np.asarray(np.log(above / below if isfinite(self.high) else above))
 
+    @np.errstate(all="ignore")  # its range may hold too little of it to measure
     def pdf(self, values: Array, effects: int = 2) -> Array:
         """At values within its range. Under LKJ, of any one correlation among so many `effects`."""
         if self.name == "lkj":

@@ -76,9 +76,10 @@ class Predictors:
         return self._found[name]
 
     def groups(self, *parts: str) -> list[list[str]]:
-        """The largest sets of variables that share a term of `parts`, by default the mean and zero."""
+        """The largest sets of variables that share a term of `parts`, by default all that are drawn."""
         if parts not in self._groups:
-            self._groups[parts] = self._find_groups(parts or ("mean", "zero"))
+            drawn = ("mean", "dispersion" if self.model.family.has_thresholds else "zero")
+            self._groups[parts] = self._find_groups(parts or drawn)
         return self._groups[parts]
 
     def _find_groups(self, parts: Sequence[str]) -> list[list[str]]:

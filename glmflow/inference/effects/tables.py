@@ -79,6 +79,8 @@ def _about(predictors: Predictors) -> Rows:
         if family.weights_are == "trials" and model.block.outcome.levels
         else "",
         "zero_kind": model.candidate.zero_kind or "",
+        "mean_trials": model.block.mean_trials or 0,
+        "has_scale": "dispersion" in family.parts,
         "truncated": bool(getattr(family, "truncates", False)),
         "ratio_name": "risk ratio" if family.weights_are == "trials" else "rate ratio" if counts else "ratio",
         "mixed": bool(model.problem.random),

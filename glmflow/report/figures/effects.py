@@ -84,7 +84,8 @@ class EffectChart:
             own = where(curves, curves["view"] == view)
             top = np.fmax.reduce(np.fmin(own["conf_high"], 3 * own["estimate"]))
             words = "when above zero" if is_hurdle else "without extra zeros"
-            return Axis(f"{response} {words}", limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
+            what = f"Share of {response}" if self.about["measure"] == "share" else response
+            return Axis(f"{what} {words}", limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
         if self.is_probability:
             return Axis(f"Probability of {Wording(self.source, self.about).event()}")
         return Axis(response, log=self.log_y)

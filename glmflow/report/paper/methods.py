@@ -219,6 +219,12 @@ def _parts(models: list[Row]) -> Iterator[Text]:
     for key, (pattern, reference) in zero_parts.items():
         if links := dict.fromkeys(_link(m["zero_link"]) for m in models if m[key]):
             yield say(pattern, which=share(key), link=" or ".join(links), r=reference)
+    for trials in dict.fromkeys(model["mean_trials"] for model in models if model["mean_trials"]):
+        yield say(
+            "Under a hurdle, expected proportions are for {trials}, the median of the rows with several, "
+            "except in rows that have their own.",
+            trials=counted(int(trials), "trial"),
+        )
     if any(model["dispersion"] for model in models):
         yield say("{which} had a formula for the log of the dispersion parameter.", which=share("dispersion"))
 

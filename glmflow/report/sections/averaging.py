@@ -56,7 +56,8 @@ def methods(source: Source) -> Iterator[Text]:
         pattern += (
             " Coefficients were averaged only over candidates that shared the best one's family, link, "
         )
-        pattern += "response scale, offset, kind of zero part and coding of factors."
+        pattern += "response scale, offset, kind of zero part, ordinal dispersion formula (if any) "
+        pattern += "and coding of factors."
     pattern += " Predictions were averaged on the scale of the response." if predicted else ""
     yield say(pattern, arnold=references.ARNOLD, burnham=references.BURNHAM_2004)
 

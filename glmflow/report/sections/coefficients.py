@@ -109,6 +109,8 @@ def _table(source: Source, ranked: Row, estimates: list[Row], fit: Row) -> Table
         f"The zero part is the {model['zero_link']} of the probability of "
         f"{'a zero' if model['hurdle'] else 'an extra zero'}.": "zero" in parts,
         f"The dispersion part is the log of {spread}.": "dispersion" in parts,
+        "Thresholds and slopes are in units of that spread where the dispersion part is zero, so they give "
+        "no odds ratio for other rows.": "dispersion" in parts and ranked["family"] == "ordinal",
         _parameters(ranked, fit): True,
     }
     notes = [remark for remark, applies in remarks.items() if remark and applies]

@@ -132,8 +132,13 @@ def _caption(source: Source, about: Row, drawing: EffectChart) -> Iterator[objec
     yield say(pattern, kind=kind, model=Name(about["model"]), limits=limits_name(source, about))
     if "zero" in drawing.views and about["zero_kind"]:
         yield " Each row gives the whole response, and then its two parts."
+    if about["mean_trials"]:
+        yield f" All are for a row of {numbers.counted(int(about['mean_trials']), 'trial')}."
+    if about["has_scale"]:
+        yield " The latent score is in units of its spread where the dispersion part is zero."
     if drawing.has_prediction:
-        trials = " with the median number of trials" if about["measure"] in ("share", "proportion") else ""
+        has_trials = about["measure"] in ("share", "proportion") and not about["mean_trials"]
+        trials = " with the median number of trials" if has_trials else ""
         group = " in a new group" if about["mixed"] else ""
         yield f" Dashed limits should hold {source.level} of new observations{trials}{group}."
     if about["several"]:

@@ -109,6 +109,12 @@ def _means(source: Source, rows: list[Row], total: int, variables: list[str], me
         Column("Std. error", [numbers.estimate(row, "std_error") for row in rows]),
     ]
     notes: list[object] = [MEASURES[measure]] if measure in MEASURES else []
+    own = source.models.get(rows[0]["model"])
+    blended = [model for model in source.models.values() if model["set"] == rows[0]["set"]]
+    if trials := max((model["mean_trials"] for model in ([own] if own else blended)), default=0):
+        notes.append(
+            f"Under a hurdle they depend on the trials, and are for a row of {numbers.count(trials)}."
+        )
     if rows[0]["model"] == "averaged":
         notes.append("Each candidate counts by its weight, and the limits allow for their disagreement.")
     if any(row["estimate"] is None for row in rows):
