@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, log_expit, log_ndtr, logit, ndtri
+from scipy.special import expit, log_ndtr, logit, ndtri
 
 from glmflow.arrays import Array
 
@@ -109,10 +109,12 @@ class Logit(Probability):
         return np.asarray(logit(mu))
 
     def log_tails(self, eta: Array) -> tuple[Array, Array]:
-        return log_expit(eta), log_expit(-eta)
+        near = np.log1p(np.exp(-np.abs(eta)))  # one costly step serves both
+        return np.minimum(eta, 0) - near, -np.maximum(eta, 0) - near
 
     def log_density(self, eta: Array) -> tuple[Array, Array]:
-        return log_expit(eta) + log_expit(-eta), -np.tanh(eta / 2)
+        size = np.abs(eta)
+        return -size - 2 * np.log1p(np.exp(-size)), np.tanh(eta / -2)
 
 
 class Probit(Probability):

@@ -128,7 +128,7 @@ def test_a_binomial_hurdle_predicts_for_each_rows_own_trials(dataset, tmp_path):
     assert result.ranking["loglik"].item() == approx(-94.9569452192)
     assert result.coefficients.loc[1, ["estimate", "std_error"]].tolist() == approx([-1.187837, 0.3688984])
     assert result.predictions["estimate"].tolist() == approx([0.5296253, 0.2219023] * 2)  # then the average's
-    assert result.means["estimate"][0] == approx(0.2248182)  # at the median of 14 trials
+    assert result.means["estimate"][0] == approx(0.2248182)  # at the median of 16 trials
     first = result.observations["fitted"][cbpp["period"] == 1]
     assert (np.diff(first.to_numpy()[np.argsort(cbpp["size"][first.index])]) <= 0).all() and np.ptp(first) > 0
 
