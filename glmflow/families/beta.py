@@ -92,19 +92,21 @@ class BetaBinomial(Family):
         rising_b, slope_b, bend_b = log_rising_ratio(failures, log_rest + log_phi)
         rising, slope, bend = y.of_trials.rising_ratio(log_phi)
         loglik = y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising
-        by_phi = slope_a + slope_b - slope
+        by_phi, phi_phi = slope_a + slope_b - slope, bend_a + bend_b - bend
         if (nearly_sure := mu < RARE).any():
             # A hurdle divides by what a zero's probability lacks of 1, which those differences round away.
             nearly_sure, step = nearly_sure & (y.values == 0), log_expit(-logit)
             loglik = np.where(nearly_sure, step * (y.size + (slope_b + slope) / 2), loglik)
             by_phi = np.where(nearly_sure, step * (bend_b + bend) / 2, by_phi)
+            below, above = (y.of_trials.rising_ratio(log_phi + h)[2] for h in (-RARE, RARE))
+            phi_phi = np.where(nearly_sure, step * (above - below) / (2 * RARE), phi_phi)
         return Derivatives(
             loglik,
             [(slope_a + y.values) * rest - (slope_b + failures) * mu, by_phi],
             {
                 (0, 0): bend_a * rest**2 + bend_b * mu**2 - mu * rest * (slope_a + slope_b + y.size),
                 (0, 1): bend_a * rest - bend_b * mu,
-                (1, 1): bend_a + bend_b - bend,
+                (1, 1): phi_phi,
             },
         )
 
