@@ -37,10 +37,12 @@ class Tweedie(Family):
         score = (y.values - mu) * weight
         positive = np.broadcast_to(y.values > 0, score.shape)
         own = np.empty((6, *score.shape))
-        own[:, ~positive] = _at_zero(*(np.broadcast_to(x, score.shape)[~positive] for x in s))
-        own[:, positive] = _above_zero(
-            *(np.broadcast_to(x, score.shape)[positive] for x in (y.without_zeros.log, *s))
-        )
+        for part, rows, arguments in (
+            (_at_zero, ~positive, s),
+            (_above_zero, positive, (y.without_zeros.log, *s)),
+        ):
+            if rows.any():
+                own[:, rows] = part(*(np.broadcast_to(x, score.shape)[rows] for x in arguments))
         return Derivatives(
             own[0],
             [score, own[1], own[2]],
