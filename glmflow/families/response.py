@@ -1,17 +1,14 @@
 """The observed response, with the functions of it that every iteration would otherwise recompute."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.families.links import Curve
-from glmflow.families.special import log_rising_ratio, log_rising_ratios
-
-LONGEST_TABLE = 256  # of every count in turn; past it, only those that occur
+from glmflow.families.rising import Counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,26 +74,12 @@ class Response:
         return np.asarray(gammaln(self.size + 1) - self.log_factorial - gammaln(failures + 1))
 
     @cached_property
-    def _tabled(self) -> tuple[Callable[[Array], Curve], Index]:
-        """What gives the rising ratios of all the counts that occur, and each row's place among them."""
-        most = self.values.max(initial=0)
-        if most < LONGEST_TABLE and ((counts := self.values.astype(np.intp)) == self.values).all():
-            return partial(log_rising_ratios, int(most)), counts
-        distinct, position = np.unique(self.values, return_inverse=True)
-        return partial(log_rising_ratio, distinct), position.reshape(self.values.shape)
+    def _counts(self) -> Counts:
+        return Counts(self.values)
 
     def rising_ratio(self, log_theta: Array) -> Curve:
-        """`log_rising_ratio` of counts. Where all rows share theta, each count is worked out once."""
-        if np.shape(log_theta)[-1:] != (1,):
-            return log_rising_ratio(self.values, log_theta)
-        tabulate, position = self._tabled
-        value, slope, bend = (
-            table.take(position, axis=-1)
-            if position.ndim == 1
-            else np.take_along_axis(np.atleast_2d(table), position, axis=-1)
-            for table in tabulate(log_theta)
-        )
-        return value, slope, bend
+        """`log_rising_ratio` of the values."""
+        return self._counts.rising_ratio(log_theta)
 
 
 ZERO = Response(np.zeros(1))  # for the probability of a zero in every row

@@ -69,11 +69,3 @@ def log_rising_ratio(y: Array, log_theta: Array) -> Curve:
         shared - y + share / 2,
         shared - share * (theta + rest / 2) + (rest * rest * bend - own_bend),
     )
-
-
-def log_rising_ratios(most: int, log_theta: Array) -> Curve:
-    """The same for every whole y from 0 to `most`, as running sums: the ratio is Π (1 + k / θ) over k < y."""
-    ratios = np.maximum(np.arange(-1.0, most), 0) * np.exp(-log_theta)
-    shrink = 1 / (1 + ratios)
-    shares = ratios * shrink
-    return np.log1p(ratios).cumsum(axis=-1), -shares.cumsum(axis=-1), (shares * shrink).cumsum(axis=-1)

@@ -197,6 +197,7 @@ def test_rising_ratio_keeps_its_digits(theta):
     expected = np.log1p(k / theta).sum(), -(k / (theta + k)).sum(), (k * theta / (theta + k) ** 2).sum()
     found = log_rising_ratio(np.array([9.0]), np.log([theta]))
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-10, atol=1e-14)
-    for beside in (0.0, 1e4):  # small counts are summed in a table, and large ones are not
-        found = np.array(Response(np.array([9.0, beside])).rising_ratio(np.log([theta])))[:, 0]
-        np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14)
+    for beside in (0.0, 1e4):  # small counts are summed by their factors, and large ones are not
+        for thetas in ([theta], [1, theta]):
+            found = np.array(Response(np.array([beside, 9.0])).rising_ratio(np.log(thetas)))[:, 1]
+            np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-14)
