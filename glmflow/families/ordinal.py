@@ -88,7 +88,7 @@ class Ordinal(Family):
 class ScaledOrdinal(Ordinal):
     """link(P(y <= class)) = (threshold - x b) / sigma, with log sigma as the last predictor.
 
-    McCullagh (1980), Journal of the Royal Statistical Society B 42, section 6.1. It is `clm`'s `scale`.
+    It is `clm`'s `scale`: Christensen, Cumulative link models for ordinal regression, its vignette.
     """
 
     def __init__(self, levels: Sequence[str], link: Probability) -> None:
