@@ -8,6 +8,7 @@ import numpy as np
 from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.basis import can_centre
 from glmflow.engine.columns import distinct_rows
+from glmflow.engine.cross import Cross
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import bordered_root
 from glmflow.engine.problem import Batch, Problem
@@ -38,13 +39,19 @@ def screen_rows(surface: Surface) -> Batch:
     masks = batch.masks.copy()
     for k, predictor in enumerate(problem.predictors):
         if not predictor.constant:
-            cross = surface.cross(k, k)
+            own, columns, cross = masks[:, predictor.slots], predictor.columns.values, surface.cross(k, k)
+            if problem.likelihood.family.has_thresholds:  # which play an intercept that comes before all
+                own, columns = (
+                    np.c_[np.ones(len(own), bool), own],
+                    np.r_[np.ones((1, len(problem.y))), columns],
+                )
+                cross = Cross(columns, columns, cross.shared)
             packed = np.zeros((len(batch), cross.width))
             for tile in surface.tiles(np.arange(len(batch))):
                 assert tile.weights is not None
                 packed[tile.part] += cross.packed((tile.weights > 0).astype(float), tile.rows)
-            gram = cross.unpack(packed).transpose(2, 0, 1)
-            masks[:, predictor.slots] = bordered_root(gram, masks[:, predictor.slots], LOST_WITH_ROWS)[1]
+            kept = bordered_root(cross.unpack(packed).transpose(2, 0, 1), own, LOST_WITH_ROWS)[1]
+            masks[:, predictor.slots] = kept[:, len(columns) - len(predictor.columns) :]
     return replace(batch, masks=masks)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Predictor
 from glmflow.validation.refitter import Refitted, Refitter
 
@@ -30,8 +30,6 @@ def _suspects(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tup
     block = refitter.study.comparison.blocks[found.block]
     masks, fits = refitter.study.ranking.fits[found.block].masks[found.members], found.fits
     suspect = (fits.masks != masks).any(axis=1)
-    if block.family.has_thresholds:  # the engine does not see a column aliased with the thresholds
-        suspect |= fits.endings != Ending.CONVERGED
     for i in np.flatnonzero(suspect & fits.usable):
         for predictor in (one for one in block.problem.predictors if not one.constant):
             yield int(i), *_blind_spots(block, predictor, masks[i], refitter.counts[draws[i]] > 0)

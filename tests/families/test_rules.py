@@ -179,6 +179,17 @@ def test_an_ordinal_refit_may_lack_a_class(data):
     assert fits.loglik.item() == pytest.approx(analyse(data[kept], model).ranking["loglik"].item(), abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "keys", [{"formula": "grade ~ factor(g)"}, {"formula": "grade ~ x", "dispersion": "~ factor(g)"}]
+)
+def test_an_ordinal_refit_without_the_baseline_loses_a_column(data, keys):
+    (block,) = planned(data, {"m": {**keys, "family": "ordinal"}}).comparison.blocks
+    masks = block.masks(np.arange(1))
+    fit = block.solve(Batch(masks, weights=(data["g"] > 0).to_numpy(float)[None]))
+    alone = analyse(data.query("g > 0"), {"m": keys}, family="ordinal").ranking
+    assert [fit.df[0], fit.loglik[0]] == pytest.approx([masks.sum() - 1, alone["loglik"].item()])
+
+
 def test_an_ordinal_fit_does_not_depend_on_where_a_covariate_starts(data):
     models = {"near": "grade ~ x", "far": "grade ~ I(x + 1e6)"}
     table = analyse(data, models, family="ordinal").coefficients.groupby("model").last()
