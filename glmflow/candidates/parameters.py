@@ -11,8 +11,10 @@ from glmflow.arrays import Array, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.bayes.density import intercept_of, unpenalised
 from glmflow.engine.bayes.priors import Prior
+from glmflow.families.zeros import Hurdle
 
 BREADTH = 2.5  # of a default prior, in large changes of its predictor
+NARROW = 0.5  # the same for a dispersion that the data cannot hold
 UNSCALED = {"nu": Prior("gamma", (2, 0.1)), "power": Prior("normal", (1.5, 0.25))}
 
 
@@ -72,7 +74,8 @@ def _coefficients(block: Block, mask: Mask, k: int, centre: float, unit: float) 
         slot, name = predictor.first + j, design.names[j]
         if slot == intercept:
             keys: tuple[str, ...] = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
-            prior = _scaled("normal" if k else "student_t", centre, BREADTH * unit)
+            breadth = NARROW if part == "dispersion" and _has_loose_scale(block) else BREADTH
+            prior = _scaled("normal" if k else "student_t", centre, breadth * unit)
             yield Parameter(slot, part, name, keys, prior)
             continue
         prior = _scaled("normal", 0, BREADTH * unit / spread)
@@ -103,9 +106,17 @@ def _own(block: Block, k: int, guess: float) -> Parameter:
     low, high = family.own_values(*[np.array([-inf, inf])] * len(family.parameters))[name].tolist()
     if name == "sigma":
         prior = _scaled("student_t", 0, BREADTH * np.exp(guess))
+    elif k == 1 and _has_loose_scale(block):
+        prior = _scaled("normal", 0, np.exp(guess + NARROW))
     else:
         prior = UNSCALED.get(name) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
     return Parameter(slot, "family", name, (name,), replace(prior, low=low, high=high))
+
+
+def _has_loose_scale(block: Block) -> bool:
+    """Without its zeros, a density that has some can trade its dispersion against its mean without end."""
+    family = block.family
+    return isinstance(family, Hurdle) and family.base.support.measure == "mixed"
 
 
 def _spreads(block: Block, unit: float) -> Iterator[Parameter]:

@@ -143,6 +143,18 @@ def test_default_priors_leave_large_coefficients_alone(plots, formula):
     assert all(abs(least_squares[one.slot]) < one.prior.arguments[-1] for one in slopes) and slopes
 
 
+def test_a_hurdle_narrows_a_tweedies_default_dispersion(plots):
+    data = plots.assign(y=np.maximum(plots["x"] - plots["x"].quantile(0.2), 0))
+
+    def prior(key, **parts):
+        parameters = model_of(data, formula="y ~ w", family="tweedie", **parts)[2]
+        return next(one.prior for one in parameters if one.keys[-1] == key)
+
+    # As docs/bayes.md gives them.
+    assert [prior("phi").name, prior("phi", hurdle="~ 1").name] == ["cauchy", "normal"]
+    assert prior("dispersion_intercept", hurdle="~ 1", dispersion="~ w").arguments[1] == 0.5
+
+
 def test_the_most_particular_prior_wins_and_a_class_keeps_its_name(plots):
     priors = {"b": "normal(0, 1)", "x": "normal(0, 2)", "b_sigma": "normal(0, 3)", "sigma": "normal(0, 4)"}
     parameters = model_of(plots.assign(sigma=plots["plot"]), formula="size ~ w + x + sigma", priors=priors)[2]
