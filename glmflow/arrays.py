@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the package hands around, and ways to take a part of them."""
+"""Names for the kinds of array that the package hands around, and ways to rank them or take a part."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,12 @@ Index = NDArray[np.intp]
 def some_rows(total: int, most: int, rng: np.random.Generator) -> Index:
     """Every row, or `most` of them at random, in order."""
     return np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))
+
+
+def shared_ranks(values: Array) -> tuple[Array, Index]:
+    """The rank of each distinct value, from 1, where ties share their mean; and which one each value is."""
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return ties.cumsum() - (ties - 1) / 2, which
 
 
 def slices(count: int, most: int) -> Iterator[slice]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from glmflow.arrays import Array, slices
+from glmflow.arrays import Array, shared_ranks, slices
 from glmflow.checks import mends
 from glmflow.checks.distribution import TOO_FEW
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
@@ -33,8 +33,8 @@ def ranks(values: Array) -> tuple[Array, int]:
     """Places from 0 to 1, which ties share, and the number of distinct values."""
     # Fitted values that should tie may differ in their last digits.
     rounded = np.round((values - values.min()) / (np.ptp(values) or 1), 12)
-    _, position, counts = np.unique(rounded, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(values))[position], len(counts)
+    shared, position = shared_ranks(rounded)
+    return ((shared - 0.5) / len(values))[position], len(shared)
 
 
 def fitted_order(fit: Fit) -> Array:

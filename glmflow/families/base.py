@@ -78,6 +78,8 @@ class Family(ABC):
     has_thresholds = False
     # Whether the density can pile up on single rows without bound, so that only a local maximum has meaning.
     spikes = False
+    # Whether the values above a hurdle follow a family whose zeros have been cut off.
+    truncates = False
 
     @property
     def parts(self) -> tuple[str, ...]:

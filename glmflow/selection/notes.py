@@ -103,7 +103,7 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
             return _boundary_note(block, fits, member, infinite)
         case Ending.EDGE:
             return f"A fitted mean is at the edge of the {link} link's range, so standard errors are rough."
-        case Ending.SEPARATED if getattr(block.family, "truncates", False) and block.family.parameters:
+        case Ending.SEPARATED if block.family.truncates and block.family.parameters:
             return (
                 "Some values above the hurdle are as low as this family allows, so there is no finite "
                 f"estimate of {some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, shared_ranks
 
 DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
 TAILS = (0.05, 0.95)
@@ -61,8 +61,7 @@ def _diagnose(chains: Array) -> Array:
 
 
 def _normal_scores(values: Array) -> Array:
-    _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = ties.cumsum() - (ties - 1) / 2
+    ranks, position = shared_ranks(values)
     return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[position])
 
 

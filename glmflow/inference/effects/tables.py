@@ -81,7 +81,7 @@ def _about(predictors: Predictors) -> Rows:
         "zero_kind": model.candidate.zero_kind or "",
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,
-        "truncated": bool(getattr(family, "truncates", False)),
+        "truncated": family.truncates,
         "ratio_name": "risk ratio" if family.weights_are == "trials" else "rate ratio" if counts else "ratio",
         "mixed": bool(model.problem.random),
         "method": model.block.method,
