@@ -84,13 +84,12 @@ class Candidate:
 
     @property
     def kind(self) -> tuple[object, ...]:
-        """The setting, without regard to the order in which its formulas are written."""
+        """The setting but for its random effects, in whatever order its formulas are written."""
         model, terms = self.spec, self.terms
-        random = frozenset(effect.key for effect in terms.random)
         sampler = (tuple(model.priors.items()), model.chains, model.draws, model.warmup)
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(terms.offsets), random, model.reml and bool(random)),
+            (frozenset(terms.offsets), model.reml and bool(terms.random)),
             (
                 tuple((name, own.key) for name, own in self.parts.items()),
                 self.zero_kind,

@@ -1,6 +1,6 @@
 """A formula's random effects, as the engine takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,6 +60,16 @@ def build_random_parts(terms: Sequence[RandomTerm], evaluator: Evaluator) -> lis
             "Nested factors have no limit: write `(1 | a/b)` if each level of b belongs to one level of a.",
         )
     return parts
+
+
+def covariance_key(terms: Sequence[RandomTerm], evaluator: Evaluator) -> Hashable:
+    """Which effects vary together, by which groups: the same for `(x || g)` and `(1 | g) + (0 + x | g)`."""
+    bundles: set[Hashable] = set()
+    for term in terms:
+        effects = [frozenset(name.split(":")) for name in _columns(term, evaluator)[0]]
+        together = [effects] if term.correlated else [[effect] for effect in effects]
+        bundles.update((frozenset(term.group), frozenset(own)) for own in together)
+    return frozenset(bundles)
 
 
 def _part(term: RandomTerm, evaluator: Evaluator) -> RandomPart:

@@ -1,6 +1,6 @@
 """The members of a dredge, kept as a table of which terms each has."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +14,7 @@ from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.design import Design, Layout
 from glmflow.candidates.lattice import allowed_subsets, rules_of
 from glmflow.candidates.members import Members
+from glmflow.candidates.random_effects import covariance_key
 from glmflow.engine.columns import distinct_rows
 from glmflow.errors import located, refusal
 from glmflow.language.coding import full_codings
@@ -36,8 +37,9 @@ class Subsets(Members):
         with located(spec.place("dredge"), "the dredge"):
             allowed = allowed_subsets(rules_of(self.terms, spec, design.evaluator))
         repeated = np.zeros(len(allowed), bool)
+        shared = _shared_by_subsets(whole, design) if named else None
         for candidate in named:
-            if (candidate.kind, candidate.terms.intercept) == (whole.kind, whole.terms.intercept):
+            if candidate.kind == whole.kind and _shared_by_subsets(candidate, design) == shared:
                 repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
         self.present, self.repeats = (allowed[~repeated] if repeated.any() else allowed), allowed[repeated]
         self.coded = [design.intercept] if whole.terms.intercept else []
@@ -168,3 +170,9 @@ def _split(name: str, labels: list[str]) -> list[str] | None:
         found.append(label)
         rest = rest.removeprefix(label + PLUS)
     return found
+
+
+def _shared_by_subsets(candidate: Candidate, design: Design) -> tuple[bool, Hashable]:
+    """The intercept and the random effects, which a dredge never drops."""
+    with candidate.blamed():
+        return candidate.terms.intercept, covariance_key(candidate.terms.random, design.evaluator)

@@ -71,7 +71,7 @@ class RandomTerm:
 
     @property
     def key(self) -> Hashable:
-        return self.effects.key, frozenset(self.group), self.correlated
+        return self.effects.key, frozenset(self.group), self.correlated or not self.effects.terms
 
 
 def expand(right: Expression, dot: Sequence[str] = ()) -> Terms:
@@ -219,11 +219,10 @@ class _Expansion:
             mend = "Write `(1 | g)` for a random intercept."
             raise refusal("nothing varies in this random effect.", mend, excerpt=left.excerpt)
         self.cautions.update(dict.fromkeys(effects.cautions))
-        columns = (effects.intercept, frozenset(term.key for term in effects.terms))
         for group in _groups(right):
             # A repeat would split one variance in two, and count both in the degrees of freedom.
-            key = (columns, frozenset(group), correlated or not effects.terms)
-            self.random.setdefault(key, RandomTerm(effects, group, correlated))
+            term = RandomTerm(effects, group, correlated)
+            self.random.setdefault(term.key, term)
 
 
 def _groups(node: Expression) -> list[tuple[Expression, ...]]:

@@ -84,10 +84,29 @@ def test_what_has_no_meaning_is_refused(data, formula, keys, words):
     [
         ({"formula": "flat ~ x", "dispersion": "~ z + x"}, {"formula": "flat ~ x", "dispersion": "~ x + z"}),
         ({"formula": "flat ~ x + (1 | g) + (1 | grade)"}, {"formula": "flat ~ (1 | grade) + x + (1 | g)"}),
+        ({"formula": "flat ~ x + (x:z | g)"}, {"formula": "flat ~ x + (z:x | g)"}),
+        ({"formula": "flat ~ x + (1 || g)"}, {"formula": "flat ~ x + (1 | g)"}),
+        ({"formula": "flat ~ x + (z || g)"}, {"formula": "flat ~ x + (1 | g) + (0 + z | g)"}),
+        ({"formula": "flat ~ x + (0 + z || g)"}, {"formula": "flat ~ x + (0 + z | g)"}),
     ],
 )
-def test_a_dredge_leaves_out_a_named_model_in_whatever_order_it_is_written(data, named, dredged):
+def test_a_dredge_leaves_out_a_named_model_however_it_is_written(data, named, dredged):
     assert len(planned(data, {"m": named}, dredge=dredged).comparison) == 2  # `m`, and the subset without x
+
+
+@pytest.mark.parametrize(
+    ("named", "dredged"),
+    [
+        ("(z || g)", "(z | g)"),
+        ("(0 + factor(yes) || g)", "(0 + factor(yes) | g)"),
+        ("(factor(yes) || g)", "(0 + factor(yes) || g)"),
+        ("(1 | g)", "(1 | grade)"),
+        ("(1 | g)", "1"),
+    ],
+)
+def test_a_dredge_keeps_a_subset_whose_random_effects_differ(data, named, dredged):
+    models, dredge = {"m": {"formula": f"flat ~ x + {named}"}}, {"formula": f"flat ~ x + {dredged}"}
+    assert len(planned(data, models, dredge=dredge).comparison) == 3  # `m`, and both subsets
 
 
 def test_ordinal_dispersion_formulas_in_another_order_are_averaged_together(data):
