@@ -1,0 +1,10 @@
+data: ../../../../datasets/warpbreaks.csv
+response: breaks
+family: poisson
+models:
+  null: ~ 1
+  tension: ~ tension
+  main: ~ wool + tension
+  crossed: ~ wool * tension
+rank: {criterion: QAICc, c_hat: 2.5}
+tests: [[null, tension], [tension, main], [main, crossed]]

@@ -1,0 +1,7 @@
+data: ../../../../datasets/trees.csv
+response: Volume
+models:
+  null: ~ 1
+  height: ~ Height
+  both: ~ Height + Girth
+tests: [[both, null]]

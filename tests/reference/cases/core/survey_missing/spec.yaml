@@ -1,0 +1,9 @@
+data: ../../../../datasets/survey.csv
+response: Pulse
+models:
+  null: ~ 1
+  exercise: ~ Exer
+  sex: ~ Exer + Sex
+  height: ~ Exer + Sex + Height
+  smoking: ~ Exer + Smoke
+tests: [[null, exercise], [sex, height], [exercise, smoking]]

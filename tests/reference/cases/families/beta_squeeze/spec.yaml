@@ -1,0 +1,15 @@
+data:
+  path: ../../../../datasets/LossAversion.csv
+  derive:
+    percent: 100 * invest
+    share: squeeze(percent, 0, 100)
+response: share
+family: beta
+models:
+  null: ~ 1
+  team: ~ arrangement
+  full: ~ arrangement + male + age
+  cloglog:
+    formula: ~ arrangement + male + age
+    link: cloglog
+tests: [[null, team], [team, full]]

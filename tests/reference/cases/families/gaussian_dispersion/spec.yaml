@@ -1,0 +1,11 @@
+data: ../../../../datasets/cars.csv
+response: dist
+models:
+  constant: ~ speed
+  exponential:
+    formula: ~ speed
+    dispersion: ~ speed
+  power:
+    formula: ~ speed
+    dispersion: ~ log(speed)
+tests: [[constant, exponential], [constant, power]]

@@ -1,0 +1,10 @@
+data: ../../../../datasets/Davis.csv
+response: weight
+family: student
+models:
+  height: ~ I(height - 170)
+  both: ~ I(height - 170) + sex
+  normal:
+    formula: ~ I(height - 170) + sex
+    family: gaussian
+tests: [[height, both]]

@@ -1,0 +1,10 @@
+data:
+  path: ../../../../datasets/warpbreaks.csv
+  factors: {tension: [L, M, H]}
+models:
+  additive: breaks ~ wool + tension
+  crossed: breaks ~ wool * tension
+means:
+  cells: {vary: [wool, tension]}
+  tension: {vary: [tension], within: [wool], contrasts: pairwise}
+report: {detail: all}

@@ -1,0 +1,5 @@
+data: ../../../../datasets/Salamanders.csv
+dredge:
+  formula: count ~ mined * cover + DOP + Wtemp + (1 | site)
+  family: negbin
+  fixed: [mined]

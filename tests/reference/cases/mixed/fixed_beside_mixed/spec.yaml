@@ -1,0 +1,7 @@
+data: ../../../../datasets/Dyestuff.csv
+response: Yield
+models:
+  pooled: ~ 1
+  fixed_batch: ~ Batch
+  random_batch: ~ 1 + (1 | Batch)
+tests: [[pooled, random_batch]]

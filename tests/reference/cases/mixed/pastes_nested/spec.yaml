@@ -1,0 +1,7 @@
+data: ../../../../datasets/Pastes.csv
+response: strength
+models:
+  batch: ~ 1 + (1 | batch)
+  cask: ~ 1 + (1 | batch:cask)
+  nested: ~ 1 + (1 | batch/cask)
+tests: [[batch, nested], [cask, nested]]

@@ -1,0 +1,13 @@
+data: ../../../../datasets/sleepstudy.csv
+response: Reaction
+models:
+  intercepts:
+    formula: ~ Days + (1 | Subject)
+    reml: true
+  independent:
+    formula: ~ Days + (Days || Subject)
+    reml: true
+  correlated:
+    formula: ~ Days + (Days | Subject)
+    reml: true
+tests: [[intercepts, independent]]

@@ -1,0 +1,8 @@
+data: ../../../../datasets/mtcars.csv
+response: mpg
+models:
+  curved: ~ wt + I(wt^2) + qsec
+  logged: log(mpg) ~ wt
+  gamma: {formula: ~ wt, family: gamma, link: log}
+dredge:
+  formula: ~ wt * qsec + drat

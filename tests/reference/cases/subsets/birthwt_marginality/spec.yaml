@@ -1,0 +1,7 @@
+data:
+  path: ../../../../datasets/birthwt.csv
+family: binomial
+dredge:
+  formula: low ~ lwt * smoke + smoke * factor(race) + ht
+average: {delta: 4}
+predict: new.csv

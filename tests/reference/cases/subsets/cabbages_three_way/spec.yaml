@@ -1,0 +1,4 @@
+data: ../../../../datasets/cabbages.csv
+response: VitC
+dredge:
+  formula: ~ Cult * Date * HeadWt

@@ -1,0 +1,5 @@
+title: Heat of setting cement
+data: ../../../../datasets/Cement.csv
+dredge:
+  formula: y ~ X1 + X2 + X3 + X4
+predict: new.csv

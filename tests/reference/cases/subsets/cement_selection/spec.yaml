@@ -1,0 +1,3 @@
+data: ../../../../datasets/Cement.csv
+dredge:
+  formula: y ~ X1 + X2 + X3 + X4

@@ -1,0 +1,8 @@
+data: ../../../../datasets/cabbages.csv
+response: VitC
+models:
+  mass: ~ HeadWt
+  cultivar: ~ Cult
+  dated: ~ Cult + HeadWt + Date
+  crossed: ~ Cult * HeadWt
+  cell_means: ~ 0 + Cult + HeadWt

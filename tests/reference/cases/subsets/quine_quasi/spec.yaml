@@ -1,0 +1,4 @@
+data: ../../../../datasets/quine.csv
+dredge:
+  formula: Days ~ Eth + Sex * Age + Lrn
+  family: quasipoisson
