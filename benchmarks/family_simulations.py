@@ -13,8 +13,8 @@ from scipy.special import ndtri
 
 from glmflow import stages
 from glmflow.arrays import Array
-from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.base import Family
@@ -118,10 +118,12 @@ class Tally(NamedTuple):
 
 def problem_of(kind: Kind, y: Response, columns: Array) -> Problem:
     """The mean has all three columns; a zero or dispersion part, the intercept and the covariate."""
-    likelihood, predictors = kind.likelihood(), [Predictor(Columns(columns))]
+    likelihood, predictors = kind.likelihood(), [Predictor(ModelMatrix(columns))]
     for k in range(len(likelihood.family.parts)):
         first, varies = predictors[-1].slots.stop, kind.has_slope(k)
-        predictors.append(Predictor(Columns(columns[:2]), first) if varies else Predictor.own(len(y), first))
+        predictors.append(
+            Predictor(ModelMatrix(columns[:2]), first) if varies else Predictor.own(len(y), first)
+        )
     return Problem(likelihood, y, tuple(predictors))
 
 
@@ -162,7 +164,7 @@ def models_of(kind: Kind, left: str) -> dict[str, object]:
 
 def tally(kind: Kind, problem: Problem) -> Tally:
     """Through the stages, as named models beside those of the simpler kinds."""
-    y, (_, x, g) = problem.y, problem.predictors[0].columns.values
+    y, (_, x, g) = problem.y, problem.mean.columns.values
     data = pd.DataFrame({"y": y.values, "n": y.size, "x": x, "g": g})
     left = "y" if y.trials is None else "cbind(y, n - y)"
     models = {f"m{j}": models_of(one, left) for j, one in enumerate([kind, *kind.simpler()])}

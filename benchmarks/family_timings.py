@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from glmflow import stages
 from glmflow.arrays import Array
-from glmflow.candidates.meaning import METHOD_MODELS
+from glmflow.candidates.compatibility import METHOD_MODELS
 from glmflow.spec.load import load_spec
 
 R_FAMILIES = {
@@ -45,7 +45,7 @@ SMALL_ROWS, SMALL_SETS, SMALL_REPEATS = 5000, 20, 10  # a larger fit is timed on
 def data_set(name: str, rows: int, number: int) -> pd.DataFrame:
     rng = np.random.default_rng(rows + number)
     problem = simulate(METHODS.get(name) or KINDS[name], rng, rows, awkward=False)[0]
-    y, (_, x, f) = problem.y, problem.predictors[0].columns.values
+    y, (_, x, f) = problem.y, problem.mean.columns.values
     values = 1.0 * (rng.uniform(size=rows) < y.observed) if name == "firth" else y.values
     return pd.DataFrame({"set": number, "y": values, "trials": y.size, "x": x, "f": np.where(f, "b", "a")})
 

@@ -72,7 +72,7 @@ class Result:
 
     def to_arviz(self, name: str, **case: object) -> Any:
         """The draws of the Bayesian candidate `name`, in the form that ArviZ takes."""
-        from glmflow.inference.arviz_form import to_arviz
+        from glmflow.inference.bayes.arviz_form import to_arviz
 
         study = self._studies[self._position(case)]
         return to_arviz(study.model(study.comparison.require(name)))

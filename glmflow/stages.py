@@ -13,13 +13,13 @@ from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
 from glmflow.data.table import Table
 from glmflow.errors import Faults, located, refusal
+from glmflow.inference.bayes.posterior import posterior_tables
 from glmflow.inference.details import check_means, detail_tables
 from glmflow.inference.methods import method_tables
-from glmflow.inference.posterior import posterior_tables
-from glmflow.inference.predictions import new_rows, prediction_tables
-from glmflow.inference.random_effects import random_tables
+from glmflow.inference.mixed.tables import random_tables
+from glmflow.inference.prediction.tables import new_rows, prediction_tables
 from glmflow.inference.smooths import smooth_tables
-from glmflow.inference.study import Study
+from glmflow.model.study import Study
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
 from glmflow.results.summary import Summary

@@ -8,18 +8,19 @@ import numpy as np
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import PART_KEYS, Candidate
-from glmflow.candidates.design import Design, Layout, columns_of, names_of
 from glmflow.candidates.members import Members
 from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of, typical_size
 from glmflow.candidates.part_designs import refuse_distant, refuse_lone_trials
-from glmflow.candidates.random_effects import RandomPart, build_random_parts, refuse_unidentified
-from glmflow.engine.columns import Columns
-from glmflow.engine.fit import fit
 from glmflow.engine.fits import Fits
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.estimators.base import Estimator
+from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
+from glmflow.terms.design import Design, Layout, columns_of, names_of
+from glmflow.terms.random_effects import RandomPart, build_random_parts, refuse_unidentified
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,10 @@ class Block:
     def method(self) -> str:
         return self.candidate.spec.method
 
+    @property
+    def estimator(self) -> Estimator:
+        return estimator_named(self.method)
+
     @cached_property
     def typical_size(self) -> float | None:
         return typical_size(self.likelihood, self.outcome.y)
@@ -96,7 +101,7 @@ class Block:
     @property
     def mean(self) -> slice:
         """The mean's place among the coefficients."""
-        return self.problem.predictors[0].slots
+        return self.problem.mean.slots
 
     def masks(self, members: Index) -> Mask:
         """Over all coefficients: outside the mean, every member estimates the same ones."""
@@ -149,38 +154,13 @@ class Block:
             if part.design is None or fitted.constant:
                 predictors.append(Predictor.own(len(evaluator.frame), fitted.first))
             else:
-                columns = Columns(part.design.values_on(evaluator, columns_of(part.layout)))
+                columns = ModelMatrix(part.design.values_on(evaluator, columns_of(part.layout)))
                 predictors.append(Predictor(columns, fitted.first, part.design.offset_on(evaluator)))
         return tuple(predictors)
 
     def solve(self, batch: Batch, *, roots: bool = False) -> Fits:
         """Fit any batch over this block's columns, by the block's method."""
-        if self.method == "bayes":
-            from glmflow.candidates.bayes import sample_block
-
-            return sample_block(self, batch)
-        if self.method == "firth":
-            from glmflow.engine.firth import fit_firth
-
-            return fit_firth(self.problem, batch, roots=roots)
-        if self.method == "robust":
-            from glmflow.engine.robust import fit_robust
-
-            return fit_robust(self.problem, batch, roots=roots)
-        return maximum_likelihood(self.problem, batch, roots=roots)
-
-
-def maximum_likelihood(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
-    """Without `errors`, a solver may skip the standard errors, which refits seldom need."""
-    if problem.random or (problem.penalised and problem.marginal):
-        from glmflow.engine.mixed.fit import fit_mixed
-
-        return fit_mixed(problem, batch, roots=roots, errors=errors)
-    if problem.penalised:
-        from glmflow.engine.smooth.fit import fit_smooth
-
-        return fit_smooth(problem, batch, roots=roots)
-    return fit(problem, batch, roots=roots, errors=errors)
+        return self.estimator.fit(self, batch, roots=roots)
 
 
 def build_block(

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from glmflow.candidates.blame import blamed
+from glmflow.candidates.compatibility import check_terms, order_is_given
 from glmflow.candidates.likelihoods import likelihood_of
-from glmflow.candidates.meaning import check_terms, order_is_given
-from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, located, refusal
 from glmflow.families.base import Family
@@ -20,6 +19,7 @@ from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.terms import Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
+from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
 
 PART_KEYS = {"zero_inflation": "zero", "hurdle": "zero", "dispersion": "dispersion"}
 _parsed = lru_cache(maxsize=256)(parse_formula)  # every group and response has the same formulas

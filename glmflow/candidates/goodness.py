@@ -1,14 +1,16 @@
 """A GLM's deviance and Pearson dispersion, for many fits of one block."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
-from glmflow.engine.surface import Surface
+from glmflow.estimators.ml import maximum_likelihood
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
 
@@ -41,19 +43,18 @@ def null_deviance(block: Block, fits: Fits) -> Array:
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
-    masks, responses = fits.masks & intercept, fits.extras.get("responses")
+    masks, responses = fits.masks & intercept, fits.responses
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
     _, first, position = np.unique(np.column_stack([masks, held, *fingerprints]), True, True, axis=0)
     batch = Batch(masks, held=held, responses=responses).take(first)
     nulls = maximum_likelihood(block.problem, batch, errors=False)
-    if batch.responses is not None:
-        nulls.extras["responses"] = batch.responses
+    nulls = replace(nulls, responses=batch.responses)
     return np.where(fits.usable, deviance(block, nulls)[position.ravel()], np.nan)
 
 
 def _total(block: Block, fits: Fits, of_rows: Callable[..., Array]) -> Array:
     with np.errstate(all="ignore"):
-        total = Surface(block.problem, Batch(fits.masks, responses=fits.extras.get("responses"))).total(
+        total = Objective(block.problem, Batch(fits.masks, responses=fits.responses)).total(
             of_rows, fits.coefficients, np.arange(len(fits))
         )
     return np.where(fits.usable, total, np.nan)

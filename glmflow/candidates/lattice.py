@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from glmflow.arrays import Mask
-from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.errors import GlmflowError, located, nearest, refusal
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.parser import parse_formula
@@ -16,6 +15,7 @@ from glmflow.language.terms import Term, expand
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
 from glmflow.spec.schema import Dredge, Spec
+from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
 
 MOST_SUBSETS = 2**22
 MOST_CELLS = 2**27  # subsets times terms, which sets the memory that their estimates take

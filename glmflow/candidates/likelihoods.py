@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from glmflow.candidates.blame import blamed
-from glmflow.candidates.meaning import check_keys
+from glmflow.candidates.compatibility import check_keys
 from glmflow.errors import choice_among, nearest, refusal
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
-from glmflow.candidates.design import CodedTerm, Design, Layout
 from glmflow.errors import Faults
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Expression
 from glmflow.language.terms import Term
+from glmflow.terms.design import CodedTerm, Design, Layout
 
 
 class Members(ABC):

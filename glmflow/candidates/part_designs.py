@@ -3,9 +3,9 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.design import Design
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.errors import refusal
+from glmflow.terms.design import Design
 
 FARTHEST_ZERO = 3  # past the nearest row: in standard deviations of a column, or on an offset's log scale
 
@@ -28,7 +28,7 @@ def refuse_lone_trials(design: Design, trials: Array) -> None:
     if (trials > 1).all():
         return
     known = design.columns.independent(np.flatnonzero(~design.shrunk))
-    lost = np.setdiff1d(known, Columns(design.columns.values[:, trials > 1]).independent(known))
+    lost = np.setdiff1d(known, ModelMatrix(design.columns.values[:, trials > 1]).independent(known))
     if len(lost):
         raise refusal(
             f"`{design.names[lost[0]]}` rests on rows of one trial, which say nothing above a hurdle.",

@@ -11,11 +11,9 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
-from glmflow.candidates.design import Design, Layout
 from glmflow.candidates.lattice import allowed_subsets, rules_of
 from glmflow.candidates.members import Members
-from glmflow.candidates.random_effects import covariance_key
-from glmflow.engine.columns import distinct_rows
+from glmflow.engine.model_matrix import distinct_rows
 from glmflow.errors import located, refusal
 from glmflow.language.coding import full_codings
 from glmflow.language.deparse import deparse
@@ -23,6 +21,8 @@ from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Expression
 from glmflow.language.terms import RandomTerm
 from glmflow.spec.schema import Spec
+from glmflow.terms.design import Design, Layout
+from glmflow.terms.random_effects import covariance_key
 
 PLUS = " + "
 

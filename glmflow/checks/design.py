@@ -9,8 +9,8 @@ from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, untested
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_df
-from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.errors import some_names
 from glmflow.language.syntax import Name, names_in
 from glmflow.language.terms import Term
@@ -60,7 +60,7 @@ def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, 
             return np.asarray(np.linalg.inv(upper).T), _places(terms, columns)
     # The covariance is infinite, or takes in the overall mean, so the columns themselves are judged.
     values = model.block.design.columns.values[columns]
-    pool = Columns(np.vstack([np.ones(fit.n), values]))
+    pool = ModelMatrix(np.vstack([np.ones(fit.n), values]))
     kept = pool.independent(np.arange(len(pool)))
     factor = _triangle(pool.factor[:, kept] / pool.lengths[kept])[1:, 1:]
     return factor, _places(terms, columns[kept[1:] - 1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.inference.model import FittedModel
+from glmflow.model.fitted import FittedModel
 
 
 def estimated_totals(model: FittedModel) -> Array:

@@ -11,12 +11,12 @@ from glmflow.checks.effects import Effects, estimated_totals, spread_of_totals
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
 from glmflow.checks.residuals import Residuals
 from glmflow.families.base import Glm
-from glmflow.inference.model import FittedModel
-from glmflow.inference.study import Study
 from glmflow.language.factors import cell_label
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Expression
 from glmflow.language.values import Column, Frame
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
 
 MOST_TESTED = 20_000  # enough to find any departure that is large enough to matter
 TESTED_CELLS = 4_000_000

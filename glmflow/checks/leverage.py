@@ -3,9 +3,9 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, slices
-from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
-from glmflow.inference.model import FittedModel
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.model.fitted import FittedModel
 
 ROWS_AT_ONCE = 8192
 FITTED_EXACTLY = 1 - 1e-8
@@ -21,8 +21,8 @@ def mean_columns(model: FittedModel) -> Index:
 
 
 def mean_df(model: FittedModel) -> float:
-    extras = model.fit.extras
-    return float(extras["mean_df"][0]) if "mean_df" in extras else float(len(mean_columns(model)))
+    effective = model.fit.effective_df
+    return float(len(mean_columns(model)) if effective is None else effective.mean[0])
 
 
 def whitening(columns: Array) -> Array:
@@ -30,7 +30,7 @@ def whitening(columns: Array) -> Array:
     used = columns.any(axis=1)
     if not used.any():
         return np.zeros((0, len(columns)))
-    pool = Columns(columns if used.all() else columns[used])
+    pool = ModelMatrix(columns if used.all() else columns[used])
     factor = pool.factor / pool.lengths
     if np.abs(factor.diagonal()).min() > INDEPENDENT:  # the usual case, and many times quicker when wide
         rows = np.linalg.inv(factor).T

@@ -10,8 +10,8 @@ from glmflow.checks.fit import MOST_TESTED, Fit
 from glmflow.checks.sheet import MOST_POINTS, Sheet
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import MISSING
-from glmflow.inference.study import Study
 from glmflow.language.values import Column, Factor
+from glmflow.model.study import Study
 
 MOST_RESPONSES = 2
 MOST_PREDICTORS = 12

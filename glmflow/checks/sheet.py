@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from glmflow.arrays import Array, Index
-from glmflow.inference.study import Study
 from glmflow.language.values import Column, Factor
+from glmflow.model.study import Study
 
 KEYS = ("model", "figure", "variable", "layer")
 NUMBERS = ("x", "y", "low", "high")

@@ -10,8 +10,8 @@ from glmflow.arrays import Array, slices, some_rows
 from glmflow.checks import mends
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
 from glmflow.checks.fit import Fit, is_constant
-from glmflow.inference.study import Study
 from glmflow.language.deparse import quote_name
+from glmflow.model.study import Study
 
 MOST_PLACES = 4000
 FEWEST_PLACES = 5

@@ -18,7 +18,7 @@ from glmflow.checks.sheet import Sheet
 from glmflow.checks.spatial import Places, moran
 from glmflow.checks.temporal import Series, autocorrelation, series_of
 from glmflow.engine.fits import Ending
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 
 
 def check_tables(study: Study) -> Tables:

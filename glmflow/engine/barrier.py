@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.surface import Surface
+from glmflow.engine.objective import Objective
 from glmflow.families.base import Derivatives
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
@@ -31,18 +31,18 @@ class Barred(Likelihood):
         return Derivatives(loglik + self.height * np.log(self.side * eta[0] / self.large), first, second)
 
 
-def barred(surface: Surface, height: float) -> Barred:
+def barred(surface: Objective, height: float) -> Barred:
     own, y = surface.problem.likelihood, surface.problem.y
     return Barred(own.family, own.link, own.zero_link, height=height * surface.scale, large=own.unit(y))
 
 
-def touches_edge(surface: Surface, x: Array, members: Index, margin: float = 1e-7) -> Mask:
+def touches_edge(surface: Objective, x: Array, members: Index, margin: float = 1e-7) -> Mask:
     likelihood = surface.problem.likelihood
     least = margin * likelihood.unit(surface.problem.y)
     return surface.total(lambda y, *eta: likelihood.side * eta[0] <= least, x, members) > 0
 
 
-def can_reach_edge(surface: Surface, x: Array) -> Mask:
+def can_reach_edge(surface: Objective, x: Array) -> Mask:
     """Whether some row of each member, such as a count of zero, has a density at the very edge."""
     likelihood = surface.problem.likelihood
     if not likelihood.side:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Fits
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.thresholds import centred_on_thresholds
 
@@ -78,7 +78,7 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
             change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
         if k == 0:
             change *= problem.likelihood.unit(problem.y)
-        columns = Columns(_transformed(predictor.columns, chosen, change))
+        columns = ModelMatrix(_transformed(predictor.columns, chosen, change))
         working = replace(predictor, columns=columns, first=first)
         to_original[working.slots, working.slots] = change
         predictors.append(working)
@@ -104,7 +104,7 @@ def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
     return change
 
 
-def _orthogonalising(columns: Columns, chosen: Index, free: Mask, change: Array) -> Array:
+def _orthogonalising(columns: ModelMatrix, chosen: Index, free: Mask, change: Array) -> Array:
     change[:, free] = change[:, free] @ np.linalg.inv(
         np.linalg.qr(columns.factor[:, chosen] @ change[:, free], "r")
     )
@@ -112,7 +112,7 @@ def _orthogonalising(columns: Columns, chosen: Index, free: Mask, change: Array)
     return change
 
 
-def _transformed(columns: Columns, chosen: Index, change: Array) -> Array:
+def _transformed(columns: ModelMatrix, chosen: Index, change: Array) -> Array:
     if len(chosen) and chosen[-1] == len(chosen) - 1:
         return np.asarray(change.T @ columns.values[: len(chosen)])  # the leading columns need no copy
     return np.asarray(change.T @ columns.values[chosen])

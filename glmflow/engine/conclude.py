@@ -7,9 +7,9 @@ from glmflow.engine.climb import SMALL_STEP
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, masked, solve
 from glmflow.engine.newton import Maxima
+from glmflow.engine.objective import Objective, Sums
 from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
-from glmflow.engine.surface import Sums, Surface
 from glmflow.families.base import Glm
 
 VANISHED = 1e4  # information within this multiple of the least resolvable gain is none
@@ -17,7 +17,7 @@ MOVES = 1e-3  # of the largest entry in a direction
 EXACT_DISPERSION = 1e-18  # of the response's own
 
 
-def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
+def conclude(surface: Objective, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
     """The fits of `members`, and the directions in which they ran to infinity, if any did."""
     problem, masks = surface.problem, surface.batch.masks[members]
     x, value, converged, drifting, floor = maxima.summit.take(members)
@@ -45,12 +45,12 @@ def conclude(surface: Surface, maxima: Maxima, members: Index) -> tuple[Fits, Ar
         moved = np.abs(limits).max(axis=2) > MOVES
         endings[np.flatnonzero(doubtful)[is_maximum]] = Ending.CONVERGED
         endings[(endings == Ending.CONVERGED) & moved.any(axis=1)] = Ending.BOUNDARY
-        ran = np.flatnonzero((endings == Ending.BOUNDARY) & moved[:, problem.predictors[0].slots].any(axis=1))
+        ran = np.flatnonzero((endings == Ending.BOUNDARY) & moved[:, problem.mean.slots].any(axis=1))
         endings[ran[_mean_runs_alone(problem, limits[ran])]] = Ending.SEPARATED
     endings[maxima.on_edge[members] & converged] = Ending.EDGE
     if problem.estimates_dispersion:
         rescale, exact = _pearson_over_fitted_dispersion(surface, x, members)
-        roots[:, problem.predictors[0].slots] *= np.sqrt(rescale)[:, None, None]
+        roots[:, problem.mean.slots] *= np.sqrt(rescale)[:, None, None]
         endings[exact & np.isfinite(value)] = Ending.EXACT
     loglik = np.where(np.isfinite(sums.value) & (endings < Ending.NO_START), sums.value, np.nan)
     return Fits(masks, x, np.zeros(x.shape), loglik, endings, roots), limits
@@ -92,13 +92,13 @@ def design_gram(problem: Problem) -> Array:
     return gram
 
 
-def _pearson_over_fitted_dispersion(surface: Surface, x: Array, members: Index) -> tuple[Array, Mask]:
+def _pearson_over_fitted_dispersion(surface: Objective, x: Array, members: Index) -> tuple[Array, Mask]:
     """The factor that turns the likelihood's variances into `glm`'s, and who fits exactly."""
     problem, family = surface.problem, surface.problem.likelihood.family
     assert isinstance(family, Glm)
     batch = surface.batch.take(members)
     chisq = surface.total(lambda y, *eta: problem.likelihood.pearson(y, *eta) ** 2, x, members)
-    df = surface.rows_used[members] - batch.masks[:, problem.predictors[0].slots].sum(axis=1)
+    df = surface.rows_used[members] - batch.masks[:, problem.mean.slots].sum(axis=1)
     fitted = family.dispersion(*(own.at(x) for own in problem.predictors[1:]))[..., 0]
     initial = family.dispersion(*guesses(problem, batch)[0][1:])[..., 0]
     exact = np.broadcast_to(fitted < EXACT_DISPERSION * initial, chisq.shape)

@@ -13,8 +13,8 @@ from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups, screen, screen_rows
 from glmflow.engine.least_squares import LeastSquares, is_linear
 from glmflow.engine.newton import MEMBERS_AT_ONCE, maximise
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import Surface
 
 Solutions = Iterator[tuple[Index, Fits, Array | None]]  # members, their fits, and their limits
 
@@ -32,7 +32,7 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
         for members, orthogonal in groups(problem, batch, delicate):
             group = batch.take(members)
             basis = working_basis(problem, group, orthogonal)
-            surface = Surface(basis.problem, basis.enter(group))
+            surface = Objective(basis.problem, basis.enter(group))
             surface.batch = screen_rows(surface)
             solutions = _least_squares(surface) if is_linear(problem) else _newton(surface, errors or roots)
             for chunk, found, limits in solutions:
@@ -40,13 +40,13 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
     return fits
 
 
-def _least_squares(surface: Surface) -> Solutions:
+def _least_squares(surface: Objective) -> Solutions:
     solver = LeastSquares(surface)
     for chunk in chunks(np.arange(len(surface.batch)), MEMBERS_AT_ONCE):
         yield chunk, solver.fit(chunk), None
 
 
-def _newton(surface: Surface, errors: bool) -> Solutions:
+def _newton(surface: Objective, errors: bool) -> Solutions:
     maxima = maximise(surface)
     summit = maxima.summit
     # Limits and exact fits show only in the information.

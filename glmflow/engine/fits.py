@@ -1,12 +1,12 @@
 """What the engine gives back."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.member_arrays import MemberArrays
 
 
 class Ending(IntEnum):
@@ -22,17 +22,43 @@ class Ending(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
-    """The fits of a batch. Every array has one row for each member.
+class EffectiveDf(MemberArrays):
+    """Degrees of freedom where a penalty makes them fewer than the coefficients."""
 
-    `extras` holds what only some solvers give. The rest of the package knows of these:
+    total: Array  # what a criterion counts
+    mean: Array  # those of the mean alone
+    smooths: Array  # (members, smooths): those of each set of penalised columns
 
-    - `df`: the parameters that a criterion counts, where that is not one for each estimate
-    - `mean_df`: the same for the mean alone
-    - `wald_df` (members, coefficients): Satterthwaite's degrees of freedom
-    - `responses` (members, rows): the values that each was fitted to, where they are not the problem's
-    - `draws` (members, draws, coefficients): a sample from the posterior
-    """
+
+@dataclass(frozen=True, eq=False)
+class Satterthwaite(MemberArrays):
+    """A contrast c with variance v has 2 v^2 / sum((c' slope c)^2) degrees of freedom."""
+
+    df: Array  # (members, coefficients)
+    covariance_slopes: Array | None = None  # with roots: (members, any, coefficients, coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(MemberArrays):
+    """A sample from each member's posterior. A slot is a coefficient, or after those a smooth's sd."""
+
+    draws: Array  # (members, draws, coefficients)
+    smooth_sds: Array  # (members, draws, smooths)
+    effect_draws: Array  # (members, draws, the effects of every group)
+    diverging: Mask  # (members, draws)
+    sampled: Mask  # (members, slots), and so are the three diagnostics
+    rhat: Array
+    ess_bulk: Array
+    ess_tail: Array
+    elpd: Array  # (members, rows): each row's log predictive density when it is left out
+    pareto_k: Array  # (members, rows)
+    p_loo: Array
+    acceptance: Array  # the rate that the sampler aimed at
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(MemberArrays):
+    """The fits of a batch. Every array has one row for each member."""
 
     masks: Mask  # what was estimated, once aliased columns were dropped
     coefficients: Array  # one that is infinite in the limit holds the large value that it reached
@@ -41,7 +67,11 @@ class Fits:
     endings: Index
     roots: Array | None = None  # (members, coefficients, any): the covariance is root @ root.T
     limits: Array | None = None  # with `roots`, in that shape: the directions in which the fit ran away
-    extras: dict[str, np.ndarray] = field(default_factory=dict)
+    effective_df: EffectiveDf | None = None
+    satterthwaite: Satterthwaite | None = None
+    posterior: Posterior | None = None
+    penalised_loglik: Array | None = None  # what was maximised, where `loglik` is only its value there
+    responses: Array | None = None  # (members, rows): what each was fitted to, if not the problem's own
 
     def __len__(self) -> int:
         return len(self.loglik)
@@ -52,28 +82,17 @@ class Fits:
 
     @property
     def df(self) -> Array:
-        return np.asarray(self.extras["df"] if "df" in self.extras else self.masks.sum(axis=1), dtype=float)
+        """The parameters that a criterion counts."""
+        if self.effective_df is not None:
+            return self.effective_df.total
+        counted = self.masks if self.posterior is None else self.posterior.sampled
+        return np.asarray(counted.sum(axis=1), dtype=float)
 
     def mean_df(self, mean: slice) -> Array:
         """The parameters of the mean, whose coefficients are `mean`."""
-        return np.asarray(self.extras.get("mean_df", self.masks[:, mean].sum(axis=1)), dtype=float)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None} | self.extras
-
-    @staticmethod
-    def from_arrays(arrays: Mapping[str, np.ndarray]) -> "Fits":
-        extras = {name: array for name, array in arrays.items() if name not in _ARRAYS}
-        return Fits(**{name: arrays[name] for name in _ARRAYS if name in arrays}, extras=extras)
-
-    def take(self, members: Index | Mask | slice) -> "Fits":
-        return Fits.from_arrays({name: array[members] for name, array in self.arrays().items()})
-
-    def put(self, members: Index | Mask | slice, other: "Fits") -> None:
-        own = self.arrays()
-        for name, array in other.arrays().items():
-            if name in own:
-                own[name][members] = array
+        if self.effective_df is not None:
+            return self.effective_df.mean
+        return np.asarray(self.masks[:, mean].sum(axis=1), dtype=float)
 
     @staticmethod
     def blank(members: int, size: int, roots: bool) -> "Fits":
@@ -86,13 +105,3 @@ class Fits:
             np.zeros((members, size, size)) if roots else None,
             np.zeros((members, size, size)) if roots else None,
         )
-
-    @staticmethod
-    def join(parts: Sequence["Fits"]) -> "Fits":
-        if len(parts) == 1:
-            return parts[0]
-        arrays = [part.arrays() for part in parts]
-        return Fits.from_arrays({name: np.concatenate([own[name] for own in arrays]) for name in arrays[0]})
-
-
-_ARRAYS = [entry.name for entry in fields(Fits) if entry.name != "extras"]

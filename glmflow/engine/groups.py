@@ -7,12 +7,12 @@ import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.basis import can_centre
-from glmflow.engine.columns import distinct_rows
 from glmflow.engine.cross import Cross
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import bordered_root
+from glmflow.engine.model_matrix import distinct_rows
+from glmflow.engine.objective import SHARING_MEMBERS, Objective
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import SHARING_MEMBERS, Surface
 
 LARGEST_GROUP = 4096
 LOST_WITH_ROWS = 1e-11  # of a column's sum of squares, among the rows that a member keeps
@@ -31,7 +31,7 @@ def screen(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
     return masks, delicate
 
 
-def screen_rows(surface: Surface) -> Batch:
+def screen_rows(surface: Objective) -> Batch:
     """The batch without the columns that a member's own rows no longer identify, as an absent level's."""
     problem, batch = surface.problem, surface.batch
     if batch.weights is None:

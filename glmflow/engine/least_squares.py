@@ -5,8 +5,8 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, solve
+from glmflow.engine.objective import Objective, Sums
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import Sums, Surface
 from glmflow.families.base import Derivatives, Glm
 from glmflow.families.response import Response
 
@@ -20,11 +20,11 @@ def is_linear(problem: Problem) -> bool:
 class LeastSquares:
     """The coefficients are the mean's, then log sigma."""
 
-    def __init__(self, surface: Surface) -> None:
+    def __init__(self, surface: Objective) -> None:
         problem, batch = surface.problem, surface.batch
         assert isinstance(problem.likelihood.family, Glm)
-        self.family, self.surface, self.mean = problem.likelihood.family, surface, problem.predictors[0].slots
-        whole, only = Surface(problem, Batch(np.ones((1, problem.size), bool))), np.arange(1)
+        self.family, self.surface, self.mean = problem.likelihood.family, surface, problem.mean.slots
+        whole, only = Objective(problem, Batch(np.ones((1, problem.size), bool))), np.arange(1)
         # Sums of squares are taken about the whole pool's fit, where they lose no digits to the mean.
         at_zero = whole.sums(np.zeros((1, problem.size)), only, self._squares)
         self.anchor = np.zeros((1, problem.size))
@@ -48,7 +48,7 @@ class LeastSquares:
         assert target is not None
         return self.family.loglik(y, target, np.zeros(1))
 
-    def _totals(self, surface: Surface, x: Array, members: Index) -> tuple[Sums, Array, Array]:
+    def _totals(self, surface: Objective, x: Array, members: Index) -> tuple[Sums, Array, Array]:
         count = surface.total(lambda *_: np.ones(1), x, members)
         return surface.sums(x, members, self._squares), surface.total(self._constant, x, members), count
 

@@ -11,9 +11,9 @@ from glmflow.engine import starts
 from glmflow.engine.barrier import HEIGHTS, barred, touches_edge
 from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
 from glmflow.engine.linalg import inverse_root, solve
+from glmflow.engine.multistart import in_doubt, may_spike, scouts, searched
+from glmflow.engine.objective import Derive, Objective, Sums
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.scouts import in_doubt, may_spike, scouts, searched
-from glmflow.engine.surface import Derive, Sums, Surface
 
 TOLERANCE = 1e-6
 SCOUT_TOLERANCE = 1e-4
@@ -29,7 +29,7 @@ class Maxima:
     sums: Sums | None  # at every member's summit, if the search has made them already
 
 
-def maximise(surface: Surface) -> Maxima:
+def maximise(surface: Objective) -> Maxima:
     problem, batch = surface.problem, surface.batch
     everyone = np.arange(len(batch))
     guesses = starts.guesses(problem, batch)
@@ -63,7 +63,7 @@ def maximise(surface: Surface) -> Maxima:
     return Maxima(best, on_edge, final)
 
 
-def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None:
+def _scout(surface: Objective, best: Summit, tried: Array, members: Index) -> None:
     """Climb roughly from many starts at once, and finish the climb of each member's most promising."""
     climbers = np.tile(members, len(tried))
     to_beat = np.where(best.converged, best.value, -np.inf)
@@ -82,7 +82,7 @@ def _scout(surface: Surface, best: Summit, tried: Array, members: Index) -> None
 
 
 def ascend(
-    surface: Surface,
+    surface: Objective,
     start: Array,
     members: Index,
     derive: Derive | None = None,
@@ -104,7 +104,7 @@ def ascend(
     )
 
 
-def _proposals(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
+def _proposals(surface: Objective, x: Array, members: Index, derive: Derive | None) -> Proposal:
     if len(x) <= MEMBERS_AT_ONCE:
         return _propose(surface, x, members, derive)
     runs = slices(len(x), MEMBERS_AT_ONCE)
@@ -112,7 +112,7 @@ def _proposals(surface: Surface, x: Array, members: Index, derive: Derive | None
     return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
 
 
-def _propose(surface: Surface, x: Array, members: Index, derive: Derive | None) -> Proposal:
+def _propose(surface: Objective, x: Array, members: Index, derive: Derive | None) -> Proposal:
     value, gradient, information = surface.sums(x, members, derive)
     step = solve(inverse_root(information, surface.batch.masks[members])[0], gradient)
     largest = np.abs(information.diagonal(axis1=1, axis2=2)).max(axis=1, initial=0)
@@ -146,7 +146,7 @@ def _keep_better(problem: Problem, best: Summit, other: Summit, members: Index) 
 def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
     if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or starts.is_crowded(problem):
         return None
-    surface, only = Surface(problem, Batch(starts.largest_mask(problem))), np.arange(1)
+    surface, only = Objective(problem, Batch(starts.largest_mask(problem))), np.arange(1)
     guess = problem.likelihood.starts(problem.y)[0]
     anchor = ascend(surface, starts.nearest_coefficients(problem, surface.batch, guess), only)
     if not anchor.converged[0]:
@@ -158,7 +158,7 @@ def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
     return starts.from_anchor(problem, batch, anchor.x[0], information)
 
 
-def _approach_edge(surface: Surface, best: Summit, start: Array, members: Index) -> Mask:
+def _approach_edge(surface: Objective, best: Summit, start: Array, members: Index) -> Mask:
     outside = touches_edge(surface, start, members)
     if outside.any():
         start[outside] = starts.inside_range(surface.problem, surface.batch, start[outside], members[outside])
@@ -171,7 +171,7 @@ def _approach_edge(surface: Surface, best: Summit, start: Array, members: Index)
 
 
 def ascend_in_range(
-    surface: Surface, start: Array, members: Index, heights: Sequence[float]
+    surface: Objective, start: Array, members: Index, heights: Sequence[float]
 ) -> tuple[Summit, Mask]:
     """Climb behind ever lower barriers, and say who follows them to the edge of the link's range."""
     path = [start]
@@ -179,6 +179,6 @@ def ascend_in_range(
         derive = barred(surface, height).derivatives
         summit = ascend(surface, path[-1], members, derive, min(TOLERANCE, height / 1000))
         path.append(summit.x)
-    mean = surface.problem.predictors[0]
+    mean = surface.problem.mean
     pairs = zip(path[-1], path[-2], strict=True)
     return summit, np.array([(mean.at(last) / mean.at(before) < 0.5).any() for last, before in pairs])

@@ -7,7 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.random_effect import RandomEffect
 from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
@@ -17,18 +18,18 @@ from glmflow.families.response import Response
 class Predictor:
     """A linear predictor: `columns` times the coefficients from position `first` on, plus `offset`."""
 
-    columns: Columns
+    columns: ModelMatrix
     first: int = 0
     offset: Array | None = None
     constant: bool = False  # an own parameter without a formula: its one column is all ones
 
     @staticmethod
     def own(rows: int, first: int) -> "Predictor":
-        return Predictor(Columns(np.ones((1, rows))), first, constant=True)
+        return Predictor(ModelMatrix(np.ones((1, rows))), first, constant=True)
 
     def take(self, rows: Index) -> "Predictor":
         offset = None if self.offset is None else self.offset[rows]
-        return replace(self, columns=Columns(self.columns.values.take(rows, axis=1)), offset=offset)
+        return replace(self, columns=ModelMatrix(self.columns.values.take(rows, axis=1)), offset=offset)
 
     @cached_property
     def slots(self) -> slice:
@@ -39,37 +40,6 @@ class Predictor:
         values = self.columns.values
         eta = x[..., self.slots] @ (values[:, :1] if self.constant else values[:, rows])
         return eta if self.offset is None else eta + self.offset[rows]
-
-
-@dataclass(frozen=True, eq=False)
-class RandomEffect:
-    """Normal effects on the mean's predictor: for each level of a factor, one for each of `columns`.
-
-    Its parameters are the entries of the Cholesky factor of their covariance, in the columns' own units:
-    the lower triangle by rows, or the diagonal alone if the effects are not `correlated`.
-    """
-
-    codes: Index
-    levels: int
-    columns: Array  # (effects, rows)
-    correlated: bool
-
-    @cached_property
-    def entries(self) -> tuple[Index, Index]:
-        count = len(self.columns)
-        rows, columns = np.tril_indices(count) if self.correlated else np.diag_indices(count)
-        return rows, columns
-
-    def regrouped(self, codes: Index, rows: Index | slice = slice(None)) -> "RandomEffect":
-        """On `rows`, in the groups `codes`, numbered afresh."""
-        levels, codes = np.unique(codes, return_inverse=True)
-        return replace(self, codes=codes, levels=len(levels), columns=self.columns[:, rows])
-
-    def factor(self, parameters: Array) -> Array:
-        """(..., effects, effects), from (..., parameters)."""
-        factor = np.zeros((*parameters.shape[:-1], len(self.columns), len(self.columns)))
-        factor[..., *self.entries] = parameters
-        return factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +55,10 @@ class Problem:
     penalised: tuple[Index, ...] = ()
     marginal: bool = False  # whether smooths are integrated out of the likelihood, as random effects are
     reml: bool = False  # whether estimates, but never the likelihood, come from REML
+
+    @property
+    def mean(self) -> Predictor:
+        return self.predictors[0]
 
     @property
     def fixed_size(self) -> int:

@@ -73,7 +73,7 @@ def inside_range(problem: Problem, batch: Batch, start: Array, members: Index) -
     """`start`, with the mean's coefficients chosen to keep every row well inside the link's range."""
     from scipy.optimize import linprog
 
-    mean, side = problem.predictors[0], problem.likelihood.side
+    mean, side = problem.mean, problem.likelihood.side
     start = start.copy()
     for x, member in zip(start, members, strict=True):
         free = np.flatnonzero(batch.masks[member, mean.slots])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
 
 
@@ -26,4 +26,4 @@ def centred_on_thresholds(
     change = np.eye(len(to_original))
     change[mean.slots, mean.slots] = own
     change[thresholds, mean.slots] = centres @ own
-    return replace(mean, columns=Columns(own.T @ centred)), to_original @ change
+    return replace(mean, columns=ModelMatrix(own.T @ centred)), to_original @ change

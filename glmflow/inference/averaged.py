@@ -8,11 +8,11 @@ from glmflow.arrays import Array, Index, slices
 from glmflow.candidates.block import Block
 from glmflow.engine.problem import Predictor
 from glmflow.families.links import LINKS
-from glmflow.inference.expectation import Estimate, linked
-from glmflow.inference.model import with_roots
-from glmflow.inference.study import Study
-from glmflow.inference.wald import critical_value
 from glmflow.language.evaluator import Evaluator
+from glmflow.model.expectation import Estimate, linked
+from glmflow.model.fitted import with_roots
+from glmflow.model.study import Study
+from glmflow.model.wald import critical_value
 from glmflow.selection.averaging import Averaged
 
 NEGLIGIBLE = 1e-9  # candidates that weigh this little between them are not fitted again for their covariances
@@ -42,7 +42,8 @@ def averaged_estimate(
         block = study.comparison.blocks[index]
         predictors = rows(block, members)
         width = max(
-            block.problem.size, study.ranking.fits[index].extras.get("draws", np.zeros((1, 1))).shape[1]
+            block.problem.size,
+            1 if (posterior := study.ranking.fits[index].posterior) is None else posterior.draws.shape[1],
         )
         cells = width * (width + predictors[0].columns.values.shape[1])
         for run in slices(len(members), CELLS_AT_ONCE // cells):

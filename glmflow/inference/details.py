@@ -10,15 +10,15 @@ from glmflow.candidates.block import Block
 from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.grid import Grid
-from glmflow.inference.mean_requests import mean_requests
-from glmflow.inference.means import OWN_COLUMNS, averaged_means, model_means
-from glmflow.inference.model import FittedModel
+from glmflow.inference.means.requests import mean_requests
+from glmflow.inference.means.tables import OWN_COLUMNS, averaged_means, model_means
 from glmflow.inference.profiles import is_profiled, profile_columns
 from glmflow.inference.r_squared import discrimination, explained, null_loglik
 from glmflow.inference.refit_budget import has_likelihood_ratios
-from glmflow.inference.study import Study, Tables
 from glmflow.inference.term_tests import term_tests
 from glmflow.inference.variables import Variables
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
 from glmflow.selection.case import Case
 from glmflow.spec.schema import Spec
 

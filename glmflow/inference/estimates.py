@@ -11,14 +11,14 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
 from glmflow.engine.fits import Fits
-from glmflow.inference.wald import wald_columns
+from glmflow.model.wald import wald_columns
 from glmflow.selection.stack import CASE, Cells, Stack
 
 
 def wald_df(block: Block, fits: Fits) -> Array:
     """(fits, coefficients): the degrees of freedom of t statistics; infinite where R uses z."""
-    if "wald_df" in fits.extras:
-        return fits.extras["wald_df"]
+    if fits.satterthwaite is not None:
+        return fits.satterthwaite.df
     uses_t = block.problem.estimates_dispersion and block.method == "ml"
     return np.broadcast_to(residual_df(block, fits)[:, None] if uses_t else np.inf, fits.masks.shape)
 
@@ -106,7 +106,7 @@ def own_parameters(block: Block, fits: Fits) -> dict[str, Array]:
     family = block.family
     own = block.problem.predictors[1 : 1 + len(family.parameters)]
     limiting = np.where(np.isinf(fits.variances), np.copysign(np.inf, fits.coefficients), fits.coefficients)
-    draws = fits.extras.get("draws", limiting[:, None])
+    draws = limiting[:, None] if fits.posterior is None else fits.posterior.draws
     values = family.own_values(*(draws[..., predictor.first] for predictor in own))
     varying = {name for name, predictor in zip(family.parameters, own, strict=True) if not predictor.constant}
     return (

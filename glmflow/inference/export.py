@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from glmflow.candidates.block import Block
-from glmflow.candidates.design import columns_of
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch
 from glmflow.errors import refusal
 from glmflow.families.base import Glm
+from glmflow.terms.design import columns_of
 
 FAMILIES = {
     "gaussian": "Gaussian",

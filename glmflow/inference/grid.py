@@ -13,16 +13,16 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block, Part
-from glmflow.candidates.design import CodedTerm, Design, columns_of
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
 from glmflow.errors import GlmflowError
-from glmflow.inference.model import FittedModel
 from glmflow.inference.variables import Variables, unsmoothed
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import with_levels
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame
+from glmflow.model.fitted import FittedModel
+from glmflow.terms.design import CodedTerm, Design, columns_of
 
 CELLS_AT_ONCE = 4_000_000
 
@@ -94,7 +94,7 @@ class Grid:
             if part.design is None or fitted.constant:
                 predictors.append(Predictor.own(count_of(cells), fitted.first))
             else:
-                columns = Columns(self._columns(cells, part.design, part.layout))
+                columns = ModelMatrix(self._columns(cells, part.design, part.layout))
                 predictors.append(Predictor(columns, fitted.first, self._offset(cells, part.design)))
         return tuple(predictors)
 

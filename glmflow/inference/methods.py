@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from glmflow.arrays import Array
-from glmflow.engine.firth import fit_firth
 from glmflow.engine.problem import Batch
+from glmflow.estimators.firth import fit_firth
 from glmflow.families.beta import Beta
-from glmflow.inference.model import FittedModel
 from glmflow.inference.profiles import search_limits
-from glmflow.inference.study import Study, Tables
 from glmflow.inference.term_tests import droppable
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
 
 
 def method_tables(study: Study) -> Tables:
@@ -29,7 +29,8 @@ def method_tables(study: Study) -> Tables:
 def _shortfall(model: FittedModel, variance_factor: float, batch: Batch) -> tuple[Array, Array]:
     """Twice the penalised log-likelihood that each member loses, under the whole model's penalty."""
     fits = fit_firth(model.problem, batch, whole=model.mask)
-    lost = model.fit.extras["penalised_loglik"] - fits.extras["penalised_loglik"]
+    assert model.fit.penalised_loglik is not None and fits.penalised_loglik is not None
+    lost = model.fit.penalised_loglik - fits.penalised_loglik
     return np.where(fits.usable, 2 * np.maximum(lost, 0) / variance_factor, np.inf), fits.coefficients
 
 
@@ -73,7 +74,7 @@ def _pseudo_r2(study: Study) -> list[pd.DataFrame]:
         block = comparison.blocks[index]
         if isinstance(block.family, Beta) and not block.random:
             linked = block.likelihood.link.forward(block.outcome.y.values)
-            etas = map(block.problem.predictors[0].at, study.ranking.fits[index].coefficients[members])
+            etas = map(block.problem.mean.at, study.ranking.fits[index].coefficients[members])
             r2 = [np.corrcoef(eta, linked)[0, 1] ** 2 if np.ptp(eta) > 0 else np.nan for eta in etas]
             frames.append(pd.DataFrame({"model": comparison.names(numbers[positions]), "r2_pseudo": r2}))
     return frames

@@ -11,15 +11,15 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.multistart import may_spike
 from glmflow.engine.problem import Batch
-from glmflow.engine.scouts import may_spike
 from glmflow.engine.starts import is_crowded
 from glmflow.families.base import Glm
 from glmflow.inference.estimates import wald_df
-from glmflow.inference.model import FittedModel
 from glmflow.inference.refit_budget import affords, has_likelihood_ratios, is_asked_for, refit
-from glmflow.inference.study import Study
-from glmflow.inference.wald import critical_value
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
+from glmflow.model.wald import critical_value
 
 # Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
 Shortfall = Callable[[Batch], tuple[Array, Array]]

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, residual_df
-from glmflow.engine.columns import Columns
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
-from glmflow.inference.model import FittedModel
+from glmflow.estimators.ml import maximum_likelihood
+from glmflow.model.fitted import FittedModel
 
 ROC_POINTS = 200
 TIE_DECIMALS = 10  # fitted probabilities that agree this far differ by rounding alone
@@ -32,7 +33,7 @@ def null_loglik(block: Block) -> float:
     if alike and weights is None and block.family.support.measure == "probability":
         distinct, counts = np.unique(y.values, return_counts=True)
         y, weights = y.with_values(distinct), counts.astype(float)
-    ones = Columns(np.ones((1, len(y))))
+    ones = ModelMatrix(np.ones((1, len(y))))
     predictors = tuple(
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
         for k, one in enumerate(whole.predictors)

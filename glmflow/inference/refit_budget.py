@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from glmflow.candidates.block import maximum_likelihood
 from glmflow.candidates.shards import member_seconds
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Problem
-from glmflow.inference.model import FittedModel
-from glmflow.inference.study import Study
+from glmflow.estimators.ml import maximum_likelihood
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
 
 MODEL_SECONDS = 0.05  # for one table of one model
 RUN_SECONDS = 0.5  # for one table of one model, over all the groups and responses of a run

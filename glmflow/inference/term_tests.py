@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Mask
-from glmflow.candidates.design import CodedTerm
 from glmflow.candidates.goodness import deviance, residual_df
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch
 from glmflow.inference.estimates import wald_df
-from glmflow.inference.model import FittedModel
 from glmflow.inference.refit_budget import affords, has_likelihood_ratios, refit
-from glmflow.inference.study import Study
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
+from glmflow.terms.design import CodedTerm
 
 Columns = dict[str, Any]
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.candidates.smooths import is_smooth, smooth_variables
 from glmflow.data.dates import iso_labels
 from glmflow.data.sample import Sample
 from glmflow.language.factors import without_unused
@@ -17,6 +16,7 @@ from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.values import Column, Factor
 from glmflow.number_text import number_label
 from glmflow.spec.schema import Spec
+from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
 
 QUANTILE_ROWS = 20_000
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import pandas as pd
 
-from glmflow.candidates.design import INTERCEPT as INTERCEPT
 from glmflow.language.parser import parse_formula
 from glmflow.language.terms import Terms, expand
 from glmflow.report.sets import records
 from glmflow.results.summary import Summary
+from glmflow.terms.design import INTERCEPT as INTERCEPT
 
 DOT = "…"  # stands for the columns of `.`, which only the tables know
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from glmflow import __version__
 from glmflow.errors import Place, refusal
-from glmflow.inference import study
+from glmflow.model import study
 from glmflow.report import numbers
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from glmflow.inference.study import Tables
+from glmflow.model.study import Tables
 from glmflow.results.rankings import LAST_IN_SELECTION
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from glmflow.candidates.block import Block
-from glmflow.candidates.smooths import is_smooth
-from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
+from glmflow.model.study import Study
 from glmflow.results.descriptions import by_column
 from glmflow.selection.averaging import Averaged, Pooled, averaged_table, importance_table
 from glmflow.selection.stack import CASE, Cells, Stack
+from glmflow.terms.smooths.smooth import is_smooth
 
 COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
 OFF_CENTRE = 0.5  # standard deviations from zero

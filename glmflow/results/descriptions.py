@@ -8,9 +8,9 @@ import pyarrow as pa
 from glmflow.arrays import Index
 from glmflow.candidates.block import Block
 from glmflow.data.sample import Sample
-from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
+from glmflow.model.study import Study
 from glmflow.results.rankings import formulas
 from glmflow.selection.stack import CASE, Cells, Stack
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Index
-from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
+from glmflow.model.study import Study
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.notes import notes, statuses
 from glmflow.selection.ranking import Ranking, loo_columns

@@ -43,7 +43,7 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
             if name != "all" and not comparison.was_refused(name):
                 comparison.require(name)
     if sampled := [block for block in comparison.blocks if block.method == "bayes"]:
-        from glmflow.candidates.bayes import check_priors
+        from glmflow.estimators.bayes.estimator import check_priors
 
         with faults.gathering():
             check_priors(sampled)

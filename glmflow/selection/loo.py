@@ -3,9 +3,10 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing
-from glmflow.engine.bayes.importance import pareto_limit
 from glmflow.engine.fits import Ending, Fits
+from glmflow.estimators.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing
+from glmflow.estimators.bayes.draws import posterior_of
+from glmflow.estimators.bayes.importance import pareto_limit
 
 
 def stacking_weights(pointwise: Array) -> Array:
@@ -33,12 +34,12 @@ def stacking_weights(pointwise: Array) -> Array:
 
 
 def mixing_of(fits: Fits, member: int) -> Mixing:
-    return Mixing.of({name: array[member] for name, array in fits.extras.items()})
+    return Mixing.of(posterior_of(fits), member)
 
 
 def unreliable_rows(fits: Fits, member: int) -> int:
-    limit = pareto_limit(fits.extras["draws"].shape[1])
-    return int(np.sum(~(fits.extras["pareto_k"][member] <= limit)))
+    limit = pareto_limit(posterior_of(fits).draws.shape[1])
+    return int(np.sum(~(posterior_of(fits).pareto_k[member] <= limit)))
 
 
 def sampling_note(fits: Fits, member: int) -> str:

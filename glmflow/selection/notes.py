@@ -5,11 +5,11 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.candidates.meaning import METHOD_MODELS
+from glmflow.candidates.compatibility import METHOD_MODELS
 from glmflow.candidates.subsets import Subsets
-from glmflow.engine.columns import distinct_rows
 from glmflow.engine.fits import Ending, Fits
-from glmflow.engine.scouts import may_spike
+from glmflow.engine.model_matrix import distinct_rows
+from glmflow.engine.multistart import may_spike
 from glmflow.errors import some_names
 from glmflow.selection.random_notes import random_notes, singular_terms
 from glmflow.selection.ranking import Ranking

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.random_effects import RandomPart, same_groups, spans
 from glmflow.engine.mixed.structure import is_nested
+from glmflow.terms.random_effects import RandomPart, same_groups, spans
 
 
 def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) -> tuple[str | None, bool]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.candidates.random_effects import RandomPart
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Problem, RandomEffect
+from glmflow.engine.problem import Problem
+from glmflow.engine.random_effect import RandomEffect
+from glmflow.terms.random_effects import RandomPart
 
 FEW_LEVELS = 5
 EXTREME_SD = 5  # on the link scale of a probability
@@ -20,7 +21,7 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
         factor = part.effect.factor(fits.coefficients[member, slots])
         if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
             notes.append(_singular_note(part, factor))
-        if "draws" not in fits.extras and fits.usable[member] and _is_extreme(problem, part.effect, factor):
+        if fits.posterior is None and fits.usable[member] and _is_extreme(problem, part.effect, factor):
             notes.append(
                 f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
                 "approximation is poor there, so doubt this likelihood and these estimates."

@@ -10,6 +10,7 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending, Fits
+from glmflow.estimators.bayes.draws import posterior_of
 from glmflow.selection.criteria import akaike_weights, criterion_values
 from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
@@ -122,7 +123,7 @@ def _pointwise_elpd(ranking: Ranking, numbers: Index) -> Array:
     for index, members, positions in ranking.comparison.by_block(numbers):
         outcome = ranking.comparison.blocks[index].outcome
         jacobian = outcome.weighted_log_jacobian
-        elpd[positions] = ranking.fits[index].extras["elpd"][members] + jacobian
+        elpd[positions] = posterior_of(ranking.fits[index]).elpd[members] + jacobian
     return elpd
 
 
@@ -139,7 +140,7 @@ def loo_columns(ranking: Ranking) -> dict[str, Array]:
         columns["elpd_se"][ranked] = root_n * elpd.std(axis=1, ddof=1)
         columns["delta_se"][ranked] = 2 * root_n * (elpd - elpd[0]).std(axis=1, ddof=1)
         for index, members, positions in ranking.comparison.by_block(ranked):
-            columns["p_loo"][ranked[positions]] = ranking.fits[index].extras["p_loo"][members]
+            columns["p_loo"][ranked[positions]] = posterior_of(ranking.fits[index]).p_loo[members]
     return columns
 
 

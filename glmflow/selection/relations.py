@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.candidates.block import Block, Part
-from glmflow.candidates.design import Design
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
 from glmflow.selection.random_nesting import random_obstacle
 from glmflow.selection.sets import same_values
 from glmflow.selection.spaces import joint_space
+from glmflow.terms.design import Design
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
 from glmflow.selection.nesting import Nesting
-from glmflow.selection.passengers import best_nested
+from glmflow.selection.uninformative import best_nested
 
 SLACK = 1e-5
 FEW_ZEROS = 1e-3

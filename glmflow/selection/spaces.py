@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.design import Design
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.terms.design import Design
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
     """The larger design's columns, then the smaller's other columns, then the offsets' difference."""
 
-    columns: Columns
+    columns: ModelMatrix
     small: Index
     offset: int | None
 
@@ -35,5 +35,5 @@ def joint_space(small: Design, large: Design) -> Space:
     if not np.allclose(ours, theirs, rtol=1e-12, atol=1e-12):
         offset = len(places)
         extra.append(ours - theirs)
-    columns = Columns(np.vstack([large.columns.values, *extra])) if extra else large.columns
+    columns = ModelMatrix(np.vstack([large.columns.values, *extra])) if extra else large.columns
     return Space(columns, np.array([places[key] for key in small.keys], dtype=np.intp), offset)

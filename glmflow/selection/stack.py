@@ -82,5 +82,5 @@ class Stack:
             fits = replace(self.fits[index], roots=None, limits=None).take(rows)
             if len(self.rankings) > 1:
                 responses = np.array([r.comparison.blocks[index].outcome.y.values for r in self.rankings])
-                fits.extras["responses"] = responses[self.cases(numbers[positions])]
+                fits = replace(fits, responses=responses[self.cases(numbers[positions])])
             yield Run(self.comparison.blocks[index], members, fits, positions)

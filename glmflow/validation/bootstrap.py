@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.shards import Arrays
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 from glmflow.selection.averaging import choose_averaged
 from glmflow.selection.ranking import RankedSet
 from glmflow.spec.schema import Average

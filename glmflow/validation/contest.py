@@ -9,8 +9,8 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
-from glmflow.engine.surface import Surface
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.ranking import RankedSet
 from glmflow.validation.refitter import Refitted, Refitter, warm_start
@@ -136,7 +136,7 @@ class Contest:
         (found,) = refitter.candidates(draws, np.full(len(draws), ranked.largest))
         self.record(draws, found)
         fits, likelihood = found.fits, block.problem.likelihood
-        surface = Surface(block.problem, Batch(fits.masks, weights=refitter.counts.astype(float)))
+        surface = Objective(block.problem, Batch(fits.masks, weights=refitter.counts.astype(float)))
         with np.errstate(all="ignore"):
             chisq = surface.total(lambda y, *eta: likelihood.pearson(y, *eta) ** 2, fits.coefficients, draws)
             spare = refitter.rows - fits.mean_df(block.mean)

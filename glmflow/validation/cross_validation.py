@@ -7,7 +7,7 @@ import numpy as np
 from glmflow.arrays import Index
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 from glmflow.spec.schema import CrossValidation
 from glmflow.validation import influence
 from glmflow.validation.contest import Contest

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import maximum_likelihood
-from glmflow.candidates.design import CodedTerm, columns_of
 from glmflow.engine.fits import Fits
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import Surface
+from glmflow.estimators.ml import maximum_likelihood
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
-from glmflow.inference.model import FittedModel
+from glmflow.model.fitted import FittedModel
+from glmflow.terms.design import CodedTerm, columns_of
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.simulation import moved
 
@@ -60,7 +60,7 @@ def _smooth_tests(model: FittedModel, problem: Problem, ledger: Ledger) -> list[
 
     fit = maximum_likelihood(problem, Batch(model.fit.masks), roots=True)
     ledger.note_fits(np.array([model.number]), fit)
-    refitted, pool = moved(replace(model, fit=fit), problem), problem.predictors[0].columns.values
+    refitted, pool = moved(replace(model, fit=fit), problem), problem.mean.columns.values
     smooths = [
         replace(one, smooth=replace(one.smooth, values=pool[one.columns])) for one in smooths_of(refitted)
     ]
@@ -94,7 +94,7 @@ def _ratio_tests(problem: Problem, batch: Batch, fits: Fits, larger: Index, smal
     def unit_deviance(y: Response, *eta: Array) -> Array:
         return family.unit_deviance(y, *problem.likelihood.scales(*eta))
 
-    surface, mean = Surface(problem, batch), problem.predictors[0].slots
+    surface, mean = Objective(problem, batch), problem.mean.slots
     spare = surface.rows_used - fits.mean_df(mean)
     with np.errstate(all="ignore"):
         deviance = surface.total(unit_deviance, fits.coefficients, np.arange(len(fits)))

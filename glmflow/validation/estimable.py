@@ -15,7 +15,7 @@ UNSEEN = 1e-6  # of a column's largest value
 
 def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> tuple[Index, Array, Array]:
     """A model's free columns, their scaled values, and the combinations of them that vanish on `rows`."""
-    is_mean = predictor is block.problem.predictors[0]
+    is_mean = predictor is block.problem.mean
     chosen = np.flatnonzero(mask[predictor.slots] & ~(block.design.shrunk if is_mean else np.False_))
     values = predictor.columns.values[chosen]
     if predictor.first in block.absorbed:

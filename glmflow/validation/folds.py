@@ -4,8 +4,8 @@ import numpy as np
 
 from glmflow.arrays import Index
 from glmflow.candidates.comparison import Comparison
-from glmflow.inference.study import Study
 from glmflow.language.factors import to_factor, without_unused
+from glmflow.model.study import Study
 from glmflow.spec.schema import CrossValidation
 
 

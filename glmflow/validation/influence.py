@@ -7,11 +7,11 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.candidates.design import INTERCEPT
 from glmflow.candidates.shards import Arrays
-from glmflow.inference.study import Study, Tables
 from glmflow.language.factors import to_factor
+from glmflow.model.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
+from glmflow.terms.design import INTERCEPT
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import contest_seconds
 from glmflow.validation.estimable import estimates, limiting

@@ -8,12 +8,12 @@ import pandas as pd
 from glmflow.arrays import Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
-from glmflow.candidates.smooths import is_smooth
 from glmflow.engine.fits import Ending, Fits
-from glmflow.inference.study import Study, Tables
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Expression
 from glmflow.language.values import Factor
+from glmflow.model.study import Study, Tables
+from glmflow.terms.smooths.smooth import is_smooth
 from glmflow.validation.pieces import joined
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from glmflow.arrays import Index, slices
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
-from glmflow.inference.study import Study
+from glmflow.model.study import Study
 from glmflow.selection.ranking import RankedSet
 
 PIECE_SECONDS = 1.5

@@ -14,8 +14,8 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays, member_seconds
 from glmflow.engine.fits import Ending
 from glmflow.engine.problem import Problem
-from glmflow.inference.model import FittedModel
-from glmflow.inference.study import Study, Tables
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
 from glmflow.spec.schema import Power
 from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds
 from glmflow.validation.detection import p_values, tested_labels

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from glmflow.candidates.block import Block, maximum_likelihood
+from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.problem import Batch, Problem
+from glmflow.estimators.ml import maximum_likelihood
 from glmflow.inference.refit_budget import by_likelihood
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 from glmflow.selection.ratio_tests import LEAST_DF
 from glmflow.validation.costs import draw_seconds, fits_seconds
 from glmflow.validation.ledger import Ledger, ledger_tables

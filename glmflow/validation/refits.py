@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from glmflow.candidates.shards import Arrays
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 from glmflow.validation import bootstrap, cross_validation, influence, power, ratio_bootstrap, subsamples
 from glmflow.validation.pieces import Outcomes, Refit
 from glmflow.validation.refusals import check_validation

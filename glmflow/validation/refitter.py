@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import maximum_likelihood
 from glmflow.candidates.shards import member_seconds
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
+from glmflow.estimators.ml import maximum_likelihood
 from glmflow.inference.refit_budget import by_likelihood
-from glmflow.inference.study import Study
+from glmflow.model.study import Study
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.units import Units, pooled
 

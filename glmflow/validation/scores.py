@@ -8,7 +8,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.inference.study import Study
+from glmflow.model.study import Study
 from glmflow.validation.cross_validation import KIND, rule_of, scored
 from glmflow.validation.folds import folds_of
 from glmflow.validation.pieces import Outcomes, joined, of_kind

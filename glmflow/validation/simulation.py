@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 
 from glmflow.engine.problem import Problem
-from glmflow.inference.model import FittedModel
+from glmflow.model.fitted import FittedModel
 
 
 @dataclass(frozen=True, eq=False)

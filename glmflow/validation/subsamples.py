@@ -10,7 +10,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.shards import Arrays
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import CALL_SECONDS, contest_seconds

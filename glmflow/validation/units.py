@@ -8,7 +8,8 @@ import numpy as np
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.mixed.structure import is_nested
-from glmflow.engine.problem import Problem, RandomEffect
+from glmflow.engine.problem import Problem
+from glmflow.engine.random_effect import RandomEffect
 
 SUBSAMPLE_SHARE = 0.632
 

@@ -7,11 +7,11 @@ from scipy import stats
 
 from glmflow import GlmflowError, stages
 from glmflow.candidates import bayes
-from glmflow.candidates.priors import priors_of
-from glmflow.engine.bayes.density import Density
-from glmflow.engine.bayes.draws import etas_of, slot_values
-from glmflow.engine.bayes.replicates import prior_draws, replicate
-from glmflow.engine.bayes.whitening import whiten
+from glmflow.estimators.bayes.density import Density
+from glmflow.estimators.bayes.draws import etas_of, slot_values
+from glmflow.estimators.bayes.given_priors import priors_of
+from glmflow.estimators.bayes.replicates import prior_draws, replicate
+from glmflow.estimators.bayes.whitening import whiten
 from glmflow.selection.loo import stacking_weights
 from glmflow.spec.load import load_spec
 
@@ -138,7 +138,7 @@ def test_default_priors_leave_large_coefficients_alone(plots, formula):
     year = 2000 + plots["x"]
     data = plots.assign(year=year, y=1e4 + (year - 2003) ** 2 + plots["w"])
     problem, _, parameters = model_of(data, formula=formula)
-    least_squares = np.linalg.lstsq(problem.predictors[0].columns.values.T, data["y"], rcond=1e-18)[0]
+    least_squares = np.linalg.lstsq(problem.mean.columns.values.T, data["y"], rcond=1e-18)[0]
     slopes = [one for one in parameters if one.keys[-1] == "b"]
     assert all(abs(least_squares[one.slot]) < one.prior.arguments[-1] for one in slopes) and slopes
 

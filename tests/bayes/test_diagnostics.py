@@ -9,9 +9,9 @@ from arviz_stats.base import array_stats
 from scipy import signal, stats
 from scipy.special import logsumexp
 
-from glmflow.engine.bayes.diagnostics import chain_diagnostics
-from glmflow.engine.bayes.importance import leave_one_out
-from glmflow.engine.bayes.priors import Prior
+from glmflow.estimators.bayes.diagnostics import chain_diagnostics
+from glmflow.estimators.bayes.importance import leave_one_out
+from glmflow.estimators.bayes.priors import Prior
 
 
 @pytest.mark.parametrize("draws", [101, 1000])
@@ -84,7 +84,7 @@ def test_one_correlation_under_lkj_is_a_stretched_beta():
 
 def test_the_sampler_loads_without_arviz_and_still_reaches_it():
     program = (
-        "import sys; from glmflow.engine.bayes.sampler_import import import_nutpie; import_nutpie();"
+        "import sys; from glmflow.estimators.bayes.sampler_import import import_nutpie; import_nutpie();"
         "assert 'arviz' not in sys.modules;"
         "assert sys.modules['nutpie.sample'].arviz.from_dict is sys.modules['arviz'].from_dict"
     )

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
@@ -23,7 +23,7 @@ SETTINGS = [
 
 def problem_of(family, link, y, *columns, offset=None):
     kind, y = FAMILIES[family](), np.asarray(y, float)
-    pool = Columns(np.vstack([np.ones(len(y)), *columns]))
+    pool = ModelMatrix(np.vstack([np.ones(len(y)), *columns]))
     own = [Predictor.own(len(y), len(pool) + k) for k in range(len(kind.parameters))]
     return Problem(Likelihood(kind, LINKS[link]), Response(y), (Predictor(pool, 0, offset), *own))
 

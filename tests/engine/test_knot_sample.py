@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import glmflow
-from glmflow.engine.smooth.knot_sample import r_sample
+from glmflow.terms.smooths.knot_sample import r_sample
 
 
 def test_the_sample_is_rs():

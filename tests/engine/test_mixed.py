@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from glmflow.engine.columns import Columns
 from glmflow.engine.fits import Ending
 from glmflow.engine.mixed import factor, structure
 from glmflow.engine.mixed.fit import fit_mixed
 from glmflow.engine.mixed.laplace import evaluate
 from glmflow.engine.mixed.working import held_smooths, prepare
-from glmflow.engine.problem import Batch, Predictor, Problem, RandomEffect
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.random_effect import RandomEffect
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
@@ -59,7 +60,7 @@ def simulated(name, random=STRUCTURES["intercept"], smooth=False, seed=1):
     own = [np.array([-1.0 if part == "zero" else 0.4 + k]) for k, part in enumerate(family.parts)]
     blank = Response(np.zeros(ROWS), np.full(ROWS, 7.0) if family.weights_are == "trials" else None)
     y = blank.with_values(family.draw(rng, blank, *likelihood.scales(eta, *own)))
-    pool = Columns(np.vstack([np.ones((1 - family.has_thresholds, ROWS)), X, CURVE[: 3 * smooth]]))
+    pool = ModelMatrix(np.vstack([np.ones((1 - family.has_thresholds, ROWS)), X, CURVE[: 3 * smooth]]))
     predictors = (Predictor(pool), *(Predictor.own(ROWS, len(pool) + k) for k in range(len(own))))
     penalised = (np.arange(len(pool) - 3, len(pool)),) * smooth
     return Problem(likelihood, y, predictors, None, random, penalised, marginal=True)
@@ -106,7 +107,7 @@ def dense_covariance(problem, x):
 @pytest.mark.parametrize("name", [name for name in STRUCTURES if name != "none"])
 def test_a_linear_model_is_the_multivariate_normal_written_out(name):
     problem = simulated("gaussian", STRUCTURES[name])
-    fit, pool = fit_mixed(problem, Batch(whole(problem))), problem.predictors[0].columns.values
+    fit, pool = fit_mixed(problem, Batch(whole(problem))), problem.mean.columns.values
     x, covariance = fit.coefficients[0], dense_covariance(problem, fit.coefficients[0])
     assert fit.loglik[0] == pytest.approx(
         stats.multivariate_normal(x[:4] @ pool, covariance).logpdf(problem.y.values)
@@ -142,18 +143,20 @@ def test_a_batch_gives_what_single_fits_give(name):
     for member in range(8):
         alone = fit_mixed(problem, Batch(masks[[member]]))
         assert_same(together.take([member]), alone)
-        np.testing.assert_allclose(together.extras["edf"][[member]], alone.extras["edf"], atol=2e-3)
+        np.testing.assert_allclose(
+            together.effective_df.smooths[[member]], alone.effective_df.smooths, atol=2e-3
+        )
     assert (together.df == masks.sum(axis=1) - 2 * masks[:, 4]).all()
 
 
 def test_zero_weights_leave_groups_out_and_drop_what_only_they_identify():
     problem, kept = simulated("poisson"), SITE != 3
-    pool = np.vstack([problem.predictors[0].columns.values, ~kept])
-    problem = replace(problem, predictors=(Predictor(Columns(pool)),))
+    pool = np.vstack([problem.mean.columns.values, ~kept])
+    problem = replace(problem, predictors=(Predictor(ModelMatrix(pool)),))
     fewer = replace(
         problem,
         y=problem.y.take(kept),
-        predictors=(Predictor(Columns(pool[:, kept])),),
+        predictors=(Predictor(ModelMatrix(pool[:, kept])),),
         random=(RandomEffect(PLOT[kept], 24, np.ones((1, kept.sum())), True),),
     )
     fits = fit_mixed(problem, Batch(whole(problem, 2), weights=np.array([kept, np.ones(ROWS)])))
@@ -173,7 +176,7 @@ def test_a_held_coefficient_is_an_offset():
     problem = simulated("binomial", STRUCTURES["slope"])
     masks, held = whole(problem), np.zeros((1, problem.size))
     masks[0, 1], held[0, 1] = False, 0.2
-    offset = replace(problem, predictors=(replace(problem.predictors[0], offset=0.2 * X[0]),))
+    offset = replace(problem, predictors=(replace(problem.mean, offset=0.2 * X[0]),))
     best = fit_mixed(problem, Batch(whole(problem)))
     profiled = fit_mixed(problem, Batch(masks, held, best.coefficients), errors=False)
     assert profiled.loglik == pytest.approx(fit_mixed(offset, Batch(masks)).loglik, abs=1e-6)
@@ -182,7 +185,7 @@ def test_a_held_coefficient_is_an_offset():
 
 def test_a_level_without_events_is_separated_at_the_likelihood_of_the_other_rows():
     problem, empty = simulated("poisson"), YEAR == 0
-    pool = Columns(np.vstack([problem.predictors[0].columns.values, empty]))
+    pool = ModelMatrix(np.vstack([problem.mean.columns.values, empty]))
     problem = replace(problem, y=Response(problem.y.values * ~empty), predictors=(Predictor(pool),))
     fit = fit_mixed(problem, Batch(whole(problem)))
     others = fit_mixed(problem, Batch(whole(problem), weights=1.0 * ~empty[None]))
@@ -209,7 +212,7 @@ def test_the_units_of_the_response_do_not_matter(shift, stretch, trend):
     usual, fit = (fit_mixed(one, Batch(whole(problem))) for one in (problem, moved))
     assert fit.endings == usual.endings
     assert fit.loglik + ROWS * np.log(stretch) == pytest.approx(usual.loglik, abs=1e-5)
-    np.testing.assert_allclose(fit.extras["wald_df"][0, :4], usual.extras["wald_df"][0, :4], rtol=1e-2)
+    np.testing.assert_allclose(fit.satterthwaite.df[0, :4], usual.satterthwaite.df[0, :4], rtol=1e-2)
 
 
 def test_groups_that_explain_everything_leave_no_maximum():

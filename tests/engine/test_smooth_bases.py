@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
 
-from glmflow.engine.smooth.curves import build_curves
-from glmflow.engine.smooth.points import distinct_points, equal_cells
+from glmflow.terms.smooths.curves import build_curves
+from glmflow.terms.smooths.points import distinct_points, equal_cells
 
 
 def curves_of(covariates, kind, k):

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from scipy.stats import poisson
 
-from glmflow.engine.columns import Columns
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending
+from glmflow.engine.gam.fit import fit_smooth
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
-from glmflow.engine.smooth.curves import build_curves
-from glmflow.engine.smooth.fit import fit_smooth
-from glmflow.engine.smooth.points import distinct_points
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.response import Response
+from glmflow.terms.smooths.curves import build_curves
+from glmflow.terms.smooths.points import distinct_points
 
 ROWS = 120
 RNG = np.random.default_rng(4)
@@ -29,7 +29,7 @@ SETTINGS = [("gaussian", "identity"), ("poisson", "log"), ("negbin", "log"), ("q
 def problem_of(family, link, y=COUNTS[0], rows=slice(None), offset=None):
     kind, columns = FAMILIES[family](), COLUMNS[:, rows]
     own = [Predictor.own(columns.shape[1], len(columns) + k) for k in range(len(kind.parameters))]
-    predictors = (Predictor(Columns(columns), offset=offset), *own)
+    predictors = (Predictor(ModelMatrix(columns), offset=offset), *own)
     penalised = (np.arange(3, 8), np.arange(9, 14))
     return Problem(Likelihood(kind, LINKS[link]), Response(y[rows]), predictors, penalised=penalised)
 
@@ -57,7 +57,7 @@ def test_a_member_fits_in_a_batch_as_it_does_alone(setting):
     for member in np.arange(8)[:, None]:
         assert_alike(together.take(member), fit_smooth(problem, Batch(masks[member])))
     assert_alike(together.take([4]), fit(problem, Batch(masks[[4]])))
-    assert together.extras["edf"][4].tolist() == [0, 0]
+    assert together.effective_df.smooths[4].tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("setting", SETTINGS)
@@ -95,7 +95,7 @@ def test_a_curve_may_rest_on_the_edge_of_the_links_range(link, power):
     truth = np.maximum(1 + 2 * np.sin(6 * X), 0) ** power
     problem = problem_of("poisson", link, np.random.default_rng(1).poisson(truth).astype(float))
     found = fit_smooth(problem, Batch(whole(problem)), roots=True)
-    eta = problem.predictors[0].at(found.coefficients)[0]
+    eta = problem.mean.at(found.coefficients)[0]
     assert found.endings.tolist() == [Ending.EDGE]
     assert 0 < eta.min() < 1e-3
     assert found.loglik[0] == pytest.approx(poisson.logpmf(problem.y.values, eta**power).sum())

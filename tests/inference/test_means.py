@@ -4,7 +4,7 @@ import pytest
 
 import glmflow
 from glmflow.errors import GlmflowError
-from glmflow.inference.tukey import tukey_critical, tukey_p
+from glmflow.inference.means.tukey import tukey_critical, tukey_p
 
 PAIRS = {"contrasts": "pairwise"}
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import glmflow
-from glmflow.inference import study
+from glmflow.model import study
 from glmflow.report.overview.cases import TOP_ROWS, Cases
 from glmflow.report.overview.winners import winners_of
 

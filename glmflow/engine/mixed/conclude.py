@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.conclude import MOVES, design_gram, split_limits
-from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.fits import EffectiveDf, Ending, Fits, Satterthwaite
 from glmflow.engine.mixed.covariance import effects_root, joint_root, mean_root
 from glmflow.engine.mixed.curvature import made_definite
 from glmflow.engine.mixed.layer import Layer
@@ -47,12 +47,13 @@ def conclude(working: Working, layer: Layer, members: Index, track: Track, error
     )
     limits = _square(selection[..., : layer.size] @ limits[..., : layer.problem.size])
     fits = working.basis.leave(found, limits if limits.any() else None, working.given.size, roots)
-    extras = _effective_df(working, layer, members, track, fits.masks) if working.given.penalised else {}
+    if working.given.penalised:
+        fits = replace(fits, effective_df=_effective_df(working, layer, members, track, fits.masks))
     if not errors:
         fits.variances[fits.masks & np.isfinite(fits.variances)] = np.nan
     if layer.linear:
-        extras |= _satterthwaite(working, layer, track, fits, roots)
-    return replace(fits, extras=extras)
+        fits = replace(fits, satterthwaite=_satterthwaite(working, layer, track, fits, roots))
+    return fits
 
 
 def _limits(layer: Layer, masks: Mask, track: Track) -> Array:
@@ -118,9 +119,7 @@ def _square(roots: Array) -> Array:
     return np.asarray(np.linalg.qr(np.nan_to_num(roots).mT, mode="r")).mT
 
 
-def _effective_df(
-    working: Working, layer: Layer, members: Index, track: Track, masks: Mask
-) -> dict[str, Array]:
+def _effective_df(working: Working, layer: Layer, members: Index, track: Track, masks: Mask) -> EffectiveDf:
     """A penalised coefficient counts by the share of its prior variance that the data remove."""
     given = working.given
     edf, counted = np.zeros((len(members), len(given.penalised))), masks.copy()
@@ -131,14 +130,14 @@ def _effective_df(
         edf[:, working.smooths] = np.maximum(np.add.reduceat(shares, firsts, axis=1), 0)
     counted[:, np.concatenate(given.penalised)] = False
     variances = working.layer.batch.masks[members, working.reported :].sum(axis=1)
-    return {
-        "edf": edf,
-        "df": (counted.sum(axis=1) + variances).astype(float),
-        "mean_df": counted[:, given.predictors[0].slots].sum(axis=1) + edf.sum(axis=1),
-    }
+    return EffectiveDf(
+        total=(counted.sum(axis=1) + variances).astype(float),
+        mean=counted[:, given.mean.slots].sum(axis=1) + edf.sum(axis=1),
+        smooths=edf,
+    )
 
 
-def _satterthwaite(working: Working, layer: Layer, track: Track, fits: Fits, roots: bool) -> dict[str, Array]:
+def _satterthwaite(working: Working, layer: Layer, track: Track, fits: Fits, roots: bool) -> Satterthwaite:
     """df = 2 v^2 / var(v) for an estimate of variance v, with var(v) by the delta method.
 
     Kuznetsova, Brockhoff & Christensen (2017), Journal of Statistical Software 82(13), section 2.
@@ -149,14 +148,14 @@ def _satterthwaite(working: Working, layer: Layer, track: Track, fits: Fits, roo
     change[basis.slots] = basis.to_original @ _selection(working, layer)[:, of_mean]
     halfway = change @ track.slopes
     squares = np.sum(np.vecdot(halfway, change) ** 2, axis=1)
-    extras = {"wald_df": np.where(squares > 0, np.maximum(2 * fits.variances**2 / squares, 1), np.inf)}
+    df = np.where(squares > 0, np.maximum(2 * fits.variances**2 / squares, 1), np.inf)
+    slopes = None
     if roots:
         slopes = np.zeros((len(fits), variance_count(given), given.size, given.size))
         slopes[:, : halfway.shape[1]] = halfway @ change.T
-        extras["covariance_slopes"] = slopes
-    return extras
+    return Satterthwaite(df, slopes)
 
 
 def variance_count(problem: Problem) -> int:
     """The parameters outside the mean, with one for each smooth."""
-    return problem.size - len(problem.predictors[0].columns) + len(problem.penalised)
+    return problem.size - len(problem.mean.columns) + len(problem.penalised)

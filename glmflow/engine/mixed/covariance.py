@@ -20,7 +20,7 @@ class Curved(Protocol):
 
 def mean_root(layer: Layer, members: Index, point: Curved) -> Array:
     """A root of the covariance of the mean's coefficients, were all other parameters known."""
-    mean = layer.problem.predictors[0].slots
+    mean = layer.problem.mean.slots
     return inverse_root(point.curvature[:, mean, mean], layer.batch.masks[members, mean])[0]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.fit import fit, keep_freed_memory
-from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.fits import EffectiveDf, Ending, Fits, Satterthwaite
 from glmflow.engine.groups import groups, screen
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.mixed.conclude import conclude, variance_count
@@ -23,9 +23,6 @@ def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bo
     """Never raises for a model that cannot be fitted: its ending says why.
 
     `roots` keeps the covariances. Without `errors`, variances may be NaN, which saves most of the time.
-    The extras are `df`, `mean_df` and `edf` (members, smooths) where there are smooths, and `wald_df` for
-    normal models. With `roots` these add `covariance_slopes` (members, any, coefficients, coefficients):
-    a contrast c with variance v has 2 v^2 / sum((c' slope c)^2) degrees of freedom.
     """
     keep_freed_memory()
     fits = _blank(problem, len(batch), roots)
@@ -50,17 +47,14 @@ def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bo
 
 
 def _blank(problem: Problem, members: int, roots: bool) -> Fits:
-    extras = {}
+    fits = Fits.blank(members, problem.size, roots)
     if problem.penalised:
         edf = np.zeros((members, len(problem.penalised)))
-        extras = {"edf": edf, "df": np.zeros(members), "mean_df": np.zeros(members)}
+        fits = replace(fits, effective_df=EffectiveDf(np.zeros(members), np.zeros(members), edf))
     if problem.likelihood.is_normal(problem.y):
-        extras["wald_df"] = np.full((members, problem.size), np.inf)
-        if roots:
-            extras["covariance_slopes"] = np.zeros(
-                (members, variance_count(problem), problem.size, problem.size)
-            )
-    return replace(Fits.blank(members, problem.size, roots), extras=extras)
+        slopes = np.zeros((members, variance_count(problem), problem.size, problem.size)) if roots else None
+        fits = replace(fits, satterthwaite=Satterthwaite(np.full((members, problem.size), np.inf), slopes))
+    return fits
 
 
 def _groups(problem: Problem, batch: Batch, smooths: Mask, delicate: Mask) -> Iterator[tuple[Index, bool]]:
@@ -77,10 +71,11 @@ def _groups(problem: Problem, batch: Batch, smooths: Mask, delicate: Mask) -> It
 def _fit_plain(problem: Problem, batch: Batch, roots: bool) -> Fits:
     plain = fixed_part(problem)
     fits = fit(plain, batch, roots=roots)
-    extras = {"df": fits.df, "mean_df": fits.mean_df(plain.predictors[0].slots)}
+    mean_df = fits.mean_df(plain.mean.slots)
     if is_linear(plain):
-        extras["wald_df"] = (len(plain.y) - extras["mean_df"])[:, None]
-    return replace(fits, extras=extras)
+        fits = replace(fits, satterthwaite=Satterthwaite((len(plain.y) - mean_df)[:, None]))
+    edf = np.zeros((len(fits), len(problem.penalised)))
+    return replace(fits, effective_df=EffectiveDf(fits.df, mean_df, edf))
 
 
 def _fit_chunk(working: Working, members: Index, anchor: Track | None, errors: bool, roots: bool) -> Fits:

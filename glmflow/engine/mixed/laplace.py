@@ -12,7 +12,7 @@ from glmflow.arrays import Array, Index, slices
 from glmflow.engine.mixed.curvature import outer_curvature
 from glmflow.engine.mixed.layer import Joint, Layer
 from glmflow.engine.mixed.peak import Peak, find_peak
-from glmflow.engine.surface import TILE_CELLS
+from glmflow.engine.objective import TILE_CELLS
 
 MATRIX_CELLS = 2**21
 THIRD_STEP = 3e-6  # in units: third derivatives are differences of the family's second

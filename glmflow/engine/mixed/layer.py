@@ -13,8 +13,8 @@ from glmflow.engine.least_squares import is_linear
 from glmflow.engine.mixed.factor import Factor
 from glmflow.engine.mixed.grouping import Grouping
 from glmflow.engine.mixed.structure import Structure
+from glmflow.engine.objective import SHARING_MEMBERS, Tile, own_rows, weighted
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.surface import SHARING_MEMBERS, Tile, own_rows, weighted
 from glmflow.families.base import Derivatives
 
 
@@ -88,7 +88,7 @@ class Layer:
 
     @cached_property
     def in_mean(self) -> Mask:
-        return np.asarray(np.arange(self.size) < self.problem.predictors[0].slots.stop)
+        return np.asarray(np.arange(self.size) < self.problem.mean.slots.stop)
 
     @cached_property
     def constants(self) -> Mask:

@@ -10,8 +10,8 @@ from glmflow.engine.mixed.curvature import made_definite
 from glmflow.engine.mixed.layer import Layer
 from glmflow.engine.mixed.search import Search, Track
 from glmflow.engine.mixed.working import cut
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
-from glmflow.engine.surface import Surface
 
 FIRST_SPREAD, LEAST_SPREAD, WIDE_SPREAD = 0.5, 0.1, 2.0  # diagonals of Lambda to start from
 NEAR_ZERO = 0.02
@@ -141,7 +141,7 @@ def _with_spread(layer: Layer, batch: Batch, coefficients: Array, spread: float)
 
 def _from_fixed_fit(layer: Layer, members: Index) -> Array:
     batch = replace(layer.batch.take(members), start=None)
-    fitted = newton.maximise(Surface(layer.problem, cut(batch, layer.problem.size))).summit.x
+    fitted = newton.maximise(Objective(layer.problem, cut(batch, layer.problem.size))).summit.x
     return _off_boundaries(layer, batch, _with_spread(layer, batch, fitted, FIRST_SPREAD))
 
 

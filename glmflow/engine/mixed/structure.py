@@ -13,7 +13,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.engine.mixed.grouping import Grouping
-from glmflow.engine.problem import RandomEffect
+from glmflow.engine.random_effect import RandomEffect
 
 PAIR_COST = 100  # of a product reached through an index, in products inside a matrix multiplication
 

@@ -10,9 +10,10 @@ from glmflow.engine.groups import screen_rows
 from glmflow.engine.mixed.layer import Layer, Term
 from glmflow.engine.mixed.structure import Structure, structure_of
 from glmflow.engine.newton import maximise
-from glmflow.engine.problem import Batch, Problem, RandomEffect
+from glmflow.engine.objective import Objective
+from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.random_effect import RandomEffect
 from glmflow.engine.starts import is_crowded, largest_mask
-from glmflow.engine.surface import Surface
 from glmflow.families.links import Power
 
 
@@ -35,7 +36,7 @@ class Working:
 
     def restricted(self) -> Layer:
         """The layer for REML. Its dense effects end with changes to the mean's coefficients."""
-        layer, mean = self.layer, self.layer.problem.predictors[0]
+        layer, mean = self.layer, self.layer.problem.mean
         width = len(mean.columns)
         structure = structure_of(self.given.random, len(layer.problem.y), layer.dense + width)
         terms = list(layer.terms[: len(self.given.random)])
@@ -88,13 +89,13 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
         change[np.ix_(at, at)] = (whitening.T @ terms[-1].patterns)[:, *problem.random[t].entries].T
     reported = first + problem.size - problem.fixed_size
     if sets:
-        columns = [problem.predictors[0].columns.values[j][:, structure.rows] for j in sets]
+        columns = [problem.mean.columns.values[j][:, structure.rows] for j in sets]
         terms.append(_smooths_term(structure, columns, reported + np.arange(len(sets)), unit))
         change[reported:, reported:] = np.eye(len(slots) - reported)
     entered = Basis(fixed, slots[:reported], change[:reported, :reported]).enter(batch)
     entered = replace(entered, weights=weights, responses=responses)
     masks = np.c_[
-        screen_rows(Surface(fixed, cut(entered, first))).masks, entered.masks[:, first:], smooths[:, used]
+        screen_rows(Objective(fixed, cut(entered, first))).masks, entered.masks[:, first:], smooths[:, used]
     ]
     held, start = (
         None if x is None else np.pad(x, [(0, 0), (0, len(sets))]) for x in (entered.held, entered.start)
@@ -143,6 +144,6 @@ def _unit(fixed: Problem) -> float:
     unit = likelihood.unit(fixed.y)
     if not isinstance(likelihood.link, Power) or is_crowded(fixed):
         return unit
-    x = maximise(Surface(fixed, Batch(largest_mask(fixed)))).summit.x
+    x = maximise(Objective(fixed, Batch(largest_mask(fixed)))).summit.x
     scatter = np.mean(np.abs(likelihood.derivatives(fixed.y, *fixed.etas(x)).second[0, 0])) ** -0.5
     return float(np.clip(scatter, 1e-7 * unit, unit)) if np.isfinite(scatter) else unit

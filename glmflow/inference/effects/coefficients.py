@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.candidates.design import CodedTerm
 from glmflow.inference.estimates import wald_df
-from glmflow.inference.model import FittedModel
 from glmflow.inference.variables import Variables
-from glmflow.inference.wald import critical_value
 from glmflow.language.syntax import Name
 from glmflow.language.values import Factor, Matrix
+from glmflow.model.fitted import FittedModel
+from glmflow.model.wald import critical_value
+from glmflow.terms.design import CodedTerm
 
 AIC_LEVEL = 0.85  # a coefficient whose limits at this level exclude zero lowers AIC (Arnold 2010)
 

@@ -8,22 +8,22 @@ import numpy as np
 from scipy.special import expit
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.smooths import is_smooth
-from glmflow.engine.columns import Columns
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
 from glmflow.families.ordinal import Ordinal
 from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.observed import Observed
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.effects.statements import ZERO_LOGIT, arranged
-from glmflow.inference.expectation import Quantity
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import count_of
-from glmflow.inference.prediction_limits import prediction_limits
+from glmflow.inference.prediction.limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import LOGARITHMS
 from glmflow.language.values import Column, Factor, Frame
+from glmflow.model.expectation import Quantity
+from glmflow.terms.smooths.smooth import is_smooth
 
 MOST_PANELS = 12
 MOST_WITH_PREDICTION = 3  # lines in a panel
@@ -196,7 +196,7 @@ def _joined(parts: Sequence[Sequence[Predictor]]) -> list[Predictor]:
     return [
         replace(
             own[0],
-            columns=Columns(np.hstack([one.columns.values for one in own])),
+            columns=ModelMatrix(np.hstack([one.columns.values for one in own])),
             offset=None if own[0].offset is None else np.concatenate([one.offset for one in own]),
         )
         for own in zip(*parts, strict=True)

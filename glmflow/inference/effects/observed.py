@@ -7,8 +7,8 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, some_rows
 from glmflow.engine.problem import Predictor
-from glmflow.inference.expectation import has_linked_mean
-from glmflow.inference.model import FittedModel
+from glmflow.model.expectation import has_linked_mean
+from glmflow.model.fitted import FittedModel
 
 BINNED_ROWS = 20_000
 ROWS_IN_A_BIN = 15

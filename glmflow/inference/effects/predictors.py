@@ -8,12 +8,12 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.inference.grid import Grid
-from glmflow.inference.model import FittedModel
 from glmflow.inference.variables import Variable
 from glmflow.language.deparse import deparse
 from glmflow.language.terms import Terms
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Column, Factor
+from glmflow.model.fitted import FittedModel
 
 
 @dataclass(frozen=True, eq=False)

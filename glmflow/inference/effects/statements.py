@@ -17,13 +17,13 @@ from glmflow.engine.problem import Predictor
 from glmflow.families.links import Scale
 from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
-from glmflow.inference.expectation import Linked, Quantity
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import crossed
-from glmflow.inference.means import LATENT, differences_of, linked_difference
-from glmflow.inference.model import FittedModel
+from glmflow.inference.means.tables import LATENT, differences_of, linked_difference
 from glmflow.inference.scales import Reading, reading_of
 from glmflow.language.values import Column
+from glmflow.model.expectation import Linked, Quantity
+from glmflow.model.fitted import FittedModel
 
 MOST_PREDICTORS = 24
 MOST_CONDITIONS = 200

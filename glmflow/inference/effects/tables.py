@@ -16,15 +16,15 @@ from glmflow.inference.effects.curves import (
 )
 from glmflow.inference.effects.predictors import Predictors
 from glmflow.inference.effects.statements import statements, subjects_of
-from glmflow.inference.expectation import has_linked_mean
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import Grid
-from glmflow.inference.model import FittedModel
-from glmflow.inference.study import Study
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
+from glmflow.model.expectation import has_linked_mean
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
 
 MOST_MODELS = 6
 

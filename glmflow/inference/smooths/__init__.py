@@ -1,6 +1,6 @@
 """What is said of a model's smooths: their tests, the check of their size, and their figures' data."""
 
-from glmflow.inference.study import Study, Tables
+from glmflow.model.study import Study, Tables
 
 
 def smooth_tables(study: Study) -> Tables:

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.smooths import Smooth, covariates_of, multiplier
 from glmflow.engine.linalg import inverse_root
+from glmflow.estimators.bayes.draws import posterior_of
 from glmflow.families.base import Glm
-from glmflow.inference.model import FittedModel
+from glmflow.model.fitted import FittedModel
+from glmflow.terms.smooths.smooth import Smooth, covariates_of, multiplier
 
 POOLED_ROWS = 50
 
@@ -67,14 +68,15 @@ def smooths_of(model: FittedModel) -> list[FittedSmooth]:
     edf = np.zeros(model.problem.size)
     if placed and model.problem.penalised:
         firsts = [columns[0] for columns in model.problem.penalised]
-        edf[firsts] = model.fit.extras["edf"][0] if model.draws is None else _posterior_edf(model)
+        effective = model.fit.effective_df
+        edf[firsts] = _posterior_edf(model) if effective is None else effective.smooths[0]
     return [FittedSmooth(model, smooth, columns, float(edf[columns].sum())) for smooth, columns in placed]
 
 
 def _posterior_edf(model: FittedModel) -> Array:
     """At each smooth's median standard deviation, with any group's effects taken as known."""
     problem, kept = model.problem, model.mask[model.block.mean]
-    sds = np.median(model.fit.extras["smooth_sds"][0], axis=0)
+    sds = np.median(posterior_of(model.fit).smooth_sds[0], axis=0)
     owns = np.array([np.isin(np.flatnonzero(kept), columns) for columns in problem.penalised])
     precisions = owns / np.where(sds > 0, sds, 1)[:, None] ** 2
     values = model.block.design.columns.values[kept]

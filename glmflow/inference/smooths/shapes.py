@@ -6,7 +6,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import Glm
 from glmflow.inference.smooths.fitted import FittedSmooth, Working
 from glmflow.inference.smooths.significance import residual_df
-from glmflow.inference.wald import critical_value
+from glmflow.model.wald import critical_value
 
 CURVE_POINTS = 100
 MAP_SIDE = 40

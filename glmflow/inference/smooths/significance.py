@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.inference.model import FittedModel
 from glmflow.inference.smooths.fitted import FittedSmooth
 from glmflow.inference.smooths.quadratic_forms import upper_tail
+from glmflow.model.fitted import FittedModel
 
 NEGLIGIBLE = 1e-14  # of the largest eigenvalue
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from glmflow.inference.model import FittedModel, with_roots
+from glmflow.checks.smooths import basis_sizes, level_means
 from glmflow.inference.smooths import shapes
-from glmflow.inference.smooths.checks import basis_sizes, level_means
 from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
 from glmflow.inference.smooths.significance import Test, tests_of
-from glmflow.inference.study import Study, Tables
 from glmflow.language.deparse import deparse
+from glmflow.model.fitted import FittedModel, with_roots
+from glmflow.model.study import Study, Tables
 
 MODELS_AT_ONCE = 128
 

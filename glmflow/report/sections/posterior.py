@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from glmflow.engine.bayes.diagnostics import RANKABLE, SOUND, Mixing
+from glmflow.estimators.bayes.diagnostics import RANKABLE, SOUND, Mixing
 from glmflow.report import numbers
 from glmflow.report.figures.posterior import density_chart, predictive_chart, trace_chart
 from glmflow.report.sets import Row, records

@@ -1,0 +1,62 @@
+"""Fit a batch of models with smooths, choosing each smoothness by REML as `mgcv::gam` does."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmflow.arrays import Index, Mask, chunks
+from glmflow.engine.basis import working_basis
+from glmflow.engine.fit import fit
+from glmflow.engine.fits import EffectiveDf, Ending, Fits
+from glmflow.engine.gam.edge import fit_in_range
+from glmflow.engine.gam.penalised import penalised_surface
+from glmflow.engine.groups import groups, screen
+from glmflow.engine.problem import Batch, Problem
+
+CELLS_AT_ONCE = 2**19  # members times coefficients squared
+
+
+def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
+    """`loglik` is conditional on the fitted curves, and the covariance is the Bayesian one.
+
+    The search for smoothness ignores `batch.start`, so that a refit finds the same maximum.
+    """
+    shrunk = np.zeros(problem.size, bool)
+    shrunk[np.concatenate(problem.penalised)] = True
+    curved = batch.masks & shrunk
+    held = None if batch.held is None else batch.fixed_values()
+    fits = fit(problem, replace(batch, masks=batch.masks & ~shrunk, held=held), roots=roots)
+    edf = np.zeros((len(batch), len(problem.penalised)))
+    fits = replace(fits, effective_df=EffectiveDf(fits.df, fits.mean_df(problem.mean.slots), edf))
+
+    # The straight fit has dropped the aliased columns, and gives the start.
+    delicate = screen(problem, fits.masks)[1]
+    fits.masks[curved] = True
+    batch = replace(batch, masks=fits.masks.copy(), held=held, start=fits.coefficients.copy())
+    chosen = np.flatnonzero(curved.any(axis=1) & (fits.endings < Ending.NO_START))
+    with np.errstate(all="ignore"):
+        for group, orthogonal in groups(problem, batch.take(chosen), delicate[chosen]):
+            width = int(batch.masks[chosen[group]].any(axis=0).sum())
+            for members in chunks(chosen[group], CELLS_AT_ONCE // width**2):
+                separated = fits.endings[members] >= Ending.EDGE
+                found = _fit_group(problem, batch.take(members), shrunk, separated, orthogonal, roots)
+                fits.put(members, found)
+    return fits
+
+
+def _fit_group(
+    problem: Problem, batch: Batch, shrunk: Mask, separated: Mask, orthogonal: bool, roots: bool
+) -> Fits:
+    # Shown to the basis as held, penalised columns are scaled but never mixed, so the penalty stays diagonal.
+    as_held = Batch(batch.masks & ~shrunk, held=batch.fixed_values() + (batch.masks & shrunk))
+    basis = working_basis(problem, as_held, orthogonal)
+    surface = penalised_surface(basis.problem, basis.enter(batch))
+    owns = np.array([np.isin(basis.slots, columns) for columns in problem.penalised])
+    present: Index = np.flatnonzero(owns.any(axis=1))
+    shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, surface.mean]
+    found = fit_in_range(surface, shapes, separated)
+    edf = np.zeros((len(batch), len(problem.penalised)))
+    assert found.effective_df is not None
+    edf[:, present] = found.effective_df.smooths
+    df = replace(found.effective_df, smooths=edf)
+    return replace(basis.leave(found, found.limits, problem.size, roots), effective_df=df)

@@ -1,0 +1,140 @@
+"""A pool of design columns, and which of them depend on those before."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask, chunks, slices
+
+# A column is aliased when those before it leave this little of its spread (`lm`'s tolerance) or of its
+# length (`glm`'s). Judging by length alone, as `lm` does, drops a time stamp for its distance from zero.
+ALIASED_SPREAD = 1e-7
+ALIASED_LENGTH = 1e-11
+WELL_CONDITIONED = 1e-3  # cross-products lose twice these digits
+QR_ROWS = 4096
+SWEEP_CELLS = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class ModelMatrix:
+    """`values` is (columns, rows), so that each column is contiguous."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def intercept(self) -> int | None:
+        """The position of the first column that is the same, and not zero, in every row."""
+        ends = np.flatnonzero((self.values[:, 0] == self.values[:, -1]) & (self.values[:, 0] != 0))
+        return next((int(j) for j in ends if (self.values[j] == self.values[j, 0]).all()), None)
+
+    @cached_property
+    def means(self) -> Array:
+        return np.asarray(self.values.mean(axis=1))
+
+    @cached_property
+    def extremes(self) -> Array:
+        """(2, columns): the least and the greatest value of each."""
+        return np.array([self.values.min(axis=1), self.values.max(axis=1)])
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", self.values, self.values)))
+
+    @cached_property
+    def spreads(self) -> Array:
+        """Each column's length once it is centred."""
+        squares = self.lengths**2 - self.values.shape[1] * self.means**2
+        for j in np.flatnonzero(squares < 1e-6 * self.lengths**2):
+            squares[j] = np.sum((self.values[j] - self.means[j]) ** 2)
+        return np.asarray(np.sqrt(squares))
+
+    @cached_property
+    def factor(self) -> Array:
+        """A short matrix whose columns have the lengths and angles of the pool's: R of its QR."""
+        gram = self.values @ self.values.T
+        try:
+            factor = np.linalg.cholesky(gram).T
+            if (factor.diagonal() > 30 * WELL_CONDITIONED * self.lengths).all():
+                return np.asarray(factor)
+        except np.linalg.LinAlgError:
+            pass  # aliased or nearly so, which takes the slower QR to tell apart
+        factor = np.zeros((len(self), len(self)))
+        for rows in slices(self.values.shape[1], max(QR_ROWS, 4 * len(self))):
+            factor = np.linalg.qr(np.vstack([factor, self.values[:, rows].T]), mode="r")  # type: ignore[assignment]
+        return np.asarray(factor)
+
+    @cached_property
+    def tolerances(self) -> Array:
+        return np.maximum(ALIASED_SPREAD * self.spreads, ALIASED_LENGTH * self.lengths)
+
+    def spanned(self, masks: Mask) -> Mask:
+        """Which columns lie in the space of each mask's own, which must be independent."""
+        if self.full_rank:
+            return masks
+        spanned, sizes = np.zeros(masks.shape, bool), masks.sum(axis=1)
+        for size in np.unique(sizes):
+            for members in chunks(np.flatnonzero(sizes == size), SWEEP_CELLS // len(self) ** 2):
+                own = self.factor.T[np.nonzero(masks[members])[1].reshape(len(members), size)]
+                basis = np.linalg.qr(own.mT)[0]
+                left = self.factor - basis @ (basis.mT @ self.factor)
+                spanned[members] = np.linalg.norm(left, axis=1) <= self.tolerances
+        return spanned
+
+    def independent(self, order: Index) -> Index:
+        """The columns of `order` that do not depend on those before them in that order."""
+        if self.full_rank:
+            return order
+        everything = np.ones((1, len(order)), bool)
+        left = _residual_lengths(self.factor[:, order], everything, self.tolerances[order])[0]
+        return order[np.flatnonzero(left)]
+
+    @cached_property
+    def full_rank(self) -> bool:
+        return bool((np.abs(self.factor.diagonal()) > 1e3 * self.tolerances).all())
+
+    def screen(self, masks: Mask, centred: bool) -> tuple[Mask, Mask]:
+        """The masks without their aliased columns, and which members are nearly aliased even so."""
+        if not len(self):
+            return masks, np.zeros(len(masks), bool)
+        safe = WELL_CONDITIONED * (self.spreads if centred else self.lengths)
+        if (np.abs(self.factor.diagonal()) > np.maximum(safe, self.tolerances)).all():
+            return masks, np.zeros(len(masks), bool)
+        distinct, position = distinct_rows(masks)
+        runs = slices(len(distinct), SWEEP_CELLS // (len(self) * int(distinct.sum(axis=1).max() + 1)))
+        left = np.concatenate(
+            [_residual_lengths(self.factor, distinct[run], self.tolerances) for run in runs]
+        )
+        kept = left > 0
+        return kept[position], np.any(kept & (left < safe), axis=1)[position]
+
+
+def distinct_rows(masks: Mask) -> tuple[Mask, Index]:
+    """The distinct masks, and each member's position among them."""
+    packed = np.ascontiguousarray(np.packbits(np.c_[masks, np.ones(len(masks), bool)], axis=1))
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, position = np.unique(keys, return_index=True, return_inverse=True)
+    return masks[first], position
+
+
+def _residual_lengths(factor: Array, masks: Mask, tolerances: Array) -> Array:
+    """What is left of each member's columns after those before them; 0 if absent or aliased."""
+    width = int(masks.sum(axis=1).max(initial=0))
+    order = np.argsort(~masks, axis=1, kind="stable")[:, :width]
+    present = np.take_along_axis(masks, order, axis=1)
+    basis = factor.T[order]
+    lengths = np.zeros(order.shape)
+    for j in range(width):
+        column, before = basis[:, j, None], basis[:, :j]
+        for _ in range(2):  # Gram-Schmidt is accurate when done twice
+            column = column - (column @ before.mT) @ before
+        length = np.sqrt((column**2).sum(axis=(1, 2)))
+        kept = present[:, j] & (length > tolerances[order[:, j]])
+        lengths[:, j] = length * kept
+        basis[:, j] = column[:, 0] * (kept / np.where(kept, length, 1))[:, None]
+    result = np.zeros(masks.shape)
+    np.put_along_axis(result, order, lengths, axis=1)
+    return result

@@ -1,0 +1,178 @@
+"""The log posterior of one model and its gradient, over a vector without bounds.
+
+Priors are keyed by slot: a fit's coefficients, then one standard deviation for each smooth. Among a random
+effect's slots, the diagonal stands for the standard deviations, and the rest for the correlations.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.problem import Predictor, Problem
+from glmflow.estimators.bayes.latent import Curvature, Latent, Placed, group_effects
+from glmflow.estimators.bayes.priors import LogDensity, Prior
+
+
+class Draws(NamedTuple):
+    """Each is (draws, any). `effects` runs over the random effects, then their levels, then their columns."""
+
+    coefficients: Array
+    smooth_sds: Array
+    effects: Array
+
+
+def unpenalised(problem: Problem, mask: Mask) -> Mask:
+    """The predictors' coefficients that have a prior of their own."""
+    free = mask & (np.arange(problem.size) < problem.fixed_size)
+    for columns in problem.penalised:
+        free[columns] = False
+    return free
+
+
+def intercept_of(predictor: Predictor, mask: Mask) -> int | None:
+    column = predictor.columns.intercept
+    if column is None or predictor.columns.values[column, 0] != 1 or not mask[predictor.first + column]:
+        return None
+    return predictor.first + column
+
+
+def centring(problem: Problem, mask: Mask) -> Array:
+    """N such that x + N x has the intercepts and thresholds of centred columns. x - N x leads back."""
+    shift, free = np.zeros((problem.size, problem.size)), unpenalised(problem, mask)
+    for predictor in problem.predictors:
+        if (intercept := intercept_of(predictor, mask)) is not None:
+            shift[intercept, predictor.slots] = predictor.columns.means * free[predictor.slots]
+            shift[intercept, intercept] = 0
+    mean = problem.mean
+    shift[problem.thresholds, mean.slots] = -mean.columns.means * free[mean.slots]
+    return shift
+
+
+class Density:
+    """The vector holds the centred coefficients, then each latent term's spread, then their offsets."""
+
+    def __init__(self, problem: Problem, mask: Mask, priors: Mapping[int, Prior]) -> None:
+        self.problem, self.mask = problem, mask
+        self.free: Index = np.flatnonzero(unpenalised(problem, mask))
+        self.shift = centring(problem, mask)
+        self.parts = [self._part(predictor) for predictor in problem.predictors]
+        first, stop = np.searchsorted(self.free, [problem.thresholds.start, problem.thresholds.stop]).tolist()
+        self.gaps = slice(first + 1, stop)  # logs of the gaps keep thresholds in order
+        self._ordered = self.gaps.start < self.gaps.stop
+        pool = problem.mean.columns.values
+        self.smooths = {
+            j: Curvature(pool[columns], problem.size + j)
+            for j, columns in enumerate(problem.penalised)
+            if mask[columns].any()
+        }
+        self.groups = [
+            group_effects(*both) for both in zip(problem.random, problem.random_slots, strict=True)
+        ]
+        self.latents: list[Latent] = [*self.smooths.values(), *self.groups]
+        self.priors = [priors[slot].working_density() for slot in self.free.tolist()]
+        for latent in self.latents:
+            latent.spread = slice(len(self.priors), len(self.priors) + len(latent.slots))
+            self.priors += _spread_priors(latent, priors)
+        self.size = len(self.priors)
+        for latent in sorted(self.latents, key=lambda latent: latent.size):
+            latent.offsets = slice(self.size, self.size + latent.size)
+            self.size = latent.offsets.stop
+
+    def _part(self, predictor: Predictor) -> tuple[slice, Array | None, Array | None]:
+        """A predictor's place in the vector, its centred columns unless it is constant, and its offset."""
+        place = slice(*np.searchsorted(self.free, [predictor.slots.start, predictor.slots.stop]).tolist())
+        if predictor.constant:
+            return place, None, None
+        columns = predictor.columns.values[self.free[place] - predictor.first]
+        centred = self.shift[:, self.free[place]].any(axis=0)
+        return place, columns - (centred * columns.mean(axis=1))[:, None], predictor.offset
+
+    def in_order(self, theta: Array) -> Array:
+        """With thresholds in place of the logs of their gaps."""
+        if not self._ordered:
+            return theta
+        theta, gaps = theta.copy(), self.gaps
+        theta[..., gaps] = theta[..., gaps.start - 1, None] + np.exp(theta[..., gaps]).cumsum(axis=-1)
+        return theta
+
+    def etas(self, values: Array) -> tuple[list[Array], list[Placed]]:
+        etas, placings = [], []
+        for place, columns, offset in self.parts:
+            eta = values[place] if columns is None else values[place].dot(columns)
+            etas.append(eta if offset is None else eta + offset)
+        for latent in self.latents:
+            placings.append(latent.place(values))
+            etas[0] += placings[-1].in_rows
+        return etas, placings
+
+    def __call__(self, theta: Array) -> tuple[float, Array]:
+        """Minus infinity where the density does not exist or the arithmetic overflows."""
+        try:
+            value, gradient = self._evaluate(theta)
+        except (ArithmeticError, ValueError):  # from `math`, where numpy would give inf or NaN
+            return -np.inf, np.zeros(self.size)
+        return (value, gradient) if abs(value) < np.inf else (-np.inf, np.zeros(self.size))
+
+    def _evaluate(self, theta: Array) -> tuple[float, Array]:
+        problem, values, gradient = self.problem, self.in_order(theta), np.empty(self.size)
+        etas, placings = self.etas(values)
+        loglik, scores, _ = problem.likelihood.derivatives(problem.y, *etas)
+        if problem.weights is not None:
+            loglik, scores = loglik * problem.weights, [score * problem.weights for score in scores]
+        value = np.add.reduce(loglik)
+        for (place, columns, _), score in zip(self.parts, scores, strict=True):
+            gradient[place] = np.add.reduce(score) if columns is None else columns.dot(score)
+        for placed in placings:
+            value += placed.pull_back(scores[0], gradient)
+        count, slopes = len(self.priors), []
+        for prior, x in zip(self.priors, values[:count].tolist(), strict=True):
+            log_prior, slope = prior(x)
+            value += log_prior
+            slopes.append(slope)
+        gradient[:count] += slopes
+        if self._ordered:
+            thresholds = slice(self.gaps.start - 1, self.gaps.stop)
+            gradient[thresholds] = gradient[thresholds][::-1].cumsum()[::-1]
+            gradient[self.gaps] = gradient[self.gaps] * np.exp(theta[self.gaps]) + 1
+            value += theta[self.gaps].sum()
+        return float(value), gradient
+
+    def vector_of(self, x: Array) -> Array:
+        """The vector for a fit's coefficients, with zeros for the latent terms."""
+        theta = np.zeros(self.size)
+        theta[: len(self.free)] = (x + self.shift @ x)[self.free]
+        theta[self.gaps] = np.log(np.diff(theta[self.gaps.start - 1 : self.gaps.stop]))
+        return theta
+
+    def draws_of(self, thetas: Array) -> Draws:
+        problem = self.problem
+        x, sds = np.zeros((len(thetas), problem.size)), np.zeros((len(thetas), len(problem.penalised)))
+        x[:, self.free] = self.in_order(thetas)[:, : len(self.free)]
+        x -= x @ self.shift.T
+        for j, smooth in self.smooths.items():
+            sds[:, j : j + 1], x[:, problem.penalised[j]] = _placed(smooth, thetas)
+        effects = [np.zeros((len(thetas), 0))]
+        for group in self.groups:
+            x[:, group.slots], own = _placed(group, thetas)
+            effects.append(own)
+        return Draws(x, sds, np.hstack(effects))
+
+
+def _spread_priors(latent: Latent, priors: Mapping[int, Prior]) -> list[LogDensity]:
+    return [
+        priors[slot].working_density()
+        if k == j
+        else priors[slot].partial_correlation_density(len(latent.sizes), j)
+        for slot, (k, j) in zip(latent.slots, latent.entries, strict=True)
+    ]
+
+
+def _placed(latent: Latent, thetas: Array) -> tuple[Array, Array]:
+    """Each draw's Cholesky entries, and its effects."""
+    entries, effects = np.empty((len(thetas), len(latent.slots))), np.empty((len(thetas), latent.size))
+    for i, theta in enumerate(thetas):
+        placed = latent.place(theta)
+        entries[i], effects[i] = placed.factor, placed.u.ravel()
+    return entries, effects

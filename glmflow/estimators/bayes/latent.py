@@ -1,0 +1,182 @@
+"""Coefficients that are normal with an unknown spread: a factor's effects, or a smooth's curved part.
+
+They are non-centred, u = L z with z standard normal. Where the data pin an effect down, z and L would then
+trade off along a narrow curve. So the sampler moves z's distance from its conditional mean, in conditional
+standard deviations, under a fixed quadratic stand-in for the likelihood. The Jacobian is included, so a
+poor stand-in costs time and never accuracy. Papaspiliopoulos, Roberts & Sköld (2007), Statistical
+Science 22, section 4; Tan (2021), Journal of the Royal Statistical Society B 83.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.random_effect import RandomEffect
+from glmflow.estimators.bayes.spreads import Entries, by_spread, cholesky_entries
+
+
+class Placed(NamedTuple):
+    """`pull_back(score, out)` writes the gradient into `out`, and returns the offsets' log density."""
+
+    factor: list[float]
+    u: Array
+    in_rows: Array
+    pull_back: Callable[[Array, Array], float]
+
+
+class Latent(ABC):
+    """`spread` and `offsets` are its places in the sampler's vector; `slots` its spread's in a fit.
+
+    The stand-in for the log-likelihood is score * u - information * u^2 / 2.
+    """
+
+    def __init__(self, entries: Entries, levels: int, slots: range, sizes: Array) -> None:
+        self.entries, self.levels, self.slots = entries, levels, slots
+        self.sizes = sizes  # of what an effect of 1 adds to the predictor
+        self.spread = self.offsets = slice(0)
+        self.score, self.information = np.zeros(0), np.zeros(0)
+
+    @property
+    def size(self) -> int:
+        return self.levels * len(self.sizes)
+
+    @abstractmethod
+    def place(self, theta: Array) -> Placed: ...
+
+    @abstractmethod
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        """Fit the stand-in to the rows' derivatives at the effects `u`, and give `theta` their offsets."""
+
+
+class Single(Latent):
+    """One effect for each level, so that every matrix is diagonal."""
+
+    @abstractmethod
+    def in_rows(self, u: Array) -> Array: ...
+
+    @abstractmethod
+    def summed(self, by_row: Array, power: int = 1) -> Array:
+        """For each level, the sum of `by_row` times a power of its column."""
+
+    def place(self, theta: Array) -> Placed:
+        sd = exp(theta[self.spread.start])
+        variance = 1 / (1 + sd * sd * self.information)
+        root, mean = np.sqrt(variance), sd * self.score * variance
+        z = mean + root * theta[self.offsets]
+        u = sd * z
+
+        def pull_back(score: Array, out: Array) -> float:
+            by_u = self.summed(score)
+            by_z = sd * by_u - z
+            out[self.offsets] = by_z * root
+            out[self.spread.start] = by_u.dot(u) + by_z.dot(mean) + (variance - 1).dot(by_z * (mean + z) + 1)
+            return float(np.add.reduce(np.log(root)) - z.dot(z) / 2)
+
+        return Placed([sd], u, self.in_rows(u), pull_back)
+
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        self.information = self.summed(information, 2)
+        self.score = self.summed(score) + self.information * u
+        sd = exp(theta[self.spread.start])
+        precision = 1 + sd**2 * self.information
+        theta[self.offsets] = (u / sd - sd * self.score / precision) * np.sqrt(precision)
+
+
+class Curvature(Single):
+    def __init__(self, columns: Array, slot: int) -> None:
+        size = np.linalg.norm(columns) / np.sqrt(columns.shape[1])
+        super().__init__([(0, 0)], len(columns), range(slot, slot + 1), np.array([size]))
+        self.columns = columns
+
+    def in_rows(self, u: Array) -> Array:
+        return np.asarray(u.dot(self.columns))
+
+    def summed(self, by_row: Array, power: int = 1) -> Array:
+        return np.asarray((self.columns if power == 1 else self.columns**power).dot(by_row))
+
+
+class OneEffect(Single):
+    def __init__(self, effect: RandomEffect, slots: slice) -> None:
+        super().__init__([(0, 0)], effect.levels, range(slots.start, slots.stop), _sizes(effect))
+        self.codes = effect.codes
+        self.column = None if (effect.columns == 1).all() else effect.columns[0]
+
+    def in_rows(self, u: Array) -> Array:
+        return u.take(self.codes) if self.column is None else u.take(self.codes) * self.column
+
+    def summed(self, by_row: Array, power: int = 1) -> Array:
+        if self.column is not None:
+            by_row = by_row * self.column**power
+        return np.asarray(np.bincount(self.codes, by_row, self.levels), float)
+
+    def absorbed(self, theta: Array, codes: Index, information: Array) -> Array:
+        """The share of each row's information about the intercepts of `codes` that these take up."""
+        cells = np.unique(codes * self.levels + self.codes, return_inverse=True)[1]
+        precision = self.summed(information) + exp(-2 * theta[self.spread.start])
+        return np.asarray(np.bincount(cells, information)[cells] / precision[self.codes])
+
+
+class SeveralEffects(Latent):
+    """Each level has a small matrix of its own. Effects are (levels, effects, 1)."""
+
+    def __init__(self, effect: RandomEffect, slots: slice) -> None:
+        super().__init__(entries_of(effect), effect.levels, range(slots.start, slots.stop), _sizes(effect))
+        self.effect, count = effect, len(effect.columns)
+        self.cells = effect.codes * count + np.arange(count)[:, None]
+        self.identity = np.eye(count)
+        self.upper_half = np.tri(count).T - self.identity / 2
+
+    def _summed(self, by_row: Array) -> Array:
+        sums = np.bincount(self.cells.ravel(), (self.effect.columns * by_row).ravel(), self.size)
+        return np.asarray(sums, float).reshape(self.levels, -1, 1)
+
+    def _conditional(self, theta: Array) -> tuple[list[float], Array, Array, Array]:
+        """The factor's entries, the factor, a root of z's covariance, and z's mean in that root's terms."""
+        entries = cholesky_entries(theta[self.spread].tolist(), self.entries)
+        factor = self.effect.factor(np.array(entries))
+        # A lower triangle, like the factor: any other root would turn the effects with the correlations.
+        root = np.linalg.cholesky(np.linalg.inv(self.identity + factor.T @ self.information @ factor))
+        return entries, factor, root, (factor @ root).mT @ self.score
+
+    def place(self, theta: Array) -> Placed:
+        entries, factor, root, centre = self._conditional(theta)
+        offsets = theta[self.offsets].reshape(centre.shape)
+        z = root @ (centre + offsets)
+        u = z[..., 0].dot(factor.T)
+
+        def pull_back(score: Array, out: Array) -> float:
+            by_u = self._summed(score)
+            by_offset = root.mT @ (factor.T @ by_u - z)
+            out[self.offsets] = by_offset.ravel()
+            inner = (offsets * self.upper_half + centre) * by_offset.mT
+            by_precision = root @ (inner + inner.mT + self.identity) @ root.mT
+            by_factor = by_u * z.mT + self.score * (root @ by_offset).mT
+            by_factor = np.add.reduce(by_factor - self.information @ factor @ by_precision)
+            slopes = by_factor[self.effect.entries].tolist()
+            out[self.spread] = by_spread(theta[self.spread].tolist(), self.entries, entries, slopes)
+            return float(np.log(root.diagonal(0, 1, 2)).sum() - np.vdot(z, z) / 2)
+
+        return Placed(entries, u, np.add.reduce(u.take(self.cells) * self.effect.columns), pull_back)
+
+    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        self.information = np.dstack([self._summed(information * column) for column in self.effect.columns])
+        u = u.reshape(self.levels, -1, 1)
+        self.score = self._summed(score) + self.information @ u
+        _, factor, root, centre = self._conditional(theta)
+        theta[self.offsets] = (np.linalg.solve(factor @ root, u) - centre).ravel()
+
+
+def group_effects(effect: RandomEffect, slots: slice) -> Latent:
+    return (OneEffect if len(effect.columns) == 1 else SeveralEffects)(effect, slots)
+
+
+def entries_of(effect: RandomEffect) -> Entries:
+    return list(zip(*(index.tolist() for index in effect.entries), strict=True))
+
+
+def _sizes(effect: RandomEffect) -> Array:
+    return np.asarray(np.sqrt(np.mean(effect.columns**2, axis=1)))

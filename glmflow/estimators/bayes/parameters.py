@@ -1,0 +1,153 @@
+"""The parameters of a Bayesian model: the names that `priors` knows them by, and their default priors."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import floor, inf, log10
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.candidates.block import Block
+from glmflow.estimators.bayes.density import intercept_of, unpenalised
+from glmflow.estimators.bayes.priors import Prior
+from glmflow.families.zeros import Hurdle
+
+BREADTH = 2.5  # of a default prior, in large changes of its predictor
+NARROW = 0.5  # the same for a dispersion that the data cannot hold
+UNSCALED = {"nu": Prior("gamma", (2, 0.1)), "power": Prior("normal", (1.5, 0.25))}
+
+
+class Parameter(NamedTuple):
+    """`part` is mean, zero, dispersion, family, smooth, sd or cor. `keys` has the most particular first."""
+
+    slot: int
+    part: str
+    term: str
+    keys: tuple[str, ...]
+    prior: Prior
+    group: str = ""
+    given_as: str = ""  # the key that replaced the default
+
+
+def parameters_of(block: Block, mask: Mask) -> list[Parameter]:
+    """With their default priors."""
+    problem = block.problem
+    with np.errstate(all="ignore"):
+        guess = [float(np.mean(value)) for value in problem.likelihood.starts(problem.y)[0]]
+    unit = problem.likelihood.unit(problem.y)
+    if block.design.offset is not None:
+        unit = (
+            max(unit, float(block.design.offset.std()))
+            if problem.likelihood.link.name == "identity"
+            else unit
+        )
+    found = list(_coefficients(block, mask, 0, guess[0], unit))
+    for k, part in enumerate(block.parts, 1):
+        if part.design is None:
+            found.append(_own(block, k, guess[k]))
+        else:
+            found += _coefficients(block, mask, k, 0 if part.name == "zero" else guess[k], 1)
+    found += [*_spreads(block, unit), *_smooths(block, mask, unit)]
+    # A predictor may be called `b` or `sigma`. The class keeps that name, and the coefficient has `b_sigma`.
+    classes = {parameter.keys[-1] for parameter in found}
+    return [
+        one._replace(keys=(*(key for key in one.keys[:-1] if key not in classes), one.keys[-1]))
+        for one in found
+    ]
+
+
+def _coefficients(block: Block, mask: Mask, k: int, centre: float, unit: float) -> Iterator[Parameter]:
+    predictor = block.problem.predictors[k]
+    part, design = ("mean", block.design) if k == 0 else (block.parts[k - 1].name, block.parts[k - 1].design)
+    assert design is not None
+    prefix, intercept = f"{part}_" * (k > 0), intercept_of(predictor, mask)
+    columns = np.flatnonzero(unpenalised(block.problem, mask)[predictor.slots])
+    values = predictor.columns.values[columns]
+    centre -= 0 if predictor.offset is None else float(predictor.offset.mean())
+    if k == 0 and block.family.has_thresholds:
+        values = np.r_[values, np.ones((1, design.rows))]
+    elif intercept is None:
+        unit = float(np.hypot(unit, centre))  # the coefficients must then reach the response's level too
+    smooths = {j for coded in block.members.coded if coded.smooths and k == 0 for j in coded.columns.tolist()}
+    for j, spread in zip(columns.tolist(), _own_spreads(values), strict=False):
+        slot, name = predictor.first + j, design.names[j]
+        if slot == intercept:
+            keys: tuple[str, ...] = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
+            breadth = NARROW if part == "dispersion" and _has_loose_scale(block) else BREADTH
+            prior = _scaled("normal" if k else "student_t", centre, breadth * unit)
+            yield Parameter(slot, part, name, keys, prior)
+            continue
+        prior = _scaled("normal", 0, BREADTH * unit / spread)
+        if j in smooths:
+            yield Parameter(slot, "smooth", name, (name, "bs"), prior)
+        else:
+            spellings = dict.fromkeys((name, name.replace("`", "")))
+            keys = (*(prefix + mark + one for mark in ("", "b_") for one in spellings), f"{prefix}b")
+            yield Parameter(slot, part, name, keys, prior)
+
+
+def _own_spreads(columns: Array) -> Array:
+    """The root mean square of what the other columns leave of each.
+
+    Scaling by it keeps a prior weak where columns are collinear, as a year and its square are.
+    """
+    lengths = np.linalg.norm(columns, axis=1)
+    lengths[lengths == 0] = 1
+    root = np.linalg.pinv(np.linalg.qr(columns.T / lengths, mode="r"), rtol=1e-13)
+    return np.asarray(lengths / np.maximum(np.linalg.norm(root, axis=1), 1) / np.sqrt(columns.shape[1]))
+
+
+def _own(block: Block, k: int, guess: float) -> Parameter:
+    family, name, slot = block.family, block.parts[k - 1].name, block.problem.predictors[k].first
+    if family.has_thresholds:
+        keys = (name, "(Intercept)", "Intercept", "intercept")
+        return Parameter(slot, "mean", name, keys, _scaled("student_t", 0, BREADTH))
+    low, high = family.own_values(*[np.array([-inf, inf])] * len(family.parameters))[name].tolist()
+    if name == "sigma":
+        prior = _scaled("student_t", 0, BREADTH * np.exp(guess))
+    elif k == 1 and _has_loose_scale(block):
+        prior = _scaled("normal", 0, np.exp(guess + NARROW))
+    else:
+        prior = UNSCALED.get(name) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
+    return Parameter(slot, "family", name, (name,), replace(prior, low=low, high=high))
+
+
+def _has_loose_scale(block: Block) -> bool:
+    """Without its zeros, a density that has some can trade its dispersion against its mean without end."""
+    family = block.family
+    return isinstance(family, Hurdle) and family.base.support.measure == "mixed"
+
+
+def _spreads(block: Block, unit: float) -> Iterator[Parameter]:
+    for part, slots in zip(block.random, block.problem.random_slots, strict=True):
+        group, spreads = part.group, _own_spreads(part.effect.columns)
+        for slot, (k, j) in enumerate(zip(*part.effect.entries, strict=True), slots.start):
+            if k == j:
+                keys = (
+                    f"sd_{group}_{part.names[k].replace('(Intercept)', 'intercept')}",
+                    f"sd_{group}",
+                    "sd",
+                )
+                prior = replace(_scaled("student_t", 0, BREADTH * unit / spreads[k]), low=0)
+                yield Parameter(slot, "sd", part.names[k], keys, prior, group)
+            else:
+                term, prior = f"{part.names[j]},{part.names[k]}", Prior("lkj", (1,), -1, 1)
+                yield Parameter(slot, "cor", term, (f"cor_{group}", "cor"), prior, group)
+
+
+def _smooths(block: Block, mask: Mask, unit: float) -> Iterator[Parameter]:
+    for j, columns in enumerate(block.problem.penalised):
+        if mask[columns].any():
+            label = block.design.names[columns[0]].rpartition(".")[0]
+            size = np.linalg.norm(block.design.columns.lengths[columns]) / np.sqrt(block.design.rows)
+            prior = replace(_scaled("student_t", 0, BREADTH * unit / size), low=0)
+            yield Parameter(block.problem.size + j, "smooth", label, (f"sds_{label}", "sds"), prior)
+
+
+def _scaled(name: str, location: float, scale: float) -> Prior:
+    """Rounded, so that the prior that is printed is the one that is used."""
+    scale = float(scale) if 0 < scale < inf else 1.0
+    digits = 1 - floor(log10(scale))
+    arguments = (round(location, digits) if np.isfinite(location) else 0, round(scale, digits))
+    return Prior(name, (3, *arguments) if name == "student_t" else arguments)

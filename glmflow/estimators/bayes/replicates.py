@@ -1,0 +1,55 @@
+"""Responses as a prior or a posterior would have them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask
+from glmflow.engine.problem import Problem
+from glmflow.estimators.bayes.density import Draws, centring, unpenalised
+from glmflow.estimators.bayes.draws import etas_of
+from glmflow.estimators.bayes.latent import entries_of
+from glmflow.estimators.bayes.priors import Prior
+from glmflow.estimators.bayes.spreads import cholesky_entries
+
+# A wide prior implies values that no generator can draw. Logs and logits stop this far from their usual size.
+REACH = 15
+
+
+def prior_draws(
+    problem: Problem, mask: Mask, priors: Mapping[int, Prior], rng: np.random.Generator, count: int
+) -> Draws:
+    def working(slot: int) -> Array:
+        return priors[slot].unbounded(priors[slot].draw(rng, count))
+
+    x, sds = np.zeros((count, problem.size)), np.zeros((count, len(problem.penalised)))
+    for slot in np.flatnonzero(unpenalised(problem, mask)).tolist():
+        x[:, slot] = working(slot)
+    x[:, problem.thresholds].sort(axis=1)
+    x -= x @ centring(problem, mask).T
+    for j, columns in enumerate(problem.penalised):
+        if mask[columns].any():
+            sds[:, j] = np.exp(working(problem.size + j))
+            x[:, columns] = sds[:, j, None] * rng.standard_normal((count, len(columns)))
+    effects = [np.zeros((count, 0))]
+    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        entries, width = entries_of(effect), len(effect.columns)
+        spreads = [
+            working(slot) if k == j else priors[slot].draw_partial(rng, count, width, j)
+            for slot, (k, j) in enumerate(entries, slots.start)
+        ]
+        x[:, slots] = [cholesky_entries(spread, entries) for spread in np.transpose(spreads).tolist()]
+        own = rng.standard_normal((count, effect.levels, width)) @ effect.factor(x[:, slots]).mT
+        effects.append(own.reshape(count, -1))
+    return Draws(x, sds, np.hstack(effects))
+
+
+def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:
+    """(draws, rows), for the same groups, on the scale of `problem.y.observed`."""
+    likelihood, (mean, *others) = problem.likelihood, etas_of(problem, draws)
+    scales = likelihood.scales(likelihood.inside(mean, problem.y), *others)
+    if not likelihood.family.has_thresholds:
+        usual = likelihood.scales(*likelihood.starts(problem.y)[0])
+        for k in range(likelihood.family.scale == "identity", len(scales)):
+            scales[k] = np.clip(scales[k], usual[k] - REACH, usual[k] + REACH)
+    return problem.y.with_values(likelihood.family.draw(rng, problem.y, *scales)).observed

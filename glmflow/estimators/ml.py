@@ -1,0 +1,33 @@
+"""Maximum likelihood."""
+
+from typing import TYPE_CHECKING
+
+from glmflow.engine.fit import fit
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch, Problem
+from glmflow.estimators.base import Estimator
+
+if TYPE_CHECKING:
+    from glmflow.candidates.block import Block
+
+
+class MaximumLikelihood(Estimator):
+    name = "ml"
+    score = "likelihood"
+    maximises_likelihood = True
+
+    def fit(self, block: "Block", batch: Batch, *, roots: bool = False) -> Fits:
+        return maximum_likelihood(block.problem, batch, roots=roots)
+
+
+def maximum_likelihood(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
+    """Without `errors`, a solver may skip the standard errors, which refits seldom need."""
+    if problem.random or (problem.penalised and problem.marginal):
+        from glmflow.engine.mixed.fit import fit_mixed
+
+        return fit_mixed(problem, batch, roots=roots, errors=errors)
+    if problem.penalised:
+        from glmflow.engine.gam.fit import fit_smooth
+
+        return fit_smooth(problem, batch, roots=roots)
+    return fit(problem, batch, roots=roots, errors=errors)

@@ -1,0 +1,165 @@
+"""What a posterior adds to the tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array
+from glmflow.engine.fits import Ending
+from glmflow.estimators.bayes.density import centring
+from glmflow.estimators.bayes.diagnostics import DIAGNOSTICS
+from glmflow.estimators.bayes.draws import posterior_of, slot_values, stored_draws
+from glmflow.estimators.bayes.given_priors import priors_of
+from glmflow.estimators.bayes.parameters import Parameter
+from glmflow.inference.bayes.predictive import predictive_frames
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
+from glmflow.selection.loo import mixing_of, unreliable_rows
+
+UNMIXED_DRAWN = 3
+MOST_DRAWN = 12  # parameters of a model
+CHAINS_DRAWN = 6
+TRACE_POINTS = 125
+DENSITY_POINTS = 48
+
+Row = dict[str, Any]
+
+
+def posterior_tables(study: Study) -> Tables:
+    if all(block.method != "bayes" for block in study.comparison.blocks):
+        return Tables()
+    models = _sampled(study)
+    if not models:
+        return Tables()
+    parameters = {model.number: priors_of(model.block, model.mask) for model in models}
+    posterior = pd.concat(
+        [_summaries(model, parameters[model.number], study.spec.confidence) for model in models],
+        ignore_index=True,
+    )
+    priors = pd.DataFrame([_prior_row(model, one) for model in models for one in parameters[model.number]])
+    unmixed = [model for model in models if not model.fit.usable[0]][:UNMIXED_DRAWN]
+    detailed = [model for model in study.detailed if model.draws is not None]
+    frames = [_figure_frames(model, parameters[model.number]) for model in (*detailed, *unmixed)]
+    frames += [predictive_frames(study, model, parameters[model.number]) for model in detailed]
+    details = {
+        name: pd.concat([own[name] for own in frames if name in own], ignore_index=True)
+        for name in dict.fromkeys(name for own in frames for name in own)
+    }
+    cells = posterior.loc[
+        posterior["part"].isin(("mean", "zero", "dispersion")),
+        ["model", "part", "term", "conf_low", "conf_high", *DIAGNOSTICS],
+    ]
+    return Tables(
+        {"posterior": posterior, "priors": priors, "sampling": pd.DataFrame(map(_sampling_row, models))},
+        details,
+        {"coefficients": cells.assign(statistic=np.nan, p_value=np.nan, df=np.nan)},
+    )
+
+
+def _sampled(study: Study) -> list[FittedModel]:
+    """In the order of the ranking, the unmixed too."""
+    comparison = study.comparison
+    places = ((number, *comparison.locate(number)) for number in study.tabled.tolist())
+    return [
+        study.model(number)
+        for number, index, member in places
+        if comparison.blocks[index].method == "bayes"
+        and study.ranking.fits[index].endings[member] != Ending.NO_START
+    ]
+
+
+def _labels(model: FittedModel, parameter: Parameter) -> Row:
+    return {
+        "model": model.name,
+        "part": parameter.part,
+        "group_factor": parameter.group,
+        "term": parameter.term,
+    }
+
+
+def _summaries(model: FittedModel, parameters: list[Parameter], confidence: float) -> pd.DataFrame:
+    """An unmixed sample has diagnostics, but no estimates."""
+    slots = [parameter.slot for parameter in parameters]
+    values = slot_values(model.problem, stored_draws(model.fit))[:, slots]
+    if not model.fit.usable[0]:
+        values = values * np.nan
+    low, high = np.quantile(values, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+    return pd.DataFrame([_labels(model, parameter) for parameter in parameters]).assign(
+        estimate=values.mean(axis=0),
+        std_error=values.std(axis=0, ddof=1),
+        conf_low=low,
+        conf_high=high,
+        **{name: getattr(posterior_of(model.fit), name)[0, slots] for name in DIAGNOSTICS},
+    )
+
+
+def _prior_row(model: FittedModel, parameter: Parameter) -> Row:
+    prior = parameter.prior
+    return _labels(model, parameter) | {
+        "prior": str(prior),
+        "lower": prior.low if np.isfinite(prior.low) else np.nan,
+        "upper": prior.high if np.isfinite(prior.high) else np.nan,
+        "centred": parameter.keys[-1].endswith("intercept") and _is_centred(model, parameter),
+        "key": parameter.given_as or parameter.keys[-1],
+        "default": not parameter.given_as,
+    }
+
+
+def _is_centred(model: FittedModel, parameter: Parameter) -> bool:
+    slot, problem = parameter.slot, model.problem
+    return slot < problem.size and bool(centring(problem, model.mask)[slot].any())
+
+
+def _sampling_row(model: FittedModel) -> Row:
+    settings, mixing, posterior = model.candidate.spec, mixing_of(model.fit, 0), posterior_of(model.fit)
+    return {
+        "model": model.name,
+        "chains": settings.chains,
+        "draws": settings.draws,
+        "warmup": settings.warmup,
+        "target_accept": posterior.acceptance[0],
+        "divergent": mixing.divergent,
+        "max_rhat": mixing.rhat,
+        "min_ess": mixing.ess,
+        "max_pareto_k": posterior.pareto_k[0].max(),
+        "high_pareto_k": unreliable_rows(model.fit, 0),
+        "mixed": bool(model.fit.usable[0]),
+    }
+
+
+def _figure_frames(model: FittedModel, parameters: list[Parameter]) -> dict[str, pd.DataFrame]:
+    """`parameter` counts a model's rows of `priors`. Intercepts are centred here, as their priors are."""
+    problem, draws, chains = model.problem, stored_draws(model.fit), model.candidate.spec.chains
+    values = slot_values(problem, draws)
+    values[:, : problem.size] += draws.coefficients @ centring(problem, model.mask).T
+    slots = [parameter.slot for parameter in parameters]
+    slowest = np.argsort(posterior_of(model.fit).ess_bulk[0, slots], kind="stable")[: MOST_DRAWN // 4]
+    chosen = sorted(list(dict.fromkeys([*slowest.tolist(), *range(len(slots))]))[:MOST_DRAWN])
+    by_chain = values[:, np.take(slots, chosen)].T.reshape(len(chosen), chains, -1)[:, :CHAINS_DRAWN]
+    kept = np.arange(0, by_chain.shape[2], -(-by_chain.shape[2] // TRACE_POINTS))
+    index = pd.MultiIndex.from_product(
+        [[model.name], chosen, range(1, by_chain.shape[1] + 1), kept + 1],
+        names=["model", "parameter", "chain", "draw"],
+    )
+    densities = [
+        _density(model, parameters[j], values[:, slots[j]]).assign(model=model.name, parameter=j)
+        for j in chosen
+    ]
+    return {
+        "posterior_traces": index.to_frame(index=False).assign(value=by_chain[..., kept].ravel()),
+        "posterior_densities": pd.concat(densities, ignore_index=True),
+    }
+
+
+def _density(model: FittedModel, parameter: Parameter, values: Array) -> pd.DataFrame:
+    """A lightly smoothed histogram, with the prior's density at the same points."""
+    prior, (low, high) = parameter.prior, np.quantile(values, [0.005, 0.995])
+    margin = (high - low) / 4 or abs(low) or 1
+    edges = np.linspace(max(low - margin, prior.low), min(high + margin, prior.high), DENSITY_POINTS + 1)
+    heights = np.histogram(values, edges)[0] / (len(values) * np.diff(edges))
+    posterior = np.convolve(np.pad(heights, 3, "symmetric"), np.array([1, 6, 15, 20, 15, 6, 1]) / 64, "valid")
+    problem, middles = model.problem, (edges[1:] + edges[:-1]) / 2
+    owners = zip(problem.random, problem.random_slots, strict=True)
+    effects = next((len(one.columns) for one, at in owners if at.start <= parameter.slot < at.stop), 0)
+    return pd.DataFrame({"value": middles, "posterior": posterior, "prior": prior.pdf(middles, effects)})

@@ -1,0 +1,181 @@
+"""The `means` and `contrasts` tables: estimated marginal means, as in emmeans."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.problem import Predictor
+from glmflow.inference.averaged import averaged_estimate
+from glmflow.inference.frames import Rows
+from glmflow.inference.grid import Cells, Grid, count_of, crossed
+from glmflow.inference.means.requests import Request, block_expressions
+from glmflow.inference.means.tukey import tukey_critical, tukey_p
+from glmflow.inference.prediction.tables import AVERAGED
+from glmflow.inference.scales import Reading, reading_of
+from glmflow.inference.variables import Variables
+from glmflow.language.factors import label_number
+from glmflow.language.values import Factor
+from glmflow.model.expectation import Linked, Quantity
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study
+
+OWN_COLUMNS = (
+    *("model", "name", "set", "contrast", "estimate", "std_error", "df", "statistic", "p_value"),
+    *("conf_low", "conf_high", "ratio", "ratio_low", "ratio_high", "ratio_of"),
+)
+LATENT = Quantity(lambda *s: s[0], "identity")
+
+
+def model_means(
+    study: Study, request: Request, model: FittedModel, grid: Grid
+) -> tuple[Rows, Rows | None] | None:
+    """The means, and any contrasts. None if the model lacks a variable."""
+    if not request.needs <= grid.reads(request.values):
+        return None
+    cells, confidence = crossed(request.values), study.spec.confidence
+    predictors = grid.at(cells, model)
+    means = model.linked(predictors)
+    keys = {"model": model.name, "name": request.name}
+    in_set = {"set": study.ranking.set_of(model.number).about.number}
+    shown = _variable_columns(study, grid.variables, cells)
+    rows = {**keys, **shown, **means.estimate(confidence)._asdict(), **in_set}
+    if not (request.pairwise and request.compared > 1):
+        return rows, None
+    first, second = _pairs(request)
+    labels = _cell_labels(request, grid.variables, cells)
+    within = _variable_columns(study, grid.variables, {name: cells[name][first] for name in request.within})
+    contrast = [f"{labels[i]} - {labels[j]}" for i, j in zip(first, second, strict=True)]
+    differences, reading = differences_of(model, predictors, first, second)
+    tests = _adjusted(differences, count_of(cells) // request.compared, confidence)
+    return rows, {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
+
+
+def averaged_means(study: Study, request: Request, variables: Variables) -> Iterator[Rows]:
+    """A candidate that lacks a variable takes part too: it says that the variable makes no difference."""
+    cells = crossed(request.values)
+    for averaged in study.averaged:
+        blocks = [
+            study.comparison.blocks[index] for index, _, _ in study.comparison.by_block(averaged.numbers)
+        ]
+        grid = Grid(
+            variables, variables.names_in(one for block in blocks for one in block_expressions(block))
+        )
+        if len(averaged.numbers) > 1 and request.needs <= grid.reads(cells):
+            estimate = averaged_estimate(study, averaged, partial(grid.predictors, cells))
+            shown = _variable_columns(study, variables, cells)
+            keys = {"model": AVERAGED, "name": request.name}
+            yield {**keys, **shown, **estimate._asdict(), "set": averaged.set}
+
+
+def differences_of(
+    model: FittedModel, predictors: Sequence[Predictor], first: Index, second: Index
+) -> tuple[Linked, Reading]:
+    """The cells `first` less the cells `second` on the link scale, and how to read that."""
+    if "zero" in model.family.parts:
+        means = model.linked(predictors)
+        return linked_difference(means, first, second), reading_of(means.back)
+    # Differences of the design's rows can be estimable, and have more degrees of freedom, than the rows.
+    apart = [
+        predictor_difference(predictors[0], first, second),
+        *(own.take(first) for own in predictors[1:]),
+    ]
+    if model.family.has_thresholds:
+        # Under a dispersion formula, no one odds ratio holds for all rows and classes.
+        proportional = model.candidate.likelihood.link.name == "logit" and not model.candidate.parts
+        return model.linked(apart, LATENT), Reading("odds" if proportional else "other")
+    differences = model.linked(apart)
+    return differences.on_link_scale(), reading_of(differences.back)
+
+
+def linked_difference(linked: Linked, first: Index, second: Index) -> Linked:
+    value, spread, drift = (
+        part[first] - part[second] for part in (linked.value, linked.spread, linked.drift)
+    )
+    df = np.minimum(linked.df[first], linked.df[second])
+    return Linked(value, spread, drift, df, linked.back, linked.sampled).on_link_scale()
+
+
+def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
+    values, offset = predictor.columns.values, predictor.offset
+    return replace(
+        predictor,
+        columns=ModelMatrix(values[:, first] - values[:, second]),
+        offset=None if offset is None else offset[first] - offset[second],
+    )
+
+
+def _pairs(request: Request) -> tuple[Index, Index]:
+    size = request.compared
+    starts = np.arange(0, count_of(crossed(request.values)), size)[:, None]
+    first, second = np.triu_indices(size, 1)
+    return (starts + first).ravel(), (starts + second).ravel()
+
+
+def _adjusted(differences: Linked, families: int, confidence: float) -> dict[str, Array]:
+    """Tukey's adjustment within each family, for the means that can be estimated. A posterior needs none."""
+    estimate, std_error, low, high = differences.estimate(confidence)
+    statistic, p_value = np.full((2, len(estimate)), np.nan)
+    if not differences.sampled:
+        runs_away = np.isnan(differences.std_error)
+        # Two cells that the model does not tell apart differ by exactly zero, and have no test.
+        std_error, estimate = differences.std_error, np.where(runs_away, np.nan, estimate)
+        statistic = estimate / np.where(std_error > 0, std_error, np.nan)
+        for rows in np.arange(len(estimate)).reshape(families, -1):
+            means = _means_with(int(np.isfinite(differences.value[rows]).sum()))
+            p_value[rows] = tukey_p(statistic[rows], means, differences.df[rows])
+            reach = tukey_critical(confidence, means, differences.df[rows]) * std_error[rows]
+            low[rows], high[rows] = estimate[rows] - reach, estimate[rows] + reach
+    return {
+        "estimate": estimate,
+        "std_error": std_error,
+        "df": differences.df,
+        "statistic": statistic,
+        "p_value": p_value,
+        "conf_low": low,
+        "conf_high": high,
+    }
+
+
+def _means_with(pairs: int) -> int:
+    """The fewest means that make so many pairs."""
+    return int(np.ceil((1 + np.sqrt(1 + 8 * pairs)) / 2))
+
+
+def _ratios(tests: dict[str, Array], reading: Reading) -> Rows:
+    if not reading.is_ratio:
+        return {}
+    low, high = np.sort(reading.of(np.array([tests["conf_low"], tests["conf_high"]])), axis=0)
+    of = "odds" if reading.kind == "odds" else "means"
+    return {"ratio": reading.of(tests["estimate"]), "ratio_low": low, "ratio_high": high, "ratio_of": of}
+
+
+def _variable_columns(study: Study, variables: Variables, cells: Cells) -> Rows:
+    taken = (*OWN_COLUMNS, *study.case.labels)
+    return {
+        f"`{name}`" if name in taken else name: (
+            variables[name].labels(column)
+            if isinstance(column, Factor) or variables[name].is_date
+            else column
+        )
+        for name, column in cells.items()
+    }
+
+
+def _cell_labels(request: Request, variables: Variables, cells: Cells) -> list[str]:
+    """As in emmeans, a number follows its variable's name, so that `dose1 - dose2` is not read as a sum."""
+    compared = [
+        name for name, values in request.values.items() if len(values) > 1 and name not in request.within
+    ]
+    words = [
+        [
+            label if label_number(label) is None else name + label
+            for label in variables[name].labels(cells[name])
+        ]
+        for name in compared
+    ]
+    labels = map(" ".join, zip(*words, strict=True))
+    return [f"({label})" if " - " in label else label for label in labels]

@@ -1,0 +1,103 @@
+"""The `random` and `group_effects` tables, and a mixed model's ICC and R²."""
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.fits import Fits
+from glmflow.inference.frames import Rows, stacked
+from glmflow.inference.mixed.variance_shares import variance_shares
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
+from glmflow.model.wald import critical_value
+from glmflow.terms.random_effects import RandomPart
+
+MOST_DRAWN = 150  # groups in a panel of the caterpillar plot
+ENDS_DRAWN = 20
+
+
+def random_tables(study: Study) -> Tables:
+    if not any(block.random for block in study.comparison.blocks):
+        return Tables()
+    spreads = _random_table(study)
+    made = Tables() if spreads is None else Tables({"random": spreads})
+    models = [model for model in study.detailed if model.block.random]
+    if not models:
+        return made
+    effects = [rows for model in models for rows in _group_effects(model, study.spec.confidence)]
+    made.tables["group_effects"] = stacked(effects)
+    if study.drawn:
+        made.details["caterpillars"] = stacked([_thinned(rows) for rows in effects])
+    if shares := [{"model": model.name, **own} for model in models if (own := variance_shares(model))]:
+        made.columns["fit"] = pd.DataFrame(shares)
+    return made
+
+
+def _random_table(study: Study) -> pd.DataFrame | None:
+    comparison, numbers = study.comparison, study.tabled[study.ranking.usable[study.tabled]]
+    parts: list[Rows] = []
+    for index, members, positions in comparison.by_block(numbers):
+        block, fits = comparison.blocks[index], study.ranking.fits[index]
+        for part, slots in zip(block.random, block.problem.random_slots, strict=True):
+            values, (rows, columns) = _entries(fits, members, part, slots), part.effect.entries
+            for entry in np.lexsort((rows, columns, rows != columns)):
+                row, column = part.names[rows[entry]], part.names[columns[entry]]
+                parts.append(
+                    {
+                        "position": positions,
+                        "group_factor": part.group,
+                        "kind": "sd" if row == column else "cor",
+                        "term": row if row == column else f"{column},{row}",
+                        "estimate": values[:, entry],
+                        "n_groups": len(part.levels),
+                    }
+                )
+    if not parts:
+        return None
+    table = stacked(parts).sort_values("position", kind="stable", ignore_index=True)
+    table["position"] = comparison.names(numbers).take(table["position"].to_numpy())
+    return table.rename(columns={"position": "model"})
+
+
+def _entries(fits: Fits, members: Index, part: RandomPart, slots: slice) -> Array:
+    """(members, entries): a standard deviation for each on the factor's diagonal, else a correlation."""
+    if fits.posterior is not None:
+        parameters = fits.posterior.draws[members][..., slots]
+    else:
+        parameters = fits.coefficients[members][:, None, slots]
+    factor, (rows, columns) = part.effect.factor(parameters), part.effect.entries
+    sds = np.linalg.norm(factor, axis=-1)
+    with np.errstate(invalid="ignore"):  # an effect that does not vary has no correlation
+        correlations = (factor @ factor.mT)[..., rows, columns] / (sds[..., rows] * sds[..., columns])
+    return np.asarray(np.where(rows == columns, sds[..., rows], correlations.clip(-1, 1)).mean(axis=1))
+
+
+def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
+    reach = critical_value(confidence, np.inf)
+    return [
+        {
+            "model": model.name,
+            "group_factor": part.group,
+            "term": name,
+            "level": list(part.levels),
+            "estimate": estimate,
+            "std_error": sd,
+            "conf_low": estimate - reach * sd,
+            "conf_high": estimate + reach * sd,
+            "n": np.bincount(part.effect.codes, minlength=len(part.levels)),
+        }
+        for part, (modes, sds) in zip(model.block.random, model.group_effects, strict=True)
+        for name, estimate, sd in zip(part.names, modes.T, sds.T, strict=True)
+    ]
+
+
+def _thinned(rows: Rows) -> Rows:
+    """From the highest group to the lowest: all at either end, and even steps of rank between."""
+    order = np.argsort(-rows["estimate"], kind="stable")
+    ranks = np.arange(len(order))
+    if len(order) > MOST_DRAWN:
+        between = np.linspace(ENDS_DRAWN, len(order) - 1 - ENDS_DRAWN, MOST_DRAWN - 2 * ENDS_DRAWN)
+        ranks = np.r_[ranks[:ENDS_DRAWN], between.round().astype(np.intp), ranks[-ENDS_DRAWN:]]
+    drawn = order[ranks]
+    kept = {name: own[drawn] if isinstance(own, np.ndarray) else own for name, own in rows.items()}
+    return kept | {"level": [rows["level"][j] for j in drawn], "rank": ranks + 1}

@@ -1,0 +1,81 @@
+"""How a mixed model's variance on the link scale divides among fixed effects, groups and single rows.
+
+Nakagawa, Johnson & Schielzeth (2017), Journal of the Royal Society Interface 14, 20170213. Random slopes
+follow Johnson (2014), Methods in Ecology and Evolution 5, 944-946.
+"""
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.engine.problem import Batch, Problem
+from glmflow.estimators.ml import maximum_likelihood
+from glmflow.families.base import Family
+from glmflow.families.zeros import ZeroPart
+from glmflow.model.fitted import FittedModel
+
+LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
+
+
+def variance_shares(model: FittedModel) -> dict[str, float]:
+    """The ICC and both R², or nothing where a variance is infinite."""
+    problem, mean = model.problem, model.problem.mean
+    if np.isinf(model.fit.variances[0, mean.slots]).any():
+        return {}
+    fixed = float(np.var(model.x[mean.slots] @ mean.columns.values, ddof=1))
+    between = within = 0.0
+    for effect, variance in zip(problem.random, random_variances(problem, model.x), strict=True):
+        # An intercept for each row is extra scatter, not a difference between groups.
+        if effect.levels == len(problem.y):
+            within += variance
+        else:
+            between += variance
+    with np.errstate(all="ignore"):
+        within += _own_variance(model)
+    if not 0 < within < np.inf:
+        return {}
+    total = fixed + between + within
+    return {
+        "icc": between / (between + within),
+        "r2_marginal": fixed / total,
+        "r2_conditional": (fixed + between) / total,
+    }
+
+
+def random_variances(problem: Problem, x: Array) -> list[float]:
+    """The variance that each random effect adds to a row's predictor, averaged over the rows."""
+    return [
+        float(np.mean(np.sum((effect.factor(x[slots]).T @ effect.columns) ** 2, axis=0)))
+        for effect, slots in zip(problem.random, problem.random_slots, strict=True)
+    ]
+
+
+def _own_variance(model: FittedModel) -> float:
+    """The family's own scatter on the link scale. A zero part is left out, as no random effect enters it."""
+    problem, link = model.problem, model.problem.likelihood.link
+    family: Family = model.family.base if isinstance(model.family, ZeroPart) else model.family
+    y, own = problem.y, problem.etas(model.x)[1:]
+    is_binomial = family.weights_are == "trials" and not family.parameters
+    if link.name in LATENT_VARIANCES and (is_binomial or family.has_thresholds):
+        stretch = np.mean(np.exp(2 * own[-1])) if "dispersion" in family.parts else 1
+        return float(stretch * LATENT_VARIANCES[link.name] / np.mean(y.size))
+    if family.weights_are == "precisions" and link.name == family.scale == "identity":
+        # Asked of a lognormal, `variance` would answer on the response's scale.
+        return float(np.mean(np.exp(2 * own[0]) / (1 if y.precision is None else y.precision)))
+    eta = np.full(len(y), _typical_predictor(model))
+    scales = problem.likelihood.scales(eta, *own)[: 1 + len(family.parameters)]
+    variance = np.mean(family.variance(y, *scales))
+    by_delta_method = float(variance / link.slope(eta[:1])[0] ** 2)
+    return float(np.log1p(by_delta_method)) if link.name == "log" else by_delta_method
+
+
+def _typical_predictor(model: FittedModel) -> float:
+    """The link of the overall mean. Under a log link it comes from the model without fixed effects."""
+    problem, link, x = model.problem, model.problem.likelihood.link, model.x
+    if link.name != "log" or model.family.scale == "logit":
+        return float(link.forward(np.mean(link.inverse(problem.mean.at(x)), keepdims=True))[0])
+    intercept, mask = model.block.design.intercept.columns, model.mask.copy()
+    if mask[intercept].any() and mask[model.block.mean].sum() > 1:
+        mask[model.block.mean], mask[intercept] = False, True
+        null = maximum_likelihood(problem, Batch(mask[None]), errors=False)
+        x = null.coefficients[0] if null.usable[0] else x
+    return float(np.log(np.mean(np.exp(problem.mean.at(x)))) + sum(random_variances(problem, x)) / 2)

@@ -1,0 +1,142 @@
+"""Predictions for the rows of the spec's `predict` file."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from glmflow.arrays import Array
+from glmflow.candidates.comparison import Comparison
+from glmflow.data.sample import Sample
+from glmflow.data.table import Table
+from glmflow.errors import GlmflowError, located, refusal
+from glmflow.inference.averaged import averaged_estimate, weighty
+from glmflow.inference.prediction.limits import prediction_limits
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Expression, names_in
+from glmflow.language.values import Factor
+from glmflow.model.expectation import Estimate
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
+from glmflow.model.wald import critical_value
+from glmflow.selection.averaging import Averaged
+from glmflow.spec.schema import Spec
+
+AVERAGED = "averaged"
+MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
+SLIGHT = 1e-3  # a candidate of less weight cannot move a quantile, though its own limits be infinite
+
+
+def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str, str]) -> Evaluator:
+    """The rows to predict, or with `by` the group's own if the file has that column. Refuses faulty ones."""
+    sample, dataset = comparison.sample, comparison.sample.dataset
+    candidates = [
+        block.members.candidate(member) if block.members.named else block.candidate
+        for block in comparison.blocks
+        for member in range(len(block) if block.members.named else 1)
+    ]
+    needed = list(dict.fromkeys(variable for one in candidates for variable in one.variables))
+    offered = {*table.names, *(new for new, old in spec.data.rename.items() if old in table.names)}
+
+    def available(name: str) -> bool:
+        return name in offered or offered.issuperset(dataset.sources(name))
+
+    sizes = _names(size for one in candidates for size in one.positive)
+    optional = [name for name in sizes if name in sample.frame.columns and available(name)]
+    with located(spec.place("predict"), "`predict`"):
+        if AVERAGED in comparison.named:
+            raise refusal(f"a model is named `{AVERAGED}`, as the averaged predictions are.", "Rename it.")
+        evaluator = sample.on(table, [*_names(needed), *optional])
+        if spec.by and available(spec.by):
+            groups = dataset.new_rows(table, [spec.by], [spec.by]).columns[spec.by]
+            assert not isinstance(groups, np.ndarray)
+            own = np.array([level == labels["group"] for level in (*groups.levels, None)])[groups.codes]
+            evaluator = sample.evaluator.on(evaluator.frame.take(own))
+        for variable in needed:
+            try:
+                evaluator.value(variable)
+            except GlmflowError:
+                if not labels:
+                    raise
+                evaluator = _without_absent_levels(sample, evaluator, variable)
+                evaluator.value(variable)
+    return evaluator
+
+
+def _without_absent_levels(sample: Sample, evaluator: Evaluator, variable: Expression) -> Evaluator:
+    """Leave out the rows with a level that the data have, but that this group or response lacks."""
+    whole = Evaluator(
+        sample.dataset.frame(_names([variable]), [n for n in _names([variable]) if n in sample.grouping])
+    )
+    new, own, anywhere = (one.value(variable) for one in (whole.on(evaluator.frame), sample.evaluator, whole))
+    if not (isinstance(new, Factor) and isinstance(own, Factor) and isinstance(anywhere, Factor)):
+        return evaluator
+    absent = np.array([*(level not in own.levels for level in anywhere.levels), False])
+    return sample.evaluator.on(evaluator.frame.take(~absent[new.codes]))
+
+
+def _names(expressions: Iterable[Expression]) -> list[str]:
+    return list(dict.fromkeys(name.name for expression in expressions for name in names_in(expression)))
+
+
+def prediction_tables(study: Study) -> Tables:
+    if "predict" not in study.inputs:
+        return Tables()
+    evaluator = new_rows(study.spec, study.comparison, study.inputs["predict"], study.case.labels)
+    if not len(evaluator.frame):
+        return Tables()
+    ranking, detailed = study.ranking, {model.number for model in study.detailed}
+    shown = [
+        int(n)
+        for n in study.tabled
+        if ranking.usable[n] and (n < len(study.comparison.named) or n in detailed)
+    ]
+    predict = cache(lambda number: _predict(study.model(number), evaluator, study.spec.confidence))
+    frames = [
+        _frame(ranking.set_of(n).about.number, study.model(n).name, evaluator, *predict(n)) for n in shown
+    ]
+    frames += [
+        _frame(one.set, AVERAGED, evaluator, *_predict_averaged(study, one, evaluator, predict))
+        for one in study.averaged
+    ]
+    return Tables({"predictions": pd.concat(frames, ignore_index=True)} if frames else {})
+
+
+def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
+    linked = model.linked(model.predictors_on(evaluator), evaluator=evaluator)
+    return linked.estimate(confidence), np.array(
+        prediction_limits(model, evaluator, linked, confidence, typical=False)
+    )
+
+
+@np.errstate(all="ignore")  # a row far from the data may have an infinite mean
+def _predict_averaged(
+    study: Study, averaged: Averaged, evaluator: Evaluator, predict: Callable[[int], tuple[Estimate, Array]]
+) -> tuple[Estimate, Array]:
+    """Each side of the prediction limits adds the spread between candidates to the reach within them."""
+    confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
+    estimate = averaged_estimate(
+        study, averaged, lambda block, members: block.predictors_on(evaluator, members), evaluator
+    )
+    if len(numbers) > MIXTURE_MODELS or weights.min() < SLIGHT:
+        drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
+        numbers, counts = np.unique(numbers[drawn], return_counts=True)
+        weights = counts / MIXTURE_MODELS
+    best, each = study.model(int(numbers[0])), [predict(int(number)) for number in numbers]
+    centres, limits = (
+        np.array([own.estimate for own, _ in each])[:, None],
+        np.array([ends for _, ends in each]),
+    )
+    between = (critical_value(confidence, np.inf) * (centres - estimate.estimate)) ** 2
+    ends = estimate.estimate + np.array([[-1], [1]]) * np.sqrt(
+        np.tensordot(weights, (limits - centres) ** 2 + between, 1)
+    )
+    if best.family.support.measure == "probability" and best.problem.y.trials is None:
+        ends = np.round(ends)
+    return estimate, np.clip(ends, limits.min(axis=0), limits.max(axis=0))
+
+
+def _frame(number: int, name: str, evaluator: Evaluator, estimate: Estimate, limits: Array) -> pd.DataFrame:
+    columns = {"set": number, "model": name, "row": evaluator.frame.rows, **estimate._asdict()}
+    return pd.DataFrame({**columns, "pred_low": limits[0], "pred_high": limits[1]})

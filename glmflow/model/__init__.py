@@ -1,0 +1,1 @@
+"""A fitted candidate, its uncertainty, and the study that it belongs to."""

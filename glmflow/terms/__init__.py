@@ -1,0 +1,1 @@
+"""Model matrices, random effects and smooths, from the terms of a formula."""

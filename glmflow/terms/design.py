@@ -1,0 +1,144 @@
+"""A pool of design columns that several models share, each column made once."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.language.coding import check_columns, check_size, full_codings, term_columns
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.syntax import Call, Expression
+from glmflow.language.terms import Term, Terms
+from glmflow.language.values import Factor
+from glmflow.terms.smooths.smooth import Smooth, build_smooths, is_smooth
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTerm:
+    """A term's columns in one model: R's names, and their places in the pool. None is the intercept."""
+
+    term: Term | None
+    names: list[str]
+    columns: Index
+    has_factor: bool = False
+    smooths: tuple[tuple[Smooth, Index], ...] = ()  # each with its own columns
+
+    @property
+    def label(self) -> str:
+        return INTERCEPT if self.term is None else self.term.label
+
+
+Layout = tuple[CodedTerm, ...]
+
+
+def columns_of(layout: Layout) -> Index:
+    return np.concatenate([coded.columns for coded in layout] or [np.zeros(0, np.intp)])
+
+
+def names_of(layout: Layout) -> list[str]:
+    return [name for coded in layout for name in coded.names]
+
+
+class Design:
+    """Add every term first; `columns` then holds the pool."""
+
+    def __init__(self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool) -> None:
+        self.evaluator, self.offsets = evaluator, tuple(offsets)
+        self.names: list[str] = []
+        self.keys: dict[Hashable, int] = {}
+        self.penalised: list[Index] = []  # the columns of each smooth that are shrunk
+        self._values: list[Array] = []
+        self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
+        names = [INTERCEPT] * intercept
+        self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
+
+    @property
+    def rows(self) -> int:
+        return len(self.evaluator.frame)
+
+    def is_factor(self, variable: Expression) -> bool:
+        return not is_smooth(variable) and isinstance(self.evaluator.value(variable), Factor)
+
+    def add(self, term: Term, full: Sequence[bool] | Mask) -> CodedTerm:
+        """`full` says which of the term's factors have a column for every level."""
+        key = (term, tuple(map(bool, full)))
+        if key in self._coded:
+            return self._coded[key]
+        if is_smooth(term.variables[0]):
+            self._coded[key] = self._add_smooths(term, term.variables[0])
+        else:
+            made = term_columns(term, key[1], self.evaluator)
+            columns = self._place(made.keys, made.names, made.values)
+            self._coded[key] = CodedTerm(term, made.names, columns, any(map(self.is_factor, term.variables)))
+        return self._coded[key]
+
+    def add_model(self, terms: Terms) -> Layout:
+        everything = np.ones((1, len(terms.terms)), bool)
+        codings = full_codings(terms.terms, terms.intercept, self.is_factor, everything)
+        plain = {
+            t: full[0] for t, full in zip(terms.terms, codings, strict=True) if not is_smooth(t.variables[0])
+        }
+        check_size(list(plain), list(plain.values()), self.evaluator, self.rows)
+        coded = [self.add(term, full[0]) for term, full in zip(terms.terms, codings, strict=True)]
+        return (self.intercept, *coded) if terms.intercept else tuple(coded)
+
+    def _add_smooths(self, term: Term, call: Call) -> CodedTerm:
+        placed = []
+        for smooth in build_smooths(call, self.evaluator):
+            names = [f"{smooth.label}.{j}" for j in range(1, len(smooth.values) + 1)]
+            placed.append((smooth, self._place([(call, name) for name in names], names, smooth.values)))
+        self.penalised += [columns[smooth.free :] for smooth, columns in placed if len(columns) > smooth.free]
+        columns = np.concatenate([columns for _, columns in placed])
+        return CodedTerm(term, [self.names[j] for j in columns], columns, smooths=tuple(placed))
+
+    def _place(self, keys: Sequence[Hashable], names: list[str], values: Array) -> Index:
+        for key, name, column in zip(keys, names, values, strict=True):
+            if key not in self.keys:
+                self.keys[key] = len(self.names)
+                self.names.append(name)
+                self._values.append(column)
+        check_columns(len(self.names), self.rows)
+        return np.array([self.keys[key] for key in keys], dtype=np.intp)
+
+    @cached_property
+    def columns(self) -> ModelMatrix:
+        values, self._values = np.array(self._values).reshape(len(self.names), self.rows), []
+        return ModelMatrix(values)
+
+    @cached_property
+    def shrunk(self) -> Mask:
+        """The penalised columns. Their penalty identifies them, so they are never aliased."""
+        return np.isin(np.arange(len(self.names)), np.concatenate([[], *self.penalised]))
+
+    def mask_of(self, layout: Layout) -> Mask:
+        """A model's columns less the aliased. Which is the last depends on its own order, not the pool's."""
+        mask, columns = np.zeros(len(self.names), bool), columns_of(layout)
+        mask[columns] = self.shrunk[columns]
+        mask[self.columns.independent(columns[~self.shrunk[columns]])] = True
+        return mask
+
+    @cached_property
+    def offset(self) -> Array | None:
+        return self.offset_on(self.evaluator)
+
+    def offset_on(self, evaluator: Evaluator) -> Array | None:
+        return np.sum([evaluator.numbers(part) for part in self.offsets], axis=0) if self.offsets else None
+
+    def values_on(self, evaluator: Evaluator, wanted: Index) -> Array:
+        """The pool on other rows. Only the `wanted` columns are made, so only their variables are needed."""
+        values, missing = np.zeros((len(self.names), len(evaluator.frame))), set(wanted.tolist())
+        values[self.intercept.columns] = 1
+        for (term, full), coded in self._coded.items():
+            if missing.isdisjoint(coded.columns):
+                continue
+            for smooth, columns in coded.smooths:
+                values[columns] = smooth.on(evaluator)
+            if not coded.smooths:
+                values[coded.columns] = term_columns(term, full, evaluator).values
+            missing.difference_update(coded.columns)
+        return values

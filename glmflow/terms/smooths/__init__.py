@@ -1,0 +1,1 @@
+"""Smooths: their calls and their bases."""

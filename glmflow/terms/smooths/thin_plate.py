@@ -1,0 +1,89 @@
+"""Thin-plate regression splines of one or two variables.
+
+Wood (2003), Thin plate regression splines, J. R. Statist. Soc. B 65, 95-114.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmflow.arrays import Array, slices
+from glmflow.terms.smooths.splines import CubicSplines
+
+KERNEL_CELLS = 2**15
+SETTLED = 1e-6  # of an eigenvector, in one round
+MOST_ROUNDS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class PlateSplines:
+    """Sums of r^2 log r about `knots` (2, knots), with `weights` (splines, knots)."""
+
+    knots: Array
+    weights: Array
+
+    def at(self, points: Array) -> Array:
+        result = np.empty((points.shape[1], len(self.weights)))
+        for rows in slices(len(result), KERNEL_CELLS // self.knots.shape[1]):
+            result[rows] = _plate_kernel(points[:, rows], self.knots) @ self.weights.T
+        return np.ascontiguousarray(result.T)
+
+    def combined(self, mixture: Array) -> "PlateSplines":
+        return replace(self, weights=mixture @ self.weights)
+
+
+def thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
+    """The curved part of the basis of size `k`, with the identity as its penalty.
+
+    `knots` is (variables, points), sorted, and a distance of 1 between them is `unit` in the data.
+    """
+    if len(knots) == 1:
+        weights = _weights(lambda vectors: _cubic_sums(knots[0], vectors)[0], knots, k)
+        return CubicSplines(knots[0], *_cubic_sums(knots[0], weights))
+    # Units add a multiple of r^2 to the kernel. No allowed spline notices, but the leading eigenvectors do.
+    kernel = np.vstack(
+        [_plate_kernel(unit * part, unit * knots) / unit**2 for part in np.array_split(knots, 64, axis=1)]
+    )
+    return PlateSplines(knots, _weights(lambda vectors: vectors @ kernel, knots, k))
+
+
+def _weights(times_kernel: Callable[[Array], Array], knots: Array, k: int) -> Array:
+    values, vectors = _leading_eigenvectors(times_kernel, knots.shape[1], k)
+    planes = np.vstack([np.ones(knots.shape[1]), knots])
+    allowed = np.linalg.qr(vectors @ planes.T, mode="complete")[0][:, len(planes) :]
+    roughness, directions = np.linalg.eigh(allowed.T @ (values[:, None] * allowed))
+    resolved = roughness > 10 * np.finfo(float).eps * np.abs(values[0])
+    return np.asarray((allowed @ directions[:, resolved] / np.sqrt(roughness[resolved])).T @ vectors)
+
+
+def _leading_eigenvectors(times: Callable[[Array], Array], size: int, k: int) -> tuple[Array, Array]:
+    """The `k` of largest absolute eigenvalue, as rows, by subspace iteration: the eigenvalues fall fast."""
+    image = times(np.random.default_rng(0).standard_normal((min(size, 2 * k + 10), size)))
+    for _ in range(MOST_ROUNDS):
+        space = np.ascontiguousarray(np.linalg.qr(image.T)[0].T)
+        image = times(space)
+        values, rotation = np.linalg.eigh(image @ space.T)
+        order = np.argsort(-np.abs(values))
+        values, vectors = values[order[:k]], rotation.T[order[:k]] @ space
+        image = rotation.T[order] @ image
+        error = np.linalg.norm(image[:k] - values[:, None] * vectors, axis=1)
+        if (error < SETTLED * np.abs(values) + 1e-14 * np.abs(values[0])).all():
+            break
+    return values, vectors
+
+
+def _cubic_sums(knots: Array, weights: Array) -> tuple[Array, Array]:
+    """The weighted sums of |x - knot|^3 at each knot, and their slopes, from running totals."""
+    m0, m1, m2, m3 = (
+        2 * (running := np.cumsum(weights * knots**power, axis=1)) - running[:, -1:] for power in range(4)
+    )
+    return ((m0 * knots - 3 * m1) * knots + 3 * m2) * knots - m3, 3 * ((m0 * knots - 2 * m1) * knots + m2)
+
+
+def _plate_kernel(points: Array, knots: Array) -> Array:
+    squared = np.subtract.outer(points[0], knots[0]) ** 2
+    squared += np.subtract.outer(points[1], knots[1]) ** 2
+    squared += np.finfo(float).tiny
+    squared *= np.log(squared)
+    return np.asarray(squared)
