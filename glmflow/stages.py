@@ -7,40 +7,32 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from glmflow.candidates.shards import Arrays, Piece, cut_pieces, fit_pieces, gather, pack
-from glmflow.checks.tables import check_tables
+from glmflow.candidates.shards import Arrays, Piece, by_prefix, cut_pieces, fit_pieces, gather, pack, prefixed
 from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
 from glmflow.data.table import Table
+from glmflow.engine.fits import Fits
 from glmflow.errors import Faults, located, refusal
-from glmflow.inference.bayes.posterior import posterior_tables
-from glmflow.inference.details import check_means, detail_tables
-from glmflow.inference.methods import method_tables
-from glmflow.inference.mixed.tables import random_tables
-from glmflow.inference.prediction.tables import new_rows, prediction_tables
-from glmflow.inference.smooths import smooth_tables
-from glmflow.model.study import Study
+from glmflow.inference.details import check_means
+from glmflow.inference.prediction.tables import new_rows
+from glmflow.model.study import Study, Tables
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
 from glmflow.results.summary import Summary
+from glmflow.selection import ranking as rankings
 from glmflow.selection.case import Case
 from glmflow.selection.cases import Unfitted, plan_cases
+from glmflow.selection.restarts import needs_restarts, restart, with_restarts
 from glmflow.spec.grids import all_models
 from glmflow.spec.schema import Spec
+from glmflow.table_makers import describe, is_description, plan_descriptions
 from glmflow.validation.refits import Refit, check_validation, plan_refits, run_refit, validation_tables
 
 Progress = Callable[[float], None]  # told the planned seconds of each piece as it is done
 Shards = Iterable[Mapping[str, np.ndarray]]
+Outcomes = dict[int, Arrays | Tables]  # of one shard of refits, by their positions
 
-TABLE_MAKERS = (
-    detail_tables,
-    random_tables,
-    smooth_tables,
-    method_tables,
-    posterior_tables,
-    prediction_tables,
-    check_tables,
-)
+RESTARTED = "restarted"  # prefixes the fits that a second start raised
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +48,18 @@ class Plan:
     @cached_property
     def cases(self) -> list[Case]:
         return [case for case in self.outcomes if isinstance(case, Case)]
+
+    @cached_property
+    def split_cases(self) -> set[int]:
+        """Those whose candidates lie in more than one shard."""
+        before = (self.pieces[run.start - 1].comparisons for run in self.runs[1:])
+        after = (self.pieces[run.start].comparisons for run in self.runs[1:])
+        return {
+            case
+            for ending, starting in zip(before, after, strict=True)
+            if ending == starting
+            for case in ending
+        }
 
     @property
     def shards(self) -> int:
@@ -76,12 +80,17 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
-    """Each case ranked, and the refits still to make. Any job can remake it from the plan and the fits."""
+    """Each case ranked, and the refits still to make. Other jobs restore it from `ranked_arrays`."""
 
     plan: Plan
     studies: list[Study]
     refits: list[tuple[int, Refit]]  # each with the position of its study
-    runs: list[range]  # the refits of each shard
+    restarts: Arrays  # those made here, since their cases span several shards
+
+    @cached_property
+    def runs(self) -> list[range]:
+        """The refits of each shard."""
+        return pack([one.seconds for _, one in self.refits])
 
     @property
     def shards(self) -> int:
@@ -127,43 +136,92 @@ def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None
 
 
 def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays:
-    comparisons = [case.comparison for case in plan.cases]
-    return fit_pieces(comparisons, (plan.pieces[i] for i in plan.runs[shard]), done)
+    """A shard's fits, with the restarts of each case that it holds whole."""
+    pieces = [plan.pieces[i] for i in plan.runs[shard]]
+    arrays = fit_pieces([case.comparison for case in plan.cases], pieces, done)
+    whole = [piece for piece in pieces if piece.comparisons.start not in plan.split_cases]
+    return arrays | _restarts(plan, whole, [arrays])
 
 
-def rank(plan: Plan, fits: Shards) -> Ranked:
-    gathered = zip(plan.cases, gather(plan.pieces, fits), strict=True)
-    studies = [Study(plan.spec, plan.inputs, case, own, len(plan.cases)) for case, own in gathered]
-    refits = [(i, one) for i, study in enumerate(studies) for one in plan_refits(study, len(studies))]
-    return Ranked(plan, studies, refits, pack([one.seconds for _, one in refits]))
-
-
-def refit(ranked: Ranked, shard: int, done: Progress = lambda seconds: None) -> Arrays:
+def _restarts(plan: Plan, pieces: list[Piece], fits: Shards) -> Arrays:
+    doubtful = [piece for piece in pieces if needs_restarts(plan.cases[piece.comparisons.start].comparison)]
     arrays: Arrays = {}
-    for position in ranked.runs[shard]:
-        study, one = ranked.refits[position]
-        arrays |= {
-            f"{position}.{name}": array for name, array in run_refit(ranked.studies[study], one).items()
-        }
-        done(one.seconds)
+    for number, own in gather(doubtful, fits).items():
+        case = plan.cases[number]
+        arrays |= prefixed(f"{RESTARTED}.{number}", restart(case.comparison, case.nesting, own))
     return arrays
 
 
-def summarise(ranked: Ranked, refits: Shards) -> Summary:
-    outcomes: list[dict[Refit, Arrays]] = [{} for _ in ranked.studies]
-    for key, array in (item for shard in refits for item in shard.items()):
-        position, _, name = key.partition(".")
-        owner, one = ranked.refits[int(position)]
-        outcomes[owner].setdefault(one, {})[name] = array
+def _final_fits(plan: Plan, shards: list[Mapping[str, np.ndarray]]) -> list[list[Fits]]:
+    """Those of each block of each case."""
+    owners = by_prefix(shards)
+    gathered = gather(plan.pieces, shards)
+    return [with_restarts(own, owners[f"{RESTARTED}.{number}"]) for number, own in gathered.items()]
+
+
+def rank(plan: Plan, fits: Shards) -> Ranked:
+    shards = list(fits)
+    split = [piece for piece in plan.pieces if piece.comparisons.start in plan.split_cases]
+    restarts = _restarts(plan, split, shards)
+    studies = []
+    for case, own in zip(plan.cases, _final_fits(plan, [*shards, restarts]), strict=True):
+        ranking = rankings.rank(case.comparison, case.sets, own, plan.spec)
+        studies.append(Study(plan.spec, plan.inputs, case, ranking, len(plan.cases)))
+    refits = [
+        (number, one)
+        for number, study in enumerate(studies)
+        for one in (*plan_descriptions(study), *plan_refits(study, len(studies)))
+    ]
+    return Ranked(plan, studies, refits, restarts)
+
+
+def ranked_arrays(ranked: Ranked) -> Arrays:
+    """All that `rank` decided, so that no other job decides it again."""
+    owners, refits = zip(*ranked.refits, strict=True)
+    columns = dict(zip(Refit._fields, map(np.array, zip(*refits, strict=True)), strict=True))
+    arrays = ranked.restarts | prefixed("refits", {"owner": np.array(owners), **columns})
+    for number, study in enumerate(ranked.studies):
+        arrays |= prefixed(f"ranking.{number}", rankings.ranking_arrays(study.ranking))
+    return arrays
+
+
+def restored(plan: Plan, fits: Shards, saved: Arrays) -> Ranked:
+    """Undoes `ranked_arrays`."""
+    owners = by_prefix([saved])
+    studies = []
+    for number, (case, own) in enumerate(zip(plan.cases, _final_fits(plan, [*fits, saved]), strict=True)):
+        decided = owners[f"ranking.{number}"]
+        ranking = rankings.restored_ranking(case.comparison, case.sets, own, plan.spec, decided)
+        studies.append(Study(plan.spec, plan.inputs, case, ranking, len(plan.cases)))
+    columns = (owners["refits"][name].tolist() for name in ("owner", *Refit._fields))
+    refits = [(owner, Refit(*fields)) for owner, *fields in zip(*columns, strict=True)]
+    return Ranked(plan, studies, refits, restarts={})
+
+
+def refit(ranked: Ranked, shard: int, done: Progress = lambda seconds: None) -> Outcomes:
+    outcomes: Outcomes = {}
+    for position in ranked.runs[shard]:
+        owner, one = ranked.refits[position]
+        study = ranked.studies[owner]
+        outcomes[position] = describe(study, one) if is_description(one) else run_refit(study, one)
+        done(one.seconds)
+    return outcomes
+
+
+def summarise(ranked: Ranked, refits: Iterable[Outcomes]) -> Summary:
     plan, studies = ranked.plan, ranked.studies
+    described: list[list[Tables]] = [[] for _ in studies]
+    validated: list[dict[Refit, Arrays]] = [{} for _ in studies]
+    for position, outcome in sorted(item for shard in refits for item in shard.items()):
+        owner, one = ranked.refits[position]
+        if isinstance(outcome, Tables):
+            described[owner].append(outcome)
+        else:
+            validated[owner][one] = outcome
     numbers = [i for i, case in enumerate(plan.outcomes) if isinstance(case, Case)]
     parts = [of_cases(core_tables(studies), numbers)]
-    for number, study, own in zip(numbers, studies, outcomes, strict=True):
-        made = [
-            refused_tables(study.comparison.refused),
-            *(make(study) for make in TABLE_MAKERS),
-            validation_tables(study, own),
-        ]
+    for number, study, tables, draws in zip(numbers, studies, described, validated, strict=True):
+        made = [refused_tables(study.comparison.refused), *tables, validation_tables(study, draws)]
         parts += [of_cases(part, [number]) for part in made]
     for number, case in enumerate(plan.outcomes):
         if isinstance(case, Unfitted):

@@ -1,5 +1,6 @@
 """Cut the fitting into shards of like cost, and put their fits together again."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,15 +9,13 @@ import numpy as np
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.costs import member_seconds as member_seconds
 from glmflow.engine.fits import Fits
-from glmflow.engine.groups import LARGEST_GROUP, rough_seconds
+from glmflow.engine.groups import LARGEST_GROUP
 from glmflow.engine.problem import Batch
-from glmflow.families.base import Glm
 
 SHARD_SECONDS = 4  # a job takes about a second to start
 MOST_SHARDS = 256
-PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
-SAMPLING_SECONDS = 2
 ROOT_CELLS = 2**18  # a larger block keeps no covariances: the few that are needed are fitted again
 NAMED_ROOT_CELLS = 2**23  # the same for named models and smooths, whose covariances are more often needed
 
@@ -54,19 +53,6 @@ def cut_pieces(comparisons: Sequence[Comparison]) -> list[Piece]:
     ]
 
 
-def member_seconds(block: Block, own_rows: bool = False) -> float:
-    """A guess from sizes alone, never from a clock, at what one member of a large batch costs."""
-    problem, sampled = block.problem, np.linspace(0, len(block) - 1, 9).astype(np.intp)
-    width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
-    # Against a GLM, several maxima take several starts, and other densities take longer to work out.
-    hardness = 6 if not block.likelihood.unimodal else 1 if isinstance(block.family, Glm) else 3
-    seconds = hardness * rough_seconds(problem, width, own_rows)
-    if problem.random or problem.penalised:
-        terms = len(problem.random) + len(problem.penalised)
-        seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
-    return max(seconds, SAMPLING_SECONDS) if block.method == "bayes" else seconds
-
-
 def _runs(block: Block, twins: int) -> Iterable[tuple[int, int, float]]:
     each = twins * member_seconds(block, own_rows=twins > 1)
     count = -(-len(block) // max(1, min(LARGEST_GROUP, int(SHARD_SECONDS / each))))
@@ -80,6 +66,8 @@ def pack(costs: Sequence[float]) -> list[range]:
     ends = np.cumsum(costs)
     if not len(ends):
         return []
+    if ends[-1] < SHARD_SECONDS:
+        return [range(len(ends))]
     count = int(np.clip(round(ends[-1] / SHARD_SECONDS), 1, MOST_SHARDS))
     shard = ((ends - np.asarray(costs) / 2) / ends[-1] * count).astype(int)
     edges = [0, *(np.flatnonzero(np.diff(shard)) + 1).tolist(), len(ends)]
@@ -103,22 +91,34 @@ def fit_pieces(
             else ROOT_CELLS
         )
         fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= most)
-        arrays |= {f"{piece.key}.{name}": array for name, array in fits.arrays().items()}
+        arrays |= prefixed(piece.key, fits.arrays())
         done(piece.seconds)
     return arrays
 
 
-def gather(pieces: Sequence[Piece], shards: Iterable[Mapping[str, np.ndarray]]) -> list[list[Fits]]:
-    """The fits of each block of each comparison."""
-    fields: dict[str, Arrays] = {piece.key: {} for piece in pieces}
-    for shard in shards:
-        for key, array in shard.items():
-            piece_key, _, name = key.rpartition(".")
-            fields[piece_key][name] = array
+def gather(pieces: Sequence[Piece], shards: Iterable[Mapping[str, np.ndarray]]) -> dict[int, list[Fits]]:
+    """The fits of each block, for each comparison that `pieces` hold."""
+    fields = by_prefix(shards)
     parts: dict[int, dict[int, list[Fits]]] = {}
     for piece in pieces:
-        fits, count = Fits.from_arrays(fields[piece.key]), piece.stop - piece.first
+        fits = Fits.from_arrays(fields[piece.key])
+        count = piece.stop - piece.first
         for i, comparison in enumerate(piece.comparisons):
             own = fits.take(slice(i * count, (i + 1) * count))
             parts.setdefault(comparison, {}).setdefault(piece.block, []).append(own)
-    return [[Fits.join(block) for block in blocks.values()] for blocks in parts.values()]
+    return {comparison: list(map(Fits.join, blocks.values())) for comparison, blocks in parts.items()}
+
+
+def prefixed(prefix: object, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Names that let the arrays of many owners share one file."""
+    return {f"{prefix}:{name}": array for name, array in arrays.items()}
+
+
+def by_prefix(shards: Iterable[Mapping[str, np.ndarray]]) -> defaultdict[str, Arrays]:
+    """Undoes `prefixed`."""
+    owners: defaultdict[str, Arrays] = defaultdict(dict)
+    for shard in shards:
+        for key, array in shard.items():
+            prefix, _, name = key.partition(":")
+            owners[prefix][name] = array
+    return owners

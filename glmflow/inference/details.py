@@ -1,4 +1,4 @@
-"""What the detailed models say: term tests, profile limits, R², means and effects."""
+"""What the detailed models say: R², means and effects."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,10 +12,7 @@ from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.grid import Grid
 from glmflow.inference.means.requests import mean_requests
 from glmflow.inference.means.tables import OWN_COLUMNS, averaged_means, model_means
-from glmflow.inference.profiles import is_profiled, profile_columns
 from glmflow.inference.r_squared import discrimination, explained, null_loglik
-from glmflow.inference.refit_budget import has_likelihood_ratios
-from glmflow.inference.term_tests import term_tests
 from glmflow.inference.variables import Variables
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
@@ -39,11 +36,6 @@ def detail_tables(study: Study) -> Tables:
     variables, null_of = Variables(study.spec, study.comparison.sample), cache(null_loglik)
     grids = {model: Grid.of(variables, model) for model in study.detailed}
     for model in grids:
-        tables["terms"].append(term_tests(study, model))
-        if is_profiled(study, model):
-            columns["coefficients"].append(profile_columns(study, model))
-        elif has_likelihood_ratios(model):
-            details["unprofiled"].append({"model": model.name})
         measures, curve = _fit_measures(model, null_of)
         columns["fit"].append(measures)
         details["roc"].append(curve)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index
+from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
@@ -16,14 +17,17 @@ from glmflow.engine.problem import Batch
 from glmflow.engine.starts import is_crowded
 from glmflow.families.base import Glm
 from glmflow.inference.estimates import wald_df
-from glmflow.inference.refit_budget import affords, has_likelihood_ratios, is_asked_for, refit
+from glmflow.inference.frames import stacked
+from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
-from glmflow.model.study import Study
+from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
 
 # Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
 Shortfall = Callable[[Batch], tuple[Array, Array]]
 
+FEW_ROWS = 1000  # up to here an estimated dispersion, too, can part profile limits from Wald's
+SMALL_SHIFT = 0.15  # on the link scale; 95% limits then differ by about a tenth of a standard error at most
 MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
 USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
@@ -35,18 +39,59 @@ COLD_START = 20  # how much longer a model with several parts takes to refit whe
 
 
 def is_profiled(study: Study, model: FittedModel) -> bool:
+    """Unless it is named, a model is not profiled where the limits would repeat Wald's, or mostly fail."""
+    if not has_likelihood_ratios(model):
+        return False
+    if is_linear(model.problem) or study.is_named_in_detail(model):
+        return True
+    if (model.problem.random or may_spike(model.problem)) and is_crowded(model.problem):
+        return False
+    return study.comparison.n <= FEW_ROWS or not _is_nearly_quadratic(model)
+
+
+def _is_nearly_quadratic(model: FittedModel) -> bool:
+    """Whether one standard error of each coefficient hardly moves the rows' predictors.
+
+    A row's curvature changes by about the shift u in its predictor, so a profile limit lies about
+    z^2 sum|u|^3 / (6 sum u^2) standard errors from Wald's.
+    """
+    if model.fit.endings[0] > Ending.BOUNDARY:
+        return False
+    problem = model.problem
+    std_errors = np.sqrt(model.fit.variances[0])
+    slots = model.block.reported(model.member)[2]
+    slots = slots[model.mask[slots]]
+    if not np.isfinite(std_errors[slots]).all():
+        return False
+    steps = model.root[slots] @ model.root.T / std_errors[slots, None]
+    for predictor in problem.predictors:
+        unit = problem.likelihood.unit(problem.y) if predictor is problem.mean else 1
+        for step in steps[:, predictor.slots]:
+            shift = np.abs(step @ predictor.columns.values) / unit
+            if shift**2 @ (shift - SMALL_SHIFT) > 0:
+                return False
+    return True
+
+
+def profile_seconds(study: Study, model: FittedModel) -> float:
+    if is_linear(model.problem) or not is_profiled(study, model):
+        return 0
     members = 2 * int(model.mask[: model.problem.fixed_size].sum())
     if model.fit.endings[0] == Ending.SEPARATED and not model.problem.plain:
         members *= COLD_START
-    is_delicate = bool(model.problem.random) or may_spike(model.problem)
-    if is_delicate and is_crowded(model.problem) and not is_asked_for(study, model):
-        return False  # with so few rows for each parameter, most refits struggle and fail
-    return has_likelihood_ratios(model) and (
-        is_linear(model.problem) or affords(study, model, members, USUAL_ROUNDS)
-    )
+    return refit_seconds(model.block, members, USUAL_ROUNDS)
 
 
-def profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
+def profile_tables(study: Study, model: FittedModel) -> Tables:
+    if is_profiled(study, model):
+        columns = _profile_columns(study, model)
+        return Tables(columns={"coefficients": stacked([columns])} if columns else {})
+    if has_likelihood_ratios(model):
+        return Tables(details={"unprofiled": stacked([{"model": model.name}])})
+    return Tables()
+
+
+def _profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
     parts, names, slots = model.block.reported(model.member)
     is_threshold = (np.array(parts) == "mean") & (slots >= model.block.mean.stop)
     wanted = np.flatnonzero(model.mask[slots] & ~is_threshold)

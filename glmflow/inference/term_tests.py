@@ -6,14 +6,16 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Mask
+from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import deviance, residual_df
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch
 from glmflow.inference.estimates import wald_df
-from glmflow.inference.refit_budget import affords, has_likelihood_ratios, refit
+from glmflow.inference.frames import stacked
+from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
-from glmflow.model.study import Study
+from glmflow.model.study import Study, Tables
 from glmflow.terms.design import CodedTerm
 
 Columns = dict[str, Any]
@@ -25,10 +27,15 @@ def droppable(model: FittedModel) -> list[CodedTerm]:
     return [coded for key, coded in terms.items() if not any(key < other for other in terms)]
 
 
-def term_tests(study: Study, model: FittedModel) -> Columns | None:
+def term_seconds(study: Study, model: FittedModel) -> float:
+    is_refitted = has_likelihood_ratios(model) and not is_linear(model.problem)
+    return refit_seconds(model.block, len(droppable(model)) if is_refitted else 0)
+
+
+def term_tables(study: Study, model: FittedModel) -> Tables:
     terms = droppable(model)
     if not terms or model.draws is not None:
-        return None
+        return Tables()
     masks = np.array([_without(model, coded) for coded in terms])
     df = (model.mask.sum() - masks.sum(axis=1)).astype(float)
     # A column that was aliased can stand in for the dropped term, which only a refit shows.
@@ -39,11 +46,10 @@ def term_tests(study: Study, model: FittedModel) -> Columns | None:
             tests = _wald_tests(model, masks, np.where(stands_in, np.nan, df))
         elif is_linear(model.problem) and not wald_fails:
             tests = _linear_tests(model, masks, df)
-        elif wald_fails or affords(study, model, len(terms)):
-            tests = _refitted_tests(model, masks, df, study.ranking.variance_factor)
         else:
-            tests = _wald_tests(model, masks, df)
-    return {"model": model.name, "term": [coded.label for coded in terms], "df": df, **tests}
+            tests = _refitted_tests(model, masks, df, study.ranking.variance_factor)
+    rows = {"model": model.name, "term": [coded.label for coded in terms], "df": df, **tests}
+    return Tables({"terms": stacked([rows])})
 
 
 def _without(model: FittedModel, dropped: CodedTerm) -> Mask:

@@ -1,7 +1,7 @@
 """A case once it is fitted and ranked: what every further table is made from."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,13 +11,11 @@ import pandas as pd
 from glmflow.arrays import Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.data.table import Table
-from glmflow.engine.fits import Fits
 from glmflow.model.fitted import FittedModel, fitted_model
 from glmflow.selection.averaging import Averaged, choose_averaged
 from glmflow.selection.case import Case
-from glmflow.selection.ranking import Ranking, rank
+from glmflow.selection.ranking import Ranking
 from glmflow.selection.ratio_tests import Pair, tested_pairs
-from glmflow.selection.restarts import above_nested
 from glmflow.selection.uninformative import extended
 from glmflow.spec.schema import Spec
 
@@ -43,11 +41,13 @@ class Study:
     """`cases` counts the studies of the whole run."""
 
     def __init__(
-        self, spec: Spec, inputs: Mapping[str, Table], case: Case, fits: Sequence[Fits], cases: int = 1
+        self, spec: Spec, inputs: Mapping[str, Table], case: Case, ranking: Ranking, cases: int = 1
     ) -> None:
-        self.spec, self.inputs, self.case, self.cases = spec, inputs, case, cases
-        fits = above_nested(case.comparison, case.nesting, fits)
-        self.ranking: Ranking = rank(case.comparison, case.sets, fits, spec)
+        self.spec = spec
+        self.inputs = inputs
+        self.case = case
+        self.ranking = ranking
+        self.cases = cases
         self._models: dict[int, FittedModel] = {}
 
     @property
@@ -110,6 +110,10 @@ class Study:
         return order[
             np.flatnonzero(~dredged | (np.cumsum(dredged) <= DREDGED_IN_TABLES) | np.isin(order, marked))
         ]
+
+    def is_named_in_detail(self, model: FittedModel) -> bool:
+        asked = self.spec.report.detail
+        return any(name == "all" or self.comparison.find(name) == model.number for name in asked)
 
     def model(self, number: int) -> FittedModel:
         if number not in self._models:

@@ -1,42 +1,43 @@
 """Run every stage of a plan in turn, in this process or several, without Snakemake."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from glmflow import stages
-from glmflow.candidates.shards import Arrays
 from glmflow.results.summary import Summary
 
 BAR_FROM_SECONDS = 1
 
-Work = stages.Plan | stages.Ranked
-
 
 def run_stages(plan: stages.Plan, jobs: int | None = None) -> tuple[stages.Ranked, Summary]:
     """With `jobs` unset, work of several shards uses every core that the process may use."""
-    fits = _run_shards("Fitting", plan, plan, [], jobs)
+    with _progress("Fitting", plan.seconds) as done:
+        if (count := _workers_for(plan.shards, jobs)) > 1:
+            from glmflow.running.workers import fit_in_workers
+
+            fits = fit_in_workers(plan, count, done)
+        else:
+            fits = [stages.fit(plan, shard, done) for shard in range(plan.shards)]
     ranked = stages.rank(plan, fits)
-    refits = _run_shards("Refitting", ranked, plan, fits, jobs)
-    del fits  # `ranked` holds them joined
+    with _progress("Refitting", ranked.seconds) as done:
+        if (count := _workers_for(ranked.shards, jobs)) > 1:
+            from glmflow.running.workers import refit_in_workers
+
+            refits = refit_in_workers(ranked, fits, count, done)
+        else:
+            del fits  # `ranked` holds them joined
+            refits = [stages.refit(ranked, shard, done) for shard in range(ranked.shards)]
     return ranked, stages.summarise(ranked, refits)
 
 
-def _run_shards(
-    title: str, work: Work, plan: stages.Plan, fits: Sequence[Arrays], jobs: int | None
-) -> list[Arrays]:
-    with _progress(title, work.seconds) as done:
-        if work.shards > 1 and jobs != 1:
-            from glmflow.running.workers import run_in_workers, worker_count
+def _workers_for(shards: int, jobs: int | None) -> int:
+    if shards == 1 or jobs == 1:
+        return 1
+    import loky
 
-            if (workers := worker_count(work.shards, jobs)) > 1:
-                return run_in_workers(
-                    plan, fits, work.shards, workers, partial(done, work.seconds / work.shards)
-                )
-        if isinstance(work, stages.Plan):
-            return [stages.fit(work, shard, done) for shard in range(work.shards)]
-        return [stages.refit(work, shard, done) for shard in range(work.shards)]
+    return min(shards, jobs or int(loky.cpu_count()))
 
 
 @contextmanager

@@ -7,9 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import loky
 from loky.process_executor import TerminatedWorkerError
@@ -18,6 +20,8 @@ from glmflow import handover, stages
 from glmflow.candidates.shards import Arrays
 from glmflow.spec.schema import Spec
 
+T = TypeVar("T")
+
 WATCH_SECONDS = 0.2
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1"
@@ -25,25 +29,37 @@ ONE_THREAD = dict.fromkeys(
 KILLED = "A fitting process was killed, most likely for lack of memory.\nRun again with fewer jobs"
 
 
-def worker_count(shards: int, jobs: int | None) -> int:
-    return min(shards, jobs or int(loky.cpu_count()))
+def fit_in_workers(plan: stages.Plan, workers: int, done: stages.Progress) -> list[Arrays]:
+    return _run(_fit, plan, [], plan.shards, workers, partial(done, plan.seconds / plan.shards))
 
 
-def run_in_workers(
-    plan: stages.Plan, fits: Sequence[Arrays], shards: int, workers: int, done: Callable[[], None]
-) -> list[Arrays]:
-    """The shards of the fitting or, given its `fits`, of the refitting."""
+def refit_in_workers(
+    ranked: stages.Ranked, fits: Sequence[Arrays], workers: int, done: stages.Progress
+) -> list[stages.Outcomes]:
+    handed = [*fits, stages.ranked_arrays(ranked)]
+    advance = partial(done, ranked.seconds / ranked.shards)
+    return _run(_refit, ranked.plan, handed, ranked.shards, workers, advance)
+
+
+def _run(
+    stage: Callable[[int], T],
+    plan: stages.Plan,
+    handed: Sequence[Arrays],
+    shards: int,
+    workers: int,
+    done: Callable[[], None],
+) -> list[T]:
     with TemporaryDirectory(prefix="glmflow-") as name:
         folder = Path(name)
         handover.save_inputs(plan.inputs, folder / "inputs")
-        paths = [handover.save_arrays(arrays, folder / f"{shard}.npz") for shard, arrays in enumerate(fits)]
+        paths = [handover.save_arrays(arrays, folder / f"{k}.npz") for k, arrays in enumerate(handed)]
         job = _Job(plan.spec, folder, paths)
         pool = loky.ProcessPoolExecutor(
             workers, initializer=_start, initargs=(job, os.getpid()), env=ONE_THREAD
         )
         try:
             with _interrupts_held():
-                futures = [pool.submit(_work_on, shard) for shard in range(shards)]
+                futures = [pool.submit(stage, shard) for shard in range(shards)]
             for future in loky.as_completed(futures):
                 future.result()  # a failure ends the run now, not after the other shards
                 done()
@@ -70,15 +86,21 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+@dataclass
 class _Job:
-    def __init__(self, spec: Spec, folder: Path, fits: Sequence[Path]) -> None:
-        self.spec, self.folder, self.fits = spec, folder, fits
+    spec: Spec
+    folder: Path
+    handed: Sequence[Path]  # for refits: each shard of fits, and last the ranking
 
     @cached_property
-    def work(self) -> stages.Plan | stages.Ranked:
+    def plan(self) -> stages.Plan:
         """Each worker makes the plan again from saved inputs, as a Snakemake job does."""
-        plan = stages.plan(self.spec, handover.load_inputs(self.folder / "inputs"))
-        return stages.rank(plan, map(handover.load_arrays, self.fits)) if self.fits else plan
+        return stages.plan(self.spec, handover.load_inputs(self.folder / "inputs"))
+
+    @cached_property
+    def ranked(self) -> stages.Ranked:
+        *fits, ranking = map(handover.load_arrays, self.handed)
+        return stages.restored(self.plan, fits, ranking)
 
 
 _OWN: list[_Job] = []  # in a worker
@@ -99,6 +121,9 @@ def _leave_with(parent: int, folder: Path) -> None:
     os._exit(1)
 
 
-def _work_on(shard: int) -> Arrays:
-    work = _OWN[0].work
-    return stages.fit(work, shard) if isinstance(work, stages.Plan) else stages.refit(work, shard)
+def _fit(shard: int) -> Arrays:
+    return stages.fit(_OWN[0].plan, shard)
+
+
+def _refit(shard: int) -> stages.Outcomes:
+    return stages.refit(_OWN[0].ranked, shard)

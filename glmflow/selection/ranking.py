@@ -1,7 +1,7 @@
 """Each candidate's criterion, rank and weight within its set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending, Fits
 from glmflow.estimators.bayes.draws import posterior_of
 from glmflow.selection.criteria import akaike_weights, criterion_values
@@ -16,6 +17,8 @@ from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
 
 TIE_DECIMALS = 6  # criteria that agree this far differ by the solver's tolerance alone
+DECIDED = ("df", "too_few_rows", "value", "delta", "weight")
+DECIDED_OF_SETS = ("ranked", "unranked", "c_hat", "largest", "null")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,23 +71,50 @@ class Ranking:
 
 
 def rank(comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec) -> Ranking:
-    pairs = list(zip(comparison.blocks, fits, strict=True))
-    parameters = np.concatenate([found.df for found in fits])
-    count = len(comparison)
-    ranking = Ranking(
-        comparison,
-        fits,
-        [],
-        spec.rank.c_hat or 1.0,
-        np.concatenate([found.endings for found in fits]),
-        np.concatenate([found.loglik + block.outcome.total_log_jacobian for block, found in pairs]),
-        parameters,
-        parameters.copy(),
-        np.zeros(count, bool),
-        *(np.full(count, np.nan) for _ in range(3)),
-    )
+    ranking = _unranked(comparison, fits, spec)
     ranking.sets.extend(_rank_set(ranking, about, spec.rank.c_hat) for about in sets)
     return ranking
+
+
+def ranking_arrays(ranking: Ranking) -> Arrays:
+    """What `rank` decided, for `restored_ranking` in another job."""
+    arrays = {name: getattr(ranking, name) for name in DECIDED}
+    for position, one in enumerate(ranking.sets):
+        present = {name: value for name in DECIDED_OF_SETS if (value := getattr(one, name)) is not None}
+        arrays |= {f"{position}.{name}": np.asarray(value) for name, value in present.items()}
+    return arrays
+
+
+def restored_ranking(
+    comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec, saved: Arrays
+) -> Ranking:
+    ranking = replace(_unranked(comparison, fits, spec), **{name: saved[name] for name in DECIDED})  # type: ignore[arg-type]
+    for position, about in enumerate(sets):
+        ranked, unranked, *single = (saved.get(f"{position}.{name}") for name in DECIDED_OF_SETS)
+        assert ranked is not None and unranked is not None
+        c_hat, largest, null = (None if value is None else value.item() for value in single)
+        ranking.sets.append(RankedSet(about, ranked, unranked, c_hat, largest, null))
+    return ranking
+
+
+def _unranked(comparison: Comparison, fits: Sequence[Fits], spec: Spec) -> Ranking:
+    pairs = zip(comparison.blocks, fits, strict=True)
+    parameters = np.concatenate([found.df for found in fits])
+    count = len(comparison)
+    return Ranking(
+        comparison=comparison,
+        fits=fits,
+        sets=[],
+        variance_factor=spec.rank.c_hat or 1.0,
+        endings=np.concatenate([found.endings for found in fits]),
+        loglik=np.concatenate([found.loglik + block.outcome.total_log_jacobian for block, found in pairs]),
+        parameters=parameters,
+        df=parameters.copy(),
+        too_few_rows=np.zeros(count, bool),
+        value=np.full(count, np.nan),
+        delta=np.full(count, np.nan),
+        weight=np.full(count, np.nan),
+    )
 
 
 def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> RankedSet:

@@ -1,4 +1,4 @@
-"""A second climb for any fit that ended below a model nested in it, which no true maximum can."""
+"""A second start for any fit that ended below a model nested in it, which no true maximum can."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.shards import Arrays, by_prefix, prefixed
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
 from glmflow.selection.nesting import Nesting
@@ -17,36 +18,62 @@ FEW_ZEROS = 1e-3
 MOST_ROUNDS = 4  # a fit that rises may pass another that contains it
 
 
-def above_nested(comparison: Comparison, nesting: Nesting, fits: Sequence[Fits]) -> list[Fits]:
-    """`fits`, with each such one started again from the better model's estimates, and kept if it gains."""
-    fits = list(fits)
-    if not any(map(_has_several_maxima, comparison.blocks)):
-        return fits
-    counts = [len(block) for block in comparison.blocks]
+def needs_restarts(comparison: Comparison) -> bool:
+    """Whether some likelihood can have several maxima."""
+    return any(
+        block.estimator.maximises_likelihood and not (block.likelihood.unimodal and block.problem.plain)
+        for block in comparison.blocks
+    )
+
+
+def restart(comparison: Comparison, nesting: Nesting, fits: Sequence[Fits]) -> Arrays:
+    """Start each such fit again from the better estimates. `with_restarts` puts in those that gain."""
+    current = list(fits)
+    raised = [np.zeros(len(own), bool) for own in fits]
     # The likelihood of a smooth is conditional, and need not grow with the model.
     comparable = np.repeat(
-        [block.method == "ml" and not block.design.penalised for block in comparison.blocks], counts
+        [block.estimator.maximises_likelihood and not block.design.penalised for block in comparison.blocks],
+        np.diff(comparison.starts),
     )
     for _ in range(MOST_ROUNDS):
-        loglik = np.concatenate([np.where(own.usable, own.loglik, -np.inf) for own in fits])
+        loglik = np.concatenate([np.where(own.usable, own.loglik, -np.inf) for own in current])
         order = np.flatnonzero(comparable)[np.argsort(-loglik[comparable], kind="stable")]
-        better = best_nested(comparison, nesting, order, np.concatenate([own.df for own in fits]))
+        better = best_nested(comparison, nesting, order, np.concatenate([own.df for own in current]))
         behind = np.flatnonzero((better >= 0) & (loglik[better] > loglik + SLACK))
-        if not sum(
-            [
-                _restart(comparison, fits, index, members, better[behind[at]])
-                for index, members, at in comparison.by_block(behind)
-            ]
-        ):
+        settled = True
+        for index, members, at in comparison.by_block(behind):
+            members, gains = _gains(comparison, current, index, members, better[behind[at]])
+            if len(members):
+                current[index] = _replaced(current[index], members, gains)
+                raised[index][members] = True
+                settled = False
+        if settled:
             break
+    arrays: Arrays = {}
+    for index, members in enumerate(map(np.flatnonzero, raised)):
+        if len(members):
+            arrays |= prefixed(index, {"members": members, **current[index].take(members).arrays()})
+    return arrays
+
+
+def with_restarts(fits: Sequence[Fits], restarts: Arrays) -> list[Fits]:
+    fits = list(fits)
+    for index, arrays in by_prefix([restarts]).items():
+        members = arrays.pop("members")
+        fits[int(index)] = _replaced(fits[int(index)], members, Fits.from_arrays(arrays))
     return fits
 
 
-def _has_several_maxima(block: Block) -> bool:
-    return block.method == "ml" and not (block.likelihood.unimodal and block.problem.plain)
+def _replaced(fits: Fits, members: Index, better: Fits) -> Fits:
+    copy = fits.take(np.arange(len(fits)))  # the shards' arrays are not ours to change
+    copy.put(members, better)
+    return copy
 
 
-def _restart(comparison: Comparison, fits: list[Fits], index: int, members: Index, better: Index) -> int:
+def _gains(
+    comparison: Comparison, fits: list[Fits], index: int, members: Index, better: Index
+) -> tuple[Index, Fits]:
+    """Those `members` of a block that rise from the estimates of the candidates `better`, and their fits."""
     block, old = comparison.blocks[index], fits[index]
     start = np.nan_to_num(old.coefficients[members])
     for x, mask, number in zip(start, old.masks[members], better, strict=True):
@@ -54,10 +81,7 @@ def _restart(comparison: Comparison, fits: list[Fits], index: int, members: Inde
         _imitate(block, x, mask, comparison.blocks[other], fits[other].coefficients[member])
     again = block.solve(Batch(old.masks[members], start=start), roots=old.roots is not None)
     gained = again.usable & ~(old.usable[members] & (again.loglik <= old.loglik[members] + SLACK / 10))
-    if gained.any():
-        fits[index] = old.take(np.arange(len(old)))  # a copy, as the shards' arrays are not ours to change
-        fits[index].put(members[gained], again.take(gained))
-    return int(gained.sum())
+    return members[gained], again.take(gained)
 
 
 def _imitate(block: Block, x: Array, mask: np.ndarray, other: Block, theirs: Array) -> None:

@@ -14,15 +14,13 @@ from glmflow.spec.load import load_spec
 from glmflow.spec.schema import Spec
 from glmflow.workflow.failures import system_message
 from glmflow.workflow.fingerprints import PATTERN, fitting_fingerprint, input_files, report_fingerprint
-from glmflow.workflow.needs import Needs, fitting_needs, planning_need, refitting_needs
+from glmflow.workflow.needs import SMALL_SECONDS, Needs, fitting_needs, planning_need, refitting_needs
 from glmflow.workflow.project import load_member
-from glmflow.workflow.work import INPUTS, LONE_FIT, NEEDS, RANKED, SPEC, SUMMARY, Work, whole
+from glmflow.workflow.work import INPUTS, LONE_FIT, NEEDS, RANKED, RANKING, SPEC, SUMMARY, Work, whole
 
 if TYPE_CHECKING:
     from glmflow.results.summary import Summary
     from glmflow.stages import Plan, Ranked
-
-SMALL_SECONDS = 10
 
 
 def plan(work: Work, path: Path, out: Path) -> None:
@@ -67,24 +65,27 @@ def fit(work: Work, shard: int) -> None:
 
 
 def rank(work: Work) -> None:
+    from glmflow import handover, stages
+
     with _keeping_faults(work), whole(work.rank) as folder:
-        _save_ranked(_ranked(work), work.fitting, folder)
+        ranked = stages.rank(_planned(work), map(handover.load_arrays, work.fits()))
+        _save_ranked(ranked, work.fitting, folder)
 
 
 def refit(work: Work, shard: int) -> None:
     from glmflow import handover, stages
 
     with _keeping_faults(work):
-        arrays = stages.refit(_ranked(work), shard)
+        outcomes = stages.refit(_ranked(work), shard)
         with whole(work.refit(shard)) as path:
-            handover.save_arrays(arrays, path)
+            handover.save_outcomes(outcomes, path)
 
 
 def summarise(work: Work) -> None:
     from glmflow import handover, stages
 
     with _keeping_faults(work), whole(work.summarise) as folder:
-        stages.summarise(_ranked(work), map(handover.load_arrays, work.refits())).save(folder)
+        stages.summarise(_ranked(work), map(handover.load_outcomes, work.refits())).save(folder)
 
 
 def render(work: Work, path: Path, out: Path) -> None:
@@ -113,17 +114,19 @@ def _planned(work: Work) -> "Plan":
 def _ranked(work: Work) -> "Ranked":
     from glmflow import handover, stages
 
-    return stages.rank(_planned(work), map(handover.load_arrays, work.fits()))
+    saved = handover.load_arrays(work.ranked / RANKING)
+    return stages.restored(_planned(work), map(handover.load_arrays, work.fits()), saved)
 
 
 def _save_ranked(ranked: "Ranked", fitting: Needs, folder: Path) -> "Summary | None":
-    """Cut the refits into shards. Unless there are several, go on to the summary."""
-    from glmflow import stages
+    """Cut the refits into shards. If they are quick, go on to the summary."""
+    from glmflow import handover, stages
 
     folder.mkdir()
     needs = refitting_needs(ranked, fitting)
     needs.save(folder / NEEDS)
     if needs.shards:
+        handover.save_arrays(stages.ranked_arrays(ranked), folder / RANKING)
         return None
     summary = stages.summarise(ranked, [stages.refit(ranked, shard) for shard in range(ranked.shards)])
     summary.save(folder / SUMMARY)

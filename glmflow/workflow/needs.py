@@ -19,11 +19,12 @@ BYTES_PER_DESIGN_CELL = 40
 BYTES_PER_COEFFICIENT = 160  # of each candidate
 PACKED, PACKING = (".gz", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet"), 5
 
+SMALL_SECONDS = 10  # a stage this quick runs on in the job before it
 LEAST_MINUTES = 10
 SLOWNESS = 10  # of a busy node, against the plan's guesses
 SECONDS_PER_MEGABYTE = 0.01
 SECONDS_PER_CASE = 1
-REFITS_FOR_TABLES = 50  # profile limits and term tests fit the dearest candidate about this often
+RESTARTS = 10  # the job that ranks may fit the dearest candidate about this often
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def planning_need(files: Iterable[Path]) -> Need:
 
 
 def fitting_needs(plan: "Plan", files: Iterable[Path]) -> Needs:
-    from glmflow.candidates.shards import member_seconds
+    from glmflow.candidates.costs import member_seconds
 
     cases = [case.comparison.blocks for case in plan.cases]
     held = sum(_bytes_of(block) for blocks in cases for block in blocks) / MEGABYTE
@@ -74,14 +75,18 @@ def fitting_needs(plan: "Plan", files: Iterable[Path]) -> Needs:
     return Needs(
         LEAST_MEGABYTES + _reading_megabytes(files) + held,
         _sums([piece.seconds for piece in plan.pieces], plan.runs),
-        len(cases) * (SECONDS_PER_CASE + REFITS_FOR_TABLES * dearest),
+        len(cases) * (SECONDS_PER_CASE + RESTARTS * dearest),
     )
 
 
 def refitting_needs(ranked: "Ranked", fitting: Needs) -> Needs:
-    """A lone shard is no job: it is made by the one that gathers."""
+    """A lone shard that is quick is no job: it is made by the one that ranks."""
     shards = _sums([one.seconds for _, one in ranked.refits], ranked.runs)
-    return Needs(fitting.megabytes, shards if len(shards) > 1 else [], fitting.gathering)
+    return Needs(
+        fitting.megabytes,
+        [] if len(shards) == 1 and shards[0] <= SMALL_SECONDS else shards,
+        fitting.gathering,
+    )
 
 
 def _reading_megabytes(files: Iterable[Path]) -> float:

@@ -16,6 +16,7 @@ SPEC = "spec"  # a folder with the spec as it was planned, so that edits cannot 
 INPUTS = "inputs"
 LONE_FIT = "fit.npz"
 RANKED = "ranked"
+RANKING = "ranking.npz"
 SUMMARY = "summary"
 
 

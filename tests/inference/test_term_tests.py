@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import glmflow
-from glmflow.inference import refit_budget
 
 
 def detailed(formula, data, **model):
@@ -71,17 +70,18 @@ def test_a_separated_estimate_has_one_limit():
     assert np.isnan(high)
 
 
-def test_a_costly_model_gets_wald_tests_unless_it_is_named(dataset, monkeypatch):
-    monkeypatch.setattr(refit_budget, "RUN_SECONDS", 0)
-    spec = {"family": "poisson", "models": {"m": "Days ~ Eth + Sex"}}
-    quick = glmflow.analyse(spec, dataset("quine"))
-    assert set(quick.terms["test"]) == {"Wald"}
-    assert quick.terms["chisq"].tolist() == pytest.approx((quick.coefficients["statistic"][1:] ** 2).tolist())
-    assert "profile_low" not in quick.coefficients
-    assert "these are Wald tests" in quick._repr_html_()
-    named = glmflow.analyse({**spec, "report": {"detail": "m"}}, dataset("quine"))
-    assert set(named.terms["test"]) == {"chi-square"}
-    assert named.coefficients["profile_low"].notna().all()
+@pytest.mark.parametrize(("rare", "profiled"), [(0.5, False), (0.002, True)])
+def test_large_data_keep_their_likelihood_ratios_and_lack_profiles_only_where_wald_agrees(rare, profiled):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.normal(size=5000), "f": rng.random(5000) < rare})
+    data["y"] = rng.poisson(np.exp(0.2 * data["x"]))
+    spec = {"family": "poisson", "models": {"m": "y ~ x + f"}}
+    usual = glmflow.analyse(spec, data)
+    assert set(usual.terms["test"]) == {"chi-square"}
+    assert ("profile_low" in usual.coefficients) == profiled
+    named = glmflow.analyse({**spec, "report": {"detail": "m"}}, data).coefficients
+    gap = ((named["profile_low"] - named["conf_low"]).abs() / named["std_error"]).max()
+    assert (gap > 0.1) == profiled
 
 
 def test_r_squared_allows_for_an_offset_and_for_no_intercept(dataset):

@@ -1,0 +1,35 @@
+"""Guesses at what fitting costs on one core. They cut work into shards, and choose no test or limit."""
+
+import numpy as np
+
+from glmflow.candidates.block import Block
+from glmflow.engine.groups import rough_seconds
+from glmflow.families.base import Glm
+
+PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
+SAMPLING_SECONDS = 2
+BATCH_SECONDS = 0.003  # to set up one call of a solver
+TABLE_SECONDS = 0.005  # to make one table of one model, however few its rows
+TABLE_ROW_SECONDS = 5e-8
+
+
+def member_seconds(block: Block, own_rows: bool = False) -> float:
+    """A guess from sizes alone, never from a clock, at what one member of a large batch costs."""
+    problem, sampled = block.problem, np.linspace(0, len(block) - 1, 9).astype(np.intp)
+    width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
+    # Against a GLM, several maxima take several starts, and other densities take longer to work out.
+    hardness = 6 if not block.likelihood.unimodal else 1 if isinstance(block.family, Glm) else 3
+    seconds = hardness * rough_seconds(problem, width, own_rows)
+    if problem.random or problem.penalised:
+        terms = len(problem.random) + len(problem.penalised)
+        seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
+    return max(seconds, SAMPLING_SECONDS) if block.method == "bayes" else seconds
+
+
+def refit_seconds(block: Block, members: int, batches: int = 1) -> float:
+    return batches * (BATCH_SECONDS + members * member_seconds(block))
+
+
+def table_seconds(models: int, rows: int) -> float:
+    """To describe `models` fitted models in one way, such as by their checks or their means."""
+    return models * (TABLE_SECONDS + rows * TABLE_ROW_SECONDS)

@@ -1,0 +1,22 @@
+"""Refitting one model with some coefficients held, for likelihood ratios."""
+
+from dataclasses import replace
+
+from glmflow.engine.fits import Fits
+from glmflow.engine.problem import Batch, Problem
+from glmflow.estimators.ml import maximum_likelihood
+from glmflow.model.fitted import FittedModel
+
+
+def has_likelihood_ratios(model: FittedModel) -> bool:
+    """A smooth's penalty is chosen anew in each refit, so the likelihoods would not be nested."""
+    return model.block.method == "ml" and not any(coded.smooths for coded in model.layout)
+
+
+def by_likelihood(problem: Problem) -> Problem:
+    """Restricted likelihoods of different means cannot be compared."""
+    return replace(problem, reml=False) if problem.reml else problem
+
+
+def refit(model: FittedModel, batch: Batch) -> Fits:
+    return maximum_likelihood(by_likelihood(model.problem), batch, errors=False)

@@ -1,0 +1,61 @@
+"""The work that describes a ranked study, in pieces that any shard can make."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from glmflow.candidates.costs import table_seconds
+from glmflow.checks.tables import check_tables
+from glmflow.inference.bayes.posterior import posterior_tables
+from glmflow.inference.details import detail_tables
+from glmflow.inference.methods import method_tables
+from glmflow.inference.mixed.tables import random_tables
+from glmflow.inference.prediction.tables import prediction_tables
+from glmflow.inference.profiles import profile_seconds, profile_tables
+from glmflow.inference.smooths import smooth_tables
+from glmflow.inference.term_tests import term_seconds, term_tables
+from glmflow.model.fitted import FittedModel
+from glmflow.model.study import Study, Tables
+from glmflow.validation.refits import Refit
+
+
+class ModelMaker(NamedTuple):
+    """A table whose refits make each model in detail a piece of its own."""
+
+    make: Callable[[Study, FittedModel], Tables]
+    seconds: Callable[[Study, FittedModel], float]
+
+
+MODEL_MAKERS = {
+    "terms": ModelMaker(term_tables, term_seconds),
+    "profiles": ModelMaker(profile_tables, profile_seconds),
+}
+TABLE_MAKERS = (
+    detail_tables,
+    random_tables,
+    smooth_tables,
+    method_tables,
+    posterior_tables,
+    prediction_tables,
+    check_tables,
+)
+OTHER_TABLES = "tables"
+
+
+def plan_descriptions(study: Study) -> Iterator[Refit]:
+    """A piece's `target` is its model's number, or its place in `TABLE_MAKERS`."""
+    for kind, maker in MODEL_MAKERS.items():
+        for model in study.detailed:
+            yield Refit(kind, model.number, 0, 1, maker.seconds(study, model))
+    seconds = table_seconds(len(study.detailed), study.comparison.n)
+    for place in range(len(TABLE_MAKERS)):
+        yield Refit(OTHER_TABLES, place, 0, 1, seconds)
+
+
+def is_description(piece: Refit) -> bool:
+    return piece.kind == OTHER_TABLES or piece.kind in MODEL_MAKERS
+
+
+def describe(study: Study, piece: Refit) -> Tables:
+    if piece.kind == OTHER_TABLES:
+        return TABLE_MAKERS[piece.target](study)
+    return MODEL_MAKERS[piece.kind].make(study, study.model(piece.target))
