@@ -51,7 +51,7 @@ def load_outcomes(path: Path) -> Outcomes:
         position, _, group = prefix.partition(".")
         if group:
             frames = getattr(outcomes.setdefault(int(position), Tables()), group)
-            frames.update({name: pd.read_feather(BytesIO(array)) for name, array in arrays.items()})
+            frames.update({name: pd.read_feather(BytesIO(array.data)) for name, array in arrays.items()})
         else:
             outcomes[int(position)] = arrays
     return outcomes
