@@ -227,7 +227,7 @@ def test_drawn_figures_show_text_as_typed(dataset):
     label = "$a_b$ 50% {0} \\frac 名"
     spec = {"models": {"m": "dist ~ speed"}, "report": {"labels": {"speed": label}}, "validate": False}
     figures = analyse(spec, dataset("cars")).figures
-    figure = next(one for one in figures.values() if label in [words.get_text() for words in one.texts])
+    figure = next(one for one in figures.values() if label in [axes.get_xlabel() for axes in one.axes])
     figure.savefig(io.BytesIO(), format="pdf")  # read as mathematics, the label would be an error
 
 

@@ -1,9 +1,12 @@
+import io
 import subprocess
 import sys
+from datetime import date
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from glmflow.report.figures import Axis, Chart
 from glmflow.report.figures.export import Drawings, saved
@@ -20,6 +23,10 @@ def scatter(x=(1, 2, 3), y=(10, 20, 40), **axes):
     return Figure("test", chart, "A caption")
 
 
+def drawn(chart):
+    return Drawings({"a": Figure("a", chart, "")})["a"]
+
+
 def texts(figure):
     return [node.text for node in ElementTree.fromstring(figure.svg()).iterfind(".//{*}text")]
 
@@ -32,8 +39,63 @@ def test_users_text_is_shown_as_typed():
     figure = scatter(title=f"{TYPED}\x00")
     assert TYPED in texts(figure)
     assert "<b>" not in figure.__html__()
-    (title,) = [text for text in Drawings({"a": figure})["a"].texts if text.get_text() == TYPED]
-    assert not title.get_parse_math()
+
+
+def test_matplotlib_does_not_read_users_text_as_mathematics():
+    typed = r"_a $\frac$"  # not valid mathematics, and hidden from a legend if taken for a label
+    chart = Chart()
+    panel = chart.panel(Axis(typed, levels=[typed, "b"]), typed, typed)
+    panel.line([0, 1], [0, 1], label=typed)
+    panel.text(0.5, 0.5, typed)
+    chart.key(typed, "#123456")
+    drawing = drawn(chart)
+    drawing.savefig(io.BytesIO())
+    (axes,) = drawing.axes
+    words = [axes.title, axes.xaxis.label, axes.yaxis.label, axes.get_xticklabels()[0]]
+    words += [*axes.texts, *drawing.legends[0].get_texts()]
+    assert [text.get_text() for text in words] == [typed] * 7
+
+
+def test_ticks_labels_and_rules_follow_a_users_changes():
+    chart = Chart()
+    panel = chart.panel("Mass", "Length", "Fish")
+    panel.points([1, 2, 3], [10, 20, 40])
+    panel.rule(y=15)
+    drawing = drawn(chart)
+    (axes,) = drawing.axes
+    assert (axes.get_xlabel(), axes.get_ylabel(), axes.get_title()) == ("Mass", "Length", "Fish")
+    axes.set_xlim(0, 1000)
+    axes.set_xlabel("Area (m$^2$)")
+    drawing.draw_without_rendering()
+    assert {"0", "1000"} <= {label.get_text() for label in axes.get_xticklabels()}
+    assert axes.xaxis.label.get_parse_math()
+    assert "Mass" not in [text.get_text() for text in drawing.findobj(Text)]
+    assert axes.lines[0].get_window_extent().width == pytest.approx(axes.get_window_extent().width)
+
+
+def test_a_date_axis_takes_dates():
+    chart = Chart()
+    chart.panel(Axis(dates=True)).points([18262, 19358], [1, 2])
+    (axes,) = drawn(chart).axes
+    axes.set_xlim(date(2020, 1, 1), date(2024, 1, 1))
+    assert axes.get_xlim()[0] == 18262  # R: as.numeric(as.Date("2020-01-01"))
+    assert "2024" in [label.get_text() for label in axes.get_xticklabels()]
+
+
+def test_a_fresh_notebook_can_show_a_figure_and_keeps_its_settings():
+    code = """
+import sys, matplotlib
+from glmflow.report.figures import Chart, export, svg
+chart = Chart()
+chart.panel("x", "y").points([1], [2])
+names = set(matplotlib.rcParams) - {"backend"}  # to read that would import pyplot
+before = {name: matplotlib.rcParams[name] for name in names}
+image, _ = export.Drawings({"a": svg.Figure("a", chart, "")})["a"]._repr_png_()
+assert image.startswith(b"\\x89PNG")
+assert "matplotlib.pyplot" not in sys.modules
+assert {name: matplotlib.rcParams[name] for name in names} == before
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<svg"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])
@@ -86,6 +148,7 @@ def test_any_numbers_can_be_drawn(y, log):
     content = Figure("a", chart, "").svg()
     assert ElementTree.fromstring(content).find(".//{*}svg") is not None
     assert b"nan" not in content
+    drawn(chart).draw_without_rendering()
 
 
 def test_long_names_wrap_and_keep_their_ends():
@@ -121,5 +184,5 @@ def test_a_shared_axis_lines_up_beside_a_titled_panel():
     chart = Chart(share_y=True)
     for title in ("Colours: sex", ""):
         chart.panel("x", "y", title).points([1, 2], [3, 4])
-    (_, _, titled), (_, _, plain) = Figure("f", chart, "").page.frames
+    titled, plain = Figure("f", chart, "").page.panels
     assert titled.top == plain.top

@@ -56,7 +56,8 @@ class Axis:
             spread = 1.0 if self.dates else abs(low) / 10 or 1.0
             return low - spread, low + spread
         margin = PADDING * (high - low)
-        return low - margin * (not np.isfinite(given[0])), high + margin * (not np.isfinite(given[1]))
+        below, above = np.where(np.isfinite(given), 0, margin).tolist()
+        return low - below, high + above
 
     def marks(self, span: tuple[float, float], length: float, across: bool) -> Ticks:
         """Warped positions and their words, as many as stand apart on `length` pixels."""
@@ -87,10 +88,12 @@ class Axis:
 def _thinned(ticks: Ticks, pixels: float, across: bool) -> Ticks:
     kept: Ticks = []
     for at, text in ticks:
-        if not kept or (at - kept[-1][0]) * pixels >= (
-            (width(text) + width(kept[-1][1])) / 2 + 8 if across else LINE
-        ):
-            kept.append((at, text))
+        if kept:
+            last_at, last_text = kept[-1]
+            needed = (width(text) + width(last_text)) / 2 + 8 if across else LINE
+            if (at - last_at) * pixels < needed:
+                continue
+        kept.append((at, text))
     return kept
 
 

@@ -1,4 +1,9 @@
-"""A laid-out chart as SVG. It uses no ids, so any number of figures can share a page."""
+"""A laid-out chart as SVG, for the page.
+
+matplotlib could write it, but takes some forty times as long, which every report would pay. This SVG also
+has a separate element for each panel, so that panels stack on a phone, and no ids, so that any number of
+figures can share a page.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +12,8 @@ import numpy as np
 from markupsafe import Markup
 
 from glmflow.report.figures.chart import Chart, Mark
-from glmflow.report.figures.layout import Frame, Page, lay_out
+from glmflow.report.figures.layout import Page, lay_out
+from glmflow.report.figures.placed import PlacedPanel, Words
 from glmflow.report.templating import macros
 
 FINE = 4  # marks are placed on a grid of this many steps to the pixel, so that they are whole numbers
@@ -29,7 +35,9 @@ class Figure:
     @cached_property
     def panels(self) -> list[tuple[float, float, float, float, Markup]]:
         """The left, top, width, height and content of each panel."""
-        return [(x, y, frame.width, frame.height, _content(frame)) for x, y, frame in self.page.frames]
+        return [
+            (*placed.corner, placed.width, placed.height, _content(placed)) for placed in self.page.panels
+        ]
 
     def __html__(self) -> str:
         return str(macros("figure.html").inline(self.name, self.caption, self.page.keys, self.panels))
@@ -39,26 +47,30 @@ class Figure:
         return str(macros("figure.html").file(page.width, page.height, page.keys, self.panels)).encode()
 
 
-def _content(frame: Frame) -> Markup:
-    width, height = round(FINE * frame.plot_width), round(FINE * frame.plot_height)
-    grid = [f"M{FINE * frame.across(at):.0f} 0v{height}" for at in frame.x_grid]
-    grid += [f"M0 {FINE * frame.down(at):.0f}h{width}" for at in frame.y_grid]
+def _content(placed: PlacedPanel) -> Markup:
+    width = round(FINE * placed.plot_width)
+    height = round(FINE * placed.plot_height)
+    grid = [f"M{FINE * placed.across(at):.0f} 0v{height}" for at in placed.x_grid]
+    grid += [f"M0 {FINE * placed.down(at):.0f}h{width}" for at in placed.y_grid]
     marks = [
         (mark.kind, mark.colour, FINE * mark.size, mark.opacity, mark.dashed, paths)
-        for mark in frame.panel.marks
-        if (paths := _paths(mark, frame))
+        for mark in placed.panel.marks
+        if (paths := _paths(mark, placed))
     ]
-    words = [
-        (round(x + BASELINE * upright, 1), round(y + BASELINE * (not upright), 1), *rest, upright, bold)
-        for x, y, *rest, upright, bold in frame.words
-    ]
-    box = (frame.left, frame.top, frame.plot_width, frame.plot_height)
+    words = [_on_baseline(line) for line in placed.words]
+    box = (placed.left, placed.top, placed.plot_width, placed.plot_height)
     return Markup(macros("figure.html").panel(box, FINE, "".join(grid), marks, words))
 
 
-def _paths(mark: Mark, frame: Frame) -> list[str]:
-    x, y = frame.warped(mark.x, mark.y)
-    places = np.vstack([FINE * frame.across(x), FINE * frame.down(y)])
+def _on_baseline(words: Words) -> Words:
+    if words.upright:
+        return words._replace(x=round(words.x + BASELINE, 1), y=round(words.y, 1))
+    return words._replace(x=round(words.x, 1), y=round(words.y + BASELINE, 1))
+
+
+def _paths(mark: Mark, placed: PlacedPanel) -> list[str]:
+    x, y = placed.warped(mark.x, mark.y)
+    places = np.vstack([FINE * placed.across(x), FINE * placed.down(y)])
     known = ~np.isnan(places).any(axis=0)
     points = np.rint(places[:, known]).astype(np.int64)
     if not points.size:

@@ -14,7 +14,7 @@ MOST_ROWS = 12
 
 
 @dataclass(frozen=True)
-class Part:
+class Assessment:
     """One check of one set: what it found, its tables and figure, and how to read them."""
 
     title: object

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from glmflow.report import numbers
-from glmflow.report.sections.trust.common import Part, by_set, titled
+from glmflow.report.sections.trust.common import Assessment, by_set, titled
 from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table, cut_short
@@ -42,7 +42,7 @@ def finding(group: RankedSet, table: pd.DataFrame) -> Text | None:
     return say("{text}, and {others} would also change the winner", text=text, others=others)
 
 
-def parts(source: Source) -> Iterator[Part]:
+def parts(source: Source) -> Iterator[Assessment]:
     effects = {group.number: own for group, own in by_set(source, "influence_effects")}
     for group, table in by_set(source, "influence"):
         decisive, best = _decisive(table), Name(group.ranked["model"].iloc[0])
@@ -65,7 +65,7 @@ def parts(source: Source) -> Iterator[Part]:
         tables = [_rows(source, group, rows, own, len(decisive))] if rows else []
         if own is not None:
             tables.append(_estimates(source, rows[:MOST_COMPARED], own))
-        yield Part(titled(source, "Whether one row decides", group), sentences, tables)
+        yield Assessment(titled(source, "Whether one row decides", group), sentences, tables)
 
 
 def _rows(

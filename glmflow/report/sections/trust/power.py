@@ -7,7 +7,7 @@ import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.sections.trust.common import MOST_ROWS, Part, run_of
+from glmflow.report.sections.trust.common import MOST_ROWS, Assessment, run_of
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table, cut_short
 from glmflow.report.text import Name, Text, listed, say
@@ -29,7 +29,7 @@ def basis(source: Source) -> Text:
     return say(pattern, model=model, assumed=listed(assumed, most=MOST_ROWS))
 
 
-def parts(source: Source) -> Iterator[Part]:
+def parts(source: Source) -> Iterator[Assessment]:
     table, run = source.summary.tables.get("power"), run_of(source, "power")
     if table is None or run is None:
         return
@@ -41,7 +41,9 @@ def parts(source: Source) -> Iterator[Part]:
         count=numbers.count(table["simulations"].iloc[0]),
     )
     figure = _figure(source, dict(list(curves.items())[:MOST_CURVES]))
-    yield Part("How many rows a new study needs", [sentence], [_table(source, curves, run["unit"])], figure)
+    yield Assessment(
+        "How many rows a new study needs", [sentence], [_table(source, curves, run["unit"])], figure
+    )
 
 
 def _needed(curve: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart
-from glmflow.report.sections.trust.common import MOST_ROWS, Part, by_set, run_of, titled
+from glmflow.report.sections.trust.common import MOST_ROWS, Assessment, by_set, run_of, titled
 from glmflow.report.sets import RankedSet, Row, records
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table, cut_short
@@ -34,7 +34,7 @@ def finding(table: pd.DataFrame) -> Text | None:
     return say("{best} predicts held-out rows best" + doubt, best=Name(best["model"]))
 
 
-def parts(source: Source) -> Iterator[Part]:
+def parts(source: Source) -> Iterator[Assessment]:
     if (run := run_of(source, "cross_validation")) is None:
         return
     for group, table in by_set(source, "validation"):
@@ -59,7 +59,7 @@ def parts(source: Source) -> Iterator[Part]:
         if len(unscored) > 3:
             sentences.append(say("Nor were {n} more scored.", n=numbers.count(len(unscored) - 3)))
         tables = [_table(rows, len(scored))] if rows else []
-        yield Part(
+        yield Assessment(
             titled(source, "Which model predicts best", group),
             sentences,
             tables,

@@ -6,7 +6,7 @@ import pandas as pd
 
 from glmflow.report import numbers
 from glmflow.report.findings import best_named
-from glmflow.report.sections.trust.common import MOST_ROWS, Part, by_set, run_of, titled, units
+from glmflow.report.sections.trust.common import MOST_ROWS, Assessment, by_set, run_of, titled, units
 from glmflow.report.sets import RankedSet, records
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Table, cut_short
@@ -33,7 +33,7 @@ def wins(source: Source, group: RankedSet, table: pd.DataFrame) -> Text | None:
     return text
 
 
-def subsample_parts(source: Source) -> Iterator[Part]:
+def subsample_parts(source: Source) -> Iterator[Assessment]:
     if (run := run_of(source, "subsamples")) is None:
         return
     terms = {group.number: own for group, own in by_set(source, "selected_terms")}
@@ -53,9 +53,9 @@ def subsample_parts(source: Source) -> Iterator[Part]:
         by_term = [_terms(source, terms[group.number])] if group.number in terms else []
         title = titled(source, "Which model wins on part of the data", group)
         if "validation" in source.spec.model_fields_set:
-            yield Part(title, sentences, tables + by_term)
+            yield Assessment(title, sentences, tables + by_term)
         else:
-            yield Part(title, sentences, tables, folded=by_term)
+            yield Assessment(title, sentences, tables, folded=by_term)
 
 
 def _winners(group: RankedSet, table: pd.DataFrame, draws: int) -> Table:
@@ -98,7 +98,7 @@ def _terms(source: Source, table: pd.DataFrame) -> Table:
     )
 
 
-def bootstrap_parts(source: Source) -> Iterator[Part]:
+def bootstrap_parts(source: Source) -> Iterator[Assessment]:
     if (run := run_of(source, "bootstrap")) is None:
         return
     for group, table in by_set(source, "bootstrap"):
@@ -138,4 +138,4 @@ def bootstrap_parts(source: Source) -> Iterator[Part]:
             units=units(run),
         )
         title = titled(source, "Limits that allow for the choice of model", group)
-        yield Part(title, [sentence], [Table("Bootstrap limits", columns, notes)])
+        yield Assessment(title, [sentence], [Table("Bootstrap limits", columns, notes)])
