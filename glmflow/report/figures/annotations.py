@@ -52,7 +52,7 @@ def place_line_labels(placed: PlacedPanel, labels: LineLabels) -> None:
         ceiling = min(top, ceiling - len(lines) * LINE)
         middle = ceiling + len(lines) * LINE / 2
         placed.words += stacked(margin, placed.top + middle, lines, "start", colour)
-        in_view = float(np.clip(end, *sorted(placed.y_span)))
+        in_view = float(np.clip(end, min(placed.y_span), max(placed.y_span)))
         down = middle - float(placed.down(in_view))
         placed.callouts.append(Callout(None, in_view, GAP - 2, down, lines, "start", colour))
 

@@ -162,7 +162,9 @@ def _unwarped(axis: Axis, warped: Any) -> Any:
     values = np.asarray(warped, float)
     if axis.log:
         return 10.0 ** np.clip(values, -307, 307)
-    return values + dates.date2num(np.datetime64(0, "D")) if axis.dates else values
+    if axis.dates:  # a user can move matplotlib's day zero
+        return values + dates.date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]
+    return values
 
 
 def _set_ticks(drawn: XAxis | YAxis, axis: Axis, span: Span, named: WrappedTicks) -> None:
@@ -173,9 +175,9 @@ def _set_ticks(drawn: XAxis | YAxis, axis: Axis, span: Span, named: WrappedTicks
         drawn.set_ticks(_unwarped(axis, [at for at, _ in named]), labels, **as_typed)
     elif axis.dates:
         drawn.axis_date()
-        locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+        locator = dates.AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         drawn.set_major_locator(locator)
-        drawn.set_major_formatter(dates.ConciseDateFormatter(locator))
+        drawn.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif axis.log:
         decades = abs(span[1] - span[0])
         drawn.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
