@@ -4,7 +4,7 @@ Firth (1993), Biometrika 80, 27-38; Heinze & Schemper (2002), Statistics in Medi
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,7 @@ from glmflow.engine.linalg import inverse_root, masked, solve
 from glmflow.engine.objective import Objective, weighted
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.starts import guesses, nearest_coefficients
-from glmflow.estimators.base import Estimator
-
-if TYPE_CHECKING:
-    from glmflow.candidates.block import Block
+from glmflow.estimators.base import Citation, Estimator, Fittable
 
 TOLERANCE = 1e-10  # the curvature is approximate, so the last step gains fewer digits than Newton's
 
@@ -93,6 +90,19 @@ def _sums(surface: Objective, whole: Mask, x: Array, members: Index) -> _Sums:
 
 class Firth(Estimator):
     name = "firth"
+    label = "Firth's method"
+    phrase = "Firth's bias-reduced likelihood"
+    citation = Citation(
+        "Firth 1993",
+        "Firth, D. (1993). Bias reduction of maximum likelihood estimates. Biometrika, 80, 27–38.",
+    )
+    family_and_link = ("binomial", "logit")
+    for_random_effects = "`method: bayes`"
+    resists_separation = True
+    penalised_test = "penalised chi-square"
 
-    def fit(self, block: "Block", batch: Batch, *, roots: bool = False) -> Fits:
+    def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:
         return fit_firth(block.problem, batch, roots=roots)
+
+    def fit_restricted(self, problem: Problem, batch: Batch, whole: Mask) -> Fits:
+        return fit_firth(problem, batch, whole=whole)

@@ -1,22 +1,20 @@
 """Maximum likelihood."""
 
-from typing import TYPE_CHECKING
-
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Problem
-from glmflow.estimators.base import Estimator
-
-if TYPE_CHECKING:
-    from glmflow.candidates.block import Block
+from glmflow.estimators.base import Estimator, Fittable
 
 
 class MaximumLikelihood(Estimator):
     name = "ml"
+    phrase = "maximum likelihood"
+    takes_parts = True
+    takes_random_effects = True
     score = "likelihood"
     maximises_likelihood = True
 
-    def fit(self, block: "Block", batch: Batch, *, roots: bool = False) -> Fits:
+    def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:
         return maximum_likelihood(block.problem, batch, roots=roots)
 
 

@@ -3,18 +3,13 @@
 Huber (1981), Robust Statistics, sections 7.6 and 7.8.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Problem
-from glmflow.estimators.base import Estimator
-
-if TYPE_CHECKING:
-    from glmflow.candidates.block import Block
+from glmflow.estimators.base import Citation, Estimator, Fittable
 
 HUBER = 1.345  # residuals past this many scales lose weight; 95% efficient for normal errors
 NORMAL_MEDIAN = 0.6745  # of a standard normal's absolute value
@@ -71,7 +66,21 @@ def _std_error(residuals: Array, scale: float, size: int) -> float:
 
 class Huber(Estimator):
     name = "robust"
+    label = "robust"
+    phrase = "robust M-estimation with Huber's weights"
+    citation = Citation(
+        "Huber 1964",
+        "Huber, P. J. (1964). Robust estimation of a location parameter. Annals of Mathematical Statistics,"
+        " 35, 73–101.",
+    )
+    family_and_link = ("gaussian", "identity")
+    for_random_effects = "`family: student`"
     resists_outliers = True
 
-    def fit(self, block: "Block", batch: Batch, *, roots: bool = False) -> Fits:
+    def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:
         return fit_robust(block.problem, batch, roots=roots)
+
+    def note(self, fits: Fits, member: int) -> str | None:
+        if fits.endings[member] == Ending.EXACT:
+            return "Half of the rows or more are fitted exactly, so the robust scale is zero."
+        return None

@@ -8,7 +8,6 @@ from scipy.special import chdtrc
 
 from glmflow.arrays import Array
 from glmflow.engine.problem import Batch
-from glmflow.estimators.firth import fit_firth
 from glmflow.families.beta import Beta
 from glmflow.inference.profiles import search_limits
 from glmflow.inference.term_tests import droppable
@@ -17,10 +16,10 @@ from glmflow.model.study import Study, Tables
 
 
 def method_tables(study: Study) -> Tables:
-    firth = [model for model in study.detailed if model.block.method == "firth"]
+    penalised = [model for model in study.detailed if model.block.estimator.penalised_test]
     frames = {
-        "coefficients": [_penalised_limits(model, study) for model in firth],
-        "terms": [_penalised_tests(model, study) for model in firth if droppable(model)],
+        "coefficients": [_penalised_limits(model, study) for model in penalised],
+        "terms": [_penalised_tests(model, study) for model in penalised if droppable(model)],
         "fit": _pseudo_r2(study),
     }
     return Tables(columns={name: pd.concat(own, ignore_index=True) for name, own in frames.items() if own})
@@ -28,7 +27,7 @@ def method_tables(study: Study) -> Tables:
 
 def _shortfall(model: FittedModel, variance_factor: float, batch: Batch) -> tuple[Array, Array]:
     """Twice the penalised log-likelihood that each member loses, under the whole model's penalty."""
-    fits = fit_firth(model.problem, batch, whole=model.mask)
+    fits = model.block.estimator.fit_restricted(model.problem, batch, model.mask)
     assert model.fit.penalised_loglik is not None and fits.penalised_loglik is not None
     lost = model.fit.penalised_loglik - fits.penalised_loglik
     return np.where(fits.usable, 2 * np.maximum(lost, 0) / variance_factor, np.inf), fits.coefficients
@@ -58,7 +57,7 @@ def _penalised_tests(model: FittedModel, study: Study) -> pd.DataFrame:
             "term": [coded.label for coded in terms],
             "chisq": chisq,
             "p_value": chdtrc(df, chisq),
-            "test": "penalised chi-square",
+            "test": model.block.estimator.penalised_test,
         }
     )
 

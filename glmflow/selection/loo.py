@@ -1,12 +1,39 @@
-"""Ranking by leave-one-out prediction: stacking weights, and what to say of a sample."""
+"""Ranking by leave-one-out prediction (Vehtari, Gelman & Gabry 2017, Statistics and Computing 27, 1413)."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from glmflow.arrays import Array
-from glmflow.engine.fits import Ending, Fits
-from glmflow.estimators.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing
+from glmflow.arrays import Array, Index
+from glmflow.candidates.comparison import Comparison
+from glmflow.engine.fits import Fits
 from glmflow.estimators.bayes.draws import posterior_of
-from glmflow.estimators.bayes.importance import pareto_limit
+from glmflow.estimators.bayes.notes import sampling_note as sampling_note  # until notes.py asks the estimator
+
+
+def pointwise_elpd(comparison: Comparison, fits: Sequence[Fits], numbers: Index) -> Array:
+    """(candidates, rows): the log predictive density of each left-out row, on the scale of its column."""
+    elpd = np.zeros((len(numbers), comparison.n))
+    for index, members, positions in comparison.by_block(numbers):
+        log_jacobian = comparison.blocks[index].outcome.weighted_log_jacobian
+        elpd[positions] = posterior_of(fits[index]).elpd[members] + log_jacobian
+    return elpd
+
+
+def loo_statistics(comparison: Comparison, fits: Sequence[Fits], ranked: Index) -> dict[str, Array]:
+    """For candidates from the best down. `LOO` is -2 `elpd_loo`, and `delta_se` is on its scale."""
+    elpd = pointwise_elpd(comparison, fits, ranked)
+    p_loo = np.zeros(len(ranked))
+    for index, members, positions in comparison.by_block(ranked):
+        p_loo[positions] = posterior_of(fits[index]).p_loo[members]
+    root_n = np.sqrt(comparison.n)
+    return {
+        "LOO": -2 * elpd.sum(axis=1),
+        "elpd_loo": elpd.sum(axis=1),
+        "elpd_se": root_n * elpd.std(axis=1, ddof=1),
+        "p_loo": p_loo,
+        "delta_se": 2 * root_n * (elpd - elpd[:1]).std(axis=1, ddof=1),
+    }
 
 
 def stacking_weights(pointwise: Array) -> Array:
@@ -31,50 +58,3 @@ def stacking_weights(pointwise: Array) -> Array:
     found = minimize(loss, np.full(count, 1 / count), jac=True, bounds=bounds, options=options).x
     found[found < 1e-9] = 0
     return np.asarray(found / found.sum())
-
-
-def mixing_of(fits: Fits, member: int) -> Mixing:
-    return Mixing.of(posterior_of(fits), member)
-
-
-def unreliable_rows(fits: Fits, member: int) -> int:
-    limit = pareto_limit(posterior_of(fits).draws.shape[1])
-    return int(np.sum(~(posterior_of(fits).pareto_k[member] <= limit)))
-
-
-def sampling_note(fits: Fits, member: int) -> str:
-    """Empty for a sound sample."""
-    if fits.endings[member] == Ending.NO_START:
-        return "No coefficients keep every mean inside the link's range. Try `link: log` or `link: logit`."
-    mixing = mixing_of(fits, member)
-    if not fits.usable[member]:
-        faults = _faults(mixing, RANKABLE) or "some rows have no predictive density"
-        return f"The chains did not mix: {faults}. {_mend(mixing, RANKABLE)}"
-    notes = []
-    if faults := _faults(mixing, SOUND):
-        notes.append(f"The sample is rough: {faults}. {_mend(mixing, SOUND)}")
-    if rows := unreliable_rows(fits, member):
-        notes.append(
-            f"Pareto k is over {pareto_limit(mixing.draws):.2g} in {rows:,} row{'s' * (rows > 1)}, "
-            "so LOO may flatter this model. Check those rows, or try a family with heavier tails."
-        )
-    return " ".join(notes)
-
-
-def _faults(mixing: Mixing, limits: Limits) -> str:
-    words = (
-        f"R-hat reaches {mixing.rhat:.3f} (limit {limits.rhat})",
-        f"the effective sample size falls to {np.floor(mixing.ess):.0f} (at least {limits.ess} needed)",
-        f"{mixing.divergent:,} of {mixing.draws:,} draws diverged",
-    )
-    if np.isnan(mixing.rhat + mixing.ess):
-        return "a chain did not move"
-    return "; ".join(fault for fault, passed in zip(words, mixing.passes(limits), strict=True) if not passed)
-
-
-def _mend(mixing: Mixing, limits: Limits) -> str:
-    if not mixing.passes(limits)[2]:
-        return (
-            "Give narrower `priors`, use a link without bounds such as log or logit, or simplify the model."
-        )
-    return f"Set `draws: {min(max(1000, mixing.draws), 100_000)}` and `warmup: 1000`, or simplify the model."

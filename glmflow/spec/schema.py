@@ -25,13 +25,13 @@ from glmflow.spec.fields import (
     listed,
     local_path,
 )
+from glmflow.spec.methods import DEFAULT_METHOD, Method
 
 MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
 MOST_CHAINS = 64
 GRID_KEYS = ("formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "zero_link")
 
-Method = Literal["ml", "firth", "robust", "bayes"]
 Criterion = Literal["AICc", "AIC", "BIC", "QAIC", "QAICc", "LOO"]
 
 
@@ -239,7 +239,7 @@ class Spec(Section):
     family: Text = key("The response's distribution, for candidates that name none.", "gaussian")
     link: Text | None = key("The link function, for candidates that name neither link nor family.")
     weights: Text | None = key("An expression for the rows' weights, for candidates that name none.")
-    method: Method = key("How to estimate candidates that name no method.", "ml")
+    method: Method = key("How to estimate candidates that name no method.", DEFAULT_METHOD)
     reml: bool = key("Report REML estimates of mixed models. The ranking still uses ML.", False)
     priors: dict[str, Text] = key('Priors for `method: bayes`, such as `b: "normal(0, 1)"`.', {})
     chains: int = key("Chains for `method: bayes`.", 4, ge=1, le=MOST_CHAINS)

@@ -1,1 +1,5 @@
-"""Sampling a posterior of the engine's own log density."""
+"""Bayesian fits, by sampling the posterior."""
+
+from glmflow.estimators.bayes.estimator import Bayes
+
+__all__ = ["Bayes"]

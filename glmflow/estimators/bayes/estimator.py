@@ -1,26 +1,29 @@
 """Sampling the posteriors of a block's members."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from importlib.util import find_spec
 
 import numpy as np
 
 from glmflow.arrays import Mask
-from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
 from glmflow.errors import refusal
-from glmflow.estimators.base import Estimator
+from glmflow.estimators.base import Complaint, Estimator, Fittable
 from glmflow.estimators.bayes.fit import sample
 from glmflow.estimators.bayes.given_priors import check_names, priors_of
+from glmflow.estimators.bayes.notes import sampling_note
 from glmflow.estimators.bayes.nuts import Settings
+from glmflow.families.base import Family
+from glmflow.spec.grids import ModelSpec
 
 MOST_CANDIDATES = 256
 MOST_KEPT_VALUES = 250_000_000  # 2 GB
+LEAST_SECONDS = 2  # of sampling one model
 
 
-def check_priors(blocks: Sequence[Block]) -> None:
+def check_priors(blocks: Sequence[Fittable]) -> None:
     """Refuses all that would stop the Bayesian `blocks` of one comparison from being sampled."""
     if not blocks:
         return
@@ -43,20 +46,20 @@ def check_priors(blocks: Sequence[Block]) -> None:
     check_names(blocks)
 
 
-def _kept_values(block: Block) -> int:
+def _kept_values(block: Fittable) -> int:
     model, problem = block.candidate.spec, block.problem
     effects = sum(effect.levels * len(effect.columns) for effect in problem.random)
     return len(block) * model.chains * model.draws * (problem.size + effects)
 
 
-def sample_block(block: Block, batch: Batch) -> Fits:
+def sample_block(block: Fittable, batch: Batch) -> Fits:
     assert batch.weights is None and batch.responses is None and batch.held is None, (
         "refits are by likelihood"
     )
     return Fits.join([_sample_member(block, mask) for mask in batch.masks])
 
 
-def _sample_member(block: Block, mask: Mask) -> Fits:
+def _sample_member(block: Fittable, mask: Mask) -> Fits:
     model, parameters = block.candidate.spec, priors_of(block, mask)
     # The stream follows from the model's own parameters, so no shard or other candidate changes it.
     names = sorted(f"{one.part} {one.group} {one.term}" for one in parameters)
@@ -67,7 +70,33 @@ def _sample_member(block: Block, mask: Mask) -> Fits:
 
 class Bayes(Estimator):
     name = "bayes"
+    label = "Bayesian"
+    phrase = "Bayesian sampling"
+    limits_word = "credible"
+    estimates_word = "posterior means"
+    takes_parts = True
+    takes_random_effects = True
+    takes_priors = True
     score = "loo"
+    samples = True
 
-    def fit(self, block: Block, batch: Batch, *, roots: bool = False) -> Fits:
+    def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:
         return sample_block(block, batch)
+
+    def settings(self, model: ModelSpec) -> Hashable:
+        return tuple(model.priors.items()), model.chains, model.draws, model.warmup
+
+    def seconds(self, by_likelihood: float) -> float:
+        return max(by_likelihood, LEAST_SECONDS)
+
+    def complaints_of_keys(self, model: ModelSpec, family: Family, link: str) -> Iterator[Complaint]:
+        if family.quasi:
+            cause = f"`method: bayes` needs a likelihood, and the {family.name} family has none."
+            mend = "Use `family: negbin` for counts, or `betabinomial` for successes out of trials."
+            yield "method", cause, mend
+
+    def check(self, blocks: Sequence[Fittable]) -> None:
+        check_priors(blocks)
+
+    def note(self, fits: Fits, member: int) -> str:
+        return sampling_note(fits, member)

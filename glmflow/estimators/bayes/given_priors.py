@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Mask
-from glmflow.candidates.block import Block
 from glmflow.errors import Faults, Place, choice_among, located, nearest, refusal
+from glmflow.estimators.base import Fittable
 from glmflow.estimators.bayes.parameters import Parameter, parameters_of
 from glmflow.estimators.bayes.priors import ARGUMENTS, POSITIVE_ONLY, SIGNED_ARGUMENTS, Prior
 from glmflow.spec.grids import ModelSpec
@@ -45,7 +45,7 @@ def read_prior(text: str) -> Prior:
     return Prior(name, arguments)
 
 
-def priors_of(block: Block, mask: Mask) -> list[Parameter]:
+def priors_of(block: Fittable, mask: Mask) -> list[Parameter]:
     """A model's parameters, each with the spec's most particular prior for it, or else its default."""
     given = block.candidate.spec.priors
     chosen = [
@@ -68,7 +68,7 @@ def _suited(parameter: Parameter, text: str) -> Prior:
     return replace(prior, low=default.low, high=default.high)
 
 
-def check_names(blocks: Sequence[Block]) -> None:
+def check_names(blocks: Sequence[Fittable]) -> None:
     """Each prior must suit its parameters, and serve some candidate that it was written for."""
     faults, known = Faults(), dict[tuple[str, Place], list[Parameter]]()
     for block in blocks:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.candidates.block import Block
+from glmflow.estimators.base import Fittable
 from glmflow.estimators.bayes.density import intercept_of, unpenalised
 from glmflow.estimators.bayes.priors import Prior
 from glmflow.families.zeros import Hurdle
@@ -30,7 +30,7 @@ class Parameter(NamedTuple):
     given_as: str = ""  # the key that replaced the default
 
 
-def parameters_of(block: Block, mask: Mask) -> list[Parameter]:
+def parameters_of(block: Fittable, mask: Mask) -> list[Parameter]:
     """With their default priors."""
     problem = block.problem
     with np.errstate(all="ignore"):
@@ -57,7 +57,7 @@ def parameters_of(block: Block, mask: Mask) -> list[Parameter]:
     ]
 
 
-def _coefficients(block: Block, mask: Mask, k: int, centre: float, unit: float) -> Iterator[Parameter]:
+def _coefficients(block: Fittable, mask: Mask, k: int, centre: float, unit: float) -> Iterator[Parameter]:
     predictor = block.problem.predictors[k]
     part, design = ("mean", block.design) if k == 0 else (block.parts[k - 1].name, block.parts[k - 1].design)
     assert design is not None
@@ -98,7 +98,7 @@ def _own_spreads(columns: Array) -> Array:
     return np.asarray(lengths / np.maximum(np.linalg.norm(root, axis=1), 1) / np.sqrt(columns.shape[1]))
 
 
-def _own(block: Block, k: int, guess: float) -> Parameter:
+def _own(block: Fittable, k: int, guess: float) -> Parameter:
     family, name, slot = block.family, block.parts[k - 1].name, block.problem.predictors[k].first
     if family.has_thresholds:
         keys = (name, "(Intercept)", "Intercept", "intercept")
@@ -113,13 +113,13 @@ def _own(block: Block, k: int, guess: float) -> Parameter:
     return Parameter(slot, "family", name, (name,), replace(prior, low=low, high=high))
 
 
-def _has_loose_scale(block: Block) -> bool:
+def _has_loose_scale(block: Fittable) -> bool:
     """Without its zeros, a density that has some can trade its dispersion against its mean without end."""
     family = block.family
     return isinstance(family, Hurdle) and family.base.support.measure == "mixed"
 
 
-def _spreads(block: Block, unit: float) -> Iterator[Parameter]:
+def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:
     for part, slots in zip(block.random, block.problem.random_slots, strict=True):
         group, spreads = part.group, _own_spreads(part.effect.columns)
         for slot, (k, j) in enumerate(zip(*part.effect.entries, strict=True), slots.start):
@@ -136,7 +136,7 @@ def _spreads(block: Block, unit: float) -> Iterator[Parameter]:
                 yield Parameter(slot, "cor", term, (f"cor_{group}", "cor"), prior, group)
 
 
-def _smooths(block: Block, mask: Mask, unit: float) -> Iterator[Parameter]:
+def _smooths(block: Fittable, mask: Mask, unit: float) -> Iterator[Parameter]:
     for j, columns in enumerate(block.problem.penalised):
         if mask[columns].any():
             label = block.design.names[columns[0]].rpartition(".")[0]

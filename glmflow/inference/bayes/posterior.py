@@ -11,11 +11,11 @@ from glmflow.estimators.bayes.density import centring
 from glmflow.estimators.bayes.diagnostics import DIAGNOSTICS
 from glmflow.estimators.bayes.draws import posterior_of, slot_values, stored_draws
 from glmflow.estimators.bayes.given_priors import priors_of
+from glmflow.estimators.bayes.notes import mixing_of, unreliable_rows
 from glmflow.estimators.bayes.parameters import Parameter
 from glmflow.inference.bayes.predictive import predictive_frames
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
-from glmflow.selection.loo import mixing_of, unreliable_rows
 
 UNMIXED_DRAWN = 3
 MOST_DRAWN = 12  # parameters of a model
