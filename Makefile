@@ -3,13 +3,16 @@ CORES ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: examples test lint
+.PHONY: examples test coverage lint
 
 examples: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
 
 test: $(INSTALLED)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(CORES) --dist loadfile
+
+coverage: $(INSTALLED)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(CORES) --dist loadfile --cov
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
