@@ -31,26 +31,26 @@ class Barred(Likelihood):
         return Derivatives(loglik + self.height * np.log(self.side * eta[0] / self.large), first, second)
 
 
-def barred(surface: Objective, height: float) -> Barred:
-    own, y = surface.problem.likelihood, surface.problem.y
-    return Barred(own.family, own.link, own.zero_link, height=height * surface.scale, large=own.unit(y))
+def barred(objective: Objective, height: float) -> Barred:
+    own, y = objective.problem.likelihood, objective.problem.y
+    return Barred(own.family, own.link, own.zero_link, height=height * objective.scale, large=own.unit(y))
 
 
-def touches_edge(surface: Objective, x: Array, members: Index, margin: float = 1e-7) -> Mask:
-    likelihood = surface.problem.likelihood
-    least = margin * likelihood.unit(surface.problem.y)
-    return surface.total(lambda y, *eta: likelihood.side * eta[0] <= least, x, members) > 0
+def touches_edge(objective: Objective, x: Array, members: Index, margin: float = 1e-7) -> Mask:
+    likelihood = objective.problem.likelihood
+    least = margin * likelihood.unit(objective.problem.y)
+    return objective.total(lambda y, *eta: likelihood.side * eta[0] <= least, x, members) > 0
 
 
-def can_reach_edge(surface: Objective, x: Array) -> Mask:
+def can_reach_edge(objective: Objective, x: Array) -> Mask:
     """Whether some row of each member, such as a count of zero, has a density at the very edge."""
-    likelihood = surface.problem.likelihood
+    likelihood = objective.problem.likelihood
     if not likelihood.side:
         return np.zeros(len(x), bool)
-    near = 1e-10 * likelihood.side * likelihood.unit(surface.problem.y)
+    near = 1e-10 * likelihood.side * likelihood.unit(objective.problem.y)
 
     def is_level(y: Response, mean: Array, *others: Array) -> Array:
         at, nearer = (likelihood.derivatives(y, 0 * mean + eta, *others).loglik for eta in (near, near / 100))
         return np.asarray(np.abs(at - nearer) < 1e-2, float)
 
-    return surface.total(is_level, x, np.arange(len(x))) > 0
+    return objective.total(is_level, x, np.arange(len(x))) > 0

@@ -3,10 +3,10 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import SMALL_STEP
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, masked, solve
-from glmflow.engine.newton import Maxima
+from glmflow.engine.maximum import Maxima
+from glmflow.engine.newton import SMALL_STEP
 from glmflow.engine.objective import Objective, Sums
 from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
@@ -17,12 +17,12 @@ MOVES = 1e-3  # of the largest entry in a direction
 EXACT_DISPERSION = 1e-18  # of the response's own
 
 
-def conclude(surface: Objective, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
+def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
     """The fits of `members`, and the directions in which they ran to infinity, if any did."""
-    problem, masks = surface.problem, surface.batch.masks[members]
-    x, value, converged, drifting, floor = maxima.summit.take(members)
+    problem, masks = objective.problem, objective.batch.masks[members]
+    x, value, converged, drifting, floor = maxima.optimum.take(members)
     if maxima.sums is None:
-        sums = surface.sums(x, members, problem.likelihood.expected if problem.plain else None)
+        sums = objective.sums(x, members, problem.likelihood.expected if problem.plain else None)
     else:
         sums = Sums._make(part[members] for part in maxima.sums)
     roots, definite = inverse_root(sums.information, masks)
@@ -49,7 +49,7 @@ def conclude(surface: Objective, maxima: Maxima, members: Index) -> tuple[Fits, 
         endings[ran[_mean_runs_alone(problem, limits[ran])]] = Ending.SEPARATED
     endings[maxima.on_edge[members] & converged] = Ending.EDGE
     if problem.estimates_dispersion:
-        rescale, exact = _pearson_over_fitted_dispersion(surface, x, members)
+        rescale, exact = _pearson_over_fitted_dispersion(objective, x, members)
         roots[:, problem.mean.slots] *= np.sqrt(rescale)[:, None, None]
         endings[exact & np.isfinite(value)] = Ending.EXACT
     loglik = np.where(np.isfinite(sums.value) & (endings < Ending.NO_START), sums.value, np.nan)
@@ -92,13 +92,13 @@ def design_gram(problem: Problem) -> Array:
     return gram
 
 
-def _pearson_over_fitted_dispersion(surface: Objective, x: Array, members: Index) -> tuple[Array, Mask]:
+def _pearson_over_fitted_dispersion(objective: Objective, x: Array, members: Index) -> tuple[Array, Mask]:
     """The factor that turns the likelihood's variances into `glm`'s, and who fits exactly."""
-    problem, family = surface.problem, surface.problem.likelihood.family
+    problem, family = objective.problem, objective.problem.likelihood.family
     assert isinstance(family, Glm)
-    batch = surface.batch.take(members)
-    chisq = surface.total(lambda y, *eta: problem.likelihood.pearson(y, *eta) ** 2, x, members)
-    df = surface.rows_used[members] - batch.masks[:, problem.mean.slots].sum(axis=1)
+    batch = objective.batch.take(members)
+    chisq = objective.total(lambda y, *eta: problem.likelihood.pearson(y, *eta) ** 2, x, members)
+    df = objective.rows_used[members] - batch.masks[:, problem.mean.slots].sum(axis=1)
     fitted = family.dispersion(*(own.at(x) for own in problem.predictors[1:]))[..., 0]
     initial = family.dispersion(*guesses(problem, batch)[0][1:])[..., 0]
     exact = np.broadcast_to(fitted < EXACT_DISPERSION * initial, chisq.shape)

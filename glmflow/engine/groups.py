@@ -1,71 +1,33 @@
-"""Cut a batch into groups that are cheap to fit together, and find each member's aliased columns."""
+"""Cut a batch into groups that are cheap to fit together."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
-from glmflow.engine.basis import can_centre
-from glmflow.engine.cross import Cross
 from glmflow.engine.least_squares import is_linear
-from glmflow.engine.linalg import bordered_root
 from glmflow.engine.model_matrix import distinct_rows
-from glmflow.engine.objective import SHARING_MEMBERS, Objective
+from glmflow.engine.objective import SHARING_MEMBERS
 from glmflow.engine.problem import Batch, Problem
 
 LARGEST_GROUP = 4096
-LOST_WITH_ROWS = 1e-11  # of a column's sum of squares, among the rows that a member keeps
 GROUP_OVERHEAD_NS = 3e6
 USUAL_PASSES = 4
 
 
-def screen(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
-    """The masks without their aliased columns, and which members are nearly aliased even so."""
-    masks, delicate, free = masks.copy(), np.zeros(len(masks), bool), np.all(masks, axis=0)
-    for predictor in problem.predictors:
-        if not predictor.constant:
-            kept, near = predictor.columns.screen(masks[:, predictor.slots], can_centre(predictor, free))
-            masks[:, predictor.slots] = kept
-            delicate |= near
-    return masks, delicate
-
-
-def screen_rows(surface: Objective) -> Batch:
-    """The batch without the columns that a member's own rows no longer identify, as an absent level's."""
-    problem, batch = surface.problem, surface.batch
-    if batch.weights is None:
-        return batch
-    masks = batch.masks.copy()
-    for k, predictor in enumerate(problem.predictors):
-        if not predictor.constant:
-            own, columns, cross = masks[:, predictor.slots], predictor.columns.values, surface.cross(k, k)
-            if problem.likelihood.family.has_thresholds:  # which play an intercept that comes before all
-                own, columns = (
-                    np.c_[np.ones(len(own), bool), own],
-                    np.r_[np.ones((1, len(problem.y))), columns],
-                )
-                cross = Cross(columns, columns, cross.shared)
-            packed = np.zeros((len(batch), cross.width))
-            for tile in surface.tiles(np.arange(len(batch))):
-                assert tile.weights is not None
-                packed[tile.part] += cross.packed((tile.weights > 0).astype(float), tile.rows)
-            kept = bordered_root(cross.unpack(packed).transpose(2, 0, 1), own, LOST_WITH_ROWS)[1]
-            masks[:, predictor.slots] = kept[:, len(columns) - len(predictor.columns) :]
-    return replace(batch, masks=masks)
-
-
-def groups(problem: Problem, batch: Batch, delicate: Mask) -> Iterator[tuple[Index, bool]]:
+def groups(problem: Problem, batch: Batch, ill_conditioned: Mask) -> Iterator[tuple[Index, bool]]:
     """Members to fit together, and whether they share one mask whose columns must be made orthogonal."""
     own_rows = batch.weights is not None or batch.responses is not None
     passes = int(own_rows) if is_linear(problem) else USUAL_PASSES
-    for sound in chunks(np.flatnonzero(~delicate), LARGEST_GROUP):
+    for sound in chunks(np.flatnonzero(~ill_conditioned), LARGEST_GROUP):
         for group in _cheapest_split(batch.masks, sound, len(problem.y), passes)[1]:
             yield group, False
-    if delicate.any():
-        position = distinct_rows(batch.masks[delicate])[1]
+    if ill_conditioned.any():
+        position = distinct_rows(batch.masks[ill_conditioned])[1]
         order = np.argsort(position, kind="stable")
-        for group in np.split(np.flatnonzero(delicate)[order], np.flatnonzero(np.diff(position[order])) + 1):
+        for group in np.split(
+            np.flatnonzero(ill_conditioned)[order], np.flatnonzero(np.diff(position[order])) + 1
+        ):
             yield group, True
 
 

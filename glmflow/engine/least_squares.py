@@ -20,10 +20,10 @@ def is_linear(problem: Problem) -> bool:
 class LeastSquares:
     """The coefficients are the mean's, then log sigma."""
 
-    def __init__(self, surface: Objective) -> None:
-        problem, batch = surface.problem, surface.batch
+    def __init__(self, objective: Objective) -> None:
+        problem, batch = objective.problem, objective.batch
         assert isinstance(problem.likelihood.family, Glm)
-        self.family, self.surface, self.mean = problem.likelihood.family, surface, problem.mean.slots
+        self.family, self.objective, self.mean = problem.likelihood.family, objective, problem.mean.slots
         whole, only = Objective(problem, Batch(np.ones((1, problem.size), bool))), np.arange(1)
         # Sums of squares are taken about the whole pool's fit, where they lose no digits to the mean.
         at_zero = whole.sums(np.zeros((1, problem.size)), only, self._squares)
@@ -48,27 +48,27 @@ class LeastSquares:
         assert target is not None
         return self.family.loglik(y, target, np.zeros(1))
 
-    def _totals(self, surface: Objective, x: Array, members: Index) -> tuple[Sums, Array, Array]:
-        count = surface.total(lambda *_: np.ones(1), x, members)
-        return surface.sums(x, members, self._squares), surface.total(self._constant, x, members), count
+    def _totals(self, objective: Objective, x: Array, members: Index) -> tuple[Sums, Array, Array]:
+        count = objective.total(lambda *_: np.ones(1), x, members)
+        return objective.sums(x, members, self._squares), objective.total(self._constant, x, members), count
 
     def _anchors(self, members: Index) -> tuple[Array, Array]:
         """Coefficients near each member's, and the sum of squares that its rounding errors could make."""
         anchors = np.repeat(self.anchor, len(members), axis=0)
-        if self.surface.batch.responses is None:
+        if self.objective.batch.responses is None:
             return anchors, self.rounding
-        at_zero = self.surface.sums(0 * anchors, members, self._squares)
+        at_zero = self.objective.sums(0 * anchors, members, self._squares)
         roots = inverse_root(
-            at_zero.information[:, self.mean, self.mean], self.surface.batch.masks[members, self.mean]
+            at_zero.information[:, self.mean, self.mean], self.objective.batch.masks[members, self.mean]
         )[0]
         anchors[:, self.mean] = solve(roots, at_zero.gradient[:, self.mean])
         return anchors, ROUNDING * at_zero.value
 
     def fit(self, members: Index) -> Fits:
-        batch, mean, last = self.surface.batch.take(members), self.mean, self.mean.stop
+        batch, mean, last = self.objective.batch.take(members), self.mean, self.mean.stop
         anchors, rounding = self._anchors(members)
         (squares, overlap, gram), constant, count = self._shared or self._totals(
-            self.surface, anchors, members
+            self.objective, anchors, members
         )
         overlap, gram, masks = overlap[:, mean], gram[:, mean, mean], batch.masks[:, mean]
         x = batch.fixed_values()
@@ -82,7 +82,7 @@ class LeastSquares:
         x[:, last:] = log_sigma[:, None]
         loglik = constant - count * log_sigma - residual * np.exp(-2 * log_sigma) / 2
         exact = estimates_sigma & (residual <= 1e-12 * squares + rounding)
-        df = self.surface.rows_used[members] - masks.sum(axis=1)
+        df = self.objective.rows_used[members] - masks.sum(axis=1)
         all_roots = np.zeros((x.shape[1], x.shape[1], len(x))).transpose(2, 1, 0)
         all_roots[:, mean, mean] = roots * np.sqrt(residual / np.where(df > 0, df, np.nan))[:, None, None]
         all_roots[:, last:, last:] = (estimates_sigma / np.sqrt(2 * count))[:, None, None]

@@ -96,7 +96,7 @@ class ModelMatrix:
     def full_rank(self) -> bool:
         return bool((np.abs(self.factor.diagonal()) > 1e3 * self.tolerances).all())
 
-    def screen(self, masks: Mask, centred: bool) -> tuple[Mask, Mask]:
+    def drop_aliased(self, masks: Mask, centred: bool) -> tuple[Mask, Mask]:
         """The masks without their aliased columns, and which members are nearly aliased even so."""
         if not len(self):
             return masks, np.zeros(len(masks), bool)
@@ -110,6 +110,8 @@ class ModelMatrix:
         )
         kept = left > 0
         return kept[position], np.any(kept & (left < safe), axis=1)[position]
+
+    screen = drop_aliased
 
 
 def distinct_rows(masks: Mask) -> tuple[Mask, Index]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import Summit
 from glmflow.engine.linalg import inverse_root
+from glmflow.engine.newton import Optimum
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Predictor, Problem
 from glmflow.engine.starts import RUN_AWAY
@@ -39,41 +39,41 @@ def may_spike(problem: Problem) -> bool:
     return family.spikes or (has_formula and family.support.measure != "probability")
 
 
-def in_doubt(surface: Objective, best: Summit, members: Index, information: Array) -> Mask:
-    if len(surface.problem.y) < FEW_ROWS * surface.problem.size:
+def in_doubt(objective: Objective, best: Optimum, members: Index, information: Array) -> Mask:
+    if len(objective.problem.y) < FEW_ROWS * objective.problem.size:
         return np.ones(len(members), bool)
-    roots = inverse_root(information, surface.batch.masks[members])[0]
+    roots = inverse_root(information, objective.batch.masks[members])[0]
     held = best.converged[members] & ~best.drifting[members]
-    for predictor in searched(surface.problem):
+    for predictor in searched(objective.problem):
         variances = np.sum((predictor.columns.factor @ roots[:, predictor.slots]) ** 2, axis=(1, 2))
-        held &= variances < len(surface.problem.y) * LOOSE**2
+        held &= variances < len(objective.problem.y) * LOOSE**2
     return ~held
 
 
-def scouts(surface: Objective, best: Summit, usual: Array, members: Index) -> Array:
+def scouts(objective: Objective, best: Optimum, usual: Array, members: Index) -> Array:
     """(scouts, members, coefficients): the `usual` starts, and copies with one part set to some extreme."""
-    masks, mean = surface.batch.masks[members], surface.problem.mean.slots
+    masks, mean = objective.batch.masks[members], objective.problem.mean.slots
     base, found = usual[0].copy(), best.x[members, mean]
     is_finite = best.converged[members] & (np.abs(found).max(axis=1, initial=0) < RUN_AWAY)
     base[is_finite, mean] = found[is_finite]
     starts = list(usual)
-    for predictor in searched(surface.problem):
-        for part in _extremes(surface, predictor, base[:, predictor.slots], members):
+    for predictor in searched(objective.problem):
+        for part in _extremes(objective, predictor, base[:, predictor.slots], members):
             start = base.copy()
             start[:, predictor.slots] = part
             starts.append(np.where(masks, start, base))
     return np.array(starts)
 
 
-def _extremes(surface: Objective, predictor: Predictor, usual: Array, members: Index) -> Iterator[Array]:
+def _extremes(objective: Objective, predictor: Predictor, usual: Array, members: Index) -> Iterator[Array]:
     """The part near each of its limits; then, along each column, tilted, and as a step at either end."""
     columns = predictor.columns
     level = np.linalg.lstsq(columns.factor.T @ columns.factor, columns.values.sum(axis=1))[0]
     yield from (usual - NEAR_LIMIT * level, usual + NEAR_LIMIT * level)
-    if predictor.constant or len(surface.problem.y) > MOST_ROWS_TO_TILT:
+    if predictor.constant or len(objective.problem.y) > MOST_ROWS_TO_TILT:
         return
-    batch = surface.batch.take(members)
-    values = surface.problem.y.values if batch.responses is None else batch.responses
+    batch = objective.batch.take(members)
+    values = objective.problem.y.values if batch.responses is None else batch.responses
     above_zero = np.atleast_2d((values != 0) & (True if batch.weights is None else batch.weights > 0))
     for j in np.flatnonzero(np.arange(len(columns)) != columns.intercept):
         for sign in (-1, 1):

@@ -1,184 +1,109 @@
-"""Find the maximum of every member, with more care for those that struggle."""
+"""One damped Newton ascent for a whole batch. It knows nothing of what it maximises."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask, chunks, slices
-from glmflow.engine import starts
-from glmflow.engine.barrier import HEIGHTS, barred, touches_edge
-from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
-from glmflow.engine.linalg import inverse_root, solve
-from glmflow.engine.multistart import in_doubt, may_spike, scouts, searched
-from glmflow.engine.objective import Derive, Objective, Sums
-from glmflow.engine.problem import Batch, Problem
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.linalg import solve
 
-TOLERANCE = 1e-6
-SCOUT_TOLERANCE = 1e-4
-HOPELESS = 10  # a scout turns back when it trails by this many times the gain in sight
-ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
-MEMBERS_AT_ONCE = 512
+MAX_EVALUATIONS = 300
+SMALL_STEP = 3e-3
+STALLED_GAIN = 1e-5  # a climb that rounding stops this near the top has reached it
+FAR_OUT = 1e3
+SHORTEST_STRIDE = 1e-10
+ROUNDING_GAIN = 1e-3  # below this, rounding in a large sum can make a good step look like a loss
 
 
-@dataclass(frozen=True, eq=False)
-class Maxima:
-    summit: Summit
-    on_edge: Mask
-    sums: Sums | None  # at every member's summit, if the search has made them already
+class NewtonStep(NamedTuple):
+    """The value at a point, Newton's step from it, and the gain that the step should bring.
+
+    `floor` is the least gain that the arithmetic can resolve.
+    """
+
+    value: Array
+    step: Array
+    gain: Array
+    floor: Array
+
+    @staticmethod
+    def solving(roots: Array, value: Array, gradient: Array, resolution: Array | float) -> "NewtonStep":
+        step = solve(roots, gradient)
+        return NewtonStep(value, step, np.vecdot(step, gradient) / 2, np.full(len(value), resolution))
 
 
-def maximise(surface: Objective) -> Maxima:
-    problem, batch = surface.problem, surface.batch
-    everyone = np.arange(len(batch))
-    guesses = starts.guesses(problem, batch)
-    best = _unstarted(batch)
-    warm = batch.start if batch.start is not None else _anchored_start(problem, batch)
-    if warm is not None:
-        best = ascend(surface, starts.off_boundaries(problem, batch, warm, guesses[0]), everyone)
-    usual_start = cache(lambda k: starts.nearest_coefficients(problem, batch, guesses[k]))
-    turns = range(len(guesses))
-    if problem.likelihood.unimodal or (searched(problem) and not problem.likelihood.family.spikes):
-        for k in turns:
-            if len(members := everyone[~best.converged]):
-                _keep_better(problem, best, ascend(surface, usual_start(k)[members], members), members)
-    else:
-        summits = ascend(surface, np.concatenate([*map(usual_start, turns)]), np.tile(everyone, len(guesses)))
-        for k in turns:
-            _keep_better(problem, best, summits.take(everyone + k * len(batch)), everyone)
-    final = None
-    for chunk in chunks(everyone, MEMBERS_AT_ONCE) if searched(problem) else ():
-        sums = surface.sums(best.x[chunk], chunk)
-        if len(members := chunk[in_doubt(surface, best, chunk, sums.information)]):
-            usual = np.array([usual_start(k)[members] for k in turns])
-            _scout(surface, best, scouts(surface, best, usual, members), members)
-        elif len(chunk) == len(batch) and not problem.likelihood.side:
-            final = sums
-    on_edge = np.zeros(len(batch), bool)
-    if problem.likelihood.side:
-        members = everyone[~best.converged | touches_edge(surface, best.x, everyone)]
-        if len(members):
-            on_edge[members] = _approach_edge(surface, best, usual_start(0)[members], members)
-    return Maxima(best, on_edge, final)
+class Optimum(NamedTuple):
+    """Where each member stopped. `drifting` ones had stopped gaining, but not moving: a sign of a limit."""
+
+    x: Array
+    value: Array
+    converged: Mask
+    drifting: Mask
+    floor: Array
+
+    def take(self, members: Index) -> "Optimum":
+        return Optimum._make(part[members] for part in self)
 
 
-def _scout(surface: Objective, best: Summit, tried: Array, members: Index) -> None:
-    """Climb roughly from many starts at once, and finish the climb of each member's most promising."""
-    climbers = np.tile(members, len(tried))
-    to_beat = np.where(best.converged, best.value, -np.inf)
-
-    def evaluate(x: Array, climbing: Index) -> Proposal:
-        proposal = _proposals(surface, x, climbers[climbing], None)
-        behind = to_beat[climbers[climbing]] - proposal.value
-        return proposal._replace(floor=np.fmax(behind / HOPELESS, SCOUT_TOLERANCE * surface.scale))
-
-    rough = climb(evaluate, np.concatenate(tried), SCOUT_TOLERANCE * surface.scale)
-    values = np.where(rough.converged, rough.value, -np.inf).reshape(len(tried), -1)
-    winners = values.argmax(axis=0) * len(members) + np.arange(len(members))
-    if (ahead := values.max(axis=0) > to_beat[members] + 1e-6).any():
-        finished = ascend(surface, rough.x[winners[ahead]], members[ahead])
-        _keep_better(surface.problem, best, finished, members[ahead])
-
-
-def ascend(
-    surface: Objective,
+def damped_newton(
+    evaluate: Callable[[Array, Index], NewtonStep],
     start: Array,
-    members: Index,
-    derive: Derive | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float = 1e-6,
+    *,
+    exact: bool = False,
     patience: int = MAX_EVALUATIONS,
-) -> Summit:
-    """Climb from `start`, which has a row for each of `members`."""
+) -> Optimum:
+    """Maximise from `start` (members, size). `evaluate(x, members)` serves the members still climbing.
 
-    def evaluate(x: Array, climbing: Index) -> Proposal:
-        value, step, gain, floor = _proposals(surface, x, members[climbing], derive)
-        return Proposal(value, step, gain, np.minimum(floor, tolerance * surface.scale))
-
-    return climb(
-        evaluate,
-        start,
-        tolerance * surface.scale,
-        exact=not surface.problem.likelihood.side,
-        patience=patience,
-    )
-
-
-def _proposals(surface: Objective, x: Array, members: Index, derive: Derive | None) -> Proposal:
-    if len(x) <= MEMBERS_AT_ONCE:
-        return _propose(surface, x, members, derive)
-    runs = slices(len(x), MEMBERS_AT_ONCE)
-    proposals = [_propose(surface, x[run], members[run], derive) for run in runs]
-    return Proposal(*map(np.concatenate, zip(*proposals, strict=True)))
-
-
-def _propose(surface: Objective, x: Array, members: Index, derive: Derive | None) -> Proposal:
-    value, gradient, information = surface.sums(x, members, derive)
-    step = solve(inverse_root(information, surface.batch.masks[members])[0], gradient)
-    largest = np.abs(information.diagonal(axis1=1, axis2=2)).max(axis=1, initial=0)
-    floor = np.minimum(np.maximum(1e-14 * largest, 1e-10 * surface.scale), 1e-7)
-    return Proposal(value, step, np.einsum("mi,mi->m", step, gradient) / 2, floor)
-
-
-def _unstarted(batch: Batch) -> Summit:
-    count = len(batch)
-    return Summit(
-        batch.fixed_values(),
-        np.full(count, -np.inf),
-        np.zeros(count, bool),
-        np.zeros(count, bool),
-        np.zeros(count),
-    )
-
-
-def _keep_better(problem: Problem, best: Summit, other: Summit, members: Index) -> None:
-    """A higher value wins. A converged one does if they are the same, or if the other may be a spike."""
-    same = 1e300 if may_spike(problem) else 1e-4
-    lead = other.value - best.value[members]
-    margin = np.where(
-        other.converged == best.converged[members], 1e-7, np.where(other.converged, -same, same)
-    )
-    better = lead > margin
-    for kept, found in zip(best, other, strict=True):
-        kept[members[better]] = found[better]
+    A member stops when its step is small and would gain under `tolerance`, and still takes that step.
+    With `exact` curvature, a step leaves about its gain times its squared size, so that is judged instead.
+    The entries of `x` must be scaled so that 1 is a large change.
+    """
+    count = len(start)
+    x, members, converged, drifting = start.copy(), np.arange(count), *np.zeros((2, count), bool)
+    last = NewtonStep._make(np.array(part) for part in evaluate(x, members))
+    value, _, gain, floor = last
+    value[~np.isfinite(value + gain)] = -np.inf
+    # The members that still climb: their points, what is proposed there, and how much of it to try.
+    here, at, stride = x.copy(), last, np.where(np.isfinite(value), _longest_stride(x, last.step), 0)
+    for remaining in reversed(range(patience + 1)):
+        size = np.abs(at.step).max(axis=1, initial=0)
+        small, left = size < SMALL_STEP, at.gain * np.minimum(10 * size, 1) ** 2 if exact else at.gain
+        done = ((at.gain < at.floor) | (small & (left < tolerance))) & (stride > 0)
+        stays = ~done & (stride > SHORTEST_STRIDE) & (remaining > 0)
+        if not stays.all():
+            x[members], value[members], gain[members], floor[members] = here, at.value, at.gain, at.floor
+            converged[members], drifting[members], settled = done, done & ~small, done & small
+            x[members[settled]] += at.step[settled]
+            value[members[settled]] += at.gain[settled]
+            members, here, stride = members[stays], here[stays], stride[stays]
+            at = NewtonStep._make(part[stays] for part in at)
+        if not len(members):
+            break
+        trial = here + stride[:, None] * at.step
+        new = evaluate(trial, members)
+        change = new.value - at.value
+        closer = (at.gain < ROUNDING_GAIN) & (new.gain < at.gain / 2) & (change > -ROUNDING_GAIN)
+        worse = ~(np.isfinite(new.value + new.gain) & ((change >= 0) | closer))
+        if worse.any():
+            trial[worse] = here[worse]
+            new = NewtonStep._make(
+                np.where(worse, old.T, part.T).T for old, part in zip(at, new, strict=True)
+            )
+        here, at, stride = trial, new, np.where(worse, stride / 2, _longest_stride(trial, new.step))
+    if exact:
+        # Under a heavy tail, curvature vanishes faster than the gain, and steps stall short of the floor.
+        stalled = (
+            ~converged
+            & np.isfinite(value)
+            & (gain < STALLED_GAIN)
+            & (np.abs(x).max(axis=1, initial=0) > FAR_OUT)
+        )
+        converged[stalled] = drifting[stalled] = True
+    return Optimum(x, value, converged, drifting, floor)
 
 
-def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
-    if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or starts.is_crowded(problem):
-        return None
-    surface, only = Objective(problem, Batch(starts.largest_mask(problem))), np.arange(1)
-    guess = problem.likelihood.starts(problem.y)[0]
-    anchor = ascend(surface, starts.nearest_coefficients(problem, surface.batch, guess), only)
-    if not anchor.converged[0]:
-        return None
-    information = surface.sums(anchor.x, only).information[0]
-    varying = np.r_[tuple(p.slots for p in problem.predictors if not p.constant)]
-    if anchor.drifting[0] and np.abs(anchor.x[0, varying]).max(initial=0) > starts.RUN_AWAY:
-        return None  # a separated fit says nothing of its subsets
-    return starts.from_anchor(problem, batch, anchor.x[0], information)
-
-
-def _approach_edge(surface: Objective, best: Summit, start: Array, members: Index) -> Mask:
-    outside = touches_edge(surface, start, members)
-    if outside.any():
-        start[outside] = starts.inside_range(surface.problem, surface.batch, start[outside], members[outside])
-    summit, on_edge = ascend_in_range(surface, start, members, HEIGHTS)
-    value = surface.sums(summit.x, members).value
-    found = summit.converged & (value > best.value[members] - 1e-4)
-    for kept, reached in zip(best, summit._replace(value=value), strict=True):
-        kept[members[found]] = reached[found]
-    return found & on_edge
-
-
-def ascend_in_range(
-    surface: Objective, start: Array, members: Index, heights: Sequence[float]
-) -> tuple[Summit, Mask]:
-    """Climb behind ever lower barriers, and say who follows them to the edge of the link's range."""
-    path = [start]
-    for height in heights:
-        derive = barred(surface, height).derivatives
-        summit = ascend(surface, path[-1], members, derive, min(TOLERANCE, height / 1000))
-        path.append(summit.x)
-    mean = surface.problem.mean
-    pairs = zip(path[-1], path[-2], strict=True)
-    return summit, np.array([(mean.at(last) / mean.at(before) < 0.5).any() for last, before in pairs])
+def _longest_stride(x: Array, step: Array) -> Array:
+    """The share of each step to try first, so that no entry leaps where the curvature says nothing."""
+    return np.asarray(1 / (np.abs(step) / (2 + np.abs(x) / 2)).max(axis=1, initial=1))

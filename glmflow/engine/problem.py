@@ -81,12 +81,16 @@ class Problem:
         """The length of a vector of coefficients."""
         return int(self.random_slots[-1].stop) if self.random else self.fixed_size
 
+    @property
+    def integrates_effects(self) -> bool:
+        """Whether its likelihood is an integral over normal effects: those of groups, or of smooths."""
+        return bool(self.random) or (self.marginal and bool(self.penalised))
+
     @cached_property
     def plain(self) -> bool:
         """Whether R's `glm`, `glm.nb` or `gam` could fit its models."""
         constant = all(own.constant for own in self.predictors[1:])
-        integrated = bool(self.random) or (self.marginal and bool(self.penalised))
-        return isinstance(self.likelihood.family, Glm) and constant and not integrated
+        return isinstance(self.likelihood.family, Glm) and constant and not self.integrates_effects
 
     @property
     def estimates_dispersion(self) -> bool:

@@ -38,7 +38,7 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
 
 def largest_mask(problem: Problem) -> Mask:
     """(1, coefficients): every column that is not aliased."""
-    kept = [p.columns.screen(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors]
+    kept = [p.columns.drop_aliased(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors]
     return np.concatenate(kept, axis=1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.problem import Predictor
+from glmflow.engine.problem import Predictor, Problem
 
 
 def centred_on_thresholds(
@@ -27,3 +27,8 @@ def centred_on_thresholds(
     change[mean.slots, mean.slots] = own
     change[thresholds, mean.slots] = centres @ own
     return replace(mean, columns=ModelMatrix(own.T @ centred)), to_original @ change
+
+
+def implied_intercept(problem: Problem) -> Array:
+    """(1, rows) ones where thresholds play an intercept that comes before all columns; else (0, rows)."""
+    return np.ones((int(problem.likelihood.family.has_thresholds), len(problem.y)))

@@ -20,12 +20,4 @@ class MaximumLikelihood(Estimator):
 
 def maximum_likelihood(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
     """Without `errors`, a solver may skip the standard errors, which refits seldom need."""
-    if problem.random or (problem.penalised and problem.marginal):
-        from glmflow.engine.mixed.fit import fit_mixed
-
-        return fit_mixed(problem, batch, roots=roots, errors=errors)
-    if problem.penalised:
-        from glmflow.engine.gam.fit import fit_smooth
-
-        return fit_smooth(problem, batch, roots=roots)
     return fit(problem, batch, roots=roots, errors=errors)

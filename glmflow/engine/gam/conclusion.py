@@ -3,13 +3,13 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import Summit
 from glmflow.engine.conclude import MOVES, VANISHED, split_limits
 from glmflow.engine.fits import EffectiveDf, Ending, Fits
-from glmflow.engine.gam.penalised import DIFFERENCE, PenalisedSurface
+from glmflow.engine.gam.penalised import DIFFERENCE, PenalisedObjective
 from glmflow.engine.gam.restricted import LEAST_GAIN, Point, Restricted, log_precision_slopes
 from glmflow.engine.linalg import inverse_root
-from glmflow.engine.newton import ascend
+from glmflow.engine.maximum import ascend
+from glmflow.engine.newton import Optimum
 from glmflow.engine.objective import Sums
 from glmflow.families.base import Glm
 from glmflow.families.response import Response
@@ -18,23 +18,23 @@ LEAST_RESIDUAL_DF = 0.5  # with fewer, the curves pass through every row
 LOG_PRECISION_PRIOR = 0.1  # a precision, as in mgcv: it bounds the variance where the criterion is flat
 
 
-def conclude_smooth(criterion: Restricted, summit: Summit) -> Fits:
+def conclude_smooth(criterion: Restricted, optimum: Optimum) -> Fits:
     """The fits in working columns, with their roots and limits."""
-    surface, mean, rest = criterion.surface, criterion.mean, criterion.rest
-    problem, everyone, own = surface.problem, np.arange(len(summit.x)), slice(mean.stop, None)
-    point = criterion.at(summit.x, everyone)
-    curvature = np.nan_to_num(criterion.exact_curvature(summit.x, point, everyone))
-    precisions = criterion.precisions(summit.x, everyone)
-    surface.precisions[:, mean] = precisions.sum(axis=1)
-    x, converged = point.x.copy(), summit.converged & np.isfinite(point.value)
+    objective, mean, rest = criterion.objective, criterion.mean, criterion.rest
+    problem, everyone, own = objective.problem, np.arange(len(optimum.x)), slice(mean.stop, None)
+    point = criterion.at(optimum.x, everyone)
+    curvature = np.nan_to_num(criterion.exact_curvature(optimum.x, point, everyone))
+    precisions = criterion.precisions(optimum.x, everyone)
+    objective.precisions[:, mean] = precisions.sum(axis=1)
+    x, converged = point.x.copy(), optimum.converged & np.isfinite(point.value)
     released = np.flatnonzero(criterion.ridge.any(axis=1))
     floor = np.zeros(len(x))
     if len(released):
-        mode = ascend(surface, x[released], released)
+        mode = ascend(objective, x[released], released)
         x[released], floor[released] = mode.x, mode.floor * mode.drifting
         converged[released] &= mode.converged
 
-    bare = surface.bare_sums(x, everyone, problem.likelihood.expected if problem.plain else None)
+    bare = objective.bare_sums(x, everyone, problem.likelihood.expected if problem.plain else None)
     roots, limits = np.zeros((2, *bare.information.shape))
     roots[:, mean, mean], limits[:, mean, mean], definite = _mean_roots(criterion, bare, x, floor)
     if own.start < problem.size:
@@ -42,14 +42,14 @@ def conclude_smooth(criterion: Restricted, summit: Summit) -> Fits:
             np.eye(problem.size - own.start),
             curvature[:, rest, rest],
             criterion.masks[:, rest],
-            np.where(summit.drifting, VANISHED * LEAST_GAIN, 0),
+            np.where(optimum.drifting, VANISHED * LEAST_GAIN, 0),
         )
-    df = _degrees_of_freedom(criterion, summit.x, point, curvature, roots, bare.information[:, mean, mean])
+    df = _degrees_of_freedom(criterion, optimum.x, point, curvature, roots, bare.information[:, mean, mean])
     if not problem.plain:
         roots[:, mean, own] = point.sensitivity[:, :, rest] @ roots[:, own, own]
     loglik = bare.value
     if problem.estimates_dispersion:
-        roots[:, mean] *= np.sqrt(_dispersion_ratio(surface, x, df.mean))[:, None, None]
+        roots[:, mean] *= np.sqrt(_dispersion_ratio(objective, x, df.mean))[:, None, None]
         loglik = _at_likeliest_sigma(criterion, x, bare)
 
     moved = np.abs(limits).max(axis=2) > MOVES
@@ -67,15 +67,15 @@ def conclude_smooth(criterion: Restricted, summit: Summit) -> Fits:
 
 def _mark_perfect_fits(criterion: Restricted, fits: Fits, df: EffectiveDf) -> None:
     """Where curves can predict every row, the penalty vanishes, and the likelihood has no maximum."""
-    surface = criterion.surface
-    if surface.problem.likelihood.family.support.measure == "density":
-        exact = surface.rows_used - df.mean < LEAST_RESIDUAL_DF
+    objective = criterion.objective
+    if objective.problem.likelihood.family.support.measure == "density":
+        exact = objective.rows_used - df.mean < LEAST_RESIDUAL_DF
         fits.endings[exact], fits.loglik[exact] = Ending.EXACT, np.nan
         return
     assert fits.roots is not None and fits.limits is not None
     perfect = criterion.perfect
     fits.endings[perfect], fits.loglik[perfect], fits.roots[perfect] = Ending.SEPARATED, 0, 0
-    fits.limits[perfect] = fits.masks[perfect, :, None] * np.eye(surface.problem.size)
+    fits.limits[perfect] = fits.masks[perfect, :, None] * np.eye(objective.problem.size)
     df.total[perfect] = fits.masks[perfect].sum(axis=1)
     df.mean[perfect] = criterion.free[perfect].sum(axis=1)
     df.smooths[perfect] = criterion.ranks[perfect]
@@ -83,16 +83,16 @@ def _mark_perfect_fits(criterion: Restricted, fits: Fits, df: EffectiveDf) -> No
 
 def _mean_roots(criterion: Restricted, bare: Sums, x: Array, floor: Array) -> tuple[Array, Array, Mask]:
     """The Bayesian covariance's roots, the limits of members with a `floor`, and who is at a maximum."""
-    surface, mean = criterion.surface, criterion.mean
-    information = surface.penalise(bare, x, np.arange(len(x))).information[:, mean, mean]
+    objective, mean = criterion.objective, criterion.mean
+    information = objective.penalise(bare, x, np.arange(len(x))).information[:, mean, mean]
     roots, definite = inverse_root(information, criterion.free)
     limits = np.zeros(roots.shape)
     if floor.any():
-        columns = surface.problem.mean.columns.values / surface.unit
+        columns = objective.problem.mean.columns.values / objective.unit
         gram = columns @ columns.T
         for one in np.flatnonzero(floor)[:, None]:
             roots[one], limits[one], definite[one] = split_limits(
-                gram + np.diag(surface.precisions[one[0], mean]),
+                gram + np.diag(objective.precisions[one[0], mean]),
                 information[one],
                 criterion.free[one],
                 VANISHED * floor[one],
@@ -136,13 +136,13 @@ def _degrees_of_freedom(
     return EffectiveDf(total=df, mean=mean_df, smooths=edf)
 
 
-def _dispersion_ratio(surface: PenalisedSurface, x: Array, mean_df: Array) -> Array:
+def _dispersion_ratio(objective: PenalisedObjective, x: Array, mean_df: Array) -> Array:
     """The dispersion by which `gam` scales its covariance, over the fitted one.
 
     Fletcher (2012), Estimating overdispersion when fitting a generalized linear model to sparse data,
     Biometrika 99, 230-237.
     """
-    problem = surface.problem
+    problem = objective.problem
     likelihood, family = problem.likelihood, problem.likelihood.family
     assert isinstance(family, Glm)
     everyone: Index = np.arange(len(x))
@@ -155,18 +155,18 @@ def _dispersion_ratio(surface: PenalisedSurface, x: Array, mean_df: Array) -> Ar
         run = family.mean(above, *own) - family.mean(below, *own)
         return np.where(np.isfinite(rise / run), (y.observed - family.mean(s, *own)) * rise / run, 0)
 
-    chisq = surface.total(lambda y, *eta: likelihood.pearson(y, *eta) ** 2, x, everyone)
+    chisq = objective.total(lambda y, *eta: likelihood.pearson(y, *eta) ** 2, x, everyone)
     if family.least_squares_target(problem.y) is None:
-        count = surface.total(lambda *_: np.ones(1), x, everyone)
-        chisq /= 1 + np.maximum(surface.total(skew, x, everyone) / count, -0.9)
-    df = surface.rows_used - mean_df
+        count = objective.total(lambda *_: np.ones(1), x, everyone)
+        chisq /= 1 + np.maximum(objective.total(skew, x, everyone) / count, -0.9)
+    df = objective.rows_used - mean_df
     fitted = family.dispersion(*(own.at(x) for own in problem.predictors[1:]))[..., 0]
     return np.asarray(chisq / np.where(df > 0, df, np.nan) / fitted)
 
 
 def _at_likeliest_sigma(criterion: Restricted, x: Array, bare: Sums) -> Array:
     """The log-likelihood. A normal model's is at a variance of RSS / n, which is also written into `x`."""
-    problem = criterion.surface.problem
+    problem = criterion.objective.problem
     family = problem.likelihood.family
     if not isinstance(family, Glm) or family.least_squares_target(problem.y) is None:
         return bare.value

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
-from glmflow.engine.basis import working_basis
-from glmflow.engine.fit import fit
+from glmflow.engine.aliasing import drop_aliased
 from glmflow.engine.fits import EffectiveDf, Ending, Fits
 from glmflow.engine.gam.edge import fit_in_range
-from glmflow.engine.gam.penalised import penalised_surface
-from glmflow.engine.groups import groups, screen
+from glmflow.engine.gam.penalised import penalised_objective
+from glmflow.engine.glm import fit_glm
+from glmflow.engine.groups import groups
 from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.reparameterisation import reparameterise
 
 CELLS_AT_ONCE = 2**19  # members times coefficients squared
 
@@ -25,17 +26,17 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
     shrunk[np.concatenate(problem.penalised)] = True
     curved = batch.masks & shrunk
     held = None if batch.held is None else batch.fixed_values()
-    fits = fit(problem, replace(batch, masks=batch.masks & ~shrunk, held=held), roots=roots)
+    fits = fit_glm(problem, replace(batch, masks=batch.masks & ~shrunk, held=held), roots=roots)
     edf = np.zeros((len(batch), len(problem.penalised)))
     fits = replace(fits, effective_df=EffectiveDf(fits.df, fits.mean_df(problem.mean.slots), edf))
 
     # The straight fit has dropped the aliased columns, and gives the start.
-    delicate = screen(problem, fits.masks)[1]
+    ill_conditioned = drop_aliased(problem, fits.masks)[1]
     fits.masks[curved] = True
     batch = replace(batch, masks=fits.masks.copy(), held=held, start=fits.coefficients.copy())
     chosen = np.flatnonzero(curved.any(axis=1) & (fits.endings < Ending.NO_START))
     with np.errstate(all="ignore"):
-        for group, orthogonal in groups(problem, batch.take(chosen), delicate[chosen]):
+        for group, orthogonal in groups(problem, batch.take(chosen), ill_conditioned[chosen]):
             width = int(batch.masks[chosen[group]].any(axis=0).sum())
             for members in chunks(chosen[group], CELLS_AT_ONCE // width**2):
                 separated = fits.endings[members] >= Ending.EDGE
@@ -49,12 +50,12 @@ def _fit_group(
 ) -> Fits:
     # Shown to the basis as held, penalised columns are scaled but never mixed, so the penalty stays diagonal.
     as_held = Batch(batch.masks & ~shrunk, held=batch.fixed_values() + (batch.masks & shrunk))
-    basis = working_basis(problem, as_held, orthogonal)
-    surface = penalised_surface(basis.problem, basis.enter(batch))
+    basis = reparameterise(problem, as_held, orthogonal)
+    objective = penalised_objective(basis.problem, basis.enter(batch))
     owns = np.array([np.isin(basis.slots, columns) for columns in problem.penalised])
     present: Index = np.flatnonzero(owns.any(axis=1))
-    shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, surface.mean]
-    found = fit_in_range(surface, shapes, separated)
+    shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, objective.mean]
+    found = fit_in_range(objective, shapes, separated)
     edf = np.zeros((len(batch), len(problem.penalised)))
     assert found.effective_df is not None
     edf[:, present] = found.effective_df.smooths

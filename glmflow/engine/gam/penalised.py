@@ -10,7 +10,7 @@ from glmflow.engine.problem import Batch, Problem
 DIFFERENCE = 1e-4
 
 
-class PenalisedSurface(Objective):
+class PenalisedObjective(Objective):
     """`precisions` (members, coefficients) is the diagonal of each member's penalty."""
 
     def __init__(self, problem: Problem, batch: Batch) -> None:
@@ -57,7 +57,7 @@ class PenalisedSurface(Objective):
         return gradient
 
 
-class QuadraticSurface(PenalisedSurface):
+class QuadraticObjective(PenalisedObjective):
     """A linear model's, known everywhere from its sums at one point. The last coefficient is log sigma."""
 
     _anchor: tuple[Array, Sums]
@@ -84,5 +84,5 @@ class QuadraticSurface(PenalisedSurface):
         return gradient
 
 
-def penalised_surface(problem: Problem, batch: Batch) -> PenalisedSurface:
-    return (QuadraticSurface if is_linear(problem) else PenalisedSurface)(problem, batch)
+def penalised_objective(problem: Problem, batch: Batch) -> PenalisedObjective:
+    return (QuadraticObjective if is_linear(problem) else PenalisedObjective)(problem, batch)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import MAX_EVALUATIONS, Proposal, Summit, climb
-from glmflow.engine.gam.penalised import DIFFERENCE, PenalisedSurface
+from glmflow.engine.gam.penalised import DIFFERENCE, PenalisedObjective
 from glmflow.engine.linalg import inverse_root, masked, solve
-from glmflow.engine.newton import ascend
+from glmflow.engine.maximum import ascend
+from glmflow.engine.newton import MAX_EVALUATIONS, NewtonStep, Optimum, damped_newton
 from glmflow.families.base import Glm
 
 STRAIGHT = 1e-9  # the least variance of a smooth, as a share of what the data can just detect
@@ -46,27 +46,29 @@ class Restricted:
     curved, and has the straight line at 0, where Newton's method arrives in a step or two.
     """
 
-    def __init__(self, surface: PenalisedSurface, penalties: Array, ridge: Array, x: Array, u: Array) -> None:
+    def __init__(
+        self, objective: PenalisedObjective, penalties: Array, ridge: Array, x: Array, u: Array
+    ) -> None:
         """`penalties` (members, smooths, the mean's coefficients) holds the precisions at sinh(u) = 1."""
-        self.surface, self.penalties, self.ridge, self.mean = surface, penalties, ridge, surface.mean
+        self.objective, self.penalties, self.ridge, self.mean = objective, penalties, ridge, objective.mean
         self.smooths, self.rest = slice(penalties.shape[1]), slice(penalties.shape[1], None)
         self.ranks = np.count_nonzero(penalties, axis=2)
-        masks = surface.batch.masks
+        masks = objective.batch.masks
         self.free = masks[:, self.mean]
         self.masks: Mask = np.hstack([self.ranks > 0, masks[:, self.mean.stop :]])
         self.start = np.hstack([u, x[:, self.mean.stop :]])
-        surface.batch = replace(surface.batch, masks=masks & (np.arange(masks.shape[1]) < self.mean.stop))
+        objective.batch = replace(objective.batch, masks=masks & (np.arange(masks.shape[1]) < self.mean.stop))
         self._outer, self._x = self.start.copy(), x.copy()
         self._sensitivity = np.zeros((*self.free.shape, self.masks.shape[1]))
         self._edf, self._rounds = np.zeros(self.ranks.shape), 0
         # Where curves can predict every row, the criterion rises without end as their penalty vanishes.
         self.perfect = np.zeros(len(x), bool)
-        self._discrete = surface.problem.likelihood.family.support.measure == "probability"
+        self._discrete = objective.problem.likelihood.family.support.measure == "probability"
         # The evaluations that a mode may take, and how many more modes each member may fail to find.
         self.patience, self.lives = MAX_EVALUATIONS, np.full(len(x), np.inf)
-        self._saturated = _saturated_loglik(surface, x)
+        self._saturated = _saturated_loglik(objective, x)
 
-    def maximise(self) -> Summit:
+    def maximise(self) -> Optimum:
         """A weak curve often has a second maximum at the straight line, so that is tried too."""
         best = self._climb(self.start, np.arange(len(self.start)))
         for j, edf in enumerate(self._edf.T.copy()):
@@ -83,11 +85,13 @@ class Restricted:
                         kept[members[better][found.converged]] = reached[found.converged]
         return best
 
-    def _climb(self, start: Array, members: Index) -> Summit:
+    def _climb(self, start: Array, members: Index) -> Optimum:
         self._rounds = 0
-        return climb(lambda outer, climbing: self._propose(outer, members[climbing]), start, TOLERANCE)
+        return damped_newton(
+            lambda outer, climbing: self._propose(outer, members[climbing]), start, TOLERANCE
+        )
 
-    def _propose(self, outer: Array, members: Index) -> Proposal:
+    def _propose(self, outer: Array, members: Index) -> NewtonStep:
         self._rounds += 1
         point = self.at(outer, members)
         exact = self._rounds > ROUGH_ROUNDS
@@ -95,7 +99,7 @@ class Restricted:
         step = solve(inverse_root(curvature, self.masks[members])[0], point.gradient)
         step[self.perfect[members]] = 0
         gain = np.einsum("mi,mi->m", step, point.gradient) / 2
-        return Proposal(point.value, step, gain, np.full(len(members), LEAST_GAIN))
+        return NewtonStep(point.value, step, gain, np.full(len(members), LEAST_GAIN))
 
     def at(self, outer: Array, members: Index) -> Point:
         """Finds the mode from the last one found, moved along its derivatives."""
@@ -108,14 +112,16 @@ class Restricted:
         x, found = start.copy(), np.zeros(len(members), bool)
         for origin in (start, last):
             if (lost := ~found & (self.lives[members] > 0)).any():
-                mode = ascend(self.surface, origin[lost], members[lost], None, MODE_TOLERANCE, self.patience)
+                mode = ascend(
+                    self.objective, origin[lost], members[lost], None, MODE_TOLERANCE, self.patience
+                )
                 x[lost], found[lost] = mode.x, mode.converged
         self.lives[members] -= ~found
         point = self._near_mode(outer, x, members)
         found &= np.isfinite(point.value + point.gradient.sum(axis=1))
         point.value[~found] = -np.inf
         kept = members[found]
-        self.perfect[kept] = self._discrete & (np.abs(point.loglik[found]) < CERTAIN * self.surface.scale)
+        self.perfect[kept] = self._discrete & (np.abs(point.loglik[found]) < CERTAIN * self.objective.scale)
         self._outer[kept], self._x[kept] = outer[found], point.x[found]
         self._sensitivity[kept], self._edf[kept] = point.sensitivity[found], point.edf[found]
         return point
@@ -140,17 +146,17 @@ class Restricted:
         return self.penalties[members] / _variance(outer[:, self.smooths])[:, :, None]
 
     def set_penalties(self, outer: Array, members: Index) -> None:
-        self.surface.precisions[members, self.mean] = (
+        self.objective.precisions[members, self.mean] = (
             self.precisions(outer, members).sum(axis=1) + self.ridge[members]
         )
 
     def _near_mode(self, outer: Array, x: Array, members: Index) -> Point:
         """Correct to first order in the distance of `x` from the mode."""
         mean, own, smooths, rest = self.mean, slice(self.mean.stop, None), self.smooths, self.rest
-        bare = self.surface.bare_sums(x, members)
-        value, score, information = self.surface.penalise(bare, x, members)
+        bare = self.objective.bare_sums(x, members)
+        value, score, information = self.objective.penalise(bare, x, members)
         roots, definite = inverse_root(information[:, mean, mean], self.free[members])
-        volume = self.surface.volume_gradient(x, members, roots, bare.information[:, mean, mean])
+        volume = self.objective.volume_gradient(x, members, roots, bare.information[:, mean, mean])
         covariance, step = roots @ roots.mT, solve(roots, score[:, mean])
         x = np.hstack([x[:, mean] + step, x[:, own]])
         value, dispersion, df = self._profiled(value + np.sum(step * score[:, mean], axis=1) / 2, members)
@@ -200,7 +206,7 @@ class Restricted:
         if self._saturated is None:
             return value, np.ones(len(members)), np.full(len(members), np.inf)
         unpenalised = self.free[members].sum(axis=1) - self.ranks[members].sum(axis=1)
-        df = self.surface.rows_used[members] - unpenalised
+        df = self.objective.rows_used[members] - unpenalised
         deviance = 2 * (self._saturated[members] - value)
         return -df / 2 * np.log(deviance), deviance / df, df
 
@@ -213,11 +219,11 @@ def log_precision_slopes(u: Array) -> Array:
     return np.asarray(-np.sinh(2 * u) / _variance(u))
 
 
-def _saturated_loglik(surface: PenalisedSurface, x: Array) -> Array | None:
-    likelihood, family = surface.problem.likelihood, surface.problem.likelihood.family
+def _saturated_loglik(objective: PenalisedObjective, x: Array) -> Array | None:
+    likelihood, family = objective.problem.likelihood, objective.problem.likelihood.family
     if not (family.quasi and isinstance(family, Glm)):
         return None
-    return surface.total(
+    return objective.total(
         lambda y, *eta: family.loglik(y, *(s := likelihood.scales(*eta))) + family.unit_deviance(y, *s) / 2,
         x,
         np.arange(len(x)),

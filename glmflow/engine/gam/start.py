@@ -6,61 +6,61 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.engine import starts
-from glmflow.engine.gam.penalised import PenalisedSurface
+from glmflow.engine.gam.penalised import PenalisedObjective
 from glmflow.engine.gam.restricted import Restricted
-from glmflow.engine.newton import ascend
+from glmflow.engine.maximum import ascend
 
 SEPARATED_RIDGE = 1e-6  # keeps infinite coefficients finite while the smoothness is chosen
 
 
-def prepare(surface: PenalisedSurface, shapes: Array, separated: Mask) -> Restricted:
+def prepare(objective: PenalisedObjective, shapes: Array, separated: Mask) -> Restricted:
     """`shapes` (smooths, the mean's coefficients) holds each penalty but for its size.
 
     The batch's `start` is the fit without curves, which is `separated` for some members.
     """
-    problem, batch, mean = surface.problem, surface.batch, surface.mean
+    problem, batch, mean = objective.problem, objective.batch, objective.mean
     assert batch.start is not None
     everyone, free = np.arange(len(batch)), batch.masks[:, mean]
     shapes = shapes * free[:, None, :]
-    ridge = np.where(separated[:, None] & free & ~shapes.any(axis=1), SEPARATED_RIDGE * surface.scale, 0.0)
+    ridge = np.where(separated[:, None] & free & ~shapes.any(axis=1), SEPARATED_RIDGE * objective.scale, 0.0)
     straight = batch.masks.copy()
     straight[:, mean] &= ~shapes.any(axis=1)
     guess = starts.nearest_coefficients(
         problem, replace(batch, masks=straight), starts.guesses(problem, batch)[0]
     )
-    x = _away_from_limits(surface, np.where(separated[:, None], guess, batch.start), guess)
+    x = _away_from_limits(objective, np.where(separated[:, None], guess, batch.start), guess)
 
-    surface.anchor(x)
-    penalties, u = _balanced(surface, shapes, x)
-    surface.precisions[:, mean] = (penalties / np.sinh(u)[:, :, None] ** 2).sum(axis=1) + ridge
-    best = ascend(surface, x, everyone, tolerance=1e-2)
+    objective.anchor(x)
+    penalties, u = _balanced(objective, shapes, x)
+    objective.precisions[:, mean] = (penalties / np.sinh(u)[:, :, None] ** 2).sum(axis=1) + ridge
+    best = ascend(objective, x, everyone, tolerance=1e-2)
     reached, converged = best.x, best.converged
     if not problem.likelihood.unimodal or not converged.all():
-        other = ascend(surface, guess, everyone, tolerance=1e-2)
+        other = ascend(objective, guess, everyone, tolerance=1e-2)
         better = other.converged & (~converged | (other.value > best.value + 1e-2))
         reached[better], converged = other.x[better], converged | better
     # With few rows for each column, a scale fitted beside the curves can collapse.
-    roomy = 2 * free.sum(axis=1) < surface.rows_used
-    x = np.where((converged & roomy)[:, None], _away_from_limits(surface, reached, guess), x)
-    surface.anchor(x)
-    penalties, u = _balanced(surface, shapes, x)
-    return Restricted(surface, penalties, ridge, x, u)
+    roomy = 2 * free.sum(axis=1) < objective.rows_used
+    x = np.where((converged & roomy)[:, None], _away_from_limits(objective, reached, guess), x)
+    objective.anchor(x)
+    penalties, u = _balanced(objective, shapes, x)
+    return Restricted(objective, penalties, ridge, x, u)
 
 
-def _away_from_limits(surface: PenalisedSurface, x: Array, guess: Array) -> Array:
+def _away_from_limits(objective: PenalisedObjective, x: Array, guess: Array) -> Array:
     """`x`, with the coefficients outside the mean brought back to where the likelihood slopes."""
-    x, own = x.copy(), slice(surface.mean.stop, None)
-    if not (surface.problem.estimates_dispersion or surface.problem.likelihood.family.has_thresholds):
+    x, own = x.copy(), slice(objective.mean.stop, None)
+    if not (objective.problem.estimates_dispersion or objective.problem.likelihood.family.has_thresholds):
         x[:, own] = np.clip(x[:, own], guess[:, own] - starts.OWN_RANGE, guess[:, own] + starts.OWN_RANGE)
     return x
 
 
-def _balanced(surface: PenalisedSurface, shapes: Array, x: Array) -> tuple[Array, Array]:
+def _balanced(objective: PenalisedObjective, shapes: Array, x: Array) -> tuple[Array, Array]:
     """Penalties that halve each smooth's best known column, and the `u` that halves a typical one."""
-    problem = surface.problem
+    problem = objective.problem
     derive = problem.likelihood.expected if problem.plain else None
-    information = surface.bare_sums(x, np.arange(len(x)), derive).information
-    known = np.abs(np.einsum("mii->mi", information))[:, None, surface.mean]
+    information = objective.bare_sums(x, np.arange(len(x)), derive).information
+    known = np.abs(np.einsum("mii->mi", information))[:, None, objective.mean]
     ratios = np.where(shapes > 0, known / shapes, 0)
     most = ratios.max(axis=2)
     most = np.where(most > 0, most, 1)

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
-from glmflow.engine.fit import fit, keep_freed_memory
+from glmflow.engine.aliasing import drop_aliased
 from glmflow.engine.fits import EffectiveDf, Ending, Fits, Satterthwaite
-from glmflow.engine.groups import groups, screen
+from glmflow.engine.glm import fit_glm
+from glmflow.engine.groups import groups
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.mixed.conclude import conclude, variance_count
 from glmflow.engine.mixed.maximum import find_anchor, first_track, maximise, restricted_track
 from glmflow.engine.mixed.search import Track
@@ -31,9 +33,9 @@ def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bo
         held = None if batch.held is None else batch.fixed_values()
         for columns in problem.penalised:
             masks[:, columns] = False
-        masks, delicate = screen(problem, masks)
+        masks, ill_conditioned = drop_aliased(problem, masks)
         batch = replace(batch, masks=masks, held=held)
-        for members, orthogonal in _groups(problem, batch, smooths, delicate):
+        for members, orthogonal in _groups(problem, batch, smooths, ill_conditioned):
             if not problem.random and not smooths[members].any():
                 fits.put(members, _fit_plain(problem, batch.take(members), roots))
                 continue
@@ -57,20 +59,22 @@ def _blank(problem: Problem, members: int, roots: bool) -> Fits:
     return fits
 
 
-def _groups(problem: Problem, batch: Batch, smooths: Mask, delicate: Mask) -> Iterator[tuple[Index, bool]]:
+def _groups(
+    problem: Problem, batch: Batch, smooths: Mask, ill_conditioned: Mask
+) -> Iterator[tuple[Index, bool]]:
     """As few as can be, since a group shares one anchor. Members with nothing to integrate stand apart."""
     plain = ~smooths.any(axis=1) & (not problem.random)
-    for chosen in (plain, ~plain & ~delicate):
+    for chosen in (plain, ~plain & ~ill_conditioned):
         if chosen.any():
             yield np.flatnonzero(chosen), False
-    rest = np.flatnonzero(~plain & delicate)
-    for members, orthogonal in groups(problem, batch.take(rest), delicate[rest]):
+    rest = np.flatnonzero(~plain & ill_conditioned)
+    for members, orthogonal in groups(problem, batch.take(rest), ill_conditioned[rest]):
         yield rest[members], orthogonal
 
 
 def _fit_plain(problem: Problem, batch: Batch, roots: bool) -> Fits:
     plain = fixed_part(problem)
-    fits = fit(plain, batch, roots=roots)
+    fits = fit_glm(plain, batch, roots=roots)
     mean_df = fits.mean_df(plain.mean.slots)
     if is_linear(plain):
         fits = replace(fits, satterthwaite=Satterthwaite((len(plain.y) - mean_df)[:, None]))

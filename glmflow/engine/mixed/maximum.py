@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine import newton, starts
+from glmflow.engine import maximum, starts
 from glmflow.engine.mixed.curvature import made_definite
 from glmflow.engine.mixed.layer import Layer
 from glmflow.engine.mixed.search import Search, Track
@@ -141,7 +141,7 @@ def _with_spread(layer: Layer, batch: Batch, coefficients: Array, spread: float)
 
 def _from_fixed_fit(layer: Layer, members: Index) -> Array:
     batch = replace(layer.batch.take(members), start=None)
-    fitted = newton.maximise(Objective(layer.problem, cut(batch, layer.problem.size))).summit.x
+    fitted = maximum.maximise(Objective(layer.problem, cut(batch, layer.problem.size))).optimum.x
     return _off_boundaries(layer, batch, _with_spread(layer, batch, fitted, FIRST_SPREAD))
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.climb import ROUNDING_GAIN, STALLED_GAIN, Proposal, climb
 from glmflow.engine.linalg import masked, solve
 from glmflow.engine.mixed.covariance import mean_covariance
 from glmflow.engine.mixed.curvature import made_definite, updated
 from glmflow.engine.mixed.laplace import Point, evaluate
 from glmflow.engine.mixed.layer import Layer
+from glmflow.engine.newton import ROUNDING_GAIN, STALLED_GAIN, NewtonStep, damped_newton
 
 FLOOR = 1e-9  # the least gain that is pursued towards a limit
 FAR_GAIN, FAR_STEP = 1, 0.5  # after a step beyond either, what was learnt of the curvature is out of date
@@ -86,8 +86,8 @@ class Search:
 
         lives = np.full(len(places), EDGE_LIVES if self.layer.problem.likelihood.side else np.inf)
 
-        def patiently(x: Array, own: Index) -> Proposal:
-            proposal = Proposal(np.full(len(x), np.nan), x.copy(), *np.zeros((2, len(x))))
+        def patiently(x: Array, own: Index) -> NewtonStep:
+            proposal = NewtonStep(np.full(len(x), np.nan), x.copy(), *np.zeros((2, len(x))))
             if next(rounds, None) is not None and (alive := lives[own] > 0).any():
                 for whole, part in zip(proposal, propose(x[alive], places[own[alive]]), strict=True):
                     whole[alive] = part
@@ -95,22 +95,22 @@ class Search:
             return proposal
 
         reached, track.value[places] = track.value[places], -np.inf
-        summit = climb(patiently, track.top[places], tolerance * self.scale)
-        stalled = ~summit.converged & (track.gain[places] < STALLED_GAIN * self.scale)
-        track.top[places] = summit.x
-        track.value[places] = np.where(np.isfinite(summit.value), summit.value, reached)
-        track.converged[places] = (summit.converged | stalled) & np.isfinite(summit.value)
-        track.drifting[places] = summit.drifting | stalled
+        optimum = damped_newton(patiently, track.top[places], tolerance * self.scale)
+        stalled = ~optimum.converged & (track.gain[places] < STALLED_GAIN * self.scale)
+        track.top[places] = optimum.x
+        track.value[places] = np.where(np.isfinite(optimum.value), optimum.value, reached)
+        track.converged[places] = (optimum.converged | stalled) & np.isfinite(optimum.value)
+        track.drifting[places] = optimum.drifting | stalled
 
     def _evaluate(self, x: Array, places: Index, tolerance: float, curved: bool) -> Point:
         start = self.track.modes_at(x, places)
         return evaluate(self.layer, x, self.members[places], start, tolerance * self._effects, curved)
 
-    def _quasi_newton(self, x: Array, places: Index) -> Proposal:
+    def _quasi_newton(self, x: Array, places: Index) -> NewtonStep:
         track = self.track
         moves = x - track.x[places]
         far = (track.gain[places] > FAR_GAIN) | (np.abs(moves).max(axis=1, initial=0) > FAR_STEP)
-        proposal = Proposal(np.empty(len(x)), np.empty(x.shape), np.empty(len(x)), np.empty(len(x)))
+        proposal = NewtonStep(np.empty(len(x)), np.empty(x.shape), np.empty(len(x)), np.empty(len(x)))
         for curved in set(far.tolist()):
             chosen = far == curved
             own = places[chosen]
@@ -140,7 +140,7 @@ class Search:
         np.einsum("mii->mi", curvature)[leaving] = np.abs(point.gradient[leaving]) / LEAVING_STEP + FLOOR / 10
         return made_definite(curvature, masks)
 
-    def _move(self, x: Array, places: Index, point: Point, root: Array, **more: Array) -> Proposal:
+    def _move(self, x: Array, places: Index, point: Point, root: Array, **more: Array) -> NewtonStep:
         """Newton's step from a point, which is recorded unless it is worse than the best."""
         track, step = self.track, solve(root, point.gradient)
         gain = np.vecdot(step, point.gradient) / 2
@@ -151,9 +151,9 @@ class Search:
         found = {name: part for name, part in point._asdict().items() if part.size} | more
         for name, part in (found | {"x": x, "gain": gain, "root": root}).items():
             getattr(track, name)[places[kept]] = part[kept]
-        return Proposal(point.value, step, gain, np.full(len(x), FLOOR * self.scale))
+        return NewtonStep(point.value, step, gain, np.full(len(x), FLOOR * self.scale))
 
-    def _newton(self, x: Array, places: Index) -> Proposal:
+    def _newton(self, x: Array, places: Index) -> NewtonStep:
         """Differences of the gradient, along directions in which the cheap curvature is the identity.
 
         Their errors then stay small beside the curvature in every direction, however collinear the columns.

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.basis import Basis, working_basis
-from glmflow.engine.groups import screen_rows
+from glmflow.engine.aliasing import drop_unidentified
+from glmflow.engine.maximum import maximise
 from glmflow.engine.mixed.layer import Layer, Term
 from glmflow.engine.mixed.structure import Structure, structure_of
-from glmflow.engine.newton import maximise
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.random_effect import RandomEffect
+from glmflow.engine.reparameterisation import Reparameterisation, reparameterise
 from glmflow.engine.starts import is_crowded, largest_mask
 from glmflow.families.links import Power
 
@@ -26,7 +26,7 @@ class Working:
 
     given: Problem
     layer: Layer
-    basis: Basis
+    basis: Reparameterisation
     smooths: Index  # the sets of penalised columns that some member holds
 
     @property
@@ -73,7 +73,7 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
     sets = [problem.penalised[j] for j in used]
     structure = structure_of(problem.random, len(problem.y), sum(map(len, sets)))
     own = cut(batch, problem.fixed_size)
-    plain = working_basis(fixed_part(problem), own, orthogonal)
+    plain = reparameterise(fixed_part(problem), own, orthogonal)
     fixed = plain.problem.take(structure.rows)
     weights, responses = (None if x is None else x[:, structure.rows] for x in (own.weights, own.responses))
     unit, first = _unit(fixed), len(plain.slots)
@@ -92,10 +92,12 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
         columns = [problem.mean.columns.values[j][:, structure.rows] for j in sets]
         terms.append(_smooths_term(structure, columns, reported + np.arange(len(sets)), unit))
         change[reported:, reported:] = np.eye(len(slots) - reported)
-    entered = Basis(fixed, slots[:reported], change[:reported, :reported]).enter(batch)
+    entered = Reparameterisation(fixed, slots[:reported], change[:reported, :reported]).enter(batch)
     entered = replace(entered, weights=weights, responses=responses)
     masks = np.c_[
-        screen_rows(Objective(fixed, cut(entered, first))).masks, entered.masks[:, first:], smooths[:, used]
+        drop_unidentified(Objective(fixed, cut(entered, first))).masks,
+        entered.masks[:, first:],
+        smooths[:, used],
     ]
     held, start = (
         None if x is None else np.pad(x, [(0, 0), (0, len(sets))]) for x in (entered.held, entered.start)
@@ -103,7 +105,7 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
     layer = Layer(
         fixed, Batch(masks, held, start, weights, responses), structure, terms, unit, len(slots) - reported
     )
-    return Working(problem, layer, Basis(fixed, slots, change), used)
+    return Working(problem, layer, Reparameterisation(fixed, slots, change), used)
 
 
 def random_term(
@@ -144,6 +146,6 @@ def _unit(fixed: Problem) -> float:
     unit = likelihood.unit(fixed.y)
     if not isinstance(likelihood.link, Power) or is_crowded(fixed):
         return unit
-    x = maximise(Objective(fixed, Batch(largest_mask(fixed)))).summit.x
+    x = maximise(Objective(fixed, Batch(largest_mask(fixed)))).optimum.x
     scatter = np.mean(np.abs(likelihood.derivatives(fixed.y, *fixed.etas(x)).second[0, 0])) ** -0.5
     return float(np.clip(scatter, 1e-7 * unit, unit)) if np.isfinite(scatter) else unit

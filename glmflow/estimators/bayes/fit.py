@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Mask
-from glmflow.engine.fit import keep_freed_memory
 from glmflow.engine.fits import Ending, Fits, Posterior
+from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.problem import Problem
 from glmflow.estimators.bayes.density import Density
 from glmflow.estimators.bayes.diagnostics import DIAGNOSTICS, RANKABLE, Mixing, chain_diagnostics

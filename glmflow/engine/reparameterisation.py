@@ -12,7 +12,7 @@ from glmflow.engine.thresholds import centred_on_thresholds
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class Reparameterisation:
     """`problem` in working columns. The original coefficients at `slots` are `to_original @ x`."""
 
     problem: Problem
@@ -59,7 +59,7 @@ def can_centre(predictor: Predictor, free: Mask) -> bool:
     return intercept is not None and bool(free[predictor.slots][intercept])
 
 
-def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> Basis:
+def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> Reparameterisation:
     """With `orthogonal`, for members that share one nearly aliased mask, its columns are made so."""
     free = np.all(batch.masks, axis=0)
     used = batch.masks.any(axis=0) | (batch.fixed_values() != 0).any(axis=0)
@@ -86,7 +86,7 @@ def working_basis(problem: Problem, batch: Batch, orthogonal: bool = False) -> B
         mixable = free[slots][predictors[0].slots] & orthogonal
         thresholds = replace(problem, predictors=tuple(predictors)).thresholds
         predictors[0], to_original = centred_on_thresholds(predictors[0], thresholds, to_original, mixable)
-    return Basis(replace(problem, predictors=tuple(predictors)), slots, to_original)
+    return Reparameterisation(replace(problem, predictors=tuple(predictors)), slots, to_original)
 
 
 def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
