@@ -1,9 +1,9 @@
 """Run benchmarks, and write what they print into docs/performance.md.
 
-    python benchmarks/record.py [SCRIPT ...]      such as `compare interfaces`; default: all, which takes hours
+    python benchmarks/record.py [SCRIPT ...]
 
-The page gives each command in a comment, and its figures follow up to `<!-- end -->`. R's `Rscript` must be on
-the PATH. Take timings while nothing else runs.
+The page gives each command in a comment, and its figures follow up to `<!-- end -->`. A SCRIPT is a name
+such as `compare`; all of them take an hour. `Rscript` must be on the PATH, and nothing else should run.
 """
 
 import re

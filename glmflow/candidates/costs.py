@@ -7,7 +7,6 @@ from glmflow.engine.groups import rough_seconds
 from glmflow.families.base import Glm
 
 PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
-SAMPLING_SECONDS = 2
 BATCH_SECONDS = 0.003  # to set up one call of a solver
 TABLE_SECONDS = 0.005  # to make one table of one model, however few its rows
 TABLE_ROW_SECONDS = 5e-8
@@ -20,10 +19,9 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     # Against a GLM, several maxima take several starts, and other densities take longer to work out.
     hardness = 6 if not block.likelihood.unimodal else 1 if isinstance(block.family, Glm) else 3
     seconds = hardness * rough_seconds(problem, width, own_rows)
-    if problem.random or problem.penalised:
-        terms = len(problem.random) + len(problem.penalised)
-        seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
-    return max(seconds, SAMPLING_SECONDS) if block.method == "bayes" else seconds
+    terms = len(problem.random) + len(problem.penalised)
+    seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
+    return block.estimator.seconds(seconds)
 
 
 def refit_seconds(block: Block, members: int, batches: int = 1) -> float:

@@ -53,7 +53,7 @@ def detail_tables(study: Study) -> Tables:
 
 def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tuple[Rows | None, Rows | None]:
     """The model's cells of `fit`, and its ROC curve."""
-    measures = explained(model, null_of(model.block)) if model.block.method == "ml" else {}
+    measures = explained(model, null_of(model.block)) if model.block.estimator.maximises_likelihood else {}
     curve = None
     if roc := discrimination(model):
         measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}

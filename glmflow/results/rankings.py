@@ -13,7 +13,7 @@ from glmflow.language.deparse import deparse
 from glmflow.model.study import Study
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.notes import notes, statuses
-from glmflow.selection.ranking import Ranking, loo_columns
+from glmflow.selection.ranking import Ranking, scoring_columns
 from glmflow.selection.stack import CASE, Cells, Stack
 
 LAST_IN_SELECTION = ("df", "loglik", "AIC", "AICc", "BIC", "QAIC", "QAICc", "LOO", "delta", "weight")
@@ -92,8 +92,8 @@ def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
         ]
         columns |= {name: criterion_values(name, ranked, df, n, c_hat) for name in ("QAIC", "QAICc")}
         columns["c_hat"] = c_hat
-    if "LOO" in used:
-        columns |= {name: values[order] for name, values in loo_columns(stack.rankings[0]).items()}
+    added = [scoring_columns(ranking) for ranking in stack.rankings]
+    columns |= {name: np.concatenate([own[name] for own in added])[order] for name in added[0]}
     return columns
 
 
@@ -101,7 +101,8 @@ def reported_loglik(ranking: Ranking) -> Array:
     """Empty for a quasi family, which has none, and for a fit that is not the likelihood's maximum."""
     blocks = ranking.comparison.blocks
     lacks = np.repeat(
-        [block.family.quasi or block.method != "ml" for block in blocks], [len(block) for block in blocks]
+        [block.family.quasi or not block.estimator.maximises_likelihood for block in blocks],
+        [len(block) for block in blocks],
     )
     return np.where(lacks | ~ranking.usable, np.nan, ranking.loglik)
 

@@ -41,11 +41,7 @@ def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: A
     if rule.nested == "drop":
         numbers = numbers[extends[numbers] < 0]
     weights = ranking.weight[numbers]
-    logs = (
-        np.log(np.maximum(weights, 1e-300))
-        if ranked.about.criterion == "LOO"
-        else -ranking.delta[numbers] / 2
-    )
+    logs = ranked.about.scoring.log_weights(weights, ranking.delta[numbers])
     weights = akaike_weights(2 * (logs.max() - logs))
     comparison = ranking.comparison
     scales, blocks = [_scale_of(block) for block in comparison.blocks], comparison.block_of(numbers)

@@ -7,6 +7,7 @@ from glmflow.arrays import Mask
 from glmflow.candidates.comparison import Comparison, build_comparison
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Fault, Faults, located
+from glmflow.estimators.registry import check_before_fitting
 from glmflow.language.syntax import Expression
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ratio_tests import Pair, requested_pairs
@@ -42,10 +43,7 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
         ):
             if name != "all" and not comparison.was_refused(name):
                 comparison.require(name)
-    if sampled := [block for block in comparison.blocks if block.method == "bayes"]:
-        from glmflow.estimators.bayes.estimator import check_priors
-
-        with faults.gathering():
-            check_priors(sampled)
+    with faults.gathering():
+        check_before_fitting(comparison.blocks)
     faults.raise_any()
     return Case(labels, comparison, sets, nesting, requested, tuple(unmet.found))

@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
-from glmflow.candidates.compatibility import METHOD_MODELS
 from glmflow.candidates.subsets import Subsets
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.multistart import may_spike
 from glmflow.errors import some_names
+from glmflow.estimators.registry import remedy_for_separation
 from glmflow.selection.random_notes import random_notes, singular_terms
 from glmflow.selection.ranking import Ranking
 
@@ -47,7 +47,7 @@ def notes(ranking: Ranking) -> pa.Array:
 
 def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     everyone = np.arange(len(block))
-    if block.members.named or block.method == "bayes":
+    if block.members.named or block.estimator.samples:
         return everyone, everyone
     assert isinstance(block.members, Subsets)
     aliased = block.members.with_aliased(everyone) & ~fits.masks[:, block.mean]
@@ -93,10 +93,8 @@ def _without_estimates(block: Block, fits: Fits, member: int) -> tuple[list[str]
 
 
 def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
-    if block.method == "bayes":
-        from glmflow.selection.loo import sampling_note
-
-        return sampling_note(fits, member)
+    if (own := block.estimator.note(fits, member)) is not None:
+        return own
     link = block.likelihood.link.name
     match int(fits.endings[member]):
         case Ending.BOUNDARY:
@@ -111,7 +109,7 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         case Ending.SEPARATED:
             return (
                 "Some rows are predicted perfectly, so there is no finite estimate of "
-                f"{some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit.{_firth_advice(block)}"
+                f"{some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit.{_remedy(block)}"
             )
         case Ending.NOT_CONVERGED if block.likelihood.side and (block.random or block.problem.marginal):
             return (
@@ -126,8 +124,6 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
             )
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try fewer terms, or the family's default link."
-        case Ending.EXACT if block.method == "robust":
-            return "Half of the rows or more are fitted exactly, so the robust scale is zero."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
             return f"No coefficients keep all means in the {link} link's range. Try another link."
         case Ending.NO_START | Ending.EXACT:
@@ -161,13 +157,12 @@ def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -
     return " ".join(sentences)
 
 
-def _firth_advice(block: Block) -> str:
-    kind = (block.family.name, block.likelihood.link.name)
-    applies = kind == METHOD_MODELS["firth"] and not (block.parts or block.random or block.problem.penalised)
-    return " `method: firth` gives finite estimates." if applies else ""
+def _remedy(block: Block) -> str:
+    remedy = remedy_for_separation(block)
+    return f" `method: {remedy.name}` gives finite estimates." if remedy else ""
 
 
 def _unranked_note(block: Block) -> str:
     if block.candidate.family.quasi:
         return "A quasi family has no likelihood, so it is not ranked beside models that have one."
-    return f"A {block.candidate.spec.method} fit does not maximise the likelihood, so it is not ranked."
+    return block.estimator.unranked_note

@@ -11,8 +11,6 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending, Fits
-from glmflow.estimators.bayes.draws import posterior_of
-from glmflow.selection.criteria import akaike_weights, criterion_values
 from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
 
@@ -130,47 +128,22 @@ def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> R
     c_hat = None
     if uses_c_hat and largest is not None:
         c_hat = given_c_hat or _estimated_c_hat(ranking, largest)
-    if about.criterion == "LOO":
-        value = -2 * _pointwise_elpd(ranking, rivals).sum(axis=1)
-    else:
-        value = criterion_values(about.criterion, ranking.loglik[rivals], ranking.df[rivals], n, c_hat or 1)
+    value = about.scoring.values(ranking, rivals, c_hat or 1)
     ranked = rivals[np.lexsort((ranking.df[rivals], value.round(TIE_DECIMALS)))]
     ranking.value[rivals] = value
     if len(ranked):
         ranking.delta[ranked] = np.maximum(ranking.value[ranked] - ranking.value[ranked[0]], 0)
-        ranking.weight[ranked] = akaike_weights(ranking.delta[ranked])
-    if len(ranked) and about.criterion == "LOO":
-        from glmflow.selection.loo import stacking_weights
-
-        ranking.weight[ranked] = stacking_weights(_pointwise_elpd(ranking, ranked))
+        ranking.weight[ranked] = about.scoring.weights(ranking, ranked, ranking.delta[ranked])
     unranked = everyone[np.isnan(ranking.weight[everyone])]
     return RankedSet(about, ranked, unranked, c_hat, largest, _null(comparison, about, ranking))
 
 
-def _pointwise_elpd(ranking: Ranking, numbers: Index) -> Array:
-    """(candidates, rows), on the scale of the data's column."""
-    elpd = np.zeros((len(numbers), ranking.comparison.n))
-    for index, members, positions in ranking.comparison.by_block(numbers):
-        outcome = ranking.comparison.blocks[index].outcome
-        jacobian = outcome.weighted_log_jacobian
-        elpd[positions] = posterior_of(ranking.fits[index]).elpd[members] + jacobian
-    return elpd
-
-
-def loo_columns(ranking: Ranking) -> dict[str, Array]:
-    """By candidate. `LOO` is -2 `elpd_loo`, and `delta_se` is on its scale (Vehtari, Gelman & Gabry 2017)."""
-    columns = {
-        name: np.full(len(ranking.comparison), np.nan)
-        for name in ("LOO", "elpd_loo", "elpd_se", "p_loo", "delta_se")
-    }
-    root_n = np.sqrt(ranking.comparison.n)
-    for ranked in (one.ranked for one in ranking.sets if one.about.criterion == "LOO" and len(one.ranked)):
-        elpd = _pointwise_elpd(ranking, ranked)
-        columns["LOO"][ranked], columns["elpd_loo"][ranked] = ranking.value[ranked], elpd.sum(axis=1)
-        columns["elpd_se"][ranked] = root_n * elpd.std(axis=1, ddof=1)
-        columns["delta_se"][ranked] = 2 * root_n * (elpd - elpd[0]).std(axis=1, ddof=1)
-        for index, members, positions in ranking.comparison.by_block(ranked):
-            columns["p_loo"][ranked[positions]] = posterior_of(ranking.fits[index]).p_loo[members]
+def scoring_columns(ranking: Ranking) -> dict[str, Array]:
+    """By candidate: what the sets' ways of scoring add to the ranking table."""
+    columns: dict[str, Array] = {}
+    for one in ranking.sets:
+        for name, values in one.about.scoring.columns(ranking, one.ranked).items():
+            columns.setdefault(name, np.full(len(ranking.comparison), np.nan))[one.ranked] = values
     return columns
 
 

@@ -25,7 +25,7 @@ def relation(small: Block, large: Block) -> Relation:
     a, b = small.candidate, large.candidate
     if unwrapped(a.left) != unwrapped(b.left):
         return Relation(f"their left sides differ (`{deparse(a.left)}` and `{deparse(b.left)}`)")
-    if a.spec.method != "ml" or b.spec.method != "ml":
+    if not (small.estimator.maximises_likelihood and large.estimator.maximises_likelihood):
         return Relation("only maximum-likelihood fits have a likelihood ratio")
     if a.family.name not in (b.family.name, b.family.limit):
         return Relation(f"the {a.family.name} family is not a special case of the {b.family.name}")

@@ -8,6 +8,7 @@ from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.errors import refusal
+from glmflow.selection.scoring import Scoring, scoring_named
 from glmflow.spec.schema import Spec
 
 QUASI_CRITERIA = {None: "QAICc", "AICc": "QAICc", "QAICc": "QAICc", "AIC": "QAIC", "QAIC": "QAIC"}
@@ -30,6 +31,10 @@ class ModelSet:
     criterion: str
     reason: str | None
 
+    @property
+    def scoring(self) -> Scoring:
+        return scoring_named(self.criterion)
+
 
 def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
     """Numbered from 1, in the order of the spec."""
@@ -44,11 +49,11 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
     sets = []
     for number, group in enumerate(grouped, 1):
         first = blocks[group[0]]
-        scored = [index for index in group if blocks[index].method in ("ml", "bayes")]
+        scored = [index for index in group if blocks[index].estimator.score is not None]
         likelihoods = [index for index in scored if not blocks[index].candidate.family.quasi]
         kind = first.candidate.family.support.measure
         quasi = bool(scored and not likelihoods)
-        criterion = "LOO" if first.method == "bayes" else _criterion(spec, kind, quasi)
+        criterion = first.estimator.own_criterion or _criterion(spec, kind, quasi)
         reason = f"{text[0].upper()}{text[1:]}." if (text := difference(blocks[0], first)) else None
         rivals = tuple(likelihoods or scored)
         sets.append(ModelSet(number, tuple(group), rivals, first.outcome.label, kind, criterion, reason))
@@ -66,7 +71,7 @@ def difference(first: Block, other: Block) -> str | None:
             if outcome.transform is not None and outcome.transform.column and outcome.transform.note:
                 return f"the left side {outcome.transform.note.rstrip('.')}"
         return f"the response is `{b.label}`, not `{a.label}`"
-    if (first.method == "bayes") != (other.method == "bayes"):
+    if first.estimator.own_criterion != other.estimator.own_criterion:
         return "Bayesian fits are ranked by LOO, and the others by their likelihood"
     if first.family.has_thresholds != other.family.has_thresholds:
         return "the likelihood of ordered classes is not compared with that of other families"
