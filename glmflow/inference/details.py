@@ -44,9 +44,10 @@ def detail_tables(study: Study) -> Tables:
             details[name].append(rows)
     for request in mean_requests(study.spec, study.case, variables):
         for model, grid in grids.items():
-            means, contrasts = model_means(study, request, model, grid) or (None, None)
+            means, contrasts, pairs = model_means(study, request, model, grid)
             tables["means"].append(means)
             tables["contrasts"].append(contrasts)
+            details["contrast_pairs"].append(pairs)
         tables["means"] += averaged_means(study, request, variables)
     return Tables(_frames(tables), _frames(details), _frames(columns))
 

@@ -22,7 +22,7 @@ def coefficient_limits(model: FittedModel, variables: Variables, confidence: flo
     parts = zip(model.block.parts, model.problem.predictors[1:], strict=True)
     layouts += [(part.name, part.layout, predictor.first) for part, predictor in parts]
     rows = [
-        (part, name, first + column, spread)
+        (part, name, first + column, spread, len(coded.term.variables) > 1)
         for part, layout, first in layouts
         for coded in layout
         if coded.term is not None and not coded.smooths
@@ -31,13 +31,14 @@ def coefficient_limits(model: FittedModel, variables: Variables, confidence: flo
     ]
     if not rows:
         return None
-    part_names, names, at, sizes = map(list, zip(*rows, strict=True))
+    part_names, names, at, sizes, interacts = map(list, zip(*rows, strict=True))
     scale = np.nan_to_num(sizes, nan=1)
     limits = {"conf": _limits(model, confidence), "inner": _limits(model, min(AIC_LEVEL, confidence))}
     return {
         "model": model.name,
         "part": part_names,
         "term": names,
+        "in_interaction": np.array(interacts),
         "per_sd": np.isfinite(sizes),
         "estimate": model.x[at] * scale,
         **{

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -70,22 +71,30 @@ class Panel:
         return cells | {focus.name: focus.values[np.full(len(line), at)] for focus, at in self.fixed}
 
 
-def views_of(predictors: Predictors) -> list[tuple[str, Quantity | None]]:
+class View(NamedTuple):
+    """A quantity to draw; None for the expected response. With a `line`, it is that line of its panels."""
+
+    name: str
+    quantity: Quantity | None = None
+    line: int | None = None
+
+
+def views_of(predictors: Predictors) -> list[View]:
     """What is drawn for each predictor, side by side. Ordered classes share one panel."""
     family = predictors.model.family
     if isinstance(family, Ordinal):
         return [
-            (level, Quantity(partial(_class_probability, family, k), "logit"))
-            for k, level in enumerate(family.levels)
+            View("classes", Quantity(partial(_class_probability, family, k), "logit"), line=k)
+            for k in range(len(family.levels))
         ]
     if isinstance(family, ZeroPart) and predictors.groups("zero"):  # a constant part has nothing to show
         scale = "logit" if family.scale == "logit" else "identity" if family.support.has_negatives else "log"
         return [
-            ("expected", None),
-            ("conditional", Quantity(family.conditional_mean, scale)),  # type: ignore[arg-type]
-            ("zero", ZERO_LOGIT),
+            View("expected"),
+            View("conditional", Quantity(family.conditional_mean, scale)),  # type: ignore[arg-type]
+            View("zero", ZERO_LOGIT),
         ]
-    return [("expected", None)]
+    return [View("expected")]
 
 
 def _class_probability(family: Ordinal, k: int, *s: Array) -> Array:
@@ -167,11 +176,13 @@ def curve_rows(predictors: Predictors, panels: Sequence[Panel], confidence: floa
         "line": np.concatenate([panel.line for panel in panels]),
         "x": np.concatenate([panel.position for panel in panels]),
     }
-    for view, quantity in views_of(predictors):
+    for view, quantity, line in views_of(predictors):
         linked = model.linked(joined, quantity)
         linked = replace(linked, back=expit) if quantity is ZERO_LOGIT else linked
         estimate, _, low, high = linked.estimate(confidence)
         rows = {**keys, "view": view, "estimate": estimate, "conf_low": low, "conf_high": high}
+        if line is not None:
+            rows["line"] = line
         yield rows if quantity else rows | _prediction_rows(predictors, panels, cells, joined, confidence)
 
 

@@ -49,9 +49,10 @@ def effect_rows(study: Study, model: FittedModel, grid: Grid) -> Iterator[tuple[
     for rows in curve_rows(predictors, panels, confidence) if panels else ():
         yield "effect_curves", rows
     observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
+    classes = _class_lines(model, about["response"]) if about["measure"] == "class" else {}
     for number, panel in enumerate(panels):
         keys = {"model": model.name, "panel": number}
-        yield "effect_panels", {**keys, **_about_panel(predictors, panel)}
+        yield "effect_panels", {**keys, **_about_panel(predictors, panel), **classes}
         if observed:
             yield "effect_points", {**keys, **point_rows(predictors, panel, observed)}
     shown = {
@@ -74,6 +75,7 @@ def _about(predictors: Predictors) -> Rows:
     exposures = (predictors.variables[name] for name in predictors.exposures)
     return {
         "response": transform.column if is_undone and transform else response,
+        "is_column": is_undone or isinstance(left, Name),
         "measure": _measure(model, is_undone and not isinstance(left, Name), reading.kind),
         "success": model.block.outcome.levels[-1]
         if family.weights_are == "trials" and model.block.outcome.levels
@@ -111,6 +113,11 @@ def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
     return "typical" if is_undone and reading != "difference" else "mean"
 
 
+def _class_lines(model: FittedModel, response: str) -> Rows:
+    """Where the curves are the classes' probabilities, each class is a line of every panel."""
+    return {"lines": response, "line_labels": json.dumps(model.block.outcome.levels), "lines_ordered": True}
+
+
 def _about_panel(predictors: Predictors, panel: Panel) -> Rows:
     return {
         "x": panel.x.title,
@@ -120,6 +127,7 @@ def _about_panel(predictors: Predictors, panel: Panel) -> Rows:
         "log_x": panel.log_x,
         "lines": panel.lines.title if panel.lines else "",
         "line_labels": json.dumps(panel.lines.labels if panel.lines else []),
+        "lines_ordered": False,
         "fixed": json.dumps([[focus.title, focus.labels[at]] for focus, at in panel.fixed]),
         "adjusted": is_adjusted(predictors, panel),
     }

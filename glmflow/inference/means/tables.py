@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,12 +31,18 @@ OWN_COLUMNS = (
 LATENT = Quantity(lambda *s: s[0], "identity")
 
 
-def model_means(
-    study: Study, request: Request, model: FittedModel, grid: Grid
-) -> tuple[Rows, Rows | None] | None:
-    """The means, and any contrasts. None if the model lacks a variable."""
+class ModelMeans(NamedTuple):
+    """`pairs` names the two cells of each contrast."""
+
+    means: Rows | None = None
+    contrasts: Rows | None = None
+    pairs: Rows | None = None
+
+
+def model_means(study: Study, request: Request, model: FittedModel, grid: Grid) -> ModelMeans:
+    """The means, and any contrasts. There are none if the model lacks a variable."""
     if not request.needs <= grid.reads(request.values):
-        return None
+        return ModelMeans()
     cells, confidence = crossed(request.values), study.spec.confidence
     predictors = grid.at(cells, model)
     means = model.linked(predictors)
@@ -44,14 +51,16 @@ def model_means(
     shown = _variable_columns(study, grid.variables, cells)
     rows = {**keys, **shown, **means.estimate(confidence)._asdict(), **in_set}
     if not (request.pairwise and request.compared > 1):
-        return rows, None
+        return ModelMeans(rows)
     first, second = _pairs(request)
     labels = _cell_labels(request, grid.variables, cells)
     within = _variable_columns(study, grid.variables, {name: cells[name][first] for name in request.within})
     contrast = [f"{labels[i]} - {labels[j]}" for i, j in zip(first, second, strict=True)]
     differences, reading = differences_of(model, predictors, first, second)
     tests = _adjusted(differences, count_of(cells) // request.compared, confidence)
-    return rows, {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
+    contrasts = {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
+    pairs = {**keys, "first": [labels[i] for i in first], "second": [labels[j] for j in second]}
+    return ModelMeans(rows, contrasts, pairs)
 
 
 def averaged_means(study: Study, request: Request, variables: Variables) -> Iterator[Rows]:

@@ -15,6 +15,7 @@ from glmflow.model.fitted import FittedModel, with_roots
 from glmflow.model.study import Study, Tables
 
 MODELS_AT_ONCE = 128
+STRAIGHT = 0.05  # edf above those of the unpenalised part
 
 
 def tables_of(study: Study) -> Tables:
@@ -114,6 +115,8 @@ def _panel(study: Study, one: FittedSmooth) -> dict[str, object]:
         f"{axis}_is_date": name in dataset.names and dataset.is_date(name)
         for axis, name in (("x", x), ("y", y))
     }
+    # One df is a straight line only in a curve of one variable that neither cycles nor multiplies a number.
+    can_be_line = not y and bool(level or not by) and call.kind != "cc"
     return {
         "model": one.model.name,
         "term": one.smooth.label,
@@ -121,5 +124,6 @@ def _panel(study: Study, one: FittedSmooth) -> dict[str, object]:
         "y": y,
         "by": by,
         "level": level,
+        "is_straight": can_be_line and abs(one.edf - 1) < STRAIGHT,
         **dates,
     }

@@ -35,9 +35,8 @@ class EffectChart:
         self.source, self.about, self.curves, self.points = source, about, curves, points
         self.colour = source.colour(about["model"])
         self.views = list(dict.fromkeys(curves["view"].tolist()))
-        self.is_ordinal = about["measure"] == "class"
         self.is_probability = about["measure"] in ("class", "outcome", "share")
-        self.has_prediction, self.hidden = False, 0
+        self.has_prediction, self.hidden, self.ordered = False, 0, False
         self.log_y = self._spans_magnitudes()
         self._colours: dict[tuple[str, str], str] = {}
         self._coloured: dict[str, int] = {}  # the number of levels of each variable shown by colour
@@ -51,13 +50,13 @@ class EffectChart:
         return bool(is_geometric and len(values) and 0 < values.min() * WIDE_RANGE < values.max())
 
     def draw(self, panels: Sequence[Row]) -> Chart:
-        apart = len(self.views) > 1 and not self.is_ordinal
+        apart = len(self.views) > 1
         upright = not any(_is_sideways(json.loads(about["levels"])) for about in panels)
         letters = max(sum(map(len, json.loads(about["levels"]))) for about in panels)
         is_narrow = (
             upright
             and letters <= NARROW_LETTERS
-            and len(str(self._y_axis("expected", self.curves).label)) <= LONG_LABEL
+            and len(str(self._y_axis(self.views[0], self.curves).label)) <= LONG_LABEL
         )
         columns = 3 if apart else None if is_narrow else min(2, len(panels))
         chart = Chart(columns, share_y=upright and not apart)
@@ -74,7 +73,7 @@ class EffectChart:
     def _y_axis(self, view: str, curves: Arrays) -> Axis:
         response = self.source.label(self.about["response"])
         is_hurdle = self.about["zero_kind"] == "hurdle"
-        if self.is_ordinal:
+        if view == "classes":
             return Axis(f"Probability of each class of {response}", limits=(0, 1))
         if view == "zero":
             return Axis(
@@ -108,15 +107,12 @@ class EffectChart:
         if len(self._coloured) > 1 and about["lines"] in self._coloured:
             title += f"{'; colours' if title else 'Colours'}: {label(about['lines'])}"
         panel = chart.panel(*((y, x) if sideways else (x, y)), title=title)
-        if self.is_ordinal:
-            names = [(str(label(self.about["response"])), view) for view in views]
-            series = [where(curves, curves["view"] == view) for view in views]
-        else:
-            names = [
-                (str(label(about["lines"])), value_text(level)) for level in json.loads(about["line_labels"])
-            ]
-            own = where(curves, curves["view"] == views[0])
-            series = [where(own, own["line"] == k) for k in range(len(names) or 1)]
+        self.ordered = about["lines_ordered"]
+        names = [
+            (str(label(about["lines"])), value_text(level)) for level in json.loads(about["line_labels"])
+        ]
+        own = where(curves, curves["view"] == views[0])
+        series = [where(own, own["line"] == k) for k in range(len(names) or 1)]
         shades = self._shades(chart, names, "points" if levels else "line")
         shifts = (np.arange(len(series)) - (len(series) - 1) / 2) * 0.7 / len(series) * bool(levels)
         if self.points is not None and views == ["expected"]:
@@ -132,7 +128,7 @@ class EffectChart:
         """A level keeps its colour in every panel. Too many to tell apart are drawn alike."""
         if not names:
             return [self.colour]
-        if len(names) > MOST_COLOURS and self.is_ordinal:
+        if len(names) > MOST_COLOURS and self.ordered:
             shades = colours.shades(np.linspace(0.25, 1, len(names)))
         elif len(names) > MOST_COLOURS:
             chart.key(f"One for each of the {len(names)} levels of {names[0][0]}", self.colour, kind)
@@ -195,7 +191,7 @@ class EffectChart:
         if lines <= MOST_COLOURS:
             fit = _is_modest(curve["conf_high"], curve, panel)
             panel.band(x, curve["conf_low"], curve["conf_high"], shade, 0.25 if lines == 1 else 0.15, fit)
-        panel.line(x, curve["estimate"], shade, 2 if lines <= MOST_COLOURS or self.is_ordinal else 1)
+        panel.line(x, curve["estimate"], shade, 2 if lines <= MOST_COLOURS or self.ordered else 1)
 
     def _levels(
         self, panel: Panel, curve: Arrays, shade: str, shift: float, sideways: bool, lines: int
