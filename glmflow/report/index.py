@@ -7,7 +7,7 @@ from types import MappingProxyType
 from urllib.parse import quote
 
 from glmflow import __version__
-from glmflow.report.templating import render_template
+from glmflow.report.templating import shipped_templates
 from glmflow.results.privacy import without_paths
 from glmflow.results.publish import publishing
 
@@ -17,7 +17,9 @@ def write_index(
 ) -> None:
     """Write `results/index.html`. `failures` holds the message of each spec that could not be run."""
     entries = [_entry(results, name, failures.get(name)) for name in dict.fromkeys([*names, *failures])]
-    html = render_template("index.html", {"title": "Reports", "entries": entries, "version": __version__})
+    html = shipped_templates().render(
+        "index.html", {"title": "Reports", "entries": entries, "version": __version__}
+    )
     with publishing(results, kind="index") as staging:
         (staging / "index.html").write_bytes(html.encode())
 

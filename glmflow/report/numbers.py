@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from statistics import median
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -14,6 +14,17 @@ LARGEST_PLAIN = 1e9
 COARSEST_PLAIN = -3  # the thousands; past that, most digits of a plain number would be noise
 
 Number = Any  # a cell of a table: a Python or NumPy number, None or pandas.NA
+
+
+class Estimated(Protocol):
+    @property
+    def estimate(self) -> float | None: ...
+    @property
+    def std_error(self) -> float | None: ...
+    @property
+    def conf_low(self) -> float | None: ...
+    @property
+    def conf_high(self) -> float | None: ...
 
 
 def fixed(value: Number, decimals: int = 2) -> str:
@@ -76,6 +87,14 @@ def estimate(row: Mapping[str, Number], column: str = "estimate") -> str:
 def limits(row: Mapping[str, Number], kind: str = "conf") -> str:
     """A row's `conf_low` to `conf_high`, or another kind of limits."""
     return between(*(estimate(row, f"{kind}_{end}") for end in ("low", "high")))
+
+
+def estimate_of(row: Estimated) -> str:
+    return to_error(row.estimate, row.std_error)
+
+
+def limits_of(row: Estimated) -> str:
+    return between(to_error(row.conf_low, row.std_error), to_error(row.conf_high, row.std_error))
 
 
 def between(low: str, high: str) -> str:

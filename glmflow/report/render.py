@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glmflow import __version__
-from glmflow.errors import Place, refusal
 from glmflow.model import study
 from glmflow.report import numbers
 from glmflow.report.figures import svg
@@ -16,7 +15,7 @@ from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.findings import one_line
 from glmflow.report.sections import Section, prepared_sections
 from glmflow.report.source import Source
-from glmflow.report.templating import render_template
+from glmflow.report.templating import templates_folder as templates_folder
 from glmflow.report.text import listed
 from glmflow.results.csv_files import write_csv
 from glmflow.results.privacy import without_paths
@@ -70,17 +69,6 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
             (staging / name).write_bytes(content)
 
 
-def templates_folder(spec: Spec) -> Path | None:
-    """The user's own templates. Call it before fitting, to refuse a wrong folder early."""
-    if not spec.report.templates:
-        return None
-    folder = spec.resolve(spec.report.templates)
-    if not folder.is_dir():
-        cause = "report.templates names this folder, but there is no such folder."
-        raise refusal(cause, "Give its path from the spec's own folder.", Place(str(folder)))
-    return folder
-
-
 def _single(source: Source, title: str) -> Report:
     return _page(source, title, prepared_sections(source), one_line(source.sets))
 
@@ -106,10 +94,10 @@ def _overview(source: Source) -> Report:
     sections = overview_sections(source, cases, {n: f"{folder}/report.html" for n, folder in folders.items()})
     report = _page(source, title, sections, str(sections[0].content["sentences"][0]))
     report.files["methods.md"] = overview_methods(
-        Source(spec, cases.summary_of(fitted[0])), cases, names[fitted[0]]
+        source.of_case(cases.summary_of(fitted[0])), cases, names[fitted[0]]
     )
     for number, folder in folders.items():
-        own = _single(Source(spec, cases.summary_of(number)), f"{title}: {names[number]}")
+        own = _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
         report.files.update(
             {
                 f"{folder}/{path}": content
@@ -127,7 +115,7 @@ def _page(source: Source, title: str, sections: list[Section], answer: str) -> R
         "sections": sections,
         "version": __version__,
     }
-    html = render_template("report.html", context, templates_folder(source.spec))
+    html = source.templates.render("report.html", context)
     return Report(
         html,
         title,

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from glmflow.model.record import cells_by_row
+from glmflow.report.records import SetRow
 from glmflow.results.summary import Summary
 
 STATUS_WORDS = {"not_converged": "not converged", "too_few_rows": "too few rows"}
@@ -13,7 +15,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class RankedSet:
+class SetRanking:
     """One row of `details["sets"]`, with that set's rows of the ranking."""
 
     number: int
@@ -36,21 +38,24 @@ class RankedSet:
         return f"Δ{self.criterion}"
 
 
-def ranked_sets(summary: Summary) -> list[RankedSet]:
+RankedSet = SetRanking
+
+
+def ranked_sets(summary: Summary) -> list[SetRanking]:
     ranking = summary.tables["ranking"]
     sets = []
-    for about in records(summary.details["sets"]):
-        candidates = _run_of(ranking, about["set"])
+    for about in SetRow.from_frame(summary.details["sets"]):
+        candidates = _run_of(ranking, about.set)
         sets.append(
-            RankedSet(
-                number=about["set"],
-                response=about["response"],
-                kind=about["kind"],
-                criterion=about["criterion"],
-                c_hat=about["c_hat"],
-                null=about["null"],
-                largest=about["global"],
-                reason=about["reason"],
+            SetRanking(
+                number=about.set,
+                response=about.response,
+                kind=about.kind,
+                criterion=about.criterion,
+                c_hat=about.c_hat,
+                null=about.null,
+                largest=about.global_,
+                reason=about.reason,
                 candidates=candidates,
                 ranked=candidates.iloc[: candidates["rank"].count()],
             )
@@ -64,12 +69,7 @@ def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:
     return ranking.iloc[rows[0] : rows[-1] + 1] if len(rows) else ranking.iloc[:0]
 
 
-def records(frame: pd.DataFrame) -> list[Row]:
-    """The rows of a small frame, with None for every kind of missing value."""
-    names = [str(name) for name in frame.columns]
-    cells = frame.to_numpy(dtype=object, copy=True)
-    cells[pd.isna(cells)] = None
-    return [dict(zip(names, row, strict=True)) for row in cells.tolist()]
+records = cells_by_row
 
 
 def status_words(status: str) -> str:

@@ -5,22 +5,29 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
+
+import pandas as pd
 
 from glmflow.language.deparse import deparse
+from glmflow.model.info import ModelInfo
+from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
 from glmflow.report.formulas import term_columns, terms_of
 from glmflow.report.labels import BACKTICKED, Labels, split_outside, unquoted
+from glmflow.report.records import AveragingCounts, RankingRow, RowCounts
 from glmflow.report.sets import RankedSet, Row, ranked_sets, records
+from glmflow.report.templating import Templates, Wording, templates_for
 from glmflow.report.text import Name, Term, Text, say
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
 
 Content = dict[str, Any]
+AnyRecord = TypeVar("AnyRecord", bound=Record)
 LONGEST_NAME = 60
 PARTS = {"zero_inflation": "zero inflation", "hurdle": "hurdle", "dispersion": "dispersion"}
 METHODS = {"firth": "Firth's method", "robust": "robust", "bayes": "Bayesian"}
@@ -38,6 +45,56 @@ class Source:
     summary: Summary
     files: dict[str, bytes] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
+    whole: "Source | None" = None  # of all the cases, if this is one of several
+
+    def of_case(self, summary: Summary) -> "Source":
+        return Source(self.spec, summary, whole=self)
+
+    @cached_property
+    def templates(self) -> Templates:
+        return self.whole.templates if self.whole else templates_for(self.spec)
+
+    def wording(self, name: str) -> Wording:
+        return self.templates.wording(name)
+
+    def frame(self, record: type[Record]) -> pd.DataFrame | None:
+        """The table or detail of a kind of record, if this analysis has it."""
+        return self.summary.tables.get(record.frame, self.summary.details.get(record.frame))
+
+    def read(
+        self, record: type[AnyRecord], models: Collection[str] | None = None, most: int | None = None
+    ) -> list[AnyRecord]:
+        """All its rows, or those of some models, up to `most`. An absent frame has none."""
+        frame = self.frame(record)
+        if frame is None:
+            return []
+        if models is not None:
+            frame = frame[frame["model"].isin(models)]
+        return record.from_frame(frame if most is None else frame.head(most))
+
+    def count(self, record: type[Record]) -> int:
+        frame = self.frame(record)
+        return 0 if frame is None else len(frame)
+
+    @cached_property
+    def info(self) -> dict[str, ModelInfo]:
+        """The models that have coefficients in the tables, in the order of the ranking."""
+        return {model.model: model for model in self.read(ModelInfo)}
+
+    @cached_property
+    def row_counts(self) -> RowCounts:
+        return self.read(RowCounts, most=1)[0]
+
+    def averaging_counts(self, group: RankedSet) -> AveragingCounts | None:
+        """None if the set has no ranked candidate."""
+        return next((counts for counts in self.read(AveragingCounts) if counts.set == group.number), None)
+
+    def standing_of(self, ranked: RankingRow) -> Text:
+        return self.wording("models").standing(ranked, len(self.sets) > 1)
+
+    def kind(self, ranked: RankingRow) -> Text:
+        """What a candidate models, beside its formula: family, other parts, weights and success."""
+        return self.wording("models").kind(ranked, self.info.get(ranked.model))
 
     def figure(self, name: str, chart: Chart, caption: object) -> Figure | None:
         """A chart to show and to save, under a unique file name like `name`. None if it has no panels."""

@@ -1,9 +1,11 @@
 """A table ready to show: its cells are formatted, and the `table` macro lays them out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from glmflow.report.text import Name, say
+from markupsafe import escape
+
+from glmflow.report.text import Name, Phrase, say
 
 
 @dataclass(frozen=True)
@@ -15,15 +17,35 @@ class Column:
     style: str = "number"
     bars: Sequence[float] = ()
 
+    @classmethod
+    def of(
+        cls, header: object, cells: Iterable[object], style: str = "number", bars: Iterable[float] = ()
+    ) -> "Column":
+        """For templates, whose filters give iterators."""
+        return cls(header, list(cells), style, list(bars))
+
 
 @dataclass(frozen=True)
-class Table:
-    """`label` names the table to a screen reader. `row_styles` are CSS classes, one for each row."""
+class Grid:
+    """A table to show. `label` names it to a screen reader. `row_styles` holds a CSS class for each row."""
 
     label: str
     columns: Sequence[Column]
     notes: Sequence[object] = ()
     row_styles: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls,
+        label: object,
+        columns: Iterable[Column | None],
+        notes: str | Iterable[object] = (),
+        row_styles: Iterable[str] = (),
+    ) -> "Grid":
+        """Leaves out columns that are None, and empty notes. A block of a template is one note."""
+        if isinstance(notes, str):
+            notes = [Phrase.from_html(escape(notes))]
+        return cls(str(label), list(filter(None, columns)), list(filter(None, notes)), list(row_styles))
 
     @property
     def rows(self) -> list[tuple[str, list[tuple[object, str, float | None]]]]:
@@ -35,6 +57,9 @@ class Table:
             )
             for row in range(len(self.columns[0].cells))
         ]
+
+
+Table = Grid
 
 
 def cut_short(shown: int, total: int, noun: str, file: str) -> list[object]:

@@ -1,8 +1,9 @@
 """Jinja, sandboxed and escaping, with the user's templates before the shipped ones."""
 
 import traceback
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,46 +15,130 @@ from jinja2 import (
     TemplateNotFound,
     TemplateSyntaxError,
 )
+from jinja2.runtime import Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from glmflow.errors import GlmflowError, Place, refusal
+from glmflow.report import numbers
+from glmflow.report.tables import Column, Grid
+from glmflow.report.text import Code, Phrase, Reference, from_note, listed
 from glmflow.resources import shipped
+from glmflow.spec.schema import Spec
 
 MEND = "Mend the template, or take it out of the folder that report.templates names."
+# What every template can use, beside Jinja's own.
+FILTERS: dict[str, Callable[..., object]] = {
+    "each": lambda items, macro, *others: list(map(macro, items, *others)),
+    "code": Code,
+    "listed": listed,
+    "note": from_note,
+    "fixed": numbers.fixed,
+    "number": numbers.count,
+    "counted": numbers.counted,
+    "proportion": numbers.proportion,
+    "percent": numbers.percent,
+    "share": numbers.share,
+    "significant": numbers.significant,
+    "to_error": numbers.to_error,
+    "estimate": numbers.estimate_of,
+    "limits": numbers.limits_of,
+    "degrees": numbers.degrees,
+    "aligned": numbers.aligned,
+}
+GLOBALS = {"column": Column.of, "grid": Grid.of, "cite": Reference, "dash": numbers.DASH}
 
 
-def render_template(name: str, context: Mapping[str, object], overrides: Path | None = None) -> str:
-    if overrides is None:
-        return _shipped_environment().get_template(name).render(context)
-    try:
-        return _environment([overrides]).get_template(name).render(context)
-    except Exception as error:  # a user's template can raise anything
-        raise _explained(error, overrides) from error
+class Templates:
+    """The templates of one report. Each is compiled when it is first used."""
+
+    def __init__(self, overrides: Path | None = None) -> None:
+        self.overrides = overrides
+        self._wordings: dict[str, Wording] = {}
+        ours = FileSystemLoader(shipped("templates"))
+        theirs = FileSystemLoader([overrides] if overrides else [], "utf-8-sig")
+        self._environment = ImmutableSandboxedEnvironment(
+            # The prefix lets an override extend the template that it replaces.
+            loader=ChoiceLoader([theirs, ours, PrefixLoader({"glmflow": ours})]),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+            optimized=False,  # a template runs once, so folding its constants costs more than it saves
+        )
+        self._environment.filters.update(FILTERS)
+        self._environment.globals.update(GLOBALS, wording=self.wording)
+
+    def render(self, name: str, context: Mapping[str, object]) -> str:
+        with self._faults_explained():
+            return self._environment.get_template(name).render(context)
+
+    def module(self, name: str) -> Any:
+        """A template's macros, as they are written."""
+        return self._environment.get_template(name).module
+
+    def wording(self, name: str) -> "Wording":
+        """The macros of `wording/<name>.html`: the user's where they have one, and else the shipped."""
+        if name not in self._wordings:
+            words = Wording()
+            file = f"wording/{name}.html"
+            is_overridden = self.overrides is not None and (self.overrides / file).is_file()
+            with self._faults_explained():
+                for path in [f"glmflow/{file}", file] if is_overridden else [file]:
+                    # Macros call one another through `words`, so that the user's take effect there too.
+                    module = self._environment.get_template(path).make_module({"words": words})
+                    for key, macro in vars(module).items():
+                        if isinstance(macro, Macro):
+                            setattr(words, key, partial(self._phrase, macro))
+            self._wordings[name] = words
+        return self._wordings[name]
+
+    def _phrase(self, macro: Macro, *arguments: object, **keywords: object) -> Phrase:
+        with self._faults_explained():
+            return Phrase.from_html(str(macro(*arguments, **keywords)))
+
+    @contextmanager
+    def _faults_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # a user's template can raise anything
+            if self.overrides is None or isinstance(error, GlmflowError):
+                raise
+            raise _explained(error, self.overrides) from error
+
+
+class Wording:
+    """Each attribute is a macro, and gives a phrase that suits HTML, plain text, Markdown and LaTeX."""
+
+    def __getattr__(self, name: str) -> Callable[..., Phrase]:
+        raise AttributeError(f"there is no macro `{name}`")
+
+
+def templates_for(spec: Spec) -> Templates:
+    """A user's templates are read anew for each report, as they may have changed."""
+    folder = templates_folder(spec)
+    return Templates(folder) if folder else shipped_templates()
+
+
+def templates_folder(spec: Spec) -> Path | None:
+    """The user's own templates. Call it before fitting, to refuse a wrong folder early."""
+    if not spec.report.templates:
+        return None
+    folder = spec.resolve(spec.report.templates)
+    if not folder.is_dir():
+        cause = "report.templates names this folder, but there is no such folder."
+        raise refusal(cause, "Give its path from the spec's own folder.", Place(str(folder)))
+    return folder
 
 
 @cache
+def shipped_templates() -> Templates:
+    return Templates()
+
+
 def macros(name: str) -> Any:
-    """The macros of a shipped template, to call from Python."""
-    return _shipped_environment().get_template(name).module
-
-
-@cache
-def _shipped_environment() -> ImmutableSandboxedEnvironment:
-    return _environment([])
-
-
-def _environment(folders: list[Path]) -> ImmutableSandboxedEnvironment:
-    ours = FileSystemLoader(shipped("templates"))
-    return ImmutableSandboxedEnvironment(
-        # The prefix lets an override extend the template that it replaces.
-        loader=ChoiceLoader([FileSystemLoader(folders, "utf-8-sig"), ours, PrefixLoader({"glmflow": ours})]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-        optimized=False,  # a template runs once, so folding its constants costs more than it saves
-    )
+    """The macros of a template that users cannot replace, to call from Python."""
+    return shipped_templates().module(name)
 
 
 def _explained(error: Exception, overrides: Path) -> GlmflowError:

@@ -12,6 +12,7 @@ from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
 from glmflow.model.study import Study
 from glmflow.results.rankings import formulas
+from glmflow.results.structures import structures
 from glmflow.selection.stack import CASE, Cells, Stack
 
 ROWS_LISTED = 10
@@ -63,6 +64,7 @@ def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> Cell
         "model": stack.names(numbers),
         "formula": formulas(stack, numbers),
         "detail": np.isin(numbers, detailed),
+        "structure": structures(stack.comparison, stack.local(numbers)),
     }
     rows = stack.cases(numbers) * len(stack.comparison.blocks) + stack.blocks(numbers)
     return own | {name: column.take(rows) for name, column in blocks.items()}

@@ -9,9 +9,9 @@ the ranking and for the Methods paragraph.
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
+from typing import Any, Literal
 
-from glmflow.report.source import Content, Source
+from glmflow.report.source import Source
 
 TITLES = {
     "answer": "Answer",
@@ -36,15 +36,18 @@ TITLES = {
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     name: str
     title: str
-    content: Content
+    content: Any  # what its template has as `this`
 
 
-def prepared_sections(source: Source) -> list[Section]:
+Section = PageSection
+
+
+def prepared_sections(source: Source) -> list[PageSection]:
     return [
-        Section(name, title, content)
+        PageSection(name, title, content)
         for name, title in TITLES.items()
         if (content := _module(name).prepare(source))
     ]

@@ -1,60 +1,71 @@
 """The tests between nested candidates."""
 
-from glmflow.report import numbers
-from glmflow.report.labels import split_outside
-from glmflow.report.sets import Row, records
-from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table, first_of
-from glmflow.report.text import Name, say
+from dataclasses import dataclass
+
+from glmflow.model.info import ModelInfo
+from glmflow.report.records import FitRow, NestedTestRow
+from glmflow.report.source import Source
 
 MOST_ROWS = 100
-TEST_NAMES = {"F": "F", "chi-square": "χ²", "boundary": "χ², boundary"}
-BOUNDARY_NOTE = (
-    "Boundary: the smaller model sets a parameter to the edge of its range, such as a variance to zero. "
-    "The p-value allows for that, by an equal mixture of χ² on df − 1 and on df."
-)
 
 
-def prepare(source: Source) -> Content | None:
-    tests = source.summary.tables.get("tests")
-    if tests is None or tests.empty:
+@dataclass(frozen=True)
+class TestedModel:
+    """A dredge's names are long, so its best model and those one term from it are described instead."""
+
+    name: str
+    is_best: bool = False
+    added: object = None  # the term that it adds to the best
+    removed: object = None
+
+
+@dataclass(frozen=True)
+class TestedPair:
+    smaller: TestedModel
+    larger: TestedModel
+    row: NestedTestRow
+    statistic: float | None
+    df_residual: float | None
+
+
+@dataclass(frozen=True)
+class TestsContent:
+    pairs: list[TestedPair]
+    total: int
+
+
+def prepare(source: Source) -> TestsContent | None:
+    rows = source.read(NestedTestRow, most=MOST_ROWS)
+    if not rows:
         return None
-    rows = records(tests.head(MOST_ROWS))
-    columns = [
-        Column("Smaller", [_name(source, row["reduced"], row["full"]) for row in rows], "name"),
-        Column("Larger", [_name(source, row["full"], row["reduced"]) for row in rows], "name"),
-        Column("p-value", [numbers.proportion(row["p_value"]) for row in rows]),
-        Column("Statistic", [numbers.fixed(row["f" if row["test"] == "F" else "chisq"]) for row in rows]),
-        Column("df", _degrees(source, rows)),
-        Column("Test", [TEST_NAMES.get(row["test"], row["test"] or numbers.DASH) for row in rows], "text"),
+    df_residual = {fit.model: fit.df_residual for fit in source.read(FitRow, [row.full for row in rows])}
+    pairs = [
+        TestedPair(
+            smaller=_described(source, row.reduced, row.full),
+            larger=_described(source, row.full, row.reduced),
+            row=row,
+            statistic=row.f if row.test == "F" else row.chisq,
+            df_residual=df_residual.get(row.full),
+        )
+        for row in rows
     ]
-    if any(row.get("p_bootstrap") is not None for row in rows):
-        columns.insert(3, Column("p, simulated", [numbers.proportion(row["p_bootstrap"]) for row in rows]))
-    notes: list[object] = ["df counts the parameters that the larger model adds."]
-    if any(row["test"] == "F" for row in rows):
-        notes.append("For F, its residual df follow.")
-    if any(row["test"] == "boundary" for row in rows):
-        notes.append(BOUNDARY_NOTE)
-    notes += first_of(MOST_ROWS, len(tests), "tests.csv")
-    return {"table": Table("Tests between nested models", columns, notes)}
+    return TestsContent(pairs, source.count(NestedTestRow))
 
 
-def _name(source: Source, name: str, other: str) -> object:
-    """The neighbours of the best dredged model are named by the term in which they differ from it."""
-    if source.models.get(name, {}).get("named") or source.models.get(other, {}).get("named"):
-        return Name(name)
-    own, theirs = (set(split_outside(text, " + ")) - {"0", "1"} for text in (name, other))
+def _described(source: Source, name: str, other_name: str) -> TestedModel:
+    own, other = source.info.get(name), source.info.get(other_name)
+    if own is None or other is None or own.named or other.named:
+        return TestedModel(name)
     if name in source.bests:
-        return "the best"
-    if other not in source.bests or len(own ^ theirs) != 1:
-        return Name(name)
-    (term,) = own ^ theirs
-    return say("the best {how} {term}", how="with" if term in own else "without", term=source.label(term))
+        return TestedModel(name, is_best=True)
+    differing = _terms(own) ^ _terms(other)
+    if other_name not in source.bests or len(differing) != 1:
+        return TestedModel(name)
+    (term,) = differing
+    if term in _terms(own):
+        return TestedModel(name, added=source.label(term))
+    return TestedModel(name, removed=source.label(term))
 
 
-def _degrees(source: Source, rows: list[Row]) -> list[str]:
-    fit = source.summary.tables["fit"]
-    residual = dict(zip(fit["model"], fit["df_residual"], strict=True))
-    added = numbers.degrees(row["df"] for row in rows)
-    left = numbers.degrees(residual.get(row["full"]) for row in rows)
-    return [f"{a}, {b}" if row["test"] == "F" else a for row, a, b in zip(rows, added, left, strict=True)]
+def _terms(model: ModelInfo) -> set[str]:
+    return {term.label for term in model.mean.terms} | {smooth.label for smooth in model.mean.smooths}

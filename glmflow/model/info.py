@@ -1,0 +1,122 @@
+"""What the report may say of a model. `results/descriptions.py` writes it, so nothing is parsed again."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from glmflow.estimators.base import Estimator
+from glmflow.estimators.registry import estimator_named
+from glmflow.families import FAMILIES
+from glmflow.families.base import Family
+from glmflow.model.record import Record
+
+
+@dataclass(frozen=True)
+class TermInfo:
+    """A main effect or an interaction, with its variables as a formula spells them."""
+
+    label: str
+    variables: list[str]
+
+
+@dataclass(frozen=True)
+class SmoothInfo:
+    label: str
+    covariates: list[str]
+    by: str | None
+
+
+@dataclass(frozen=True)
+class RandomInfo:
+    """`(terms | group)`, where `group` joins the variables `factors`."""
+
+    group: str
+    factors: list[str]
+    intercept: bool
+    terms: list[TermInfo]
+    correlated: bool
+
+    @classmethod
+    def from_json(cls, own: dict[str, Any]) -> Self:
+        terms = [TermInfo(**term) for term in own["terms"]]
+        return cls(own["group"], own["factors"], own["intercept"], terms, own["correlated"])
+
+
+@dataclass(frozen=True)
+class PartInfo:
+    """One linear predictor. `offsets` holds what is inside each `offset()`."""
+
+    intercept: bool
+    terms: list[TermInfo]
+    offsets: list[str]
+    smooths: list[SmoothInfo]
+    random: list[RandomInfo]
+
+    @classmethod
+    def from_json(cls, own: dict[str, Any]) -> Self:
+        return cls(
+            intercept=own["intercept"],
+            terms=[TermInfo(**term) for term in own["terms"]],
+            offsets=own["offsets"],
+            smooths=[SmoothInfo(**smooth) for smooth in own["smooths"]],
+            random=[RandomInfo.from_json(effect) for effect in own["random"]],
+        )
+
+
+@dataclass(frozen=True)
+class PartFormula:
+    """A formula beside the mean's, as written under `key` in the spec. `part` names its coefficients."""
+
+    key: str
+    part: str
+    formula: str
+
+
+@dataclass(frozen=True)
+class ModelInfo(Record, frame="models"):
+    model: str
+    set: int
+    named: bool  # or else found by a dredge
+    detail: bool
+    formula: str
+    left: str
+    weights: str | None
+    success: str | None  # the level whose probability is modelled
+    mean_trials: float  # the trials for which a proportion is given, or 0 if it holds for any
+    family: str
+    link: str
+    method: str
+    reml: bool
+    zero_link: str | None
+    zero_inflation: str | None
+    hurdle: str | None
+    dispersion: str | None
+    structure: str  # `parts`, as JSON
+
+    @cached_property
+    def parts(self) -> dict[str, PartInfo]:
+        """The mean, then "zero" and "dispersion" if they have formulas."""
+        return {name: PartInfo.from_json(own) for name, own in json.loads(self.structure).items()}
+
+    @property
+    def mean(self) -> PartInfo:
+        return self.parts["mean"]
+
+    @property
+    def other_formulas(self) -> list[PartFormula]:
+        written = [
+            ("zero_inflation", "zero", self.zero_inflation),
+            ("hurdle", "zero", self.hurdle),
+            ("dispersion", "dispersion", self.dispersion),
+        ]
+        return [PartFormula(key, part, formula) for key, part, formula in written if formula]
+
+    @property
+    def distribution(self) -> type[Family]:
+        """The family, for its words and symbols and what it can do."""
+        return FAMILIES[self.family]
+
+    @property
+    def estimator(self) -> Estimator:
+        return estimator_named(self.method)
