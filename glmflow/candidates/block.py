@@ -1,12 +1,12 @@
 """Candidates that differ only in the columns of their means, and so are fitted as one batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.candidate import PART_KEYS, Candidate
 from glmflow.candidates.members import Members
 from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of, typical_size
@@ -19,7 +19,7 @@ from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
-from glmflow.terms.design import Design, Layout, columns_of, names_of
+from glmflow.terms.design import CodedTerm, Design, Layout, columns_of, names_of
 from glmflow.terms.random_effects import RandomPart, build_random_parts, refuse_unidentified
 
 
@@ -30,6 +30,26 @@ class Part:
     name: str
     design: Design | None = None
     layout: Layout = ()
+
+
+@dataclass(frozen=True, eq=False)
+class NamedPredictor:
+    """One of a block's linear predictors: "mean", "zero", "dispersion", an own parameter or a threshold.
+
+    `position` is its place in `Problem.predictors`, and among a family's `s`. A constant has no `design`.
+    The mean's `layout` holds the terms of every member.
+    """
+
+    name: str
+    position: int
+    predictor: Predictor
+    design: Design | None
+    layout: Layout
+
+    @property
+    def slots(self) -> slice:
+        """Its place among the coefficients."""
+        return self.predictor.slots
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +115,87 @@ class Block:
             tuple(part.effect for part in self.random),
             tuple(self.design.penalised),
             self.context.marginal,
-            self.candidate.spec.reml and bool(self.random),
+            self.candidate.reml,
         )
+
+    @cached_property
+    def predictors(self) -> dict[str, NamedPredictor]:
+        """Every linear predictor by its name, in the order of `problem.predictors`."""
+        parts = [Part("mean", self.design, tuple(self.members.coded)), *self.parts]
+        return {
+            part.name: NamedPredictor(part.name, position, predictor, part.design, part.layout)
+            for position, (part, predictor) in enumerate(zip(parts, self.problem.predictors, strict=True))
+        }
+
+    @cached_property
+    def parameters(self) -> dict[str, NamedPredictor]:
+        """The predictor of each own parameter, by the parameter's name, even where `dispersion` models it."""
+        own = list(self.predictors.values())[self.family.own]
+        return dict(zip(self.family.parameters, own, strict=False))
+
+    def predictors_of(self, members: Index) -> list[NamedPredictor]:
+        """`predictors`, with only those terms of the mean that some of `members` have."""
+        used = tuple(self.members.coded[j] for j in np.flatnonzero(self.members.uses(members).any(axis=0)))
+        return list({**self.predictors, "mean": replace(self.predictors["mean"], layout=used)}.values())
+
+    @cached_property
+    def classes(self) -> dict[int, str]:
+        """The name of each value, if each row is just one of a few classes. Otherwise empty."""
+        values = self.family.classes(self.outcome.y)
+        return dict(zip(values, self.outcome.levels or map(str, values), strict=False))
+
+    @property
+    def success(self) -> str | None:
+        """The level of a factor whose probability is modelled."""
+        levels = self.outcome.levels
+        return levels[-1] if levels and self.family.weights_are == "trials" else None
+
+    @property
+    def rows_are_independent(self) -> bool:
+        """Whether the coefficients alone give each row's distribution, whatever the other rows hold."""
+        return not self.random
+
+    @property
+    def is_penalised(self) -> bool:
+        """Whether some member maximises a penalised likelihood, so that a larger model may fit worse."""
+        return bool(self.design.penalised)
+
+    @property
+    def estimates_variances(self) -> bool:
+        """Whether a search over variances, of groups or of penalties, surrounds that for coefficients."""
+        return self.is_penalised or not self.rows_are_independent
+
+    @cached_property
+    def parametric_columns(self) -> Mask:
+        """Over the mean's columns: those whose coefficients have a meaning of their own."""
+        mask = np.ones(len(self.design.names), bool)
+        mask[columns_of(tuple(coded for coded in self.members.coded if not coded.is_parametric))] = False
+        return mask
+
+    def is_parametric(self, member: int) -> bool:
+        """Whether every term of a member's mean is."""
+        return all(coded.is_parametric for coded in self.members.layout(member))
+
+    def parametric_terms(self, member: int) -> Layout:
+        """The parametric terms of a member's mean, without the intercept."""
+        return tuple(coded for coded in self.members.layout(member) if coded.term and coded.is_parametric)
+
+    def estimates(self, coded: CodedTerm) -> bool:
+        """Whether a term has coefficients: an intercept has none where the family supplies its own."""
+        return coded.term is not None or not self.family.intercepts
+
+    def spanning_columns(self, mask: Mask) -> Index:
+        """The mean's columns that span a fit with this `mask`. The family's intercepts count as a column."""
+        used = mask[self.mean].copy()
+        used[self.design.intercept.columns] |= bool(self.family.intercepts)
+        return np.flatnonzero(used)
+
+    def unestimable_rows(self, seen: Index | Mask, unseen: Index | Mask) -> Mask:
+        """Which `unseen` rows are of a class that has an intercept of its own, and no row among `seen`."""
+        values: Array = self.outcome.y.values
+        if not self.family.intercepts:
+            return np.zeros(len(values[unseen]), bool)
+        return ~np.isin(values[unseen], values[seen])
 
     @property
     def mean(self) -> slice:

@@ -53,7 +53,23 @@ class Candidate:
     @property
     def zero_kind(self) -> str | None:
         """The key that gave the model its zero part."""
-        return "hurdle" if self.spec.hurdle else "zero_inflation" if self.spec.zero_inflation else None
+        return None if self.family.zero_words is None else self.family.zero_words.key
+
+    @property
+    def formulas(self) -> dict[str, Terms]:
+        """The terms of each part that has a formula, by its name: "mean", "zero" or "dispersion"."""
+        return {"mean": self.terms, **self.parts}
+
+    @property
+    def reml(self) -> bool:
+        """Whether estimates come from REML. A spec's `reml` is for those candidates that have variances."""
+        return self.spec.reml and bool(self.terms.random)
+
+    @property
+    def coefficient_meaning(self) -> tuple[object, ...]:
+        """What its other parts do to the meaning of the mean's coefficients. Averages keep to one value."""
+        rescales = "dispersion" in self.family.effect_parts and "dispersion" in self.parts
+        return self.family.zero_words, self.parts["dispersion"].key if rescales else None
 
     @property
     def variables(self) -> list[Expression]:
@@ -89,7 +105,7 @@ class Candidate:
         sampler = (tuple(model.priors.items()), model.chains, model.draws, model.warmup)
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(terms.offsets), model.reml and bool(terms.random)),
+            (frozenset(terms.offsets), self.reml),
             (
                 tuple((name, own.key) for name, own in self.parts.items()),
                 self.zero_kind,

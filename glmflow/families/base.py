@@ -9,11 +9,25 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.families.links import Scale, from_scale
+from glmflow.families.links import Link, Scale, from_scale
 from glmflow.families.response import Response
+from glmflow.families.words import Advice, FamilyWords, ZeroWords
 
 # Likelihoods of different measures cannot be compared. "mixed" is a density with a mass at zero.
 Measure = Literal["density", "probability", "mixed"]
+
+MEASURE_WORDS = {
+    "density": "a density of measurements",
+    "probability": "a probability of counts",
+    "mixed": "a density with a mass at zero",
+}
+
+
+class Quantity(NamedTuple):
+    """A function of the family's predictors `s`, and the scale on which its limits are formed."""
+
+    of: Callable[..., Array]
+    scale: Scale
 
 
 class Derivatives(NamedTuple):
@@ -32,10 +46,21 @@ class Support:
     measure: Measure
     holds: Callable[[Array], Mask]
     advice: str = ""
+    # Whether values are amounts, so that the distance between two of them means something.
+    is_numeric: bool = True
 
     @property
     def has_negatives(self) -> bool:
         return bool(self.holds(-np.ones(1))[0])
+
+    def obstacle_to_comparing(self, other: "Support") -> str | None:
+        """Why a likelihood on `other` cannot be ranked beside one on this, if it cannot."""
+        if self.is_numeric != other.is_numeric:
+            return "the likelihood of ordered classes is not compared with that of other families"
+        if self.measure != other.measure:
+            theirs, ours = MEASURE_WORDS[other.measure], MEASURE_WORDS[self.measure]
+            return f"the likelihood is {theirs}, which cannot be compared with {ours}"
+        return None
 
 
 REALS = Support("finite numbers", "density", np.isfinite)
@@ -80,11 +105,81 @@ class Family(ABC):
     spikes = False
     # Whether the values above a hurdle follow a family whose zeros have been cut off.
     truncates = False
+    # Whether the dispersion can be traded against the mean without end, so that only a prior holds it.
+    has_loose_scale = False
+    # False where only a mean and a variance are stated: there is then nothing to rank by or to draw from.
+    has_likelihood = True
+    # Whether it has a deviance and an expected information, as the families of R's `glm` do.
+    has_deviance = False
+    # Whether R scales the standard errors by Pearson's dispersion, and so uses t and F.
+    estimates_dispersion = False
+    # Whether the response, or its logarithm, is normal, so that t and F are exact under the identity link.
+    has_normal_errors = False
+    # Whether coefficients are on the scale of the response's logarithm, though the link is the identity.
+    models_logarithm = False
+    # Whether its custom is the squared correlation of eta and link(y) (Ferrari & Cribari-Neto 2004).
+    has_pseudo_r2 = False
+    # Whether the expected response follows from the mean's predictor alone.
+    has_linked_mean = True
+    # Whether `Likelihood` takes the mean's predictor through the link, or leaves that to the family.
+    takes_linked_mean = True
+    # The formulas that move the expected response.
+    effect_parts: tuple[str, ...] = ("mean",)
+    # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
+    intercepts: tuple[str, ...] = ()
+    statsmodels_name: str | None = None  # among `statsmodels.genmod.families`
+
+    words: FamilyWords
+    zero_words: ZeroWords | None = None  # where a part of its own models the zeros
+    advice = Advice()
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls) and "words" not in vars(cls):
+            cls.words = FamilyWords.plain(cls.name, cls.parameters)
 
     @property
     def parts(self) -> tuple[str, ...]:
         """The names of the predictors after the mean's: the own parameters, and "zero" for a zero part."""
         return self.parameters
+
+    def position(self, name: str) -> int:
+        """The place among the predictors `s` of "mean", or of one of `parts`."""
+        return ("mean", *self.parts).index(name)
+
+    @property
+    def own(self) -> slice:
+        """The place of the own parameters among the predictors `s`."""
+        return slice(1, 1 + len(self.parameters))
+
+    @property
+    def dispersion_part(self) -> str | None:
+        """The predictor that a `dispersion` formula would model."""
+        return self.parameters[0] if self.parameters else None
+
+    @property
+    def conditional(self) -> "Family":
+        """The family that the mean's formula describes: this one, less any zero part."""
+        return self
+
+    @property
+    def mean_bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest expected response, where there are both."""
+        return (0, 1) if self.scale == "logit" else None
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether each row, or each of its trials, falls in one of a few classes."""
+        return self.weights_are == "trials"
+
+    def classes(self, y: Response) -> range:
+        """The values of `y`, if each row is just one of a few classes. Otherwise empty."""
+        is_single = self.weights_are == "trials" and y.trials is None
+        is_binary = is_single and (self.has_likelihood or bool(np.isin(y.values, (0, 1)).all()))
+        return range(2 if is_binary else 0)
+
+    def is_within(self, other: "Family") -> bool:
+        """Whether it is `other`, or what that becomes at a boundary. Zero parts are not compared."""
+        return self.name in (other.name, other.limit)
 
     @abstractmethod
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives: ...
@@ -131,6 +226,61 @@ class Family(ABC):
         """The own parameters as users know them, from their working scale."""
         return {name: np.exp(s) for name, s in zip(self.parameters, own, strict=True)}
 
+    def own_range(self, name: str) -> tuple[float, float]:
+        """The values of an own parameter at the two ends of its working scale."""
+        ends = [np.array([-np.inf, np.inf])] * len(self.parameters)
+        low, high = self.own_values(*ends)[name].tolist()
+        return low, high
+
+    def boundary_clause(self, name: str, *, rises: bool) -> str | None:
+        """What it means that the constant predictor `name` ran to an end of its working scale."""
+        end = self.own_range(name)[rises]
+        clause = f"`{name}` runs to {'infinity' if np.isinf(end) else f'{end:g}'}"
+        return f"{clause}, where the family is the {self.limit}" if (name, end) == self.limit_at else clause
+
+    def part_quantities(self) -> dict[str, Quantity]:
+        """What each formula describes, by its part, where the expected response blends several."""
+        return {}
+
+    def class_quantities(self) -> dict[str, Quantity]:
+        """The probability of each class, by its name, where these are drawn in place of a mean."""
+        return {}
+
+    def component_quantities(self) -> dict[str, Quantity]:
+        """The factors of the expected response, which are drawn beside it where more than one varies."""
+        return {}
+
+    def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float | None:
+        """The family's own scatter on the link scale, where that is known exactly.
+
+        Nakagawa, Johnson & Schielzeth (2017), Journal of the Royal Society Interface 14, 20170213.
+        """
+        return None
+
+    def latent_reading(self, link: Link) -> Literal["odds", "other"] | None:
+        """Where effects are stated on a latent score: whether its differences are log odds ratios."""
+        return None
+
+    def information(self, y: Response, /, *s: Array) -> Array:
+        """Each row's expected information about the mean's working scale. NaN without `has_deviance`."""
+        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
+
+    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
+        """NaN without `has_deviance`."""
+        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
+
+    def dispersion(self, *own: Array) -> Array:
+        """The factor by which the own parameters multiply a GLM's variance function."""
+        return np.ones(1)
+
+    def least_squares_target(self, y: Response) -> Array | None:
+        """The values whose squared residuals the family minimises under the identity link, if it does."""
+        return None
+
+    def statsmodels_options(self, *own: Array) -> dict[str, float]:
+        """The arguments of `statsmodels_name`, from the own parameters on their working scale."""
+        return {}
+
     def with_known_dispersion(self) -> "Family":
         """The family as it is fitted when the spec gives `c_hat`."""
         return self
@@ -152,19 +302,13 @@ class Family(ABC):
 class Glm(Family):
     """A family that R's `glm` or `glm.nb` fits: it has a deviance and an expected information."""
 
-    # Whether R scales the standard errors by Pearson's dispersion, and so uses t and F.
-    estimates_dispersion = False
+    has_deviance = True
 
     @abstractmethod
-    def information(self, y: Response, /, *s: Array) -> Array:
-        """Each row's expected information about the mean's working scale."""
+    def information(self, y: Response, /, *s: Array) -> Array: ...
 
     @abstractmethod
     def unit_deviance(self, y: Response, /, *s: Array) -> Array: ...
-
-    def dispersion(self, *own: Array) -> Array:
-        """The factor by which the own parameters multiply the variance function."""
-        return np.ones(1)
 
     def starts(self, y: Response, means: Array) -> list[list[Array]]:
         """Also `glm`'s own start, so that where there are several maxima the one that R finds is found."""
@@ -173,9 +317,5 @@ class Glm(Family):
 
     def with_known_dispersion(self) -> "Glm":
         known = copy(self)
-        known.estimates_dispersion = self.estimates_dispersion and not self.quasi
+        known.estimates_dispersion = self.estimates_dispersion and self.has_likelihood
         return known
-
-    def least_squares_target(self, y: Response) -> Array | None:
-        """The values whose squared residuals the family minimises under the identity link, if it does."""
-        return None

@@ -8,6 +8,7 @@ from glmflow.families.base import COUNTS, Derivatives, Family, Support
 from glmflow.families.binomial import Binomial
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, log_rising_ratio, stirling_error
+from glmflow.families.words import FamilyWords
 
 PROPORTIONS = Support(
     "proportions between 0 and 1, but neither of them",
@@ -32,6 +33,8 @@ class Beta(Family):
     scale = "logit"
     support = PROPORTIONS
     parameters = ("phi",)
+    has_pseudo_r2 = True
+    words = FamilyWords("beta", "Beta", "μφ", "φ is the precision.", dispersion_symbol="φ")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         logit, log_phi = s
@@ -82,6 +85,13 @@ class BetaBinomial(Family):
     parameters = ("phi",)
     limit, limit_at = "binomial", ("phi", np.inf)
     weights_are = "trials"
+    words = FamilyWords(
+        "beta-binomial",
+        "Beta-binomial",
+        "μφn",
+        "μ is the mean probability in n trials, and φ its precision.",
+        dispersion_symbol="φ",
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         logit, log_phi = s

@@ -5,7 +5,9 @@ from scipy.special import betainc, expit, xlogy
 
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Glm
+from glmflow.families.links import LATENT_VARIANCES, Link
 from glmflow.families.response import Response
+from glmflow.families.words import Advice, FamilyWords
 
 
 class Binomial(Glm):
@@ -17,6 +19,16 @@ class Binomial(Glm):
     support = COUNTS
     unimodal_links = ("logit", "probit", "cloglog", "log")
     weights_are = "trials"
+    statsmodels_name = "Binomial"
+    words = FamilyWords(
+        "binomial",
+        "Binomial",
+        "nμ",
+        "μ is the probability of success in each of n trials; for yes/no data n is 1.",
+    )
+    advice = Advice(
+        for_more_scatter="betabinomial", for_less_scatter="quasibinomial", for_other_shape="betabinomial"
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         # All is written in the rarer outcome's probability, which 1 - p would round away.
@@ -39,7 +51,9 @@ class Binomial(Glm):
 
     def unit_deviance(self, y: Response, /, *s: Array) -> Array:
         misfit = y.size * (np.log1p(np.exp(-np.abs(s[0]))) + np.maximum(s[0], 0)) - y.values * s[0]
-        if y.trials is not None or self.quasi:  # a saturated model predicts each 0 or 1 with certainty
+        if (
+            y.trials is not None or not self.has_likelihood
+        ):  # a saturated model predicts each 0 or 1 with certainty
             failures = y.size - y.values
             misfit = misfit + xlogy(y.values, y.observed) + xlogy(failures, failures / y.size)
         return np.asarray(2 * misfit)
@@ -56,6 +70,10 @@ class Binomial(Glm):
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         return np.asarray(rng.binomial(np.round(y.size).astype(np.int64), expit(s[0])), dtype=float)
 
+    def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float | None:
+        variance = LATENT_VARIANCES.get(link.name)
+        return None if variance is None else float(variance / np.mean(y.size))
+
     def rough_means(self, y: Response) -> Array:
         overall = (y.observed.sum(axis=-1, keepdims=True) + 0.5) / (len(y) + 1)
         return np.asarray((y.values + overall) / (y.size + 1))
@@ -66,4 +84,8 @@ class QuasiBinomial(Binomial):
 
     name = "quasibinomial"
     support = NON_NEGATIVE
+    has_likelihood = False
     quasi = estimates_dispersion = True
+    words = FamilyWords(
+        "quasi-binomial", "Quasi-binomial", "μφn", "The variance of the successes in n trials is φnμ(1 − μ)."
+    )

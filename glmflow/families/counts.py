@@ -6,6 +6,7 @@ from scipy.special import betainc, expit, pdtr, xlogy
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
 from glmflow.families.response import ZERO, Response
+from glmflow.families.words import Advice, FamilyWords
 
 
 class _Counts(Glm):
@@ -22,6 +23,9 @@ class Poisson(_Counts):
 
     name = "poisson"
     links = unimodal_links = ("log", "identity", "sqrt")
+    statsmodels_name = "Poisson"
+    words = FamilyWords("Poisson", "Poisson", "μ")
+    advice = Advice(for_more_scatter="negbin", for_less_scatter="quasipoisson", for_other_shape="negbin")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         mu = np.exp(s[0])
@@ -51,7 +55,9 @@ class QuasiPoisson(Poisson):
 
     name = "quasipoisson"
     support = NON_NEGATIVE
+    has_likelihood = False
     quasi = estimates_dispersion = True
+    words = FamilyWords("quasi-Poisson", "Quasi-Poisson", "μφ", "The variance is φμ.")
 
 
 class NegativeBinomial(_Counts):
@@ -63,6 +69,15 @@ class NegativeBinomial(_Counts):
     parameters = ("theta",)
     unimodal_links = ("log",)
     limit, limit_at = "poisson", ("theta", np.inf)
+    statsmodels_name = "NegativeBinomial"
+    words = FamilyWords(
+        "negative binomial with quadratic variance",
+        "NegBin",
+        "μθ",
+        "The variance is μ + μ²/θ.",
+        dispersion_symbol="θ",
+    )
+    advice = Advice(for_more_scatter="nbinom1", for_other_shape="nbinom1")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
@@ -91,6 +106,9 @@ class NegativeBinomial(_Counts):
         stretch = (y.values + theta) * np.log1p((y.values - mu) / (mu + theta))
         return np.asarray(2 * (xlogy(y.values, y.values) - y.values * s[0] - stretch))
 
+    def statsmodels_options(self, *own: Array) -> dict[str, float]:
+        return {"alpha": np.exp(-own[0]).item()}
+
     def variance(self, y: Response, /, *s: Array) -> Array:
         return np.asarray(np.exp(s[0]) + np.exp(2 * s[0] - s[1]))
 
@@ -112,6 +130,14 @@ class LinearNegativeBinomial(Family):
     parameters = ("phi",)
     limit, limit_at = "poisson", ("phi", 0)
     _negbin = NegativeBinomial()
+    words = FamilyWords(
+        "negative binomial with linear variance",
+        "NegBin1",
+        "μφ",
+        "The variance is μ(1 + φ).",
+        dispersion_symbol="φ",
+    )
+    advice = Advice(for_more_scatter="negbin", for_other_shape="negbin")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, (by_mu, by_theta), second = self._negbin.derivatives(y, s[0], s[0] - s[1])

@@ -1,12 +1,13 @@
 """A family joined to its links: each row's log density as a function of the linear predictors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Glm
+from glmflow.families.base import Derivatives, Family, Quantity
 from glmflow.families.links import LINKS, Curve, Link, Power, Scale, from_scale
 from glmflow.families.response import Response
 
@@ -28,9 +29,9 @@ class Likelihood:
     def _chained(self) -> dict[int, tuple[Link, Scale]]:
         """The predictors whose link is not the working scale itself."""
         family = self.family
-        links = {} if family.has_thresholds else {0: (self.link, family.scale)}
+        links = {0: (self.link, family.scale)} if family.takes_linked_mean else {}
         if "zero" in family.parts:
-            links[len(family.parts)] = (self.zero_link, "logit")
+            links[family.position("zero")] = (self.zero_link, "logit")
         return {k: (link, scale) for k, (link, scale) in links.items() if link.name != scale}
 
     @property
@@ -50,7 +51,7 @@ class Likelihood:
     def _convert(self, eta: tuple[Array, ...]) -> tuple[list[Array], dict[int, Curve]]:
         curves = {k: link.to_scale(scale, eta[k]) for k, (link, scale) in self._chained.items()}
         s = [curves[k][0] if k in curves else x for k, x in enumerate(eta)]
-        if self.family.parameters and np.shape(s[1])[-1:] > (1,) and not self.family.has_thresholds:
+        if s[self.family.own] and np.shape(s[1])[-1:] > (1,):
             s[1] = np.clip(s[1], -AT_LIMIT, AT_LIMIT)
         return s, curves
 
@@ -66,8 +67,12 @@ class Likelihood:
         return Derivatives(loglik, first, second)
 
     def expected(self, y: Response, *eta: Array) -> Derivatives:
-        """As `derivatives`, with the expected curvature in the mean, from which `glm` takes its errors."""
-        assert isinstance(self.family, Glm)
+        """As `derivatives`, with the expected curvature in the mean, from which `glm` takes its errors.
+
+        A family without an expected information gives the observed.
+        """
+        if not self.family.has_deviance:
+            return self.derivatives(y, *eta)
         s, curves = self._convert(eta)
         loglik, first, second = self.family.derivatives(y, *s)
         curvature = -self.family.information(y, *s)
@@ -79,16 +84,36 @@ class Likelihood:
 
     def pearson(self, y: Response, *eta: Array) -> Array:
         """A GLM's Pearson residuals, at a dispersion of 1."""
-        assert isinstance(self.family, Glm)
         s = self.scales(*eta)
         information = np.maximum(self.family.information(y, *s), np.finfo(float).tiny)
         return np.asarray(
             self.family.derivatives(y, *s).first[0] * np.sqrt(self.family.dispersion(*s[1:]) / information)
         )
 
+    def unit_deviance(self, y: Response, *eta: Array) -> Array:
+        return self.family.unit_deviance(y, *self.scales(*eta))
+
+    def along(self, name: str, quantity: Quantity) -> Callable[[Array], Array]:
+        """`quantity` as a function of the predictor `name`, with the others at zero."""
+
+        def value(eta: Array) -> Array:
+            etas = [np.zeros(1)] * (1 + len(self.family.parts))
+            etas[self.family.position(name)] = eta
+            return quantity.of(*self.scales(*etas))
+
+        return value
+
+    @property
+    def boundary_parts(self) -> tuple[str, ...]:
+        """The predictors at whose boundary, where the family is a simpler one, a second maximum may lie."""
+        if self.unimodal:
+            return ()
+        at_limit = self.family.limit_at[0] if self.family.limit_at else None
+        return tuple(name for name in self.family.parts if name in ("zero", at_limit))
+
     def starts(self, y: Response) -> list[list[Array]]:
         """Guesses at the predictors' values, the safest first. Each broadcasts to (members, rows)."""
-        if self.family.has_thresholds:
+        if not self.family.takes_linked_mean:
             return [[np.zeros(1), *self.family.own_starts(y)]]
         means = self.family.rough_means(y)
         size = np.abs(means).mean(axis=-1, keepdims=True)
@@ -111,12 +136,7 @@ class Likelihood:
 
     def is_normal(self, y: Response) -> bool:
         """Whether the log density is quadratic in the mean's predictor."""
-        family = self.family
-        return (
-            self.link.name == "identity"
-            and isinstance(family, Glm)
-            and family.least_squares_target(y) is not None
-        )
+        return self.link.name == "identity" and self.family.least_squares_target(y) is not None
 
     def unit(self, y: Response) -> float:
         """The size of a large change in the mean's predictor, which power links leave in the data's units."""

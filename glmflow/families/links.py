@@ -183,3 +183,7 @@ LINKS: dict[str, Link] = {
 def from_scale(scale: Scale, s: Array) -> Array:
     """The mean itself, from its value on a working scale."""
     return s if scale == "identity" else np.exp(s) if scale == "log" else np.asarray(expit(s))
+
+
+# Of the distribution whose quantile function each link is.
+LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}

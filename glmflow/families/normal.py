@@ -5,8 +5,10 @@ from scipy.special import ndtr
 
 from glmflow.arrays import Array
 from glmflow.families.base import POSITIVE, REALS, Derivatives, Glm
+from glmflow.families.links import Link
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI
+from glmflow.families.words import Advice, FamilyWords
 
 
 def _log_sd(y: Response, log_sigma: Array) -> Array:
@@ -24,6 +26,10 @@ class Gaussian(Glm):
     unimodal_links = ("identity",)
     weights_are = "precisions"
     estimates_dispersion = True
+    has_normal_errors = True
+    statsmodels_name: str | None = "Gaussian"
+    words = FamilyWords("Gaussian", "Normal", "μσ", "σ is the standard deviation.", dispersion_symbol="σ")
+    advice = Advice(for_other_shape="student", for_skew="lognormal")
 
     def least_squares_target(self, y: Response) -> Array:
         return y.values
@@ -58,6 +64,9 @@ class Gaussian(Glm):
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         return np.asarray(rng.normal(s[0], np.exp(_log_sd(y, s[1]))))
 
+    def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float | None:
+        return float(np.mean(np.exp(2 * _log_sd(y, own[0])))) if link.name == "identity" else None
+
     def rough_means(self, y: Response) -> Array:
         return self.least_squares_target(y)
 
@@ -72,6 +81,16 @@ class Lognormal(Gaussian):
     name = "lognormal"
     links = ("identity",)
     support = POSITIVE
+    models_logarithm = True
+    statsmodels_name = None
+    words = FamilyWords(
+        "lognormal",
+        "Lognormal",
+        "μσ",
+        "μ and σ are the mean and standard deviation of the logarithm.",
+        dispersion_symbol="σ",
+    )
+    advice = Advice(for_other_shape="gamma")
 
     def least_squares_target(self, y: Response) -> Array:
         return y.log

@@ -1,17 +1,20 @@
 """Ordered classes, as the intervals of a hidden variable."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Support
+from glmflow.families.base import Derivatives, Family, Quantity, Support
 from glmflow.families.likelihood import AT_LIMIT
-from glmflow.families.links import Logit, Probability
+from glmflow.families.links import LATENT_VARIANCES, Link, Logit, Probability
 from glmflow.families.response import Response
+from glmflow.families.words import FamilyWords
 
-CLASSES = Support("ordered classes", "probability", lambda y: (y >= 1) & (y == np.round(y)))
+CLASSES = Support("ordered classes", "probability", lambda y: (y >= 1) & (y == np.round(y)), is_numeric=False)
 FAR = 1e3  # stands for an infinite threshold
 # A refit may lack a class. Only this penalty then keeps its two thresholds from crossing.
 CROSSING_PENALTY = 1e5
@@ -25,10 +28,53 @@ class Ordinal(Family):
     scale = "identity"
     support = CLASSES
     has_thresholds = True
+    has_linked_mean = False
+    takes_linked_mean = False
+    is_categorical = True
+    own = slice(1, 1)
+    dispersion_part = "dispersion"
+    effect_parts = ("mean", "dispersion")
+    words = FamilyWords(
+        noun="cumulative ordinal",
+        law="Ordinal",
+        symbols="α",
+        note="α is the threshold above level j.",
+        dispersion_symbol="σ",
+        dispersion_noun="the latent score's spread",
+        threshold_symbol="α",
+        dispersion_note="σ is the spread of the latent score.",
+    )
 
     def __init__(self, levels: Sequence[str] = (), link: Probability | None = None) -> None:
         self.levels, self.link = tuple(levels), link or Logit()
-        self.parameters = tuple(f"{low}|{high}" for low, high in pairwise(levels))
+        self.intercepts = tuple(f"{low}|{high}" for low, high in pairwise(levels))
+        self.parameters = self.intercepts
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return self.intercepts
+
+    @property
+    def mean_bounds(self) -> tuple[float, float]:
+        return 1, len(self.levels)
+
+    def classes(self, y: Response) -> range:
+        return range(1, len(self.levels) + 1)
+
+    def boundary_clause(self, name: str, *, rises: bool) -> None:
+        """A threshold is a coefficient, and is named among those that have no finite estimate."""
+
+    def class_quantities(self) -> dict[str, Quantity]:
+        def probability(k: int, *s: Array) -> Array:
+            return self.class_probabilities(*s)[k]
+
+        return {level: Quantity(partial(probability, k), "logit") for k, level in enumerate(self.levels)}
+
+    def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float:
+        return LATENT_VARIANCES[link.name]
+
+    def latent_reading(self, link: Link) -> Literal["odds", "other"]:
+        return "odds" if link.name == "logit" else "other"
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         eta, *thresholds = s
@@ -97,7 +143,14 @@ class ScaledOrdinal(Ordinal):
 
     @property
     def parts(self) -> tuple[str, ...]:
-        return (*self.parameters, "dispersion")
+        return (*self.intercepts, "dispersion")
+
+    def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float:
+        return float(np.mean(np.exp(2 * own[-1])) * LATENT_VARIANCES[link.name])
+
+    def latent_reading(self, link: Link) -> Literal["other"]:
+        """Under a dispersion formula, no one odds ratio holds for all rows and classes."""
+        return "other"
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         scaled, shrink, last = _scaled(s), _shrink(s), len(s) - 1

@@ -7,6 +7,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import POSITIVE, Derivatives, Glm
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
+from glmflow.families.words import Advice, FamilyWords
 
 
 class _Skewed(Glm):
@@ -31,6 +32,11 @@ class Gamma(_Skewed):
     links = ("inverse", "log", "identity", "sqrt")
     parameters = ("shape",)
     unimodal_links = ("inverse", "log")
+    statsmodels_name = "Gamma"
+    words = FamilyWords(
+        "gamma", "Gamma", "μk", "k is the shape: the variance is μ²/k.", dispersion_symbol="k"
+    )
+    advice = Advice(for_other_shape="lognormal")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_shape = s
@@ -70,6 +76,11 @@ class InverseGaussian(_Skewed):
     links = ("inverse_squared", "inverse", "log", "identity")
     parameters = ("lambda",)
     unimodal_links = ("inverse_squared", "inverse")
+    statsmodels_name = "InverseGaussian"
+    words = FamilyWords(
+        "inverse Gaussian", "Inverse Gaussian", "μλ", "The variance is μ³/λ.", dispersion_symbol="λ"
+    )
+    advice = Advice(for_other_shape="lognormal")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_lambda = s

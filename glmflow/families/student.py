@@ -7,6 +7,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import REALS, Derivatives, Family
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
+from glmflow.families.words import FamilyWords
 
 LOG_2 = float(np.log(2))
 
@@ -21,6 +22,13 @@ class Student(Family):
     parameters = ("sigma", "nu")
     limit, limit_at = "gaussian", ("nu", np.inf)
     spikes = True
+    words = FamilyWords(
+        "Student's t",
+        "Student",
+        "μσν",
+        "σ is the scale, and ν the degrees of freedom.",
+        dispersion_symbol="σ",
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         mu, log_sigma, log_nu = s

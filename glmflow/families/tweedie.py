@@ -9,6 +9,7 @@ from glmflow.families.links import Curve
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI
 from glmflow.families.tweedie_series import STRIDE, log_series
+from glmflow.families.words import FamilyWords
 
 AMOUNTS = Support(
     "numbers from zero up", "mixed", lambda y: y >= 0, "For negative values, try `family: gaussian`."
@@ -29,6 +30,9 @@ class Tweedie(Family):
     parameters = ("phi", "power")
     limit, limit_at = "gamma", ("power", 2)
     spikes = True  # at the multiples of phi, as the power falls to 1
+    words = FamilyWords(
+        "Tweedie", "Tweedie", "μφp", "The variance is φ times μ to the power p.", dispersion_symbol="φ"
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_phi, t = s

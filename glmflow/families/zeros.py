@@ -7,8 +7,10 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family
+from glmflow.families.base import Derivatives, Family, Quantity
+from glmflow.families.links import Scale
 from glmflow.families.response import ZERO, Response
+from glmflow.families.words import ZeroWords
 
 ZERO_LINKS = ("logit", "probit", "cloglog")
 LEAST_LOG_MEAN = -100
@@ -21,15 +23,51 @@ class ZeroPart(Family):
     A mean that depends on the number of trials is given for so many `trials`, unless a row has its own.
     """
 
+    zero_words: ZeroWords
+    has_linked_mean = False
+    effect_parts = ("mean", "zero")
+
     def __init__(self, base: Family, trials: float | None = None) -> None:
         self.typical = ZERO if trials is None else Response(np.zeros(1), np.full(1, trials))
-        self.base, self.name, self.links, self.scale = base, base.name, base.links, base.scale
-        self.support, self.parameters, self.limit = base.support, base.parameters, base.limit
-        self.limit_at, self.weights_are, self.spikes = base.limit_at, base.weights_are, base.spikes
+        self.base = base
+        self.name = base.name
+        self.links = base.links
+        self.scale = base.scale
+        self.support = base.support
+        self.parameters = base.parameters
+        self.limit = base.limit
+        self.limit_at = base.limit_at
+        self.weights_are = base.weights_are
+        self.spikes = base.spikes
+        self.models_logarithm = base.models_logarithm
+        self.words = base.words
+        self.advice = replace(base.advice, for_less_scatter=None)
 
     @property
     def parts(self) -> tuple[str, ...]:
         return (*self.parameters, "zero")
+
+    @property
+    def conditional(self) -> Family:
+        return self.base
+
+    def boundary_clause(self, name: str, *, rises: bool) -> str | None:
+        if name != "zero":
+            return super().boundary_clause(name, rises=rises)
+        return f"The probability of {self.zero_words.event} runs to {int(rises)}"
+
+    def part_quantities(self) -> dict[str, Quantity]:
+        return {
+            "mean": Quantity(lambda *s: self.base.mean(*s[:-1]), self.scale),
+            "zero": Quantity(self.zero_probability, "logit"),
+        }
+
+    def component_quantities(self) -> dict[str, Quantity]:
+        unbounded: Scale = "identity" if self.support.has_negatives else "log"
+        return {
+            "conditional": Quantity(self.conditional_mean, "logit" if self.scale == "logit" else unbounded),
+            "zero": Quantity(self.zero_probability, "logit"),
+        }
 
     def zero_probability(self, *s: Array) -> Array:
         """Of an extra zero under inflation, and of any zero in a hurdle model."""
@@ -89,6 +127,15 @@ def _zeros_filled(y: Response) -> Response:
 class Inflated(ZeroPart):
     """Extra zeros on top of the family's own. Lambert (1992), Technometrics 34, 1-14."""
 
+    zero_words = ZeroWords(
+        key="zero_inflation",
+        label="zero inflation",
+        noun="zero-inflation part",
+        event="an extra zero",
+        rest="",
+        claims_every_zero=False,
+    )
+
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, first, second = self.base.derivatives(y, *s[:-1])
         last, is_zero = len(s) - 1, y.values == 0
@@ -130,9 +177,19 @@ class Inflated(ZeroPart):
 class Hurdle(ZeroPart):
     """All zeros come from the zero part. Mullahy (1986), Journal of Econometrics 33, 341-365."""
 
+    zero_words = ZeroWords(
+        key="hurdle",
+        label="hurdle",
+        noun="hurdle part for the probability of a zero",
+        event="a zero",
+        rest="above 0",
+        claims_every_zero=True,
+    )
+
     def __init__(self, base: Family, trials: float | None = None) -> None:
         super().__init__(base, trials)
         self.truncates = base.support.measure != "density"
+        self.has_loose_scale = base.support.measure == "mixed"
         self.unimodal_links = () if self.truncates and base.parameters else base.unimodal_links
         if not self.truncates:
             self.support = replace(
@@ -212,3 +269,6 @@ class Hurdle(ZeroPart):
             under = self.base.cdf(y.take(rows).with_values(trial), *(x[rows] for x in s)) < target[rows]
             short[rows[under]], enough[rows[~under]] = trial[under], trial[~under]
         return short + 1
+
+
+ZERO_PARTS: dict[str, type[ZeroPart]] = {Inflated.zero_words.key: Inflated, Hurdle.zero_words.key: Hurdle}

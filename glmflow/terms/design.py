@@ -32,6 +32,16 @@ class CodedTerm:
     def label(self) -> str:
         return INTERCEPT if self.term is None else self.term.label
 
+    @property
+    def is_parametric(self) -> bool:
+        """Whether each column has a free coefficient with a meaning of its own, to list and to test."""
+        return not self.smooths
+
+    @property
+    def is_one_number(self) -> bool:
+        """Whether one coefficient says all about it."""
+        return self.is_parametric and not self.has_factor and len(self.columns) <= 1
+
 
 Layout = tuple[CodedTerm, ...]
 
