@@ -87,7 +87,7 @@ class Subsets(Members):
 
     def masks(self, members: Index) -> Mask:
         masks, shrunk = self.with_aliased(members), self.design.shrunk
-        return self.design.columns.screen(masks & ~shrunk, centred=False)[0] | (masks & shrunk)
+        return self.design.columns.drop_aliased(masks & ~shrunk, centred=False)[0] | (masks & shrunk)
 
     def with_aliased(self, members: Index) -> Mask:
         masks = np.zeros((len(self.design.names), len(members)), bool)
