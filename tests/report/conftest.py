@@ -1,3 +1,4 @@
+import json
 import math
 
 import pandas as pd
@@ -10,7 +11,7 @@ from glmflow.spec.load import load_spec
 def invented_summary(*models, null=None, dropped=0):
     """A summary of invented numbers. Each model is a dict of ranking columns, best first."""
     usual = {"set": 1, "formula": "y ~ x", "family": "poisson", "link": "log", "n": 50, "df": 2.0}
-    usual |= {"delta": math.nan, "extends": None, "status": "ok", "note": None}
+    usual |= {"delta": math.nan, "extends": None, "status": "ok", "note": None, "cum_weight": math.nan}
     ranking = pd.DataFrame([usual | model for model in models])
     by_set = ranking.groupby("set")["delta"]
     ranking = ranking.assign(
@@ -27,9 +28,9 @@ def invented_summary(*models, null=None, dropped=0):
     tables = {
         "ranking": ranking,
         "selection": terms.join(ranking[["df", "loglik", "AICc", "delta", "weight"]]),
-        "tests": pd.DataFrame(columns=["reduced", "full", "df", "chisq", "f", "p_value", "test"]),
+        "tests": pd.DataFrame(columns=["reduced", "full", "df", "chisq", "f", "p_value", "test", "boundary"]),
         "coefficients": names.assign(**estimate),
-        "fit": names.assign(deviance=40.0, df_residual=48.0),
+        "fit": names.assign(deviance=40.0, null_deviance=60.0, df_residual=48.0, dispersion=1.0),
     }
     sets = {
         "response": "y",
@@ -38,14 +39,21 @@ def invented_summary(*models, null=None, dropped=0):
         "c_hat": math.nan,
         "null": null,
         "global": None,
+        "best": models[0]["model"],
+        "n": 50,
+        "candidates": len(ranking),
+        "ranked": ranking["rank"].count(),
     }
     numbers = sorted(set(ranking["set"]))
     reasons = [None, *["It has another response."] * (len(numbers) - 1)]
     rows = {"file": "/home/ann/plots.csv", "sha256": "ab" * 32, "read": 50 + dropped, "filtered_out": 0}
+    rows |= {"grouped": 50 + dropped, "other_groups": 0}
     lost = {"reason": "missing", "column": "x", "count": dropped, "rows": "3, 9"}
     plain = {"named": True, "formula": "y ~ x", "left": "y", "method": "ml", "random": False, "reml": False}
     plain |= dict.fromkeys(("weights", "zero_inflation", "hurdle", "zero_link", "dispersion", "success"))
-    plain["mean_trials"] = 0
+    mean = {"intercept": True, "terms": [{"label": "x", "variables": ["x"]}]}
+    mean |= {"offsets": [], "smooths": [], "random": []}
+    plain |= {"mean_trials": 0, "structure": json.dumps({"mean": mean})}
     details = {
         "sets": pd.DataFrame({"set": numbers, "reason": reasons}).assign(**sets),
         "models": ranking[["model", "set", "family", "link"]].assign(detail=ranking.index == 0, **plain),
