@@ -9,6 +9,8 @@ from glmflow.estimators.base import Estimator
 from glmflow.estimators.registry import estimator_named
 from glmflow.families import FAMILIES
 from glmflow.families.base import Family
+from glmflow.families.words import ZeroWords
+from glmflow.families.zeros import ZERO_PARTS
 from glmflow.model.record import Record
 
 
@@ -116,6 +118,22 @@ class ModelInfo(Record, frame="models"):
     def distribution(self) -> type[Family]:
         """The family, for its words and symbols and what it can do."""
         return FAMILIES[self.family]
+
+    @property
+    def zero_words(self) -> ZeroWords | None:
+        """What to call the part that models its zeros, if one does."""
+        keys = (other.key for other in self.other_formulas if other.key in ZERO_PARTS)
+        return next((ZERO_PARTS[key].zero_words for key in keys), None)
+
+    @property
+    def scale(self) -> str:
+        """The link on whose scale the mean's coefficients lie."""
+        return "log" if self.distribution.models_logarithm else self.link
+
+    @property
+    def estimated_by(self) -> str:
+        """What gave the estimates that are shown: "reml", or else the `method`."""
+        return "reml" if self.reml else self.method
 
     @property
     def estimator(self) -> Estimator:
