@@ -10,7 +10,7 @@ from glmflow.engine.problem import Predictor
 from glmflow.families.links import LINKS
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.expectation import Estimate, linked
-from glmflow.model.fitted import with_roots
+from glmflow.model.fitted import uncertainty_of, with_roots
 from glmflow.model.study import Study
 from glmflow.model.wald import critical_value
 from glmflow.selection.averaging import Averaged
@@ -41,15 +41,12 @@ def averaged_estimate(
     for index, members, positions in study.comparison.by_block(numbers):
         block = study.comparison.blocks[index]
         predictors = rows(block, members)
-        width = max(
-            block.problem.size,
-            1 if (posterior := study.ranking.fits[index].posterior) is None else posterior.draws.shape[1],
-        )
+        width = max(block.problem.size, uncertainty_of(block, study.ranking.fits[index]).points.shape[1])
         cells = width * (width + predictors[0].columns.values.shape[1])
         for run in slices(len(members), CELLS_AT_ONCE // cells):
             some, shares = members[run], weights[positions[run]]
-            fits = with_roots(study.ranking, index, some)
-            values, errors = linked(block, some, fits, predictors, evaluator=evaluator).moments()
+            uncertainty = uncertainty_of(block, with_roots(study.ranking, index, some))
+            values, errors = linked(uncertainty, some, predictors, evaluator=evaluator).moments()
             origin = origin if len(origin) else values[0]  # sums about it lose no digits
             sums = [values - origin, (values - origin) ** 2 + np.nan_to_num(errors) ** 2, np.isnan(errors)]
             totals = totals + np.array([shares @ part for part in sums])

@@ -11,16 +11,11 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, pearson_dispersion, residual_df
 from glmflow.engine.fits import Fits
-from glmflow.model.wald import wald_columns
+from glmflow.model.fitted import uncertainty_of
+from glmflow.model.wald import coefficient_df, wald_columns
 from glmflow.selection.stack import CASE, Cells, Stack
 
-
-def wald_df(block: Block, fits: Fits) -> Array:
-    """(fits, coefficients): the degrees of freedom of t statistics; infinite where R uses z."""
-    if fits.satterthwaite is not None:
-        return fits.satterthwaite.df
-    uses_t = block.problem.estimates_dispersion and block.method == "ml"
-    return np.broadcast_to(residual_df(block, fits)[:, None] if uses_t else np.inf, fits.masks.shape)
+wald_df = coefficient_df
 
 
 def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells:
@@ -70,7 +65,7 @@ def _coefficients(block: Block, members: Index, fits: Fits, positions: Index) ->
         "value": fits.coefficients[cells],
         "variance": fits.variances[cells],
         "estimated": fits.masks[cells],
-        "df": wald_df(block, fits)[cells],
+        "df": coefficient_df(block, fits)[cells],
     }
 
 
@@ -96,7 +91,7 @@ def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:
         "df_residual": residual_df(block, fits),
         "dispersion": pearson_dispersion(block, fits),
     }
-    if "sigma" in columns and block.method == "ml":
+    if "sigma" in columns and block.estimator.maximises_likelihood:
         columns["sigma"] = np.sqrt(columns["dispersion"])
     return columns
 
@@ -105,9 +100,9 @@ def own_parameters(block: Block, fits: Fits) -> dict[str, Array]:
     """Those that are constant, as users know them: at their limits if they ran there, or posterior means."""
     family = block.family
     own = block.problem.predictors[1 : 1 + len(family.parameters)]
-    limiting = np.where(np.isinf(fits.variances), np.copysign(np.inf, fits.coefficients), fits.coefficients)
-    draws = limiting[:, None] if fits.posterior is None else fits.posterior.draws
-    values = family.own_values(*(draws[..., predictor.first] for predictor in own))
+    points = uncertainty_of(block, fits).points
+    points = np.where(np.isinf(fits.variances)[:, None], np.copysign(np.inf, points), points)
+    values = family.own_values(*(points[..., predictor.first] for predictor in own))
     varying = {name for name, predictor in zip(family.parameters, own, strict=True) if not predictor.constant}
     return (
         {}

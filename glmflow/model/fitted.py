@@ -12,10 +12,12 @@ from glmflow.candidates.candidate import Candidate
 from glmflow.data.sample import Sample
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
-from glmflow.estimators.bayes.draws import posterior_of
 from glmflow.families.base import Family
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.expectation import Linked, Quantity, linked
+from glmflow.model.posterior import PosteriorUncertainty
+from glmflow.model.uncertainty import Uncertainty
+from glmflow.model.wald import WaldUncertainty
 from glmflow.selection.ranking import Ranking
 from glmflow.terms.design import Layout
 
@@ -55,10 +57,14 @@ class FittedModel:
     def mask(self) -> Mask:
         return np.asarray(self.fit.masks[0])
 
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return uncertainty_of(self.block, self.fit, 0)
+
     @property
     def root(self) -> Array:
-        assert self.fit.roots is not None
-        return np.asarray(self.fit.roots[0])
+        """(coefficients, any): the covariance is root @ root.T."""
+        return self.uncertainty.root
 
     @property
     def draws(self) -> Array | None:
@@ -67,16 +73,7 @@ class FittedModel:
     @cached_property
     def group_effects(self) -> list[tuple[Array, Array]]:
         """For each random effect, the (levels, effects) conditional modes and their standard deviations."""
-        if not self.problem.random:
-            return []
-        if self.draws is not None:
-            from glmflow.estimators.bayes.draws import group_draws
-
-            effects = group_draws(self.problem, posterior_of(self.fit).effect_draws[0])
-            return [(draws.mean(axis=0), draws.std(axis=0, ddof=1)) for draws in effects]
-        from glmflow.engine.mixed.modes import conditional_modes
-
-        return conditional_modes(self.problem, self.fit)
+        return self.uncertainty.group_effects() if self.problem.random else []
 
     @cached_property
     def etas(self) -> list[Array]:
@@ -98,10 +95,8 @@ class FittedModel:
         x = np.broadcast_to(self.x if x is None else x, (count, problem.size))
         mean, *others = problem.etas(x)
         for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-            effects = (
-                rng.standard_normal((count, effect.levels, len(effect.columns)))
-                @ effect.factor(x[:, slots]).mT
-            )
+            spherical = rng.standard_normal((count, effect.levels, len(effect.columns)))
+            effects = spherical @ effect.factor(x[:, slots]).mT
             mean += effect.contribution(effects)
         mean = problem.likelihood.inside(mean, problem.y)
         return self.family.draw(rng, problem.y, *problem.likelihood.scales(mean, *others))
@@ -116,7 +111,13 @@ class FittedModel:
         evaluator: Evaluator | None = None,
     ) -> Linked:
         """The expected response at these rows, or another `quantity`, with random effects at zero."""
-        return linked(self.block, np.array([self.member]), self.fit, predictors, quantity, evaluator).first()
+        return linked(self.uncertainty, np.array([self.member]), predictors, quantity, evaluator)
+
+
+def uncertainty_of(block: Block, fits: Fits, position: int | slice = slice(None)) -> Uncertainty:
+    """Of one of a block's fits or, with a first axis of fits, of all."""
+    kind = WaldUncertainty if fits.posterior is None else PosteriorUncertainty
+    return kind(block, fits, position)
 
 
 def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:

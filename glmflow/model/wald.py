@@ -1,9 +1,25 @@
-"""Wald tests and limits, with t for finite `df` and z for infinite."""
+"""Wald's tests and limits, and the delta method, with t for finite `df` and z for infinite.
+
+Degrees of freedom are settled here and nowhere else: a coefficient's in `coefficient_df`, and from those
+any combination's in `WaldUncertainty._df`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
+from glmflow.candidates.block import Block
+from glmflow.candidates.goodness import residual_df
+from glmflow.engine.fits import Fits
+from glmflow.model.estimands import Estimand
+from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests, Uncertainty
+
+DELTA_STEP = 1e-4  # of the delta method's central difference, in standard errors
+RUNS_AWAY = 1e-3  # a value that moves this much along a direction that is infinite has no standard error
 
 
 def critical_value(confidence: float, df: Array | float) -> Array:
@@ -17,15 +33,141 @@ def two_sided_p(statistic: Array, df: Array | float) -> Array:
     return np.asarray(2 * np.where(np.isinf(df), ndtr(-np.abs(statistic)), stdtr(df, -np.abs(statistic))))
 
 
+def uses_pearson_dispersion(block: Block) -> bool:
+    """Whether the scatter is estimated from the residuals, on their df, as by `lm` and `glm`."""
+    return block.problem.estimates_dispersion and block.estimator.maximises_likelihood
+
+
+def coefficient_df(block: Block, fits: Fits) -> Array:
+    """(fits, coefficients): the degrees of freedom of t statistics; infinite where R uses z."""
+    if fits.satterthwaite is not None:
+        return fits.satterthwaite.df
+    df = residual_df(block, fits)[:, None] if uses_pearson_dispersion(block) else np.inf
+    return np.broadcast_to(df, fits.masks.shape)
+
+
 def wald_columns(estimate: Array, std_error: Array, df: Array | float, confidence: float) -> dict[str, Array]:
     with np.errstate(all="ignore"):
         statistic = estimate / std_error
-    reach = critical_value(confidence, df) * std_error
+    margin = critical_value(confidence, df) * std_error
     return {
         "estimate": estimate,
         "std_error": std_error,
         "statistic": statistic,
         "p_value": two_sided_p(statistic, df),
-        "conf_low": estimate - reach,
-        "conf_high": estimate + reach,
+        "conf_low": estimate - margin,
+        "conf_high": estimate + margin,
     }
+
+
+class Unadjusted:
+    """Each statistic is read on its own."""
+
+    def p_value(self, statistic: Array, df: Array) -> Array:
+        return two_sided_p(statistic, df)
+
+    def critical_value(self, confidence: float, df: Array) -> Array:
+        return critical_value(confidence, df)
+
+
+@dataclass(frozen=True, eq=False)
+class WaldEstimates(Estimates):
+    def take(self, rows: Index) -> "WaldEstimates":
+        return WaldEstimates(self.value[..., rows], self.std_error[..., rows], self.df[..., rows])
+
+    @np.errstate(all="ignore")
+    def limits(self, confidence: float) -> Array:
+        margin = critical_value(confidence, self.df) * self.std_error
+        return np.array([self.value - margin, self.value + margin])
+
+    def tests(self, confidence: float, adjustment: Adjustment | None = None) -> RowTests:
+        adjustment = adjustment or Unadjusted()
+        estimate = np.where(np.isnan(self.std_error), np.nan, self.value)
+        # What the model holds at exactly zero, as the difference of two cells that it pools, has no test.
+        statistic = estimate / np.where(self.std_error > 0, self.std_error, np.nan)
+        margin = adjustment.critical_value(confidence, self.df) * self.std_error
+        return RowTests(
+            estimate=estimate,
+            std_error=self.std_error,
+            df=self.df,
+            statistic=statistic,
+            p_value=adjustment.p_value(statistic, self.df),
+            conf_low=estimate - margin,
+            conf_high=estimate + margin,
+        )
+
+    @np.errstate(all="ignore")
+    def moments(self, function: Callable[[Array], Array]) -> tuple[Array, Array]:
+        step = DELTA_STEP * self.std_error
+        rise = function(self.value + step) - function(self.value - step)
+        return function(self.value), np.abs(rise) / (2 * DELTA_STEP)
+
+
+class WaldUncertainty(Uncertainty):
+    """The estimates are taken to be normal, about the truth, with the covariance of the fit."""
+
+    has_p_values = True
+
+    @property
+    def points(self) -> Array:
+        return self.x[..., None, :]
+
+    @cached_property
+    def _coefficient_df(self) -> Array:
+        return np.asarray(coefficient_df(self.block, self.fits)[self.position])
+
+    def coefficients(self) -> WaldEstimates:
+        variances = self.fits.variances[self.position]
+        std_error = np.sqrt(np.where(np.isinf(variances), np.nan, variances))
+        return WaldEstimates(self.x, std_error, self._coefficient_df)
+
+    @np.errstate(all="ignore")  # a fit at a limit has infinite parts
+    def of(self, estimand: Estimand) -> WaldEstimates:
+        value = np.where(estimand.estimable(), estimand.at(self.x), np.nan)
+        jacobian = estimand.jacobian(self.x)
+        root = jacobian @ self.root
+        variance = np.vecdot(root, root)
+        is_known = np.isfinite(value) & ~self._runs_away(jacobian)
+        std_error = np.where(is_known, np.sqrt(variance), np.nan)
+        return WaldEstimates(value, std_error, self._df(jacobian, variance))
+
+    def _runs_away(self, jacobian: Array) -> np.ndarray:
+        """Which rows move along a direction in which the fit ran to infinity."""
+        directions = self.fits.limits
+        if directions is None or not directions.any():
+            return np.zeros(1, bool)
+        return np.asarray(np.abs(jacobian @ directions[self.position]).max(axis=-1, initial=0) > RUNS_AWAY)
+
+    def _df(self, jacobian: Array, variance: Array) -> Array:
+        """Satterthwaite's (1946), if the covariance's slopes are known; else the least of those involved."""
+        satterthwaite = self.fits.satterthwaite
+        if satterthwaite is None or satterthwaite.covariance_slopes is None:
+            return self._least_df(jacobian != 0)
+        slopes = satterthwaite.covariance_slopes[self.position]
+        variance_slopes = np.einsum("...ri,...kij,...rj->...rk", jacobian, slopes, jacobian)
+        df = 2 * variance**2 / np.vecdot(variance_slopes, variance_slopes)
+        return np.where(df > 0, df, np.inf)
+
+    def _least_df(self, involved: np.ndarray) -> Array:
+        """(..., rows), from the (..., rows, coefficients) that each row involves."""
+        involved = involved & self.fits.masks[self.position][..., None, :]
+        df = np.where(involved, self._coefficient_df[..., None, :], np.inf)
+        return np.asarray(df.min(axis=-1, initial=np.inf))
+
+    def joint_test(self, weights: Array) -> JointTest:
+        df = len(weights)
+        df_denominator = float(self._least_df(weights != 0).min(initial=np.inf))
+        if not df:
+            return JointTest(np.nan, df, df_denominator, np.nan)
+        chisq = float(np.sum(self._whitened_step(weights) ** 2))
+        p_value = chdtrc(df, chisq) if np.isinf(df_denominator) else fdtrc(df, df_denominator, chisq / df)
+        return JointTest(chisq, df, df_denominator, float(p_value))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        normals = rng.standard_normal((*self.root.shape[:-2], count, self.root.shape[-1]))
+        return self.points + normals @ self.root.mT
+
+    def group_effects(self) -> list[tuple[Array, Array]]:
+        from glmflow.engine.mixed.modes import conditional_modes
+
+        return conditional_modes(self.block.problem, self.fits.take(np.r_[self.position]))

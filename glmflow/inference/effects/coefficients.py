@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.inference.estimates import wald_df
 from glmflow.inference.variables import Variables
 from glmflow.language.syntax import Name
 from glmflow.language.values import Factor, Matrix
 from glmflow.model.fitted import FittedModel
-from glmflow.model.wald import critical_value
 from glmflow.terms.design import CodedTerm
 
 AIC_LEVEL = 0.85  # a coefficient whose limits at this level exclude zero lowers AIC (Arnold 2010)
@@ -33,27 +31,21 @@ def coefficient_limits(model: FittedModel, variables: Variables, confidence: flo
         return None
     part_names, names, at, sizes, interacts = map(list, zip(*rows, strict=True))
     scale = np.nan_to_num(sizes, nan=1)
-    limits = {"conf": _limits(model, confidence), "inner": _limits(model, min(AIC_LEVEL, confidence))}
+    estimates = model.uncertainty.coefficients().take(np.array(at))
+    low, high = estimates.limits(confidence) * scale
+    inner_low, inner_high = estimates.limits(min(AIC_LEVEL, confidence)) * scale
     return {
         "model": model.name,
         "part": part_names,
         "term": names,
-        "in_interaction": np.array(interacts),
         "per_sd": np.isfinite(sizes),
+        "in_interaction": np.array(interacts),
         "estimate": model.x[at] * scale,
-        **{
-            f"{kind}_{end}": ends[k, at] * scale
-            for kind, ends in limits.items()
-            for k, end in enumerate(("low", "high"))
-        },
+        "conf_low": low,
+        "conf_high": high,
+        "inner_low": inner_low,
+        "inner_high": inner_high,
     }
-
-
-def _limits(model: FittedModel, level: float) -> Array:
-    if model.draws is not None:
-        return np.quantile(model.draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    reach = critical_value(level, wald_df(model.block, model.fit)[0]) * np.sqrt(model.fit.variances[0])
-    return np.array([model.x - reach, model.x + reach])
 
 
 def _spreads(coded: CodedTerm, variables: Variables) -> Array:

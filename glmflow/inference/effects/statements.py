@@ -19,11 +19,12 @@ from glmflow.families.zeros import ZeroPart
 from glmflow.inference.effects.predictors import Focus, Predictors, span_of
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import crossed
-from glmflow.inference.means.tables import LATENT, differences_of, linked_difference
+from glmflow.inference.means.tables import LATENT, differences_of
 from glmflow.inference.scales import Reading, reading_of
 from glmflow.language.values import Column
-from glmflow.model.expectation import Linked, Quantity
+from glmflow.model.expectation import Quantity
 from glmflow.model.fitted import FittedModel
+from glmflow.model.uncertainty import Estimates
 
 MOST_PREDICTORS = 24
 MOST_CONDITIONS = 200
@@ -46,10 +47,10 @@ class Subject:
     quantity: Quantity | None = None
     working: Quantity | None = None  # the same on its own scale, where an extreme value keeps its digits
 
-    def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Linked:
+    def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Estimates:
         if self.quantity is None:
             return differences_of(self.model, predictors, first, second)[0]
-        return linked_difference(self.model.linked(predictors, self.working or self.quantity), first, second)
+        return self.model.linked(predictors, self.working or self.quantity).differences(first, second)
 
 
 def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject]:
@@ -200,10 +201,11 @@ class _Effect:
     def _compared(self, predictors: Sequence[Predictor], size: int, positions: Index) -> Rows:
         """Those at `positions` against the first of the `size` values, in each condition."""
         starts = np.repeat(np.arange(len(self.where)) * size, len(positions))
-        linked = self.subject.differences(predictors, starts + np.tile(positions, len(self.where)), starts)
-        estimate, _, *ends = linked.estimate(self.confidence)
+        compared = starts + np.tile(positions, len(self.where))
+        differences = self.subject.differences(predictors, compared, starts)
+        estimate = differences.value
         reading = self.subject.reading
-        low, high = np.sort(reading.of(np.array(ends)), axis=0)
+        low, high = np.sort(reading.of(differences.limits(self.confidence)), axis=0)
         return {
             "reading": reading.kind,
             "where": [text for text in self.where for _ in positions],

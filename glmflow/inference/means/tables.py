@@ -14,15 +14,16 @@ from glmflow.inference.averaged import averaged_estimate
 from glmflow.inference.frames import Rows
 from glmflow.inference.grid import Cells, Grid, count_of, crossed
 from glmflow.inference.means.requests import Request, block_expressions
-from glmflow.inference.means.tukey import tukey_critical, tukey_p
+from glmflow.inference.means.tukey import Tukey
 from glmflow.inference.prediction.tables import AVERAGED
 from glmflow.inference.scales import Reading, reading_of
 from glmflow.inference.variables import Variables
 from glmflow.language.factors import label_number
 from glmflow.language.values import Factor
-from glmflow.model.expectation import Linked, Quantity
+from glmflow.model.expectation import Quantity
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study
+from glmflow.model.uncertainty import Estimates, RowTests
 
 OWN_COLUMNS = (
     *("model", "name", "set", "contrast", "estimate", "std_error", "df", "statistic", "p_value"),
@@ -82,11 +83,11 @@ def averaged_means(study: Study, request: Request, variables: Variables) -> Iter
 
 def differences_of(
     model: FittedModel, predictors: Sequence[Predictor], first: Index, second: Index
-) -> tuple[Linked, Reading]:
+) -> tuple[Estimates, Reading]:
     """The cells `first` less the cells `second` on the link scale, and how to read that."""
     if "zero" in model.family.parts:
         means = model.linked(predictors)
-        return linked_difference(means, first, second), reading_of(means.back)
+        return means.differences(first, second), reading_of(means.back)
     # Differences of the design's rows can be estimable, and have more degrees of freedom, than the rows.
     apart = [
         predictor_difference(predictors[0], first, second),
@@ -95,17 +96,9 @@ def differences_of(
     if model.family.has_thresholds:
         # Under a dispersion formula, no one odds ratio holds for all rows and classes.
         proportional = model.candidate.likelihood.link.name == "logit" and not model.candidate.parts
-        return model.linked(apart, LATENT), Reading("odds" if proportional else "other")
+        return model.linked(apart, LATENT).on_link_scale, Reading("odds" if proportional else "other")
     differences = model.linked(apart)
-    return differences.on_link_scale(), reading_of(differences.back)
-
-
-def linked_difference(linked: Linked, first: Index, second: Index) -> Linked:
-    value, spread, drift = (
-        part[first] - part[second] for part in (linked.value, linked.spread, linked.drift)
-    )
-    df = np.minimum(linked.df[first], linked.df[second])
-    return Linked(value, spread, drift, df, linked.back, linked.sampled).on_link_scale()
+    return differences.on_link_scale, reading_of(differences.back)
 
 
 def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
@@ -124,29 +117,14 @@ def _pairs(request: Request) -> tuple[Index, Index]:
     return (starts + first).ravel(), (starts + second).ravel()
 
 
-def _adjusted(differences: Linked, families: int, confidence: float) -> dict[str, Array]:
-    """Tukey's adjustment within each family, for the means that can be estimated. A posterior needs none."""
-    estimate, std_error, low, high = differences.estimate(confidence)
-    statistic, p_value = np.full((2, len(estimate)), np.nan)
-    if not differences.sampled:
-        runs_away = np.isnan(differences.std_error)
-        # Two cells that the model does not tell apart differ by exactly zero, and have no test.
-        std_error, estimate = differences.std_error, np.where(runs_away, np.nan, estimate)
-        statistic = estimate / np.where(std_error > 0, std_error, np.nan)
-        for rows in np.arange(len(estimate)).reshape(families, -1):
-            means = _means_with(int(np.isfinite(differences.value[rows]).sum()))
-            p_value[rows] = tukey_p(statistic[rows], means, differences.df[rows])
-            reach = tukey_critical(confidence, means, differences.df[rows]) * std_error[rows]
-            low[rows], high[rows] = estimate[rows] - reach, estimate[rows] + reach
-    return {
-        "estimate": estimate,
-        "std_error": std_error,
-        "df": differences.df,
-        "statistic": statistic,
-        "p_value": p_value,
-        "conf_low": low,
-        "conf_high": high,
-    }
+def _adjusted(differences: Estimates, families: int, confidence: float) -> dict[str, Array]:
+    """Tukey's adjustment within each family, for the means that can be estimated."""
+    tests = []
+    for rows in np.arange(len(differences.value)).reshape(families, -1):
+        family = differences.take(rows)
+        means = _means_with(int(np.isfinite(family.value).sum()))
+        tests.append(family.tests(confidence, Tukey(means)))
+    return dict(zip(RowTests._fields, np.concatenate(tests, axis=1), strict=True))
 
 
 def _means_with(pairs: int) -> int:

@@ -1,5 +1,10 @@
-"""Tukey's adjustment for all pairs of `means` means, from the distribution of the studentised range."""
+"""Tukey's adjustment for all pairs of `means` means, from the distribution of the studentised range.
 
+SciPy's `studentized_range` integrates afresh for each value, and is about 100 times slower: a table may
+hold 20,000 contrasts, each with its own df.
+"""
+
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -10,6 +15,19 @@ from glmflow.model.wald import critical_value, two_sided_p
 
 RANGES = np.r_[np.arange(0, 8, 0.02), np.arange(8, 52, 0.25)]
 SPREAD_POINTS = 256
+
+
+@dataclass(frozen=True)
+class Tukey:
+    """The `Adjustment` for all pairs of so many means."""
+
+    means: int
+
+    def p_value(self, statistic: Array, df: Array) -> Array:
+        return tukey_p(statistic, self.means, df)
+
+    def critical_value(self, confidence: float, df: Array) -> Array:
+        return tukey_critical(confidence, self.means, df)
 
 
 def tukey_p(statistic: Array, means: int, df: Array | float) -> Array:

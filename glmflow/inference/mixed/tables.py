@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, Index
-from glmflow.engine.fits import Fits
+from glmflow.arrays import Array
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.mixed.variance_shares import variance_shares
-from glmflow.model.fitted import FittedModel
+from glmflow.model.fitted import FittedModel, uncertainty_of
 from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
 from glmflow.terms.random_effects import RandomPart
@@ -37,9 +36,11 @@ def _random_table(study: Study) -> pd.DataFrame | None:
     comparison, numbers = study.comparison, study.tabled[study.ranking.usable[study.tabled]]
     parts: list[Rows] = []
     for index, members, positions in comparison.by_block(numbers):
-        block, fits = comparison.blocks[index], study.ranking.fits[index]
+        block = comparison.blocks[index]
+        points = uncertainty_of(block, study.ranking.fits[index]).points
         for part, slots in zip(block.random, block.problem.random_slots, strict=True):
-            values, (rows, columns) = _entries(fits, members, part, slots), part.effect.entries
+            values = _entries(part, points[members, :, slots])
+            rows, columns = part.effect.entries
             for entry in np.lexsort((rows, columns, rows != columns)):
                 row, column = part.names[rows[entry]], part.names[columns[entry]]
                 parts.append(
@@ -59,13 +60,13 @@ def _random_table(study: Study) -> pd.DataFrame | None:
     return table.rename(columns={"position": "model"})
 
 
-def _entries(fits: Fits, members: Index, part: RandomPart, slots: slice) -> Array:
-    """(members, entries): a standard deviation for each on the factor's diagonal, else a correlation."""
-    if fits.posterior is not None:
-        parameters = fits.posterior.draws[members][..., slots]
-    else:
-        parameters = fits.coefficients[members][:, None, slots]
-    factor, (rows, columns) = part.effect.factor(parameters), part.effect.entries
+def _entries(part: RandomPart, parameters: Array) -> Array:
+    """A standard deviation for each entry on the factor's diagonal, and else a correlation.
+
+    `parameters` is (members, points, entries), and the result its mean over the points.
+    """
+    factor = part.effect.factor(parameters)
+    rows, columns = part.effect.entries
     sds = np.linalg.norm(factor, axis=-1)
     with np.errstate(invalid="ignore"):  # an effect that does not vary has no correlation
         correlations = (factor @ factor.mT)[..., rows, columns] / (sds[..., rows] * sds[..., columns])

@@ -1,12 +1,13 @@
 """Limits that hold one new observation, in a new group, with the stated probability."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Mask, chunks
+from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
@@ -14,14 +15,25 @@ from glmflow.language.evaluator import Evaluator
 from glmflow.model.expectation import Linked, has_linked_mean
 from glmflow.model.fitted import FittedModel
 from glmflow.model.sizes import blank_response
-from glmflow.model.wald import critical_value
+from glmflow.model.uncertainty import Estimates
+from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
 BISECTIONS = 24
 MOST_DOUBLINGS = 60
-DRAWS_USED = 200
+POINTS_USED = 200
 CELLS_AT_ONCE = 2**18
 FEW_NODES = hermegauss(5)
 FINE_NODES = (np.linspace(-4, 4, 65), np.exp(-(np.linspace(-4, 4, 65) ** 2) / 2))
+
+Nodes = tuple[Array, Array]  # a quadrature rule for the standard normal, and weights in any unit
+
+
+class NormalMixture(NamedTuple):
+    """The linear predictors, as (points, rows). About each point the mean's is normal, and `others` fixed."""
+
+    centre: Array
+    variance: Array
+    others: list[Array]
 
 
 def prediction_limits(
@@ -44,9 +56,8 @@ def prediction_limits(
     y = blank_response(model.block, evaluator, typical)
     if y is not None and not (binary or family.quasi or family.has_thresholds):
         with np.errstate(all="ignore"):
-            ends = _limits(
-                model, evaluator, predictors or model.predictors_on(evaluator), linked, y, confidence
-            )
+            predictors = predictors or model.predictors_on(evaluator)
+            ends = _limits(model, evaluator, predictors, linked.on_link_scale, y, confidence)
             if (transform := model.block.outcome.transform) is not None:
                 ends = transform.inverse(ends)
     return np.minimum(*ends), np.maximum(*ends)
@@ -56,61 +67,78 @@ def _limits(
     model: FittedModel,
     evaluator: Evaluator,
     predictors: Sequence[Predictor],
-    linked: Linked,
+    expected: Estimates,
     y: Response,
     confidence: float,
 ) -> Array:
-    x = model.x[None] if model.draws is None else model.draws[:: max(1, len(model.draws) // DRAWS_USED)]
+    """Many points carry the coefficients' uncertainty among them. A lone one needs a normal about it."""
+    points = model.uncertainty.points
+    x = points[:: max(1, len(points) // POINTS_USED)]
     centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in predictors)
-    variance = _group_variance(model, evaluator, x)
-    if model.draws is None:
-        root = predictors[0].columns.values.T @ model.root[predictors[0].slots]
-        variance = variance + (linked.std_error**2 if has_linked_mean(model.block) else (root**2).sum(axis=1))
-        centre = linked.value[None] if has_linked_mean(model.block) else centre + 0 * linked.value
-        if model.problem.likelihood.is_normal(model.problem.y):
-            return _normal_limits(model, y, centre[0], variance[0], others[0][0], linked.df, confidence)
-        wide = _outweighs_scatter(model, y, centre[0], np.sqrt(variance[0]), [own[0] for own in others])
-        rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
-    else:
-        # Evenly spread normal quantiles, in an order that has nothing to do with the draws'.
-        shuffled = ndtri((np.arange(len(x)) * (np.sqrt(5) - 1) / 2 + 0.5 / len(x)) % 1)
-        rules = [(np.arange(len(y)), (shuffled, np.ones(len(x))))]
-    likelihood, ends = model.problem.likelihood, np.zeros((2, len(y)))
+    eta = NormalMixture(centre, _group_variance(model, evaluator, x), others)
+    if len(x) > 1:
+        return _mixed_quantiles(model, y, eta, [(np.arange(len(y)), _scattered_nodes(len(x)))], confidence)
+    eta = _with_sampling_error(model, eta, predictors[0], expected)
+    if model.problem.likelihood.is_normal(model.problem.y):
+        return _normal_limits(model, y, eta, expected.df, confidence)
+    wide = _outweighs_scatter(model, y, eta)[0]
+    rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
+    return _mixed_quantiles(model, y, eta, rules, confidence)
+
+
+def _with_sampling_error(
+    model: FittedModel, eta: NormalMixture, mean: Predictor, expected: Estimates
+) -> NormalMixture:
+    if has_linked_mean(model.block):
+        return eta._replace(centre=expected.value[None], variance=eta.variance + expected.std_error**2)
+    root = mean.columns.values.T @ model.root[mean.slots]
+    centre = np.where(np.isfinite(expected.value), eta.centre, np.nan)
+    return eta._replace(centre=centre, variance=eta.variance + np.vecdot(root, root))
+
+
+def _scattered_nodes(count: int) -> Nodes:
+    """Evenly spread normal quantiles, one for each point, in an order unrelated to the points'."""
+    golden = (np.sqrt(5) - 1) / 2
+    return ndtri((np.arange(count) * golden + 0.5 / count) % 1), np.ones(count)
+
+
+def _mixed_quantiles(
+    model: FittedModel, y: Response, eta: NormalMixture, rules: list[tuple[Index, Nodes]], confidence: float
+) -> Array:
+    """(2, rows). Each of `rules` gives some rows, and the quadrature over their mean's predictor."""
+    likelihood = model.problem.likelihood
+    ends = np.zeros((2, len(y)))
     for rows, (nodes, weights) in rules:
         for run in chunks(rows, CELLS_AT_ONCE // len(nodes)):
-            eta = centre[:, run] + nodes[:, None] * np.sqrt(variance[:, run])
-            eta = likelihood.inside(eta, model.problem.y)
-            s = [
-                np.broadcast_to(part, eta.shape)
-                for part in likelihood.scales(eta, *(own[:, run] for own in others))
-            ]
+            mean = eta.centre[:, run] + nodes[:, None] * np.sqrt(eta.variance[:, run])
+            mean = likelihood.inside(mean, model.problem.y)
+            scales = likelihood.scales(mean, *(own[:, run] for own in eta.others))
+            s = [np.broadcast_to(part, mean.shape) for part in scales]
             ends[:, run] = _quantiles(model, y.take(run), s, weights / weights.sum(), confidence)
     return np.asarray(ends / y.size)
 
 
 def _normal_limits(
-    model: FittedModel,
-    y: Response,
-    centre: Array,
-    variance: Array,
-    log_sigma: Array,
-    df: Array,
-    confidence: float,
+    model: FittedModel, y: Response, eta: NormalMixture, df: Array, confidence: float
 ) -> Array:
     """As `predict.lm`."""
-    exact = model.problem.estimates_dispersion and model.block.method == "ml"
-    residual = pearson_dispersion(model.block, model.fit) if exact else np.exp(2 * log_sigma)
-    reach = critical_value(confidence, df) * np.sqrt(
-        variance + residual / (1 if y.precision is None else y.precision)
-    )
-    return model.family.mean(np.array([centre - reach, centre + reach]), log_sigma)
+    centre = eta.centre[0]
+    log_sigma = eta.others[0][0]
+    if uses_pearson_dispersion(model.block):
+        residual = pearson_dispersion(model.block, model.fit)
+    else:
+        residual = np.exp(2 * log_sigma)
+    if y.precision is not None:
+        residual = residual / y.precision
+    margin = critical_value(confidence, df) * np.sqrt(eta.variance[0] + residual)
+    return model.family.mean(np.array([centre - margin, centre + margin]), log_sigma)
 
 
-def _outweighs_scatter(
-    model: FittedModel, y: Response, centre: Array, sd: Array, others: list[Array]
-) -> Mask:
+def _outweighs_scatter(model: FittedModel, y: Response, eta: NormalMixture) -> Mask:
     """Few nodes serve where the family's own scatter smooths the mixture; the other rows need a fine grid."""
-    at, above = (model.problem.likelihood.scales(eta, *others) for eta in (centre, centre + sd))
+    scales = model.problem.likelihood.scales
+    at = scales(eta.centre, *eta.others)
+    above = scales(eta.centre + np.sqrt(eta.variance), *eta.others)
     shift = (model.family.row_mean(y, *above) - model.family.row_mean(y, *at)) ** 2
     return np.asarray(shift > model.family.variance(y, *at) / 4)
 

@@ -87,7 +87,7 @@ def _tabled_models(study: Study) -> Iterator[FittedModel]:
 
 def _rows(model: FittedModel) -> list[dict[str, object]]:
     smooths = smooths_of(model)
-    if model.draws is None:
+    if model.uncertainty.has_p_values:
         tests = tests_of(smooths, working(model).weights)
     else:
         tests = [Test(np.nan, np.nan, np.nan)] * len(smooths)

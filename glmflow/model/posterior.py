@@ -1,0 +1,74 @@
+"""Limits and moments from a posterior's draws, which pass through any function as they are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.estimators.bayes.draws import group_draws, posterior_of
+from glmflow.model.estimands import Estimand
+from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests, Uncertainty
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorEstimates(Estimates):
+    draws: Array  # (..., draws, rows)
+
+    @staticmethod
+    @np.errstate(all="ignore")
+    def from_draws(draws: Array) -> "PosteriorEstimates":
+        mean = draws.mean(axis=-2)
+        return PosteriorEstimates(mean, draws.std(axis=-2, ddof=1), np.full(mean.shape, np.inf), draws)
+
+    def take(self, rows: Index) -> "PosteriorEstimates":
+        return self.from_draws(self.draws[..., rows])
+
+    @np.errstate(all="ignore")
+    def limits(self, confidence: float) -> Array:
+        return np.quantile(self.draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=-2)
+
+    def tests(self, confidence: float, adjustment: Adjustment | None = None) -> RowTests:
+        """A posterior has no p-values, and needs no adjustment."""
+        low, high = self.limits(confidence)
+        return RowTests(
+            estimate=self.value,
+            std_error=self.std_error,
+            df=self.df,
+            statistic=np.full(low.shape, np.nan),
+            p_value=np.full(low.shape, np.nan),
+            conf_low=low,
+            conf_high=high,
+        )
+
+    @np.errstate(all="ignore")
+    def moments(self, function: Callable[[Array], Array]) -> tuple[Array, Array]:
+        transformed = self.from_draws(function(self.draws))
+        return transformed.value, transformed.std_error
+
+
+class PosteriorUncertainty(Uncertainty):
+    has_p_values = False
+
+    @property
+    def points(self) -> Array:
+        return np.asarray(posterior_of(self.fits).draws[self.position])
+
+    def coefficients(self) -> PosteriorEstimates:
+        return PosteriorEstimates.from_draws(self.points)
+
+    @np.errstate(all="ignore")
+    def of(self, estimand: Estimand) -> PosteriorEstimates:
+        is_known = estimand.estimable() & np.isfinite(estimand.at(self.x))
+        draws = np.where(is_known[..., None, :], estimand.at(self.points), np.nan)
+        return PosteriorEstimates.from_draws(draws)
+
+    def joint_test(self, weights: Array) -> JointTest:
+        return JointTest(np.nan, len(weights), np.inf, np.nan)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.choice(self.points, count, axis=-2)
+
+    def group_effects(self) -> list[tuple[Array, Array]]:
+        effects = group_draws(self.block.problem, posterior_of(self.fits).effect_draws[self.position])
+        return [(draws.mean(axis=0), draws.std(axis=0, ddof=1)) for draws in effects]
