@@ -186,8 +186,9 @@ def compare(folder: Path, count: int, seed: int, rscript: str) -> None:
         verdicts[found.partition(":")[0]] += 1
         if found.startswith("DISAGREES"):
             print(number, len(data), *filter(None, case.values()), found, sep=" | ", flush=True)
+    print("| Outcome | Cases |\n| --- | ---: |")
     for name, times in verdicts.most_common():
-        print(f"{times:6} {name}")
+        print(f"| {name} | {times:,} |")
 
 
 def main() -> None:
