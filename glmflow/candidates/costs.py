@@ -4,7 +4,6 @@ import numpy as np
 
 from glmflow.candidates.block import Block
 from glmflow.engine.groups import rough_seconds
-from glmflow.families.base import Glm
 
 PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
 BATCH_SECONDS = 0.003  # to set up one call of a solver
@@ -17,7 +16,7 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     problem, sampled = block.problem, np.linspace(0, len(block) - 1, 9).astype(np.intp)
     width = min(problem.size, 2 * int(block.masks(sampled).sum(axis=1).max()))
     # Against a GLM, several maxima take several starts, and other densities take longer to work out.
-    hardness = 6 if not block.likelihood.unimodal else 1 if isinstance(block.family, Glm) else 3
+    hardness = 6 if not block.likelihood.unimodal else 1 if block.family.has_deviance else 3
     seconds = hardness * rough_seconds(problem, width, own_rows)
     terms = len(problem.random) + len(problem.penalised)
     seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5

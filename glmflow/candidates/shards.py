@@ -87,7 +87,7 @@ def fit_pieces(
             batch = Batch(np.tile(batch.masks, (len(twins), 1)), responses=responses)
         most = (
             NAMED_ROOT_CELLS
-            if len(twins) == 1 and (block.members.named or block.problem.penalised)
+            if len(twins) == 1 and (block.members.named or block.is_penalised)
             else ROOT_CELLS
         )
         fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= most)

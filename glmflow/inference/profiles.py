@@ -15,7 +15,6 @@ from glmflow.engine.least_squares import is_linear
 from glmflow.engine.multistart import may_spike
 from glmflow.engine.problem import Batch
 from glmflow.engine.starts import is_crowded
-from glmflow.families.base import Glm
 from glmflow.inference.estimates import wald_df
 from glmflow.inference.frames import stacked
 from glmflow.inference.refitting import has_likelihood_ratios, refit
@@ -44,7 +43,7 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if is_linear(model.problem) or study.is_named_in_detail(model):
         return True
-    if (model.problem.random or may_spike(model.problem)) and is_crowded(model.problem):
+    if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):
         return False
     return study.comparison.n <= FEW_ROWS or not _is_nearly_quadratic(model)
 
@@ -116,9 +115,9 @@ def _profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
 
 def _dispersion_ratio(model: FittedModel) -> float:
     """Pearson's dispersion, which R's profiles use, over the one that the likelihood holds."""
-    if not (model.problem.estimates_dispersion and isinstance(model.family, Glm)):
+    if not model.problem.estimates_dispersion:
         return 1.0
-    own = (predictor.at(model.x) for predictor in model.problem.predictors[1:])
+    own = (named.predictor.at(model.x) for named in model.block.parameters.values())
     return float(pearson_dispersion(model.block, model.fit)[0] / model.family.dispersion(*own)[0])
 
 
@@ -165,7 +164,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
             last[on[fitted]], last_root[on[fitted]] = at[fitted], root[fitted]
             close = np.abs(root - cut) < CLOSE
             found[on[close]] = np.where(trusted, secant, at)[close]
-            failures[on] += ~fitted & bool(model.problem.random)
+            failures[on] += ~fitted & (not model.block.rows_are_independent)
             going = ~close & (failures[on] < MOST_FAILURES)
             on = on[going & (at < furthest[on]) & (outside[on] - inside[on] > 1e-4 * at)]
     return np.asarray(model.x[slot] + side * found).reshape(2, -1)

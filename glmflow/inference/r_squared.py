@@ -58,7 +58,7 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
                 spare = residual_df(block, model.fit)[0]
                 measures["r2"] = 1 - left
                 measures["r2_adjusted"] = 1 - left * (rows - model.candidate.terms.intercept) / spare
-        if not model.family.quasi:
+        if model.family.has_likelihood:
             measures["r2_lr"] = -np.expm1(2 * (null - model.fit.loglik[0]) / rows)
     return {
         name: round(float(value), 14) + 0.0 if np.isfinite(value) else np.nan

@@ -10,7 +10,7 @@ from glmflow.model.fitted import FittedModel
 
 def has_likelihood_ratios(model: FittedModel) -> bool:
     """A smooth's penalty is chosen anew in each refit, so the likelihoods would not be nested."""
-    return model.block.estimator.maximises_likelihood and not any(coded.smooths for coded in model.layout)
+    return model.block.estimator.maximises_likelihood and model.block.is_parametric(model.member)
 
 
 def by_likelihood(problem: Problem) -> Problem:

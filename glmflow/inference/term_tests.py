@@ -23,7 +23,7 @@ Columns = dict[str, Any]
 
 def droppable(model: FittedModel) -> list[CodedTerm]:
     """The terms of the mean that lie in no interaction. Smooths have tests of their own."""
-    terms = {coded.term.key: coded for coded in model.layout if coded.term and not coded.smooths}
+    terms = {coded.term.key: coded for coded in model.block.parametric_terms(model.member) if coded.term}
     return [coded for key, coded in terms.items() if not any(key < other for other in terms)]
 
 
@@ -34,7 +34,7 @@ def term_seconds(study: Study, model: FittedModel) -> float:
 
 def term_tables(study: Study, model: FittedModel) -> Tables:
     terms = droppable(model)
-    if not terms or model.draws is not None:
+    if not terms or model.block.estimator.samples:
         return Tables()
     masks = np.array([_without(model, coded) for coded in terms])
     df = (model.mask.sum() - masks.sum(axis=1)).astype(float)
@@ -70,7 +70,7 @@ def _refitted_tests(model: FittedModel, masks: Mask, df: Array, variance_factor:
         return {"chisq": chisq, "f": np.nan, "p_value": chdtrc(df, chisq), "test": "chi-square"}
     whole, spare = deviance(model.block, model.fit), residual_df(model.block, model.fit)
     f = np.where(tested, np.maximum(deviance(model.block, fits) - whole, 0) / df / (whole / spare), np.nan)
-    chisq = np.full(len(df), np.nan) if model.family.quasi else chisq
+    chisq = chisq if model.family.has_likelihood else np.full(len(df), np.nan)
     return {"chisq": chisq, "f": f, "p_value": fdtrc(df, spare, f), "test": "F"}
 
 

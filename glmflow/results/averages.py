@@ -11,7 +11,6 @@ from glmflow.model.study import Study
 from glmflow.results.descriptions import by_column
 from glmflow.selection.averaging import Averaged, Pooled, averaged_table, importance_table
 from glmflow.selection.stack import CASE, Cells, Stack
-from glmflow.terms.smooths.smooth import is_smooth
 
 COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
 OFF_CENTRE = 0.5  # standard deviations from zero
@@ -78,7 +77,7 @@ def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, s
         for coded in used
         if coded.term
         and len(coded.term.variables) == len(coded.columns) == 1
-        and not coded.has_factor
+        and coded.is_one_number
         and pool.spreads[coded.columns[0]] > 0
     }
     variables, at = list(numeric), list(numeric.values())
@@ -90,7 +89,7 @@ def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, s
         found["collinear", deparse(variables[i]), deparse(variables[j])] = float(r[i, j])
     for term in (coded.term for coded in used if coded.term and len(coded.term.variables) > 1):
         for variable in term.variables:
-            if variable in numeric and not is_smooth(variable):
+            if variable in numeric:
                 distance = (
                     pool.means[numeric[variable]]
                     * np.sqrt(block.design.rows)

@@ -100,11 +100,8 @@ def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
 def reported_loglik(ranking: Ranking) -> Array:
     """Empty for a quasi family, which has none, and for a fit that is not the likelihood's maximum."""
     blocks = ranking.comparison.blocks
-    lacks = np.repeat(
-        [block.family.quasi or not block.estimator.maximises_likelihood for block in blocks],
-        [len(block) for block in blocks],
-    )
-    return np.where(lacks | ~ranking.usable, np.nan, ranking.loglik)
+    has = [block.family.has_likelihood and block.estimator.maximises_likelihood for block in blocks]
+    return np.where(np.repeat(has, list(map(len, blocks))) & ranking.usable, ranking.loglik, np.nan)
 
 
 def selection_table(stack: Stack, table: Cells, numbers: Index) -> Cells:
@@ -134,11 +131,11 @@ def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
             fits.masks & ~np.isinf(fits.variances) & fits.usable[:, None], fits.coefficients, np.nan
         )
         for coded, uses in zip(block.members.coded, block.members.uses(members).T, strict=True):
-            if not uses.any() or (coded.term is None and block.family.has_thresholds):
+            if not uses.any() or not block.estimates(coded):
                 continue
             label = coded.label if coded.term is None else labels.setdefault(coded.term.key, coded.label)
             orders[label] = 0 if coded.term is None else len(coded.term.variables)
-            if coded.has_factor or coded.smooths or len(coded.columns) > 1:
+            if not coded.is_one_number:
                 marked.add(label)
             column = cells.setdefault(label, np.full(len(numbers), np.nan))
             column[positions[uses]] = 1 if label in marked else values[uses, coded.columns[0]]

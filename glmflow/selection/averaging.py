@@ -56,9 +56,7 @@ def _scale_of(block: Block) -> tuple[object, ...]:
         one.likelihood.link.name,
         unwrapped(one.left),
         frozenset(one.terms.offsets),
-        one.zero_kind,
-        # An ordinal dispersion formula sets the unit of the coefficients.
-        [terms.key for terms in one.parts.values() if block.family.has_thresholds],
+        one.coefficient_meaning,
     )
 
 
@@ -145,9 +143,8 @@ def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[t
     for index, _, rows, positions in stack.rows(pooled.numbers):
         block, fits, order = stack.comparison.blocks[index], stack.fits[index], np.argsort(rows)
         rows, positions = rows[order], positions[order]  # so that memory is read in order
-        smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
         for key, j in block.design.keys.items():
-            if j not in smooth and len(holds := np.flatnonzero(fits.masks[:, j][rows])):
+            if block.parametric_columns[j] and len(holds := np.flatnonzero(fits.masks[:, j][rows])):
                 own = rows[holds]
                 part = positions[holds], fits.coefficients[:, j][own], fits.variances[:, j][own]
                 found.setdefault(key, (block.design.names[j], []))[1].append(part)

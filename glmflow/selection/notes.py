@@ -111,7 +111,9 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 "Some rows are predicted perfectly, so there is no finite estimate of "
                 f"{some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit.{_remedy(block)}"
             )
-        case Ending.NOT_CONVERGED if block.likelihood.side and (block.random or block.problem.marginal):
+        case Ending.NOT_CONVERGED if block.likelihood.side and (
+            not block.rows_are_independent or block.problem.marginal
+        ):
             return (
                 f"The search found no maximum. Where random effects or smooths carry a mean to the edge of "
                 f"the {link} link's range, they cannot be integrated out. The "
@@ -134,23 +136,14 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
 def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
     """Empty if only a random effect is at its boundary: that has a note of its own."""
     ran, values = np.isinf(fits.variances[member]), fits.coefficients[member]
-    sentences, family = [], block.family
-    for part, predictor in zip(block.parts, block.problem.predictors[1:], strict=True):
-        if not (predictor.constant and ran[predictor.first]):
+    sentences = []
+    for name, named in block.predictors.items():
+        first = named.predictor.first
+        if not (named.predictor.constant and ran[first]):
             continue
-        rises = values[predictor.first] > 0
-        if part.name == "zero":
-            zero = "an extra zero" if block.candidate.zero_kind == "zero_inflation" else "a zero"
-            sentences.append(f"The probability of {zero} runs to {int(rises)}, and still counts in df.")
-            infinite = [name for name in infinite if not name.endswith(" (zero)")]
-        elif not family.has_thresholds:
-            ends = np.full((len(family.parameters), 1), np.inf if rises else -np.inf)
-            end = family.own_values(*ends)[part.name].item()
-            limit = family.limit if (part.name, end) == family.limit_at else None
-            sentences.append(
-                f"`{part.name}` runs to {'infinity' if np.isinf(end) else f'{end:g}'}"
-                f"{f', where the family is the {limit}' if limit else ''}, and still counts in df."
-            )
+        if clause := block.family.boundary_clause(name, rises=bool(values[first] > 0)):
+            sentences.append(f"{clause}, and still counts in df.")
+            infinite = [term for term in infinite if not term.endswith(f" ({name})")]
     if infinite:
         names = some_names(infinite, NAMES_SHOWN)
         sentences.append(f"There is no finite estimate of {names}. The likelihood is its limit.")
@@ -163,6 +156,6 @@ def _remedy(block: Block) -> str:
 
 
 def _unranked_note(block: Block) -> str:
-    if block.candidate.family.quasi:
+    if not block.family.has_likelihood:
         return "A quasi family has no likelihood, so it is not ranked beside models that have one."
     return block.estimator.unranked_note

@@ -46,7 +46,7 @@ def singular_terms(problem: Problem, fits: Fits) -> Mask:
 def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
     family, columns = problem.likelihood.family, effect.columns
     variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
-    return np.asarray((variance > EXTREME_SD**2) & (family.weights_are == "trials" or family.has_thresholds))
+    return np.asarray((variance > EXTREME_SD**2) & family.is_categorical)
 
 
 def _singular_note(part: RandomPart, factor: Array) -> str:

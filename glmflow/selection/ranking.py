@@ -119,7 +119,7 @@ def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> R
     comparison, n = ranking.comparison, ranking.comparison.n
     uses_c_hat = about.criterion.startswith("Q")
     for index in about.blocks:
-        if uses_c_hat or comparison.blocks[index].candidate.family.quasi:
+        if uses_c_hat or not comparison.blocks[index].family.has_likelihood:
             ranking.df[_numbers(comparison, [index])] += 1
     everyone, rivals = _numbers(comparison, about.blocks), _numbers(comparison, about.rivals)
     ranking.too_few_rows[rivals] = about.criterion.endswith("c") & (n <= ranking.df[rivals] + 1)

@@ -75,14 +75,14 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
         stack.gathered(lambda ranking: ranking.loglik),
     )
     df = parameters[full] - parameters[reduced]
-    if any(block.design.penalised for block in comparison.blocks):
+    if any(block.is_penalised for block in comparison.blocks):
         # A curve may stiffen as other parameters are added, which must not hide them from the test.
         added = _unpenalised(stack, full) - _unpenalised(stack, reduced)
         df = np.where(added >= 1, np.maximum(df, added), df)
     # Smooths can leave the larger model with no more effective parameters than the smaller.
     fitted = stack.usable[reduced] & stack.usable[full] & (df > LEAST_DF)
     has_ratio = np.array(
-        [not (b.candidate.family.quasi and b.problem.estimates_dispersion) for b in comparison.blocks]
+        [b.family.has_likelihood or not b.problem.estimates_dispersion for b in comparison.blocks]
     )
     gain = np.maximum(2 * (loglik[full] - loglik[reduced]), 0)
     chisq = np.where(fitted & has_ratio[large], gain / stack.variance_factor, np.nan)

@@ -32,7 +32,7 @@ def restart(comparison: Comparison, nesting: Nesting, fits: Sequence[Fits]) -> A
     raised = [np.zeros(len(own), bool) for own in fits]
     # The likelihood of a smooth is conditional, and need not grow with the model.
     comparable = np.repeat(
-        [block.estimator.maximises_likelihood and not block.design.penalised for block in comparison.blocks],
+        [block.estimator.maximises_likelihood and not block.is_penalised for block in comparison.blocks],
         np.diff(comparison.starts),
     )
     for _ in range(MOST_ROUNDS):

@@ -12,11 +12,6 @@ from glmflow.selection.scoring import Scoring, scoring_named
 from glmflow.spec.schema import Spec
 
 QUASI_CRITERIA = {None: "QAICc", "AICc": "QAICc", "QAICc": "QAICc", "AIC": "QAIC", "QAIC": "QAIC"}
-KIND_WORDS = {
-    "density": "a density of measurements",
-    "probability": "a probability of counts",
-    "mixed": "a density with a mass at zero",
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
     for number, group in enumerate(grouped, 1):
         first = blocks[group[0]]
         scored = [index for index in group if blocks[index].estimator.score is not None]
-        likelihoods = [index for index in scored if not blocks[index].candidate.family.quasi]
+        likelihoods = [index for index in scored if blocks[index].family.has_likelihood]
         kind = first.candidate.family.support.measure
         quasi = bool(scored and not likelihoods)
         criterion = first.estimator.own_criterion or _criterion(spec, kind, quasi)
@@ -73,13 +68,8 @@ def difference(first: Block, other: Block) -> str | None:
         return f"the response is `{b.label}`, not `{a.label}`"
     if first.estimator.own_criterion != other.estimator.own_criterion:
         return "Bayesian fits are ranked by LOO, and the others by their likelihood"
-    if first.family.has_thresholds != other.family.has_thresholds:
-        return "the likelihood of ordered classes is not compared with that of other families"
-    kinds = [block.candidate.family.support.measure for block in (first, other)]
-    if kinds[0] != kinds[1]:
-        return (
-            f"the likelihood is {KIND_WORDS[kinds[1]]}, which cannot be compared with {KIND_WORDS[kinds[0]]}"
-        )
+    if obstacle := first.candidate.family.support.obstacle_to_comparing(other.candidate.family.support):
+        return obstacle
     if not (same_values(a.weights, b.weights) and same_values(a.y.trials, b.y.trials)):
         return "the rows carry other weights, so the likelihoods are not of the same data"
     return None
