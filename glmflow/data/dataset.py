@@ -12,7 +12,7 @@ from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest,
 from glmflow.language.deparse import deparse, quote_name
 from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import CONSTANTS
-from glmflow.language.outcomes import FlawedFrame, Outcome, take_flaws
+from glmflow.language.outcomes import Evaluated, FlawedFrame, take_flaws
 from glmflow.language.parser import MAX_DEPTH, parse_expression
 from glmflow.language.syntax import Call, Expression, Logical, Name, depth_of, names_in, parts_of
 from glmflow.language.values import Column, Factor, Frame, Matrix
@@ -25,7 +25,7 @@ def uses_squeeze(expression: Expression) -> bool:
     )
 
 
-def assemble(columns: dict[str, Outcome], rows: Index, file: str) -> Frame:
+def assemble(columns: dict[str, Evaluated], rows: Index, file: str) -> Frame:
     values = {name: cast(Column, outcome.value) for name, outcome in columns.items()}
     flaws = {name: outcome.flaws for name, outcome in columns.items() if outcome.flaws}
     dates = frozenset(name for name, outcome in columns.items() if outcome.is_date)
@@ -66,7 +66,7 @@ class Dataset:
         self._kept = None if condition is None else self._apply_filter(condition)
         self.rows: Index = self.table.rows if self._kept is None else self.table.rows[self._kept]
         self.filtered_out = total - len(self.rows)
-        self._columns: dict[tuple[str, bool, int | None], Outcome] = {}
+        self._columns: dict[tuple[str, bool, int | None], Evaluated] = {}
 
     def require(self, names: Iterable[Name]) -> None:
         """Refuse every name that is neither a column nor a constant such as `pi`."""
@@ -226,15 +226,15 @@ class Dataset:
             self._by_count[n_fitted] = self._derivation.for_count(n_fitted)
         return self._by_count[n_fitted]
 
-    def _column(self, name: str, as_factor: bool, n_fitted: int) -> Outcome:
+    def _column(self, name: str, as_factor: bool, n_fitted: int) -> Evaluated:
         squeezed = self._is_squeezed(name)
         key = (name, as_factor, n_fitted if squeezed else None)
         if key not in self._columns:
             derivation = self._for_count(n_fitted) if squeezed else self._derivation
-            outcome = cast(Outcome, derivation.column(name, as_factor=as_factor))
+            outcome = cast(Evaluated, derivation.column(name, as_factor=as_factor))
             if self._kept is not None:
                 value, flaws = cast(Column, outcome.value)[self._kept], take_flaws(outcome.flaws, self._kept)
-                outcome = Outcome(value, flaws, outcome.is_date)
+                outcome = Evaluated(value, flaws, outcome.is_date)
             if levels := self._spec.data.factors.get(name):
                 self._check_declared(name, cast(Factor, outcome.value), levels)
             self._columns[key] = outcome

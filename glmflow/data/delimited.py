@@ -28,7 +28,7 @@ BATCH_CELLS = 100_000  # held as Python strings at one time
 LONGEST_LINE = 1_000_000
 
 
-class Record(NamedTuple):
+class TextRecord(NamedTuple):
     line: int
     cells: list[str]
     end: int  # where the next record starts in the text
@@ -101,8 +101,8 @@ def _is_comment(cells: list[str], needed: int) -> bool:
     return cells[0].partition(" ")[0] == "#" and bool(cells[-1].strip())
 
 
-def _above_notes(records: Iterator[Record]) -> Iterator[Record]:
-    held: list[Record] = []
+def _above_notes(records: Iterator[TextRecord]) -> Iterator[TextRecord]:
+    held: list[TextRecord] = []
     for record in records:
         held.append(record)
         cells = record.cells
@@ -117,7 +117,7 @@ class DelimitedText:
         self.delimiter = delimiter
         self.file = file
 
-    def records(self, start: int, first_line: int) -> Iterator[Record]:
+    def records(self, start: int, first_line: int) -> Iterator[TextRecord]:
         """The rows that are not blank, from a position in the text."""
         end = start
 
@@ -133,7 +133,7 @@ class DelimitedText:
             for cells in reader:
                 following = first_line + reader.line_num
                 if any(map(str.strip, cells)):
-                    yield Record(line, cells, end, following == line + 1)
+                    yield TextRecord(line, cells, end, following == line + 1)
                 line = following
         except csv.Error:
             if self.text.find(b'"', 0, end) < 0:
@@ -141,12 +141,12 @@ class DelimitedText:
                 raise refusal(cause, "Check that the file is a table.", Place(self.file, line)) from None
             raise self.unclosed_quote(line) from None
 
-    def table(self, header: Record, sample: list[Record]) -> pa.Table:
+    def table(self, header: TextRecord, sample: list[TextRecord]) -> pa.Table:
         names = ["", *header.cells] if self.has_row_names(header, sample) else header.cells
         body = self.even_body(header, len(names))
         return named_body(self.uneven_body(header, names) if body is None else body, names, self.file)
 
-    def has_row_names(self, header: Record, sample: list[Record]) -> bool:
+    def has_row_names(self, header: TextRecord, sample: list[TextRecord]) -> bool:
         """R's `write.table` starts every row but the header with the row's name."""
         rows = [record.cells for record in sample]
         if not rows or any(len(row) != len(header.cells) + 1 for row in rows):
@@ -159,7 +159,7 @@ class DelimitedText:
             and len({row[0] for row in rows}) == len(rows)
         )
 
-    def even_body(self, header: Record, width: int) -> pa.Table | None:
+    def even_body(self, header: TextRecord, width: int) -> pa.Table | None:
         """The quick way, for rows of one width with one line each; else None."""
         content, start = self.text, header.end
         has_quotes = content.find(b'"', start) >= 0
@@ -187,7 +187,7 @@ class DelimitedText:
             return body
         return None
 
-    def uneven_body(self, header: Record, names: list[str]) -> pa.Table:
+    def uneven_body(self, header: TextRecord, names: list[str]) -> pa.Table:
         rows, width = self.even_rows(header, names), len(names)
         columns = list(map(str, range(width)))
         batches = [pa.table([pa.array([], pa.string())] * width, columns)]
@@ -196,7 +196,7 @@ class DelimitedText:
             batches.append(pa.table([flat.take(firsts + place) for place in range(width)], columns))
         return pa.concat_tables(batches)
 
-    def even_rows(self, header: Record, names: list[str]) -> Iterator[list[str]]:
+    def even_rows(self, header: TextRecord, names: list[str]) -> Iterator[list[str]]:
         """Each row with a cell for every name. Refuses a row whose cells may have shifted."""
         width = len(names)
         needed = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
@@ -222,10 +222,10 @@ class DelimitedText:
                     raise self.ragged(record, needed)
                 yield cells[:width] + [""] * (width - len(cells))
 
-    def below(self, header: Record) -> Iterator[Record]:
+    def below(self, header: TextRecord) -> Iterator[TextRecord]:
         return islice(self.records(_start_of(header.line, self.text), header.line), 1, None)
 
-    def check_quotes(self, record: Record, width: int) -> None:
+    def check_quotes(self, record: TextRecord, width: int) -> None:
         """A stray quote makes one cell of all the rows up to the next quote."""
         for cell in record.cells:
             if "\n" in cell or "\r" in cell:
@@ -239,7 +239,7 @@ class DelimitedText:
         cause = 'a cell opens a quote (") that is not closed, so it swallows the rows below.'
         return refusal(cause, "Remove the quote, or close it.", Place(self.file, line))
 
-    def ragged(self, record: Record, width: int) -> GlmflowError:
+    def ragged(self, record: TextRecord, width: int) -> GlmflowError:
         parted = DELIMITER_WORDS.get(self.delimiter, f"`{self.delimiter}`")
         mend = (
             "Give it a cell for every column, with NA for a missing value."

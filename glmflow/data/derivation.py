@@ -12,7 +12,7 @@ from glmflow.language.evaluator import conform
 from glmflow.language.factors import TRUTH_LEVELS, label_number, to_factor, with_levels
 from glmflow.language.functions.site import several_columns
 from glmflow.language.interpreter import Interpreter
-from glmflow.language.outcomes import Outcome
+from glmflow.language.outcomes import Evaluated
 from glmflow.language.syntax import Expression
 from glmflow.language.values import Column, Factor, Frame, Matrix, is_missing
 
@@ -63,7 +63,7 @@ class Derivation:
         self._held = set(source.columns if isinstance(source, Frame) else source.names)
         self._positions = {step.name: position for position, step in enumerate(steps)}
         self._interpreters: dict[int, Interpreter] = {}
-        self._columns: dict[tuple[str, bool, bool], Outcome] = {}
+        self._columns: dict[tuple[str, bool, bool], Evaluated] = {}
 
     def for_count(self, n_fitted: int) -> "Derivation":
         """The same columns with another n for `squeeze`; those that do not use it are shared."""
@@ -78,7 +78,7 @@ class Derivation:
             self._interpreters[before] = Interpreter(lookup, rows, file, self.n_fitted, teacher)
         return self._interpreters[before]
 
-    def column(self, name: str, before: int | None = None, as_factor: bool = False) -> Outcome | None:
+    def column(self, name: str, before: int | None = None, as_factor: bool = False) -> Evaluated | None:
         position = self._positions.get(name)
         derived = position is not None and (before is None or position < before)
         if not derived and name not in self._held:
@@ -96,7 +96,7 @@ class Derivation:
             column = outcome.value
             assert not isinstance(column, Matrix)
             column = declared(column, levels) if levels else to_factor(column) if as_factor else column
-            self._columns[key] = Outcome(
+            self._columns[key] = Evaluated(
                 column, outcome.flaws, outcome.is_date and not isinstance(column, Factor)
             )
         return self._columns[key]
@@ -107,7 +107,7 @@ class Derivation:
             return False
         return isinstance(self.source, Frame) or name not in self.teacher._held
 
-    def _derive(self, position: int) -> Outcome:
+    def _derive(self, position: int) -> Evaluated:
         step = self.steps[position]
         with located(step.place, f"derived column `{step.name}`"):
             outcome = self.interpreter(position).column(step.expression)
@@ -115,7 +115,9 @@ class Derivation:
                 raise several_columns(step.expression)
         return outcome
 
-    def _read(self, name: str, before: int | None, levels: Sequence[str] | None, as_factor: bool) -> Outcome:
+    def _read(
+        self, name: str, before: int | None, levels: Sequence[str] | None, as_factor: bool
+    ) -> Evaluated:
         source = self.source
         known = self.teacher.column(name, before, as_factor) if self.teacher else None
         fitted = known.value if known else None
@@ -130,7 +132,7 @@ class Derivation:
                 raise _other_kind(name, is_date, Place(source.file, row=int(source.rows[filled[0]])))
         if fitted is not None:
             column = conform(column, fitted, name, Frame({}, source.rows, source.file))
-        return Outcome(column, is_date=is_date)
+        return Evaluated(column, is_date=is_date)
 
 
 def _other_kind(name: str, is_date: bool, place: Place) -> GlmflowError:

@@ -15,12 +15,10 @@ from glmflow.engine.least_squares import is_linear
 from glmflow.engine.multistart import may_spike
 from glmflow.engine.problem import Batch
 from glmflow.engine.starts import is_crowded
-from glmflow.inference.estimates import wald_df
 from glmflow.inference.frames import stacked
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
-from glmflow.model.wald import critical_value
 
 # Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
 Shortfall = Callable[[Batch], tuple[Array, Array]]
@@ -98,9 +96,7 @@ def _profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
     if not len(slots):
         return None
     if is_linear(model.problem):
-        std_error = np.sqrt(model.fit.variances[0])
-        reach = critical_value(confidence, wald_df(model.block, model.fit)[0]) * std_error
-        limits = np.array([model.x - reach, model.x + reach])[:, slots]
+        limits = model.uncertainty.coefficients().limits(confidence)[:, slots]
     else:
         unit = _dispersion_ratio(model) * study.ranking.variance_factor
         limits = search_limits(model, slots, confidence, partial(_shortfall, model, unit))

@@ -11,7 +11,6 @@ from glmflow.candidates.goodness import deviance, residual_df
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch
-from glmflow.inference.estimates import wald_df
 from glmflow.inference.frames import stacked
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
@@ -34,7 +33,7 @@ def term_seconds(study: Study, model: FittedModel) -> float:
 
 def term_tables(study: Study, model: FittedModel) -> Tables:
     terms = droppable(model)
-    if not terms or model.block.estimator.samples:
+    if not terms or not model.uncertainty.has_p_values:
         return Tables()
     masks = np.array([_without(model, coded) for coded in terms])
     df = (model.mask.sum() - masks.sum(axis=1)).astype(float)
@@ -74,38 +73,36 @@ def _refitted_tests(model: FittedModel, masks: Mask, df: Array, variance_factor:
     return {"chisq": chisq, "f": f, "p_value": fdtrc(df, spare, f), "test": "F"}
 
 
+def _dropped(model: FittedModel, mask: Mask) -> Array:
+    """(dropped, coefficients): the combinations that the smaller model `mask` sets to zero."""
+    return np.asarray(np.arange(len(mask)) == np.flatnonzero(model.mask & ~mask)[:, None], dtype=float)
+
+
 def _nearest_without(model: FittedModel, mask: Mask) -> Array:
     """The maximum of the likelihood's quadratic approximation, with the dropped coefficients at zero."""
-    return np.where(mask, model.x - model.root @ _whitened(model, model.mask & ~mask), 0)
+    return np.where(mask, model.uncertainty.nearest_null(_dropped(model, mask)), 0)
 
 
-def _whitened(model: FittedModel, dropped: Mask) -> Array:
-    """The shortest step, in standard errors, that takes the `dropped` coefficients to zero."""
-    root = model.root[dropped]
-    std_error = np.linalg.norm(root, axis=1)
-    if not (len(root) and (std_error > 0).all() and np.isfinite(model.fit.variances[0, dropped]).all()):
-        return np.full(root.shape[1], np.nan if len(root) else 0.0)
-    return np.asarray(np.linalg.lstsq(root / std_error[:, None], model.x[dropped] / std_error)[0])
-
-
-def _wald_statistics(model: FittedModel, masks: Mask, df: Array) -> Array:
-    return np.where(df > 0, [np.sum(_whitened(model, model.mask & ~mask) ** 2) for mask in masks], np.nan)
+def _joint_tests(model: FittedModel, masks: Mask, df: Array) -> tuple[Array, Array, Array]:
+    """Wald's chi-square, the denominator's df and the p-value of each term that has `df`."""
+    tests = [model.uncertainty.joint_test(_dropped(model, mask)) for mask in masks]
+    chisq, _, df_denominator, p_value = np.where(df > 0, np.transpose(tests), np.nan)
+    return chisq, df_denominator, p_value
 
 
 def _linear_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
     """In a linear model the Wald statistic gives the rise in the residual sum of squares exactly."""
-    wald, spare = _wald_statistics(model, masks, df), residual_df(model.block, model.fit)
-    chisq = model.block.design.rows * np.log1p(wald / spare)
-    return {"chisq": chisq, "f": wald / df, "p_value": fdtrc(df, spare, wald / df), "test": "F"}
+    wald, df_denominator, p_value = _joint_tests(model, masks, df)
+    chisq = model.block.design.rows * np.log1p(wald / df_denominator)
+    return {"chisq": chisq, "f": wald / df, "p_value": p_value, "test": "F"}
 
 
 def _wald_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
-    wald = _wald_statistics(model, masks, df)
-    spare = np.where(model.mask & ~masks, wald_df(model.block, model.fit), np.inf).min(axis=1)
-    by_f = np.isfinite(spare)
+    wald, df_denominator, p_value = _joint_tests(model, masks, df)
+    by_f = np.isfinite(df_denominator)
     return {
         "chisq": np.where(by_f, np.nan, wald),
         "f": np.where(by_f, wald / df, np.nan),
-        "p_value": np.where(by_f, fdtrc(df, spare, wald / df), chdtrc(df, wald)),
+        "p_value": p_value,
         "test": "Wald",
     }

@@ -16,7 +16,7 @@ from glmflow.language.factors import (
 from glmflow.language.functions.site import LARGEST_NUMBER, as_numbers, read_levels
 from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import Interpreter
-from glmflow.language.outcomes import FlawedFrame, Outcome
+from glmflow.language.outcomes import Evaluated, FlawedFrame
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame, Matrix, Value
 from glmflow.number_text import number_label
@@ -33,7 +33,7 @@ class Evaluator:
         teacher = fitted._interpreter if fitted else None
         n_fitted = len(fitted.frame if fitted else frame)
         self._interpreter: Interpreter = Interpreter(self._lookup, frame.rows, frame.file, n_fitted, teacher)
-        self._outcomes: dict[Expression, Outcome] = {}
+        self._outcomes: dict[Expression, Evaluated] = {}
         self._values: dict[Expression, Value] = {}
 
     def on(self, frame: Frame) -> "Evaluator":
@@ -75,21 +75,21 @@ class Evaluator:
         fitted.value(call)
         return fitted._interpreter.lessons[call]
 
-    def _outcome(self, expression: Expression) -> Outcome:
+    def _outcome(self, expression: Expression) -> Evaluated:
         if expression not in self._outcomes:
             check_functions(expression)
             self._outcomes[expression] = self._interpreter.column(expression)
         return self._outcomes[expression]
 
-    def _lookup(self, name: str) -> Outcome | None:
+    def _lookup(self, name: str) -> Evaluated | None:
         if name not in self.frame.columns:
             return None
         column = self.frame.columns[name]
         if self._fitted and name in self._fitted.frame.columns:
             column = conform(column, self._fitted.frame.columns[name], name, self.frame)
         if not isinstance(self.frame, FlawedFrame):
-            return Outcome(column)
-        return Outcome(column, self.frame.flaws.get(name, ()), name in self.frame.dates)
+            return Evaluated(column)
+        return Evaluated(column, self.frame.flaws.get(name, ()), name in self.frame.dates)
 
     def _as_fitted(self, expression: Expression, factor: Factor, fitted: Factor) -> Factor:
         codes = with_levels(factor, fitted.levels).codes

@@ -13,7 +13,7 @@ from glmflow.language.factors import cell_label, factor_from_truth
 from glmflow.language.functions.learnt import SUMMARIES
 from glmflow.language.functions.site import LARGEST_NUMBER, Site, out_of_range_flaw
 from glmflow.language.functions.table import FUNCTIONS, match_arguments
-from glmflow.language.outcomes import Outcome, blanked, broadcast
+from glmflow.language.outcomes import Evaluated, blanked, broadcast
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, parts_of
 from glmflow.language.values import Column, Factor, Matrix, Value
 
@@ -39,7 +39,7 @@ class Interpreter:
 
     def __init__(
         self,
-        lookup: Callable[[str], Outcome | None],
+        lookup: Callable[[str], Evaluated | None],
         rows: Index,
         file: str,
         n_fitted: int,
@@ -51,14 +51,14 @@ class Interpreter:
         self.n_fitted = n_fitted
         self.teacher = teacher
         self.lessons: dict[Call, object] = {}
-        self._outcomes: dict[Expression, Outcome] = {}
+        self._outcomes: dict[Expression, Evaluated] = {}
 
-    def outcome(self, expression: Expression) -> Outcome:
+    def outcome(self, expression: Expression) -> Evaluated:
         if expression not in self._outcomes:
             self._outcomes[expression] = self._evaluate(expression)
         return self._outcomes[expression]
 
-    def column(self, expression: Expression) -> Outcome:
+    def column(self, expression: Expression) -> Evaluated:
         """A finished result: a value for every row, with any infinite or huge one as a flaw."""
         outcome = self.outcome(expression)
         value, flaws = broadcast(outcome.value, len(self.rows)), outcome.flaws
@@ -69,7 +69,7 @@ class Interpreter:
                 huge = np.asarray((np.abs(numbers) > LARGEST_NUMBER).any(axis=0))
                 flaws = (*flaws, out_of_range_flaw(self, expression, huge, numbers))
                 value = blanked(value, huge)
-        return Outcome(value, flaws, outcome.is_date)
+        return Evaluated(value, flaws, outcome.is_date)
 
     def cells(self, expression: Expression, position: int) -> str:
         """What an expression's columns hold in one row, for a message."""
@@ -80,14 +80,14 @@ class Interpreter:
     def _is_column(self, name: str) -> bool:
         return name not in CONSTANTS or (self.teacher or self).lookup(name) is not None
 
-    def _evaluate(self, expression: Expression) -> Outcome:
+    def _evaluate(self, expression: Expression) -> Evaluated:
         match expression:
             case Number(value):
-                return Outcome(np.array([value], dtype=float))
+                return Evaluated(np.array([value], dtype=float))
             case Text(text):
-                return Outcome(Factor(np.zeros(1, dtype=np.intp), (text,)))
+                return Evaluated(Factor(np.zeros(1, dtype=np.intp), (text,)))
             case Logical(truth):
-                return Outcome(factor_from_truth(np.array([bool(truth)]), np.array([truth is None])))
+                return Evaluated(factor_from_truth(np.array([bool(truth)]), np.array([truth is None])))
             case Name(name):
                 outcome = self.lookup(name) if self._is_column(name) else self.outcome(CONSTANTS[name])
                 if outcome is None:
@@ -99,6 +99,6 @@ class Interpreter:
             result = FUNCTIONS[expression.function](
                 site, *arguments.rest, **arguments.named, **arguments.flags
             )
-        if isinstance(result, Outcome):
+        if isinstance(result, Evaluated):
             return result
         return replace(site.conclude(cast(Value, result)), is_date=site.gives_date())

@@ -31,7 +31,7 @@ class Flaw:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Evaluated:
     """A value that is blank in its flawed rows. A constant has one row, and a date is in days."""
 
     value: Value

@@ -6,6 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.data.table import Table
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.errors import GlmflowError
 from glmflow.language.deparse import quote_name
 from glmflow.language.factors import to_factor
@@ -16,7 +17,6 @@ MOST_PREDICTORS = 8
 MOST_LEVELS = 12
 ROWS_PER_COEFFICIENT = 5
 LEAST_SHARE_KEPT = 0.8  # of the rows with a response: every candidate loses the rows that any one lacks
-ALIASED = 1e-10  # an eigenvalue of the columns' correlations
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def _unaliased(columns: dict[str, Column]) -> list[str]:
     kept: dict[str, Array] = {}
     for name in sorted(columns, key=lambda name: _slopes(columns[name])):
         own = _design(columns[name])
-        correlations = np.atleast_2d(np.corrcoef(np.vstack([*kept.values(), own])))
-        if np.linalg.eigvalsh(correlations)[0] > ALIASED:
+        matrix = ModelMatrix(np.vstack([np.ones(own.shape[-1]), *kept.values(), own]))
+        if matrix.full_rank:
             kept[name] = own
     return [name for name in columns if name in kept]
 

@@ -46,7 +46,7 @@ def relation(small: Block, large: Block) -> Relation:
 def _zero_obstacle(small: Block, large: Block) -> str | None:
     ours, theirs = small.family.zero_words, large.family.zero_words
     if theirs is None:
-        return ours and f"one has `{ours.key}`, which the other lacks"
+        return None if ours is None else f"one has `{ours.key}`, which the other lacks"
     # Extra zeros can fade away, but a part that claims every zero cannot.
     if ours != theirs and (ours or theirs.claims_every_zero):
         return f"one has `{(ours or theirs).key}`, which the other lacks"

@@ -8,7 +8,7 @@ from glmflow.arrays import Array
 from glmflow.language.deparse import deparse
 from glmflow.language.functions.arithmetic import ONE, ZERO
 from glmflow.language.functions.site import Site, as_numbers, out_of_range_flaw
-from glmflow.language.outcomes import Outcome
+from glmflow.language.outcomes import Evaluated
 from glmflow.language.syntax import Expression, Logical
 from glmflow.language.values import Factor, Matrix
 from glmflow.number_text import number_label
@@ -37,23 +37,23 @@ SUMMARIES: dict[str, Callable[[Array], float]] = {
 }
 
 
-def summary(statistic: Callable[[Array], float]) -> Callable[..., Outcome]:
-    def run(site: Site, x: Expression, *, na_rm: bool = True) -> Outcome:
+def summary(statistic: Callable[[Array], float]) -> Callable[..., Evaluated]:
+    def run(site: Site, x: Expression, *, na_rm: bool = True) -> Evaluated:
         scope = site.scope
         if scope.teacher is not None:  # new rows need not hold the column at all
             known = scope.teacher.outcome(site.call)
-            return Outcome(known.sound(scope.teacher.rows), is_date=known.is_date)
+            return Evaluated(known.sound(scope.teacher.rows), is_date=known.is_date)
         outcome = scope.outcome(x)
         numbers = as_numbers(outcome.value, x)
         if outcome.flaws:
-            return Outcome(np.full(1, np.nan), (outcome.flaws[0].spread(scope.rows),))
+            return Evaluated(np.full(1, np.nan), (outcome.flaws[0].spread(scope.rows),))
         if np.isinf(numbers).any():
-            return Outcome(
+            return Evaluated(
                 np.full(1, np.nan), (out_of_range_flaw(scope, x, np.isinf(numbers)).spread(scope.rows),)
             )
         numbers = numbers[~np.isnan(numbers)] if na_rm else numbers
         value = np.full(1, statistic(numbers) if len(numbers) else np.nan, dtype=float)
-        return Outcome(value, is_date=outcome.is_date and site.call.function not in ("sd", "sum"))
+        return Evaluated(value, is_date=outcome.is_date and site.call.function not in ("sd", "sum"))
 
     return run
 

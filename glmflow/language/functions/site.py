@@ -9,7 +9,7 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.errors import Fault, GlmflowError, Place, refusal, some_names
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import cell_label, label_number
-from glmflow.language.outcomes import Flaw, Outcome, blanked, not_finite
+from glmflow.language.outcomes import Evaluated, Flaw, blanked, not_finite
 from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.values import Column, Factor, Matrix, Value, is_missing
 
@@ -29,7 +29,7 @@ class Scope(Protocol):
     @property
     def teacher(self) -> "Scope | None": ...
 
-    def outcome(self, expression: Expression) -> Outcome: ...
+    def outcome(self, expression: Expression) -> Evaluated: ...
 
     def cells(self, expression: Expression, position: int) -> str: ...
 
@@ -97,7 +97,7 @@ class Site:
     def __init__(self, call: Call, scope: Scope) -> None:
         self.call = call
         self.scope = scope
-        self._read: list[tuple[Outcome, Mask | None]] = []
+        self._read: list[tuple[Evaluated, Mask | None]] = []
         self._flaws: list[Flaw] = []
         self._expected: Mask = np.zeros(1, dtype=bool)
 
@@ -174,12 +174,12 @@ class Site:
             return dates == [True, False]
         return self.call.function == "as.Date" or (self.call.function in KEEPING_DATES and any(dates))
 
-    def conclude(self, value: Value) -> Outcome:
+    def conclude(self, value: Value) -> Evaluated:
         """The result, flawed where an argument is, or where finite numbers gave one that is not."""
         suspect = not_finite(value)
         flaws = [flaw for flaw in self._flaws if flaw.rows.any()]
         if not flaws and not suspect.any():
-            return Outcome(value)
+            return Evaluated(value)
         suspect = suspect & ~self._expected
         absent = np.zeros(1, dtype=bool)
         for outcome, where in self._read:
@@ -198,4 +198,4 @@ class Site:
             if (flaw.rows & ~spoilt).any():
                 kept.append(flaw)
                 spoilt |= flaw.rows
-        return Outcome(blanked(value, spoilt) if kept else value, tuple(kept))
+        return Evaluated(blanked(value, spoilt) if kept else value, tuple(kept))

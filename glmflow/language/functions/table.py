@@ -13,11 +13,11 @@ from glmflow.errors import Faults, GlmflowError, nearest, refusal
 from glmflow.language.functions import arithmetic, categories, learnt, logic
 from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
-from glmflow.language.outcomes import Outcome
+from glmflow.language.outcomes import Evaluated
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, names_in, parts_of
 
 
-def unchanged(site: Site, x: Expression, /) -> Outcome:
+def unchanged(site: Site, x: Expression, /) -> Evaluated:
     return site.scope.outcome(x)
 
 
