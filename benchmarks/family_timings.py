@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from glmflow import stages
 from glmflow.arrays import Array
-from glmflow.candidates.compatibility import METHOD_MODELS
+from glmflow.estimators.registry import estimator_named
 from glmflow.spec.load import load_spec
 
 R_FAMILIES = {
@@ -53,7 +53,8 @@ def data_set(name: str, rows: int, number: int) -> pd.DataFrame:
 def calls(name: str) -> tuple[dict[str, Any], str]:
     """The model in a spec, and in R."""
     if name in METHODS:
-        return {"formula": "y ~ x + f", "family": METHOD_MODELS[name][0], "method": name}, OTHER_PEERS[name]
+        family, _ = estimator_named(name).family_and_link
+        return {"formula": "y ~ x + f", "family": family, "method": name}, OTHER_PEERS[name]
     kind = KINDS[name]
     likelihood = kind.likelihood()
     formula = f"{'cbind(y, trials - y)' if likelihood.family.weights_are == 'trials' else 'y'} ~ x + f"

@@ -1,16 +1,14 @@
 """Candidates that differ only in the columns of their means, and so are fitted as one batch."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.candidate import PART_KEYS, Candidate
+from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.members import Members
-from glmflow.candidates.outcome import Outcome, likelihood_for, outcome_of, typical_size
-from glmflow.candidates.part_designs import refuse_distant, refuse_lone_trials
+from glmflow.candidates.outcome import Outcome
 from glmflow.engine.fits import Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
@@ -20,7 +18,7 @@ from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
 from glmflow.terms.design import CodedTerm, Design, Layout, columns_of, names_of
-from glmflow.terms.random_effects import RandomPart, build_random_parts, refuse_unidentified
+from glmflow.terms.random_effects import RandomPart
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +48,14 @@ class NamedPredictor:
     def slots(self) -> slice:
         """Its place among the coefficients."""
         return self.predictor.slots
+
+    def on(self, evaluator: Evaluator) -> Predictor:
+        """The same predictor on other rows. Only the variables of `layout` are needed there."""
+        first = self.predictor.first
+        if self.design is None or self.predictor.constant:
+            return Predictor.own(len(evaluator.frame), first)
+        model_matrix = ModelMatrix(self.design.values_on(evaluator, columns_of(self.layout)))
+        return Predictor(model_matrix, first, self.design.offset_on(evaluator))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,31 +97,32 @@ class Block:
 
     @cached_property
     def typical_size(self) -> float | None:
-        return typical_size(self.likelihood, self.outcome.y)
+        """The trials, or the precision, of a row that has none of its own."""
+        return self.family.mean_trials or self.outcome.y.typical_size
 
     @property
     def mean_trials(self) -> float | None:
         """The trials for which an expected proportion is given, where it depends on them."""
-        return self.typical_size if self.candidate.spec.hurdle and self.outcome.y.trials is not None else None
+        return self.family.mean_trials
 
     @cached_property
     def problem(self) -> Problem:
         predictors = [Predictor(self.design.columns, 0, self.design.offset)]
         for part in self.parts:
-            first, design = predictors[-1].slots.stop, part.design
-            if design is None or (len(design.names) == len(design.intercept.names) and not design.offsets):
+            first = predictors[-1].slots.stop
+            if part.design is None or part.design.is_constant:
                 predictors.append(Predictor.own(self.design.rows, first))
             else:
-                predictors.append(Predictor(design.columns, first, design.offset))
+                predictors.append(Predictor(part.design.columns, first, part.design.offset))
         return Problem(
-            self.likelihood,
-            self.outcome.y,
-            tuple(predictors),
-            self.outcome.weights,
-            tuple(part.effect for part in self.random),
-            tuple(self.design.penalised),
-            self.context.marginal,
-            self.candidate.reml,
+            likelihood=self.likelihood,
+            y=self.outcome.y,
+            predictors=tuple(predictors),
+            weights=self.outcome.weights,
+            random=tuple(part.effect for part in self.random),
+            penalised=tuple(self.design.penalised),
+            marginal=self.context.marginal,
+            reml=self.candidate.reml,
         )
 
     @cached_property
@@ -136,7 +143,11 @@ class Block:
     def predictors_of(self, members: Index) -> list[NamedPredictor]:
         """`predictors`, with only those terms of the mean that some of `members` have."""
         used = tuple(self.members.coded[j] for j in np.flatnonzero(self.members.uses(members).any(axis=0)))
-        return list({**self.predictors, "mean": replace(self.predictors["mean"], layout=used)}.values())
+        return self._with_mean(used)
+
+    def _with_mean(self, layout: Layout) -> list[NamedPredictor]:
+        mean = replace(self.predictors["mean"], layout=layout)
+        return list((self.predictors | {"mean": mean}).values())
 
     @cached_property
     def classes(self) -> dict[int, str]:
@@ -153,12 +164,12 @@ class Block:
     @property
     def rows_are_independent(self) -> bool:
         """Whether the coefficients alone give each row's distribution, whatever the other rows hold."""
-        return not self.random
+        return self.candidate.rows_are_independent
 
     @property
     def is_penalised(self) -> bool:
         """Whether some member maximises a penalised likelihood, so that a larger model may fit worse."""
-        return bool(self.design.penalised)
+        return self.design.is_penalised
 
     @property
     def estimates_variances(self) -> bool:
@@ -206,103 +217,43 @@ class Block:
         """Over all coefficients: outside the mean, every member estimates the same ones."""
         masks = np.ones((len(members), self.problem.size), bool)
         masks[:, self.mean] = self.members.masks(members)
-        for part, predictor in zip(self.parts, self.problem.predictors[1:], strict=True):
+        for part in self.parts:
             if part.design is not None:
-                masks[:, predictor.slots] = part.design.mask_of(part.layout)
+                masks[:, self.predictors[part.name].slots] = part.design.mask_of(part.layout)
         masks[:, self.absorbed] = False
         return masks
 
     @cached_property
     def absorbed(self) -> Index:
-        """The intercepts, of the mean and of a dispersion formula, whose place thresholds take."""
-        designs = (self.design, *(part.design for part in self.parts)) if self.family.has_thresholds else ()
-        found = zip(designs, self.problem.predictors, strict=False)
-        return np.array([one.first for design, one in found if design is not None], np.intp)
+        """The intercepts, of the mean and of other formulas, whose place the family's own take."""
+        slots = [
+            named.slots.start + column
+            for named in self.predictors.values()
+            if named.design is not None and not self.estimates(named.design.intercept)
+            for column in named.design.intercept.columns
+        ]
+        return np.array(slots, np.intp)
 
     def layout(self, member: int) -> Layout:
-        """The terms of a member's mean. Thresholds take the place of its intercept."""
-        return self._estimated(self.members.layout(member))
-
-    def _estimated(self, layout: Layout) -> Layout:
-        return tuple(coded for coded in layout if coded.term) if self.family.has_thresholds else layout
+        """The terms of a member's mean that have coefficients."""
+        return tuple(filter(self.estimates, self.members.layout(member)))
 
     def reported(self, member: int) -> tuple[list[str], list[str], Index]:
         """The part, name and position of each coefficient that a table lists. A smooth's are left out."""
-        layout = tuple(coded for coded in self.layout(member) if not coded.smooths)
-        runs = [("mean", names_of(layout), columns_of(layout))]
-        for k, (part, predictor) in enumerate(zip(self.parts, self.problem.predictors[1:], strict=True)):
-            if part.design is not None:
-                own = self._estimated(part.layout)
-                runs.append((part.name, names_of(own), predictor.first + columns_of(own)))
-            elif self.family.has_thresholds:
-                runs.insert(k, ("mean", [part.name], np.array([predictor.first])))
-        parts = [part for part, names, _ in runs for _ in names]
-        return (
-            parts,
-            [name for _, names, _ in runs for name in names],
-            np.concatenate([at for _, _, at in runs]),
-        )
+        parts = ["mean"] * len(self.family.intercepts)
+        names = list(self.family.intercepts)
+        slots = [self.predictors[name].slots.start for name in names]
+        for named in self._with_mean(self.members.layout(member)):
+            listed = tuple(coded for coded in named.layout if self.estimates(coded) and coded.is_parametric)
+            parts += [named.name] * len(names_of(listed))
+            names += names_of(listed)
+            slots += (named.slots.start + columns_of(listed)).tolist()
+        return parts, names, np.array(slots, np.intp)
 
     def predictors_on(self, evaluator: Evaluator, members: Index) -> tuple[Predictor, ...]:
         """The linear predictors of `members` on other rows, without random effects."""
-        used = tuple(self.members.coded[j] for j in np.flatnonzero(self.members.uses(members).any(axis=0)))
-        predictors = []
-        for part, fitted in zip(
-            [Part("mean", self.design, used), *self.parts], self.problem.predictors, strict=True
-        ):
-            if part.design is None or fitted.constant:
-                predictors.append(Predictor.own(len(evaluator.frame), fitted.first))
-            else:
-                columns = ModelMatrix(part.design.values_on(evaluator, columns_of(part.layout)))
-                predictors.append(Predictor(columns, fitted.first, part.design.offset_on(evaluator)))
-        return tuple(predictors)
+        return tuple(named.on(evaluator) for named in self.predictors_of(members))
 
     def solve(self, batch: Batch, *, roots: bool = False) -> Fits:
         """Fit any batch over this block's columns, by the block's method."""
         return self.estimator.fit(self, batch, roots=roots)
-
-
-def build_block(
-    candidates: Sequence[Candidate], context: Context, choose: Callable[[Design], Members]
-) -> Block:
-    first, evaluator = candidates[0], context.evaluator
-    outcome = outcome_of(first, evaluator)
-    likelihood = likelihood_for(first, outcome)
-    design = Design(
-        evaluator, first.terms.offsets, any(candidate.terms.intercept for candidate in candidates)
-    )
-    members = choose(design)
-    with first.blamed():
-        design.offset_on(evaluator)  # a faulty offset is refused here, with its line
-        random = build_random_parts(first.terms.random, evaluator)
-        refuse_unidentified(random, likelihood, outcome.y)
-        if first.spec.hurdle and outcome.y.trials is not None:
-            refuse_lone_trials(design, outcome.y.trials)
-    names = list(likelihood.family.parts)
-    if "dispersion" in first.parts and "dispersion" not in names:
-        names[0] = "dispersion"
-    return Block(
-        first,
-        outcome,
-        likelihood,
-        design,
-        members,
-        [_part(first, name, evaluator) for name in names],
-        random,
-        context,
-    )
-
-
-def _part(candidate: Candidate, name: str, evaluator: Evaluator) -> Part:
-    if name not in candidate.parts:
-        return Part(name)
-    terms = candidate.parts[name]
-    with candidate.blamed(
-        next(key for key, part in PART_KEYS.items() if part == name and getattr(candidate.spec, key))
-    ):
-        design = Design(evaluator, terms.offsets, terms.intercept)
-        design.offset_on(evaluator)
-        layout = design.add_model(terms)
-        if candidate.family.has_thresholds:
-            refuse_distant(design)
-        return Part(name, design, layout)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from glmflow.candidates.blame import blamed
-from glmflow.candidates.compatibility import check_terms, order_is_given
+from glmflow.candidates.compatibility import check_part, check_terms, order_is_given
 from glmflow.candidates.likelihoods import likelihood_of
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, located, refusal
+from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.deparse import deparse
@@ -19,7 +20,7 @@ from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.terms import Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
-from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
+from glmflow.terms.smooths.variables import inputs_of
 
 PART_KEYS = {"zero_inflation": "zero", "hurdle": "zero", "dispersion": "dispersion"}
 _parsed = lru_cache(maxsize=256)(parse_formula)  # every group and response has the same formulas
@@ -61,9 +62,14 @@ class Candidate:
         return {"mean": self.terms, **self.parts}
 
     @property
+    def rows_are_independent(self) -> bool:
+        """Whether the coefficients alone give each row's distribution, whatever the other rows hold."""
+        return not self.terms.random
+
+    @property
     def reml(self) -> bool:
         """Whether estimates come from REML. A spec's `reml` is for those candidates that have variances."""
-        return self.spec.reml and bool(self.terms.random)
+        return self.spec.reml and not self.rows_are_independent
 
     @property
     def coefficient_meaning(self) -> tuple[object, ...]:
@@ -101,17 +107,13 @@ class Candidate:
     @property
     def kind(self) -> tuple[object, ...]:
         """The setting but for its random effects, in whatever order its formulas are written."""
-        model, terms = self.spec, self.terms
-        sampler = (tuple(model.priors.items()), model.chains, model.draws, model.warmup)
+        zeros = self.family.zero_words
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(terms.offsets), self.reml),
-            (
-                tuple((name, own.key) for name, own in self.parts.items()),
-                self.zero_kind,
-                self.zero_kind and model.zero_link,
-            ),
-            (model.method, model.method == "bayes" and sampler),
+            (frozenset(self.terms.offsets), self.reml),
+            tuple((name, own.key) for name, own in self.parts.items()),
+            zeros and (zeros.key, self.spec.zero_link),
+            (self.spec.method, estimator_named(self.spec.method).settings(self.spec)),
         )
 
     def blamed(self, key: str = "formula") -> AbstractContextManager[None]:
@@ -120,7 +122,7 @@ class Candidate:
 
 def _variables(terms: Terms) -> Iterator[Expression]:
     for variable in terms.variables:
-        yield from smooth_variables(variable) if is_smooth(variable) else [variable]
+        yield from inputs_of(variable)
     for effect in terms.random:
         yield from effect.effects.variables
 
@@ -147,13 +149,22 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     for key, part in PART_KEYS.items():
         if text := getattr(model, key):
             with faults.gathering(), blamed(model, key):
-                parts[part] = _part(key, _expanded(parse_formula(text).right, left, spec, dataset))
+                parts[part] = _expanded(parse_formula(text).right, left, spec, dataset)
+                check_part(key, parts[part])
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
     faults.raise_any()
     check_terms(model, spec, likelihood, terms, parts.get("dispersion"))
-    ordered = likelihood.family.has_thresholds and order_is_given(left, spec)
-    return Candidate(model, left, formula.right, terms, parts, likelihood, weights, ordered)
+    return Candidate(
+        spec=model,
+        left=left,
+        right=formula.right,
+        terms=terms,
+        parts=parts,
+        likelihood=likelihood,
+        weights=weights,
+        order_is_given=not likelihood.family.support.is_numeric and order_is_given(left, spec),
+    )
 
 
 def checked_response(text: str, dataset: Dataset) -> Expression:
@@ -184,11 +195,3 @@ def _other_columns(spec: Spec, dataset: Dataset, left: Expression) -> list[str]:
     """What `.` stands for. Columns that label or split the rows, and other responses, predict nothing."""
     taken = {name.name for name in names_in(left)} | {spec.data.id, spec.by, *spec.responses}
     return [name for name in dataset.names if name not in taken]
-
-
-def _part(key: str, terms: Terms) -> Terms:
-    if terms.random or terms.smooths:
-        raise refusal(f"`{key}` takes no random effects or smooths.", "Keep them in the model's `formula`.")
-    if not (terms.intercept or terms.terms):
-        raise refusal(f"`{key}` has nothing to estimate.", "Write `~ 1` for a constant, or `none`.")
-    return terms

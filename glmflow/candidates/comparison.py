@@ -12,7 +12,8 @@ import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
 from glmflow.arrays import Index, Mask
-from glmflow.candidates.block import Block, Context, build_block
+from glmflow.candidates.block import Block, Context
+from glmflow.candidates.building import build_block
 from glmflow.candidates.candidate import Candidate, parse_candidate
 from glmflow.candidates.members import Members, Named
 from glmflow.candidates.subsets import Subsets
@@ -115,7 +116,8 @@ def build_comparison(
     if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
-            context = Context(sample.evaluator, any(one.terms.random for one in candidates), spec.seed)
+            marginal = not all(one.rows_are_independent for one in candidates)
+            context = Context(sample.evaluator, marginal, spec.seed)
             build = partial(_comparison, spec, sample, context, whole)
             try:
                 comparison = build(candidates)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-import numpy as np
-
 from glmflow.candidates.blame import blamed
 from glmflow.errors import refusal
+from glmflow.estimators.base import PART_KEYS, Complaint
+from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
+from glmflow.families.words import FOR_EXTRA_SCATTER
 from glmflow.language.parser import parse_expression
 from glmflow.language.syntax import Call, Expression, Name, parts_of
 from glmflow.language.terms import Terms
@@ -16,24 +17,27 @@ from glmflow.spec.fields import listed
 from glmflow.spec.grids import ModelSpec, is_none
 from glmflow.spec.schema import Spec
 
-Complaint = tuple[str, str, str]  # the key to blame, the cause and the mend
-
-METHOD_MODELS = {"firth": ("binomial", "logit"), "robust": ("gaussian", "identity")}
-FOR_QUASI = "Use `family: negbin` for counts, or `betabinomial` for successes out of trials."
-
 
 def check_keys(model: ModelSpec, spec: Spec, family: Family, link: str) -> None:
     """`family` is still without its zero part."""
-    for complaints in (_of_parts(model, family), _of_method(model, family, link), _of_unused(model, spec)):
-        _refuse_first(model, complaints)
+    _refuse_first(model, _of_parts(model, family))
+    _refuse_first(model, estimator_named(model.method).complaints_of_keys(model, family, link))
+    _refuse_first(model, _of_unused(model, spec))
+
+
+def check_part(key: str, terms: Terms) -> None:
+    """`terms` are those of the formula under `key`, which is not the mean's."""
+    if terms.random or terms.smooths:
+        raise refusal(f"`{key}` takes no random effects or smooths.", "Keep them in the model's `formula`.")
+    if not (terms.intercept or terms.terms):
+        raise refusal(f"`{key}` has nothing to estimate.", "Write `~ 1` for a constant, or `none`.")
 
 
 def check_terms(
     model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms, dispersion: Terms | None
 ) -> None:
     _refuse_first(model, _of_terms(model, spec, likelihood, terms))
-    if likelihood.family.has_thresholds:
-        _refuse_first(model, _of_intercepts(likelihood.family, {"formula": terms, "dispersion": dispersion}))
+    _refuse_first(model, _of_intercepts(likelihood.family, {"formula": terms, "dispersion": dispersion}))
 
 
 def order_is_given(left: Expression, spec: Spec, before: str | None = None) -> bool:
@@ -58,43 +62,13 @@ def _refuse_first(model: ModelSpec, complaints: Iterator[Complaint]) -> None:
 
 
 def _parts(model: ModelSpec) -> list[str]:
-    return [key for key in ("zero_inflation", "hurdle", "dispersion") if getattr(model, key)]
+    return [key for key in PART_KEYS if getattr(model, key)]
 
 
 def _of_parts(model: ModelSpec, family: Family) -> Iterator[Complaint]:
-    measure = family.support.measure
-    lacks_zero = not family.support.holds(np.zeros(1))[0]
     for key in _parts(model):
-        cause = f"the {family.name} family takes no `{key}`"
-        if family.quasi:
-            yield key, f"{cause}, as it has no likelihood.", FOR_QUASI
-        elif family.has_thresholds and key != "dispersion":
-            yield key, f"{cause}, as the lowest class has a threshold of its own.", "Remove it."
-        elif key == "dispersion" and not (family.parameters or family.has_thresholds):
-            yield key, f"{cause}, as its mean fixes its variance.", FOR_QUASI
-        elif key == "zero_inflation" and lacks_zero:
-            yield key, f"{cause}, as it has no zeros of its own.", "Write `hurdle` in its place."
-        elif key != "dispersion" and measure == "density" and not lacks_zero:
-            yield (
-                key,
-                f"{cause}, as zero is a value like any other to it.",
-                "For zeros and amounts above zero, give `hurdle` to `gamma` or `lognormal`.",
-            )
-
-
-def _of_method(model: ModelSpec, family: Family, link: str) -> Iterator[Complaint]:
-    if model.method == "bayes" and family.quasi:
-        yield (
-            "method",
-            f"`method: bayes` needs a likelihood, and the {family.name} family has none.",
-            FOR_QUASI,
-        )
-    if needed := METHOD_MODELS.get(model.method):
-        if (family.name, link) != needed:
-            cause = f"`method: {model.method}` is for the {needed[0]} family with the {needed[1]} link."
-            yield "method", cause, "Change the family and link, or write `method: ml`."
-        for key in _parts(model):
-            yield key, f"`method: {model.method}` takes no `{key}`.", "Remove it, or write `method: ml`."
+        if objection := family.objection_to(key):
+            yield key, f"the {family.name} family takes no `{key}`, as {objection.reason}.", objection.mend
 
 
 def _of_unused(model: ModelSpec, spec: Spec) -> Iterator[Complaint]:
@@ -110,33 +84,32 @@ def _of_unused(model: ModelSpec, spec: Spec) -> Iterator[Complaint]:
                 "`zero_link` has no zero part to act on.",
                 "Add `zero_inflation` or `hurdle`, or remove it.",
             )
-    if model.priors and model.method != "bayes":
-        others = filter(None, (*spec.models.values(), spec.dredge))
-        if "priors" in model.places or all((other.method or spec.method) != "bayes" for other in others):
+    if model.priors and not estimator_named(model.method).takes_priors:
+        methods = (other.method or spec.method for other in (*spec.models.values(), spec.dredge) if other)
+        if "priors" in model.places or not any(estimator_named(method).takes_priors for method in methods):
             yield "priors", "`priors` are used only by `method: bayes`.", "Add that method, or remove them."
 
 
 def _of_terms(model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms) -> Iterator[Complaint]:
     family = likelihood.family
-    if model.method in METHOD_MODELS and (terms.random or terms.smooths):
-        other = "`method: bayes`" if model.method == "firth" else "`family: student`"
-        cause = f"`method: {model.method}` takes no random effects or smooths."
-        yield "method", cause, f"Remove them, or use {other} in its place."
-    if family.quasi and terms.random:
-        yield (
-            "formula",
-            f"random effects need a likelihood, and the {family.name} family has none.",
-            FOR_QUASI,
-        )
-    linear = (family.name, likelihood.link.name) == ("gaussian", "identity") and not _parts(model)
-    # At the top of a spec, `reml` is for whichever candidates have random effects.
-    if model.reml and (not linear or model.method != "ml" if terms.random else not spec.reml):
+    estimator = estimator_named(model.method)
+    yield from estimator.complaints_of_terms(terms)
+    if terms.random and not family.has_likelihood:
+        cause = f"random effects need a likelihood, and the {family.name} family has none."
+        yield "formula", cause, FOR_EXTRA_SCATTER
+    if terms.random:
+        is_normal = family.has_normal_errors and not family.models_logarithm
+        is_linear = is_normal and likelihood.link.name == "identity" and not _parts(model)
+        may_ask_for_reml = is_linear and estimator.maximises_likelihood
+    else:
+        may_ask_for_reml = spec.reml  # at the top of a spec, it is for whichever have random effects
+    if model.reml and not may_ask_for_reml:
         cause = "`reml` is for gaussian models with random effects, the identity link and a constant sigma."
         yield "reml", cause, "Remove it, or write `reml: false` in this model."
 
 
 def _of_intercepts(family: Family, formulas: dict[str, Terms | None]) -> Iterator[Complaint]:
-    cause = f"the thresholds of the {family.name} family stand for the intercept, so it cannot be removed."
+    objection = family.objection_to_no_intercept()
     for key, terms in formulas.items():
-        if terms is not None and not terms.intercept:
-            yield key, cause, "Take the `0` or `- 1` out of the formula."
+        if objection and terms is not None and not terms.intercept:
+            yield key, f"{objection.reason}, so it cannot be removed.", objection.mend

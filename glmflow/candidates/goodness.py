@@ -11,8 +11,6 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.families.base import Glm
-from glmflow.families.response import Response
 
 
 def residual_df(block: Block, fits: Fits) -> Array:
@@ -27,13 +25,7 @@ def pearson_dispersion(block: Block, fits: Fits) -> Array:
 
 
 def deviance(block: Block, fits: Fits) -> Array:
-    likelihood = block.problem.likelihood
-
-    def unit_deviance(y: Response, *eta: Array) -> Array:
-        assert isinstance(likelihood.family, Glm)
-        return likelihood.family.unit_deviance(y, *likelihood.scales(*eta))
-
-    return np.maximum(_total(block, fits, unit_deviance), 0)
+    return np.maximum(_total(block, fits, block.likelihood.unit_deviance), 0)
 
 
 def null_deviance(block: Block, fits: Fits) -> Array:
@@ -45,7 +37,8 @@ def null_deviance(block: Block, fits: Fits) -> Array:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
     masks, responses = fits.masks & intercept, fits.responses
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
-    _, first, position = np.unique(np.column_stack([masks, held, *fingerprints]), True, True, axis=0)
+    distinctions = np.column_stack([masks, held, *fingerprints])
+    _, first, position = np.unique(distinctions, return_index=True, return_inverse=True, axis=0)
     batch = Batch(masks, held=held, responses=responses).take(first)
     nulls = maximum_likelihood(block.problem, batch, errors=False)
     nulls = replace(nulls, responses=batch.responses)
@@ -54,7 +47,6 @@ def null_deviance(block: Block, fits: Fits) -> Array:
 
 def _total(block: Block, fits: Fits, of_rows: Callable[..., Array]) -> Array:
     with np.errstate(all="ignore"):
-        total = Objective(block.problem, Batch(fits.masks, responses=fits.responses)).total(
-            of_rows, fits.coefficients, np.arange(len(fits))
-        )
+        objective = Objective(block.problem, Batch(fits.masks, responses=fits.responses))
+        total = objective.total(of_rows, fits.coefficients, np.arange(len(fits)))
     return np.where(fits.usable, total, np.nan)

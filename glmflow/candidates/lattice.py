@@ -15,7 +15,7 @@ from glmflow.language.terms import Term, expand
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
 from glmflow.spec.schema import Dredge, Spec
-from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
+from glmflow.terms.smooths.variables import is_evaluable, margins_of
 
 MOST_SUBSETS = 2**22
 MOST_CELLS = 2**27  # subsets times terms, which sets the memory that their estimates take
@@ -123,10 +123,7 @@ def _powers(term: Term) -> dict[Expression, float]:
             case Call("^", (inner, Number(value))) if value >= 2 and value.is_integer():
                 base, power = unwrapped(inner), value
         powers[unwrapped(base)] = powers.get(unwrapped(base), 0) + power
-        if is_smooth(variable) and "by" in dict(variable.keywords):
-            powers[smooth_variables(variable)[-1]] = (
-                1  # each level's curve is centred, and needs its own mean
-            )
+        powers |= dict.fromkeys(margins_of(variable), 1)
     return powers
 
 
@@ -137,11 +134,9 @@ def _too_correlated(terms: Sequence[Term], dredge: Dredge, evaluator: Evaluator)
     numeric = {}
     for j, term in enumerate(terms):
         variable, *others = term.variables
-        if (
-            not others
-            and not is_smooth(variable)
-            and not isinstance(value := evaluator.value(variable), Factor)
-        ):
+        if others or not is_evaluable(variable):
+            continue
+        if not isinstance(value := evaluator.value(variable), Factor):
             columns = value.values if isinstance(value, Matrix) else value[None]
             if len(columns) == 1 and np.ptp(columns) > 0:
                 numeric[j] = columns[0]

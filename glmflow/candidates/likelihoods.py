@@ -5,26 +5,14 @@ from collections.abc import Iterable
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.compatibility import check_keys
 from glmflow.errors import choice_among, nearest, refusal
-from glmflow.families import FAMILIES
+from glmflow.families import FAMILIES, MISTAKEN_NAMES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
-from glmflow.families.zeros import ZERO_LINKS, Hurdle, Inflated
+from glmflow.families.zeros import ZERO_LINKS, ZERO_PARTS
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
-R_SPELLINGS = {
-    "normal": "gaussian",
-    "logistic": "binomial",
-    "bernoulli": "binomial",
-    "nb": "negbin",
-    "negative_binomial": "negbin",
-    "negative binomial": "negbin",
-    "t": "student",
-    "t_family": "student",
-    "beta_family": "beta",
-    "cumulative": "ordinal",
-    "1/mu^2": "inverse_squared",
-}
+R_SPELLINGS = MISTAKEN_NAMES | {"1/mu^2": "inverse_squared"}
 
 
 def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
@@ -37,8 +25,9 @@ def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
     check_keys(model, spec, family, link)
     if spec.rank.c_hat is not None:
         family = family.with_known_dispersion()
-    if model.zero_inflation or model.hurdle:
-        family = Hurdle(family) if model.hurdle else Inflated(family)
+    for key, wrapper in ZERO_PARTS.items():
+        if getattr(model, key):
+            family = wrapper(family)
     return Likelihood(family, LINKS[link], LINKS[zero_link])
 
 

@@ -8,10 +8,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.errors import Place, refusal, some_names
 from glmflow.families.likelihood import Likelihood
-from glmflow.families.links import Probability
-from glmflow.families.ordinal import Ordinal, ScaledOrdinal
 from glmflow.families.response import Response
-from glmflow.families.zeros import Hurdle
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import label_number, sort_key, to_factor, without_unused
@@ -39,11 +36,9 @@ class Outcome:
     @property
     def log_jacobian(self) -> Array | float:
         """What each row's log density gains on the scale of the data's own column."""
-        return (
-            0.0
-            if self.transform is None or self.transform.log_jacobian is None
-            else self.transform.log_jacobian
-        )
+        if self.transform is None or self.transform.log_jacobian is None:
+            return 0.0
+        return self.transform.log_jacobian
 
     @property
     def weighted_log_jacobian(self) -> Array | float:
@@ -58,7 +53,7 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
     reader, family = _Reader(candidate, evaluator), candidate.family
     weights = reader.weights()
     with candidate.blamed():
-        if family.has_thresholds:
+        if not family.support.is_numeric:
             return reader.classes(weights)
         if family.weights_are == "trials":
             return reader.with_enough_trials(reader.successes(weights))
@@ -107,7 +102,7 @@ class _Reader:
         support = self.family.support
         if support.measure == "probability":
             values = np.where(np.abs(values - np.round(values)) < WHOLE, np.round(values), values)
-            if not self.family.quasi:
+            if self.family.has_likelihood:
                 advice = "Check the column, or model amounts so large with `family: gamma`."
                 small = ~(values > LARGEST_COUNT)
                 self.require(small, values, label or self.label, f"counts up to {LARGEST_COUNT:g}", advice)
@@ -131,31 +126,29 @@ class _Reader:
             (shares >= 0) & (shares <= 1), shares, self.label, "0 and 1, or proportions between them", advice
         )
         if ((shares == 0) | (shares == 1)).all():
-            return Outcome(
-                Response(shares),
-                weights,
-                self.label,
-                levels=value.levels if isinstance(value, Factor) else (),
-            )
-        if self.family.quasi:
+            levels = value.levels if isinstance(value, Factor) else ()
+            return Outcome(Response(shares), weights, self.label, levels=levels)
+        if not self.family.has_likelihood:
             return Outcome(Response(shares * (1 if weights is None else weights), weights), None, self.label)
         return Outcome(self.from_proportions(shares, weights), None, self.label)
 
     def with_enough_trials(self, outcome: Outcome) -> Outcome:
         """A row of n trials has n free probabilities, and each part after the mean takes one more."""
-        most, parts = int(np.max(outcome.y.size)), self.family.parts
-        if parts and most <= len(parts):
-            zero, own = self.candidate.zero_kind, f"the {self.family.name} family"
-            extra = own if not zero else f"{own} with `{zero}`" if self.family.parameters else f"`{zero}`"
-            holds = "one trial in each row" if most == 1 else f"at most {most} trials in a row"
-            raise refusal(
-                f"`{self.label}` has {holds}, but {extra} needs {'several' if most == 1 else 'more'}.",
-                "Write `cbind(successes, failures)`, or use the plain `family: binomial`."
-                if most == 1
-                else "Use `family: binomial`.",
-                excerpt=self.candidate.left.excerpt,
+        family = self.family
+        most = int(np.max(outcome.y.size))
+        if not family.parts or most > len(family.parts):
+            return outcome
+        needy = [f"the {family.name} family"] if family.parameters else []
+        needy += [f"`{family.zero_words.key}`"] if family.zero_words else []
+        if most == 1:
+            cause = f"`{self.label}` has one trial in each row, but {' with '.join(needy)} needs several."
+            mend = "Write `cbind(successes, failures)`, or use the plain `family: binomial`."
+        else:
+            cause = (
+                f"`{self.label}` has at most {most} trials in a row, but {' with '.join(needy)} needs more."
             )
-        return outcome
+            mend = "Use `family: binomial`."
+        raise refusal(cause, mend, excerpt=self.candidate.left.excerpt)
 
     def classes(self, weights: Array | None) -> Outcome:
         value, excerpt = self.evaluator.value(self.candidate.left), self.candidate.left.excerpt
@@ -200,13 +193,8 @@ class _Reader:
     def from_proportions(self, shares: Array, trials: Array | None) -> Response:
         if trials is None:
             advice = "Give the trials as `weights`. A proportion such as cover suits `family: beta`."
-            self.require(
-                (shares == 0) | (shares == 1),
-                shares,
-                self.label,
-                "0 or 1, or trials to go with a proportion",
-                advice,
-            )
+            need = "0 or 1, or trials to go with a proportion"
+            self.require((shares == 0) | (shares == 1), shares, self.label, need, advice)
         assert trials is not None and self.candidate.weights is not None
         trials = self.within_support(trials, _label(self.candidate.weights))
         successes = np.round(shares * trials)
@@ -235,24 +223,8 @@ def _label(expression: Expression) -> str:
 
 def likelihood_for(candidate: Candidate, outcome: Outcome) -> Likelihood:
     """The candidate's likelihood, once the response is known."""
-    likelihood, family = candidate.likelihood, candidate.family
-    if isinstance(family, Hurdle) and (trials := outcome.y.trials) is not None:
-        # Above a hurdle a lone trial always succeeds, so it would show no effect of anything.
-        return replace(likelihood, family=Hurdle(family.base, _median(trials[trials > 1])))
-    if not family.has_thresholds:
-        return likelihood
-    assert isinstance(likelihood.link, Probability)
-    kind = ScaledOrdinal if "dispersion" in candidate.parts else Ordinal
-    return replace(likelihood, family=kind(outcome.levels, likelihood.link))
-
-
-def typical_size(likelihood: Likelihood, y: Response) -> float | None:
-    """The trials, or the precision, of a row that has none of its own."""
-    if isinstance(family := likelihood.family, Hurdle) and family.typical.trials is not None:
-        return float(family.typical.trials[0])
-    sizes = y.precision if y.trials is None else y.trials
-    return None if sizes is None else _median(sizes)
-
-
-def _median(sizes: Array) -> float:
-    return float(np.quantile(sizes, 0.5, method="lower"))
+    likelihood = candidate.likelihood
+    family = likelihood.family.for_response(
+        outcome.y, outcome.levels, likelihood.link, has_dispersion="dispersion" in candidate.parts
+    )
+    return likelihood if family is likelihood.family else replace(likelihood, family=family)

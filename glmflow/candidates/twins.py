@@ -19,10 +19,10 @@ def can_have_twins(comparison: Comparison, response: str) -> bool:
 
 def _takes_any_response(block: Block, response: Name) -> bool:
     """The solver scales a power link's coefficients, and a penalty, by the one response that it is given."""
-    problem = block.problem
-    scaled = isinstance(block.likelihood.link, Power) and not is_linear(problem)
-    simple = block.method == "ml" and not (problem.random or problem.penalised or scaled)
-    return simple and block.candidate.left == response and block.likelihood is block.candidate.likelihood
+    is_scaled = isinstance(block.likelihood.link, Power) and not is_linear(block.problem)
+    if is_scaled or block.estimates_variances or not block.estimator.maximises_likelihood:
+        return False
+    return block.candidate.left == response and block.likelihood is block.candidate.likelihood
 
 
 def twin_of(first: Comparison, old: str, new: str) -> Comparison | None:
@@ -35,9 +35,8 @@ def twin_of(first: Comparison, old: str, new: str) -> Comparison | None:
     for block in first.blocks:
         candidate = replace(block.candidate, left=left)
         outcome = outcome_of(candidate, sample.evaluator)
-        if (outcome.y.trials is None) != (block.outcome.y.trials is None) or likelihood_for(
-            candidate, outcome
-        ) is not block.likelihood:
+        has_like_trials = (outcome.y.trials is None) == (block.outcome.y.trials is None)
+        if not has_like_trials or likelihood_for(candidate, outcome) is not block.likelihood:
             return None
         blocks.append(
             replace(block, candidate=candidate, outcome=outcome, members=block.members.with_left(left))

@@ -19,3 +19,9 @@ FAMILIES = {
     for family in sorted(_named_classes(), key=lambda family: family.name)
     for name in (family.name, *family.aliases)
 }
+# A subclass answers to its own names alone, not to those that it inherits.
+MISTAKEN_NAMES = {
+    mistaken: family.name
+    for family in FAMILIES.values()
+    for mistaken in vars(family).get("mistaken_names", ())
+}

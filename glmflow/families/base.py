@@ -1,7 +1,7 @@
 """What the engine, the checks and the report may ask of a family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.families.links import Link, Scale, from_scale
 from glmflow.families.response import Response
-from glmflow.families.words import Advice, FamilyWords, ZeroWords
+from glmflow.families.words import FOR_EXTRA_SCATTER, Advice, FamilyWords, Objection, ZeroWords
 
 # Likelihoods of different measures cannot be compared. "mixed" is a density with a mass at zero.
 Measure = Literal["density", "probability", "mixed"]
@@ -88,6 +88,7 @@ class Family(ABC):
 
     name: str
     aliases: tuple[str, ...] = ()
+    mistaken_names: tuple[str, ...] = ()  # what it is called elsewhere; a message then suggests `name`
     links: tuple[str, ...]  # the default first
     scale: Scale  # of the mean
     support: Support
@@ -127,6 +128,8 @@ class Family(ABC):
     effect_parts: tuple[str, ...] = ("mean",)
     # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
     intercepts: tuple[str, ...] = ()
+    # The trials for which an expected proportion is given, where it depends on them.
+    mean_trials: float | None = None
     statsmodels_name: str | None = None  # among `statsmodels.genmod.families`
 
     words: FamilyWords
@@ -280,6 +283,32 @@ class Family(ABC):
     def statsmodels_options(self, *own: Array) -> dict[str, float]:
         """The arguments of `statsmodels_name`, from the own parameters on their working scale."""
         return {}
+
+    def objection_to(self, key: str) -> Objection | None:
+        """Why a model cannot give this family `dispersion`, `zero_inflation` or `hurdle`, if it cannot."""
+        if not self.has_likelihood:
+            return Objection("it has no likelihood", FOR_EXTRA_SCATTER)
+        if key == "dispersion":
+            return (
+                None if self.dispersion_part else Objection("its mean fixes its variance", FOR_EXTRA_SCATTER)
+            )
+        has_zeros = self.support.holds(np.zeros(1))[0]
+        if key == "zero_inflation" and not has_zeros:
+            return Objection("it has no zeros of its own", "Write `hurdle` in its place.")
+        if has_zeros and self.support.measure == "density":
+            mend = "For zeros and amounts above zero, give `hurdle` to `gamma` or `lognormal`."
+            return Objection("zero is a value like any other to it", mend)
+        return None
+
+    def objection_to_no_intercept(self) -> Objection | None:
+        """Why its formulas must keep their intercepts, if they must."""
+        return None
+
+    def for_response(
+        self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool
+    ) -> "Family":
+        """The family as it is fitted to `y`, whose classes are `levels`. Most need to know nothing of it."""
+        return self
 
     def with_known_dispersion(self) -> "Family":
         """The family as it is fitted when the spec gives `c_hat`."""

@@ -29,6 +29,7 @@ class Beta(Family):
     """Proportions such as cover, with variance mu (1 - mu) / (1 + phi). Agrees with `glmmTMB`."""
 
     name = "beta"
+    mistaken_names = ("beta_family",)
     links = unimodal_links = ("logit", "probit", "cloglog")
     scale = "logit"
     support = PROPORTIONS

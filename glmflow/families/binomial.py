@@ -14,6 +14,7 @@ class Binomial(Glm):
     """Presence and absence, or successes out of trials. Agrees with `glm`."""
 
     name = "binomial"
+    mistaken_names = ("logistic", "bernoulli")
     links = ("logit", "probit", "cloglog", "cauchit", "log")
     scale = "logit"
     support = COUNTS

@@ -64,6 +64,7 @@ class NegativeBinomial(_Counts):
     """Counts with variance mu + mu^2 / theta. Agrees with `MASS::glm.nb`."""
 
     name = "negbin"
+    mistaken_names = ("nb", "negative_binomial", "negative binomial")
     aliases = ("nbinom2",)
     links = ("log", "sqrt", "identity")
     parameters = ("theta",)

@@ -19,6 +19,7 @@ class Gaussian(Glm):
     """Measurements with constant variance. Agrees with `lm` and `glm`."""
 
     name = "gaussian"
+    mistaken_names = ("normal",)
     links: tuple[str, ...] = ("identity", "log", "sqrt", "inverse")
     scale = "identity"
     support = REALS

@@ -12,7 +12,7 @@ from glmflow.families.base import Derivatives, Family, Quantity, Support
 from glmflow.families.likelihood import AT_LIMIT
 from glmflow.families.links import LATENT_VARIANCES, Link, Logit, Probability
 from glmflow.families.response import Response
-from glmflow.families.words import FamilyWords
+from glmflow.families.words import FamilyWords, Objection
 
 CLASSES = Support("ordered classes", "probability", lambda y: (y >= 1) & (y == np.round(y)), is_numeric=False)
 FAR = 1e3  # stands for an infinite threshold
@@ -24,6 +24,7 @@ class Ordinal(Family):
     """link(P(y <= class)) = threshold - x b. Classes are numbered from 1. Agrees with `ordinal::clm`."""
 
     name = "ordinal"
+    mistaken_names = ("cumulative",)
     links = unimodal_links = ("logit", "probit", "cloglog")
     scale = "identity"
     support = CLASSES
@@ -57,6 +58,21 @@ class Ordinal(Family):
     @property
     def mean_bounds(self) -> tuple[float, float]:
         return 1, len(self.levels)
+
+    def objection_to(self, key: str) -> Objection | None:
+        return (
+            None
+            if key == "dispersion"
+            else Objection("the lowest class has a threshold of its own", "Remove it.")
+        )
+
+    def objection_to_no_intercept(self) -> Objection:
+        reason = f"the thresholds of the {self.name} family stand for the intercept"
+        return Objection(reason, "Take the `0` or `- 1` out of the formula.")
+
+    def for_response(self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool) -> Family:
+        assert isinstance(link, Probability)
+        return ScaledOrdinal(levels, link) if has_dispersion else Ordinal(levels, link)
 
     def classes(self, y: Response) -> range:
         return range(1, len(self.levels) + 1)

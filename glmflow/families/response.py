@@ -36,6 +36,12 @@ class Response:
     def size(self) -> Array | float:
         return 1.0 if self.trials is None else self.trials
 
+    @property
+    def typical_size(self) -> float | None:
+        """The median of the trials or of the precisions, as one that occurs."""
+        sizes = self.precision if self.trials is None else self.trials
+        return None if sizes is None else float(np.quantile(sizes, 0.5, method="lower"))
+
     @cached_property
     def observed(self) -> Array:
         """What the mean predicts: the values, or the proportion of successes."""

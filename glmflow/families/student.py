@@ -16,6 +16,7 @@ class Student(Family):
     """Student's t with scale sigma and nu degrees of freedom. Agrees with `glmmTMB`'s `t_family`."""
 
     name = "student"
+    mistaken_names = ("t", "t_family")
     links = ("identity",)
     scale = "identity"
     support = REALS

@@ -1,8 +1,17 @@
 """What a family gives to messages and to the report: its nouns, its symbols and its advice."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 SPARE_SYMBOLS = "φψω"
+FOR_EXTRA_SCATTER = "Use `family: negbin` for counts, or `betabinomial` for successes out of trials."
+
+
+class Objection(NamedTuple):
+    """Why a family cannot do what a spec asks, as a clause, and what to write instead."""
+
+    reason: str
+    mend: str
 
 
 @dataclass(frozen=True)

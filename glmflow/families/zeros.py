@@ -1,6 +1,7 @@
 """Zero parts: one more predictor, the logit of the probability of a zero, around any family."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import expit, log_expit, logit
 
 from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family, Quantity
-from glmflow.families.links import Scale
+from glmflow.families.links import Link, Scale
 from glmflow.families.response import ZERO, Response
 from glmflow.families.words import ZeroWords
 
@@ -29,6 +30,7 @@ class ZeroPart(Family):
 
     def __init__(self, base: Family, trials: float | None = None) -> None:
         self.typical = ZERO if trials is None else Response(np.zeros(1), np.full(1, trials))
+        self.mean_trials = trials
         self.base = base
         self.name = base.name
         self.links = base.links
@@ -199,6 +201,12 @@ class Hurdle(ZeroPart):
                 holds=lambda y: (y == 0) | base.support.holds(y),
                 advice="Correct the cell, or choose another family.",
             )
+
+    def for_response(self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool) -> Family:
+        if y.trials is None:
+            return self
+        # Above a hurdle a lone trial always succeeds, so it would show no effect of anything.
+        return Hurdle(self.base, y.take(y.trials > 1).typical_size)
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, first, second = self._above_zero(y, *s[:-1])

@@ -1,4 +1,4 @@
-"""A pool of design columns that several models share, each column made once."""
+"""One model matrix whose columns several models share, each column made once."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,10 @@ def names_of(layout: Layout) -> list[str]:
 
 
 class Design:
-    """Add every term first; `columns` then holds the pool."""
+    """Builds a model matrix, the pool, and can build it again on other rows.
+
+    Add every term first; `columns` then holds the pool, and each model is a mask over it.
+    """
 
     def __init__(self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool) -> None:
         self.evaluator, self.offsets = evaluator, tuple(offsets)
@@ -64,12 +67,21 @@ class Design:
         self.penalised: list[Index] = []  # the columns of each smooth that are shrunk
         self._values: list[Array] = []
         self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
-        names = [INTERCEPT] * intercept
+        names = [INTERCEPT] if intercept else []
         self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
 
     @property
     def rows(self) -> int:
         return len(self.evaluator.frame)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it gives every row the same value: it has at most an intercept, and no offset."""
+        return len(self.names) == len(self.intercept.names) and not self.offsets
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool(self.penalised)
 
     def is_factor(self, variable: Expression) -> bool:
         return not is_smooth(variable) and isinstance(self.evaluator.value(variable), Factor)
@@ -90,10 +102,12 @@ class Design:
     def add_model(self, terms: Terms) -> Layout:
         everything = np.ones((1, len(terms.terms)), bool)
         codings = full_codings(terms.terms, terms.intercept, self.is_factor, everything)
-        plain = {
-            t: full[0] for t, full in zip(terms.terms, codings, strict=True) if not is_smooth(t.variables[0])
+        parametric = {
+            term: full[0]
+            for term, full in zip(terms.terms, codings, strict=True)
+            if not is_smooth(term.variables[0])
         }
-        check_size(list(plain), list(plain.values()), self.evaluator, self.rows)
+        check_size(list(parametric), list(parametric.values()), self.evaluator, self.rows)
         coded = [self.add(term, full[0]) for term, full in zip(terms.terms, codings, strict=True)]
         return (self.intercept, *coded) if terms.intercept else tuple(coded)
 
@@ -117,7 +131,8 @@ class Design:
 
     @cached_property
     def columns(self) -> ModelMatrix:
-        values, self._values = np.array(self._values).reshape(len(self.names), self.rows), []
+        values = np.array(self._values).reshape(len(self.names), self.rows)
+        self._values = []  # so that the columns are not held twice
         return ModelMatrix(values)
 
     @cached_property

@@ -24,9 +24,9 @@ TRIALS = 7.0
 def variants(kind, link):
     """The family alone, and inside each zero part that it takes."""
     family = kind()
-    if family.has_thresholds:
+    if not family.support.is_numeric:
         return [kind("abcd", LINKS[link]), ScaledOrdinal("abcd", LINKS[link])]
-    if family.quasi:
+    if not family.has_likelihood:
         return [family]
     inflated = family.support.measure != "density"
     hurdle = Hurdle(family, TRIALS if family.weights_are == "trials" else None)

@@ -1,0 +1,59 @@
+"""A block from its candidates: the response, the model matrices and the random effects, each checked."""
+
+from collections.abc import Callable, Sequence
+
+from glmflow.candidates.block import Block, Context, Part
+from glmflow.candidates.candidate import PART_KEYS, Candidate
+from glmflow.candidates.members import Members
+from glmflow.candidates.outcome import likelihood_for, outcome_of
+from glmflow.candidates.part_designs import refuse_distant, refuse_lone_trials
+from glmflow.families.base import Family
+from glmflow.language.evaluator import Evaluator
+from glmflow.terms.design import Design
+from glmflow.terms.random_effects import build_random_parts, refuse_unidentified
+
+
+def build_block(
+    candidates: Sequence[Candidate], context: Context, choose: Callable[[Design], Members]
+) -> Block:
+    """`candidates` share one setting. `choose` adds their terms to the mean's pool, and names the members."""
+    first = candidates[0]
+    evaluator = context.evaluator
+    outcome = outcome_of(first, evaluator)
+    likelihood = likelihood_for(first, outcome)
+    family = likelihood.family
+    has_intercept = any(candidate.terms.intercept for candidate in candidates)
+    design = Design(evaluator, first.terms.offsets, has_intercept)
+    members = choose(design)
+    with first.blamed():
+        design.offset_on(evaluator)  # a faulty offset is refused here, with its line
+        random = build_random_parts(first.terms.random, evaluator)
+        refuse_unidentified(random, likelihood, outcome.y)
+        if family.truncates and outcome.y.trials is not None:
+            refuse_lone_trials(design, outcome.y.trials)
+    return Block(
+        candidate=first,
+        outcome=outcome,
+        likelihood=likelihood,
+        design=design,
+        members=members,
+        parts=[_part(first, family, name, evaluator) for name in family.parts],
+        random=random,
+        context=context,
+    )
+
+
+def _part(candidate: Candidate, family: Family, name: str, evaluator: Evaluator) -> Part:
+    """An own parameter that a `dispersion` formula models goes by that formula's name."""
+    formula = "dispersion" if name == family.dispersion_part else name
+    if formula not in candidate.parts:
+        return Part(name)
+    terms = candidate.parts[formula]
+    key = next(key for key, part in PART_KEYS.items() if part == formula and getattr(candidate.spec, key))
+    with candidate.blamed(key):
+        design = Design(evaluator, terms.offsets, terms.intercept)
+        design.offset_on(evaluator)
+        layout = design.add_model(terms)
+        if family.intercepts:
+            refuse_distant(design)
+        return Part(formula, design, layout)
