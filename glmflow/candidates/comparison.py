@@ -107,7 +107,8 @@ def build_comparison(
 
     For `one_of_many`, a model that only these rows rule out, as a factor with one level does, is set aside.
     """
-    faults, models = Faults(), all_models(spec)
+    faults = Faults()
+    models = all_models(spec)
     whole = models[-1] if spec.dredge else None
     candidates: list[Candidate] = []
     for model in models:
@@ -146,7 +147,8 @@ def _fault_of(
 def _comparison(
     spec: Spec, sample: Sample, context: Context, whole: ModelSpec | None, candidates: Sequence[Candidate]
 ) -> Comparison:
-    faults, blocks = Faults(), []
+    faults = Faults()
+    blocks = []
     named = [one for one in candidates if one.spec is not whole]
     for alike in _by_setting(named):
         with faults.gathering():
@@ -157,7 +159,10 @@ def _comparison(
     faults.raise_any()
     numbers = {one.name: number for number, one in enumerate(chain(*_by_setting(named)))}
     return Comparison(
-        sample, [block for block in blocks if len(block)], {one.name: numbers[one.name] for one in named}, []
+        sample=sample,
+        blocks=[block for block in blocks if len(block)],
+        named={one.name: numbers[one.name] for one in named},
+        refused=[],
     )
 
 

@@ -35,7 +35,8 @@ def null_deviance(block: Block, fits: Fits) -> Array:
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
-    masks, responses = fits.masks & intercept, fits.responses
+    masks = fits.masks & intercept
+    responses = fits.responses
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
     distinctions = np.column_stack([masks, held, *fingerprints])
     _, first, position = np.unique(distinctions, return_index=True, return_inverse=True, axis=0)

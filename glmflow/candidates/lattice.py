@@ -52,7 +52,8 @@ def allowed_subsets(rules: Rules) -> Mask:
     free = np.flatnonzero(~rules.fixed)
     free = free[np.argsort(rules.needs[free].sum(axis=1), kind="stable")]  # so that margins come first
     limit = min(MOST_SUBSETS, MOST_CELLS // max(1, len(rules.fixed)))
-    layer, size = rules.fixed[:, None], int(rules.fixed.sum())
+    layer = rules.fixed[:, None]
+    size = int(rules.fixed.sum())
     ends = np.ones(len(free), np.intp)  # how many subsets of the layer hold only terms before each free one
     found: list[Mask] = []
     while layer.shape[1] and size <= rules.most and not rules.clashes[np.ix_(rules.fixed, rules.fixed)].any():
@@ -61,7 +62,8 @@ def allowed_subsets(rules: Rules) -> Mask:
         size += 1
         if size > rules.most or not len(free):
             break
-        count, parents = sum(part.shape[1] for part in found), []
+        count = sum(part.shape[1] for part in found)
+        parents = []
         for position, (term, end) in enumerate(zip(free, ends, strict=True)):
             earlier = layer[:, : end if size + len(free) - position > rules.fewest else 0]
             takes = np.all(earlier[rules.needs[term]], axis=0) & ~np.any(earlier[rules.clashes[term]], axis=0)
@@ -77,10 +79,11 @@ def allowed_subsets(rules: Rules) -> Mask:
         mend = "Loosen `fixed`, `min_terms`, `max_terms`, `never_together` or `max_correlation`."
         raise refusal("no subset meets all the conditions.", mend)
     present = np.concatenate(found, axis=1)
+    if not len(present):
+        return present.T
     # In this order neighbours lack the same terms, so that a batch of them needs fewer columns.
-    return np.asarray(
-        present.T[np.lexsort(np.packbits(present, axis=0, bitorder="little"))] if len(present) else present.T
-    )
+    order = np.lexsort(np.packbits(present, axis=0, bitorder="little"))
+    return np.asarray(present.T[order])
 
 
 def _too_many(limit: int, size: int) -> GlmflowError:
@@ -118,10 +121,12 @@ def _margins(terms: Sequence[Term]) -> Mask:
 def _powers(term: Term) -> dict[Expression, float]:
     powers: dict[Expression, float] = {}
     for variable in term.variables:
-        base, power = variable, 1.0
+        base = variable
+        power = 1.0
         match unwrapped(variable):
             case Call("^", (inner, Number(value))) if value >= 2 and value.is_integer():
-                base, power = unwrapped(inner), value
+                base = unwrapped(inner)
+                power = value
         powers[unwrapped(base)] = powers.get(unwrapped(base), 0) + power
         powers |= dict.fromkeys(margins_of(variable), 1)
     return powers

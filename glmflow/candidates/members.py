@@ -67,7 +67,8 @@ class Named(Members):
     named = True
 
     def __init__(self, candidates: Sequence[Candidate], design: Design) -> None:
-        self.candidates, self.layouts = candidates, []
+        self.candidates = candidates
+        self.layouts = []
         faults = Faults()
         for candidate in candidates:
             with faults.gathering(), candidate.blamed():

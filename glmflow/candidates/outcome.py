@@ -50,7 +50,8 @@ class Outcome:
 
 
 def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
-    reader, family = _Reader(candidate, evaluator), candidate.family
+    reader = _Reader(candidate, evaluator)
+    family = candidate.family
     weights = reader.weights()
     with candidate.blamed():
         if not family.support.is_numeric:
@@ -58,7 +59,8 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
         if family.weights_are == "trials":
             return reader.with_enough_trials(reader.successes(weights))
         values = reader.within_support(reader.numbers())
-        label, transform = reader.label, None
+        label = reader.label
+        transform = None
         if family.support.measure == "density":
             transform = transform_of(candidate.left, evaluator)
             if transform.column is not None and transform.log_jacobian is not None:
@@ -70,7 +72,9 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
 
 class _Reader:
     def __init__(self, candidate: Candidate, evaluator: Evaluator) -> None:
-        self.candidate, self.evaluator, self.family = candidate, evaluator, candidate.family
+        self.candidate = candidate
+        self.evaluator = evaluator
+        self.family = candidate.family
         self.label = _label(candidate.left)
 
     def weights(self) -> Array | None:
@@ -151,7 +155,8 @@ class _Reader:
         raise refusal(cause, mend, excerpt=self.candidate.left.excerpt)
 
     def classes(self, weights: Array | None) -> Outcome:
-        value, excerpt = self.evaluator.value(self.candidate.left), self.candidate.left.excerpt
+        value = self.evaluator.value(self.candidate.left)
+        excerpt = self.candidate.left.excerpt
         if isinstance(value, Matrix):
             cause = f"the response `{self.label}` is not one column of classes."
             raise refusal(cause, "Give each class a row, with its count as `weights`.", excerpt=excerpt)
@@ -206,7 +211,8 @@ class _Reader:
     def require(self, holds: Mask, values: Array, label: str, need: str, advice: str) -> None:
         if holds.all():
             return
-        faulty, frame = np.flatnonzero(~holds), self.evaluator.frame
+        faulty = np.flatnonzero(~holds)
+        frame = self.evaluator.frame
         others = f" {len(faulty) - 1:,} other rows are like it." if len(faulty) > 2 else ""
         raise refusal(
             f"`{label}` is {number_label(values[faulty[0]])}, "

@@ -1,4 +1,4 @@
-"""Designs that a hurdle, or an ordinal dispersion formula, would leave without a meaning."""
+"""Model matrices that a hurdle, or an ordinal dispersion formula, would leave without a meaning."""
 
 import numpy as np
 

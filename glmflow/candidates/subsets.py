@@ -33,7 +33,9 @@ class Subsets(Members):
     named = False
 
     def __init__(self, whole: Candidate, named: Sequence[Candidate], spec: Spec, design: Design) -> None:
-        self.whole, self.design, self.terms = whole, design, list(whole.terms.terms)
+        self.whole = whole
+        self.design = design
+        self.terms = list(whole.terms.terms)
         with located(spec.place("dredge"), "the dredge"):
             allowed = allowed_subsets(rules_of(self.terms, spec, design.evaluator))
         repeated = np.zeros(len(allowed), bool)
@@ -41,7 +43,8 @@ class Subsets(Members):
         for candidate in named:
             if candidate.kind == whole.kind and _shared_by_subsets(candidate, design) == shared:
                 repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
-        self.present, self.repeats = (allowed[~repeated] if repeated.any() else allowed), allowed[repeated]
+        self.present = allowed[~repeated] if repeated.any() else allowed
+        self.repeats = allowed[repeated]
         self.coded = [design.intercept] if whole.terms.intercept else []
         self._uses: list[Mask] = [np.broadcast_to(True, len(self))] * len(self.coded)
         with whole.blamed():
@@ -53,9 +56,9 @@ class Subsets(Members):
 
     def _holding_only(self, present: Mask, keys: set[object]) -> Mask:
         wanted = np.array([term.key in keys for term in self.terms], dtype=bool)
-        return (
-            np.all(present == wanted, axis=1) if wanted.sum() == len(keys) else np.zeros(len(present), bool)
-        )
+        if wanted.sum() != len(keys):
+            return np.zeros(len(present), bool)
+        return np.asarray(np.all(present == wanted, axis=1))
 
     def _add_codings(self) -> None:
         """A factor's columns depend on the other terms, so one term may have several codings."""
@@ -79,14 +82,12 @@ class Subsets(Members):
         return int(members[0]) if len(members) else None
 
     def uses(self, members: Index) -> Mask:
-        return (
-            np.array([uses[members] for uses in self._uses], dtype=bool)
-            .reshape(len(self.coded), len(members))
-            .T
-        )
+        by_term = np.array([uses[members] for uses in self._uses], dtype=bool)
+        return by_term.reshape(len(self.coded), len(members)).T
 
     def masks(self, members: Index) -> Mask:
-        masks, shrunk = self.with_aliased(members), self.design.shrunk
+        masks = self.with_aliased(members)
+        shrunk = self.design.shrunk
         return self.design.columns.drop_aliased(masks & ~shrunk, centred=False)[0] | (masks & shrunk)
 
     def with_aliased(self, members: Index) -> Mask:
@@ -115,7 +116,8 @@ class Subsets(Members):
 
     def _joined(self, members: Index, after: str) -> pa.Array:
         codes = np.packbits(self.present[members], axis=1, bitorder="little")
-        parts, is_empty = [], np.ones(len(codes), bool)
+        parts = []
+        is_empty = np.ones(len(codes), bool)
         for phrases, column in zip(self._phrases, codes.T, strict=True):
             parts.append(phrases.take(column + is_empty * (len(phrases) // 2)))
             is_empty &= column == 0
@@ -128,9 +130,8 @@ class Subsets(Members):
     def right_sides(self, members: Index) -> pa.Array:
         terms = self.whole.terms
         always = [*(f"offset({deparse(offset)})" for offset in terms.offsets), *map(_bar, terms.random)]
-        return self._joined(
-            members, "".join(PLUS + text for text in always) + ("" if terms.intercept else " - 1")
-        )
+        after = "".join(PLUS + text for text in always)
+        return self._joined(members, after if terms.intercept else f"{after} - 1")
 
     def with_left(self, left: Expression) -> "Subsets":
         twin = copy(self)
@@ -138,8 +139,10 @@ class Subsets(Members):
         return twin
 
     def candidate(self, member: int) -> Candidate:
-        only, whole = np.array([member]), self.whole
-        name, formula = str(self.names(only)[0]), f"{deparse(whole.left)} ~ {self.right_sides(only)[0]}"
+        only = np.array([member])
+        whole = self.whole
+        name = str(self.names(only)[0])
+        formula = f"{deparse(whole.left)} ~ {self.right_sides(only)[0]}"
         kept = tuple(term for term, held in zip(self.terms, self.present[member], strict=True) if held)
         smooths = tuple(
             call for call in whole.terms.smooths if any(term.variables == (call,) for term in kept)
@@ -154,15 +157,16 @@ class Subsets(Members):
 
 def _bar(effect: RandomTerm) -> str:
     inner = effect.effects
-    labels = ([] if inner.intercept and inner.terms else [str(int(inner.intercept))]) + [
-        term.label for term in inner.terms
-    ]
+    labels = [term.label for term in inner.terms]
+    if not (inner.intercept and labels):
+        labels.insert(0, "1" if inner.intercept else "0")
     return f"({PLUS.join(labels)} {'|' if effect.correlated else '||'} {effect.group_label})"
 
 
 def _split(name: str, labels: list[str]) -> list[str] | None:
     """A name as the labels that it joins. A label may itself hold a plus, inside its parentheses."""
-    found, rest = [], name + PLUS
+    found = []
+    rest = name + PLUS
     while rest:
         label = next((label for label in labels if rest.startswith(label + PLUS)), None)
         if label is None:

@@ -324,7 +324,8 @@ class Family(ABC):
 
     def starts(self, y: Response, means: Array) -> list[list[Array]]:
         """Guesses, the safest first: the mean itself, then each part on its working scale."""
-        own, overall = self.own_starts(y), means.mean(axis=-1, keepdims=True)
+        own = self.own_starts(y)
+        overall = means.mean(axis=-1, keepdims=True)
         return [[overall, *own], [(means + overall) / 2, *own]]
 
 

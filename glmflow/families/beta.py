@@ -41,23 +41,30 @@ class Beta(Family):
         logit, log_phi = s
         log_mu = log_expit(logit)
         log_rest = log_mu - logit
-        mu, rest, phi = np.exp(log_mu), np.exp(log_rest), np.exp(log_phi)
+        mu = np.exp(log_mu)
+        rest = np.exp(log_rest)
+        phi = np.exp(log_phi)
         a, b = mu * phi, rest * phi
-        (error_a, slope_a, bend_a), (error_b, slope_b, bend_b), (error, slope, bend) = map(
-            stirling_error, (log_mu + log_phi, log_rest + log_phi, log_phi)
-        )
+        error_a, slope_a, curvature_a = stirling_error(log_mu + log_phi)
+        error_b, slope_b, curvature_b = stirling_error(log_rest + log_phi)
+        error, slope, curvature = stirling_error(log_phi)
         above, below = y.log - log_mu, y.log_complement - log_rest
-        misfit, weight = a * above + b * below, a * rest
-        pull = weight * (above - below) - rest * slope_a + mu * slope_b
+        misfit = a * above + b * below
+        weight = a * rest
+        by_logit = weight * (above - below) - rest * slope_a + mu * slope_b
         by_phi = misfit + slope - slope_a - slope_b
         normaliser = (log_phi + log_mu + log_rest) / 2 - HALF_LOG_2PI + error - error_a - error_b
         return Derivatives(
             misfit + normaliser - y.log - y.log_complement,
-            [pull + 0.5 - mu, by_phi + 0.5],
+            [by_logit + 0.5 - mu, by_phi + 0.5],
             {
-                (0, 0): pull * (rest - mu) - weight - rest**2 * bend_a - mu**2 * bend_b - mu * rest,
-                (0, 1): pull - rest * bend_a + mu * bend_b,
-                (1, 1): by_phi + bend - bend_a - bend_b,
+                (0, 0): by_logit * (rest - mu)
+                - weight
+                - rest**2 * curvature_a
+                - mu**2 * curvature_b
+                - mu * rest,
+                (0, 1): by_logit - rest * curvature_a + mu * curvature_b,
+                (1, 1): by_phi + curvature - curvature_a - curvature_b,
             },
         )
 
@@ -84,7 +91,8 @@ class BetaBinomial(Family):
     scale = "logit"
     support = COUNTS
     parameters = ("phi",)
-    limit, limit_at = "binomial", ("phi", np.inf)
+    limit = "binomial"
+    limit_at = ("phi", np.inf)
     weights_are = "trials"
     words = FamilyWords(
         "beta-binomial",
@@ -98,25 +106,30 @@ class BetaBinomial(Family):
         logit, log_phi = s
         log_mu = log_expit(logit)
         log_rest = log_mu - logit
-        mu, rest, failures = np.exp(log_mu), np.exp(log_rest), y.size - y.values
-        rising_a, slope_a, bend_a = log_rising_ratio(y.values, log_mu + log_phi)
-        rising_b, slope_b, bend_b = log_rising_ratio(failures, log_rest + log_phi)
-        rising, slope, bend = y.of_trials.rising_ratio(log_phi)
+        mu = np.exp(log_mu)
+        rest = np.exp(log_rest)
+        failures = y.size - y.values
+        rising_a, slope_a, curvature_a = log_rising_ratio(y.values, log_mu + log_phi)
+        rising_b, slope_b, curvature_b = log_rising_ratio(failures, log_rest + log_phi)
+        rising, slope, curvature = y.of_trials.rising_ratio(log_phi)
         loglik = y.log_choose + y.values * log_mu + failures * log_rest + rising_a + rising_b - rising
-        by_phi, phi_phi = slope_a + slope_b - slope, bend_a + bend_b - bend
+        by_phi, phi_phi = slope_a + slope_b - slope, curvature_a + curvature_b - curvature
         if (nearly_sure := mu < RARE).any():
             # A hurdle divides by what a zero's probability lacks of 1, which those differences round away.
-            nearly_sure, step = nearly_sure & (y.values == 0), log_expit(-logit)
+            nearly_sure = nearly_sure & (y.values == 0)
+            step = log_expit(-logit)
             loglik = np.where(nearly_sure, step * (y.size + (slope_b + slope) / 2), loglik)
-            by_phi = np.where(nearly_sure, step * (bend_b + bend) / 2, by_phi)
+            by_phi = np.where(nearly_sure, step * (curvature_b + curvature) / 2, by_phi)
             below, above = (y.of_trials.rising_ratio(log_phi + h)[2] for h in (-RARE, RARE))
             phi_phi = np.where(nearly_sure, step * (above - below) / (2 * RARE), phi_phi)
         return Derivatives(
             loglik,
             [(slope_a + y.values) * rest - (slope_b + failures) * mu, by_phi],
             {
-                (0, 0): bend_a * rest**2 + bend_b * mu**2 - mu * rest * (slope_a + slope_b + y.size),
-                (0, 1): bend_a * rest - bend_b * mu,
+                (0, 0): curvature_a * rest**2
+                + curvature_b * mu**2
+                - mu * rest * (slope_a + slope_b + y.size),
+                (0, 1): curvature_a * rest - curvature_b * mu,
                 (1, 1): phi_phi,
             },
         )
@@ -153,7 +166,8 @@ def _summed(last: Array, trials: Array, a: Array, b: Array) -> Array:
     """P(Y <= last), each probability from the one before."""
     of_failures, of_all = (log_rising_ratio(trials, np.log(shape))[0] for shape in (b, a + b))
     log_term = of_failures - of_all - trials * np.log1p(a / b)
-    total, rows = np.exp(log_term), np.arange(len(last))
+    total = np.exp(log_term)
+    rows = np.arange(len(last))
     for k in range(int(last.max())):
         rows = rows[last[rows] > k]
         left = trials[rows] - k
@@ -165,7 +179,8 @@ def _summed(last: Array, trials: Array, a: Array, b: Array) -> Array:
 def _integrated(last: Array, trials: Array, a: Array, b: Array) -> Array:
     """Y <= last when the chance lies under a uniform order statistic. Average over the narrower one."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(NODES)
-    order, chance = np.array([last + 1, trials - last]), np.array([a, b])
+    order = np.array([last + 1, trials - last])
+    chance = np.array([a, b])
     over_order = trials > a + b
     narrow, wide = np.where(over_order, order, chance), np.where(over_order, chance, order)
     under = weights @ betainc(*wide, betaincinv(*narrow, ndtr(nodes)[:, None])) / weights.sum()

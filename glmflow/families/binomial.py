@@ -36,7 +36,8 @@ class Binomial(Glm):
         (logit,) = s
         odds = np.exp(-np.abs(logit))
         common = 1 / (1 + odds)
-        rare, log_stretch = odds * common, np.log1p(odds)
+        rare = odds * common
+        log_stretch = np.log1p(odds)
         if y.trials is None:
             surprise = y.values - (logit >= 0)
             loglik = surprise * logit - log_stretch

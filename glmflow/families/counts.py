@@ -69,7 +69,8 @@ class NegativeBinomial(_Counts):
     links = ("log", "sqrt", "identity")
     parameters = ("theta",)
     unimodal_links = ("log",)
-    limit, limit_at = "poisson", ("theta", np.inf)
+    limit = "poisson"
+    limit_at = ("theta", np.inf)
     statsmodels_name = "NegativeBinomial"
     words = FamilyWords(
         "negative binomial with quadratic variance",
@@ -82,21 +83,25 @@ class NegativeBinomial(_Counts):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
-        rising, rising_slope, rising_bend = (0, 0, 0) if y is ZERO else y.rising_ratio(log_theta)
+        rising, rising_slope, rising_curvature = (0, 0, 0) if y is ZERO else y.rising_ratio(log_theta)
         theta = np.exp(log_theta)
         ratio = np.exp(log_mu - log_theta)
         log_stretch = np.log1p(ratio)
         shrink = 1 / (1 + ratio)
         share = ratio * shrink
         total = y.values + theta
-        pull = total * share
-        curvature = pull * shrink
+        fitted = total * share
+        curvature = fitted * shrink
         theta_stretch, theta_share = theta * log_stretch, theta * share
         cross = curvature - theta_share
         return Derivatives(
             rising - y.log_factorial + y.values * log_mu - total * log_stretch,
-            [y.values - pull, rising_slope - theta_stretch + pull],
-            {(0, 0): -curvature, (0, 1): cross, (1, 1): rising_bend - theta_stretch + theta_share - cross},
+            [y.values - fitted, rising_slope - theta_stretch + fitted],
+            {
+                (0, 0): -curvature,
+                (0, 1): cross,
+                (1, 1): rising_curvature - theta_stretch + theta_share - cross,
+            },
         )
 
     def information(self, y: Response, /, *s: Array) -> Array:
@@ -129,7 +134,8 @@ class LinearNegativeBinomial(Family):
     scale = "log"
     support = COUNTS
     parameters = ("phi",)
-    limit, limit_at = "poisson", ("phi", 0)
+    limit = "poisson"
+    limit_at = ("phi", 0)
     _negbin = NegativeBinomial()
     words = FamilyWords(
         "negative binomial with linear variance",

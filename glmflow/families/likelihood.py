@@ -58,11 +58,11 @@ class Likelihood:
     def derivatives(self, y: Response, *eta: Array) -> Derivatives:
         s, curves = self._convert(eta)
         loglik, first, second = self.family.derivatives(y, *s)
-        for k, (_, slope, bend) in curves.items():
+        for k, (_, slope, curvature) in curves.items():
             for pair in second:
                 for _ in range(pair.count(k)):
                     second[pair] = second[pair] * slope
-            second[k, k] = second[k, k] + first[k] * bend
+            second[k, k] = second[k, k] + first[k] * curvature
             first[k] = first[k] * slope
         return Derivatives(loglik, first, second)
 
@@ -78,7 +78,8 @@ class Likelihood:
         curvature = -self.family.information(y, *s)
         if curves:
             slope = curves[0][1]
-            first[0], curvature = first[0] * slope, curvature * slope**2
+            first[0] = first[0] * slope
+            curvature = curvature * slope**2
         own = {pair: value for pair, value in second.items() if 0 not in pair}
         return Derivatives(loglik, first, {(0, 0): curvature, **own})
 
@@ -119,9 +120,8 @@ class Likelihood:
         size = np.abs(means).mean(axis=-1, keepdims=True)
         if self.family.scale == "identity" and self.link.name != "identity":
             # A link needs a mean in its range, but the response may stray outside it.
-            sign = (
-                np.where(means.sum(axis=-1, keepdims=True) < 0, -1, 1) if self.link.name == "inverse" else 1
-            )
+            is_negative = (means.sum(axis=-1, keepdims=True) < 0) & (self.link.name == "inverse")
+            sign = np.where(is_negative, -1, 1)
             means = sign * np.maximum(sign * means, size / 100)
         guesses = self.family.starts(y, means)
         for guess in guesses:

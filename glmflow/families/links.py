@@ -71,13 +71,13 @@ class Probability(Link):
 
     def to_scale(self, scale: Scale, eta: Array) -> Curve:
         lower, upper = self.log_tails(eta)
-        log_f, bend = self.log_density(eta)
+        log_f, log_f_slope = self.log_density(eta)
         if scale == "identity":
             f = np.exp(log_f)
-            return np.exp(lower), f, f * bend
+            return np.exp(lower), f, f * log_f_slope
         below, above = np.exp(log_f - lower), np.exp(log_f - upper)
         slope = below + above
-        return lower - upper, slope, slope * (bend - below + above)
+        return lower - upper, slope, slope * (log_f_slope - below + above)
 
 
 class Log(Probability):
@@ -182,7 +182,9 @@ LINKS: dict[str, Link] = {
 
 def from_scale(scale: Scale, s: Array) -> Array:
     """The mean itself, from its value on a working scale."""
-    return s if scale == "identity" else np.exp(s) if scale == "log" else np.asarray(expit(s))
+    if scale == "identity":
+        return s
+    return np.exp(s) if scale == "log" else np.asarray(expit(s))
 
 
 # Of the distribution whose quantile function each link is.

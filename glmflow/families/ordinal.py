@@ -47,7 +47,8 @@ class Ordinal(Family):
     )
 
     def __init__(self, levels: Sequence[str] = (), link: Probability | None = None) -> None:
-        self.levels, self.link = tuple(levels), link or Logit()
+        self.levels = tuple(levels)
+        self.link = link or Logit()
         self.intercepts = tuple(f"{low}|{high}" for low, high in pairwise(levels))
         self.parameters = self.intercepts
 
@@ -94,15 +95,22 @@ class Ordinal(Family):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         eta, *thresholds = s
-        lower, upper = _cut(y.values - 1, eta, thresholds), _cut(y.values, eta, thresholds)
+        lower = _cut(y.values - 1, eta, thresholds)
+        upper = _cut(y.values, eta, thresholds)
         loglik = self._log_between(lower, upper)
-        (log_low, bend_low), (log_up, bend_up) = map(self.link.log_density, (lower, upper))
+        log_low, log_slope_low = self.link.log_density(lower)
+        log_up, log_slope_up = self.link.log_density(upper)
+        # The density at each cut over the class's probability, then second derivatives by the two cuts.
         low, up = np.exp(log_low - loglik), np.exp(log_up - loglik)
-        low_low, up_up, low_up = -low * (bend_low + low), up * (bend_up - up), low * up
+        low_low = -low * (log_slope_low + low)
+        up_up = up * (log_slope_up - up)
+        low_up = low * up
         eta_low, eta_up = -low_low - low_up, -up_up - low_up
-        first, second = [low - up], {(0, 0): -eta_low - eta_up}
+        first = [low - up]
+        second = {(0, 0): -eta_low - eta_up}
         for k in range(1, len(s)):
-            under, over = (y.values == k).astype(float), (y.values == k + 1).astype(float)
+            under = (y.values == k).astype(float)
+            over = (y.values == k + 1).astype(float)
             first.append(under * up - over * low)
             second[0, k] = under * eta_up + over * eta_low
             second[k, k] = under * up_up + over * low_low
@@ -112,7 +120,8 @@ class Ordinal(Family):
 
     def _log_between(self, lower: Array, upper: Array) -> Array:
         """From whichever tail is smaller, where the difference keeps its digits."""
-        (below_low, above_low), (below_up, above_up) = map(self.link.log_tails, (lower, upper))
+        below_low, above_low = self.link.log_tails(lower)
+        below_up, above_up = self.link.log_tails(upper)
         outer, inner = np.where(lower > 0, above_low, below_up), np.where(lower > 0, above_up, below_low)
         return np.asarray(outer + np.log(-np.expm1(np.minimum(inner - outer, 0))))
 
@@ -169,20 +178,23 @@ class ScaledOrdinal(Ordinal):
         return "other"
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
-        scaled, shrink, last = _scaled(s), _shrink(s), len(s) - 1
+        scaled = _scaled(s)
+        shrink = _shrink(s)
+        last = len(s) - 1
         loglik, first, second = self._plain.derivatives(y, *scaled)
-        pulls = list(first)  # how each slope falls as sigma grows
-        for (k, j), bend in second.items():
-            pulls[k] = pulls[k] + bend * scaled[j]
+        crosses = list(first)  # minus the derivative of each score by log sigma
+        for (k, j), curvature in second.items():
+            crosses[k] = crosses[k] + curvature * scaled[j]
             if k != j:
-                pulls[j] = pulls[j] + bend * scaled[k]
-        by_sigma, bend = (np.asarray(sum(map(np.multiply, own, scaled))) for own in (first, pulls))
+                crosses[j] = crosses[j] + curvature * scaled[k]
+        by_sigma = np.asarray(sum(map(np.multiply, first, scaled)))
+        curvature = np.asarray(sum(map(np.multiply, crosses, scaled)))
         return Derivatives(
             loglik,
             [*(shrink * slope for slope in first), -by_sigma],
             {pair: shrink**2 * value for pair, value in second.items()}
-            | {(k, last): -shrink * pull for k, pull in enumerate(pulls)}
-            | {(last, last): bend},
+            | {(k, last): -shrink * cross for k, cross in enumerate(crosses)}
+            | {(last, last): curvature},
         )
 
     def class_probabilities(self, *s: Array) -> list[Array]:
@@ -223,7 +235,8 @@ def _kept_in_order(derivatives: Derivatives, s: Sequence[Array]) -> Derivatives:
         if (overlap := s[k] - s[k + 1]).max() > 0:
             stiffness = CROSSING_PENALTY * (overlap > 0)
             loglik = loglik - stiffness * overlap**2 / 2
-            first[k], first[k + 1] = first[k] - stiffness * overlap, first[k + 1] + stiffness * overlap
+            first[k] = first[k] - stiffness * overlap
+            first[k + 1] = first[k + 1] + stiffness * overlap
             for pair, sign in (((k, k), -1), ((k, k + 1), 1), ((k + 1, k + 1), -1)):
                 second[pair] = second[pair] + sign * stiffness
     return Derivatives(loglik, first, second)

@@ -19,20 +19,21 @@ class Counts:
     """`values` is (rows,), or (members, rows)."""
 
     def __init__(self, values: Array) -> None:
-        self.values, self.most = values, values.max(initial=0)
+        self.values = values
+        self.most = values.max(initial=0)
         self.small = bool(self.most < LONGEST_TABLE and (values == np.floor(values)).all())
         self.few = self.small and values.ndim == 1 and values.sum() < MOST_FACTORS * len(values)
 
     def rising_ratio(self, log_theta: Array) -> Curve:
         if np.shape(log_theta)[-1:] == (1,):
-            value, slope, bend = self._from_table(log_theta)
+            value, slope, curvature = self._from_table(log_theta)
         elif self.few and np.shape(log_theta)[-1:] == self.values.shape:
             rows, k, firsts = self._factors
             ratios = k * np.exp(-log_theta).take(rows, axis=-1)
-            value, slope, bend = np.add.reduceat(_log_factors(ratios), firsts, axis=-1)
+            value, slope, curvature = np.add.reduceat(_log_factors(ratios), firsts, axis=-1)
         else:
             return log_rising_ratio(self.values, log_theta)
-        return value, slope, bend
+        return value, slope, curvature
 
     def _from_table(self, log_theta: Array) -> Array:
         counts, position = self._distinct
@@ -56,7 +57,8 @@ class Counts:
     def _factors(self) -> tuple[Index, Array, Index]:
         """Each factor's row and k, and each row's first factor. A zero gets the factor 1."""
         sizes = np.maximum(self.values, 1).astype(np.intp)
-        rows, firsts = np.repeat(np.arange(len(sizes)), sizes), sizes.cumsum() - sizes
+        rows = np.repeat(np.arange(len(sizes)), sizes)
+        firsts = sizes.cumsum() - sizes
         return rows, np.arange(len(rows), dtype=float) - firsts[rows], firsts
 
 

@@ -44,11 +44,11 @@ class Gamma(_Skewed):
         log_ratio = y.log - log_mu
         score = shape * np.expm1(log_ratio)
         misfit = shape * log_ratio - score
-        error, slope, bend = stirling_error(log_shape)
+        error, slope, curvature = stirling_error(log_shape)
         return Derivatives(
             misfit - y.log + (log_shape / 2 - HALF_LOG_2PI - error),
             [score, misfit + (0.5 - slope)],
-            {(0, 0): -shape - score, (0, 1): score, (1, 1): misfit - (slope + bend)},
+            {(0, 0): -shape - score, (0, 1): score, (1, 1): misfit - (slope + curvature)},
         )
 
     def information(self, y: Response, /, *s: Array) -> Array:
@@ -105,7 +105,8 @@ class InverseGaussian(_Skewed):
         return np.exp(3 * s[0] - s[1])
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
-        root, ratio = np.exp((s[1] - y.log) / 2), np.exp(y.log - s[0])
+        root = np.exp((s[1] - y.log) / 2)
+        ratio = np.exp(y.log - s[0])
         mirrored = np.exp(2 * np.exp(s[1] - s[0]) + log_ndtr(-root * (ratio + 1)))
         return np.asarray(ndtr(root * (ratio - 1)) + mirrored)
 

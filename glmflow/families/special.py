@@ -14,14 +14,17 @@ SERIES_FROM = 12  # from here, the terms below give the Stirling error to 1e-16
 _SERIES = np.array([1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360])
 _POWERS = np.arange(1, 2 * len(_SERIES), 2)
 # A polynomial for each cell of log x holds 14 digits, at a fifth of the cost of the three gamma functions.
-TABLE_REACH, CELLS_PER_UNIT, DEGREE = 36, 16, 6
+TABLE_REACH = 36
+CELLS_PER_UNIT = 16
+DEGREE = 6
 
 
 def _exact_error(log_x: Array) -> Array:
     x = np.exp(log_x)
     factors = np.array([np.ones_like(_POWERS), -_POWERS, _POWERS * (_POWERS + 1)])
     error = polyval(1 / x**2, (_SERIES * factors).T) / x
-    x, log_x, small = x[x < SERIES_FROM], log_x[x < SERIES_FROM], x < SERIES_FROM
+    small = x < SERIES_FROM
+    x, log_x = x[small], log_x[small]
     error[:, small] = [
         gammaln(x + 1) - (x + 0.5) * log_x + x - HALF_LOG_2PI,
         x * (digamma(x + 1) - log_x) - 0.5,
@@ -58,14 +61,14 @@ def stirling_error(log_x: Array) -> Curve:
 def log_rising_ratio(y: Array, log_theta: Array) -> Curve:
     """log Γ(y + θ) - log Γ(θ) - y log θ, and its derivatives by log θ. All vanish as θ grows."""
     theta = np.exp(log_theta)
-    total, growth = y + theta, np.log1p(y / theta)
-    (value, slope, bend), (own_value, own_slope, own_bend) = map(
-        stirling_error, (log_theta + growth, log_theta)
-    )
+    total = y + theta
+    growth = np.log1p(y / theta)
+    value, slope, curvature = stirling_error(log_theta + growth)
+    own_value, own_slope, own_curvature = stirling_error(log_theta)
     share, rest = y / total, theta / total
     shared = theta * growth + (rest * slope - own_slope)
     return (
         (total - 0.5) * growth - y + (value - own_value),
         shared - y + share / 2,
-        shared - share * (theta + rest / 2) + (rest * rest * bend - own_bend),
+        shared - share * (theta + rest / 2) + (rest * rest * curvature - own_curvature),
     )

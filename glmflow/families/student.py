@@ -21,7 +21,8 @@ class Student(Family):
     scale = "identity"
     support = REALS
     parameters = ("sigma", "nu")
-    limit, limit_at = "gaussian", ("nu", np.inf)
+    limit = "gaussian"
+    limit_at = ("nu", np.inf)
     spikes = True
     words = FamilyWords(
         "Student's t",
@@ -33,24 +34,28 @@ class Student(Family):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         mu, log_sigma, log_nu = s
-        nu, precision, residual = np.exp(log_nu), np.exp(-2 * log_sigma), y.values - mu
+        nu = np.exp(log_nu)
+        precision = np.exp(-2 * log_sigma)
+        residual = y.values - mu
         # By Legendre's duplication formula, the gamma functions leave only two of Stirling's errors.
         constant, slope, rest = (e[0] - 2 * e[1] for e in stirling_error(np.array([log_nu, log_nu - LOG_2])))
         ratio = residual**2 * (precision / nu)
-        log_stretch, shrink = np.log1p(ratio), 1 / (1 + ratio)
+        log_stretch = np.log1p(ratio)
+        shrink = 1 / (1 + ratio)
         share = ratio * shrink
         weight = shrink * (precision * (1 + 1 / nu))
-        score, pull = weight * residual, (nu + 1) * share
-        by_nu = (pull - nu * log_stretch) / 2
-        sigma_nu = nu * share - pull * shrink
+        score = weight * residual
+        weighted_square = (nu + 1) * share
+        by_nu = (weighted_square - nu * log_stretch) / 2
+        sigma_nu = nu * share - weighted_square * shrink
         return Derivatives(
             (constant - HALF_LOG_2PI - log_sigma) - (nu + 1) / 2 * log_stretch,
-            [score, pull - 1, slope + by_nu],
+            [score, weighted_square - 1, slope + by_nu],
             {
                 (0, 0): weight * (share - shrink),
                 (0, 1): -2 * score * shrink,
                 (0, 2): score * (share - 1 / (nu + 1)),
-                (1, 1): -2 * pull * shrink,
+                (1, 1): -2 * weighted_square * shrink,
                 (1, 2): sigma_nu,
                 (2, 2): slope + rest + by_nu + (sigma_nu - share) / 2,
             },

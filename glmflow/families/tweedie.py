@@ -28,7 +28,8 @@ class Tweedie(Family):
     scale = "log"
     support = AMOUNTS
     parameters = ("phi", "power")
-    limit, limit_at = "gamma", ("power", 2)
+    limit = "gamma"
+    limit_at = ("power", 2)
     spikes = True  # at the multiples of phi, as the power falls to 1
     words = FamilyWords(
         "Tweedie", "Tweedie", "μφp", "The variance is φ times μ to the power p.", dispersion_symbol="φ"
@@ -37,7 +38,8 @@ class Tweedie(Family):
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_phi, t = s
         r, q = expit(t), expit(-t)
-        mu, weight = np.exp(log_mu), np.exp(-r * log_mu - log_phi)
+        mu = np.exp(log_mu)
+        weight = np.exp(-r * log_mu - log_phi)
         score = (y.values - mu) * weight
         positive = np.broadcast_to(y.values > 0, score.shape)
         own = np.empty((6, *score.shape))
@@ -69,7 +71,9 @@ class Tweedie(Family):
         width = (np.sqrt(rate) + 3.5) ** 2 - lowest
         stride = np.where(lowest > 0, np.maximum(STRIDE * np.sqrt(rate / (1 + shape)), 1), 1)
         stride = np.maximum(stride, width / MOST_CDF_TERMS)
-        below, total, log_rate = np.zeros(1), np.zeros(1), np.log(rate)
+        below = np.zeros(1)
+        total = np.zeros(1)
+        log_rate = np.log(rate)
         for k in range(int(np.nanmax(width / stride, initial=0)) + 1):
             j = lowest + k * stride
             chance = np.exp(j * log_rate - rate - gammaln(j + 1))
@@ -122,15 +126,15 @@ def _log_rate(log_mean: Array, log_phi: Array, t: Array) -> Curve:
 
 def _at_zero(log_mu: Array, log_phi: Array, t: Array) -> list[Array]:
     """The log density, its derivatives by log phi and t, and their three second derivatives."""
-    log_rate, slope, bend = _log_rate(log_mu, log_phi, t)
+    log_rate, slope, curvature = _log_rate(log_mu, log_phi, t)
     rate = np.exp(log_rate)
-    return [-rate, rate, -rate * slope, -rate, rate * slope, -rate * (bend + slope**2)]
+    return [-rate, rate, -rate * slope, -rate, rate * slope, -rate * (curvature + slope**2)]
 
 
 def _above_zero(log_y: Array, log_mu: Array, log_phi: Array, t: Array) -> list[Array]:
     """As `_at_zero`. The log density is the series, less half the scaled deviance."""
-    half, half_slope, half_bend = _half_deviance(log_y, log_mu, log_phi, t)
-    log_peak, slope, bend = _log_rate(log_y, log_phi, t)
+    half, half_slope, half_curvature = _half_deviance(log_y, log_mu, log_phi, t)
+    log_peak, slope, curvature = _log_rate(log_y, log_phi, t)
     series, (by_peak, by_shape), second = log_series(log_peak, -t)
     peak_t = second[0, 0] * slope - second[0, 1]
     return [
@@ -139,29 +143,30 @@ def _above_zero(log_y: Array, log_mu: Array, log_phi: Array, t: Array) -> list[A
         by_peak * slope - by_shape - half_slope - 0.5,
         second[0, 0] - half,
         half_slope - peak_t,
-        (peak_t - second[0, 1]) * slope + second[1, 1] + by_peak * bend - half_bend,
+        (peak_t - second[0, 1]) * slope + second[1, 1] + by_peak * curvature - half_curvature,
     ]
 
 
 def _half_deviance(log_y: Array, log_mu: Array, log_phi: Array, t: Array) -> Curve:
     """With its derivatives by t, in a form that holds as the power nears 1 or 2."""
     r, q = expit(t), expit(-t)
-    (up, up_slope, up_bend), (down, down_slope, down_bend) = (
-        _box_cox(q, log_mu - log_y),
-        _box_cox(r, log_y - log_mu),
-    )
-    value, slope = up + down, q * down_slope - r * up_slope
-    bend = r**2 * up_bend + q**2 * down_bend - q * r * (up_slope + down_slope)
-    size, growth = np.exp(q * log_y - log_phi), -q * r * log_y
+    up, up_slope, up_curvature = _box_cox(q, log_mu - log_y)
+    down, down_slope, down_curvature = _box_cox(r, log_y - log_mu)
+    value = up + down
+    slope = q * down_slope - r * up_slope
+    curvature = r**2 * up_curvature + q**2 * down_curvature - q * r * (up_slope + down_slope)
+    size = np.exp(q * log_y - log_phi)
+    growth = -q * r * log_y
     return (
         size * value,
         size * (slope + growth * value),
-        size * (bend + growth * (2 * slope + (growth + q - r) * value)),
+        size * (curvature + growth * (2 * slope + (growth + q - r) * value)),
     )
 
 
 def _box_cox(power: Array, log_x: Array) -> Curve:
     """(x^power - 1) / power, and its derivatives by the log of the power."""
     rise = np.expm1(power * log_x)
-    value, steep = rise / power, log_x * (1 + rise)
+    value = rise / power
+    steep = log_x * (1 + rise)
     return value, steep - value, steep * (power * log_x - 1) + value

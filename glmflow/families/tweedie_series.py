@@ -37,7 +37,8 @@ def _grids(peak: Array, shape: Array) -> tuple[Index, Array, Array, Array]:
     bins = np.round(BINS_PER_UNIT * np.sqrt((1 + shape) * np.maximum(peak, 1)))
     runs = np.r_[0, np.cumsum(shape[1:] != shape[:-1])]
     _, first, grid = np.unique(runs + len(runs) * bins, return_index=True, return_inverse=True)
-    root, shape = bins[first] / BINS_PER_UNIT, shape[first]
+    root = bins[first] / BINS_PER_UNIT
+    shape = shape[first]
     lowest = np.maximum(np.floor(np.maximum(root - REACH_BELOW, 0) ** 2 / (1 + shape)), 1)
     highest = np.ceil((root + REACH_ABOVE) ** 2 / (1 + shape))
     stride = np.where(lowest > 1, np.maximum(STRIDE * root / (1 + shape), 1), 1)
@@ -48,7 +49,7 @@ def _grids(peak: Array, shape: Array) -> tuple[Index, Array, Array, Array]:
 def _summed(log_peak: Array, log_shape: Array) -> Array:
     peak, shape = np.exp(log_peak), np.exp(log_shape)
     grid, j, stride, grid_shape = _grids(peak, shape)
-    error, slope, bend = stirling_error(np.log(grid_shape * j))
+    error, slope, curvature = stirling_error(np.log(grid_shape * j))
     # Each grid's deviance is taken about its own middle, so that a row adds only a term linear in j.
     middle = j[len(j) // 2]
     steps = j - middle
@@ -56,12 +57,14 @@ def _summed(log_peak: Array, log_shape: Array) -> Array:
     by_shape = -grid_shape * deviance - slope
     log_terms = np.log(stride) - (1 + grid_shape) * deviance - error - stirling_error(np.log(j))[0]
     gap = log_peak - np.log(middle)[grid]
-    tables = np.array([log_terms, steps, by_shape, by_shape - bend])
+    tables = np.array([log_terms, steps, by_shape, by_shape - curvature])
     moments = np.empty((7, len(peak)))
     for rows in slices(len(peak), CELLS_AT_ONCE // len(j)):
         moments[:, rows] = _moments(tables.take(grid[rows], axis=2), (1 + shape[rows]) * gap[rows])
-    log_sum, step, score, curvature, step_step, step_score, score_score = moments
-    excess, rate, tilt = middle[grid] + step - peak, 1 + shape, shape * gap
+    log_sum, step, score, score_slope, step_step, step_score, score_score = moments
+    excess = middle[grid] + step - peak
+    rate = 1 + shape
+    tilt = shape * gap
     own = middle[grid] * (gap - np.expm1(gap))
     shared = tilt * step + shape * own
     return np.array(
@@ -71,7 +74,7 @@ def _summed(log_peak: Array, log_shape: Array) -> Array:
             score + shared,
             rate * (rate * step_step - peak),
             shape * excess + rate * (step_score + tilt * step_step),
-            curvature + shared + score_score + tilt * (2 * step_score + tilt * step_step),
+            score_slope + shared + score_score + tilt * (2 * step_score + tilt * step_step),
         ]
     )
 
@@ -98,16 +101,16 @@ def _asymptotic(log_peak: Array, log_shape: Array) -> Array:
     """Laplace's method, to first order. How the small correction depends on a m is not differentiated."""
     peak, shape = np.exp(log_peak), np.exp(log_shape)
     share = shape / (1 + shape)
-    error, slope, bend = stirling_error(log_peak + log_shape)
-    correction = ((slope**2 - slope - bend) / 2 - 1 / 24) / (peak * (1 + shape))
+    error, slope, curvature = stirling_error(log_peak + log_shape)
+    correction = ((slope**2 - slope - curvature) / 2 - 1 / 24) / (peak * (1 + shape))
     small = correction - 1 / (12 * peak)
     return np.array(
         [
             HALF_LOG_2PI + (log_peak - np.log1p(shape)) / 2 - error + small,
             0.5 - slope - small,
             -slope - share * (0.5 + correction),
-            small - slope - bend,
-            share * correction - slope - bend,
-            share**2 * correction - share * (1 - share) * (0.5 + correction) - slope - bend,
+            small - slope - curvature,
+            share * correction - slope - curvature,
+            share**2 * correction - share * (1 - share) * (0.5 + correction) - slope - curvature,
         ]
     )

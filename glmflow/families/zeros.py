@@ -140,13 +140,15 @@ class Inflated(ZeroPart):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, first, second = self.base.derivatives(y, *s[:-1])
-        last, is_zero = len(s) - 1, y.values == 0
+        last = len(s) - 1
+        is_zero = y.values == 0
         # The log odds that a row is an extra zero, given its value. Written in the rarer outcome's chance.
         log_odds = s[-1] - loglik
         odds = np.exp(-np.abs(log_odds)) * is_zero
         rare = odds / (1 + odds)
         is_extra = is_zero & (log_odds > 0)
-        ordinary, doubt = np.where(is_extra, rare, 1 - rare), rare * (1 - rare)
+        ordinary = np.where(is_extra, rare, 1 - rare)
+        doubt = rare * (1 - rare)
         chance, rest = expit(s[-1]), expit(-s[-1])
         doubts = [doubt * slope for slope in first]
         mixed = {(k, j): ordinary * value + doubts[k] * first[j] for (k, j), value in second.items()}
@@ -210,7 +212,10 @@ class Hurdle(ZeroPart):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, first, second = self._above_zero(y, *s[:-1])
-        last, is_zero, chance, rest = len(s) - 1, y.values == 0, expit(s[-1]), expit(-s[-1])
+        last = len(s) - 1
+        is_zero = y.values == 0
+        chance = expit(s[-1])
+        rest = expit(-s[-1])
         counted = 1.0 - is_zero
         return Derivatives(
             counted * loglik + is_zero * s[-1] + log_expit(-s[-1]),
@@ -226,12 +231,12 @@ class Hurdle(ZeroPart):
         log_zero, zero_first, zero_second = self.base.derivatives(y.zeros, *s)
         above = -np.expm1(log_zero)
         odds = np.exp(log_zero) / above
-        pulls = [odds * slope for slope in zero_first]
+        corrections = [odds * slope for slope in zero_first]
         return Derivatives(
             loglik - np.log(above),
-            [slope + pull for slope, pull in zip(first, pulls, strict=True)],
+            [slope + correction for slope, correction in zip(first, corrections, strict=True)],
             {
-                (k, j): value + odds * zero_second[k, j] + pulls[k] * zero_first[j] / above
+                (k, j): value + odds * zero_second[k, j] + corrections[k] * zero_first[j] / above
                 for (k, j), value in second.items()
             },
         )
@@ -271,11 +276,13 @@ class Hurdle(ZeroPart):
     def _inverted(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         """The least count whose CDF reaches a uniform draw, by doubling and then halving."""
         target = 1 - (1 - rng.uniform(size=len(y))) * self._share_above(y, *s)
-        short, enough = np.zeros(len(y)), np.full(len(y), np.inf)
+        short = np.zeros(len(y))
+        enough = np.full(len(y), np.inf)
         while len(rows := np.flatnonzero((enough - short > 1) & (short < 2**50))):
             trial = np.minimum(2 * short[rows] + 1, np.floor((short[rows] + enough[rows]) / 2))
             under = self.base.cdf(y.take(rows).with_values(trial), *(x[rows] for x in s)) < target[rows]
-            short[rows[under]], enough[rows[~under]] = trial[under], trial[~under]
+            short[rows[under]] = trial[under]
+            enough[rows[~under]] = trial[~under]
         return short + 1
 
 

@@ -61,7 +61,8 @@ class Design:
     """
 
     def __init__(self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool) -> None:
-        self.evaluator, self.offsets = evaluator, tuple(offsets)
+        self.evaluator = evaluator
+        self.offsets = tuple(offsets)
         self.names: list[str] = []
         self.keys: dict[Hashable, int] = {}
         self.penalised: list[Index] = []  # the columns of each smooth that are shrunk
@@ -142,7 +143,8 @@ class Design:
 
     def mask_of(self, layout: Layout) -> Mask:
         """A model's columns less the aliased. Which is the last depends on its own order, not the pool's."""
-        mask, columns = np.zeros(len(self.names), bool), columns_of(layout)
+        mask = np.zeros(len(self.names), bool)
+        columns = columns_of(layout)
         mask[columns] = self.shrunk[columns]
         mask[self.columns.independent(columns[~self.shrunk[columns]])] = True
         return mask
@@ -156,7 +158,8 @@ class Design:
 
     def values_on(self, evaluator: Evaluator, wanted: Index) -> Array:
         """The pool on other rows. Only the `wanted` columns are made, so only their variables are needed."""
-        values, missing = np.zeros((len(self.names), len(evaluator.frame))), set(wanted.tolist())
+        values = np.zeros((len(self.names), len(evaluator.frame)))
+        missing = set(wanted.tolist())
         values[self.intercept.columns] = 1
         for (term, full), coded in self._coded.items():
             if missing.isdisjoint(coded.columns):
