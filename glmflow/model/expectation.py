@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.problem import Predictor
+from glmflow.families.base import Family, Quantity
 from glmflow.families.links import Scale, from_scale
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.estimands import Differences, OfPredictors
@@ -30,13 +31,6 @@ class Estimate(NamedTuple):
     std_error: Array
     conf_low: Array
     conf_high: Array
-
-
-class Quantity(NamedTuple):
-    """A function of the family's predictors `s`, and the scale on which its limits are formed."""
-
-    of: Callable[..., Array]
-    scale: Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +59,10 @@ class Linked:
         return Estimate(*self.moments(), np.minimum(*ends), np.maximum(*ends))
 
 
-def has_linked_mean(block: Block) -> bool:
-    """Whether the expected response follows from the mean's predictor alone."""
-    return "zero" not in block.family.parts and not block.family.has_thresholds
+def working_predictor(family: Family, part: str) -> Quantity:
+    """One of the family's predictors, left on its working scale, where an extreme value keeps its digits."""
+    position = family.position(part)
+    return Quantity(lambda *s: s[position], "identity")
 
 
 def linked(
@@ -85,7 +80,7 @@ def linked(
     block = uncertainty.block
     if quantity is not None:
         back: Callable[[Array], Array] = partial(from_scale, quantity.scale)
-    elif has_linked_mean(block):
+    elif block.family.has_linked_mean:
         back = partial(_from_link, block)
     else:
         quantity, back = _expected_response(block, evaluator)
@@ -104,18 +99,19 @@ def _expected_response(
 ) -> tuple[Quantity, Callable[[Array], Array]]:
     """Where several predictors share in it; and the way back from the scale of its limits."""
     family = block.family
-    if family.has_thresholds:  # as a share of the way from the lowest class to the highest
-        steps = len(family.parameters)
-        return Quantity(lambda *s: (family.mean(*s) - 1) / steps, "logit"), lambda at: 1 + steps * expit(at)
     y = None if evaluator is None else blank_response(block, evaluator, typical=True)
-    scale: Scale = "logit" if family.scale == "logit" else "log"
     mean = family.mean if y is None else partial(family.row_mean, y)
-    return Quantity(mean, scale), partial(from_scale, scale)
+    if family.mean_bounds is None:
+        return Quantity(mean, "log"), np.exp
+    low, high = family.mean_bounds
+    share_of_range = Quantity(lambda *s: (mean(*s) - low) / (high - low), "logit")
+    return share_of_range, lambda log_odds: low + (high - low) * expit(log_odds)
 
 
 def _from_link(block: Block, eta: Array) -> Array:
     """A limit that passes the end of the link's range stops there."""
-    likelihood, transform = block.likelihood, block.outcome.transform
+    likelihood = block.likelihood
+    transform = block.outcome.transform
     if likelihood.side:
         eta = likelihood.side * np.maximum(likelihood.side * eta, 0)
     own = [np.zeros(1)] * len(block.parts)

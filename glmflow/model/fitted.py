@@ -12,9 +12,9 @@ from glmflow.candidates.candidate import Candidate
 from glmflow.data.sample import Sample
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
-from glmflow.families.base import Family
+from glmflow.families.base import Family, Quantity
 from glmflow.language.evaluator import Evaluator
-from glmflow.model.expectation import Linked, Quantity, linked
+from glmflow.model.expectation import Linked, linked
 from glmflow.model.posterior import PosteriorUncertainty
 from glmflow.model.uncertainty import Uncertainty
 from glmflow.model.wald import WaldUncertainty

@@ -12,10 +12,12 @@ from glmflow.language.values import Matrix
 
 def blank_response(block: Block, evaluator: Evaluator, typical: bool) -> Response | None:
     """Zeros, with each row's size. Without a column for it, the data's median if `typical`, and else None."""
-    fitted, candidate, rows = block.outcome.y, block.candidate, len(evaluator.frame)
+    candidate = block.candidate
+    rows = len(evaluator.frame)
     if block.typical_size is None:
         return Response(np.zeros(rows))
-    in_left = fitted.trials is not None and isinstance(block.design.evaluator.value(candidate.left), Matrix)
+    has_trials = block.outcome.y.trials is not None
+    in_left = has_trials and isinstance(block.design.evaluator.value(candidate.left), Matrix)
     expression = _trials_of(candidate.left) if in_left else candidate.weights
     assert expression is not None
     if all(name.name in evaluator.frame.columns for name in names_in(expression)):
@@ -26,7 +28,7 @@ def blank_response(block: Block, evaluator: Evaluator, typical: bool) -> Respons
         sizes = np.full(rows, block.typical_size)
     else:
         return None
-    return Response(np.zeros(rows), *((None, sizes) if fitted.trials is None else (sizes, None)))
+    return Response(np.zeros(rows), trials=sizes) if has_trials else Response(np.zeros(rows), precision=sizes)
 
 
 def _trials_of(left: Expression) -> Expression:

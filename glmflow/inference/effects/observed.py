@@ -7,9 +7,14 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, some_rows
 from glmflow.engine.problem import Predictor
-from glmflow.model.expectation import has_linked_mean
+from glmflow.inference.effects.panels import PanelPlan, is_adjusted
+from glmflow.inference.effects.predictors import FocalPredictors
+from glmflow.inference.frames import Rows
+from glmflow.language.values import Factor
 from glmflow.model.fitted import FittedModel
 
+POINTS_IN_A_FIGURE = 3000
+POINTS_IN_A_PANEL = 1000
 BINNED_ROWS = 20_000
 ROWS_IN_A_BIN = 15
 MOST_BINS = 20
@@ -19,17 +24,16 @@ class Observed:
     """Some of a model's rows. Outcomes of 0 and 1 say little one by one, so more are kept, for binning."""
 
     def __init__(self, model: FittedModel, most: int, rng: np.random.Generator) -> None:
-        self.model, y = model, model.problem.y
-        self.is_binned = model.family.weights_are == "trials" and bool(
-            np.isin(y.observed[:BINNED_ROWS], (0, 1)).all()
-        )
+        self.model = model
+        y = model.problem.y
+        has_trials = model.family.weights_are == "trials"
+        self.is_binned = has_trials and bool(np.isin(y.observed[:BINNED_ROWS], (0, 1)).all())
         most = BINNED_ROWS if self.is_binned else most
         self.rows = some_rows(len(y), most, rng)
         self.values = y.observed[self.rows]
-        weights = model.problem.weights
-        self.sizes = (
-            np.ones(len(self.rows)) * y.take(self.rows).size * (1 if weights is None else weights[self.rows])
-        )
+        self.sizes = np.ones(len(self.rows)) * y.take(self.rows).size
+        if model.problem.weights is not None:
+            self.sizes *= model.problem.weights[self.rows]
 
     @cached_property
     def fitted(self) -> Array:
@@ -58,7 +62,7 @@ class Observed:
 
     def in_data_units(self, values: Array) -> Array:
         transform = self.model.block.outcome.transform
-        return transform.inverse(values) if transform and has_linked_mean(self.model.block) else values
+        return transform.inverse(values) if transform and self.model.family.has_linked_mean else values
 
     def bins(self, x: Array, line: Index, has_levels: bool) -> Index:
         """Each row's bin: a level, or a run of like values with about as many rows as the others."""
@@ -68,3 +72,43 @@ class Observed:
             ordered = np.sort(x[own])
             bins[own] = np.searchsorted(ordered[np.arange(1, count) * len(ordered) // count], x[own], "right")
         return np.asarray(np.unique(line * (bins.max() + 1) + bins, return_inverse=True)[1])
+
+
+def observed_for(
+    predictors: FocalPredictors, panels: Sequence[PanelPlan], rng: np.random.Generator
+) -> Observed | None:
+    """None if the responses are not amounts, and so have no place on the curves' axis."""
+    if not predictors.model.family.support.is_numeric:
+        return None
+    # Panels that split the rows among them count once.
+    showings = sum(not panel.fixed or panel.fixed[0][1] == 0 for panel in panels)
+    return Observed(predictors.model, min(POINTS_IN_A_PANEL, POINTS_IN_A_FIGURE // max(showings, 1)), rng)
+
+
+def point_rows(predictors: FocalPredictors, panel: PanelPlan, observed: Observed) -> Rows:
+    rows = observed.rows
+    column = panel.x.variable.column
+    if panel.x.has_levels or isinstance(column, Factor):
+        x = panel.x.nearest(rows).astype(float)
+    else:
+        x = column[rows]
+    line = panel.lines.nearest(rows) if panel.lines else np.zeros(len(rows), np.intp)
+    shown = np.logical_and.reduce([~np.isnan(x), *(focus.nearest(rows) == at for focus, at in panel.fixed)])
+    values = [observed.values]
+    if is_adjusted(predictors, panel):
+        target = observed.expected(predictors.grid.at(panel.cells(x, line), predictors.model))
+        values += [observed.fitted, target]
+    x, line, sizes = x[shown], line[shown], observed.sizes[shown]
+    values = [own[shown] for own in values]
+    if observed.is_binned and len(x):
+        bins = observed.bins(x, line, panel.x.has_levels)
+        x = _bin_means(x, bins, sizes)
+        line = _bin_means(line, bins, sizes).round().astype(np.intp)
+        values = [_bin_means(own, bins, sizes) for own in values]
+        sizes = np.asarray(np.bincount(bins, sizes), float)
+    y = observed.moved(*values) if len(values) > 1 else values[0]
+    return {"line": line, "x": x, "y": observed.in_data_units(y), "size": sizes}
+
+
+def _bin_means(values: Array | Index, bins: Index, sizes: Array) -> Array:
+    return np.asarray(np.bincount(bins, values * sizes) / np.bincount(bins, sizes), float)

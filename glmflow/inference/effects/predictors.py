@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.inference.grid import Grid
-from glmflow.inference.variables import Variable
+from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.variables import Variable
 from glmflow.language.deparse import deparse
 from glmflow.language.terms import Terms
 from glmflow.language.transform import unwrapped
@@ -52,11 +52,13 @@ class Focus:
         return np.searchsorted((self.values[1:] + self.values[:-1]) / 2, column[rows])
 
 
-class Predictors:
+class FocalPredictors:
     """A derived column that is made from other predictors, as a square is, counts as part of them."""
 
     def __init__(self, model: FittedModel, grid: Grid) -> None:
-        self.model, self.grid, self.variables = model, grid, grid.variables
+        self.model = model
+        self.grid = grid
+        self.variables = grid.variables
         self._classes = grid.own_classes
         self._groups: dict[tuple[str, ...], list[list[str]]] = {}
         self._found: dict[str, Focus] = {}
@@ -69,7 +71,9 @@ class Predictors:
                 call = self._classes[name]
                 names_itself = call.function == "cut" or labels == variable.labels(values)
                 condition = None if names_itself else deparse(unwrapped(call))
-                self._found[name] = Focus(variable, values, labels, True, codes, condition)
+                self._found[name] = Focus(
+                    variable, values, labels, has_levels=True, codes=codes, condition=condition
+                )
             else:
                 shown = variable.distinct if variable.has_levels else variable.typical
                 self._found[name] = Focus(variable, shown, variable.labels(shown), variable.has_levels)
@@ -78,12 +82,11 @@ class Predictors:
     def groups(self, *parts: str) -> list[list[str]]:
         """The largest sets of variables that share a term of `parts`, by default all that are drawn."""
         if parts not in self._groups:
-            drawn = ("mean", "dispersion" if self.model.family.has_thresholds else "zero")
-            self._groups[parts] = self._find_groups(parts or drawn)
+            self._groups[parts] = self._find_groups(parts or self.model.family.effect_parts)
         return self._groups[parts]
 
     def _find_groups(self, parts: Sequence[str]) -> list[list[str]]:
-        formulas = {"mean": self.model.candidate.terms, **self.model.candidate.parts}
+        formulas = self.model.candidate.formulas
         found = [own for part in parts if part in formulas for own in self._of_terms(formulas[part])]
         order = list(dict.fromkeys(name for own in found for name in own))
         sets = list(dict.fromkeys(map(frozenset, found)))
@@ -117,6 +120,13 @@ class Predictors:
         in_terms = {name for group in self.groups() for name in group}
         names = self._sources(self.variables.names_in(self.model.candidate.terms.offsets))
         return [name for name in names if name not in in_terms]
+
+
+def arranged(group: Sequence[Focus]) -> list[Focus]:
+    """Numbers first, then factors from the most levels down: the first is what the others modify."""
+    numbers = [focus for focus in group if not focus.has_levels]
+    factors = [focus for focus in group if focus.has_levels]
+    return numbers + sorted(factors, key=lambda focus: -len(focus.labels))
 
 
 def span_of(focus: Focus, count: int, geometric: bool = False, ends: Array | None = None) -> Array:

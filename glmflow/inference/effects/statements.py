@@ -6,25 +6,18 @@ What a step in a predictor does is read from the design's own columns, so `scale
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Index
 from glmflow.engine.problem import Predictor
-from glmflow.families.links import Scale
-from glmflow.families.zeros import ZeroPart
-from glmflow.inference.effects.predictors import Focus, Predictors, span_of
+from glmflow.inference.effects.predictors import FocalPredictors, Focus, arranged, span_of
+from glmflow.inference.effects.subjects import Subject, subjects_of
 from glmflow.inference.frames import Rows
-from glmflow.inference.grid import crossed
-from glmflow.inference.means.tables import LATENT, differences_of
-from glmflow.inference.scales import Reading, reading_of
+from glmflow.inference.means.grid import crossed
 from glmflow.language.values import Column
-from glmflow.model.expectation import Quantity
-from glmflow.model.fitted import FittedModel
-from glmflow.model.uncertainty import Estimates
 
 MOST_PREDICTORS = 24
 MOST_CONDITIONS = 200
@@ -33,47 +26,9 @@ PROBES = 7
 CURVE_POINTS = 61
 STRAIGHT = 1e-7
 DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
-SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
-ZERO_LOGIT = Quantity(lambda *s: s[-1], "identity")
 
 
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """What a part's predictor is about: the expected response, or one side of a model with a zero part."""
-
-    model: FittedModel
-    part: str
-    reading: Reading
-    quantity: Quantity | None = None
-    working: Quantity | None = None  # the same on its own scale, where an extreme value keeps its digits
-
-    def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Estimates:
-        if self.quantity is None:
-            return differences_of(self.model, predictors, first, second)[0]
-        return self.model.linked(predictors, self.working or self.quantity).differences(first, second)
-
-
-def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject]:
-    """`centre` holds the predictors in any one row."""
-    family, only = model.family, np.zeros(1, np.intp)
-    if not isinstance(family, ZeroPart):
-        return [Subject(model, "mean", differences_of(model, centre, only, only)[1])]
-    scales, rest = model.problem.likelihood.scales, [np.zeros(1)] * len(family.parts)
-
-    def base_mean(*s: Array) -> Array:
-        return family.base.mean(*s[:-1])
-
-    mean = reading_of(lambda eta: base_mean(*scales(eta, *rest)))
-    zero = reading_of(lambda eta: family.zero_probability(*scales(*rest, eta)))
-    scale = SCALES.get(mean.kind, family.scale)
-    working = LATENT if scale == family.scale and mean.factor == 1 else None
-    return [
-        Subject(model, "mean", Reading(mean.kind), Quantity(base_mean, scale), working),
-        Subject(model, "zero", Reading(zero.kind), Quantity(family.zero_probability, "logit"), ZERO_LOGIT),
-    ]
-
-
-def statements(predictors: Predictors, confidence: float, time: str | None) -> Iterator[Rows]:
+def statements(predictors: FocalPredictors, confidence: float, time: str | None) -> Iterator[Rows]:
     """A row for each comparison. `where` sets every variable that the predictor interacts with."""
     model = predictors.model
     for subject in subjects_of(model, predictors.grid.at({}, model)):
@@ -98,11 +53,6 @@ def statements(predictors: Predictors, confidence: float, time: str | None) -> I
                 yield {**keys, "is_date": focus.variable.is_date, **rows}
 
 
-def arranged(group: Sequence[Focus]) -> list[Focus]:
-    """Numbers first, then factors from the most levels down: the first is what the others modify."""
-    return sorted(group, key=lambda focus: (focus.has_levels, -len(focus.labels) * focus.has_levels))
-
-
 def sensible_step(span: float, is_date: bool = False) -> float:
     """One unit where that is neither a sliver of the range nor most of it; else a power of ten."""
     if is_date:
@@ -118,14 +68,21 @@ def _as_text(partners: Sequence[Focus], positions: Sequence[int]) -> str:
 
 class _Effect:
     def __init__(
-        self, predictors: Predictors, subject: Subject, focus: Focus, partners: list[Focus], confidence: float
+        self,
+        predictors: FocalPredictors,
+        subject: Subject,
+        focus: Focus,
+        partners: list[Focus],
+        confidence: float,
     ) -> None:
-        self.grid, self.subject, self.focus, self.confidence = predictors.grid, subject, focus, confidence
+        self.grid = predictors.grid
+        self.subject = subject
+        self.focus = focus
+        self.confidence = confidence
         self.partners = {partner.name: partner.values for partner in partners}
         # The first partner changes fastest, as in `crossed`.
         positions = product(*(range(len(partner.labels)) for partner in reversed(partners)))
         self.where = [_as_text(partners, at[::-1]) for at in positions]
-        self.has_reading = subject.reading.kind != "other" or subject.model.family.has_thresholds
 
     def _at(self, values: Column) -> tuple[Predictor, ...]:
         """The rows run through `values` for each condition in turn."""
@@ -134,7 +91,7 @@ class _Effect:
     def of_levels(self) -> Iterator[Rows]:
         labels = self.focus.labels
         predictors = self._at(self.focus.values)
-        if self.has_reading:
+        if self.subject.has_one_effect:
             rows = self._compared(predictors, len(labels), np.arange(1, len(labels)))
             yield {"form": "level", "level": labels[1:] * len(self.where), "baseline": labels[0], **rows}
         else:
@@ -150,7 +107,7 @@ class _Effect:
         span = high - low
         step = sensible_step(span, variable.is_date)
         even = self._at(np.r_[span_of(self.focus, PROBES), low + step])
-        if not self.has_reading:
+        if not self.subject.has_one_effect:
             yield self._course()
         elif self._is_straight(even):
             rows = self._compared(even, PROBES + 1, np.array([PROBES]))
@@ -185,13 +142,12 @@ class _Effect:
 
     def _is_straight(self, predictors: Sequence[Predictor]) -> bool:
         """Whether every column rises evenly over the probes. A smooth or a class boundary never does."""
-        own = predictors[-1 if self.subject.part == "zero" else 0]
+        own = predictors[self.subject.model.family.position(self.subject.part)]
         values = own.columns.values if own.offset is None else np.vstack([own.columns.values, own.offset])
         probed = values.reshape(len(values), -1, PROBES + 1)[..., :PROBES]
         noise = 1e-12 * np.abs(probed).max(axis=-1)
-        return bool(
-            (np.abs(np.diff(probed, 2)).max(axis=-1) <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all()
-        )
+        curvature = np.abs(np.diff(probed, 2)).max(axis=-1)
+        return bool((curvature <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all())
 
     def _span(self, predictors: Sequence[Predictor]) -> Rows:
         first, last = self.focus.variable.labels(self.focus.variable.ends)
@@ -237,11 +193,9 @@ class _Effect:
         rows = self._values(self._at(values), len(values))
         kept, marks = [], []
         for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
-            turns = (
-                {}
-                if not np.isfinite(curve).all()
-                else {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
-            )
+            turns = {}
+            if np.isfinite(curve).all():
+                turns = {int(curve.argmax()): "peak", int(curve.argmin()): "trough"}
             for place, mark in sorted({**turns, 0: "start", len(values) - 1: "end"}.items()):
                 kept.append(k * len(values) + place)
                 marks.append(mark)

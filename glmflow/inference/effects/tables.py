@@ -6,23 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.inference.effects.coefficients import coefficient_limits
-from glmflow.inference.effects.curves import (
-    Panel,
-    curve_rows,
-    is_adjusted,
-    observed_for,
-    plan_panels,
-    point_rows,
-)
-from glmflow.inference.effects.predictors import Predictors
-from glmflow.inference.effects.statements import statements, subjects_of
+from glmflow.inference.effects.curves import curve_rows
+from glmflow.inference.effects.observed import observed_for, point_rows
+from glmflow.inference.effects.panels import PanelPlan, is_adjusted, plan_panels
+from glmflow.inference.effects.predictors import FocalPredictors
+from glmflow.inference.effects.statements import statements
+from glmflow.inference.effects.subjects import subjects_of
+from glmflow.inference.effects.views import views_of
 from glmflow.inference.frames import Rows
-from glmflow.inference.grid import Grid
+from glmflow.inference.means.grid import Grid
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
-from glmflow.model.expectation import has_linked_mean
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study
 
@@ -40,13 +36,15 @@ def described_models(study: Study) -> list[FittedModel]:
 
 def effect_rows(study: Study, model: FittedModel, grid: Grid) -> Iterator[tuple[str, Rows | None]]:
     """Rows for the frames of `details`, by name."""
-    predictors, confidence = Predictors(model, grid), study.spec.confidence
-    panels, undrawn = plan_panels(predictors)
+    predictors = FocalPredictors(model, grid)
+    confidence = study.spec.confidence
+    views = views_of(predictors)
+    panels, undrawn = plan_panels(predictors, views)
     about = {"model": model.name, **_about(predictors), "undrawn": json.dumps(undrawn)}
     yield "effect_coefficients", coefficient_limits(model, grid.variables, confidence)
     for rows in statements(predictors, confidence, study.spec.data.time):
         yield "effect_statements", rows
-    for rows in curve_rows(predictors, panels, confidence) if panels else ():
+    for rows in curve_rows(predictors, panels, views, confidence) if panels else ():
         yield "effect_curves", rows
     observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
     classes = _class_lines(model, about["response"]) if about["measure"] == "class" else {}
@@ -62,10 +60,12 @@ def effect_rows(study: Study, model: FittedModel, grid: Grid) -> Iterator[tuple[
     yield "effect_models", {**about, **shown}
 
 
-def _about(predictors: Predictors) -> Rows:
+def _about(predictors: FocalPredictors) -> Rows:
     model = predictors.model
-    family, transform, left = model.family, model.block.outcome.transform, unwrapped(model.candidate.left)
-    is_undone = has_linked_mean(model.block) and transform is not None and transform.column is not None
+    family = model.family
+    transform = model.block.outcome.transform
+    left = unwrapped(model.candidate.left)
+    is_undone = family.has_linked_mean and transform is not None and transform.column is not None
     response = left.name if isinstance(left, Name) else deparse(left)
     if isinstance(left, Call) and left.function == "cbind":
         response = deparse(left.arguments[0])
@@ -77,10 +77,8 @@ def _about(predictors: Predictors) -> Rows:
         "response": transform.column if is_undone and transform else response,
         "is_column": is_undone or isinstance(left, Name),
         "measure": _measure(model, is_undone and not isinstance(left, Name), reading.kind),
-        "success": model.block.outcome.levels[-1]
-        if family.weights_are == "trials" and model.block.outcome.levels
-        else "",
-        "zero_kind": model.candidate.zero_kind or "",
+        "success": model.block.success or "",
+        "zero_kind": family.zero_words.key if family.zero_words else "",
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,
         "truncated": family.truncates,
@@ -101,7 +99,7 @@ def _about(predictors: Predictors) -> Rows:
 
 def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
     """What kind of value the curves give."""
-    if model.family.has_thresholds:
+    if not model.family.support.is_numeric:
         return "class"
     if model.family.weights_are == "trials":
         y = model.problem.y
@@ -118,7 +116,7 @@ def _class_lines(model: FittedModel, response: str) -> Rows:
     return {"lines": response, "line_labels": json.dumps(model.block.outcome.levels), "lines_ordered": True}
 
 
-def _about_panel(predictors: Predictors, panel: Panel) -> Rows:
+def _about_panel(predictors: FocalPredictors, panel: PanelPlan) -> Rows:
     return {
         "x": panel.x.title,
         "levels": json.dumps(panel.x.labels if panel.x.has_levels else []),

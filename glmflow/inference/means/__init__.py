@@ -1,1 +1,1 @@
-"""Estimated marginal means and their contrasts."""
+"""The reference grid, and the estimated marginal means and contrasts that it gives."""

@@ -11,8 +11,8 @@ from glmflow.candidates.block import Block
 from glmflow.data.cells import BadCell
 from glmflow.data.dates import read_dates
 from glmflow.errors import Faults, GlmflowError, located, nearest, refusal, some_names
-from glmflow.inference.grid import Grid
-from glmflow.inference.variables import Variable, Variables, unsmoothed
+from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.variables import Variable, Variables, unsmoothed
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import label_number
 from glmflow.language.syntax import Expression, Name
@@ -54,7 +54,8 @@ def mean_requests(spec: Spec, case: Case, variables: Variables) -> list[Request]
     expressions = list(dict.fromkeys(e for block in case.comparison.blocks for e in block_expressions(block)))
     used = variables.names_in(expressions)
     known = {*used, *(source for name in used for source in variables.sample.dataset.sources(name))}
-    faults, requests = Faults(), []
+    faults = Faults()
+    requests = []
     for name, means in spec.means.items():
         if case.comparison.refused and not {*means.vary, *means.at, *means.within} <= known:
             continue  # the model that has the variable could not be fitted to this group
@@ -78,7 +79,9 @@ def _request(
     for one in means.at:
         _check_defined(one, values[one], variables, expressions, in_group)
     needs = {one for one in names if one not in means.at or len(means.at[one]) > 1 or one in means.vary}
-    request = Request(name, values, means.within, needs or set(names), means.contrasts == "pairwise")
+    request = Request(
+        name, values, means.within, needs=needs or set(names), pairwise=means.contrasts == "pairwise"
+    )
     _check_size(request, in_group)
     return request
 
@@ -102,7 +105,8 @@ def _check_size(request: Request, in_group: bool) -> None:
 
 
 def _values(variable: Variable, written: tuple[str, ...] | None, in_group: bool) -> Column:
-    name, column = variable.name, variable.column
+    name = variable.name
+    column = variable.column
     if written is None:
         if not isinstance(column, Factor) and len(variable.distinct) > MOST_VALUES:
             low, high = variable.labels(variable.ends)

@@ -1,26 +1,22 @@
 """The `means` and `contrasts` tables: estimated marginal means, as in emmeans."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.problem import Predictor
-from glmflow.inference.averaged import averaged_estimate
 from glmflow.inference.frames import Rows
-from glmflow.inference.grid import Cells, Grid, count_of, crossed
+from glmflow.inference.means.differences import differences_of
+from glmflow.inference.means.grid import Cells, Grid, count_of, crossed
+from glmflow.inference.means.measures import EffectMeasure
 from glmflow.inference.means.requests import Request, block_expressions
 from glmflow.inference.means.tukey import Tukey
-from glmflow.inference.prediction.tables import AVERAGED
-from glmflow.inference.scales import Reading, reading_of
-from glmflow.inference.variables import Variables
+from glmflow.inference.means.variables import Variables
+from glmflow.inference.prediction.averaged import AVERAGED, averaged_estimate
 from glmflow.language.factors import label_number
 from glmflow.language.values import Factor
-from glmflow.model.expectation import Quantity
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study
 from glmflow.model.uncertainty import Estimates, RowTests
@@ -29,7 +25,6 @@ OWN_COLUMNS = (
     *("model", "name", "set", "contrast", "estimate", "std_error", "df", "statistic", "p_value"),
     *("conf_low", "conf_high", "ratio", "ratio_low", "ratio_high", "ratio_of"),
 )
-LATENT = Quantity(lambda *s: s[0], "identity")
 
 
 class ModelMeans(NamedTuple):
@@ -44,7 +39,8 @@ def model_means(study: Study, request: Request, model: FittedModel, grid: Grid) 
     """The means, and any contrasts. There are none if the model lacks a variable."""
     if not request.needs <= grid.reads(request.values):
         return ModelMeans()
-    cells, confidence = crossed(request.values), study.spec.confidence
+    cells = crossed(request.values)
+    confidence = study.spec.confidence
     predictors = grid.at(cells, model)
     means = model.linked(predictors)
     keys = {"model": model.name, "name": request.name}
@@ -81,35 +77,6 @@ def averaged_means(study: Study, request: Request, variables: Variables) -> Iter
             yield {**keys, **shown, **estimate._asdict(), "set": averaged.set}
 
 
-def differences_of(
-    model: FittedModel, predictors: Sequence[Predictor], first: Index, second: Index
-) -> tuple[Estimates, Reading]:
-    """The cells `first` less the cells `second` on the link scale, and how to read that."""
-    if "zero" in model.family.parts:
-        means = model.linked(predictors)
-        return means.differences(first, second), reading_of(means.back)
-    # Differences of the design's rows can be estimable, and have more degrees of freedom, than the rows.
-    apart = [
-        predictor_difference(predictors[0], first, second),
-        *(own.take(first) for own in predictors[1:]),
-    ]
-    if model.family.has_thresholds:
-        # Under a dispersion formula, no one odds ratio holds for all rows and classes.
-        proportional = model.candidate.likelihood.link.name == "logit" and not model.candidate.parts
-        return model.linked(apart, LATENT).on_link_scale, Reading("odds" if proportional else "other")
-    differences = model.linked(apart)
-    return differences.on_link_scale, reading_of(differences.back)
-
-
-def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
-    values, offset = predictor.columns.values, predictor.offset
-    return replace(
-        predictor,
-        columns=ModelMatrix(values[:, first] - values[:, second]),
-        offset=None if offset is None else offset[first] - offset[second],
-    )
-
-
 def _pairs(request: Request) -> tuple[Index, Index]:
     size = request.compared
     starts = np.arange(0, count_of(crossed(request.values)), size)[:, None]
@@ -132,7 +99,7 @@ def _means_with(pairs: int) -> int:
     return int(np.ceil((1 + np.sqrt(1 + 8 * pairs)) / 2))
 
 
-def _ratios(tests: dict[str, Array], reading: Reading) -> Rows:
+def _ratios(tests: dict[str, Array], reading: EffectMeasure) -> Rows:
     if not reading.is_ratio:
         return {}
     low, high = np.sort(reading.of(np.array([tests["conf_low"], tests["conf_high"]])), axis=0)

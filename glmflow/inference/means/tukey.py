@@ -36,7 +36,8 @@ def tukey_p(statistic: Array, means: int, df: Array | float) -> Array:
         return two_sided_p(statistic, df)
     q, df = np.broadcast_arrays(np.sqrt(2) * np.abs(statistic)[..., None], np.minimum(df, 1e9)[..., None])
     # Integrate over u, the log of the estimated sd, about the place where the tail has most of its mass.
-    below, above = 8 / np.sqrt(2 * df) + 25 / df, 8 / np.sqrt(2 * df)
+    above = 8 / np.sqrt(2 * df)
+    below = above + 25 / df
     steps = np.linspace(0, 1, SPREAD_POINTS) * (below + above) - below
     u = steps - np.log1p(q**2 / (2 * df)) / 2
     ranges = q * np.exp(u)

@@ -33,7 +33,8 @@ def random_tables(study: Study) -> Tables:
 
 
 def _random_table(study: Study) -> pd.DataFrame | None:
-    comparison, numbers = study.comparison, study.tabled[study.ranking.usable[study.tabled]]
+    comparison = study.comparison
+    numbers = study.tabled[study.ranking.usable[study.tabled]]
     parts: list[Rows] = []
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]
@@ -74,7 +75,7 @@ def _entries(part: RandomPart, parameters: Array) -> Array:
 
 
 def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
-    reach = critical_value(confidence, np.inf)
+    z = critical_value(confidence, np.inf)
     return [
         {
             "model": model.name,
@@ -83,8 +84,8 @@ def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
             "level": list(part.levels),
             "estimate": estimate,
             "std_error": sd,
-            "conf_low": estimate - reach * sd,
-            "conf_high": estimate + reach * sd,
+            "conf_low": estimate - z * sd,
+            "conf_high": estimate + z * sd,
             "n": np.bincount(part.effect.codes, minlength=len(part.levels)),
         }
         for part, (modes, sds) in zip(model.block.random, model.group_effects, strict=True)

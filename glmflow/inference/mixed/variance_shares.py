@@ -9,16 +9,13 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.families.base import Family
-from glmflow.families.zeros import ZeroPart
 from glmflow.model.fitted import FittedModel
-
-LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
 
 
 def variance_shares(model: FittedModel) -> dict[str, float]:
     """The ICC and both R², or nothing where a variance is infinite."""
-    problem, mean = model.problem, model.problem.mean
+    problem = model.problem
+    mean = problem.mean
     if np.isinf(model.fit.variances[0, mean.slots]).any():
         return {}
     fixed = float(np.var(model.x[mean.slots] @ mean.columns.values, ddof=1))
@@ -51,18 +48,15 @@ def random_variances(problem: Problem, x: Array) -> list[float]:
 
 def _own_variance(model: FittedModel) -> float:
     """The family's own scatter on the link scale. A zero part is left out, as no random effect enters it."""
-    problem, link = model.problem, model.problem.likelihood.link
-    family: Family = model.family.base if isinstance(model.family, ZeroPart) else model.family
-    y, own = problem.y, problem.etas(model.x)[1:]
-    is_binomial = family.weights_are == "trials" and not family.parameters
-    if link.name in LATENT_VARIANCES and (is_binomial or family.has_thresholds):
-        stretch = np.mean(np.exp(2 * own[-1])) if "dispersion" in family.parts else 1
-        return float(stretch * LATENT_VARIANCES[link.name] / np.mean(y.size))
-    if family.weights_are == "precisions" and link.name == family.scale == "identity":
-        # Asked of a lognormal, `variance` would answer on the response's scale.
-        return float(np.mean(np.exp(2 * own[0]) / (1 if y.precision is None else y.precision)))
+    problem = model.problem
+    link = problem.likelihood.link
+    family = model.family.conditional
+    y = problem.y
+    own = problem.etas(model.x)[1:]
+    if (exact := family.latent_variance(link, y, *own)) is not None:
+        return exact
     eta = np.full(len(y), _typical_predictor(model))
-    scales = problem.likelihood.scales(eta, *own)[: 1 + len(family.parameters)]
+    scales = problem.likelihood.scales(eta, *own)[: family.own.stop]
     variance = np.mean(family.variance(y, *scales))
     by_delta_method = float(variance / link.slope(eta[:1])[0] ** 2)
     return float(np.log1p(by_delta_method)) if link.name == "log" else by_delta_method
@@ -70,12 +64,16 @@ def _own_variance(model: FittedModel) -> float:
 
 def _typical_predictor(model: FittedModel) -> float:
     """The link of the overall mean. Under a log link it comes from the model without fixed effects."""
-    problem, link, x = model.problem, model.problem.likelihood.link, model.x
+    problem = model.problem
+    link = problem.likelihood.link
+    x = model.x
     if link.name != "log" or model.family.scale == "logit":
         return float(link.forward(np.mean(link.inverse(problem.mean.at(x)), keepdims=True))[0])
-    intercept, mask = model.block.design.intercept.columns, model.mask.copy()
+    intercept = model.block.design.intercept.columns
+    mask = model.mask.copy()
     if mask[intercept].any() and mask[model.block.mean].sum() > 1:
-        mask[model.block.mean], mask[intercept] = False, True
+        mask[model.block.mean] = False
+        mask[intercept] = True
         null = maximum_likelihood(problem, Batch(mask[None]), errors=False)
         x = null.coefficients[0] if null.usable[0] else x
     return float(np.log(np.mean(np.exp(problem.mean.at(x)))) + sum(random_variances(problem, x)) / 2)

@@ -1,6 +1,6 @@
 """Limits that hold one new observation, in a new group, with the stated probability."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,14 @@ from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
+from glmflow.inference.prediction.quantiles import mixture_quantiles
 from glmflow.language.evaluator import Evaluator
-from glmflow.model.expectation import Linked, has_linked_mean
+from glmflow.model.expectation import Linked
 from glmflow.model.fitted import FittedModel
 from glmflow.model.sizes import blank_response
 from glmflow.model.uncertainty import Estimates
 from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
-BISECTIONS = 24
-MOST_DOUBLINGS = 60
 POINTS_USED = 200
 CELLS_AT_ONCE = 2**18
 FEW_NODES = hermegauss(5)
@@ -50,16 +49,15 @@ def prediction_limits(
     given. Rows that lack their trials or precision weights take the data's median if `typical`, and else
     have no limits. Nor have 0/1 outcomes, ordered classes or quasi families.
     """
-    family, rows = model.family, len(evaluator.frame)
-    ends = np.full((2, rows), np.nan)
-    binary = family.weights_are == "trials" and model.problem.y.trials is None
     y = blank_response(model.block, evaluator, typical)
-    if y is not None and not (binary or family.quasi or family.has_thresholds):
-        with np.errstate(all="ignore"):
-            predictors = predictors or model.predictors_on(evaluator)
-            ends = _limits(model, evaluator, predictors, linked.on_link_scale, y, confidence)
-            if (transform := model.block.outcome.transform) is not None:
-                ends = transform.inverse(ends)
+    if y is None or model.block.classes or not model.family.has_likelihood:
+        unknown = np.full(len(evaluator.frame), np.nan)
+        return unknown, unknown
+    with np.errstate(all="ignore"):
+        predictors = predictors or model.predictors_on(evaluator)
+        ends = _limits(model, evaluator, predictors, linked.on_link_scale, y, confidence)
+        if (transform := model.block.outcome.transform) is not None:
+            ends = transform.inverse(ends)
     return np.minimum(*ends), np.maximum(*ends)
 
 
@@ -89,7 +87,7 @@ def _limits(
 def _with_sampling_error(
     model: FittedModel, eta: NormalMixture, mean: Predictor, expected: Estimates
 ) -> NormalMixture:
-    if has_linked_mean(model.block):
+    if model.family.has_linked_mean:
         return eta._replace(centre=expected.value[None], variance=eta.variance + expected.std_error**2)
     root = mean.columns.values.T @ model.root[mean.slots]
     centre = np.where(np.isfinite(expected.value), eta.centre, np.nan)
@@ -114,7 +112,9 @@ def _mixed_quantiles(
             mean = likelihood.inside(mean, model.problem.y)
             scales = likelihood.scales(mean, *(own[:, run] for own in eta.others))
             s = [np.broadcast_to(part, mean.shape) for part in scales]
-            ends[:, run] = _quantiles(model, y.take(run), s, weights / weights.sum(), confidence)
+            ends[:, run] = mixture_quantiles(
+                model.family, y.take(run), s, weights / weights.sum(), confidence
+            )
     return np.asarray(ends / y.size)
 
 
@@ -141,44 +141,6 @@ def _outweighs_scatter(model: FittedModel, y: Response, eta: NormalMixture) -> M
     above = scales(eta.centre + np.sqrt(eta.variance), *eta.others)
     shift = (model.family.row_mean(y, *above) - model.family.row_mean(y, *at)) ** 2
     return np.asarray(shift > model.family.variance(y, *at) / 4)
-
-
-def _quantiles(model: FittedModel, y: Response, s: list[Array], weights: Array, confidence: float) -> Array:
-    family, whole = model.family, model.family.support.measure == "probability"
-    centre = weights @ family.row_mean(y, *s) * y.size
-    known = np.isfinite(centre)
-    centre = np.where(known, np.floor(centre) if whole else centre, 0)
-    target = np.array([[1 - confidence], [1 + confidence]]) / 2
-
-    def reaches(values: Array) -> Mask:
-        """Whether the mixture's CDF has reached the target. Values outside the support lie past its ends."""
-        inside = family.support.holds(values) & (True if y.trials is None else values <= y.trials)
-        below = weights @ family.cdf(y.with_values(np.where(inside, values, centre)[:, None]), *s)
-        return np.asarray(np.where(inside, below >= target, values > centre) & known)
-
-    scatter = np.sqrt(np.nan_to_num(weights @ family.variance(y, *s), posinf=0)) * y.size
-    step = np.where(scatter > 0, scatter, np.abs(centre) + 1) * 4
-    low, high = _bracket(reaches, centre, np.ceil(step) if whole else step, known)
-    for _ in range(MOST_DOUBLINGS if whole else BISECTIONS):
-        if whole and (high - low <= 1).all():
-            break
-        middle = np.floor((low + high) / 2) if whole else (low + high) / 2
-        reached = reaches(middle)
-        low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-    at_mass = (low < 0) & (high > 0) & (family.support.measure == "mixed")
-    return np.where(known, np.where(at_mass, 0, high), np.nan)
-
-
-def _bracket(
-    reaches: Callable[[Array], Mask], centre: Array, step: Array, known: Mask
-) -> tuple[Array, Array]:
-    low, high = np.tile(centre - step, (2, 1)), np.tile(centre + step, (2, 1))
-    for _ in range(MOST_DOUBLINGS):
-        too_high, too_low = reaches(low), ~reaches(high) & known
-        if not (too_high.any() or too_low.any()):
-            break
-        low, high = np.where(too_high, 2 * low - centre, low), np.where(too_low, 2 * high - centre, high)
-    return low, high
 
 
 def _group_variance(model: FittedModel, evaluator: Evaluator, x: Array) -> Array:

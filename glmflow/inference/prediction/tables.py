@@ -11,7 +11,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.data.sample import Sample
 from glmflow.data.table import Table
 from glmflow.errors import GlmflowError, located, refusal
-from glmflow.inference.averaged import averaged_estimate, weighty
+from glmflow.inference.prediction.averaged import AVERAGED, averaged_estimate, weighty
 from glmflow.inference.prediction.limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Expression, names_in
@@ -23,14 +23,14 @@ from glmflow.model.wald import critical_value
 from glmflow.selection.averaging import Averaged
 from glmflow.spec.schema import Spec
 
-AVERAGED = "averaged"
 MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
 SLIGHT = 1e-3  # a candidate of less weight cannot move a quantile, though its own limits be infinite
 
 
 def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str, str]) -> Evaluator:
     """The rows to predict, or with `by` the group's own if the file has that column. Refuses faulty ones."""
-    sample, dataset = comparison.sample, comparison.sample.dataset
+    sample = comparison.sample
+    dataset = sample.dataset
     candidates = [
         block.members.candidate(member) if block.members.named else block.candidate
         for block in comparison.blocks
@@ -66,10 +66,11 @@ def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str,
 
 def _without_absent_levels(sample: Sample, evaluator: Evaluator, variable: Expression) -> Evaluator:
     """Leave out the rows with a level that the data have, but that this group or response lacks."""
-    whole = Evaluator(
-        sample.dataset.frame(_names([variable]), [n for n in _names([variable]) if n in sample.grouping])
-    )
-    new, own, anywhere = (one.value(variable) for one in (whole.on(evaluator.frame), sample.evaluator, whole))
+    names = _names([variable])
+    whole = Evaluator(sample.dataset.frame(names, [name for name in names if name in sample.grouping]))
+    new = whole.on(evaluator.frame).value(variable)
+    own = sample.evaluator.value(variable)
+    anywhere = whole.value(variable)
     if not (isinstance(new, Factor) and isinstance(own, Factor) and isinstance(anywhere, Factor)):
         return evaluator
     absent = np.array([*(level not in own.levels for level in anywhere.levels), False])
@@ -86,7 +87,8 @@ def prediction_tables(study: Study) -> Tables:
     evaluator = new_rows(study.spec, study.comparison, study.inputs["predict"], study.case.labels)
     if not len(evaluator.frame):
         return Tables()
-    ranking, detailed = study.ranking, {model.number for model in study.detailed}
+    ranking = study.ranking
+    detailed = {model.number for model in study.detailed}
     shown = [
         int(n)
         for n in study.tabled
@@ -105,9 +107,8 @@ def prediction_tables(study: Study) -> Tables:
 
 def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
     linked = model.linked(model.predictors_on(evaluator), evaluator=evaluator)
-    return linked.estimate(confidence), np.array(
-        prediction_limits(model, evaluator, linked, confidence, typical=False)
-    )
+    limits = prediction_limits(model, evaluator, linked, confidence, typical=False)
+    return linked.estimate(confidence), np.array(limits)
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean
@@ -115,7 +116,7 @@ def _predict_averaged(
     study: Study, averaged: Averaged, evaluator: Evaluator, predict: Callable[[int], tuple[Estimate, Array]]
 ) -> tuple[Estimate, Array]:
     """Each side of the prediction limits adds the spread between candidates to the reach within them."""
-    confidence, (numbers, weights) = study.spec.confidence, weighty(averaged)
+    numbers, weights = weighty(averaged)
     estimate = averaged_estimate(
         study, averaged, lambda block, members: block.predictors_on(evaluator, members), evaluator
     )
@@ -123,15 +124,14 @@ def _predict_averaged(
         drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
         numbers, counts = np.unique(numbers[drawn], return_counts=True)
         weights = counts / MIXTURE_MODELS
-    best, each = study.model(int(numbers[0])), [predict(int(number)) for number in numbers]
-    centres, limits = (
-        np.array([own.estimate for own, _ in each])[:, None],
-        np.array([ends for _, ends in each]),
-    )
-    between = (critical_value(confidence, np.inf) * (centres - estimate.estimate)) ** 2
-    ends = estimate.estimate + np.array([[-1], [1]]) * np.sqrt(
-        np.tensordot(weights, (limits - centres) ** 2 + between, 1)
-    )
+    each = [predict(int(number)) for number in numbers]
+    centres = np.array([own.estimate for own, _ in each])[:, None]
+    limits = np.array([ends for _, ends in each])
+    within = (limits - centres) ** 2
+    between = (critical_value(study.spec.confidence, np.inf) * (centres - estimate.estimate)) ** 2
+    below, above = np.sqrt(np.tensordot(weights, within + between, 1))
+    ends = np.array([estimate.estimate - below, estimate.estimate + above])
+    best = study.model(int(numbers[0]))
     if best.family.support.measure == "probability" and best.problem.y.trials is None:
         ends = np.round(ends)
     return estimate, np.clip(ends, limits.min(axis=0), limits.max(axis=0))

@@ -8,7 +8,6 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import inverse_root
 from glmflow.estimators.bayes.draws import posterior_of
-from glmflow.families.base import Glm
 from glmflow.model.fitted import FittedModel
 from glmflow.terms.smooths.smooth import Smooth, covariates_of, multiplier
 
@@ -75,7 +74,8 @@ def smooths_of(model: FittedModel) -> list[FittedSmooth]:
 
 def _posterior_edf(model: FittedModel) -> Array:
     """At each smooth's median standard deviation, with any group's effects taken as known."""
-    problem, kept = model.problem, model.mask[model.block.mean]
+    problem = model.problem
+    kept = model.mask[model.block.mean]
     sds = np.median(posterior_of(model.fit).smooth_sds[0], axis=0)
     owns = np.array([np.isin(np.flatnonzero(kept), columns) for columns in problem.penalised])
     precisions = owns / np.where(sds > 0, sds, 1)[:, None] ** 2
@@ -87,10 +87,9 @@ def _posterior_edf(model: FittedModel) -> Array:
 
 def working(model: FittedModel) -> Working:
     """The curvature is the expected one where the family has it, and else the observed."""
-    problem, likelihood = model.problem, model.problem.likelihood
-    derive = likelihood.expected if isinstance(model.family, Glm) else likelihood.derivatives
+    problem = model.problem
     with np.errstate(all="ignore"):
-        _, first, second = derive(problem.y, *model.etas)
+        _, first, second = problem.likelihood.expected(problem.y, *model.etas)
     weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
     scores, curvatures = (
         np.nan_to_num(part * weights, posinf=0, neginf=0) for part in (first[0], second[0, 0])

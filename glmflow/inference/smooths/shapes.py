@@ -3,7 +3,6 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Glm
 from glmflow.inference.smooths.fitted import FittedSmooth, Working
 from glmflow.inference.smooths.significance import residual_df
 from glmflow.model.wald import critical_value
@@ -21,16 +20,17 @@ def curve(one: FittedSmooth, confidence: float) -> Cells:
     values = one.smooth.at(x[None]).T
     estimate = values @ one.model.x[one.columns]
     std_error = np.linalg.norm(values @ one.model.root[one.columns], axis=1)
-    reach = critical_value(confidence, residual_df(one.model)) * std_error
-    return {"x": x, "estimate": estimate, "conf_low": estimate - reach, "conf_high": estimate + reach}
+    margin = critical_value(confidence, residual_df(one.model)) * std_error
+    return {"x": x, "estimate": estimate, "conf_low": estimate - margin, "conf_high": estimate + margin}
 
 
 def partial_residuals(one: FittedSmooth, rows: Working) -> Cells:
     """The curve plus the working residuals, pooled over `rows` neighbours where one row says too little."""
-    family, order = one.model.family, np.argsort(one.covariates[0], kind="stable")
+    family = one.model.family
+    order = np.argsort(one.covariates[0], kind="stable")
     own = one.rows[order]
     # Observed curvature can be near zero in any row, which would throw its residual far away.
-    weights = rows.weights[own] if isinstance(family, Glm) else np.full(len(own), rows.weights[own].mean())
+    weights = rows.weights[own] if family.has_deviance else np.full(len(own), rows.weights[own].mean())
     weights = weights * one.multiplier[own] ** 2
     pooled = len(own) / MOST_POINTS
     scaled = one.smooth.call.by is not None and one.smooth.level is None
@@ -47,15 +47,15 @@ def partial_residuals(one: FittedSmooth, rows: Working) -> Cells:
 
 def surface(one: FittedSmooth) -> Cells:
     """Its value at the centres of a grid's cells, missing where no row is near."""
-    low, side = one.covariates.min(axis=1, keepdims=True), np.ptp(one.covariates, axis=1, keepdims=True)
+    from scipy.ndimage import distance_transform_edt
+
+    low = one.covariates.min(axis=1, keepdims=True)
+    side = np.ptp(one.covariates, axis=1, keepdims=True)
     side = np.where(side > 0, side, 1)
     grid = np.indices((MAP_SIDE, MAP_SIDE)).reshape(2, -1)
     occupied = np.zeros((MAP_SIDE, MAP_SIDE), bool)
     occupied[*np.minimum((one.covariates - low) / side * MAP_SIDE, MAP_SIDE - 1).astype(int)] = True
-    reach = round(TOO_FAR * MAP_SIDE)
-    disc = np.hypot(*(np.indices((2 * reach + 1,) * 2) - reach)) <= reach
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(occupied, reach), disc.shape)
-    near = (windows & disc).any(axis=(2, 3)).ravel()
+    near = distance_transform_edt(~occupied).ravel() <= round(TOO_FAR * MAP_SIDE)
     centres = low + side * (grid + 0.5) / MAP_SIDE
     estimate = one.model.x[one.columns] @ one.smooth.at(centres)
     return {"x": centres[0], "y": centres[1], "estimate": np.where(near, estimate, np.nan)}

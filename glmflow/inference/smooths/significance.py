@@ -22,8 +22,7 @@ def residual_df(model: FittedModel) -> float:
     """Infinite unless the dispersion is estimated."""
     if not model.problem.estimates_dispersion:
         return np.inf
-    used = model.fit.mean_df(model.block.mean)[0]
-    return float(len(model.problem.y) - used)
+    return float(len(model.problem.y) - model.fit.mean_df(model.block.mean)[0])
 
 
 def tests_of(smooths: list[FittedSmooth], weights: Array) -> list[Test]:
@@ -39,11 +38,13 @@ def tests_of(smooths: list[FittedSmooth], weights: Array) -> list[Test]:
 
 
 def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Test:
-    columns, root = one.columns[one.kept], one.model.root
+    columns = one.columns[one.kept]
+    root = one.model.root
     if not (len(columns) and one.finite):
         return Test(np.nan, np.nan, np.nan)
     across = root[columns] @ root.T
-    covariance, from_prior = across[:, columns], (across * precisions) @ across.T
+    covariance = across[:, columns]
+    from_prior = (across * precisions) @ across.T
     estimates = one.model.x[columns]
     if not covariance.any():
         return Test(0, 0, 1)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from glmflow.arrays import chunks
+from glmflow.candidates.block import Block
 from glmflow.checks.smooths import basis_sizes, level_means
 from glmflow.inference.smooths import shapes
 from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
@@ -59,11 +61,14 @@ def _figure_frames(study: Study, drawn: list[tuple[FittedSmooth, Working]]) -> d
 
 
 def _ways_of_choosing(study: Study) -> list[str]:
-    """How smoothness was estimated: "reml", "marginal" or "bayes"."""
-    blocks = (block for block in study.comparison.blocks if block.problem.penalised)
-    return sorted(
-        {"bayes" if b.method == "bayes" else "marginal" if b.context.marginal else "reml" for b in blocks}
-    )
+    return sorted({_way_of_choosing(block) for block in study.comparison.blocks if block.is_penalised})
+
+
+def _way_of_choosing(block: Block) -> str:
+    """How smoothness was estimated: "reml", "marginal", or the name of another estimator."""
+    if not block.estimator.maximises_likelihood:
+        return block.estimator.name
+    return "marginal" if block.context.marginal else "reml"
 
 
 def _tabled_models(study: Study) -> Iterator[FittedModel]:
@@ -72,17 +77,22 @@ def _tabled_models(study: Study) -> Iterator[FittedModel]:
     by_block: dict[int, dict[int, int]] = defaultdict(dict)
     for number in study.tabled[study.ranking.usable[study.tabled]].tolist():
         index, member = comparison.locate(number)
-        if any(coded.smooths for coded in comparison.blocks[index].layout(member)):
+        if not comparison.blocks[index].is_parametric(member):
             by_block[index][member] = number
     for index, numbers in by_block.items():
         block = comparison.blocks[index]
-        for members in np.split(
-            np.array(sorted(numbers)), range(MODELS_AT_ONCE, len(numbers), MODELS_AT_ONCE)
-        ):
+        for members in chunks(np.array(sorted(numbers)), MODELS_AT_ONCE):
             fits = with_roots(study.ranking, index, members)
             for i, member in enumerate(members.tolist()):
-                number, fit = numbers[member], fits.take(slice(i, i + 1))
-                yield FittedModel(comparison.name_of(number), number, block, member, fit, comparison.sample)
+                number = numbers[member]
+                yield FittedModel(
+                    name=comparison.name_of(number),
+                    number=number,
+                    block=block,
+                    member=member,
+                    fit=fits.take(slice(i, i + 1)),
+                    sample=comparison.sample,
+                )
 
 
 def _rows(model: FittedModel) -> list[dict[str, object]]:

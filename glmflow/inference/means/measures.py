@@ -13,7 +13,7 @@ PROBES = np.array([0.5, 1.25, 2.0])
 Kind = Literal["difference", "ratio", "odds", "other"]
 
 
-class Reading(NamedTuple):
+class EffectMeasure(NamedTuple):
     """A difference d is one of `factor` * d in the response, its log or its log odds, or is none."""
 
     kind: Kind
@@ -28,7 +28,7 @@ class Reading(NamedTuple):
         return self.kind in ("ratio", "odds")
 
 
-def reading_of(back: Callable[[Array], Array]) -> Reading:
+def effect_measure(back: Callable[[Array], Array]) -> EffectMeasure:
     """Found from `back` itself, so that any link, family and left side, as `log10(y)`, is read rightly."""
     scales: dict[Kind, Callable[[Array], Array]] = {"difference": np.asarray, "ratio": np.log, "odds": logit}
     with np.errstate(all="ignore"):
@@ -37,5 +37,5 @@ def reading_of(back: Callable[[Array], Array]) -> Reading:
             for kind, forward in scales.items():
                 first, second = np.diff(forward(values)) / np.diff(probes)
                 if abs(first - second) < 1e-7 * abs(first) < np.inf:
-                    return Reading(kind, float(f"{first:.12g}"))
-    return Reading("other")
+                    return EffectMeasure(kind, float(f"{first:.12g}"))
+    return EffectMeasure("other")
