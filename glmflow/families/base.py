@@ -80,34 +80,53 @@ NON_NEGATIVE = Support("numbers from zero up", "probability", lambda y: y >= 0)
 
 
 class Family(ABC):
-    """A distribution for each row, given a few predictors `s`: the mean's, then one for each own parameter.
+    """A distribution for each row, given a few predictors `s`: the mean's, then one for each of `parts`.
 
     Each `s` is on its working scale (log mu, logit p, log theta), with shape (members, rows) or (rows,),
     or a last axis of 1 where it is constant.
     """
 
+    # --- What every family declares
+
     name: str
-    aliases: tuple[str, ...] = ()
-    mistaken_names: tuple[str, ...] = ()  # what it is called elsewhere; a message then suggests `name`
     links: tuple[str, ...]  # the default first
     scale: Scale  # of the mean
     support: Support
     parameters: tuple[str, ...] = ()
+    weights_are: Literal["multipliers", "precisions", "trials"] = "multipliers"
+
+    # --- Its words
+
+    aliases: tuple[str, ...] = ()
+    mistaken_names: tuple[str, ...] = ()  # what it is called elsewhere; a message then suggests `name`
+    words: FamilyWords
+    zero_words: ZeroWords | None = None  # where a part of its own models the zeros
+    advice = Advice()
+    statsmodels_name: str | None = None  # among `statsmodels.genmod.families`
+
+    # --- The shape of its likelihood
+
     # Links under which the likelihood has one maximum in the mean's coefficients, so one start is enough.
     unimodal_links: tuple[str, ...] = ()
     # The family that this one becomes when an own parameter reaches its boundary; that one, and its value.
     limit: str | None = None
     limit_at: tuple[str, float] | None = None
-    weights_are: Literal["multipliers", "precisions", "trials"] = "multipliers"
-    quasi = False
-    # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.
-    has_thresholds = False
     # Whether the density can pile up on single rows without bound, so that only a local maximum has meaning.
     spikes = False
     # Whether the values above a hurdle follow a family whose zeros have been cut off.
     truncates = False
     # Whether the dispersion can be traded against the mean without end, so that only a prior holds it.
     has_loose_scale = False
+    # Whether `Likelihood` takes the mean's predictor through the link, or leaves that to the family.
+    takes_linked_mean = True
+    # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
+    intercepts: tuple[str, ...] = ()
+    quasi = False
+    # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.
+    has_thresholds = False
+
+    # --- What may be asked of its fits
+
     # False where only a mean and a variance are stated: there is then nothing to rank by or to draw from.
     has_likelihood = True
     # Whether it has a deviance and an expected information, as the families of R's `glm` do.
@@ -122,67 +141,16 @@ class Family(ABC):
     has_pseudo_r2 = False
     # Whether the expected response follows from the mean's predictor alone.
     has_linked_mean = True
-    # Whether `Likelihood` takes the mean's predictor through the link, or leaves that to the family.
-    takes_linked_mean = True
     # The formulas that move the expected response.
     effect_parts: tuple[str, ...] = ("mean",)
-    # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
-    intercepts: tuple[str, ...] = ()
     # The trials for which an expected proportion is given, where it depends on them.
     mean_trials: float | None = None
-    statsmodels_name: str | None = None  # among `statsmodels.genmod.families`
-
-    words: FamilyWords
-    zero_words: ZeroWords | None = None  # where a part of its own models the zeros
-    advice = Advice()
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls) and "words" not in vars(cls):
             cls.words = FamilyWords.plain(cls.name, cls.parameters)
 
-    @property
-    def parts(self) -> tuple[str, ...]:
-        """The names of the predictors after the mean's: the own parameters, and "zero" for a zero part."""
-        return self.parameters
-
-    def position(self, name: str) -> int:
-        """The place among the predictors `s` of "mean", or of one of `parts`."""
-        return ("mean", *self.parts).index(name)
-
-    @property
-    def own(self) -> slice:
-        """The place of the own parameters among the predictors `s`."""
-        return slice(1, 1 + len(self.parameters))
-
-    @property
-    def dispersion_part(self) -> str | None:
-        """The predictor that a `dispersion` formula would model."""
-        return self.parameters[0] if self.parameters else None
-
-    @property
-    def conditional(self) -> "Family":
-        """The family that the mean's formula describes: this one, less any zero part."""
-        return self
-
-    @property
-    def mean_bounds(self) -> tuple[float, float] | None:
-        """The least and the greatest expected response, where there are both."""
-        return (0, 1) if self.scale == "logit" else None
-
-    @property
-    def is_categorical(self) -> bool:
-        """Whether each row, or each of its trials, falls in one of a few classes."""
-        return self.weights_are == "trials"
-
-    def classes(self, y: Response) -> range:
-        """The values of `y`, if each row is just one of a few classes. Otherwise empty."""
-        is_single = self.weights_are == "trials" and y.trials is None
-        is_binary = is_single and (self.has_likelihood or bool(np.isin(y.values, (0, 1)).all()))
-        return range(2 if is_binary else 0)
-
-    def is_within(self, other: "Family") -> bool:
-        """Whether it is `other`, or what that becomes at a boundary. Zero parts are not compared."""
-        return self.name in (other.name, other.limit)
+    # --- The distribution. Only the first four must be written.
 
     @abstractmethod
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives: ...
@@ -225,6 +193,27 @@ class Family(ABC):
         """Draws given that they are not zero, for a family whose other values are not whole numbers."""
         return None
 
+    # --- Its predictors, by name
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of the predictors after the mean's: own parameters or `intercepts`, then any others."""
+        return self.parameters
+
+    def position(self, name: str) -> int:
+        """The place among the predictors `s` of "mean", or of one of `parts`."""
+        return ("mean", *self.parts).index(name)
+
+    @property
+    def own(self) -> slice:
+        """The place of the own parameters among the predictors `s`."""
+        return slice(1, 1 + len(self.parameters))
+
+    @property
+    def dispersion_part(self) -> str | None:
+        """The predictor that a `dispersion` formula would model."""
+        return self.parameters[0] if self.parameters else None
+
     def own_values(self, *own: Array) -> dict[str, Array]:
         """The own parameters as users know them, from their working scale."""
         return {name: np.exp(s) for name, s in zip(self.parameters, own, strict=True)}
@@ -235,11 +224,101 @@ class Family(ABC):
         low, high = self.own_values(*ends)[name].tolist()
         return low, high
 
-    def boundary_clause(self, name: str, *, rises: bool) -> str | None:
-        """What it means that the constant predictor `name` ran to an end of its working scale."""
-        end = self.own_range(name)[rises]
-        clause = f"`{name}` runs to {'infinity' if np.isinf(end) else f'{end:g}'}"
-        return f"{clause}, where the family is the {self.limit}" if (name, end) == self.limit_at else clause
+    # --- Starting values
+
+    def rough_means(self, y: Response) -> Array:
+        """A guess at each row's mean from that row alone, inside the range of every link."""
+        return y.observed
+
+    def own_starts(self, y: Response) -> list[Array]:
+        """A starting value for each own parameter on its working scale, with a last axis of 1."""
+        return [np.zeros(1) for _ in self.parameters]
+
+    def starts(self, y: Response, means: Array) -> list[list[Array]]:
+        """Guesses, the safest first: the mean itself, then each part on its working scale."""
+        own = self.own_starts(y)
+        overall = means.mean(axis=-1, keepdims=True)
+        return [[overall, *own], [(means + overall) / 2, *own]]
+
+    # --- What a GLM adds
+
+    def information(self, y: Response, /, *s: Array) -> Array:
+        """Each row's expected information about the mean's working scale. NaN without `has_deviance`."""
+        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
+
+    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
+        """NaN without `has_deviance`."""
+        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
+
+    def dispersion(self, *own: Array) -> Array:
+        """The factor by which the own parameters multiply a GLM's variance function."""
+        return np.ones(1)
+
+    def least_squares_target(self, y: Response) -> Array | None:
+        """The values whose squared residuals the family minimises under the identity link, if it does."""
+        return None
+
+    def statsmodels_options(self, *own: Array) -> dict[str, float]:
+        """The arguments of `statsmodels_name`, from the own parameters on their working scale."""
+        return {}
+
+    # --- Which models it makes
+
+    def objection_to(self, key: str) -> Objection | None:
+        """Why a model cannot give this family `dispersion`, `zero_inflation` or `hurdle`, if it cannot."""
+        if not self.has_likelihood:
+            return Objection("it has no likelihood", FOR_EXTRA_SCATTER)
+        if key == "dispersion":
+            is_fixed = self.dispersion_part is None
+            return Objection("its mean fixes its variance", FOR_EXTRA_SCATTER) if is_fixed else None
+        has_zeros = self.support.holds(np.zeros(1))[0]
+        if key == "zero_inflation" and not has_zeros:
+            return Objection("it has no zeros of its own", "Write `hurdle` in its place.")
+        if has_zeros and self.support.measure == "density":
+            mend = "For zeros and amounts above zero, give `hurdle` to `gamma` or `lognormal`."
+            return Objection("zero is a value like any other to it", mend)
+        return None
+
+    def objection_to_no_intercept(self) -> Objection | None:
+        """Why its formulas must keep their intercepts, if they must."""
+        return None
+
+    def for_response(
+        self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool
+    ) -> "Family":
+        """The family as it is fitted to `y`, whose classes are `levels`. Most need to know nothing of it."""
+        return self
+
+    def with_known_dispersion(self) -> "Family":
+        """The family as it is fitted when the spec gives `c_hat`."""
+        return self
+
+    def is_within(self, other: "Family") -> bool:
+        """Whether it is `other`, or what that becomes at a boundary. Zero parts are not compared."""
+        return self.name in (other.name, other.limit)
+
+    # --- How its fits are read
+
+    @property
+    def conditional(self) -> "Family":
+        """The family that the mean's formula describes: this one, less any zero part."""
+        return self
+
+    @property
+    def mean_bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest expected response, where there are both."""
+        return (0, 1) if self.scale == "logit" else None
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether each row, or each of its trials, falls in one of a few classes."""
+        return self.weights_are == "trials"
+
+    def classes(self, y: Response) -> range:
+        """The values of `y`, if each row is just one of a few classes. Otherwise empty."""
+        is_single = self.weights_are == "trials" and y.trials is None
+        is_binary = is_single and (self.has_likelihood or bool(np.isin(y.values, (0, 1)).all()))
+        return range(2 if is_binary else 0)
 
     def part_quantities(self) -> dict[str, Quantity]:
         """What each formula describes, by its part, where the expected response blends several."""
@@ -264,69 +343,11 @@ class Family(ABC):
         """Where effects are stated on a latent score: whether its differences are log odds ratios."""
         return None
 
-    def information(self, y: Response, /, *s: Array) -> Array:
-        """Each row's expected information about the mean's working scale. NaN without `has_deviance`."""
-        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
-
-    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
-        """NaN without `has_deviance`."""
-        return np.full(np.broadcast_shapes(y.values.shape, s[0].shape), np.nan)
-
-    def dispersion(self, *own: Array) -> Array:
-        """The factor by which the own parameters multiply a GLM's variance function."""
-        return np.ones(1)
-
-    def least_squares_target(self, y: Response) -> Array | None:
-        """The values whose squared residuals the family minimises under the identity link, if it does."""
-        return None
-
-    def statsmodels_options(self, *own: Array) -> dict[str, float]:
-        """The arguments of `statsmodels_name`, from the own parameters on their working scale."""
-        return {}
-
-    def objection_to(self, key: str) -> Objection | None:
-        """Why a model cannot give this family `dispersion`, `zero_inflation` or `hurdle`, if it cannot."""
-        if not self.has_likelihood:
-            return Objection("it has no likelihood", FOR_EXTRA_SCATTER)
-        if key == "dispersion":
-            return (
-                None if self.dispersion_part else Objection("its mean fixes its variance", FOR_EXTRA_SCATTER)
-            )
-        has_zeros = self.support.holds(np.zeros(1))[0]
-        if key == "zero_inflation" and not has_zeros:
-            return Objection("it has no zeros of its own", "Write `hurdle` in its place.")
-        if has_zeros and self.support.measure == "density":
-            mend = "For zeros and amounts above zero, give `hurdle` to `gamma` or `lognormal`."
-            return Objection("zero is a value like any other to it", mend)
-        return None
-
-    def objection_to_no_intercept(self) -> Objection | None:
-        """Why its formulas must keep their intercepts, if they must."""
-        return None
-
-    def for_response(
-        self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool
-    ) -> "Family":
-        """The family as it is fitted to `y`, whose classes are `levels`. Most need to know nothing of it."""
-        return self
-
-    def with_known_dispersion(self) -> "Family":
-        """The family as it is fitted when the spec gives `c_hat`."""
-        return self
-
-    def rough_means(self, y: Response) -> Array:
-        """A guess at each row's mean from that row alone, inside the range of every link."""
-        return y.observed
-
-    def own_starts(self, y: Response) -> list[Array]:
-        """A starting value for each own parameter on its working scale, with a last axis of 1."""
-        return [np.zeros(1) for _ in self.parameters]
-
-    def starts(self, y: Response, means: Array) -> list[list[Array]]:
-        """Guesses, the safest first: the mean itself, then each part on its working scale."""
-        own = self.own_starts(y)
-        overall = means.mean(axis=-1, keepdims=True)
-        return [[overall, *own], [(means + overall) / 2, *own]]
+    def boundary_clause(self, name: str, *, rises: bool) -> str | None:
+        """What it means that the constant predictor `name` ran to an end of its working scale."""
+        end = self.own_range(name)[rises]
+        clause = f"`{name}` runs to {'infinity' if np.isinf(end) else f'{end:g}'}"
+        return f"{clause}, where the family is the {self.limit}" if (name, end) == self.limit_at else clause
 
 
 class Glm(Family):
