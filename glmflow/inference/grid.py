@@ -1,5 +1,5 @@
 """Moved to `glmflow.inference.means.grid`."""
 
-from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.grid import ReferenceGrid
 
-__all__ = ["Grid"]
+Grid = ReferenceGrid

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.variables import Variable
 from glmflow.language.deparse import deparse
 from glmflow.language.terms import Terms
@@ -55,7 +55,7 @@ class Focus:
 class FocalPredictors:
     """A derived column that is made from other predictors, as a square is, counts as part of them."""
 
-    def __init__(self, model: FittedModel, grid: Grid) -> None:
+    def __init__(self, model: FittedModel, grid: ReferenceGrid) -> None:
         self.model = model
         self.grid = grid
         self.variables = grid.variables

@@ -14,7 +14,7 @@ from glmflow.inference.effects.statements import statements
 from glmflow.inference.effects.subjects import subjects_of
 from glmflow.inference.effects.views import views_of
 from glmflow.inference.frames import Rows
-from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import unwrapped
@@ -34,7 +34,7 @@ def described_models(study: Study) -> list[FittedModel]:
     return [model for model in study.detailed if model.number in first or model in others]
 
 
-def effect_rows(study: Study, model: FittedModel, grid: Grid) -> Iterator[tuple[str, Rows | None]]:
+def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterator[tuple[str, Rows | None]]:
     """Rows for the frames of `details`, by name."""
     predictors = FocalPredictors(model, grid)
     confidence = study.spec.confidence

@@ -55,7 +55,7 @@ class _Plan:
     held: tuple[str, ...]
 
 
-class Grid:
+class ReferenceGrid:
     """Sets some variables, averages over the levels of other factors, and holds numbers at their means.
 
     `expressions` are all that one model is made of. Without them each term is taken on its own, which
@@ -71,9 +71,9 @@ class Grid:
         self._constant: dict[object, Array] = {}
 
     @staticmethod
-    def of(variables: Variables, model: FittedModel) -> "Grid":
+    def of(variables: Variables, model: FittedModel) -> "ReferenceGrid":
         expressions = fixed_expressions(model)
-        return Grid(variables, variables.names_in(expressions), expressions)
+        return ReferenceGrid(variables, variables.names_in(expressions), expressions)
 
     def behind(self, name: str, given: Iterable[str]) -> list[str]:
         """The columns that set `name`: a derived one follows those that are given."""

@@ -11,7 +11,7 @@ from glmflow.candidates.block import Block
 from glmflow.data.cells import BadCell
 from glmflow.data.dates import read_dates
 from glmflow.errors import Faults, GlmflowError, located, nearest, refusal, some_names
-from glmflow.inference.means.grid import Grid
+from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.variables import Variable, Variables, unsmoothed
 from glmflow.language.deparse import deparse
 from glmflow.language.factors import label_number
@@ -71,7 +71,7 @@ def _request(
     names = [one for one in dict.fromkeys((*means.vary, *means.at)) if one not in means.within]
     names += dict.fromkeys(means.within)
     variables.sample.dataset.require(map(Name, names))
-    grid = Grid(variables, variables.names_in(expressions))
+    grid = ReferenceGrid(variables, variables.names_in(expressions))
     if unused := [one for one in names if one not in grid.reads(names)]:
         mend = f"The models' predictors are {some_names(tuple(grid.names))}." if grid.names else ""
         raise refusal(f"no model has `{unused[0]}` among its fixed effects.", mend)

@@ -9,7 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.differences import differences_of
-from glmflow.inference.means.grid import Cells, Grid, count_of, crossed
+from glmflow.inference.means.grid import Cells, ReferenceGrid, count_of, crossed
 from glmflow.inference.means.measures import EffectMeasure
 from glmflow.inference.means.requests import Request, block_expressions
 from glmflow.inference.means.tukey import Tukey
@@ -35,7 +35,7 @@ class ModelMeans(NamedTuple):
     pairs: Rows | None = None
 
 
-def model_means(study: Study, request: Request, model: FittedModel, grid: Grid) -> ModelMeans:
+def model_means(study: Study, request: Request, model: FittedModel, grid: ReferenceGrid) -> ModelMeans:
     """The means, and any contrasts. There are none if the model lacks a variable."""
     if not request.needs <= grid.reads(request.values):
         return ModelMeans()
@@ -67,7 +67,7 @@ def averaged_means(study: Study, request: Request, variables: Variables) -> Iter
         blocks = [
             study.comparison.blocks[index] for index, _, _ in study.comparison.by_block(averaged.numbers)
         ]
-        grid = Grid(
+        grid = ReferenceGrid(
             variables, variables.names_in(one for block in blocks for one in block_expressions(block))
         )
         if len(averaged.numbers) > 1 and request.needs <= grid.reads(cells):
