@@ -43,7 +43,7 @@ class Kind:
 
     def likelihood(self) -> Likelihood:
         family: Family = FAMILIES[self.family]()
-        if family.has_thresholds:
+        if not family.support.is_numeric:
             levels = [str(k) for k in range(len(self.usual) + 1)]
             family = (ScaledOrdinal if self.dispersion else Ordinal)(levels, Logit())
         link = "log" if family.scale == "log" else family.links[0]
@@ -52,8 +52,8 @@ class Kind:
     def has_slope(self, part: int) -> bool:
         """Whether a predictor after the mean's has a formula."""
         family = self.likelihood().family
-        in_first = self.dispersion and part == 0 and not family.has_thresholds
-        return in_first or family.parts[part] in ("zero", "dispersion")
+        name = family.parts[part]
+        return name == "zero" or (self.dispersion and name == family.dispersion_part)
 
     def simpler(self) -> list["Kind"]:
         """The kinds that are special cases or limits of this one."""
@@ -144,10 +144,11 @@ def simulate(kind: Kind, rng: np.random.Generator, rows: int, awkward: bool) -> 
             spread = [[value, 0.3][: len(part)] for value, part in zip(kind.spread, own, strict=True)]
             reach = np.concatenate([[1.5, 0.4, 0.5], *spread, stray])
             truth += reach * rng.uniform(-1, 1, len(truth))
-        truth[0] *= not family.has_thresholds
+        if family.intercepts:
+            truth[0] = 0
         values = family.draw(rng, blank.y, *blank.likelihood.scales(*blank.etas(truth)))
         # glmflow drops a class that no row has, and a handful of values above zero can be fitted exactly.
-        if np.count_nonzero(values) >= 8 and len(np.unique(values)) > family.has_thresholds * len(own):
+        if np.count_nonzero(values) >= 8 and len(np.unique(values)) > len(family.intercepts):
             return replace(blank, y=blank.y.with_values(values)), truth
 
 
@@ -168,7 +169,7 @@ def tally(kind: Kind, problem: Problem) -> Tally:
     data = pd.DataFrame({"y": y.values, "n": y.size, "x": x, "g": g})
     left = "y" if y.trials is None else "cbind(y, n - y)"
     models = {f"m{j}": models_of(one, left) for j, one in enumerate([kind, *kind.simpler()])}
-    factors = {"y": sorted(set(y.values))} if problem.likelihood.family.has_thresholds else {}
+    factors = {"y": sorted(set(y.values))} if problem.likelihood.family.intercepts else {}
     spec = load_spec({"data": {"factors": factors}, "models": models, "validate": False})
     plan = stages.plan(spec, stages.read_inputs(spec, data))
     (study,) = stages.rank(plan, [stages.fit(plan, shard) for shard in range(plan.shards)]).studies
@@ -196,7 +197,7 @@ def coverage(name: str, sets: int) -> float:
     rng, covered = np.random.default_rng(list(name.encode())), []
     for _ in range(sets):
         problem, truth = simulate(KINDS[name], rng, REGULAR_ROWS, awkward=False)
-        thresholds = problem.likelihood.family.has_thresholds
+        thresholds = bool(problem.likelihood.family.intercepts)
         listed = np.concatenate([[thresholds or not p.constant] * len(p.columns) for p in problem.predictors])
         intercepts = [one.first for one in problem.predictors if thresholds and not one.constant]
         mask = np.isin(np.arange(problem.size), intercepts, invert=True)

@@ -34,9 +34,8 @@ def variants(kind, link):
 
 
 def label(family):
-    return (
-        f"{type(family).__name__.lower()}-{family.name}" if family.parts != family.parameters else family.name
-    )
+    is_plain = family.parts in (family.parameters, family.intercepts)
+    return family.name if is_plain else f"{type(family).__name__.lower()}-{family.name}"
 
 
 CLASSES = list(dict.fromkeys(FAMILIES.values()))
@@ -64,7 +63,7 @@ def simulate(likelihood, rows, seed=1):
     """A response, the predictors that made it, and the covariate of the mean."""
     rng, family = np.random.default_rng(seed), likelihood.family
     x = rng.uniform(size=rows)
-    is_chance = family.scale == "logit" or family.has_thresholds
+    is_chance = family.mean_bounds is not None
     low, high = likelihood.link.forward(np.array([0.2, 0.7] if is_chance else [2.0, 5.0]))
     eta = [low + (high - low) * x, *parts(family)]
     blank = Response(np.zeros(rows), np.full(rows, TRIALS) if family.weights_are == "trials" else None)
@@ -114,7 +113,7 @@ def expectation(family, function, upto=np.inf):
         y = response(np.atleast_1d(values).astype(float))
         return function(y.observed) * np.exp(family.loglik(y, *s))
 
-    if family.has_thresholds:
+    if not family.support.is_numeric:
         return weighted(np.arange(1, min(upto, len(family.levels)) + 1)).sum()
     if family.support.measure == "probability":
         return weighted(np.arange(min(upto, TRIALS if family.weights_are == "trials" else 400) + 1)).sum()
