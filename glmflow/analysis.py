@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from glmflow import stages
 from glmflow.errors import refusal
-from glmflow.inference.export import statsmodels_fit
+from glmflow.model.export import statsmodels_fit
 from glmflow.report.render import Report, render_report, write_results
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary

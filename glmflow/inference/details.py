@@ -9,11 +9,11 @@ import pandas as pd
 from glmflow.candidates.block import Block
 from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.frames import Rows, stacked
-from glmflow.inference.grid import Grid
+from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.requests import mean_requests
 from glmflow.inference.means.tables import OWN_COLUMNS, averaged_means, model_means
+from glmflow.inference.means.variables import Variables
 from glmflow.inference.r_squared import discrimination, explained, null_loglik
-from glmflow.inference.variables import Variables
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
 from glmflow.selection.case import Case
@@ -34,7 +34,7 @@ def detail_tables(study: Study) -> Tables:
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
     variables, null_of = Variables(study.spec, study.comparison.sample), cache(null_loglik)
-    grids = {model: Grid.of(variables, model) for model in study.detailed}
+    grids = {model: ReferenceGrid.of(variables, model) for model in study.detailed}
     for model in grids:
         measures, curve = _fit_measures(model, null_of)
         columns["fit"].append(measures)

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from glmflow.candidates.shards import twin_runs
 from glmflow.errors import GlmflowError
-from glmflow.inference.estimates import coefficients_table, fit_table
+from glmflow.inference.coefficients import coefficients_table
+from glmflow.inference.fit_table import fit_table
 from glmflow.model.study import Study, Tables
 from glmflow.results.averages import averaging_tables
 from glmflow.results.descriptions import baselines_table, models_table, rows_tables, sets_table
