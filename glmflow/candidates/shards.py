@@ -9,7 +9,7 @@ import numpy as np
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
-from glmflow.candidates.costs import member_seconds as member_seconds
+from glmflow.candidates.costs import member_seconds
 from glmflow.engine.fits import Fits
 from glmflow.engine.groups import LARGEST_GROUP
 from glmflow.engine.problem import Batch

@@ -26,30 +26,33 @@ KIND = "bootstrap"
 COPIES_FACTOR = 3  # rows that a batch holds, against the data's, when groups are repeated
 
 
-class Effects:
+class SharedCoefficients:
     """The candidates of a set whose coefficients mean what the best one's mean, and those coefficients."""
 
     def __init__(self, study: Study, ranked: RankedSet) -> None:
         everyone = choose_averaged(study.ranking, ranked, ranked.ranked, Average())
-        self.numbers, self.names = everyone.numbers[everyone.alike], list[str]()
+        self.numbers = everyone.numbers[everyone.alike]
+        self.names: list[str] = []
         self._cells: dict[int, tuple[list[int], list[int]]] = {}
         places: dict[Hashable, int] = {}
         for index, members, _ in study.comparison.by_block(self.numbers):
-            block, used = study.comparison.blocks[index], study.ranking.fits[index].masks[members].sum(axis=0)
-            smooth = {j for coded in block.members.coded if coded.smooths for j in coded.columns}
-            own = {key: j for key, j in block.design.keys.items() if used[j] and j not in smooth}
+            block = study.comparison.blocks[index]
+            used = study.ranking.fits[index].masks[members].sum(axis=0)
+            own = {key: j for key, j in block.design.keys.items() if used[j] and block.parametric_columns[j]}
             self.names += [block.design.names[j] for key, j in own.items() if key not in places]
             self._cells[index] = [places.setdefault(key, len(places)) for key in own], list(own.values())
 
     def gathered(self, block: int, coefficients: Array) -> Array:
         """A block's coefficients in the order of `names`, with 0 for those that it lacks."""
-        values, (places, columns) = np.zeros((len(coefficients), len(self.names))), self._cells[block]
+        places, columns = self._cells[block]
+        values = np.zeros((len(coefficients), len(self.names)))
         values[:, places] = coefficients[:, columns]
         return values
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
-    asked, comparison = study.spec.validation, study.comparison
+    asked = study.spec.validation
+    comparison = study.comparison
     if asked and asked.bootstrap and contested(study):
         copies = COPIES_FACTOR if units_of(comparison.blocks).name else 1
         each = copies * contest_seconds(comparison.blocks)
@@ -57,13 +60,15 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
 
 
 def run(study: Study, piece: Refit) -> Arrays:
-    units, arrays = units_of(study.comparison.blocks), Arrays()
+    units = units_of(study.comparison.blocks)
+    arrays = Arrays()
     counts = [units.draw(study.rng(KIND, i), units.count, repeats=True) for i in piece.draws]
     refitter = Refitter(study, np.array(counts), units)
     for one in contested(study):
-        effects = Effects(study, one)
+        effects = SharedCoefficients(study, one)
         winners = Contest(refitter, one, effects.numbers).decide()[0]
-        values, draws = np.full((len(winners), len(effects.names)), np.nan), np.flatnonzero(winners >= 0)
+        values = np.full((len(winners), len(effects.names)), np.nan)
+        draws = np.flatnonzero(winners >= 0)
         for found in refitter.candidates(draws, winners[draws], as_reported=True):
             own = draws[found.at]
             values[own] = effects.gathered(found.block, estimates(refitter, own, found))
@@ -81,7 +86,7 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         study, KIND, parts, winners.shape[1], unit=units.name or "", units=units.count, undecided=undecided
     )
     for one in contested(study):
-        effects = Effects(study, one)
+        effects = SharedCoefficients(study, one)
         index, member = study.comparison.locate(int(one.ranked[0]))
         best = effects.gathered(index, limiting(study.ranking.fits[index].take(np.array([member]))))[0]
         values = joined(parts, f"effects{one.about.number}")
@@ -102,6 +107,7 @@ def _spread(values: Array, confidence: float) -> tuple[float, ...]:
     """Limits are order statistics, so that an infinite estimate counts for what it is."""
     if len(values) < 2:
         return (np.nan,) * 4
-    values, tail = np.sort(values), max(int((len(values) + 1) * (1 - confidence) / 2 + 1e-9), 1)
+    values = np.sort(values)
+    tail = max(int((len(values) + 1) * (1 - confidence) / 2 + 1e-9), 1)
     std_error = values.std(ddof=1) if np.isfinite(values).all() else np.nan
     return std_error, values[tail - 1], values[-tail], float(np.mean(values != 0))

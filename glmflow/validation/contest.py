@@ -1,18 +1,18 @@
 """Find the candidate that wins a set on each draw of the rows.
 
-No model fits better than one that holds all its columns. So a few large models bound every candidate's
-criterion, and those that cannot win are never fitted (Furnival & Wilson 1974, Technometrics 16, 499-511).
-The winners are those that fitting all would give.
+This is branch and bound (Furnival & Wilson 1974, Technometrics 16, 499-511). No model fits better than one
+that holds all its columns. So a few large models bound every candidate's criterion, and those that cannot
+win are never fitted. The winners are those that fitting all would give.
 """
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import Block
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
 from glmflow.selection.criteria import criterion_values
 from glmflow.selection.ranking import RankedSet
+from glmflow.validation.costs import is_worth_bounding
 from glmflow.validation.refitter import Refitted, Refitter, warm_start
 
 TIE = 1e-5  # criteria this close differ by the solver's tolerance alone, and the full data's order decides
@@ -20,23 +20,20 @@ BOUND_MARGIN = 1e-2
 FIRST_ROUND, ROUND_GROWTH = 2, 8
 
 
-def is_worth_bounding(block: Block, candidates: int) -> bool:
-    """A smooth's likelihood is no maximum, and one of several maxima may not be the highest."""
-    bounds = block.likelihood.unimodal and not block.problem.penalised
-    return bounds and candidates > 2 * (len(block.members.terms) + 2)
-
-
 class Contest:
     """Arrays are (draws, candidates), in the order of `numbers`, which is that of the full data's ranking."""
 
     def __init__(self, refitter: Refitter, ranked: RankedSet, numbers: Index | None = None) -> None:
-        self.refitter, self.ranked, self.ranking = refitter, ranked, refitter.study.ranking
+        self.refitter = refitter
+        self.ranked = ranked
+        self.ranking = refitter.study.ranking
         self.comparison = refitter.study.comparison
         self.numbers = ranked.ranked if numbers is None else numbers
         shape = (len(refitter.counts), len(self.numbers))
         self.tried = np.zeros(shape, bool)
         # Until a candidate is tried, these are the best that it could have.
-        self.loglik, self.parameters = np.full(shape, np.inf), np.zeros(shape)
+        self.loglik = np.full(shape, np.inf)
+        self.parameters = np.zeros(shape)
         self.jacobians = np.zeros(shape)
         for index, _, at in self.comparison.by_block(self.numbers):
             outcome = self.comparison.blocks[index].outcome
@@ -51,7 +48,8 @@ class Contest:
         order = np.argsort(self.numbers)
         places = order[np.minimum(np.searchsorted(self.numbers, numbers, sorter=order), len(order) - 1)]
         own = self.numbers[places] == numbers
-        cells, fits = (draws[own], places[own]), found.fits
+        cells = (draws[own], places[own])
+        fits = found.fits
         self.tried[cells] = True
         self.loglik[cells] = np.where(fits.usable, fits.loglik, np.nan)[own]
         self.parameters[cells] = fits.df[own]
@@ -73,8 +71,8 @@ class Contest:
             if not wanted.any():
                 break
             if quota < len(self.numbers):
-                hopes = np.where(wanted, values, np.inf)
-                wanted &= hopes <= np.partition(hopes, quota - 1, axis=1)[:, quota - 1, None]
+                bounds = np.where(wanted, values, np.inf)
+                wanted &= bounds <= np.partition(bounds, quota - 1, axis=1)[:, quota - 1, None]
             quota *= ROUND_GROWTH
         winners = self.numbers[np.argmax(self.tried & (values <= least + TIE), axis=1)]
         with np.errstate(invalid="ignore"):
@@ -85,7 +83,8 @@ class Contest:
     def _values(self) -> Array:
         """The criterion, or its bound. Infinite for a candidate that failed, or has too few rows."""
         df = self.parameters + (self.ranking.df - self.ranking.parameters)[self.numbers]
-        rows, loglik = self.refitter.rows[:, None], self.loglik + self.jacobians
+        rows = self.refitter.rows[:, None]
+        loglik = self.loglik + self.jacobians
         values = criterion_values(self.ranked.about.criterion, loglik, df, rows, self.c_hat[:, None])
         return np.where(np.isnan(values), np.inf, values)
 
@@ -96,28 +95,30 @@ class Contest:
 
     def _bound(self, index: int, members: Index, at: Index) -> None:
         """Fit a model with every column, and for each term one with the columns of all who lack it."""
-        block, whole = self.comparison.blocks[index], self.ranking.fits[index]
-        masks, count = whole.masks[members], len(self.tried)
+        block = self.comparison.blocks[index]
+        whole = self.ranking.fits[index]
+        masks = whole.masks[members]
+        count = len(self.tried)
         covered = [
             np.ones(len(members), bool),
             *(own for own in ~block.members.present[members].T if own.any()),
         ]
-        ceilings = np.array([masks[own].any(axis=0) for own in covered])
+        supersets = np.array([masks[own].any(axis=0) for own in covered])
         widest = np.array([np.argmax(masks.sum(axis=1) * own) for own in covered])
         draws, which = np.divmod(np.arange(count * len(covered)), len(covered))
         starts = warm_start(whole.take(members[widest]))
-        fits = self.refitter.fit(index, draws, Batch(ceilings[which], start=starts[which]))
-        heights = np.where(fits.usable, fits.loglik, np.inf).reshape(count, -1)
+        fits = self.refitter.fit(index, draws, Batch(supersets[which], start=starts[which]))
+        upper_bounds = np.where(fits.usable, fits.loglik, np.inf).reshape(count, -1)
         # A candidate cannot lose more columns to a draw than a model that holds it does.
-        lost = np.where(fits.usable, ceilings.sum(axis=1)[which] - fits.df, np.inf).reshape(count, -1)
+        lost = np.where(fits.usable, supersets.sum(axis=1)[which] - fits.df, np.inf).reshape(count, -1)
         loglik = np.full((count, len(members)), np.inf)
-        for height, own in zip(heights.T, covered, strict=True):
-            np.minimum(loglik, height[:, None], out=loglik, where=own)
+        for bound, own in zip(upper_bounds.T, covered, strict=True):
+            np.minimum(loglik, bound[:, None], out=loglik, where=own)
         parameters = np.maximum(masks.sum(axis=1) - lost[:, :1], 0)
         self.loglik[:, at] = np.where(self.tried[:, at], self.loglik[:, at], loglik)
         self.parameters[:, at] = np.where(self.tried[:, at], self.parameters[:, at], parameters)
         # A bounding model that is itself a candidate need not be fitted again.
-        is_candidate = (ceilings == masks[widest]).all(axis=1)[which] & ~self.tried[draws, at[widest[which]]]
+        is_candidate = (supersets == masks[widest]).all(axis=1)[which] & ~self.tried[draws, at[widest[which]]]
         met = widest[which[is_candidate]]
         found = Refitted(index, draws, members[met], fits.take(is_candidate))
         self.record(draws[is_candidate], found)
@@ -125,7 +126,8 @@ class Contest:
 
     def _c_hat(self) -> Array:
         """As in the ranking: the given value, or the Pearson dispersion of the largest candidate's refit."""
-        ranked, refitter = self.ranked, self.refitter
+        ranked = self.ranked
+        refitter = self.refitter
         draws = np.arange(len(refitter.counts))
         c_hat = np.full(len(draws), ranked.c_hat or 1.0)
         if ranked.c_hat is None or refitter.study.spec.rank.c_hat or ranked.largest is None:
@@ -135,9 +137,12 @@ class Contest:
             return c_hat
         (found,) = refitter.candidates(draws, np.full(len(draws), ranked.largest))
         self.record(draws, found)
-        fits, likelihood = found.fits, block.problem.likelihood
-        surface = Objective(block.problem, Batch(fits.masks, weights=refitter.counts.astype(float)))
+        fits = found.fits
+        likelihood = block.problem.likelihood
+        objective = Objective(block.problem, Batch(fits.masks, weights=refitter.counts.astype(float)))
         with np.errstate(all="ignore"):
-            chisq = surface.total(lambda y, *eta: likelihood.pearson(y, *eta) ** 2, fits.coefficients, draws)
+            chisq = objective.total(
+                lambda y, *eta: likelihood.pearson(y, *eta) ** 2, fits.coefficients, draws
+            )
             spare = refitter.rows - fits.mean_df(block.mean)
             return np.where(fits.usable & (spare > 0), np.fmax(chisq / spare, 1), c_hat)

@@ -11,19 +11,18 @@ from glmflow.model.study import Study, Tables
 from glmflow.spec.schema import CrossValidation
 from glmflow.validation import influence
 from glmflow.validation.contest import Contest
-from glmflow.validation.costs import draw_seconds, fits_seconds
+from glmflow.validation.costs import draw_seconds, fold_seconds
 from glmflow.validation.estimable import unpredictable_rows
 from glmflow.validation.folds import fold_count, folds_of
 from glmflow.validation.held_out import held_out
 from glmflow.validation.ledger import ledger_tables
+from glmflow.validation.mixed import held_out_in_groups
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, of_kind, refittable
 from glmflow.validation.refitter import Refitted, Refitter
 from glmflow.validation.units import units_of
 
 KIND = "cross_validation"
 MOST_PREDICTIONS = 20_000_000  # candidates times rows
-SCORING_SECONDS = 1e-4
-MIXED_SCORING_SECONDS = 5e-3
 
 
 def rule_of(study: Study) -> CrossValidation:
@@ -40,21 +39,21 @@ def scored(study: Study) -> Index:
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
-    asked, comparison = study.spec.validation, study.comparison
+    asked = study.spec.validation
+    comparison = study.comparison
     if asked is None or asked.cross_validation is None or not len(numbers := scored(study)):
         return
     each = draw_seconds(comparison.n)
     for index, members, _ in comparison.by_block(numbers):
-        block = comparison.blocks[index]
-        each += fits_seconds(block, len(members)) + SCORING_SECONDS
-        each += len(members) * MIXED_SCORING_SECONDS * bool(block.random)
+        each += fold_seconds(comparison.blocks[index], len(members))
     width = max(contest_width(comparison), 16 * len(numbers))
     yield from cut(KIND, fold_count(asked.cross_validation, comparison), each, width)
 
 
 def run(study: Study, piece: Refit) -> Arrays:
     """`density` and `mean` are (rows, candidates), and `blind` marks where a fold lacked what a row needs."""
-    folds, numbers = folds_of(rule_of(study), study), scored(study)
+    folds = folds_of(rule_of(study), study)
+    numbers = scored(study)
     counts = (folds != np.array(piece.draws)[:, None]).astype(np.intp)
     refitter = Refitter(study, counts, units_of(study.comparison.blocks))
     contests = [Contest(refitter, one) for one in contested(study)] if influence.shares_folds(study) else []
@@ -77,18 +76,22 @@ def run(study: Study, piece: Refit) -> Arrays:
 
 
 def _predict(refitter: Refitter, draws: Index, places: Index, found: Refitted, arrays: Arrays) -> None:
-    block, rows = refitter.study.comparison.blocks[found.block], arrays["rows"]
-    outcome = block.outcome
-    jacobian = np.broadcast_to(outcome.log_jacobian, block.design.rows)
+    block = refitter.study.comparison.blocks[found.block]
+    rows = arrays["rows"]
+    jacobian = np.broadcast_to(block.outcome.log_jacobian, block.design.rows)
     for own in np.split(np.arange(len(draws)), np.flatnonzero(np.diff(draws)) + 1):
-        counts, fits = refitter.counts[draws[own[0]]], found.fits.take(own)
+        counts = refitter.counts[draws[own[0]]]
+        fits = found.fits.take(own)
         seen, unseen = np.flatnonzero(counts), np.flatnonzero(counts == 0)
-        density, mean = held_out(block.problem, fits, seen, unseen)
+        with np.errstate(all="ignore"):
+            if block.rows_are_independent:
+                density, mean = held_out(block.problem, fits, unseen)
+            else:
+                density, mean = held_out_in_groups(block.problem, fits, seen, unseen)
         cells = np.searchsorted(rows, unseen), places[own, None]
         arrays["density"][cells] = np.where(fits.usable[:, None], density + jacobian[unseen], np.nan)
         arrays["mean"][cells] = np.where(fits.usable[:, None], mean, np.nan)
-        if block.family.has_thresholds:
-            arrays["blind"][cells] |= ~np.isin(outcome.y.values[unseen], outcome.y.values[seen])
+        arrays["blind"][cells] |= block.unestimable_rows(seen, unseen)
     for i, blind in unpredictable_rows(refitter, draws, found):
         arrays["blind"][:, places[i]] |= blind[rows]
 

@@ -10,16 +10,14 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.families.base import Glm
-from glmflow.families.response import Response
 from glmflow.model.fitted import FittedModel
 from glmflow.terms.design import CodedTerm, columns_of
 from glmflow.validation.ledger import Ledger
-from glmflow.validation.simulation import moved
+from glmflow.validation.smooths import smooth_p_values
 
 
 def _parametric(model: FittedModel) -> list[CodedTerm]:
-    return [one for one in model.layout if one.term and not one.smooths and model.mask[one.columns].any()]
+    return [one for one in model.block.parametric_terms(model.member) if model.mask[one.columns].any()]
 
 
 def tested_labels(model: FittedModel) -> list[str]:
@@ -31,7 +29,8 @@ def p_values(
     model: FittedModel, pool: Problem, taken: Mask, responses: Array, start: Array, ledger: Ledger
 ) -> Array:
     """(data sets, terms), NaN where there is no test. Each data set takes some rows of `pool`."""
-    found, count = [], len(taken)
+    found = []
+    count = len(taken)
     if _parametric(model):
         masks, (larger, smaller) = _comparisons(model)
         draws, which = np.divmod(np.arange(count * len(masks)), len(masks))
@@ -44,38 +43,24 @@ def p_values(
         ledger.note_fits(np.full(len(fits), model.number), fits)
         firsts = np.arange(count)[:, None] * len(masks)
         found.append(_ratio_tests(pool, batch, fits, firsts + larger, firsts + smaller))
-    if any(coded.smooths for coded in model.layout):
+    if not model.block.is_parametric(model.member):
         own = (
             replace(pool, y=pool.y.with_values(values)).take(np.flatnonzero(rows))
             for rows, values in zip(taken, responses, strict=True)
         )
-        found.append(np.array([_smooth_tests(model, problem, ledger) for problem in own]))
+        found.append(np.array([smooth_p_values(model, problem, ledger) for problem in own]))
     return np.hstack(found)
-
-
-def _smooth_tests(model: FittedModel, problem: Problem, ledger: Ledger) -> list[float]:
-    """A smooth's likelihood ratio is too eager, so it gets the test of the `smooths` table."""
-    from glmflow.inference.smooths.fitted import smooths_of, working
-    from glmflow.inference.smooths.significance import tests_of
-
-    fit = maximum_likelihood(problem, Batch(model.fit.masks), roots=True)
-    ledger.note_fits(np.array([model.number]), fit)
-    refitted, pool = moved(replace(model, fit=fit), problem), problem.mean.columns.values
-    smooths = [
-        replace(one, smooth=replace(one.smooth, values=pool[one.columns])) for one in smooths_of(refitted)
-    ]
-    if not fit.usable[0]:
-        return [np.nan] * len(smooths)
-    return [test.p_value for test in tests_of(smooths, working(refitted).weights)]
 
 
 def _comparisons(model: FittedModel) -> tuple[Mask, Index]:
     """Distinct models, and the two that test each term: with and without it, less the terms above it."""
-    masks, terms = [], _parametric(model)
+    masks = []
+    terms = _parametric(model)
     for coded in terms:
         assert coded.term is not None
         above = tuple(other for other in terms if other.term and other.term.key > coded.term.key)
-        larger, smaller = model.mask.copy(), model.mask.copy()
+        larger = model.mask.copy()
+        smaller = model.mask.copy()
         larger[columns_of(above)] = smaller[columns_of((*above, coded))] = False
         masks += [larger, smaller]
     distinct, position = np.unique(masks, axis=0, return_inverse=True)
@@ -87,16 +72,11 @@ def _ratio_tests(problem: Problem, batch: Batch, fits: Fits, larger: Index, smal
     df = fits.masks[larger].sum(axis=-1) - fits.masks[smaller].sum(axis=-1)
     df = np.where(fits.usable[larger] & fits.usable[smaller], df, np.nan)
     df = np.where(df > 0, df, np.nan)
-    family = problem.likelihood.family
-    if not (problem.estimates_dispersion and isinstance(family, Glm)):
+    if not problem.estimates_dispersion:
         return np.asarray(chdtrc(df, np.maximum(2 * (fits.loglik[larger] - fits.loglik[smaller]), 0)))
-
-    def unit_deviance(y: Response, *eta: Array) -> Array:
-        return family.unit_deviance(y, *problem.likelihood.scales(*eta))
-
-    surface, mean = Objective(problem, batch), problem.mean.slots
-    spare = surface.rows_used - fits.mean_df(mean)
+    objective = Objective(problem, batch)
+    spare = objective.rows_used - fits.mean_df(problem.mean.slots)
     with np.errstate(all="ignore"):
-        deviance = surface.total(unit_deviance, fits.coefficients, np.arange(len(fits)))
+        deviance = objective.total(problem.likelihood.unit_deviance, fits.coefficients, np.arange(len(fits)))
         f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (deviance / spare)[larger]
         return np.asarray(fdtrc(df, spare[larger], f))

@@ -28,7 +28,8 @@ def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> 
 
 def _suspects(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Index, Array, Array]]:
     block = refitter.study.comparison.blocks[found.block]
-    masks, fits = refitter.study.ranking.fits[found.block].masks[found.members], found.fits
+    masks = refitter.study.ranking.fits[found.block].masks[found.members]
+    fits = found.fits
     suspect = (fits.masks != masks).any(axis=1)
     for i in np.flatnonzero(suspect & fits.usable):
         for predictor in (one for one in block.problem.predictors if not one.constant):

@@ -14,12 +14,17 @@ def group_codes(comparison: Comparison, column: str) -> Index:
     return without_unused(to_factor(comparison.sample.frame.columns[column])).codes
 
 
+def leaves_out_each_row(rule: CrossValidation) -> bool:
+    return rule.folds == "loo"
+
+
 def fold_count(rule: CrossValidation, comparison: Comparison) -> int:
     if rule.group:
         return int(group_codes(comparison, rule.group).max()) + 1
-    if rule.folds == "loo":
+    if leaves_out_each_row(rule):
         return comparison.n
-    return rule.folds if "folds" in rule.model_fields_set else min(rule.folds, comparison.n)
+    folds = int(rule.folds)
+    return folds if "folds" in rule.model_fields_set else min(folds, comparison.n)
 
 
 def folds_of(rule: CrossValidation, study: Study) -> Index:
@@ -27,6 +32,6 @@ def folds_of(rule: CrossValidation, study: Study) -> Index:
     comparison = study.comparison
     if rule.group:
         return group_codes(comparison, rule.group)
-    if rule.folds == "loo":
+    if leaves_out_each_row(rule):
         return np.arange(comparison.n)
     return study.rng("folds").permutation(comparison.n) % fold_count(rule, comparison)

@@ -15,6 +15,7 @@ from glmflow.terms.design import INTERCEPT
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import contest_seconds
 from glmflow.validation.estimable import estimates, limiting
+from glmflow.validation.folds import leaves_out_each_row
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
@@ -31,12 +32,13 @@ def shares_folds(study: Study) -> bool:
         asked
         and asked.influence is not False
         and asked.cross_validation
-        and asked.cross_validation.folds == "loo"
+        and leaves_out_each_row(asked.cross_validation)
     )
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
-    asked, comparison = study.spec.validation, study.comparison
+    asked = study.spec.validation
+    comparison = study.comparison
     if asked and asked.influence and contested(study) and not shares_folds(study):
         width = contest_width(comparison)
         yield from cut(KIND, comparison.n, contest_seconds(comparison.blocks), width)
@@ -56,9 +58,11 @@ def _reported(study: Study, ranked: RankedSet) -> tuple[list[str], list[str], In
 
 def without_each(refitter: Refitter, contests: Sequence[Contest]) -> Arrays:
     """For each set and draw: the winner, its lead, and the estimates of the full data's winner."""
-    arrays, draws = Arrays(), np.arange(len(refitter.counts))
+    arrays = Arrays()
+    draws = np.arange(len(refitter.counts))
     for contest in contests:
-        number, slots = contest.ranked.about.number, _reported(refitter.study, contest.ranked)[2]
+        number = contest.ranked.about.number
+        slots = _reported(refitter.study, contest.ranked)[2]
         arrays[f"winners{number}"], arrays[f"delta{number}"] = contest.decide()
         (found,) = refitter.candidates(draws, np.full(len(draws), contest.numbers[0]), as_reported=True)
         arrays[f"effects{number}"] = estimates(refitter, draws, found)[:, slots]
@@ -75,9 +79,12 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
 
 
 def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tables:
-    comparison, number, best = study.comparison, ranked.about.number, int(ranked.ranked[0])
+    comparison = study.comparison
+    number = ranked.about.number
+    best = int(ranked.ranked[0])
     winners, delta, without = (joined(parts, f"{name}{number}") for name in ("winners", "delta", "effects"))
-    (index, member), frame = comparison.locate(best), comparison.sample.frame
+    index, member = comparison.locate(best)
+    frame = comparison.sample.frame
     fit = study.ranking.fits[index].take(np.array([member]))
     kinds, terms, slots = _reported(study, ranked)
     estimate = np.where(fit.masks, limiting(fit), np.nan)[0, slots]

@@ -13,8 +13,8 @@ from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Expression
 from glmflow.language.values import Factor
 from glmflow.model.study import Study, Tables
-from glmflow.terms.smooths.smooth import is_smooth
-from glmflow.validation.pieces import joined
+from glmflow.terms.smooths.variables import is_evaluable
+from glmflow.validation.pieces import can_refit, joined
 
 
 class Ledger:
@@ -48,12 +48,12 @@ class Ledger:
 def _factors(comparison: Comparison) -> dict[Expression, Factor]:
     """The factors among the fixed terms and the responses, with the levels that occur."""
     variables: list[Expression] = []
-    for block in (block for block in comparison.blocks if block.method == "ml"):
+    for block in (block for block in comparison.blocks if can_refit(block)):
         variables += [variable for term in block.members.terms for variable in term.variables]
         variables += [variable for terms in block.candidate.parts.values() for variable in terms.variables]
         variables.append(block.candidate.left)
     evaluator = comparison.sample.evaluator
-    values = {one: evaluator.value(one) for one in dict.fromkeys(variables) if not is_smooth(one)}
+    values = {one: evaluator.value(one) for one in dict.fromkeys(variables) if is_evaluable(one)}
     return {
         one: value
         for one, value in values.items()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Index, slices
+from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
 from glmflow.model.study import Study
@@ -53,9 +54,13 @@ def joined(parts: Sequence[Arrays], name: str) -> np.ndarray:
     return np.concatenate([part[name] for part in parts])
 
 
+def can_refit(block: Block) -> bool:
+    return block.estimator.maximises_likelihood
+
+
 def refittable(study: Study, numbers: Index) -> Index:
     """Those of `numbers` that have a maximum-likelihood fit."""
-    by_likelihood = np.array([block.method == "ml" for block in study.comparison.blocks])
+    by_likelihood = np.array([can_refit(block) for block in study.comparison.blocks])
     return numbers.compress(by_likelihood[study.comparison.block_of(numbers)] & study.ranking.usable[numbers])
 
 
@@ -64,5 +69,5 @@ def contested(study: Study) -> list[RankedSet]:
     return [
         one
         for one in study.ranking.sets
-        if 0 < len(one.ranked) == len(refittable(study, one.ranked)) and one.about.criterion != "LOO"
+        if 0 < len(one.ranked) == len(refittable(study, one.ranked)) and one.about.scoring.by_likelihood
     ]

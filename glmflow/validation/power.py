@@ -11,13 +11,13 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
-from glmflow.candidates.shards import Arrays, member_seconds
+from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending
 from glmflow.engine.problem import Problem
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
 from glmflow.spec.schema import Power
-from glmflow.validation.costs import CALL_SECONDS, OWN_ROWS_FACTOR, draw_seconds
+from glmflow.validation.costs import simulation_seconds
 from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
@@ -29,17 +29,15 @@ KIND = "power"
 ALPHA = 0.05
 BATCH_ROWS = 10_000  # simulations are fitted together until they hold this many rows
 MOST_TOGETHER = 50
-COPIES_FACTOR = 4  # rows that such a batch holds, against one simulation's
 
 
 def assumable(block: Block, member: int) -> dict[str, tuple[int, bool]]:
     """The names that `coefficients` may set, each with its position and whether that holds its logarithm."""
-    family, found = block.family, dict[str, tuple[int, bool]]()
-    if not family.has_thresholds:
-        at_one = family.own_values(*(np.ones(1) for _ in family.parameters))
-        for name, predictor in zip(family.parameters, block.problem.predictors[1:], strict=False):
-            if predictor.constant and name in at_one and np.isclose(at_one[name][0], np.e):
-                found[name] = predictor.first, True
+    found: dict[str, tuple[int, bool]] = {}
+    for name, own in block.parameters.items():
+        at_one = block.family.own_values(*(np.ones(1) for _ in block.parameters))
+        if own.predictor.constant and name in at_one and np.isclose(at_one[name][0], np.e):
+            found[name] = own.predictor.first, True
     estimated = block.masks(np.array([member]))[0]
     for part, name, slot in zip(*block.reported(member), strict=True):
         if estimated[slot]:
@@ -54,7 +52,8 @@ def _asked(study: Study) -> Power | None:
 def _chosen(study: Study, asked: Power) -> int | None:
     if asked.model is not None:
         return study.comparison.require(asked.model)
-    first, numbers = study.ranking.sets[0].about, refittable(study, study.ranking.order)
+    first = study.ranking.sets[0].about
+    numbers = refittable(study, study.ranking.order)
     return next(iter(numbers[np.isin(study.comparison.block_of(numbers), first.rivals)].tolist()), None)
 
 
@@ -80,26 +79,24 @@ def _model(study: Study, asked: Power) -> FittedModel:
     return study.model(number)
 
 
-def _together(n: int) -> int:
+def batch_size(n: int) -> int:
     return int(np.clip(BATCH_ROWS // n, 1, MOST_TOGETHER))
-
-
-def simulation_seconds(block: Block, terms: int, n: int) -> float:
-    fits = (1 + terms) * OWN_ROWS_FACTOR * member_seconds(block, own_rows=True) * n / block.design.rows
-    copies = min(COPIES_FACTOR, _together(n))
-    return copies * (fits + draw_seconds(n)) + CALL_SECONDS / _together(n) + draw_seconds(block.design.rows)
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
     if (asked := _asked(study)) and not _obstacle(study, asked):
         model = _model(study, asked)
         for n in asked.n:
-            each = simulation_seconds(model.block, len(tested_labels(model)), n)
-            yield from cut(KIND, asked.simulations, each, len(model.layout), n, _together(n))
+            each = simulation_seconds(model.block, len(tested_labels(model)), n, batch_size(n))
+            yield from cut(
+                KIND, asked.simulations, each, width=len(model.layout), target=n, step=batch_size(n)
+            )
 
 
 def _truth(model: FittedModel, assumed: Mapping[str, float]) -> Array:
-    x, names, problem = model.x.copy(), assumable(model.block, model.member), model.problem
+    x = model.x.copy()
+    names = assumable(model.block, model.member)
+    problem = model.problem
     if problem.estimates_dispersion and "sigma" in names:  # as reported, not the smaller ML value
         used = model.fit.mean_df(model.block.mean)[0]
         x[names["sigma"][0]] -= np.log1p(-used / len(problem.y)) / 2
@@ -121,13 +118,18 @@ def _draw(problem: Problem, units: Units, rng: np.random.Generator, n: int) -> I
 
 
 def run(study: Study, piece: Refit) -> Arrays:
-    asked, n = _asked(study), piece.target
+    asked = _asked(study)
+    n = piece.target
     assert asked is not None
     model = _model(study, asked)
-    x, units, ledger = _truth(model, asked.coefficients), units_of([model.block]), Ledger()
-    start, found = warm_start(replace(model.fit, coefficients=x[None])), []
-    for first in range(piece.first, piece.stop, _together(n)):
-        rng, count = study.rng(KIND, n, first), min(_together(n), piece.stop - first)
+    x = _truth(model, asked.coefficients)
+    units = units_of([model.block])
+    ledger = Ledger()
+    start = warm_start(replace(model.fit, coefficients=x[None]))
+    found = []
+    for first in range(piece.first, piece.stop, batch_size(n)):
+        rng = study.rng(KIND, n, first)
+        count = min(batch_size(n), piece.stop - first)
         counts = np.array([_draw(model.problem, units, rng, n) for _ in range(count)])
         ledger.note_draws(study.comparison, counts)
         pool, taken = pooled(replace(model.problem, weights=None, reml=False), counts, units)

@@ -13,14 +13,14 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.inference.refit_budget import by_likelihood
+from glmflow.inference.refitting import by_likelihood
 from glmflow.model.study import Study, Tables
 from glmflow.selection.ratio_tests import LEAST_DF
 from glmflow.validation.costs import draw_seconds, fits_seconds
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
 from glmflow.validation.refitter import warm_start
-from glmflow.validation.simulation import moved
+from glmflow.validation.simulation import can_simulate, moved
 
 KIND = "p_bootstrap"
 MOST_COUNTED_ROWS = 100_000
@@ -53,12 +53,11 @@ def _tests(study: Study) -> dict[int, list[int]]:
     ranking = study.ranking
     for reduced, full in study.pairs:
         block = _block(study, reduced)
-        overdispersed = block.family.quasi or ranking.set_of(reduced).about.criterion.startswith("Q")
         if (
             len(refittable(study, np.array([reduced, full]))) == 2
             and ranking.parameters[full] - ranking.parameters[reduced] > LEAST_DF
             and _rows(block)
-            and not overdispersed
+            and can_simulate(block, ranking.set_of(reduced).about.criterion)
         ):
             tests.setdefault(reduced, []).append(full)
     return tests
@@ -76,7 +75,9 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
 
 
 def run(study: Study, piece: Refit) -> Arrays:
-    model, ledger, logliks = study.model(piece.target), Ledger(), []
+    model = study.model(piece.target)
+    ledger = Ledger()
+    logliks = []
     source = moved(model, _counted_out(model.problem))
     responses = np.concatenate([source.simulate(study.rng(KIND, model.name, i), 1) for i in piece.draws])
     for number in (piece.target, *_tests(study)[piece.target]):
@@ -93,11 +94,14 @@ def run(study: Study, piece: Refit) -> Arrays:
 def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     if not (parts := of_kind(outcomes, KIND)):
         return
-    rows, loglik, name = [], study.ranking.loglik, study.comparison.name_of
+    rows = []
+    loglik = study.ranking.loglik
+    name = study.comparison.name_of
     for reduced, fulls in _tests(study).items():
         gains = joined(of_kind(outcomes, KIND, reduced), "gains")
         for full, own in zip(fulls, np.maximum(gains.T, 0), strict=True):
-            as_large, valid = np.sum(own >= loglik[full] - loglik[reduced] - TIE), np.sum(~np.isnan(own))
+            as_large = np.sum(own >= loglik[full] - loglik[reduced] - TIE)
+            valid = np.sum(~np.isnan(own))
             rows.append((name(reduced), name(full), (1 + as_large) / (1 + valid) if valid else np.nan, valid))
     yield ledger_tables(study, KIND, parts, len(gains))
     yield Tables(columns={"tests": pd.DataFrame(rows, columns=["reduced", "full", KIND, "simulations"])})

@@ -8,7 +8,7 @@ import pandas as pd
 from glmflow.candidates.shards import Arrays
 from glmflow.model.study import Study, Tables
 from glmflow.validation import bootstrap, cross_validation, influence, power, ratio_bootstrap, subsamples
-from glmflow.validation.pieces import Outcomes, Refit
+from glmflow.validation.pieces import Outcomes, Refit, can_refit
 from glmflow.validation.refusals import check_validation
 from glmflow.validation.scores import SCORES, held_out_scores
 
@@ -46,22 +46,32 @@ def validation_tables(study: Study, outcomes: Outcomes) -> Tables:
 
 def _by_candidate(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     """`validation`: the candidates of the longer tables, and any other that wins a subsample."""
-    shares, scores = subsamples.selected_shares(study, outcomes), held_out_scores(study, outcomes)
+    shares = subsamples.selected_shares(study, outcomes)
+    scores = held_out_scores(study, outcomes)
     if shares is None and scores is None:
         return
-    comparison, order = study.comparison, study.ranking.order
+    comparison = study.comparison
+    order = study.ranking.order
     shares = np.full(len(comparison), np.nan) if shares is None else shares
     numbers = order[np.isin(order, study.tabled) | (shares[order] > 0)]
     blocks = comparison.block_of(numbers)
     sets = {index: one.about.number for one in study.ranking.sets for index in one.about.blocks}
     table = {"set": [sets[index] for index in blocks.tolist()], "model": comparison.names(numbers)}
-    held = None if scores is None else scores.reindex(numbers)
-    for name in (*SCORES, "rows_scored"):
-        table[name] = np.full(len(numbers), np.nan) if held is None else held[name].to_numpy()
-    notes = np.full(len(numbers), None, object) if held is None else held["note"].to_numpy(object, copy=True)
-    notes[~study.ranking.usable[numbers]] = "Not refitted: it could not be fitted to all the rows."
+    if scores is None:
+        scores = pd.DataFrame(columns=[*SCORES, "rows_scored", "note", "kind"], dtype=float)
+    held = scores.reindex(numbers)
+    table |= {name: held[name].to_numpy() for name in (*SCORES, "rows_scored")}
+    notes = held["note"].to_numpy(object, copy=True)
+    kinds = held["kind"].to_numpy(object, copy=True, na_value="")
+    unfitted = ~study.ranking.usable[numbers]
+    notes[unfitted] = "Not refitted: it could not be fitted to all the rows."
+    kinds[unfitted] = ""
     for index, block in enumerate(comparison.blocks):
-        if block.method != "ml":
+        if not can_refit(block):
+            kinds[blocks == index] = "not_refitted"
             notes[blocks == index] = f"Not refitted: it has `method: {block.method}`."
     table |= {"selected": shares[numbers], "note": pd.array(notes, dtype="str")}
-    yield Tables({"validation": pd.DataFrame(table)})
+    validation = pd.DataFrame(table)
+    noted = validation[["model"]].assign(kind=pd.array(kinds, dtype="str"))[kinds != ""]
+    details = {"validation_notes": noted.reset_index(drop=True)} if len(noted) else {}
+    yield Tables({"validation": validation}, details)

@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.shards import member_seconds
+from glmflow.candidates.block import Block
+from glmflow.candidates.costs import member_seconds
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.inference.refit_budget import by_likelihood
+from glmflow.inference.refitting import by_likelihood
 from glmflow.model.study import Study
+from glmflow.validation.costs import OWN_ROWS_SECONDS
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.units import Units, pooled
 
 BATCH_CELLS = 2**20  # members times rows
-OWN_ROWS_SECONDS = 0.02  # a draw with this much work repays a problem of its own rows
 
 
 class Refitted(NamedTuple):
@@ -39,7 +40,9 @@ class Refitter:
     """`counts` is (draws, rows): how often each draw holds each row."""
 
     def __init__(self, study: Study, counts: Index, units: Units) -> None:
-        self.study, self.counts, self.units = study, counts, units
+        self.study = study
+        self.counts = counts
+        self.units = units
         self.rows = counts.sum(axis=1).astype(float)
         self.ledger = Ledger()
         self.ledger.note_draws(study.comparison, counts)
@@ -65,13 +68,13 @@ class Refitter:
             step = max(1, BATCH_CELLS // len(problem.y))
             edges = np.arange(step, len(draws), step)
         parts = np.split(np.arange(len(draws)), edges)
-        return Fits.join([self._together(problem, draws[part], batch.take(part)) for part in parts])
+        return Fits.join([self._together(block, problem, draws[part], batch.take(part)) for part in parts])
 
-    def _together(self, problem: Problem, draws: Index, batch: Batch) -> Fits:
+    def _together(self, block: Block, problem: Problem, draws: Index, batch: Batch) -> Fits:
         distinct, position = np.unique(draws, return_inverse=True)
         taken: Index | Mask = self.counts[distinct]
         # A weight of 2 would double a group's evidence about its one effect, where two groups are meant.
-        if len(distinct) == 1 or ((problem.random or problem.penalised) and taken.max() > 1):
+        if len(distinct) == 1 or (block.estimates_variances and taken.max() > 1):
             problem, taken = pooled(problem, self.counts[distinct], self.units)
         weights = None if len(distinct) == 1 else taken.astype(float)[position]
         return maximum_likelihood(problem, replace(batch, weights=weights), errors=False)

@@ -6,10 +6,12 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.errors import Faults, Place, located, nearest, refusal
 from glmflow.selection.case import Case
 from glmflow.spec.schema import CrossValidation, Power, Spec, Validation
-from glmflow.validation.costs import contest_seconds, fits_seconds
+from glmflow.validation.costs import contest_seconds, fits_seconds, simulation_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS
-from glmflow.validation.folds import fold_count, group_codes
-from glmflow.validation.power import assumable, simulation_seconds, size_in_units
+from glmflow.validation.folds import fold_count, group_codes, leaves_out_each_row
+from glmflow.validation.pieces import can_refit
+from glmflow.validation.power import assumable, batch_size, size_in_units
+from glmflow.validation.simulation import can_simulate
 from glmflow.validation.units import units_of
 
 MOST_ROWS_LEFT_OUT = 10_000  # leaving out each row costs the square of their number
@@ -20,13 +22,15 @@ MOST_SCORED = 1000
 
 def check_validation(spec: Spec, case: Case) -> None:
     """Refuse, before any fit, a request under `validate` that cannot be met."""
-    asked, comparison, faults = spec.validation, case.comparison, Faults()
+    asked = spec.validation
+    comparison = case.comparison
+    faults = Faults()
     if asked is None:
         return
     for key in Validation.model_fields:
         if getattr(asked, key):
             with faults.gathering(), located(spec.place("validate", key), f"validate.{key}"):
-                if all(block.method != "ml" for block in comparison.blocks):
+                if not any(map(can_refit, comparison.blocks)):
                     cause = "no candidate can be refitted: Bayesian, Firth and robust fits never are."
                     raise refusal(cause, f"Remove `{key}`, or add candidates with `method: ml`.")
                 _check_cost(_checked_seconds(key, spec, asked, case))
@@ -64,7 +68,8 @@ def _check_leaving_out(comparison: Comparison, mend: str) -> None:
 
 
 def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
-    folds, frame = fold_count(rule, comparison), comparison.sample.frame
+    folds = fold_count(rule, comparison)
+    frame = comparison.sample.frame
     if rule.group:
         if len(missing := np.flatnonzero(group_codes(comparison, rule.group) < 0)):
             raise refusal(
@@ -75,7 +80,7 @@ def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
         if folds < 2:
             cause = f"`{rule.group}` has only one value, so holding it out leaves nothing to fit."
             raise refusal(cause, "Name another column, or write `folds: 10`.")
-    elif rule.folds == "loo":
+    elif leaves_out_each_row(rule):
         _check_leaving_out(comparison, "Write `folds: 10`.")
     if not 2 <= folds <= comparison.n:
         cause = f"{comparison.n:,} rows cannot fill {max(folds, 2):,} folds."
@@ -86,7 +91,7 @@ def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
             f"and the limit is {MOST_PREDICTIONS:,} predictions.",
             "Compare fewer models.",
         )
-    blocks = (block for block in comparison.blocks if block.method == "ml")
+    blocks = filter(can_refit, comparison.blocks)
     return folds * sum(fits_seconds(block, min(len(block), MOST_SCORED)) for block in blocks)
 
 
@@ -100,9 +105,8 @@ def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
         blocks = [index]
     else:
         blocks = list(case.sets[0].rivals or case.sets[0].blocks)
-    if any(comparison.blocks[index].family.quasi for index in blocks) or any(
-        one.criterion.startswith("Q") for one in case.sets if blocks[0] in one.blocks
-    ):
+    criterion = next((one.criterion for one in case.sets if blocks[0] in one.blocks), "")
+    if not all(can_simulate(comparison.blocks[index], criterion) for index in blocks):
         cause = "a quasi family, or `c_hat`, describes no distribution to simulate from."
         raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")
     for units in (units_of([comparison.blocks[index]]) for index in blocks):
@@ -117,13 +121,14 @@ def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
     if max(asked.n) * block.problem.size > MOST_SIMULATED_CELLS:
         most = MOST_SIMULATED_CELLS // block.problem.size
         raise refusal(f"`n` is {max(asked.n):,}, and the limit for this model is {most:,}.", "Lower `n`.")
-    return asked.simulations * sum(simulation_seconds(block, len(block.members.terms), n) for n in asked.n)
+    terms = len(block.members.terms)
+    return asked.simulations * sum(simulation_seconds(block, terms, n, batch_size(n)) for n in asked.n)
 
 
 def _check_model(spec: Spec, asked: Power, comparison: Comparison, index: int, member: int) -> None:
     block = comparison.blocks[index]
     name = comparison.name_of(int(comparison.starts[index]) + member)
-    if block.method != "ml":
+    if not can_refit(block):
         cause = f"`{name}` has `method: {block.method}`, and only maximum-likelihood fits are refitted."
         raise refusal(cause, "Name a model with `method: ml`.")
     if not block.members.present[member].any():

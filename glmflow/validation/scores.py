@@ -18,17 +18,20 @@ MOST_BLIND = 0.2  # the share of rows that one candidate may cost all the others
 
 
 def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
-    """Indexed by the candidates' numbers."""
+    """Indexed by the candidates' numbers. `kind` says what a `note` is about."""
     if not (parts := of_kind(outcomes, KIND)):
         return None
-    numbers, order = scored(study), np.argsort(joined(parts, "rows"))
+    numbers = scored(study)
+    order = np.argsort(joined(parts, "rows"))
     density, mean, blind = (joined(parts, name)[order].T for name in ("density", "mean", "blind"))
-    rule, blocks = rule_of(study), study.comparison.block_of(numbers)
+    rule = rule_of(study)
+    blocks = study.comparison.block_of(numbers)
     clusters = folds_of(rule, study) if rule.group else np.arange(len(order))
     columns = {name: np.full(len(numbers), np.nan) for name in (*SCORES, "rows_scored")}
     notes = np.full(len(numbers), None, object)
     for i in np.flatnonzero(separated := np.sum([part["separated"] for part in parts], axis=0)):
         notes[i] = f"Separated in {separated[i]:,} of the folds, where a miss makes its elpd arbitrarily low."
+    separation_notes = notes.copy()
     for i in np.flatnonzero(too_blind := blind.mean(axis=1) > MOST_BLIND):
         notes[i] = f"Not scored: {blind[i].sum():,} rows need a level that only their own fold holds."
     for one in study.ranking.sets:
@@ -44,7 +47,10 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
             found = _scores(study, numbers[own], density[own][:, rows], mean[own], rows, clusters[rows])
             for name, values in zip(SCORES, found, strict=True):
                 columns[name][own] = values
-    return pd.DataFrame(columns | {"note": pd.array(notes, dtype="str")}, index=numbers)
+    # Any later note, which takes the place of one on separation, is a reason for having no score.
+    kinds = np.where(notes == separation_notes, "separated", "unscored")
+    notes_and_kinds = {"note": pd.array(notes, dtype="str"), "kind": np.where(pd.isna(notes), "", kinds)}
+    return pd.DataFrame(columns | notes_and_kinds, index=numbers)
 
 
 def _scores(study: Study, numbers: Index, density: Array, mean: Array, rows: Mask, clusters: Index) -> Array:
@@ -53,18 +59,20 @@ def _scores(study: Study, numbers: Index, density: Array, mean: Array, rows: Mas
     for index, members, at in study.comparison.by_block(numbers):
         block = study.comparison.blocks[index]
         weights = np.ones(rows.sum()) if block.problem.weights is None else block.problem.weights[rows]
-        density[at] *= np.nan if block.family.quasi else weights
-        if not block.family.has_thresholds:
+        density[at] *= weights if block.family.has_likelihood else np.nan
+        if block.family.support.is_numeric:
             rmse[at] = _rmse(block, mean[at][:, rows], rows, weights)
         if block.family.weights_are == "trials":
             y = block.problem.y.take(rows)
             # With no terms, a held-out success lowers its own prediction, and nothing else varies.
-            for i in at[block.members.present[members].any(axis=1) | bool(block.random)]:
+            for i in at[block.members.present[members].any(axis=1) | (not block.rows_are_independent)]:
                 auc[i] = _auc(mean[i, rows], weights * y.values, weights * (y.size - y.values))
-    elpd[:], elpd_se[:] = density.sum(axis=1), np.sqrt(rows.sum() * density.var(axis=1, ddof=1))
+    elpd[:] = density.sum(axis=1)
+    elpd_se[:] = np.sqrt(rows.sum() * density.var(axis=1, ddof=1))
     if not np.isnan(elpd).all():
         gaps = density - density[np.nanargmax(elpd)]
-        difference[:], difference_se[:] = gaps.sum(axis=1), _sum_error(gaps, clusters)
+        difference[:] = gaps.sum(axis=1)
+        difference_se[:] = _sum_error(gaps, clusters)
     return scores
 
 
@@ -80,9 +88,11 @@ def _sum_error(values: Array, clusters: Index) -> Array:
 
 def _rmse(block: Block, mean: Array, rows: Mask, weights: Array) -> Array:
     """In the units of the data's column, where the left side is a transform of one."""
-    observed, transform = block.problem.y.observed[rows], block.outcome.transform
+    observed = block.problem.y.observed[rows]
+    transform = block.outcome.transform
     if transform is not None and transform.log_jacobian is not None:
-        observed, mean = transform.inverse(observed), transform.inverse(mean)
+        observed = transform.inverse(observed)
+        mean = transform.inverse(mean)
     with np.errstate(over="ignore", invalid="ignore"):
         rmse = np.sqrt((mean - observed) ** 2 @ weights / weights.sum())
     return np.where(np.isfinite(rmse), rmse, np.nan)
@@ -91,6 +101,7 @@ def _rmse(block: Block, mean: Array, rows: Mask, weights: Array) -> Array:
 def _auc(predicted: Array, successes: Array, failures: Array) -> float:
     """The chance that a success has a higher prediction than a failure, with ties counted as half."""
     place = np.unique(predicted.round(9), return_inverse=True)[1]
-    hits, misses = np.bincount(place, successes), np.bincount(place, failures)
+    hits = np.bincount(place, successes)
+    misses = np.bincount(place, failures)
     pairs = hits.sum() * misses.sum()
     return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs else np.nan

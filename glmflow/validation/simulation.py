@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass, fields
 
+from glmflow.candidates.block import Block
 from glmflow.engine.problem import Problem
 from glmflow.model.fitted import FittedModel
+
+
+def can_simulate(block: Block, criterion: str) -> bool:
+    """A quasi family, and a criterion that allows for `c_hat`, describe no distribution."""
+    return block.family.has_likelihood and not criterion.startswith("Q")
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,8 @@ UNASKED_LEAST_UNITS = 5  # fewer give too few distinct subsamples to be worth a 
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:
-    asked, comparison = study.spec.validation, study.comparison
+    asked = study.spec.validation
+    comparison = study.comparison
     assert asked is not None
     if "validation" not in study.spec.model_fields_set:
         draws = USUAL_DRAWS if _come_cheap(study, cases) else 0
@@ -67,7 +68,8 @@ def selected_shares(study: Study, outcomes: Outcomes) -> Array | None:
     """For each candidate: its share of the subsamples that have a winner. NaN if it could not take part."""
     if not (parts := of_kind(outcomes, KIND)):
         return None
-    shares, ranking = np.full(len(study.comparison), np.nan), study.ranking
+    shares = np.full(len(study.comparison), np.nan)
+    ranking = study.ranking
     most_rows = joined(parts, "rows").max()
     for one, winners in zip(contested(study), joined(parts, "winners").T, strict=True):
         if len(winners := winners[winners >= 0]):
@@ -85,7 +87,9 @@ def _too_large(study: Study, ranked: RankedSet, rows: float) -> Mask:
 def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     if not (parts := of_kind(outcomes, KIND)):
         return
-    winners, rows, units = joined(parts, "winners"), joined(parts, "rows"), units_of(study.comparison.blocks)
+    winners = joined(parts, "winners")
+    rows = joined(parts, "rows")
+    units = units_of(study.comparison.blocks)
     yield ledger_tables(
         study,
         KIND,
@@ -109,7 +113,8 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
 
 
 def _term_shares(study: Study, ranked: RankedSet, winners: Index) -> list[tuple[str, float, bool]]:
-    comparison, found = study.comparison, dict[object, tuple[str, float, bool]]()
+    comparison = study.comparison
+    found = dict[object, tuple[str, float, bool]]()
     wins = np.bincount(winners, minlength=len(comparison))
     for index, members, at in comparison.by_block(ranked.ranked) if len(winners) else ():
         own = comparison.blocks[index].members

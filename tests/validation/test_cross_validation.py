@@ -10,7 +10,7 @@ from glmflow.families.counts import Poisson
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.response import Response
-from glmflow.validation.held_out import integrated
+from glmflow.validation.mixed import integrated
 
 LOO = {"folds": "loo"}
 

@@ -1,1 +1,0 @@
-from glmflow.inference.refitting import by_likelihood as by_likelihood
