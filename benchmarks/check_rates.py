@@ -279,6 +279,11 @@ def main() -> None:
     scenarios = [
         one for one in (SOUND if arguments.kind == "sound" else MISFIT) if arguments.only in one.name
     ]
+    if arguments.kind == "sound":
+        print("| True model | Rows | Reports flagged | Commonest flags |")
+    else:
+        print("| Misfit | Rows | Caught | By the check |")
+    print("| --- | --- | --- | --- |")
     for line in rates(scenarios, arguments.reports):
         print(line, flush=True)
 

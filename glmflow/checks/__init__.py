@@ -1,1 +1,1 @@
-"""Residuals, and one small function for each check."""
+"""Residuals, and one small function for each check. Any module of this package may define a check."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.checks import mends
+from glmflow.checks.check import check
 from glmflow.checks.finding import Finding, Verdict, untested
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_df
@@ -20,6 +21,7 @@ ENOUGH_ROWS, FEWEST_ROWS = 5, 3
 ENOUGH_EVENTS, FEWEST_EVENTS = 15, 5
 
 
+@check(title="collinearity", symbol="GVIF")
 def vif(fit: Fit) -> list[Finding]:
     """Each term's generalised variance inflation. Agrees with `car::vif`.
 
@@ -30,8 +32,8 @@ def vif(fit: Fit) -> list[Finding]:
     model = fit.model
     terms = {
         coded.term: kept
-        for coded in model.layout
-        if coded.term and not coded.smooths and len(kept := coded.columns[model.mask[coded.columns]])
+        for coded in model.block.parametric_terms(model.member)
+        if coded.term and len(kept := coded.columns[model.mask[coded.columns]])
     }
     if not terms:
         return [untested("the model has no terms to overlap")]
@@ -40,8 +42,9 @@ def vif(fit: Fit) -> list[Finding]:
     findings = []
     for term, own in places.items():
         inflation = _inflation(factor, inverse, own)
-        shared = f"That is spread over its {len(own)} columns, each of which other terms overlap little."
-        meaning = shared if inflation >= NOTABLE_VIF else "Other terms overlap little with it."
+        meaning = "Other terms overlap little with it."
+        if inflation >= NOTABLE_VIF:
+            meaning = f"That is spread over its {len(own)} columns, each of which other terms overlap little."
         finding = Finding(inflation, meaning=meaning, term=term.label)
         if inflation ** (1 / max(len(own), 1)) >= NOTABLE_VIF:
             finding = _overlapping(fit, finding, term, factor, places)
@@ -51,8 +54,9 @@ def vif(fit: Fit) -> list[Finding]:
 
 def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, Index]]:
     """R, where R'R is the inverse of the slopes' covariance, and each term's columns in it."""
-    model, columns = fit.model, np.concatenate(list(terms.values()))
-    has_intercept = model.candidate.terms.intercept or model.family.has_thresholds
+    model = fit.model
+    columns = np.concatenate(list(terms.values()))
+    has_intercept = model.candidate.terms.intercept or bool(model.family.intercepts)
     root = model.root[columns]
     if has_intercept and model.fit.endings[0] < Ending.EDGE and root.shape[1] >= len(columns):
         upper = _triangle((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
@@ -81,7 +85,8 @@ def _inflation(factor: Array, inverse: Array, own: Index) -> float:
 
 
 def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: dict[Term, Index]) -> Finding:
-    own, names = places[term], _names(term)
+    own = places[term]
+    names = _names(term)
     others = [other for other in places if len(other.variables) == 1 and names.isdisjoint(_names(other))]
     each = 1.0
     if others and len(term.variables) == 1:
@@ -98,7 +103,7 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
         f"error {np.sqrt(each):.1f} times as large. Predictions hold, but each effect alone is unsure."
     )
     mend = mends.without_term(fit, term.variables[0])
-    if fit.model.number >= len(fit.study.comparison.named):
+    if fit.is_dredged:
         mend = f"never_together: [[{', '.join(_quoted(one) for one in places if one in (term, closest))}]]"
     verdict = Verdict.FAIL if each >= GRAVE_VIF else Verdict.WARN
     return replace(finding, verdict=verdict, meaning=meaning, mend=mend)
@@ -112,6 +117,7 @@ def _quoted(term: Term) -> str:
     return term.label if term.label.isidentifier() else mends.quoted(term.label)
 
 
+@check()
 def sample_size(fit: Fit) -> Finding:
     """Rows for each coefficient of the mean but the intercept. For 0/1 data only the rarer outcome counts.
 
@@ -119,16 +125,9 @@ def sample_size(fit: Fit) -> Finding:
     PeerJ 6, e4794.
     """
     slopes = mean_df(fit.model) - fit.model.candidate.terms.intercept
-    rows, unit, enough, fewest = float(fit.n), "rows", ENOUGH_ROWS, FEWEST_ROWS
-    if fit.residuals.is_binary:
-        ones = fit.residuals.y.values
-        rows = float(min(np.sum(fit.weights * ones), np.sum(fit.weights * (1 - ones))))
-        unit, enough, fewest = "cases of the rarer outcome", ENOUGH_EVENTS, FEWEST_EVENTS
-    elif fit.family.weights_are == "trials" and not fit.family.quasi:
-        y = fit.residuals.y
-        rows, unit = max(rows, min(y.values.sum(), np.sum(y.size - y.values))), "rows or rarer outcomes"
-    elif fit.family.has_thresholds:
-        rows = max(rows, float(np.sum(fit.weights)))
+    rows, unit = _effective_rows(fit)
+    enough = ENOUGH_EVENTS if fit.residuals.is_binary else ENOUGH_ROWS
+    fewest = FEWEST_EVENTS if fit.residuals.is_binary else FEWEST_ROWS
     each = rows / max(slopes, 1)
     counted = f"There are {each:,.{0 if each >= 20 else 1}f} {unit} for each coefficient"
     if each >= enough or slopes < 0.5:
@@ -141,11 +140,30 @@ def sample_size(fit: Fit) -> Finding:
         f"{counted}, where {enough} are advised: {room}. "
         "Effects are likely to be overstated, and to shrink in new data."
     )
-    is_dredged = fit.model.number >= len(fit.study.comparison.named)
-    mend = f"max_terms: {max(bearable, 1)}" if is_dredged else mends.firth(fit)
+    mend = f"max_terms: {max(bearable, 1)}" if fit.is_dredged else mends.finite_estimates(fit)
     return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
 
 
+def _effective_rows(fit: Fit) -> tuple[float, str]:
+    """How much the data hold to estimate from, and what that counts."""
+    y = fit.residuals.y
+    if fit.residuals.is_binary:
+        ones = np.sum(fit.weights * y.values)
+        zeros = np.sum(fit.weights * (1 - y.values))
+        return float(min(ones, zeros)), "cases of the rarer outcome"
+    if fit.family.weights_are == "trials" and fit.family.has_likelihood:
+        rarer = min(y.values.sum(), np.sum(y.size - y.values))
+        return float(max(fit.n, rarer)), "rows or rarer outcomes"
+    if fit.model.block.classes:  # whose weights are frequencies
+        return float(max(fit.n, np.sum(fit.weights))), "rows"
+    return float(fit.n), "rows"
+
+
+def _can_separate(fit: Fit) -> bool:
+    return fit.family.weights_are == "trials" or fit.model.fit.endings[0] == Ending.SEPARATED
+
+
+@check(applies=_can_separate, counts="")
 def separation(fit: Fit) -> Finding:
     """The number of coefficients that are infinite, because they predict some rows perfectly.
 
@@ -162,4 +180,6 @@ def separation(fit: Fit) -> Finding:
         "The ranking holds, but those estimates, and their limits, do not exist."
     )
     verdict = Verdict.FAIL if fit.family.weights_are == "trials" else Verdict.WARN
-    return Finding(len(infinite), verdict=verdict, meaning=meaning, mend=mends.firth(fit) or "method: bayes")
+    return Finding(
+        len(infinite), verdict=verdict, meaning=meaning, mend=mends.finite_estimates(fit) or "method: bayes"
+    )

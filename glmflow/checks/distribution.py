@@ -5,32 +5,32 @@ from scipy.special import bdtrc, kolmogorov, ndtr, pdtrc, stdtr
 
 from glmflow.arrays import Array
 from glmflow.checks import mends
-from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, worst
+from glmflow.checks.check import check, tested_rows
+from glmflow.checks.finding import FEWEST_DF, TOO_FEW, Finding, Verdict, judge, passed, untested, worst
 from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.moments import moment_test
 
-FEWEST_DF = 3
 FAR_OUT = 0.002  # the share of a sound model's rows that count as outliers, half in each tail
 MOST_NAMED = 3
 FEW_ZEROS = 5
-TOO_FEW = "too few rows are left to judge by"
 NO_DISTRIBUTION = "a quasi model states a mean and a variance, but no distribution"
 
 
+@check(title="distribution", coverage=tested_rows, symbol="D")
 def uniformity(fit: Fit) -> Finding:
     """The Kolmogorov-Smirnov distance of the quantile residuals from a uniform distribution.
 
     Cautious, since the model was fitted to the same rows. Stephens (1970), JRSS B 32, 115-122.
     """
-    ordered, n = np.sort(fit.tested.quantiles), fit.tested.n
-    gaps = ordered - np.arange(n) / n
+    n = fit.tested.n
+    gaps = np.sort(fit.tested.quantiles) - np.arange(n) / n
     distance = float(max(gaps.max(), 1 / n - gaps.min()))
-    if fit.is_quasi:
+    if not fit.has_distribution:
         return untested(NO_DISTRIBUTION, distance)
     if fit.tested.df_residual < FEWEST_DF:
         return untested(TOO_FEW, distance)
     p_value = float(kolmogorov(distance * (np.sqrt(n) + 0.12 + 0.11 / np.sqrt(n))))
-    if (verdict := judge(p_value, distance, 0.02, 0.05)) == Verdict.OK:
+    if (verdict := judge(p_value, distance, notable=0.02, grave=0.05)) == Verdict.OK:
         return passed(distance, p_value, "No sign of a wrong distribution.")
     meaning = (
         "The residuals do not have the distribution that the model expects, "
@@ -41,6 +41,7 @@ def uniformity(fit: Fit) -> Finding:
     return Finding(distance, p_value, verdict, meaning, mend)
 
 
+@check(counts="row")
 def outliers(fit: Fit) -> Finding:
     """The rows outside the central 99.8% of their distributions: are they too many, or one too far out?
 
@@ -57,7 +58,10 @@ def outliers(fit: Fit) -> Finding:
     p_value = min(1.0, 2 * of_worst, 2 * of_count)
     # One wild row is always worth a look, and grave where it makes up a twentieth of all the scatter.
     share = float(normal_scores(tails.min() / 2) ** 2 / fit.n)
-    verdict = worst(judge(2 * of_worst, share, 0, 0.05), judge(2 * of_count, len(far) / expected, 2, 5))
+    verdict = worst(
+        judge(2 * of_worst, share, notable=0, grave=0.05),
+        judge(2 * of_count, len(far) / expected, notable=2, grave=5),
+    )
     if verdict == Verdict.OK:
         return passed(len(far), p_value, "No more than chance would give.")
     names = ", ".join(f"`{label}`" for label in fit.labels(far[np.argsort(tails[far])[:MOST_NAMED]]))
@@ -67,7 +71,7 @@ def outliers(fit: Fit) -> Finding:
             f"{len(far):,} rows lie far from the fit, where {_about(expected)} would by chance. "
             f"The furthest are {names}. Look them up for slips in the data."
         )
-    if fit.model.block.method == "robust":
+    if fit.model.block.estimator.resists_outliers:
         return Finding(
             len(far), p_value, Verdict.OK, f"{meaning} The robust fit gives such rows little weight."
         )
@@ -79,13 +83,14 @@ def _tail_areas(fit: Fit) -> Array:
     own = fit.independent
     lower, upper = own.interval
     tails: Array = np.clip(2 * np.minimum(upper, 1 - lower), 0, 1)
-    if fit.is_quasi:
+    if not fit.has_distribution:
         return np.asarray(2 * ndtr(normal_scores(tails / 2) / 1.25))  # the stand-in's tails are a guess
     if fit.family.support.measure != "density" or not fit.model.problem.estimates_dispersion:
         return tails
     # A wild row inflates the dispersion and so hides itself, unless it is judged by the other rows alone.
     scores = normal_scores(upper) if own.normal_values is None else own.standardised
-    df, free = fit.df_residual, np.maximum(1 - fit.leverage, 1e-8)
+    df = fit.df_residual
+    free = np.maximum(1 - fit.leverage, 1e-8)
     squares = scores**2 / free * df / np.sum(fit.weights * scores**2 / np.mean(fit.weights))
     far = np.flatnonzero(squares > min(2, df / 2))
     tails = np.ones(fit.n)
@@ -93,46 +98,19 @@ def _tail_areas(fit: Fit) -> Array:
     return tails
 
 
-def dispersion(fit: Fit) -> Finding:
-    """Pearson's chi-square over the residual df, which is near 1 if the family has the scatter right.
-
-    Its test gives less say to rows with tiny expected counts, whose Pearson residuals are wild.
-    McCullagh & Nelder (1989), Generalized Linear Models, 2nd ed., sections 4.5 and 6.2.
-    """
-    ratio, tested = fit.pearson_ratio, fit.tested
-    if fit.is_quasi:
-        allowed = f"{fit.residuals.inflation:.3g}"
-        return Finding(ratio, meaning=f"The standard errors allow for {allowed} times the family's variance.")
-    if tested.df_residual < FEWEST_DF:
-        return untested(TOO_FEW, ratio)
-    own = tested.residuals
-    mean, variance = own.mean * own.y.size, own.variance * own.y.size**2
-    p_value, is_excess = moment_test(tested, lambda y: ((y - mean) ** 2 - variance) / (variance + 1))
-    seen = np.sum((own.y.values - mean) ** 2 / (variance + 1))
-    factor = float(seen / np.sum(variance * (1 - tested.leverage) / (variance + 1)))
-    verdict = judge(p_value, factor, 1.1, 1.5) if is_excess else judge(p_value, -factor, -0.8, np.inf)
-    if verdict == Verdict.OK:
-        return passed(ratio, p_value, "No sign of too much or too little scatter.")
-    if not is_excess:
-        meaning = "There is less scatter than the family assumes, so limits are wider than they need be."
-        return Finding(ratio, p_value, verdict, meaning, mends.less_scatter(fit))
-    times = (
-        f"The variance is {ratio:.1f} times the model's" if ratio > 1.1 else "The scatter exceeds the model's"
-    )
-    meaning = f"{times}, so limits are too narrow, p-values too small, and the ranking favours large models."
-    return Finding(ratio, p_value, verdict, meaning, mends.more_scatter(fit))
-
-
+@check(title="zeros", applies=lambda fit: fit.residuals.is_count, coverage=tested_rows, symbol="ratio")
 def zero_inflation(fit: Fit) -> Finding:
     """The zeros observed over the zeros expected, with a score test that allows for the fitting.
 
     van den Broek (1995), Biometrics 51, 738-743.
     """
-    tested, own = fit.tested, fit.tested.residuals
-    if fit.is_quasi:
+    tested = fit.tested
+    own = tested.residuals
+    if not fit.has_distribution:
         return untested(NO_DISTRIBUTION)
     chance = own.family.cdf(own.y.with_values(np.zeros(tested.n)), *own.scales)
-    seen, expected = int(np.sum(own.y.values == 0)), float(chance.sum())
+    seen = int(np.sum(own.y.values == 0))
+    expected = float(chance.sum())
     ratio = seen / expected if expected > 1e-9 else np.inf if seen else np.nan
     if tested.df_residual < FEWEST_DF:
         return untested(TOO_FEW, ratio)
@@ -143,12 +121,12 @@ def zero_inflation(fit: Fit) -> Finding:
     rows = "row" if seen == 1 else "rows"
     counted = f"The count is zero in {seen:,} {rows}, where the model expects {_about(expected)}"
     gap = abs(seen - expected) / max(expected, 1)
-    if (verdict := judge(p_value, gap, 0.03, 0.2)) == Verdict.OK:
+    if (verdict := judge(p_value, gap, notable=0.03, grave=0.2)) == Verdict.OK:
         return Finding(ratio, p_value, verdict, f"{counted}.")
     if seen < expected:
         meaning = f"{counted}. Zeros may have gone unrecorded, or arise by a process of their own."
         return Finding(ratio, p_value, verdict, meaning, "hurdle: ~ 1")
-    if "zero" in fit.family.parts:
+    if fit.family.zero_words is not None:
         meaning = (
             f"{counted}, even with its zero part. That part may lack a predictor, or the family be wrong."
         )

@@ -12,6 +12,9 @@ from scipy.special import gammainc, gammaincc, ndtr
 WARN_LEVEL = 0.005
 FAIL_LEVEL = 0.0001
 HINT_LEVEL = 0.05
+FEWEST_DF = 3
+TOO_FEW = "too few rows are left to judge by"
+UNTESTED = "Not tested"
 
 
 class Verdict(StrEnum):
@@ -52,7 +55,7 @@ def passed(statistic: float, p_value: float, meaning: str) -> Finding:
 
 
 def untested(reason: str, statistic: float = nan) -> Finding:
-    return Finding(statistic, meaning=f"Not tested: {reason}.")
+    return Finding(statistic, meaning=f"{UNTESTED}: {reason}.")
 
 
 def upper_tail(z: float, skewness: float) -> float:

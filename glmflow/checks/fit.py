@@ -1,16 +1,17 @@
 """One model as the checks see it: its residuals in all rows, and those that the tests use."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index, some_rows
-from glmflow.checks.effects import Effects, estimated_totals, spread_of_totals
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
 from glmflow.checks.residuals import Residuals
-from glmflow.families.base import Glm
 from glmflow.language.factors import cell_label
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Expression
@@ -21,8 +22,23 @@ from glmflow.model.study import Study
 MOST_TESTED = 20_000  # enough to find any departure that is large enough to matter
 TESTED_CELLS = 4_000_000
 SIMULATED_CELLS = 6_000
-MARGINAL_CELLS = 24_000
 EXTREME = 1e-15  # a tail smaller than this is lost in 1 - F
+
+Owner = TypeVar("Owner")
+Shared = TypeVar("Shared")
+
+
+def shared(make: Callable[[Owner], Shared]) -> Callable[[Owner], Shared]:
+    """For what several checks and figures need: it is made once for each fit or study, and goes with it."""
+    made: WeakKeyDictionary[Owner, Shared] = WeakKeyDictionary()
+
+    @wraps(make)
+    def once(owner: Owner) -> Shared:
+        if owner not in made:
+            made[owner] = make(owner)
+        return made[owner]
+
+    return once
 
 
 def normal_scores(quantiles: Array) -> Array:
@@ -40,11 +56,16 @@ def columns_in(expressions: list[Expression], frame: Frame) -> dict[str, Column]
 
 
 class Fit:
+    """What a check is given. Its arrays have an entry for each row that was fitted."""
+
+    draws_effects = False  # whether `independent` rests on a random draw
+
     def __init__(self, study: Study, model: FittedModel) -> None:
-        self.study, self.model = study, model
-        self.family, self.frame = model.family, model.sample.frame
+        self.study = study
+        self.model = model
+        self.family = model.family
+        self.frame = model.sample.frame
         self.n = len(self.frame)
-        self.is_mixed = bool(model.problem.random)
         self.weights: Array | float = 1.0 if model.problem.weights is None else model.problem.weights
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -61,43 +82,43 @@ class Fit:
         problem = self.model.problem
         return Residuals(problem.likelihood, problem.y, problem.etas(self.model.x))
 
+    @property
+    def conditional(self) -> Residuals:
+        """With each group's estimated effects."""
+        return self.population
+
     @cached_property
     def residuals(self) -> Residuals:
-        """With each group's estimated effects."""
-        own = self.population.shifted(estimated_totals(self.model)) if self.is_mixed else self.population
-        given = self.study.ranking.variance_factor
-        if self.family.quasi or (given != 1 and self.family.support.measure == "probability"):
-            chisq = float(np.sum(self.weights * own.standardised**2))
-            return replace(
-                own, inflation=given if given != 1 else max(chisq / max(self.df_residual, 1), 1e-12)
-            )
-        return own
+        """The same, with the factor by which a model that has no likelihood inflates its variance."""
+        own = self.conditional
+        c_hat = self.study.ranking.variance_factor
+        has_likelihood = self.family.has_likelihood
+        if c_hat != 1 and (self.family.support.measure == "probability" or not has_likelihood):
+            return replace(own, inflation=c_hat)
+        if has_likelihood:
+            return own
+        chisq = float(np.sum(self.weights * own.standardised**2))
+        return replace(own, inflation=max(chisq / max(self.df_residual, 1), 1e-12))
 
     @property
-    def is_quasi(self) -> bool:
-        return self.residuals.inflation is not None
-
-    @cached_property
-    def effects(self) -> Effects:
-        return Effects(self.model, self.residuals.working_weights * self.weights)
+    def has_distribution(self) -> bool:
+        """A quasi family, or a given `c_hat`, states only a mean and a variance."""
+        return self.residuals.inflation is None
 
     @cached_property
     def independent(self) -> Residuals:
-        """With one draw of the effects given the data, which leaves the rows independent."""
-        if not self.is_mixed:
-            return self.residuals
-        return self.residuals.shifted(self.effects.error(self.rng("effects")))
+        """Residuals whose rows are independent if the model is true."""
+        return self.residuals
 
     @cached_property
     def quantiles(self) -> Array:
+        """Randomised quantile residuals: independent, and uniform from 0 to 1, if the model is true."""
         return self.independent.quantiles(self.rng("quantiles"))
 
     @cached_property
     def marginal_quantiles(self) -> Array:
-        if not self.is_mixed:
-            return self.quantiles
-        draws = int(np.clip(MARGINAL_CELLS // self.n, 6, 200))
-        return self.population.marginal_quantiles(spread_of_totals(self.model), draws, self.rng("marginal"))
+        """The same for rows of new groups."""
+        return self.quantiles
 
     @cached_property
     def df_residual(self) -> float:
@@ -122,8 +143,6 @@ class Fit:
 
     @cached_property
     def deviance_residuals(self) -> Array:
-        if not isinstance(self.family, Glm):
-            return np.full(self.n, np.nan)
         deviance = self.family.unit_deviance(self.residuals.y, *self.residuals.scales) * self.weights
         return np.copysign(np.sqrt(np.maximum(deviance, 0)), self.pearson)
 
@@ -134,11 +153,6 @@ class Fit:
 
     @cached_property
     def leverage(self) -> Array:
-        if self.is_mixed:
-            used = mean_columns(self.model)
-            return self.effects.leverage(
-                self.model.root[used].T @ self.model.block.design.columns.values[used]
-            )
         return leverage(self.model, self.residuals.working_weights * self.weights)
 
     @cached_property
@@ -152,13 +166,21 @@ class Fit:
     @cached_property
     def tested(self) -> "Tested":
         """Rows that weights multiply are kept in proportion to them, so that each then counts once."""
-        rng, weights = self.rng("rows"), self.model.problem.weights
+        rng = self.rng("rows")
+        weights = self.model.problem.weights
         rows = np.arange(self.n)
         if weights is not None:
             rows = rows[rng.random(self.n) < weights / weights.max()]
         width = len(mean_columns(self.model))
         most = min(MOST_TESTED, max(TESTED_CELLS // max(width, 1), 5 * width))
         return Tested(self, rows[some_rows(len(rows), most, rng)])
+
+    def is_date(self, column: str) -> bool:
+        return self.study.comparison.sample.dataset.is_date(column)
+
+    @property
+    def is_dredged(self) -> bool:
+        return self.model.number >= len(self.study.comparison.named)
 
     def labels(self, rows: Index) -> list[str]:
         """Rows as the user knows them: by `data.id`, or else by their number in the file."""
@@ -174,7 +196,9 @@ class Tested:
     """Rows that are independent under the model, and few enough to simulate."""
 
     def __init__(self, fit: Fit, rows: Index) -> None:
-        self.fit, self.rows, self.n = fit, rows, len(rows)
+        self.fit = fit
+        self.rows = rows
+        self.n = len(rows)
         self.residuals = fit.independent if self.n == fit.n else fit.independent.take(rows)
         self.quantiles = fit.quantiles[rows]
 
@@ -210,6 +234,7 @@ class Tested:
     @cached_property
     def simulated(self) -> Array:
         """(replicates, rows): new responses from the fitted distributions."""
-        own, shape = self.residuals, (max(2, SIMULATED_CELLS // self.n), self.n)
+        own = self.residuals
+        shape = (max(2, SIMULATED_CELLS // self.n), self.n)
         mean = np.broadcast_to(own.scales[0], shape)
         return own.family.draw(self.fit.rng("simulated"), own.y, mean, *own.scales[1:])

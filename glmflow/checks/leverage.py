@@ -14,10 +14,8 @@ INDEPENDENT = 1e-3
 
 
 def mean_columns(model: FittedModel) -> Index:
-    """The positions of the mean's columns that span its fitted values. Thresholds act as an intercept."""
-    used = model.mask[model.block.mean].copy()
-    used[model.block.design.intercept.columns] |= model.family.has_thresholds
-    return np.flatnonzero(used)
+    """The positions of the mean's columns that span its fitted values."""
+    return model.block.spanning_columns(model.mask)
 
 
 def mean_df(model: FittedModel) -> float:
@@ -51,11 +49,11 @@ def leverage(model: FittedModel, weights: Array) -> Array:
 
     Pregibon (1981), Annals of Statistics 9, 705-724.
     """
-    problem, used = model.problem, mean_columns(model)
+    used = mean_columns(model)
     values = model.block.design.columns.values
-    is_regular = model.block.method == "ml" and model.fit.endings[0] <= Ending.BOUNDARY
+    is_regular = model.block.estimator.maximises_likelihood and model.fit.endings[0] <= Ending.BOUNDARY
     # The fit's covariance already holds (X'WX + penalty)⁻¹, up to a factor.
-    reuses_fit = (problem.plain and is_regular) or bool(model.block.design.shrunk[used].any())
+    reuses_fit = (model.problem.plain and is_regular) or bool(model.block.design.shrunk[used].any())
     root = model.root[used].T if reuses_fit else whitening(values[used] * np.sqrt(weights))
     hat = np.empty(len(weights))
     for rows in slices(len(hat), ROWS_AT_ONCE):

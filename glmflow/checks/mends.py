@@ -6,72 +6,72 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.checks.fit import Fit
+from glmflow.estimators.registry import remedy_for_separation
+from glmflow.families.words import Advice
 from glmflow.language.deparse import deparse, quote_name
 from glmflow.language.syntax import Call, Expression, Name, Number, names_in
 
 FORMULA_OPERATORS = ("+", "*", ":", "/", "^", "(")
 FEWEST_FOR_SMOOTH = 10  # distinct values, which the default basis needs
-MORE_SCATTER = {
-    "poisson": "family: negbin",
-    "quasipoisson": "family: negbin",
-    "binomial": "family: betabinomial",
-    "quasibinomial": "family: betabinomial",
-    "negbin": "family: nbinom1",
-    "nbinom1": "family: negbin",
-}
-OTHER_SHAPE = MORE_SCATTER | {
-    "gaussian": "family: student",
-    "gamma": "family: lognormal",
-    "lognormal": "family: gamma",
-    "inverse_gaussian": "family: lognormal",
-}
 SKEWED = 0.15  # the gap between mean and median, in standard deviations
 
 
 def more_scatter(fit: Fit) -> str:
-    return MORE_SCATTER.get(fit.model.candidate.spec.family, "")
+    return _family(_advice(fit).for_more_scatter)
 
 
 def less_scatter(fit: Fit) -> str:
-    if fit.is_mixed or fit.family.parts:
-        return ""
-    return "family: quasipoisson" if fit.residuals.is_count else "family: quasibinomial"
+    """The families for that take neither random effects nor other parts."""
+    is_simple = fit.model.block.rows_are_independent and not fit.family.parts
+    return _family(_advice(fit).for_less_scatter) if is_simple else ""
 
 
-def firth(fit: Fit) -> str:
-    """Firth's penalty keeps estimates finite, and takes off their bias in small samples."""
-    spec, problem = fit.model.candidate.spec, fit.model.problem
-    applies = spec.family == "binomial" and spec.method == "ml" and problem.plain and not problem.penalised
-    return "method: firth" if applies else ""
+def finite_estimates(fit: Fit) -> str:
+    """A method, such as Firth's, that keeps estimates finite and takes off their bias in small samples."""
+    block = fit.model.block
+    remedy = remedy_for_separation(block) if block.estimator.maximises_likelihood else None
+    return f"method: {remedy.name}" if remedy else ""
 
 
 def other_shape(fit: Fit) -> str:
     """A family for residuals of the wrong shape."""
     if fit.residuals.is_binary:
         return other_link(fit)
-    if is_skewed_measurement(fit):
-        return "family: lognormal"
-    return OTHER_SHAPE.get(fit.model.candidate.spec.family, "")
+    return _for_skew(fit) or _family(_advice(fit).for_other_shape)
 
 
-def is_skewed_measurement(fit: Fit) -> bool:
-    """Whether a gaussian response is positive and untransformed, and its logarithm would fit better."""
+def _advice(fit: Fit) -> Advice:
+    return fit.model.candidate.family.advice
+
+
+def _family(name: str | None) -> str:
+    return f"family: {name}" if name else ""
+
+
+def _for_skew(fit: Fit) -> str:
+    name = _advice(fit).for_skew
+    return _family(name) if name and _logarithm_fits_better(fit) else ""
+
+
+def _logarithm_fits_better(fit: Fit) -> bool:
+    """Only of a response that is positive and untransformed."""
     own = fit.tested.residuals
-    if fit.model.candidate.spec.family != "gaussian" or not isinstance(fit.model.candidate.left, Name):
+    if not isinstance(fit.model.candidate.left, Name):
         return False
     if fit.residuals.y.values.min() <= 0:
         return False
     logged = np.log(own.y.values)
     plain, of_log = (fit.tested.unexplained(v * fit.tested.root_weights) for v in (own.y.values, logged))
-    spread, middle = plain.std(), np.median(own.y.values)
+    spread = plain.std()
+    middle = np.median(own.y.values)
     is_heavy_tailed = abs(np.median(plain)) < SKEWED * spread and np.quantile(own.y.values, 0.9) < 2 * middle
     return bool(of_log.std() * np.exp(logged.mean()) < spread and not is_heavy_tailed)
 
 
 def other_link(fit: Fit) -> str:
     current = fit.model.problem.likelihood.link.name
-    if is_skewed_measurement(fit):
-        return "family: lognormal"
+    if mend := _for_skew(fit):
+        return mend
     links = [link for link in ("log", "cloglog", "logit", "sqrt") if link in fit.family.links]
     if fit.family.scale == "logit":
         links = [link for link in links if link != "log"]
@@ -82,9 +82,9 @@ def other_link(fit: Fit) -> str:
 
 def varying_spread(fit: Fit, name: str | None) -> str:
     """For spread that changes with one predictor, or with the fitted value."""
-    if is_skewed_measurement(fit):
-        return "family: lognormal"
-    if not fit.family.parameters:
+    if mend := _for_skew(fit):
+        return mend
+    if fit.family.dispersion_part is None:
         return more_scatter(fit)
     names = [name] if name else list(fit.predictors)[:4]
     return setting("dispersion", f"~ {' + '.join(map(quote_name, names))}") if names else ""
@@ -92,7 +92,8 @@ def varying_spread(fit: Fit, name: str | None) -> str:
 
 def curved(fit: Fit, name: str, distinct: int) -> str:
     """The formula with a parabola in `name`, or with a smooth where that is not there to be replaced."""
-    candidate, variable = fit.model.candidate, Name(name)
+    candidate = fit.model.candidate
+    variable = Name(name)
     right = candidate.right
     for straight in (variable, Call("scale", (variable,))):
         right = _replaced(right, straight, Call("poly", (variable, Number(2))))

@@ -38,11 +38,13 @@ def moment_test(tested: Tested, excess: Callable[[Array], Array]) -> Departure:
         others = np.array([beyond_mean(np.nan_to_num(values + 0 * score)) for values in first[1:]])
         flat = others[:, 1:].reshape(len(others), -1)
         left = left - np.tensordot(np.linalg.lstsq(flat @ flat.T, flat @ left[1:].ravel())[0], others, 1)
-    bend = np.nan_to_num(score**2 + second[0, 0] * inverse_root**2)
-    bias = -(tested.leverage @ (left * bend)[1:].mean(axis=0)) / 2
+    # Zero on average, by Bartlett's second identity. Its covariance with what is left gives the bias.
+    bartlett = np.nan_to_num(score**2 + second[0, 0] * inverse_root**2)
+    bias = -(tested.leverage @ (left * bartlett)[1:].mean(axis=0)) / 2
     squares = left[1:] * left[1:]
     variance, third = (moment.mean(axis=0).sum() for moment in (squares, squares * left[1:]))
     if not variance > 1e-12:
         return Departure(1.0, False)
-    z, skewness = (left[0].sum() - bias) / np.sqrt(variance), third / variance**1.5
+    z = (left[0].sum() - bias) / np.sqrt(variance)
+    skewness = third / variance**1.5
     return Departure(min(1.0, 2 * min(upper_tail(z, skewness), upper_tail(-z, -skewness))), bool(z > 0))

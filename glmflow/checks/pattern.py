@@ -8,9 +8,9 @@ from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, shared_ranks, slices
 from glmflow.checks import mends
-from glmflow.checks.distribution import TOO_FEW
-from glmflow.checks.finding import Finding, Verdict, judge, passed, untested
-from glmflow.checks.fit import Fit
+from glmflow.checks.check import check, tested_rows
+from glmflow.checks.finding import TOO_FEW, Finding, Verdict, judge, passed, untested
+from glmflow.checks.fit import Fit, shared
 from glmflow.language.values import Column, Factor
 
 FEWEST_DF = 6
@@ -33,8 +33,8 @@ def ranks(values: Array) -> tuple[Array, int]:
     """Places from 0 to 1, which ties share, and the number of distinct values."""
     # Fitted values that should tie may differ in their last digits.
     rounded = np.round((values - values.min()) / (np.ptp(values) or 1), 12)
-    shared, position = shared_ranks(rounded)
-    return ((shared - 0.5) / len(values))[position], len(shared)
+    midranks, position = shared_ranks(rounded)
+    return ((midranks - 0.5) / len(values))[position], len(midranks)
 
 
 def fitted_order(fit: Fit) -> Array:
@@ -42,7 +42,8 @@ def fitted_order(fit: Fit) -> Array:
     return fit.population.take(fit.tested.rows).mean
 
 
-def residual_pattern(fit: Fit, patterns: list[Pattern]) -> Finding:
+@check(coverage=tested_rows, symbol="R²")
+def residual_pattern(fit: Fit) -> Finding:
     """F tests for a curve in the residuals' normal scores, and for a trend in their size.
 
     The statistic is the share of variance that the clearest pattern explains, and its p-value is multiplied
@@ -50,18 +51,21 @@ def residual_pattern(fit: Fit, patterns: list[Pattern]) -> Finding:
     """
     if fit.tested.df_residual < FEWEST_DF:
         return untested(TOO_FEW)
+    patterns = patterns_in(fit)
     if not patterns:
         return untested("the model leaves no room for a pattern")
     # A curve in one predictor also bends the plot against the fit, and swells the spread at its ends.
-    least, share = patterns[0].p_value, patterns[0].share
+    least = patterns[0].p_value
+    share = patterns[0].share
     p_value = min(1.0, least * len(patterns))
     clear = [pattern for pattern in patterns if pattern.p_value <= least**0.5]
     found = min(clear, key=lambda one: (not one.is_curve, one.name is None, one.p_value, -one.share))
-    if (verdict := judge(p_value, share, 0.002, 0.02)) == Verdict.OK:
+    if (verdict := judge(p_value, share, notable=0.002, grave=0.02)) == Verdict.OK:
         return passed(share, p_value, "No sign of a curve, or of a trend in the spread.")
     return Finding(share, p_value, verdict, *_explained(fit, found))
 
 
+@shared
 def patterns_in(fit: Fit) -> list[Pattern]:
     """Every pattern that can be tested, the clearest first."""
     found = _patterns(fit) if fit.tested.df_residual >= FEWEST_DF else ()
@@ -70,9 +74,9 @@ def patterns_in(fit: Fit) -> list[Pattern]:
     )
 
 
-def spread_follows(patterns: list[Pattern]) -> str | None:
+def spread_follows(fit: Fit) -> str | None:
     """The predictor with which the residuals' spread changes most clearly."""
-    return next((one.name for one in patterns if one.name and not one.is_curve), None)
+    return next((one.name for one in patterns_in(fit) if one.name and not one.is_curve), None)
 
 
 def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
@@ -90,28 +94,31 @@ def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
 
 
 def _patterns(fit: Fit) -> Iterator[Pattern]:
-    tested, own = fit.tested, fit.tested.residuals
+    tested = fit.tested
+    own = tested.residuals
     # Randomising a 0/1 residual only adds noise, and a quasi family has no quantiles to trust.
-    scores = own.standardised if own.is_binary or fit.is_quasi else tested.scores
+    scores = tested.scores if fit.has_distribution and not own.is_binary else own.standardised
     left = tested.unexplained(scores)
     free = tested.leverage < HIGHEST_LEVERAGE
     sizes = np.abs(left[free]) / np.sqrt(1 - tested.leverage[free])
-    if fit.is_quasi:
+    if not fit.has_distribution:
         sizes = sizes**2
     has_spread = not own.is_binary and len(sizes) > FEWEST_DF
     axes: dict[str | None, Column] = {None: fitted_order(fit)}
     axes.update((name, column[tested.rows]) for name, column in fit.predictors.items())
     for name, column in axes.items():
         if isinstance(column, Factor) and has_spread:
-            yield Pattern(*_between_levels(sizes, column[free]), False, name, len(column.levels))
+            levene = _between_levels(sizes, column[free])
+            yield Pattern(*levene, is_curve=False, name=name, distinct=len(column.levels))
     numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
     for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
             curve = _f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
-            yield Pattern(*curve, True, name, distinct)
+            yield Pattern(*curve, is_curve=True, name=name, distinct=distinct)
         if distinct > 1 and has_spread:
             trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
-            yield Pattern(*_f_test(sizes - sizes.mean(), trends, len(sizes) - 1), False, name, distinct)
+            trend = _f_test(sizes - sizes.mean(), trends, len(sizes) - 1)
+            yield Pattern(*trend, is_curve=False, name=name, distinct=distinct)
 
 
 def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | None, int, Array, Array]]:
@@ -119,7 +126,8 @@ def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | Non
 
     Many axes share each pass over the model's columns.
     """
-    tested, names = fit.tested, list(axes)
+    tested = fit.tested
+    names = list(axes)
     for run in slices(len(names), AXES_AT_ONCE):
         some = names[run]
         places, distinct = zip(*(ranks(axes[name]) for name in some), strict=True)
@@ -148,7 +156,8 @@ def _between_levels(sizes: Array, factor: Factor) -> tuple[float, float]:
     kept = (factor.codes >= 0) & (np.bincount(factor.codes + 1)[factor.codes + 1] >= ROWS_FOR_A_LEVEL)
     if not kept.any():
         return np.nan, np.nan
-    codes, centred = factor.codes[kept], sizes[kept] - sizes[kept].mean()
+    codes = factor.codes[kept]
+    centred = sizes[kept] - sizes[kept].mean()
     counts = np.bincount(codes)
     explained = np.sum(np.bincount(codes, centred) ** 2 / np.maximum(counts, 1))
     return _judged(explained / (centred @ centred), int(np.count_nonzero(counts)) - 1, len(codes) - 1)

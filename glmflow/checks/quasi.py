@@ -25,5 +25,6 @@ def stand_in_interval(y: Response, mean: Array, inflation: float, bounded: bool)
             return np.asarray(betainc(mean / (inflation - 1), edge + half, 1 / inflation))
         return np.asarray(gammaincc(np.maximum(edge, 0) / inflation + 0.5, mean / inflation))
 
-    lower, upper = np.where(y.values > 0, below(y.values - half), 0), below(y.values + half)
+    lower = np.where(y.values > 0, below(y.values - half), 0)
+    upper = below(y.values + half)
     return lower, np.where(y.values < y.size, upper, 1) if bounded else upper

@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from glmflow.arrays import Array, Index
 from glmflow.checks.quasi import stand_in_interval
-from glmflow.families.base import Family, Glm
+from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
@@ -56,18 +56,15 @@ class Residuals:
     @cached_property
     def normal_values(self) -> Array | None:
         """The values that the family takes to be normal, if it does: the response, or its logarithm."""
-        return self.family.least_squares_target(self.y) if isinstance(self.family, Glm) else None
+        return self.family.least_squares_target(self.y)
 
     @property
     def is_binary(self) -> bool:
-        if self.family.weights_are != "trials" or self.y.trials is not None:
-            return False
-        return not self.family.quasi or bool(((self.y.values == 0) | (self.y.values == 1)).all())
+        return self.family.weights_are == "trials" and bool(self.family.classes(self.y))
 
     @property
     def is_count(self) -> bool:
-        family = self.family
-        return family.support.measure == "probability" and family.scale == "log" and not family.has_thresholds
+        return self.family.support.measure == "probability" and self.family.scale == "log"
 
     @cached_property
     def standardised(self) -> Array:
@@ -81,22 +78,20 @@ class Residuals:
         """What a GLM's Pearson residuals leave out of the variance: sigma squared, or 1 / shape."""
         own = self.scales[1:]
         is_constant = all(len(values) == 1 for values in own)
-        return self.family.dispersion(*own) if isinstance(self.family, Glm) and is_constant else np.ones(1)
+        return self.family.dispersion(*own) if is_constant else np.ones(1)
 
     @cached_property
     def _information(self) -> Array:
-        assert isinstance(self.family, Glm)
         return self.family.information(self.y, *self.scales)
 
     @cached_property
     def working_weights(self) -> Array:
         """Each row's information about the mean's predictor: (d mean / d eta)² / variance."""
-        is_glm = isinstance(self.family, Glm)
-        if is_glm and self.likelihood.link.name == self.family.scale:
+        if self.family.has_deviance and self.likelihood.link.name == self.family.scale:
             return np.broadcast_to(self._information, len(self))
         step = STEP * (np.abs(self.etas[0]) if self.likelihood.side else self.likelihood.unit(self.y))
         up, down = (self.likelihood.scales(self.etas[0] + move, *self.etas[1:]) for move in (step, -step))
-        if is_glm:
+        if self.family.has_deviance:
             weights = self._information * ((up[0] - down[0]) / (2 * step)) ** 2
         else:
             rise = self.family.row_mean(self.y, *up) - self.family.row_mean(self.y, *down)

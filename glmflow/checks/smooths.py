@@ -1,14 +1,17 @@
 """Checks of how a model's smooths were specified."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
-from glmflow.arrays import Array, Index, Mask
-from glmflow.inference.smooths.fitted import FittedSmooth, Working
+from glmflow.arrays import Array, Index, Mask, some_rows
+from glmflow.checks.check import check
+from glmflow.checks.finding import Finding, Verdict
+from glmflow.checks.fit import Fit
+from glmflow.checks.leverage import mean_columns
+from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
 from glmflow.language.deparse import deparse
 from glmflow.terms.smooths.calls import MOST_K, SmoothCall
 from glmflow.terms.smooths.points import distinct_points, equal_cells
@@ -21,17 +24,12 @@ MOST_ROWS = 20_000
 RESOLVED = 1e-6
 
 
-class Finding(NamedTuple):
-    check: str
-    term: str
-    statistic: float
-    p_value: float
-    verdict: str
-    meaning: str
-    mend: str = ""
+def _has_smooths(fit: Fit) -> bool:
+    return not fit.model.block.is_parametric(fit.model.member)
 
 
-def basis_sizes(smooths: list[FittedSmooth], rows: Working) -> Iterator[Finding]:
+@check(applies=_has_smooths)
+def basis_size(fit: Fit) -> list[Finding]:
     """Whether the residuals hold a pattern along a smooth's variables that its basis cannot draw.
 
     The points are cut into cells finer than the basis, and a step for each cell is given Rao's score
@@ -39,20 +37,20 @@ def basis_sizes(smooths: list[FittedSmooth], rows: Working) -> Iterator[Finding]
     the residual check of Pya & Wood (2016), A note on basis dimension selection in generalized additive
     modelling, arXiv:1602.06696, with steps in place of a second smooth.
     """
-    model, count = smooths[0].model, len(rows.scores)
-    used = np.arange(count)
-    if count > MOST_ROWS:
-        used = np.sort(np.random.default_rng(0).choice(count, MOST_ROWS, replace=False))
-    columns = model.block.design.columns.values[np.ix_(model.mask[model.block.mean], used)]
-    if model.family.has_thresholds:
-        columns = np.vstack([columns, np.ones(len(used))])
-    rows = Working(rows.scores[used], rows.weights[used])
+    model = fit.model
+    smooths = smooths_of(model)
+    used = some_rows(fit.n, MOST_ROWS, np.random.default_rng(0))
+    columns = model.block.design.columns.values[np.ix_(mean_columns(model), used)]
+    every_row = working(model)
+    rows = Working(every_row.scores[used], every_row.weights[used])
     projection = _projection(columns, rows.weights)
+    findings = []
     for one in smooths:
         own = np.isin(one.rows, used)
         steps = _steps(one, own, np.searchsorted(used, one.rows[own]), len(used))
         chisq, df = _score_test(steps, projection, rows)
-        yield _judged(one, chisq, df, own.sum(), len(smooths))
+        findings.append(_judged(one, chisq, df, rows=own.sum(), tests=len(smooths)))
+    return findings
 
 
 def _projection(columns: Array, weights: Array) -> Array:
@@ -109,19 +107,20 @@ def _score_test(steps: Steps, projection: Array, rows: Working) -> tuple[float, 
     return float(np.sum((score @ directions[:, kept]) ** 2 / sizes[kept])), int(kept.sum())
 
 
-def _judged(one: FittedSmooth, chisq: float, df: int, rows: int, tests: int) -> Finding:
-    label, call = one.smooth.label, one.smooth.call
-    found = Finding("basis_size", label, np.nan, np.nan, "ok", "")
+def _judged(one: FittedSmooth, chisq: float, df: int, *, rows: int, tests: int) -> Finding:
+    label = one.smooth.label
+    call = one.smooth.call
     if not df:
-        return found._replace(meaning=f"The data show no finer detail than `{label}` can draw.")
+        return Finding(meaning=f"The data show no finer detail than `{label}` can draw.", term=label)
     p_value = float(chdtrc(df, chisq))
-    found = found._replace(statistic=chisq / df, p_value=p_value)
+    found = Finding(chisq / df, p_value, term=label)
     if p_value * tests >= WARN:
-        return found._replace(meaning=f"k = {call.k} leaves no pattern in the residuals along `{label}`.")
+        return replace(found, meaning=f"k = {call.k} leaves no pattern in the residuals along `{label}`.")
     grave = p_value * tests < FAIL and chisq - df > FAILING_SHARE * rows
     larger = min(2 * call.k, distinct_points(one.covariates)[0].shape[1], MOST_K)
-    return found._replace(
-        verdict="fail" if grave else "warn",
+    return replace(
+        found,
+        verdict=Verdict.FAIL if grave else Verdict.WARN,
         meaning=f"The residuals hold a pattern along `{label}` that is too fine for k = {call.k}, so the "
         "curve may be too stiff. If a larger k changes nothing, neighbouring rows may be dependent.",
         mend=_written(replace(call, k=larger)) if larger > call.k else "",
@@ -130,17 +129,23 @@ def _judged(one: FittedSmooth, chisq: float, df: int, rows: int, tests: int) -> 
 
 def _written(call: SmoothCall) -> str:
     arguments = [*map(deparse, call.covariates), f"k = {call.k}"]
-    arguments += [f'bs = "{call.kind}"'] * (call.kind != "tp")
-    arguments += [] if call.by is None else [f"by = {deparse(call.by)}"]
-    return f"s({', '.join(arguments + ['fx = TRUE'] * call.fixed)})"
+    if call.kind != "tp":
+        arguments.append(f'bs = "{call.kind}"')
+    if call.by is not None:
+        arguments.append(f"by = {deparse(call.by)}")
+    if call.fixed:
+        arguments.append("fx = TRUE")
+    return f"s({', '.join(arguments)})"
 
 
-def level_means(smooths: list[FittedSmooth]) -> Iterator[Finding]:
+@check(applies=_has_smooths)
+def level_means(fit: Fit) -> list[Finding]:
     """Each level's curve sums to zero, so a factor in `by` needs a term of its own as well."""
-    model = smooths[0].model
+    model = fit.model
     present = {term.variables for term in model.candidate.terms.terms}
     present |= {effect.group for effect in model.candidate.terms.random}
-    factors = (one.smooth.call.by for one in smooths if one.smooth.level is not None)
+    factors = (one.smooth.call.by for one in smooths_of(model) if one.smooth.level is not None)
+    findings = []
     for factor in dict.fromkeys(by for by in factors if by is not None and (by,) not in present):
         name = deparse(factor)
         meaning = (
@@ -148,4 +153,5 @@ def level_means(smooths: list[FittedSmooth]) -> Iterator[Finding]:
             "term, so the levels are forced to share one mean."
         )
         mend = f"formula: ~ {name} + {deparse(model.candidate.right)}"
-        yield Finding("level_means", name, np.nan, np.nan, "warn", meaning, mend)
+        findings.append(Finding(verdict=Verdict.WARN, meaning=meaning, mend=mend, term=name))
+    return findings

@@ -8,8 +8,9 @@ import pandas as pd
 
 from glmflow.arrays import Array, slices, some_rows
 from glmflow.checks import mends
+from glmflow.checks.check import Coverage, check
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
-from glmflow.checks.fit import Fit, is_constant
+from glmflow.checks.fit import Fit, is_constant, shared
 from glmflow.language.deparse import quote_name
 from glmflow.model.study import Study
 
@@ -36,7 +37,8 @@ class Places:
             positions = east + 1j * north
         self.rows = np.flatnonzero(np.isfinite(positions))
         self.codes, distinct = pd.factorize(positions[self.rows])
-        self.total, self._rng = len(distinct), study.rng("checks", "places")
+        self.total = len(distinct)
+        self._rng = study.rng("checks", "places")
         self.chosen = some_rows(self.total, MOST_PLACES, self._rng)
         self.east, self.north = distinct[self.chosen].real.copy(), distinct[self.chosen].imag.copy()
 
@@ -60,12 +62,14 @@ class Places:
     @cached_property
     def weight_sums(self) -> tuple[float, float]:
         """Cliff and Ord's S1 and S2."""
-        shares, first, columns = 1 / self.totals, 0.0, np.zeros(len(self))
+        shares = 1 / self.totals
+        s1 = 0.0
+        columns = np.zeros(len(self))
         for rows, block in self.nearness():
             columns += shares[rows] @ block
             block *= block
-            first += shares[rows] ** 2 @ block.sum(axis=1) + shares[rows] @ block @ shares
-        return first, float(np.sum((1 + columns) ** 2))
+            s1 += shares[rows] ** 2 @ block.sum(axis=1) + shares[rows] @ block @ shares
+        return s1, float(np.sum((1 + columns) ** 2))
 
     @cached_property
     def skewnesses(self) -> tuple[float, float]:
@@ -88,11 +92,27 @@ def _inverse_distances(east: Array, north: Array, other_east: Array, other_north
     return np.asarray(np.reciprocal(np.sqrt(squares, out=squares), out=squares))
 
 
-def moran(fit: Fit, places: Places) -> Finding:
+@shared
+def places_of(study: Study) -> Places:
+    return Places(study)
+
+
+def has_places(fit: Fit) -> bool:
+    return bool(fit.study.spec.data.coordinates)
+
+
+def _places_used(fit: Fit) -> Coverage:
+    places = places_of(fit.study)
+    return Coverage(len(places), places.total, "places")
+
+
+@check(title="spatial independence", applies=has_places, coverage=_places_used, symbol="I")
+def moran(fit: Fit) -> Finding:
     """Moran's I of the Pearson residuals, with rows of 1 / distance scaled to sum to 1, as `ape::Moran.I`.
 
     One-sided, from its moments under permutation. Cliff & Ord (1981), Spatial Processes, chapter 2.
     """
+    places = places_of(fit.study)
     if not places.is_numeric:
         return untested("the coordinates are not numbers")
     n = len(places)
@@ -104,14 +124,15 @@ def moran(fit: Fit, places: Places) -> Finding:
     values = (values - values.mean()) / values.std()
     neighbours = np.concatenate([block @ values for _, block in places.nearness()]) / places.totals
     statistic = float(values @ neighbours / n)
-    (s1, s2), kurtosis = places.weight_sums, np.mean(values**4)
-    square = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2) - kurtosis * (
-        n * (n - 1) * s1 - 2 * n * s2 + 6 * n**2
-    )
-    variance = square / ((n - 1) * (n - 2) * (n - 3) * n**2) - 1 / (n - 1) ** 2
-    excess, (own, added) = statistic + 1 / (n - 1), places.skewnesses
-    p_value = upper_tail(excess / np.sqrt(variance), own + added * float(np.mean(values**3)) ** 2)
-    if (verdict := judge(p_value, excess, 0.002, 0.02)) == Verdict.OK:
+    s1, s2 = places.weight_sums
+    kurtosis = np.mean(values**4)
+    plain_part = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2)
+    kurtosis_part = kurtosis * (n * (n - 1) * s1 - 2 * n * s2 + 6 * n**2)
+    variance = (plain_part - kurtosis_part) / ((n - 1) * (n - 2) * (n - 3) * n**2) - 1 / (n - 1) ** 2
+    excess = statistic + 1 / (n - 1)
+    normal_skewness, added = places.skewnesses
+    p_value = upper_tail(excess / np.sqrt(variance), normal_skewness + added * float(np.mean(values**3)) ** 2)
+    if (verdict := judge(p_value, excess, notable=0.002, grave=0.02)) == Verdict.OK:
         return passed(statistic, p_value, "No sign that near residuals are alike.")
     meaning = (
         "Residuals close together are alike, so the rows hold less information than the model assumes: "

@@ -6,8 +6,9 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.checks import mends
+from glmflow.checks.check import check
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
-from glmflow.checks.fit import Fit, is_constant, normal_scores
+from glmflow.checks.fit import Fit, is_constant, normal_scores, shared
 from glmflow.language.deparse import quote_name
 from glmflow.language.values import Factor
 
@@ -29,7 +30,8 @@ class Series:
 
     def correlations(self) -> tuple[Array, Array]:
         """The correlation at each lag from 1 on, and the pairs that it rests on."""
-        found, variance = [], np.mean(self.values**2)
+        found = []
+        variance = np.mean(self.values**2)
         for lag in range(1, min(MOST_LAGS, max(len(self.values) // 3, 1)) + 1):
             if len(products := self.products(lag)) >= FEWEST_STEPS - 1:
                 found.append((products.mean() / variance, len(products)))
@@ -37,6 +39,11 @@ class Series:
         return np.clip(correlations, -1, 1), pairs
 
 
+def has_times(fit: Fit) -> bool:
+    return bool(fit.study.spec.data.time)
+
+
+@shared
 def series_of(fit: Fit) -> Series:
     """Rows that share a time are followed within the groups of a random effect, or else pooled."""
     column = fit.frame.columns[fit.study.spec.data.time or ""]
@@ -59,14 +66,18 @@ def series_of(fit: Fit) -> Series:
     return Series(sums / np.sqrt(np.bincount(steps)))
 
 
-def autocorrelation(fit: Fit, series: Series) -> Finding:
+@check(title="temporal independence", applies=has_times, symbol="d")
+def autocorrelation(fit: Fit) -> Finding:
     """Durbin and Watson's d of the Pearson residuals: 2 if they are independent, and less if alike.
 
     One-sided, from the moments of d under permutation, which is cautious where the model holds a trend.
+    statsmodels has d for one series only, and without its test.
     Durbin & Watson (1950), Biometrika 37, 409-428; von Neumann (1941), Annals of Mathematical
     Statistics 12, 367-395.
     """
-    values, n = series.values, len(series.values)
+    series = series_of(fit)
+    values = series.values
+    n = len(values)
     if n < FEWEST_STEPS:
         return untested(f"there are fewer than {FEWEST_STEPS} times")
     if is_constant(values):
@@ -82,7 +93,7 @@ def autocorrelation(fit: Fit, series: Series) -> Finding:
     spread = np.sqrt((n - 2) * (n - 1) / (n**2 - 1) / pairs + max(ends, 0))
     p_value = upper_tail(excess / spread, float(cubes.mean() ** 2 / np.sqrt(pairs)))
     within = f" within each `{series.within}`" if series.within else ""
-    if (verdict := judge(p_value, excess, 0.05, 0.25)) == Verdict.OK:
+    if (verdict := judge(p_value, excess, notable=0.05, grave=0.25)) == Verdict.OK:
         return passed(statistic, p_value, f"No sign that successive residuals are alike{within}.")
     meaning = (
         f"Each residual resembles the one before{within} (correlation {excess:.2f}), so the rows hold less "
@@ -93,8 +104,8 @@ def autocorrelation(fit: Fit, series: Series) -> Finding:
 
 def _mend(fit: Fit, series: Series) -> str:
     name = fit.study.spec.data.time or ""
-    column, time = fit.frame.columns[name], quote_name(name)
-    if isinstance(column, Factor):
+    time = quote_name(name)
+    if isinstance(fit.frame.columns[name], Factor):
         return mends.with_term(fit, f"(1 | {time})")
     if series.within:
         return (

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array
+from glmflow.checks.dispersion import is_overdispersed
 
 LEAST_MEASUREMENT = 50  # whole numbers that never fall below this are more often grams or days than counts
-OVERDISPERSED = 1.5  # variance over mean
 UNDERDISPERSED = 0.5
 SKEWED = 1.0
 
@@ -25,7 +25,7 @@ BINARY = Guess("binomial", "the response has two values, of which the second is 
 def guess_family(y: Array) -> Guess:
     """For a numeric response that varies and has no missing values."""
     if _looks_counted(y):
-        if y.var(ddof=1) > OVERDISPERSED * y.mean():
+        if is_overdispersed("poisson", y.var(ddof=1) / y.mean()):
             return Guess("negbin", "counts whose variance is well above their mean; also try poisson")
         return Guess("poisson", "counts; also try negbin")
     if y.min() > 0 and _skewness(y) > SKEWED:

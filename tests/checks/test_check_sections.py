@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 
 from glmflow import stages
-from glmflow.checks.normal import POWERS
-from glmflow.checks.sheet import equal_bins, largest
-from glmflow.report.figures.layers import read_figures
+from glmflow.checks.figures.bins import equal_bins, largest
+from glmflow.checks.figures.scatter import LOWESS
+from glmflow.checks.figures.storage import from_frame, to_frame
+from glmflow.report.figures.stored import stored_figures
 from glmflow.report.sections import checks, data
 from glmflow.report.source import Source
+from glmflow.results.summary import Summary
 from glmflow.spec.load import load_spec
 
 
@@ -33,8 +35,8 @@ def test_the_box_cox_profile_agrees_with_mass(dataset):
     # R: b <- MASS::boxcox(Volume ~ Girth + Height, data = trees, lambda = c(-1, 0, 0.3, 1), plotit = FALSE)
     # b$y - b$y[3]
     source = source_of({"models": {"m": "log(Volume) ~ Girth + Height"}}, dataset("trees"))
-    profile = read_figures(source)["m", "box_cox"][""]["profile"].y
-    assert np.interp([-1, 0, 0.3, 1], POWERS, profile) == pytest.approx(
+    profile = stored_figures(source).residuals[0].box_cox
+    assert np.interp([-1, 0, 0.3, 1], profile.powers, profile.loglik) == pytest.approx(
         [-33.70531, -4.619488, 0, -17.61212], abs=1e-4
     )
 
@@ -45,14 +47,14 @@ def test_large_and_wide_data_are_thinned_and_keep_their_extremes():
     frame = frame.assign(y=rng.standard_normal(30_000), tag=[f"t{k}" for k in range(30_000)])
     frame.loc[123, ["y", "x0"]] = 40, 5
     source = source_of({"data": {"id": "tag"}, "models": {"m": "y ~ ."}}, frame)
-    figures = read_figures(source)
-    assert len(source.summary.details["check_figures"]) < 20_000
-    assert figures["m", "influence"][""]["named"].labels[0] == "t123"
-    assert figures["y", "relations"]["x1"]["points"].y.max() == 40
-    assert len(figures["m", "predictors"]) == 8
+    figures = stored_figures(source)
+    assert len(source.summary.details["check_figures"]) < 2 * 20_000  # a point takes two rows
+    assert figures.residuals[0].influence.most_influential[0].label == "t123"
+    assert figures.data.responses[0].by_predictor[1].y.max() == 40
+    assert len(figures.residuals[0].by_predictor) == 8
 
 
-def test_every_figure_is_drawn_and_users_text_stays_text():
+def test_every_figure_is_stored_and_drawn_and_users_text_stays_text(tmp_path):
     rng = np.random.default_rng(2)
     frame = pd.DataFrame(rng.random((60, 5)), columns=["y", "a", "b", "east", "north"])
     frame = frame.assign(
@@ -65,6 +67,9 @@ def test_every_figure_is_drawn_and_users_text_stays_text():
         "dead": {"formula": "dead ~ f + a", "family": "binomial"},
     }
     source = source_of({"data": {"coordinates": ["east", "north"], "time": "day"}, "models": models}, frame)
+    source.summary.save(tmp_path)
+    stored = Summary.load(tmp_path).details["check_figures"]
+    pd.testing.assert_frame_equal(to_frame(from_frame(stored)), source.summary.details["check_figures"])
     checks.prepare(source)
     data.prepare(source)
     page = "".join(figure.__html__() for figure in source.figures.values())
@@ -81,6 +86,32 @@ def test_every_figure_is_drawn_and_users_text_stays_text():
     assert [title for title in titles if title not in page] == []
     assert {"correlations", "missing-values"} <= set(source.figures)
     assert "<b>" not in page
+
+
+PREDICTORS = {
+    "spread evenly": lambda u: u,
+    "in tiny units": lambda u: 1e-12 * u,
+    "far from zero": lambda u: 1e9 + u,
+    "two values": np.round,
+    "three values": lambda u: np.floor(3 * u),
+    "mostly zero": lambda u: np.maximum(u - 0.8, 0),
+    "with gaps": lambda u: np.where(u < 0.1, np.nan, u),
+}
+
+
+@pytest.mark.parametrize("predictor", PREDICTORS.values(), ids=PREDICTORS)
+def test_the_curves_of_uniform_residuals_follow_their_quartiles(predictor):
+    u, residuals = np.random.default_rng(3).random((2, 20_000))
+    trend = LOWESS.along_numbers(predictor(u), residuals)
+    for curve, quartile in ((trend.lower, 0.25), (trend.centre, 0.5), (trend.upper, 0.75)):
+        assert curve == pytest.approx(quartile, abs=0.04)
+
+
+def test_the_curves_show_a_drift_and_a_growing_spread():
+    x, u = np.random.default_rng(4).random((2, 5000))
+    trend = LOWESS.along_numbers(x, 0.3 + 0.2 * x + x * (u - 0.5))
+    assert trend.centre == pytest.approx(0.3 + 0.2 * trend.x, abs=0.02)
+    assert trend.upper - trend.lower == pytest.approx(trend.x / 2, abs=0.02)
 
 
 def test_bins_keep_ties_together_and_skip_gaps():

@@ -9,8 +9,8 @@ from statsmodels.stats.stattools import durbin_watson
 
 import glmflow
 from glmflow.checks import spatial
+from glmflow.checks.dispersion import is_overdispersed
 from glmflow.checks.finding import Verdict, judge, upper_tail
-from glmflow.checks.shapiro import shapiro_wilk_test
 
 
 def analyse(frame, formula, data=None, **settings):
@@ -29,10 +29,28 @@ def plots():
     return frame.assign(y=frame["x"] + frame["noise"], day=rng.permutation(200), site=np.arange(200) // 10)
 
 
-@pytest.mark.parametrize("n", [4, 5, 6, 11, 12, 50, 5000])
-def test_shapiro_wilk_agrees_with_scipy(n):
-    values = np.random.default_rng(n).gamma(30, size=n)
-    assert shapiro_wilk_test(values) == pytest.approx(tuple(stats.shapiro(values)), rel=1e-4)
+def test_the_checks_of_a_normal_response_agree_with_r(dataset):
+    # R: m <- lm(Volume ~ Girth + Height, trees); shapiro.test(resid(m)); lmtest::bptest(m)
+    result = analyse(dataset("trees"), "Volume ~ Girth + Height")
+    found = [check(result, name) for name in ("shapiro_wilk", "breusch_pagan")]
+    assert [(row.statistic, row.p_value) for row in found] == [
+        pytest.approx((0.9743096, 0.6439824), rel=1e-5),
+        pytest.approx((2.468143, 0.2911049), rel=1e-5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("family", "ratio", "verdict"),
+    [
+        ("poisson", 1.6, True),
+        ("poisson", 1.4, False),
+        ("negbin", 3, False),
+        ("quasipoisson", 3, False),
+        ("gaussian", 3, False),
+    ],
+)
+def test_a_ratio_alone_condemns_only_counts_whose_mean_fixes_their_variance(family, ratio, verdict):
+    assert is_overdispersed(family, ratio) == verdict
 
 
 def test_the_skewed_tail_is_that_of_a_chi_square():

@@ -1,4 +1,4 @@
-"""What is said of a model's smooths: their tests, the check of their size, and their figures' data."""
+"""What is said of a model's smooths: their tests, and their figures' data."""
 
 from glmflow.model.study import Study, Tables
 

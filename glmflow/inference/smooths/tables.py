@@ -1,4 +1,4 @@
-"""The table `smooths`, its checks, and the details that the report draws."""
+"""The table `smooths`, and the details that the report draws."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ import pandas as pd
 
 from glmflow.arrays import chunks
 from glmflow.candidates.block import Block
-from glmflow.checks.smooths import basis_sizes, level_means
 from glmflow.inference.smooths import shapes
 from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
 from glmflow.inference.smooths.significance import Test, tests_of
@@ -27,15 +26,10 @@ def tables_of(study: Study) -> Tables:
         return Tables()
     smooths = {model: own for model in study.detailed if (own := smooths_of(model))}
     at_fit = {model: working(model) for model in smooths}
-    findings = [
-        {"model": model.name, **finding._asdict()}
-        for model, own in smooths.items()
-        for finding in (*basis_sizes(own, at_fit[model]), *level_means(own))
-    ]
     drawn = [(one, at_fit[model]) for model, own in smooths.items() for one in own if _can_be_drawn(one)]
     details = _figure_frames(study, drawn)
     details["smooth_method"] = pd.DataFrame({"chosen": _ways_of_choosing(study)}, dtype=str)
-    return Tables({"smooths": table} | ({"checks": pd.DataFrame(findings)} if findings else {}), details)
+    return Tables({"smooths": table}, details)
 
 
 def _can_be_drawn(one: FittedSmooth) -> bool:

@@ -1,58 +1,65 @@
 """The data that the models were fitted to: each variable, and the response's figures."""
 
+from dataclasses import dataclass
+
+from glmflow.model.record import Record
 from glmflow.report import numbers
-from glmflow.report.figures.data import data_figures
-from glmflow.report.figures.layers import read_figures
-from glmflow.report.sets import Row, records
-from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
+from glmflow.report.figures.data import draw_data
+from glmflow.report.figures.stored import stored_figures
+from glmflow.report.figures.svg import Figure
+from glmflow.report.source import Source
 
 MOST_VARIABLES = 60
 
 
-def prepare(source: Source) -> Content | None:
-    variables = source.summary.details.get("variables")
-    if variables is None or variables.empty:
+@dataclass(frozen=True)
+class VariableRow(Record, frame="variables"):
+    """A factor has `levels` and `values`, a date has `values`, and any other number has the rest."""
+
+    variable: str
+    missing: int
+    values: str
+    levels: float | None
+    mean: float | None
+    sd: float | None
+    min: float | None
+    max: float | None
+    zeros: float | None
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """Its statistics as text."""
+        statistics = {"mean": self.mean, "sd": self.sd, "min": self.min, "max": self.max}
+        return {name: _number(value) for name, value in statistics.items()}
+
+
+@dataclass(frozen=True)
+class DataContent:
+    """`labels` has the words for each variable. The tables leave out `more` variables."""
+
+    numeric: list[VariableRow]
+    others: list[VariableRow]
+    labels: dict[str, object]
+    more: int
+    figures: list[Figure]
+
+
+def prepare(source: Source) -> DataContent | None:
+    rows = source.read(VariableRow, most=MOST_VARIABLES)
+    stored = stored_figures(source)
+    if not rows or stored is None:
         return None
-    rows = records(variables.head(MOST_VARIABLES))
-    measured = [row for row in rows if row["mean"] is not None]
-    others = [row for row in rows if row["mean"] is None]
-    tables = [table(source, own) for table, own in ((_measured, measured), (_others, others)) if own]
-    return {
-        "tables": tables,
-        "more": len(variables) - len(rows),
-        "figures": [figure for figure in data_figures(source, read_figures(source)) if figure],
-    }
-
-
-def _measured(source: Source, rows: list[Row]) -> Table:
-    headers = {"mean": "Mean", "sd": "SD", "min": "Least", "max": "Greatest"}
-    columns = [Column(header, [_number(row[key]) for row in rows]) for key, header in headers.items()]
-    columns.append(Column("Zeros", [numbers.count(row["zeros"]) for row in rows]))
-    return _table(source, "Numeric variables", rows, columns)
-
-
-def _others(source: Source, rows: list[Row]) -> Table:
-    columns = [
-        Column("Levels", [numbers.count(row["levels"]) for row in rows]),
-        Column("Values (rows)", [row["values"] for row in rows], "prose"),
-    ]
-    return _table(source, "Factors and dates", rows, columns)
-
-
-def _table(source: Source, label: str, rows: list[Row], columns: list[Column]) -> Table:
-    names = Column("Variable", [source.label(row["variable"]) for row in rows], "name")
-    if any(row["missing"] for row in rows):
-        columns.append(Column("Missing", [numbers.count(row["missing"]) for row in rows]))
-    return Table(label, [names, *columns])
+    return DataContent(
+        numeric=[row for row in rows if row.mean is not None],
+        others=[row for row in rows if row.mean is None],
+        labels={row.variable: source.label(row.variable) for row in rows},
+        more=source.count(VariableRow) - len(rows),
+        figures=draw_data(source, stored.data),
+    )
 
 
 def _number(value: float | None) -> str:
     """Whole numbers, such as years and counts, keep every digit."""
-    if (
-        value is not None
-        and abs(value) < numbers.LARGEST_PLAIN
-        and (value == int(value) or abs(value) >= 100)
-    ):
-        return numbers.fixed(value, 0)
-    return numbers.significant(value)
+    if value is None or abs(value) >= numbers.LARGEST_PLAIN:
+        return numbers.significant(value)
+    return numbers.fixed(value, 0) if value == int(value) or abs(value) >= 100 else numbers.significant(value)

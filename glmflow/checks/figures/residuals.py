@@ -1,0 +1,133 @@
+"""What the figures of one model's residuals show."""
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from glmflow.arrays import Array, Index, some_rows
+from glmflow.checks.figures.bins import bin_means, equal_bins, largest
+from glmflow.checks.figures.records import (
+    BinnedResiduals,
+    BoxCoxProfile,
+    Correlogram,
+    InfluencePlot,
+    NamedRow,
+    QqPlot,
+    ResidualFigures,
+    ResidualMap,
+    Scatter,
+)
+from glmflow.checks.figures.scatter import LOWESS, MOST_POINTS, scatter
+from glmflow.checks.fit import Fit, normal_scores
+from glmflow.checks.normal import POWERS, box_cox
+from glmflow.checks.pattern import fitted_order, patterns_in, ranks
+from glmflow.checks.spatial import has_places, places_of
+from glmflow.checks.temporal import has_times, series_of
+
+MOST_PREDICTORS = 8
+MOST_NAMED = 3
+MOST_EXTREMES = 20
+MOST_BINS = 40
+MOST_MAPPED = 1500
+REACH = 1.96  # of a 95% band, in standard errors
+
+
+def residual_figures(fit: Fit) -> ResidualFigures:
+    tested = fit.tested
+    shown = _with_extremes(fit, tested.n, MOST_POINTS, np.abs(tested.quantiles - 0.5))
+    profile = box_cox(fit)
+    return ResidualFigures(
+        model=fit.model.name,
+        rows=fit.n,
+        tested_rows=tested.n,
+        predictors=len(fit.predictors),
+        draws_effects=fit.draws_effects,
+        qq=_qq(fit),
+        by_fitted=scatter("", ranks(fitted_order(fit))[0], tested.quantiles, shown, LOWESS),
+        by_predictor=tuple(_by_predictor(fit, name, shown) for name in _clearest_predictors(fit)),
+        influence=_influence(fit),
+        binned=_binned(fit) if fit.family.weights_are == "trials" else None,
+        box_cox=None if profile is None else BoxCoxProfile(POWERS, profile),
+        map=_map(fit) if has_places(fit) else None,
+        correlogram=_correlogram(fit) if has_times(fit) else None,
+    )
+
+
+def _with_extremes(fit: Fit, total: int, most: int, *sizes: Array) -> Index:
+    if total <= most:
+        return np.arange(total)
+    extremes = (largest(size, MOST_EXTREMES) for size in sizes)
+    return np.unique(np.concatenate([some_rows(total, most, fit.rng("shown")), *extremes]))
+
+
+def _qq(fit: Fit) -> QqPlot:
+    ordered = np.sort(fit.quantiles if fit.model.problem.weights is None else fit.tested.quantiles)
+    n = len(ordered)
+    kept = np.arange(n)
+    if n > MOST_POINTS:  # steps that widen from each end, which keeps the tails whole
+        half = np.geomspace(1, n / 2, MOST_POINTS // 2).astype(np.intp) - 1
+        kept = np.unique(np.r_[half, n - 1 - half])
+    shares = (kept + 0.5) / n
+    # The k-th smallest of n uniforms is beta, whose logit is near normal.
+    margin = REACH / np.sqrt((n + 2) * shares * (1 - shares))
+    return QqPlot(
+        expected=ndtri(shares),
+        observed=normal_scores(ordered[kept]),
+        lower=ndtri(expit(logit(shares) - margin)),
+        upper=ndtri(expit(logit(shares) + margin)),
+    )
+
+
+def _clearest_predictors(fit: Fit) -> list[str]:
+    """Those with the clearest patterns, in the order of the formula."""
+    patterned = (pattern.name for pattern in patterns_in(fit) if pattern.name)
+    chosen = list(dict.fromkeys([*patterned, *fit.predictors]))[:MOST_PREDICTORS]
+    return [name for name in fit.predictors if name in chosen]
+
+
+def _by_predictor(fit: Fit, name: str, shown: Index) -> Scatter:
+    column = fit.predictors[name][fit.tested.rows]
+    return scatter(name, column, fit.tested.quantiles, shown, LOWESS, is_date=fit.is_date(name))
+
+
+def _influence(fit: Fit) -> InfluencePlot | None:
+    hat = fit.leverage
+    cook = fit.cooks_distance
+    if not hat.any() or np.isnan(cook).all():
+        return None
+    shown = _with_extremes(fit, fit.n, MOST_POINTS, hat, cook)
+    named = largest(cook, MOST_NAMED)
+    return InfluencePlot(
+        hat[shown], cook[shown], tuple(map(NamedRow, fit.labels(named), hat[named], cook[named]))
+    )
+
+
+def _binned(fit: Fit) -> BinnedResiduals | None:
+    """Gelman & Hill (2007), Data Analysis Using Regression and Multilevel/Hierarchical Models, 5.6."""
+    own = fit.tested.residuals
+    bins = equal_bins(own.mean.round(12), min(MOST_BINS, int(np.sqrt(len(own)))))
+    if bins.max() < 1:
+        return None
+    counts = np.bincount(bins)
+    variances = bin_means(bins, own.variance) * (own.inflation or 1) / counts[counts > 0]
+    return BinnedResiduals(
+        fitted=bin_means(bins, own.mean),
+        residuals=bin_means(bins, own.y.observed - own.mean),
+        margin=REACH * np.sqrt(variances),
+    )
+
+
+def _map(fit: Fit) -> ResidualMap | None:
+    places = places_of(fit.study)
+    if len(places) < 2:
+        return None
+    values = places.pooled(fit.comparable_residuals)
+    shown = _with_extremes(fit, len(places), MOST_MAPPED, np.abs(values))
+    return ResidualMap(places.east[shown], places.north[shown], values[shown] / values.std())
+
+
+def _correlogram(fit: Fit) -> Correlogram | None:
+    series = series_of(fit)
+    if len(series.values) < 2:
+        return None
+    correlations, pairs = series.correlations()
+    return Correlogram(correlations, REACH / np.sqrt(pairs), series.within) if len(pairs) else None
