@@ -22,6 +22,7 @@ from glmflow.cli import glmflow
 from glmflow.report.labels import Labels
 from glmflow.report.paper.markup import latex
 from glmflow.report.text import from_note
+from glmflow.results.names import NameInfo
 
 ROOT = Path(__file__).parents[1]
 AWKWARD = "=1+1 <script>{{ x }}{0}$a_b$ 50%; ../x\\y|*'\"&lt;שם名"
@@ -236,7 +237,7 @@ def test_a_note_keeps_the_backticks_inside_a_term():
 
 
 def test_a_colon_in_a_threshold_is_no_interaction():
-    assert str(Labels({"x": "Mass"}, {"x"}, {"9:30|x"}).of("9:30|x")) == "9:30|x"
+    assert str(Labels({"x": "Mass"}, [NameInfo("9:30|x", "constant", "[]")]).of("9:30|x")) == "9:30|x"
 
 
 def test_a_label_is_not_put_into_another_columns_name(dataset):

@@ -1,10 +1,11 @@
 """The user's own words in place of columns' names, also inside terms and coefficients."""
 
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
 
-from glmflow.report.text import Term
+from glmflow.report.text import TermCode
+from glmflow.results.names import NameInfo, NameKind
 
 BACKTICKED = r"`(?:[^`\\]|\\.)*`"
 QUOTED = rf'{BACKTICKED}|"(?:[^"\\]|\\.)*"'
@@ -22,47 +23,35 @@ def unquoted(text: str) -> str:
     return re.sub(r"\\([ntr])|\\(.)", lambda escape: escape[2] or " ", text[1:-1])
 
 
-def split_outside(text: str, separator: str) -> list[str]:
-    """Split where the separator stands outside all brackets and quotes."""
-    pieces, depth, start = [], 0, 0
-    for found in re.finditer(rf"{QUOTED}|[()]|{re.escape(separator)}", text):
-        depth += (found[0] == "(") - (found[0] == ")")
-        if found[0] == separator and depth == 0:
-            pieces.append(text[start : found.start()])
-            start = found.end()
-    return [*pieces, text[start:]]
-
-
-@dataclass(frozen=True)
 class Labels:
-    """`variables` are those of the models. With them, the coefficient `EthN` reads as `Eth` and `N`."""
+    """With `names`, the coefficient `EthN` reads as `Eth` and `N`. `columns` are any that no model uses."""
 
-    words: Mapping[str, str]
-    variables: Collection[str]
-    coefficients: Collection[str]
-    numeric: Collection[str] = ()  # the variables that are known to have no levels
-    columns: Collection[str] = ()  # names such as `Mass (g)`, which are not to be read as terms
+    def __init__(
+        self, words: Mapping[str, str], names: Sequence[NameInfo], columns: Iterable[str] = ()
+    ) -> None:
+        self.words = words
+        self._names: dict[str, dict[str, NameInfo]] = {kind: {} for kind in get_args(NameKind)}
+        for one in names:
+            self._names[one.kind][one.name] = one
+        # A column such as `Mass (g)` is not to be read as a term.
+        self.columns = {*self._names["column"], *columns}
+        self.offsets = set(self._names["offset"])
+        self.constants = set(self._names["constant"])
 
-    def of(self, name: str) -> str | Term:
+    def of(self, name: str) -> str | TermCode:
         if whole := self.words.get(name):
             return whole
-        if name in self.columns:
-            return Term(name)
-        factors = self.factors(name)
-        known = any(variable in self.variables or variable in self.words for variable, _ in factors)
-        if not known and (
-            len(factors) > 1 or name in self.coefficients
-        ):  # such as the threshold `9:30|10:00`
-            return Term(name)
-        worded = [self.variable(variable) for variable, _ in factors]
-        if worded == [unquoted(name)]:
-            return Term(worded[0])
-        return TIMES.join(
-            f"{words}: {level}" if level else words for words, (_, level) in zip(worded, factors, strict=True)
-        )
+        if name in self.columns or name in self.constants:
+            return TermCode(name)
+        factors = [(self.variable(variable), level) for variable, level in self.factors(name)]
+        if factors == [(unquoted(name), "")]:
+            return TermCode(unquoted(name))
+        return TIMES.join(f"{words}: {level}" if level else words for words, level in factors)
 
     def variable(self, text: str) -> str:
-        if (name := unquoted(text)) != text or name in self.columns or self.words.get(name):
+        """A variable as a formula spells it, with the user's words for the columns in it."""
+        name = unquoted(text)
+        if name != text or name in self.columns or self.words.get(name):
             return self.words.get(name) or name
         if (power := POWER.fullmatch(text)) and (words := self.words.get(unquoted(power[1]))):
             return f"{words}, {POWERS[power[2]]}"
@@ -70,14 +59,13 @@ class Labels:
 
     def factors(self, name: str) -> list[tuple[str, str]]:
         """Each variable of a term or coefficient, with its level or the number of its column."""
-        found: list[tuple[str, str]] = []
-        for piece in split_outside(name, ":"):
-            starts = [v for v in self.variables if piece.startswith(v)] if name in self.coefficients else []
-            if starts := [v for v in starts if v == piece or v not in self.numeric]:
-                variable = max(starts, key=len)
-                found.append((variable, piece[len(variable) :]))
-            elif found and found[-1][1]:  # the level has a colon of its own
-                found[-1] = (found[-1][0], f"{found[-1][1]}:{piece}")
-            else:
-                found.append((piece, ""))
-        return found
+        known = self._names["term"].get(name) or self._names["coefficient"].get(name)
+        return known.factors if known else [(name, "")]
+
+    def has_levels(self, variable: str) -> bool:
+        """False for numbers, also where they have several numbered columns, as under `poly`."""
+        return variable in self._names["factor"]
+
+    @property
+    def variables(self) -> set[str]:
+        return {variable for term in self._names["term"].values() for variable, _ in term.factors}

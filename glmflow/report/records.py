@@ -128,3 +128,14 @@ class AveragingCounts(Record, frame="averaging"):
     alike_weight: float
     confidence_set: int
     dredged: int
+
+
+@dataclass(frozen=True)
+class AveragedRow(Record, frame="averaged"):
+    set: int
+    kind: str
+    term: str
+    estimate: float | None
+    std_error: float | None
+    conf_low: float | None
+    conf_high: float | None

@@ -12,11 +12,10 @@ from glmflow.model import study
 from glmflow.report import numbers
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
-from glmflow.report.findings import one_line
 from glmflow.report.sections import Section, prepared_sections
+from glmflow.report.sections.answer import one_line
 from glmflow.report.source import Source
 from glmflow.report.templating import templates_folder as templates_folder
-from glmflow.report.text import listed
 from glmflow.results.csv_files import write_csv
 from glmflow.results.privacy import without_paths
 from glmflow.results.provenance import provenance
@@ -70,7 +69,7 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
 
 
 def _single(source: Source, title: str) -> Report:
-    return _page(source, title, prepared_sections(source), one_line(source.sets))
+    return _page(source, title, prepared_sections(source), str(one_line(source)))
 
 
 def _overview(source: Source) -> Report:
@@ -127,4 +126,4 @@ def _page(source: Source, title: str, sections: list[Section], answer: str) -> R
 
 def _title(source: Source) -> str:
     responses = dict.fromkeys(str(source.label(group.response)) for group in source.sets)
-    return without_paths(source.spec.title or "") or f"Models of {listed(list(responses))}"
+    return without_paths(source.spec.title or "") or str(source.wording("page").title(responses))

@@ -8,6 +8,7 @@ import pandas as pd
 from glmflow.model.record import cells_by_row
 from glmflow.report.records import SetRow
 from glmflow.results.summary import Summary
+from glmflow.selection.scoring import Scoring, scoring_named
 
 STATUS_WORDS = {"not_converged": "not converged", "too_few_rows": "too few rows"}
 
@@ -32,6 +33,10 @@ class SetRanking:
     @property
     def best(self) -> str | None:
         return next(iter(self.ranked["model"].head(1)), None)
+
+    @property
+    def scoring(self) -> Scoring:
+        return scoring_named(self.criterion)
 
     @property
     def delta_name(self) -> str:

@@ -9,19 +9,18 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from glmflow.language.deparse import deparse
 from glmflow.model.info import ModelInfo
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
-from glmflow.report.formulas import term_columns, terms_of
-from glmflow.report.labels import BACKTICKED, Labels, split_outside, unquoted
+from glmflow.report.labels import Labels
 from glmflow.report.records import AveragingCounts, RankingRow, RowCounts
 from glmflow.report.sets import RankedSet, Row, ranked_sets, records
 from glmflow.report.templating import Templates, Wording, templates_for
 from glmflow.report.text import Name, Term, Text, say
+from glmflow.results.names import NameInfo
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
@@ -151,20 +150,9 @@ class Source:
 
     @cached_property
     def labels(self) -> Labels:
-        terms = term_columns(self.summary)
-        variables = {piece for term in terms for piece in split_outside(term, ":")}
-        variables |= {unquoted(name) for name in variables}
-        for formula in {model[key] for model in self.models.values() for key in PARTS if model[key]}:
-            variables.update(map(deparse, terms_of(formula).variables))
-        coefficients = set(self.summary.tables["coefficients"]["term"].unique())
-        kinds = self.summary.tables["selection"].dtypes
-        numeric = {term for term in terms if kinds[term] == "float64"}
-        written = {
-            text for model in self.models.values() for text in (model["formula"], model["weights"]) if text
-        }
-        columns = {unquoted(name) for text in (*written, *variables) for name in re.findall(BACKTICKED, text)}
-        columns.update(filter(None, (self.spec.by, self.spec.data.time, *(self.spec.data.coordinates or ()))))
-        return Labels(self.spec.report.labels, variables, coefficients, numeric, columns)
+        data = self.spec.data
+        columns = filter(None, (self.spec.by, data.time, *(data.coordinates or ())))
+        return Labels(self.spec.report.labels, self.read(NameInfo), columns)
 
     def label(self, name: str) -> str | Term:
         """A column, term or coefficient in the words of `report.labels`, or else its name."""
@@ -174,9 +162,9 @@ class Source:
     def level(self) -> str:
         return f"{self.spec.confidence * 100:g}%"
 
-    @property
+    @cached_property
     def limits_name(self) -> str:
-        return f"{self.level} limits"
+        return str(self.wording("tables").limits(self.level))
 
     def averaging(self, group: RankedSet) -> Row | None:
         """The set's row of the details `averaging`, if it has a ranked candidate."""

@@ -20,6 +20,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.report import numbers
+from glmflow.report.rivals import closeness_under
 from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Code, Phrase, Reference, from_note, listed
 from glmflow.resources import shipped
@@ -29,7 +30,7 @@ MEND = "Mend the template, or take it out of the folder that report.templates na
 # What every template can use, beside Jinja's own.
 FILTERS: dict[str, Callable[..., object]] = {
     "each": lambda items, macro, *others: list(map(macro, items, *others)),
-    "code": Code,
+    "code": lambda name, otherwise="": Code(name) if name else otherwise,
     "listed": listed,
     "note": from_note,
     "fixed": numbers.fixed,
@@ -45,7 +46,13 @@ FILTERS: dict[str, Callable[..., object]] = {
     "degrees": numbers.degrees,
     "aligned": numbers.aligned,
 }
-GLOBALS = {"column": Column.of, "grid": Grid.of, "cite": Reference, "dash": numbers.DASH}
+GLOBALS = {
+    "column": Column.of,
+    "grid": Grid.of,
+    "cite": Reference,
+    "dash": numbers.DASH,
+    "closeness_under": closeness_under,
+}
 
 
 class Templates:

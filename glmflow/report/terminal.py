@@ -2,43 +2,62 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
+from glmflow.model.record import Record
 from glmflow.report import numbers
-from glmflow.report.findings import headline, rows_used, troubles
+from glmflow.report.findings import lead_of, rows_used, troubled_fits
+from glmflow.report.records import RankingRow
 from glmflow.report.sections.checks import check_name
-from glmflow.report.sets import RankedSet, ranked_sets, records, status_words
+from glmflow.report.sets import SetRanking, ranked_sets, records
 from glmflow.report.tables import Column
-from glmflow.report.text import listed
+from glmflow.report.templating import Templates, shipped_templates, templates_for
+from glmflow.report.text import Phrase
 from glmflow.results.summary import Summary
+from glmflow.spec.schema import Spec
 
 TOP_ROWS = 10
 PLAIN_SIGNS = str.maketrans({numbers.MINUS: "-", numbers.DASH: "-", "∞": "Inf"})
 
 
-def print_ranking(summary: Summary) -> None:
+@dataclass(frozen=True)
+class Verdict(Record, frame="checks"):
+    model: str
+    check: str
+    verdict: str
+
+
+def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
+    """With `spec`, in the words of the user's templates."""
+    templates = shipped_templates() if spec is None else templates_for(spec)
     if "cases" in summary.details:
         _print_winners(summary)
         return
     sets = ranked_sets(summary)
     for group in sets:
         if len(sets) > 1:
-            print(_printable(f"Set {group.number}: {group.response}. {group.reason or ''}".rstrip()))
-        _print_table(_columns(group))
+            print(_printable(templates.wording("terminal").set_heading(group)))
+        _print_table(_columns(group, templates))
         if len(group.candidates) > TOP_ROWS:
-            print(f"... and {numbers.count(len(group.candidates) - TOP_ROWS)} more in ranking.csv")
-        print(_printable(headline(group)), end="\n\n")
-    for sentence in (*_failed_checks(summary, sets), *troubles(summary), rows_used(summary)):
+            print(_printable(templates.wording("terminal").more(len(group.candidates) - TOP_ROWS)))
+        print(_printable(templates.wording("answer").headline(lead_of(group))), end="\n\n")
+    sentences = [
+        *_failed_checks(summary, sets, templates),
+        *(templates.wording("troubles").trouble(group) for group in troubled_fits(summary)),
+        templates.wording("rows").used(rows_used(summary)),
+    ]
+    for sentence in sentences:
         print(_printable(sentence))
 
 
-def _failed_checks(summary: Summary, sets: list[RankedSet]) -> Iterator[str]:
+def _failed_checks(summary: Summary, sets: list[SetRanking], templates: Templates) -> Iterator[Phrase]:
     """A best model that does not fit must not look sound to one who never opens the report."""
     if (checks := summary.tables.get("checks")) is None:
         return
-    failed = records(checks[checks["verdict"] == "fail"])
+    failed = Verdict.from_frame(checks[checks["verdict"] == "fail"])
     for best in (group.best for group in sets):
-        if names := list(dict.fromkeys(check_name(row) for row in failed if row["model"] == best)):
-            yield f"{best} fails the check{'s' * (len(names) > 1)} of {listed(names)}: see the report."
+        if names := dict.fromkeys(check_name({"check": row.check}) for row in failed if row.model == best):
+            yield templates.wording("troubles").failed_checks(best, list(names))
 
 
 def _print_winners(summary: Summary) -> None:
@@ -68,30 +87,21 @@ def _cell(content: object, style: str) -> str:
     return _printable(str(content).translate(PLAIN_SIGNS) if is_ours else content)
 
 
-def _columns(group: RankedSet) -> list[Column]:
-    rows = records(group.candidates.head(TOP_ROWS))
-    figures = {
-        "df": numbers.degrees(row["df"] for row in rows),
-        group.criterion: [numbers.fixed(row.get(group.criterion)) for row in rows],
-        "delta": [numbers.fixed(row["delta"]) for row in rows],
-        "weight": [numbers.proportion(row["weight"]) for row in rows],
-    }
-    notes = [
-        status_words(row["status"])
-        if row["status"] != "ok"
-        else row["extends"] and f"extends {row['extends']}"
-        for row in rows
-    ]
+def _columns(group: SetRanking, templates: Templates) -> list[Column]:
+    """Headed as in ranking.csv."""
+    rows = RankingRow.from_frame(group.candidates.head(TOP_ROWS))
+    notes = [templates.wording("terminal").note(row) for row in rows]
     columns = [
-        Column("rank", [numbers.count(row["rank"]).translate(PLAIN_SIGNS) for row in rows]),
-        Column("model", [_printable(row["model"]) for row in rows], "text"),
-        *(Column(name, [cell.translate(PLAIN_SIGNS) for cell in cells]) for name, cells in figures.items()),
+        Column("rank", [numbers.count(row.rank) for row in rows]),
+        Column("model", [row.model for row in rows], "text"),
+        Column("df", numbers.degrees(row.df for row in rows)),
+        Column(group.criterion, [numbers.fixed(row.others.get(group.criterion)) for row in rows]),
+        Column("delta", [numbers.fixed(row.delta) for row in rows]),
+        Column("weight", [numbers.proportion(row.weight) for row in rows]),
     ]
-    return (
-        [*columns, Column("note", [_printable(note or "") for note in notes], "text")]
-        if any(notes)
-        else columns
-    )
+    if any(notes):
+        columns.append(Column("note", notes, "text"))
+    return [replace(own, cells=[_cell(cell, own.style) for cell in own.cells]) for own in columns]
 
 
 def _print_table(columns: list[Column]) -> None:

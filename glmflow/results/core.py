@@ -13,7 +13,7 @@ from glmflow.inference.coefficients import coefficients_table
 from glmflow.inference.fit_table import fit_table
 from glmflow.model.study import Study, Tables
 from glmflow.results.averages import averaging_tables
-from glmflow.results.descriptions import baselines_table, models_table, rows_tables, sets_table
+from glmflow.results.descriptions import baselines_table, models_table, names_table, rows_tables, sets_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
 from glmflow.selection.ratio_tests import tests_table
@@ -46,6 +46,7 @@ def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
         "fit": fit_table(stack, numbers),
         "sets": sets_table(stack),
         "models": models_table(stack, studies, numbers),
+        "names": names_table(stack),
         "baselines": baselines_table(studies),
         **rows_tables(stack.comparison.sample, len(studies), first.spec.by),
         **averaging_tables(stack, studies),

@@ -11,6 +11,7 @@ from glmflow.data.sample import Sample
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
 from glmflow.model.study import Study
+from glmflow.results.names import name_rows, response_rows
 from glmflow.results.rankings import formulas
 from glmflow.results.structures import structures
 from glmflow.selection.stack import CASE, Cells, Stack
@@ -88,6 +89,16 @@ def _settings(block: Block) -> dict[str, object]:
         "reml": candidate.spec.reml and bool(block.random),
         "success": levels[-1] if len(levels) == 2 and not block.family.has_thresholds else None,
     }
+
+
+def names_table(stack: Stack) -> Cells:
+    """Twins differ only in their responses."""
+    shared = name_rows(stack.comparison.blocks)
+    rows = []
+    for case, ranking in enumerate(stack.rankings):
+        own = response_rows(ranking.comparison.blocks)
+        rows += [{CASE: case, **row} for row in (*shared, *own)]
+    return by_column(rows)
 
 
 def baselines_table(studies: Sequence[Study]) -> Cells:

@@ -78,7 +78,7 @@ def test_an_overview_says_what_its_candidates_are(plots):
 
 
 def test_a_power_is_not_read_as_part_of_its_label():
-    labels = Labels({"d": "Distance from the sea"}, {"d", "I(d^2)"}, {"d", "I(d^2)"})
+    labels = Labels({"d": "Distance from the sea"}, [])
     assert labels.of("I(d^2)") == "Distance from the sea, squared"
 
 

@@ -1,14 +1,20 @@
 import pytest
 
-from glmflow.report.findings import comparison, headline, one_line, rows_used, troubles
+from glmflow.report import findings
+from glmflow.report.sections.answer import one_line
 from glmflow.report.sets import ranked_sets
+from glmflow.report.source import Source
+from glmflow.report.templating import shipped_templates
 
 BEST = {"model": "best", "delta": 0}
+wording = shipped_templates().wording
 
 
 def answer(summary):
     (group,) = ranked_sets(summary)
-    return " ".join(map(str, [headline(group), *comparison(group)]))
+    lead = findings.lead_of(group)
+    comparison = wording("answer").comparison(lead, findings.contenders_of(group))
+    return f"{wording('answer').headline(lead)} {comparison}".strip()
 
 
 def test_a_clear_winner(summarise):
@@ -57,17 +63,18 @@ def test_a_lone_model_wins_nothing(summarise):
     assert answer(summarise({"model": "b", "status": "failed"})) == "No candidate could be ranked."
 
 
-def test_every_status_is_told(summarise):
+def test_every_status_is_told(summarise, spec_with):
     statuses = ["singular", "separated", "not_converged", "too_few_rows", "failed", "ok"]
     summary = summarise(BEST, *({"model": f"<{s}>", "status": s, "note": "It broke."} for s in statuses))
-    said = " ".join(map(str, troubles(summary)))
+    said = " ".join(str(wording("troubles").trouble(group)) for group in findings.troubled_fits(summary))
     assert all(f"<{status}>" in said for status in statuses)
     assert "<failed> could not be fitted, and is not ranked. It broke." in said
     assert "best" not in said
-    assert one_line(ranked_sets(summary)).endswith("5 fits need attention.")
+    assert str(one_line(Source(spec_with(), summary))).endswith("5 fits need attention.")
 
 
 def test_rows_are_accounted_for(summarise):
-    assert str(rows_used(summarise(BEST, dropped=2))) == (
+    rows = findings.rows_used(summarise(BEST, dropped=2))
+    assert str(wording("rows").used(rows)) == (
         "Every candidate uses the same 50 of the 52 rows of plots.csv: 2 were dropped for missing values."
     )

@@ -11,6 +11,7 @@ from glmflow.report.paper import equations
 from glmflow.report.paper.markup import latex, markdown, markdown_table
 from glmflow.report.tables import Column, Table
 from glmflow.report.text import Name, say
+from glmflow.results.names import NameInfo
 
 
 @pytest.fixture
@@ -150,7 +151,10 @@ def test_users_text_stays_text_in_latex_and_markdown():
     ],
 )
 def test_labels_apply_inside_terms(name, expected):
-    labels = Labels(
-        {"x1": "Mass", "f": "Site", "log": "Logs"}, {"x1", "x10", "f"}, {"x10", "fb:x1", "f10:30"}
-    )
+    names = [
+        NameInfo("fb:x1", "coefficient", '[["f", "b"], ["x1", ""]]'),
+        NameInfo("f10:30", "coefficient", '[["f", "10:30"]]'),
+        NameInfo("x1:z", "term", '[["x1", ""], ["z", ""]]'),
+    ]
+    labels = Labels({"x1": "Mass", "f": "Site", "log": "Logs"}, names)
     assert str(labels.of(name)) == expected

@@ -1,32 +1,64 @@
 """The opening: the best model of each set, its rivals, the rows used, and anything that went wrong."""
 
-from glmflow.report.findings import comparison, explained, headline, rows_used, troubles
-from glmflow.report.sections import TITLES, contributed
-from glmflow.report.sets import RankedSet, records
-from glmflow.report.source import Content, Source
-from glmflow.report.text import from_note
+from dataclasses import dataclass
+
+from glmflow.model.info import ModelInfo
+from glmflow.report import findings
+from glmflow.report.records import FitRow
+from glmflow.report.sections import contributed
+from glmflow.report.sets import SetRanking
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
 
 
-def prepare(source: Source) -> Content:
+@dataclass(frozen=True)
+class SetAnswer:
+    number: int
+    response: object
+    reason: str | None  # why it is ranked apart from the first
+    lead: findings.Lead
+    contenders: findings.Contenders
+    model: ModelInfo | None  # the best
+    fit: FitRow | None  # the best one's, unless it is the null model
+
+
+@dataclass(frozen=True)
+class AnswerContent:
+    sets: list[SetAnswer]
+    openings: list[object]
+    rows: findings.RowsUsed
+    troubles: list[findings.StatusGroup]
+    warnings: dict[str, list[object]]  # by the name of the section that tells more
+
+
+def prepare(source: Source) -> AnswerContent:
     # Whether the best model fits comes before any other caution.
     warnings = sorted(contributed(source, "warnings").items(), key=lambda item: item[0] != "checks")
-    return {
-        "sets": [_answer(source, group) for group in source.sets],
-        "troubles": troubles(source.summary),
-        "warnings": [(name, TITLES[name], own) for name, own in warnings],
-        "openings": [sentence for own in contributed(source, "opening").values() for sentence in own],
-        "rows": rows_used(source.summary),
-    }
+    return AnswerContent(
+        sets=[set_answer(source, group) for group in source.sets],
+        openings=[sentence for own in contributed(source, "opening").values() for sentence in own],
+        rows=findings.rows_used(source.summary),
+        troubles=findings.troubled_fits(source.summary),
+        warnings=dict(warnings),
+    )
 
 
-def _answer(source: Source, group: RankedSet) -> Content:
-    best = next(iter(records(group.ranked.head(1))), None)
-    fits = source.rows("fit", [best["model"]]) if best and best["model"] != group.null else []
-    return {
-        "number": group.number,
-        "response": source.label(group.response),
-        "reason": from_note(group.reason),
-        "headline": headline(group),
-        "best": best and {"formula": best["formula"], "kind": source.kind_of(best)},
-        "comparison": [*comparison(group), *filter(None, map(explained, fits))],
-    }
+def one_line(source: Source) -> Phrase:
+    """The answer as provenance.json and the index of reports give it."""
+    troubled = sum(int((group.candidates["status"] != "ok").sum()) for group in source.sets)
+    return source.wording("answer").one_line(findings.lead_of(source.sets[0]), len(source.sets), troubled)
+
+
+def set_answer(source: Source, group: SetRanking) -> SetAnswer:
+    best = group.best
+    null = source.info.get(group.null) if group.null else None
+    fits = source.read(FitRow, [best]) if best and best != group.null else []
+    return SetAnswer(
+        number=group.number,
+        response=source.label(group.response),
+        reason=group.reason,
+        lead=findings.lead_of(group),
+        contenders=findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets)),
+        model=source.info.get(best) if best else None,
+        fit=next(iter(fits), None),
+    )

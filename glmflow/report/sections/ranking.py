@@ -1,165 +1,172 @@
 """The wide selection table of each set, and what each candidate is."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+import pandas as pd
+
+from glmflow.model.info import ModelInfo
+from glmflow.model.record import cells_by_row
 from glmflow.report import numbers
-from glmflow.report.findings import named_or_ranked
-from glmflow.report.formulas import term_cells
-from glmflow.report.sets import RankedSet, Row, records, status_words
-from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table, cut_short
-from glmflow.report.text import Name, from_note, say
+from glmflow.report.findings import ModelList, StatusGroup
+from glmflow.report.records import RankingRow
+from glmflow.report.selection_table import term_cells
+from glmflow.report.sets import SetRanking
+from glmflow.report.source import Source
+from glmflow.report.tables import Column
+from glmflow.report.templating import shipped_templates
 
 TOP_ROWS = 15
 MOST_NAMED = 100
+SEVERAL_COLUMNS = "+"
 UNTABLED = "…"
 
-Rows = list[Row]
+
+@dataclass(frozen=True)
+class ShownModel:
+    """`model` is None far down a long ranking. `role` is a dredged model's: "null" or "global"."""
+
+    row: RankingRow
+    model: ModelInfo | None
+    role: str | None
 
 
-def prepare(source: Source) -> Content:
-    by_loo = any(group.criterion == "LOO" for group in source.sets)
-    return {"sets": [_tables(source, group) for group in source.sets], "by_loo": by_loo}
+@dataclass(frozen=True)
+class ShownSet:
+    number: int
+    response: object
+    candidates: int
+    shown: list[ShownModel]
+    named: list[ShownModel]  # a dredged model's name is already its formula
+    needs_names: bool  # where all are dredged, the columns of terms say all that the names would
+    row_styles: list[str]
+    scores: list[Column]
+    terms: list[Column]
+    has_pluses: bool
+    has_untabled: bool
+    remarks: list[StatusGroup]
 
 
-def _tables(source: Source, group: RankedSet) -> Content:
-    rows = shown(source, group)
-    return {
-        "number": group.number,
-        "response": source.label(group.response),
-        "selection": _selection(source, group, rows),
-        "candidates": _candidates(source, rows),
-        "remarks": _remarks(rows),
-    }
+@dataclass(frozen=True)
+class RankingContent:
+    sets: list[ShownSet]
+    by_likelihood: bool
 
 
-def shown(source: Source, group: RankedSet) -> Rows:
+def prepare(source: Source) -> RankingContent:
+    sets = [_shown_set(source, group) for group in source.sets]
+    return RankingContent(sets, all(group.scoring.by_likelihood for group in source.sets))
+
+
+def shown_rows(source: Source, group: SetRanking) -> list[RankingRow]:
     """The top of the set, then its named, null and global models wherever they rank."""
-    top, rest = group.candidates.iloc[:TOP_ROWS], group.candidates.iloc[TOP_ROWS:]
+    top = RankingRow.from_frame(group.candidates.iloc[:TOP_ROWS])
+    rest = group.candidates.iloc[TOP_ROWS:]
     if rest.empty:
-        return records(top)
-    named = [name for name, model in source.models.items() if model["named"] and model["set"] == group.number]
+        return top
+    named = [name for name, model in source.info.items() if model.named and model.set == group.number]
     wanted = [name for name in (*named[:MOST_NAMED], group.null, group.largest) if name is not None]
-    return records(top) + records(rest[rest["model"].isin(wanted)])
+    return top + RankingRow.from_frame(rest[rest["model"].isin(wanted)])
 
 
-def figure_columns(group: RankedSet, rows: Rows) -> dict[str, Column]:
+def score_columns(source: Source, group: SetRanking, rows: Sequence[RankingRow]) -> dict[str, Column]:
     """The columns that have a number in any row."""
-    weights = [row["weight"] for row in rows]
-
-    def column(header: str, name: str) -> Column:
-        return Column(header, [numbers.fixed(row.get(name)) for row in rows])
-
-    columns = {
-        "delta": column(group.delta_name, "delta"),
-        "delta_se": column("Its SE", "delta_se"),
-        "weight": Column(
-            "Weight", list(map(numbers.proportion, weights)), "number weight", [w or 0 for w in weights]
-        ),
-        "criterion": column(group.criterion, group.criterion),
-        "elpd": column("elpd", "elpd_loo"),
-        "df": Column("df", numbers.degrees(row["df"] for row in rows)),
-        "loglik": column("Log-lik.", "loglik"),
+    cells = {
+        "delta": [numbers.fixed(row.delta) for row in rows],
+        "delta_se": [numbers.fixed(row.delta_se) for row in rows],
+        "weight": [numbers.proportion(row.weight) for row in rows],
+        "criterion": [numbers.fixed(row.others.get(group.criterion)) for row in rows],
+        "elpd": [numbers.fixed(row.elpd_loo) for row in rows],
+        "df": numbers.degrees(row.df for row in rows),
+        "loglik": [numbers.fixed(row.loglik) for row in rows],
     }
-    return {name: own for name, own in columns.items() if set(own.cells) != {numbers.DASH}}
+    columns = {}
+    for name, own in cells.items():
+        if set(own) == {numbers.DASH}:
+            continue
+        header = source.wording("ranking").header(name, group.criterion)
+        if name == "weight":
+            columns[name] = Column(header, own, "number weight", [row.weight or 0 for row in rows])
+        else:
+            columns[name] = Column(header, own)
+    return columns
 
 
-def _selection(source: Source, group: RankedSet, rows: Rows) -> Table:
-    columns = [*_identities(source, group, rows), *figure_columns(group, rows).values()]
-    terms = list(_term_columns(source, [row["model"] for row in rows]))
-    styles = ["best" if row["rank"] == 1 else "" if row["rank"] else "unranked" for row in rows]
-    for position in range(1, len(rows)):
-        if (rows[position]["rank"] or 0) > (rows[position - 1]["rank"] or 0) + 1:
-            styles[position] = "after-gap"
-    return Table("Ranking", columns + terms, list(_notes(group, rows, terms)), styles)
+def _shown_set(source: Source, group: SetRanking) -> ShownSet:
+    rows = shown_rows(source, group)
+    shown = [_shown_model(source, group, row) for row in rows]
+    named = [one for one in shown if one.model and one.model.named]
+    terms = list(_term_columns(source, [row.model for row in rows]))
+    return ShownSet(
+        number=group.number,
+        response=source.label(group.response),
+        candidates=len(group.candidates),
+        shown=shown,
+        named=named,
+        needs_names=bool(named) or not all(one.model and one.row.rank for one in shown),
+        row_styles=list(_row_styles(rows)),
+        scores=list(score_columns(source, group, rows).values()),
+        terms=terms,
+        has_pluses=any(SEVERAL_COLUMNS in term.cells for term in terms),
+        has_untabled=any(UNTABLED in term.cells for term in terms),
+        remarks=_remarks(rows),
+    )
 
 
-def _identities(source: Source, group: RankedSet, rows: Rows) -> list[Column]:
-    """Where all are dredged, the columns of terms say all that the names would."""
-    named = [source.models.get(row["model"], {}).get("named") for row in rows]
-    tabled = all(row["model"] in source.models and row["rank"] for row in rows)
-    roles = {group.largest: " (global)", group.null: " (null)"}
-    marks = [
-        ("" if own else roles.get(row["model"], "")) + _mark(row)
-        for row, own in zip(rows, named, strict=True)
-    ]
-    ranks = Column("Rank", [numbers.count(row["rank"]) for row in rows])
-    if tabled and not any(named):
-        return [ranks, Column("", marks, "text")]
-    names = [
-        say("{name}{mark}", name=Name(row["model"]), mark=mark) for row, mark in zip(rows, marks, strict=True)
-    ]
-    return [ranks, Column("Model", names, "name")]
+def _shown_model(source: Source, group: SetRanking, row: RankingRow) -> ShownModel:
+    model = source.info.get(row.model)
+    roles = {group.largest: "global", group.null: "null"}
+    return ShownModel(row, model, None if model and model.named else roles.get(row.model))
 
 
-def _mark(row: Row) -> str:
-    marks = ("†" if row["extends"] else "") + ("" if row["status"] == "ok" else "‡")
-    return marks and f"\N{NO-BREAK SPACE}{marks}"
+def _row_styles(rows: Sequence[RankingRow]) -> Iterator[str]:
+    previous = 0
+    for row in rows:
+        if row.rank is None:
+            yield "unranked"
+        elif row.rank == 1:
+            yield "best"
+        else:
+            yield "after-gap" if row.rank > previous + 1 else ""
+        previous = row.rank or 0
 
 
 def _term_columns(source: Source, models: list[str]) -> Iterator[Column]:
     cells = term_cells(source.summary, models)
-    tabled = dict(zip(cells.index, records(cells), strict=True))
+    tabled = dict(zip(cells.index, cells_by_row(cells), strict=True))
     style = "number term first-term"
     for term in map(str, cells.columns):
         values = [tabled[model][term] if model in tabled else UNTABLED for model in models]
-        if all(value is None or value == UNTABLED for value in values):
-            continue
-        texts = numbers.aligned(None if isinstance(value, str) else value for value in values)
-        filled = [
-            v if isinstance(v, str) else "" if v is None else s for v, s in zip(values, texts, strict=True)
-        ]
-        yield Column(source.label(term), filled, style)
-        style = "number term"
+        if any(value not in (None, UNTABLED) for value in values):
+            yield Column(source.label(term), _formatted(values), style)
+            style = "number term"
 
 
-def _notes(group: RankedSet, rows: Rows, terms: list[Column]) -> Iterator[object]:
-    yield from cut_short(len(rows), len(group.candidates), "candidates", "ranking.csv")
-    if any("+" in term.cells for term in terms):
-        yield "Under each term is its coefficient, or + for a factor, an offset or a term of several columns."
-    elif terms:
-        yield "Under each term is its coefficient."
-    if any(UNTABLED in term.cells for term in terms):
-        yield f"{UNTABLED} Too far down the ranking for its coefficients to be kept."
-    if any(row["extends"] for row in rows):
-        yield "† Adds to a simpler model that ranks higher."
-    if any(row["status"] != "ok" for row in rows):
-        yield "‡ The fit needs attention: see below."
+def _formatted(values: Sequence[float | str | None]) -> list[str]:
+    """The numbers at one precision, the signs and words as they are, and a blank for an absent term."""
+    texts = numbers.aligned(None if isinstance(value, str) else value for value in values)
+    for position, value in enumerate(values):
+        if value is None or isinstance(value, str):
+            texts[position] = value or ""
+    return texts
 
 
-def _candidates(source: Source, rows: Rows) -> Table | None:
-    """The named models. A dredged one's name is already its formula."""
-    rows = [row for row in rows if source.models.get(row["model"], {}).get("named")]
-    if not rows:
-        return None
-    columns = [
-        Column("Model", [Name(row["model"]) for row in rows], "name"),
-        Column("Formula", [Name(source.specification(row)) for row in rows], "prose"),
-        Column("Family", [source.family_of(row) for row in rows], "text"),
-    ]
-    weights = [source.models.get(row["model"], {}).get("weights") for row in rows]
-    if any(weights):
-        columns.append(Column("Row weights", [Name(w) if w else numbers.DASH for w in weights], "text"))
-    if any(row["extends"] for row in rows):
-        simpler = [Name(row["extends"]) if row["extends"] else "" for row in rows]
-        columns.append(Column("Adds to", simpler, "name"))
-    return Table("Candidates", columns)
-
-
-def _remarks(rows: Rows) -> list[Content]:
+def _remarks(rows: Sequence[RankingRow]) -> list[StatusGroup]:
     """Each status and note once, with the models that have it."""
     models = defaultdict(list)
     for row in rows:
-        if row["note"] or row["status"] != "ok":
-            models[row["status"], row["note"]].append(row)
-    return [
-        {
-            "models": named_or_ranked(
-                [r["model"] for r in own], [r["rank"] for r in own], len(own), len(own)
-            ),
-            "status": "" if status == "ok" else status_words(status),
-            "note": from_note(note) or "",
-        }
-        for (status, note), own in models.items()
-    ]
+        if row.note or row.status != "ok":
+            models[row.status, row.note].append(row)
+    return [StatusGroup(status, ModelList(own, len(own)), note) for (status, note), own in models.items()]
+
+
+def shown(source: Source, group: SetRanking) -> list[dict[str, Any]]:
+    names = [row.model for row in shown_rows(source, group)]
+    return cells_by_row(group.candidates[group.candidates["model"].isin(names)])
+
+
+def figure_columns(group: SetRanking, rows: list[dict[str, Any]]) -> dict[str, Column]:
+    source: Any = shipped_templates()
+    return score_columns(source, group, RankingRow.from_frame(pd.DataFrame(rows)))

@@ -1,60 +1,76 @@
 """A dredge: its 95% confidence set, and which terms the best models hold."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from glmflow.report import numbers
+import pandas as pd
+
 from glmflow.report.figures.subsets import terms_in_models
-from glmflow.report.formulas import INTERCEPT, term_cells
-from glmflow.report.sets import RankedSet
-from glmflow.report.source import Content, Source
-from glmflow.report.text import Name
+from glmflow.report.figures.svg import Figure
+from glmflow.report.records import AveragingCounts
+from glmflow.report.selection_table import term_cells
+from glmflow.report.sets import SetRanking
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
+from glmflow.terms.design import INTERCEPT
 
 MOST_DRAWN = 1000
 MOST_TERMS = 40
 
 
-def prepare(source: Source) -> Content | None:
+@dataclass(frozen=True)
+class SubsetsContent:
+    """The confidence set has `size` models, of which the last trails the best by `delta`."""
+
+    formula: str
+    criterion: str
+    dredged: int
+    ranked: int
+    size: int
+    delta: float
+    holds_null: bool
+    figure: Figure | None
+
+
+def prepare(source: Source) -> SubsetsContent | None:
     for group in source.sets:
-        counts = source.averaging(group)
-        if counts and counts["dredged"] and len(group.ranked) > 1 and group.criterion != "LOO":
-            return _content(source, group, counts["confidence_set"]) | {
-                "dredged": numbers.count(counts["dredged"])
-            }
+        counts = source.averaging_counts(group)
+        if counts and counts.dredged and len(group.ranked) > 1 and group.scoring.by_likelihood:
+            return _content(source, group, counts)
     return None
 
 
-def opening(source: Source) -> Iterator[str]:
+def opening(source: Source) -> Iterator[Phrase]:
     if source.spec.dredge:
-        yield (
-            "A search of all subsets is exploratory: the best model's p-values and limits are optimistic, "
-            "because the same data chose it."
-        )
+        yield source.wording("subsets").opening()
 
 
-def _content(source: Source, group: RankedSet, size: int) -> Content:
+def _content(source: Source, group: SetRanking, counts: AveragingCounts) -> SubsetsContent:
     assert source.spec.dredge
-    top = group.ranked.head(min(size, MOST_DRAWN))
-    cells = term_cells(source.summary, top["model"].tolist()).loc[top["model"].tolist()]
-    terms = [name for name in cells if name != INTERCEPT and not str(name).startswith("offset(")]
-    held, weights = cells[terms].notna().to_numpy(dtype=bool), top["weight"].to_numpy()
-    order = sorted(range(len(terms)), key=lambda j: -round(weights @ held[:, j], 9))[:MOST_TERMS]
-    which = "of the confidence set" if len(top) == size else f"of the best {numbers.count(len(top))}"
-    caption = (
-        f"Each row is a model {which}, best first and as tall as its weight. Blue marks the terms that it "
-        "holds, so a column that is blue all the way down is a term that the well-supported models agree on."
+    confidence_set = group.ranked.head(counts.confidence_set)
+    return SubsetsContent(
+        formula=str(source.spec.dredge.formula),
+        criterion=group.criterion,
+        dredged=counts.dredged,
+        ranked=len(group.ranked),
+        size=counts.confidence_set,
+        delta=confidence_set["delta"].iloc[-1],
+        holds_null=bool(confidence_set["model"].isin([group.null]).any()),
+        figure=_figure(source, confidence_set),
     )
-    if len(terms) > MOST_TERMS:
-        caption += f" The {MOST_TERMS} commonest terms are shown."
-    labels = [source.label(str(terms[j])) for j in order]
-    null = group.null is not None and bool((group.ranked["model"].head(size) == group.null).any())
-    return {
-        "formula": Name(str(source.spec.dredge.formula)),
-        "size": numbers.counted(size, "model"),
-        "ranked": numbers.count(len(group.ranked)),
-        "delta": f"{group.delta_name} {numbers.fixed(group.ranked['delta'].iloc[size - 1])}"
-        if size > 1
-        else "",
-        "holds_null": null,
-        "figure": terms
-        and source.figure("terms-in-models", terms_in_models(labels, held[:, order], weights), caption),
-    }
+
+
+def _figure(source: Source, confidence_set: pd.DataFrame) -> Figure | None:
+    drawn = confidence_set.head(MOST_DRAWN)
+    models = drawn["model"].tolist()
+    cells = term_cells(source.summary, models).loc[models]
+    terms = [str(name) for name in cells if name != INTERCEPT and name not in source.labels.offsets]
+    if not terms:
+        return None
+    held = cells[terms].notna().to_numpy(dtype=bool)
+    weights = drawn["weight"].to_numpy()
+    commonest = sorted(range(len(terms)), key=lambda j: -round(weights @ held[:, j], 9))[:MOST_TERMS]
+    words = source.wording("subsets")
+    chart = terms_in_models([source.label(terms[j]) for j in commonest], held[:, commonest], weights, words)
+    caption = words.caption(len(drawn), len(confidence_set), len(commonest), len(terms))
+    return source.figure("terms-in-models", chart, caption)
