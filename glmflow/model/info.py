@@ -131,6 +131,11 @@ class ModelInfo(Record, frame="models"):
         return "log" if self.distribution.models_logarithm else self.link
 
     @property
+    def is_normal_linear(self) -> bool:
+        """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
+        return self.distribution.has_normal_errors and self.link == "identity" and self.zero_words is None
+
+    @property
     def estimated_by(self) -> str:
         """What gave the estimates that are shown: "reml", or else the `method`."""
         return "reml" if self.reml else self.method

@@ -64,6 +64,7 @@ class FitRow(Record, frame="fit"):
     r2_marginal: float | None = None
     r2_conditional: float | None = None
     auc: float | None = None
+    icc: float | None = None
 
 
 @dataclass(frozen=True)

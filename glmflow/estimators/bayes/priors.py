@@ -37,6 +37,13 @@ class Prior:
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{value + 0:.12g}' for value in self.arguments)})"
 
+    @property
+    def is_truncated(self) -> bool:
+        """Whether its range cuts the distribution short."""
+        if self.name == "lkj" or not isfinite(self.low):
+            return False
+        return isfinite(self.high) or self.name not in POSITIVE_ONLY
+
     def working_density(self) -> LogDensity:
         """Of the value, its log, or its logit within the range, whichever is unbounded."""
         density, low, width = self._distribution().kernel, self.low, self.high - self.low

@@ -46,6 +46,8 @@ def posterior_tables(study: Study) -> Tables:
         name: pd.concat([own[name] for own in frames if name in own], ignore_index=True)
         for name in dict.fromkeys(name for own in frames for name in own)
     }
+    notes = [_prior_note(model, one) for model in models for one in parameters[model.number]]
+    details["prior_notes"] = pd.DataFrame(notes)
     cells = posterior.loc[
         posterior["part"].isin(("mean", "zero", "dispersion")),
         ["model", "part", "term", "conf_low", "conf_high", *DIAGNOSTICS],
@@ -104,6 +106,12 @@ def _prior_row(model: FittedModel, parameter: Parameter) -> Row:
         "key": parameter.given_as or parameter.keys[-1],
         "default": not parameter.given_as,
     }
+
+
+def _prior_note(model: FittedModel, parameter: Parameter) -> Row:
+    """What the report says of a row of `priors`, beyond its columns."""
+    is_sd = parameter.keys[-1] in ("sd", "sds")
+    return {"model": model.name, "truncated": parameter.prior.is_truncated, "is_sd": is_sd}
 
 
 def _is_centred(model: FittedModel, parameter: Parameter) -> bool:

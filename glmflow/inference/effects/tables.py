@@ -73,23 +73,22 @@ def _about(predictors: FocalPredictors) -> Rows:
     names = {name for group in predictors.groups() for name in group}
     counts = family.support.measure == "probability"
     exposures = (predictors.variables[name] for name in predictors.exposures)
+    measure = _measure(model, is_undone and not isinstance(left, Name), reading.kind)
     return {
         "response": transform.column if is_undone and transform else response,
         "is_column": is_undone or isinstance(left, Name),
-        "measure": _measure(model, is_undone and not isinstance(left, Name), reading.kind),
+        "measure": measure,
+        # Mixed with its zeros, any kind of mean makes a plain expected value.
+        "whole_measure": measure if family.conditional is family else "mean",
         "success": model.block.success or "",
-        "zero_kind": family.zero_words.key if family.zero_words else "",
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,
         "truncated": family.truncates,
         "ratio_name": "risk ratio" if family.weights_are == "trials" else "rate ratio" if counts else "ratio",
-        "mixed": bool(model.problem.random),
-        "method": model.block.method,
         "several": len(predictors.groups()) > 1,
         "has_numbers": any(not predictors[name].has_levels for name in names),
         "has_factors": any(predictors[name].has_levels for name in names),
         "interacts": any(len(group) > 1 for group in predictors.groups()),
-        "link": model.problem.likelihood.link.name,
         "rows": model.block.design.rows,
         "exposures": json.dumps(
             [[one.name, one.mean] for one in exposures if not isinstance(one.column, Factor)]

@@ -1,15 +1,14 @@
-"""Effect plots, the coefficient plot and the ROC curve."""
+"""Effect plots: the expected response along each predictor, over the data."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.report.effect_words import Wording, value_text
+from glmflow.report.effects.described import DescribedModel, labelled, value_text
+from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Kind, Panel
-from glmflow.report.sets import Row
+from glmflow.report.figures.chart import Panel
 from glmflow.report.source import Source
 
 MOST_COLOURS = 6
@@ -19,192 +18,205 @@ NARROW_LETTERS = 22  # levels with longer names in all would be turned on end in
 UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
 WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
 FAR = 2.5  # times the range of the middle 96% of points
-PART_TITLES = {"mean": "Mean", "zero": "Zero part", "dispersion": "Dispersion"}
-
-Arrays = Mapping[str, np.ndarray]
-
-
-def where(arrays: Arrays, keep: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: values[keep] for name, values in arrays.items()}
+MOST_WEIGHED = 300  # points that are sized by their trials
+GOLDEN = 0.618  # its multiples spread evenly, and alike in every run
 
 
 class EffectChart:
-    """A row of panels for each predictor or interaction of one model."""
+    """A row of panels for each predictor or interaction of one model, with a panel for each view.
 
-    def __init__(self, source: Source, about: Row, curves: Arrays, points: Arrays | None) -> None:
-        self.source, self.about, self.curves, self.points = source, about, curves, points
-        self.colour = source.colour(about["model"])
-        self.views = list(dict.fromkeys(curves["view"].tolist()))
-        self.is_probability = about["measure"] in ("class", "outcome", "share")
-        self.has_prediction, self.hidden, self.ordered = False, 0, False
+    Drawing sets `has_prediction`, and counts the points that are `hidden`.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        model: DescribedModel,
+        panels: Sequence[EffectPanel],
+        curves: EffectCurves,
+        points: EffectPoints,
+    ) -> None:
+        self.source = source
+        self.words = source.wording("effects")
+        self.model = model
+        self.panels = panels
+        self.curves = curves
+        self.points = points
+        self.views: list[str] = list(dict.fromkeys(curves.view.tolist()))
         self.log_y = self._spans_magnitudes()
-        self._colours: dict[tuple[str, str], str] = {}
-        self._coloured: dict[str, int] = {}  # the number of levels of each variable shown by colour
+        self.has_prediction = False
+        self.hidden = 0
+        self._coloured = {plan.lines for plan in panels if 0 < len(plan.line_levels) <= MOST_COLOURS}
+        self._level_colours: dict[tuple[str, str], str] = {}
+        # Beside levels that have colours, the model's own would be read as a level's.
+        self._colour = colours.INK if self._coloured else source.colour(model.about.model)
 
-    def _spans_magnitudes(self) -> bool:
-        if self.points is None or self.is_probability or self.about["zero_kind"] or not len(self.points["y"]):
-            return False
-        values = np.r_[self.points["y"], self.curves["estimate"]]
-        values = values[np.isfinite(values)]
-        is_geometric = self.about["measure"] == "geometric"
-        return bool(is_geometric and len(values) and 0 < values.min() * WIDE_RANGE < values.max())
-
-    def draw(self, panels: Sequence[Row]) -> Chart:
-        apart = len(self.views) > 1
-        upright = not any(_is_sideways(json.loads(about["levels"])) for about in panels)
-        letters = max(sum(map(len, json.loads(about["levels"]))) for about in panels)
-        is_narrow = (
-            upright
-            and letters <= NARROW_LETTERS
-            and len(str(self._y_axis(self.views[0], self.curves).label)) <= LONG_LABEL
-        )
-        columns = 3 if apart else None if is_narrow else min(2, len(panels))
-        chart = Chart(columns, share_y=upright and not apart)
-        levels = {about["lines"]: json.loads(about["line_labels"]) for about in panels}
-        self._coloured = {name: len(own) for name, own in levels.items() if 0 < len(own) <= MOST_COLOURS}
-        if self._coloured:
-            self.colour = colours.INK  # the model's own colour would be read as a level's
-        for about in panels:
-            curves = where(self.curves, self.curves["panel"] == about["panel"])
-            for views in ([view] for view in self.views) if apart else [self.views]:
-                self._panel(chart, about, curves, views)
+    def draw(self) -> Chart:
+        upright = not any(_is_sideways(plan.x_levels) for plan in self.panels)
+        if len(self.views) > 1:
+            chart = Chart(columns=len(self.views))
+        elif upright and self._fits_narrow_panels():
+            chart = Chart(share_y=True)
+        else:
+            chart = Chart(columns=min(2, len(self.panels)), share_y=upright)
+        for plan in self.panels:
+            curves = self.curves.where(self.curves.panel == plan.panel)
+            for view in self.views:
+                self._add_panel(chart, plan, view, curves.where(curves.view == view))
         return chart
 
-    def _y_axis(self, view: str, curves: Arrays) -> Axis:
-        response = self.source.label(self.about["response"])
-        is_hurdle = self.about["zero_kind"] == "hurdle"
-        if view == "classes":
-            return Axis(f"Probability of each class of {response}", limits=(0, 1))
-        if view == "zero":
-            return Axis(
-                "Probability of a zero" if is_hurdle else "Probability of an extra zero", limits=(0, 1)
-            )
+    def _spans_magnitudes(self) -> bool:
+        if not self.points or self.model.about.whole_measure != "geometric":
+            return False
+        values = np.r_[self.points.y, self.curves.estimate]
+        values = values[np.isfinite(values)]
+        return bool(len(values) and 0 < values.min() * WIDE_RANGE < values.max())
+
+    def _fits_narrow_panels(self) -> bool:
+        letters = max(sum(map(len, plan.x_levels)) for plan in self.panels)
+        label = self.words.response_axis(self.model, self.views[0])
+        return letters <= NARROW_LETTERS and len(str(label)) <= LONG_LABEL
+
+    def _response_axis(self, view: str, curves: EffectCurves) -> Axis:
+        label = self.words.response_axis(self.model, view)
+        if view == "expected":
+            return Axis(label, log=self.log_y)
         if view == "conditional":
-            own = where(curves, curves["view"] == view)
-            top = np.fmax.reduce(np.fmin(own["conf_high"], 3 * own["estimate"]))
-            words = "when above zero" if is_hurdle else "without extra zeros"
-            what = f"Share of {response}" if self.about["measure"] == "share" else response
-            return Axis(f"{what} {words}", limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
-        if self.is_probability:
-            return Axis(f"Probability of {Wording(self.source, self.about).event()}")
-        return Axis(response, log=self.log_y)
+            top = np.fmax.reduce(np.fmin(curves.conf_high, 3 * curves.estimate))
+            return Axis(label, limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
+        return Axis(label, limits=(0, 1))
 
-    def _panel(self, chart: Chart, about: Row, curves: Arrays, views: list[str]) -> None:
-        label = self.source.label
-        levels = [value_text(level) for level in json.loads(about["levels"])]
-        x = Axis(
-            label(about["x"]),
+    def _empty_panel(self, chart: Chart, plan: EffectPanel, response: Axis) -> Panel:
+        levels = [value_text(level) for level in plan.x_levels]
+        predictor = Axis(
+            self.source.label(plan.x),
             levels,
-            log=about["log_x"],
-            dates=about["is_date"] and not levels,
-            whole=about["is_whole"],
+            log=plan.log_x,
+            dates=plan.is_date and not levels,
+            whole=plan.is_whole,
         )
-        y = self._y_axis(views[0], curves)
-        sideways = _is_sideways(levels)
-        title = ", ".join(
-            f"{label(name)} = {value_text(value)}" for name, value in json.loads(about["fixed"])
+        names_colours = len(self._coloured) > 1 and plan.lines in self._coloured
+        title = self.words.panel_title(
+            labelled(self.source, plan.conditions), self.source.label(plan.lines) if names_colours else None
         )
-        if len(self._coloured) > 1 and about["lines"] in self._coloured:
-            title += f"{'; colours' if title else 'Colours'}: {label(about['lines'])}"
-        panel = chart.panel(*((y, x) if sideways else (x, y)), title=title)
-        self.ordered = about["lines_ordered"]
-        names = [
-            (str(label(about["lines"])), value_text(level)) for level in json.loads(about["line_labels"])
-        ]
-        own = where(curves, curves["view"] == views[0])
-        series = [where(own, own["line"] == k) for k in range(len(names) or 1)]
-        shades = self._shades(chart, names, "points" if levels else "line")
-        shifts = (np.arange(len(series)) - (len(series) - 1) / 2) * 0.7 / len(series) * bool(levels)
-        if self.points is not None and views == ["expected"]:
-            points = where(self.points, self.points["panel"] == about["panel"])
-            self._points(panel, points, shades if names else [colours.GREY], shifts, about["adjusted"])
-        for curve, shade, shift in zip(series, shades, shifts, strict=True):
-            if levels:
-                self._levels(panel, curve, shade, shift, sideways, len(series))
-            else:
-                self._line(panel, curve, shade, len(series))
+        if _is_sideways(levels):
+            return chart.panel(response, predictor, title)
+        return chart.panel(predictor, response, title)
 
-    def _shades(self, chart: Chart, names: Sequence[tuple[str, str]], kind: Kind) -> list[str]:
+    def _add_panel(self, chart: Chart, plan: EffectPanel, view: str, curves: EffectCurves) -> None:
+        panel = self._empty_panel(chart, plan, self._response_axis(view, curves))
+        shades = self._shades(chart, plan)
+        count = len(shades)
+        # At a level, the lines' estimates stand side by side.
+        shifts = (np.arange(count) - (count - 1) / 2) * 0.7 / count if plan.x_levels else np.zeros(count)
+        if view == "expected":
+            self._add_points(panel, plan, shades if plan.line_levels else [colours.GREY], shifts)
+        for line, (shade, shift) in enumerate(zip(shades, shifts, strict=True)):
+            curve = curves.where(curves.line == line)
+            if plan.x_levels:
+                self._add_levels(panel, curve, shade, shift, count)
+            elif curve:
+                self._add_line(panel, plan, curve, shade)
+
+    def _shades(self, chart: Chart, plan: EffectPanel) -> list[str]:
         """A level keeps its colour in every panel. Too many to tell apart are drawn alike."""
-        if not names:
-            return [self.colour]
-        if len(names) > MOST_COLOURS and self.ordered:
-            shades = colours.shades(np.linspace(0.25, 1, len(names)))
-        elif len(names) > MOST_COLOURS:
-            chart.key(f"One for each of the {len(names)} levels of {names[0][0]}", self.colour, kind)
-            return [self.colour] * len(names)
+        levels = [value_text(level) for level in plan.line_levels]
+        if not levels:
+            return [self._colour]
+        variable = self.source.label(plan.lines)
+        if len(levels) <= MOST_COLOURS:
+            shades = [self._level_colour(str(variable), level) for level in levels]
+        elif plan.lines_ordered:
+            shades = colours.shades(np.linspace(0.25, 1, len(levels)))
         else:
-            shades = [self._colours.setdefault(name, colours.series(len(self._colours))) for name in names]
-        for (variable, level), shade in zip(names, shades, strict=True):
-            chart.key(f"{variable} = {level}", shade, "line")
+            key = self.words.all_levels_key(variable, len(levels))
+            chart.key(key, self._colour, "points" if plan.x_levels else "line")
+            return [self._colour] * len(levels)
+        for level, shade in zip(levels, shades, strict=True):
+            chart.key(self.words.level_key(variable, level), shade, "line")
         return shades
 
-    def _points(self, panel: Panel, points: Arrays, shades: list[str], shifts: Array, adjusted: bool) -> None:
-        sideways = bool(len(panel.y.levels))
-        jitter = sideways or bool(len(panel.x.levels))
-        count, line = len(points["x"]), points["line"]
-        if not count:
-            return
-        # At a level the points stand beside the estimate, so that they do not hide it.
-        spread = np.arange(count) * 0.618 % 1 * (not self.about["binned"])
-        x = points["x"] + shifts[line] - jitter * (0.12 + 0.25 * spread) / len(shifts)
-        weighed = (
-            (self.is_probability or self.about["measure"] == "proportion")
-            and np.ptp(points["size"]) > 0
-            and count <= 300
-        )
-        size = 3 + 5 * np.sqrt(points["size"] / points["size"].max()) if weighed else None
-        shade = np.array(shades)[line] if len(shades) <= MOST_COLOURS else colours.GREY
-        opacity = 0.45 if len(shades) > 1 and count < 200 else None
-        y = points["y"]
-        if adjusted and len(known := y[np.isfinite(y)]) > 20 and not self.log_y:
-            # A row with a tiny fitted value can be adjusted to a huge one, which would flatten the rest.
-            low, high = np.quantile(known, [0.02, 0.98])
-            far = np.abs(y - (low + high) / 2) > FAR * (high - low) if high > low else np.zeros(count, bool)
-            self.hidden += int(far.sum())
-            y = np.where(far, np.nan, y)
-        across, up = (y, x) if sideways else (x, y)
-        panel.points(across, up, shade, size, opacity)
+    def _level_colour(self, variable: str, level: str) -> str:
+        return self._level_colours.setdefault((variable, level), colours.series(len(self._level_colours)))
 
-    def _prediction(self, curve: Arrays) -> tuple[Array, Array, Array] | None:
-        """Where there are prediction limits, and their two ends."""
-        if "pred_low" not in curve or not (known := ~np.isnan(curve["pred_low"])).any():
+    def _add_points(self, panel: Panel, plan: EffectPanel, shades: list[str], shifts: Array) -> None:
+        points = self.points.where(self.points.panel == plan.panel)
+        if not points:
+            return
+        x = points.x + shifts[points.line]
+        if plan.x_levels:
+            # The points stand beside the estimate, so that they do not hide it.
+            jitter = 0 if self.model.about.binned else np.arange(len(points)) * GOLDEN % 1
+            x = x - (0.12 + 0.25 * jitter) / len(shifts)
+        y = self._without_far(points.y) if plan.adjusted and not self.log_y else points.y
+        shade = np.array(shades)[points.line] if len(shades) <= MOST_COLOURS else colours.GREY
+        opacity = 0.45 if len(shades) > 1 and len(points) < 200 else None
+        across, up = (y, x) if len(panel.y.levels) else (x, y)
+        panel.points(across, up, shade, self._diameters(points), opacity)
+
+    def _diameters(self, points: EffectPoints) -> Array | None:
+        """A share of more trials is drawn larger."""
+        about = self.model.about
+        is_share = about.gives_probability or about.measure == "proportion"
+        if not is_share or np.ptp(points.size) == 0 or len(points) > MOST_WEIGHED:
             return None
-        self.has_prediction = True
-        return curve["x"][known], curve["pred_low"][known], curve["pred_high"][known]
+        return np.asarray(3 + 5 * np.sqrt(points.size / points.size.max()))
 
-    def _line(self, panel: Panel, curve: Arrays, shade: str, lines: int) -> None:
-        x = curve["x"]
-        if not len(x):
-            return
+    def _without_far(self, y: Array) -> Array:
+        """A row with a tiny fitted value can be adjusted to a huge one, which would flatten the rest."""
+        known = y[np.isfinite(y)]
+        if len(known) <= 20:
+            return y
+        low, high = np.quantile(known, [0.02, 0.98])
+        if high <= low:
+            return y
+        far = np.abs(y - (low + high) / 2) > FAR * (high - low)
+        self.hidden += int(far.sum())
+        return np.where(far, np.nan, y)
+
+    def _predicted(self, curve: EffectCurves) -> EffectCurves:
+        """The points that have prediction limits."""
+        predicted = curve.where(~np.isnan(curve.pred_low))
+        self.has_prediction |= bool(predicted)
+        return predicted
+
+    def _add_line(self, panel: Panel, plan: EffectPanel, curve: EffectCurves, shade: str) -> None:
+        x = curve.x
         if x[0] == x[-1]:
-            panel.intervals(
-                x[0], curve["conf_low"][0], curve["conf_high"][0], curve["estimate"][0], shade, fit=False
-            )
+            panel.intervals(x[0], curve.conf_low[0], curve.conf_high[0], curve.estimate[0], shade, fit=False)
             return
-        if predicted := self._prediction(curve):
-            at, *ends = predicted
-            if lines == 1:
-                panel.band(at, ends[0], ends[1], shade, 0.08, fit=_is_modest(ends[1], curve, panel))
-            for end in ends:
-                panel.line(at, end, shade, 0.8, dashed=True, opacity=0.6, fit=_is_modest(end, curve, panel))
-        if lines <= MOST_COLOURS:
-            fit = _is_modest(curve["conf_high"], curve, panel)
-            panel.band(x, curve["conf_low"], curve["conf_high"], shade, 0.25 if lines == 1 else 0.15, fit)
-        panel.line(x, curve["estimate"], shade, 2 if lines <= MOST_COLOURS or self.ordered else 1)
+        is_alone = len(plan.line_levels) <= 1
+        is_crowded = len(plan.line_levels) > MOST_COLOURS
+        if predicted := self._predicted(curve):
+            if is_alone:
+                fit = _is_modest(predicted.pred_high, curve, panel)
+                panel.band(predicted.x, predicted.pred_low, predicted.pred_high, shade, 0.08, fit=fit)
+            for end in (predicted.pred_low, predicted.pred_high):
+                fit = _is_modest(end, curve, panel)
+                panel.line(predicted.x, end, shade, 0.8, dashed=True, opacity=0.6, fit=fit)
+        if not is_crowded:
+            fit = _is_modest(curve.conf_high, curve, panel)
+            panel.band(x, curve.conf_low, curve.conf_high, shade, 0.25 if is_alone else 0.15, fit=fit)
+        panel.line(x, curve.estimate, shade, 1 if is_crowded and not plan.lines_ordered else 2)
 
-    def _levels(
-        self, panel: Panel, curve: Arrays, shade: str, shift: float, sideways: bool, lines: int
-    ) -> None:
-        shift += 0.08 / lines * (self.points is not None)
-        if predicted := self._prediction(curve):
-            at, low, high = predicted[0] + shift, *predicted[1:]
-            line = (low, at, high, at) if sideways else (at, low, at, high)
-            panel.segments(*line, shade, 1, dashed=True, fit=_is_modest(high, curve, panel))
-        at = curve["x"] + shift
-        fit = _is_modest(curve["conf_high"], curve, panel)
+    def _add_levels(self, panel: Panel, curve: EffectCurves, shade: str, shift: float, lines: int) -> None:
+        sideways = bool(len(panel.y.levels))
+        if self.points:
+            shift += 0.08 / lines
+        if predicted := self._predicted(curve):
+            at = predicted.x + shift
+            low, high = predicted.pred_low, predicted.pred_high
+            ends = (low, at, high, at) if sideways else (at, low, at, high)
+            panel.segments(*ends, shade, 1, dashed=True, fit=_is_modest(high, curve, panel))
         panel.intervals(
-            at, curve["conf_low"], curve["conf_high"], curve["estimate"], shade, 2.5, sideways, fit
+            curve.x + shift,
+            curve.conf_low,
+            curve.conf_high,
+            curve.estimate,
+            shade,
+            width=2.5,
+            horizontal=sideways,
+            fit=_is_modest(curve.conf_high, curve, panel),
         )
 
 
@@ -212,44 +224,13 @@ def _is_sideways(levels: Sequence[str]) -> bool:
     return len(levels) > MOST_UPRIGHT or sum(map(len, levels)) > UPRIGHT_LETTERS
 
 
-def _is_modest(ends: Array, curve: Arrays, panel: Panel) -> bool:
+def _is_modest(ends: Array, curve: EffectCurves, panel: Panel) -> bool:
     """Limits far beyond the data would flatten everything else, so they run off the panel instead."""
     sideways = bool(len(panel.y.levels))
     drawn = [mark.x if sideways else mark.y for mark in panel.marks if mark.kind == "points"]
-    values = np.concatenate([curve["estimate"], *drawn])
-    values, ends = values[np.isfinite(values)], ends[~np.isnan(ends)]
+    values = np.concatenate([curve.estimate, *drawn])
+    values = values[np.isfinite(values)]
+    ends = ends[~np.isnan(ends)]
     if not len(values) or not len(ends) or not np.isfinite(ends).all():
         return False
     return bool(panel.y.log or ends.max() - values.max() <= 3 * max(np.ptp(values), np.abs(values).max()))
-
-
-def coefficient_chart(source: Source, rows: Sequence[Row], link: str, colour: str) -> Chart:
-    chart = Chart(columns=1)
-    parts = list(dict.fromkeys(row["part"] for row in rows))
-    for part in parts:
-        own = [row for row in rows if row["part"] == part]
-        names = [f"{source.label(row['term'])}{', per SD' if row['per_sd'] else ''}" for row in own]
-        title = PART_TITLES[part] if parts != ["mean"] else ""
-        scale = f", on the {link.replace('_', ' ')} scale" if part == "mean" and link != "identity" else ""
-        panel = chart.panel(f"Coefficient{scale}", Axis(levels=names), title)
-        panel.rule(x=0)
-        at = np.arange(len(own))
-        value = {key: [row[key] for row in own] for key in own[0]}
-        panel.intervals(at, value["conf_low"], value["conf_high"], None, colour, 1.2, horizontal=True)
-        panel.intervals(
-            at, value["inner_low"], value["inner_high"], value["estimate"], colour, 4, horizontal=True
-        )
-    return chart
-
-
-def roc_chart(source: Source, curves: Mapping[str, Arrays], areas: Mapping[str, str]) -> Chart:
-    chart = Chart(columns=2)
-    across, up = (Axis(f"{kind} positive rate", limits=(0, 1)) for kind in ("False", "True"))
-    panel = chart.panel(across, up, height=280)
-    panel.line([0, 1], [0, 1], colours.GREY, 1, dashed=True)
-    distinct = len(set(map(source.colour, curves))) == len(curves)
-    for k, (model, curve) in enumerate(curves.items()):
-        colour = source.colour(model) if distinct else colours.series(k)
-        panel.line(curve["false_positive"], curve["true_positive"], colour)
-        chart.key(f"{model}, AUC {areas[model]}", colour, "line")
-    return chart

@@ -1,53 +1,78 @@
 """Predictions for the rows of the `predict` file: averaged, and by each model in detail."""
 
-import pandas as pd
+from dataclasses import dataclass
 
+from glmflow.inference.prediction.averaged import AVERAGED
+from glmflow.model.record import Record
 from glmflow.report import numbers
-from glmflow.report.sets import records
-from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table, first_of
+from glmflow.report.source import Source
 from glmflow.results.privacy import file_name
 
 MOST_ROWS = 10
-AVERAGED = "averaged"
 
 
-def prepare(source: Source) -> Content | None:
-    predictions = source.summary.tables.get("predictions")
+@dataclass(frozen=True)
+class PredictionRow(Record, frame="predictions"):
+    row: int
+    estimate: float | None
+    std_error: float | None
+    conf_low: float | None
+    conf_high: float | None
+    pred_low: float | None
+    pred_high: float | None
+
+
+@dataclass(frozen=True)
+class ModelPredictions:
+    """The first `rows` of `total`, by one model or by the average of `averaged_over` models."""
+
+    name: str
+    averaged_over: int | None
+    set: int | None  # if there are several
+    open: bool
+    rows: list[PredictionRow]
+    total: int
+    new_limits: list[str]  # each row's limits for a new observation, if any row has them
+
+
+@dataclass(frozen=True)
+class PredictionsContent:
+    file: str
+    level: str
+    tables: list[ModelPredictions]
+
+
+def prepare(source: Source) -> PredictionsContent | None:
+    predictions = source.frame(PredictionRow)
     if predictions is None or predictions.empty:
         return None
-    shown = []
+    tables = []
     for group in source.sets:
-        own, counts = predictions[predictions["set"] == group.number], source.averaging(group)
-        averaged = counts["averaged"] if counts else 0
-        names = [AVERAGED] * (averaged > 1) + source.detailed
-        found = [(name, rows) for name in names if len(rows := own[own["model"] == name])]
-        shown += [
-            {
-                "name": None if name == AVERAGED else name,
-                "models": numbers.counted(averaged, "model"),
-                "set": f"set {group.number}" if len(source.sets) > 1 else "",
-                "open": position == 0,
-                "table": _table(source, name, rows),
-            }
-            for position, (name, rows) in enumerate(found)
-        ]
-    return {"file": file_name(source.spec.predict or ""), "tables": shown}
+        in_set = predictions[predictions["set"] == group.number]
+        counts = source.averaging_counts(group)
+        averaged = counts.averaged if counts else 0
+        names = [AVERAGED, *source.detailed] if averaged > 1 else source.detailed
+        found = [(name, own) for name in names if len(own := in_set[in_set["model"] == name])]
+        for position, (name, own) in enumerate(found):
+            rows = PredictionRow.from_frame(own.head(MOST_ROWS))
+            table = ModelPredictions(
+                name=name,
+                averaged_over=averaged if name == AVERAGED else None,
+                set=group.number if len(source.sets) > 1 else None,
+                open=position == 0,
+                rows=rows,
+                total=len(own),
+                new_limits=_new_limits(rows),
+            )
+            tables.append(table)
+    return PredictionsContent(file_name(source.spec.predict or ""), source.level, tables)
 
 
-def _table(source: Source, name: str, predictions: pd.DataFrame) -> Table:
-    rows = records(predictions.head(MOST_ROWS))
-    columns = [
-        Column("Row", [numbers.count(row["row"]) for row in rows]),
-        Column("Expected", [numbers.estimate(row) for row in rows]),
-        Column(source.limits_name, [numbers.limits(row) for row in rows]),
-    ]
-    ends = [row[end] for row in rows for end in ("pred_low", "pred_high")]
-    if any(end is not None for end in ends):
-        whole = all(end is None or float(end).is_integer() for end in ends)
-        texts = [numbers.fixed(end, 0) for end in ends] if whole else numbers.aligned(ends)
-        columns.append(Column("A new observation", list(map(numbers.between, texts[::2], texts[1::2]))))
-    notes = first_of(MOST_ROWS, len(predictions), "predictions.csv")
-    if any(row["estimate"] is None for row in rows):
-        notes.append(f"{numbers.DASH} The row has a missing value, or the model has no estimate for it.")
-    return Table(f"Predictions of {name}", columns, notes)
+def _new_limits(rows: list[PredictionRow]) -> list[str]:
+    ends = [end for row in rows for end in (row.pred_low, row.pred_high)]
+    known = [end for end in ends if end is not None]
+    if not known:
+        return []
+    are_whole = all(float(end).is_integer() for end in known)
+    texts = [numbers.fixed(end, 0) for end in ends] if are_whole else numbers.aligned(ends)
+    return list(map(numbers.between, texts[::2], texts[1::2]))

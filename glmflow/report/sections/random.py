@@ -1,220 +1,207 @@
 """How much the groups of each mixed model differ, and which of them stand out."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
 
-import pandas as pd
+import numpy as np
 
-from glmflow.report import numbers
+from glmflow.model.info import ModelInfo
+from glmflow.model.record import Record
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.formulas import INTERCEPT
-from glmflow.report.sets import Row, records
-from glmflow.report.source import Content, Source
-from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, Reference, Text, listed, say
+from glmflow.report.figures.svg import Figure
+from glmflow.report.records import FitRow, NestedTestRow
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
+from glmflow.terms.design import INTERCEPT
 
 FEW_GROUPS = 20  # with fewer, a likelihood ratio is not yet close to chi-square
 MOST_NAMED = 30  # groups that a panel can label
 MOST_PANELS = 6
 MOST_MODELS = 12
-LAPLACE = Reference(
-    "Skaug & Fournier 2006",
-    "Skaug, H. J. & Fournier, D. A. (2006). Automatic approximation of the marginal likelihood in "
-    "non-Gaussian hierarchical models. Computational Statistics & Data Analysis, 51, 699–709.",
-)
-SATTERTHWAITE = Reference(
-    "Satterthwaite 1946",
-    "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance components. "
-    "Biometrics Bulletin, 2, 110–114.",
-)
-NAKAGAWA = Reference(
-    "Nakagawa et al. 2017",
-    "Nakagawa, S., Johnson, P. C. D. & Schielzeth, H. (2017). The coefficient of determination R² and "
-    "intra-class correlation coefficient from generalized linear mixed-effects models revisited and "
-    "expanded. Journal of the Royal Society Interface, 14, 20170213.",
-)
 
 
-def prepare(source: Source) -> Content | None:
-    spreads = source.summary.tables.get("random")
-    if spreads is None or spreads.empty:
+@dataclass(frozen=True)
+class RandomRow(Record, frame="random"):
+    """The `term` of a correlation is those of its two effects, with a comma between."""
+
+    model: str
+    group_factor: str
+    kind: Literal["sd", "cor"]
+    term: str
+    estimate: float | None
+    n_groups: int
+
+
+@dataclass(frozen=True)
+class RankedGroup(Record, frame="caterpillars"):
+    """One group's effect. They run from the highest to the lowest, and may skip some ranks between."""
+
+    group_factor: str
+    term: str
+    level: str
+    rank: int
+    estimate: float | None
+    std_error: float | None
+    conf_low: float | None
+    conf_high: float | None
+
+
+@dataclass(frozen=True)
+class EffectCorrelation:
+    slope: object | None  # of the other effect; None for the intercept
+    estimate: float
+
+
+@dataclass(frozen=True)
+class VaryingEffect:
+    """An effect that varies by `group`, with its correlations with those before it. Names are the user's."""
+
+    group: object
+    n_groups: int
+    term: object
+    slope: object | None  # the same as `term`, but None for the intercept
+    sd: float | None
+    correlations: list[EffectCorrelation]
+
+
+@dataclass(frozen=True)
+class ModelVariation:
+    name: str
+    info: ModelInfo
+    response: object
+    effects: list[VaryingEffect]
+    has_correlations: bool
+    residual_sd: float | None
+    icc: float | None
+    figure: Figure | None
+
+
+@dataclass(frozen=True)
+class RandomContent:
+    models: list[ModelVariation]
+    more: bool
+
+
+@dataclass(frozen=True)
+class RandomMethods:
+    """`fitted` are the mixed models that maximise their likelihood."""
+
+    effects: list[VaryingEffect]
+    in_every_model: bool
+    fitted: list[ModelInfo]
+    has_icc: bool
+
+
+def prepare(source: Source) -> RandomContent | None:
+    ranked = list(dict.fromkeys(row.model for row in source.read(RandomRow)))
+    if not ranked:
         return None
-    ranked = spreads["model"].unique().tolist()
-    names = ([name for name in ranked if source.models[name]["detail"]] or ranked[:1])[:MOST_MODELS]
-    fits = {row["model"]: row for row in source.rows("fit", names)}
-    models = [
-        {
-            "name": name,
-            "table": _table(source, source.rows("random", [name]), fits[name]),
-            "share": _share(fits[name]),
-            "figure": _caterpillars(source, name),
-        }
-        for name in names
-    ]
-    return {"models": models, "more": len(ranked) > len(names)}
+    names = ([name for name in ranked if source.info[name].detail] or ranked[:1])[:MOST_MODELS]
+    fits = {fit.model: fit for fit in source.read(FitRow, names)}
+    return RandomContent([_model(source, fits[name]) for name in names], more=len(ranked) > len(names))
 
 
-def _table(source: Source, rows: list[Row], fit: Row) -> Table:
-    model = source.models[fit["model"]]
-    sds = [row for row in rows if row["kind"] == "sd"]
-    residual = [fit["sigma"]] if _is_normal(model) and fit.get("sigma") is not None else []
-    blank = [""] * len(residual)
-    columns = [
-        Column(
-            "Grouped by",
-            [source.label(row["group_factor"]) for row in sds] + ["Residual"] * len(blank),
-            "name",
-        ),
-        Column("Groups", [numbers.count(row["n_groups"]) for row in sds] + blank),
-        Column("What varies", [_effect(source, row["term"]) for row in sds] + blank, "name"),
-        Column("Standard deviation", numbers.aligned([row["estimate"] for row in sds] + residual)),
-    ]
-    if len(sds) < len(rows):
-        columns.append(
-            Column("Correlation", [_correlations(source, row, rows) for row in sds] + blank, "text")
-        )
-    how = "posterior means" if model["method"] == "bayes" else "REML estimates" if model["reml"] else None
-    link = "log" if model["family"] == "lognormal" else model["link"]
-    scale = (
-        say("in the units of {y}", y=source.label(model["left"]))
-        if link == "identity"
-        else f"on the {link} scale"
+def warnings(source: Source) -> Iterator[Phrase]:
+    few = [row for row in source.read(RandomRow) if row.n_groups < FEW_GROUPS]
+    if not few:
+        return
+    # A test of a variance errs the other way, if at all.
+    tests = source.read(NestedTestRow)
+    eager = {test.full for test in tests if test.test == "chi-square" and test.p_bootstrap is None}
+    if doubtful := [row for row in few if row.model in eager]:
+        fewest = min(doubtful, key=lambda row: row.n_groups)
+        yield source.wording("random").few_groups(_effect(source, fewest), FEW_GROUPS)
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    mixed = [model for model in source.info.values() if model.mean.random]
+    if not mixed:
+        return
+    sds = [row for row in source.read(RandomRow) if row.kind == "sd"]
+    distinct: dict[tuple[str, str], RandomRow] = {}
+    for row in sds:
+        distinct.setdefault((row.group_factor, row.term), row)
+    all_alike = len(sds) == len(distinct) * len({row.model for row in sds})
+    fits = source.frame(FitRow)
+    facts = RandomMethods(
+        effects=[_effect(source, row) for row in distinct.values()],
+        in_every_model=all_alike and len(mixed) == len(source.info),
+        fitted=[model for model in mixed if model.estimator.maximises_likelihood],
+        has_icc=fits is not None and "icc" in fits,
     )
-    notes = [say("These are {how}, {scale}.", how=how or "maximum-likelihood estimates", scale=scale)]
-    if any(row["term"] != INTERCEPT for row in sds):
-        notes.append(say("A slope's is for one unit of its predictor."))
-    return Table(f"Random effects of {fit['model']}", columns, notes)
+    if sentences := source.wording("random").methods(facts):
+        yield sentences
 
 
-def _effect(source: Source, term: str) -> object:
-    return "intercept" if term == INTERCEPT else source.label(term)
+def standard_deviations(source: Source, model: str) -> list[VaryingEffect]:
+    rows = source.read(RandomRow, [model])
+    return [_effect(source, row, rows) for row in rows if row.kind == "sd"]
 
 
-def _correlations(source: Source, sd: Row, rows: list[Row]) -> Text:
-    """Those of one effect with the effects before it."""
-    alike = {row["term"]: row["estimate"] for row in rows if row["group_factor"] == sd["group_factor"]}
-    found = [
-        say("{value} with {other}", value=numbers.fixed(alike[pair]), other=_effect(source, other))
+def _effect(source: Source, sd: RandomRow, beside: list[RandomRow] | None = None) -> VaryingEffect:
+    """`beside` holds the rows in which to find its correlations."""
+    alike = {row.term: row.estimate for row in beside or () if row.group_factor == sd.group_factor}
+    correlations = [
+        EffectCorrelation(_slope(source, other), estimate)
         for other in alike
-        if alike.get(pair := f"{other},{sd['term']}") is not None
+        if (estimate := alike.get(f"{other},{sd.term}")) is not None
     ]
-    return listed(found)
-
-
-def _share(fit: Row) -> str:
-    if fit.get("icc") is None:
-        return ""
-    return (
-        f"The intraclass correlation (ICC) is {numbers.fixed(fit['icc'])}: this share of the variance left "
-        "by the fixed effects lies between groups."
+    return VaryingEffect(
+        group=source.label(sd.group_factor),
+        n_groups=sd.n_groups,
+        term=source.label(sd.term),
+        slope=_slope(source, sd.term),
+        sd=sd.estimate,
+        correlations=correlations,
     )
 
 
-def _caterpillars(source: Source, name: str) -> object:
-    drawn = source.summary.details.get("caterpillars")
-    if drawn is None:
-        return None
-    own = drawn[drawn["model"] == name].groupby(["group_factor", "term"], sort=False)
-    panels = [rows for _, rows in own if rows["std_error"].any()][:MOST_PANELS]
+def _slope(source: Source, term: str) -> object | None:
+    return None if term == INTERCEPT else source.label(term)
+
+
+def _model(source: Source, fit: FitRow) -> ModelVariation:
+    info = source.info[fit.model]
+    return ModelVariation(
+        name=fit.model,
+        info=info,
+        response=source.label(info.left),
+        effects=standard_deviations(source, fit.model),
+        has_correlations=any(row.kind == "cor" for row in source.read(RandomRow, [fit.model])),
+        residual_sd=fit.others.get("sigma") if info.is_normal_linear else None,
+        icc=fit.icc,
+        figure=_caterpillars(source, fit.model),
+    )
+
+
+def _caterpillars(source: Source, name: str) -> Figure | None:
+    runs = groupby(source.read(RankedGroup, [name]), lambda row: (row.group_factor, row.term))
+    effects = [list(run) for _, run in runs]
+    panels = [groups for groups in effects if any(group.std_error for group in groups)][:MOST_PANELS]
     chart = Chart(columns=min(len(panels), 2) or 1)
-    for rows in panels:
-        _add_panel(source, chart, rows, source.colour(name))
-    thinned = any(rows["rank"].iloc[-1] > len(rows) for rows in panels)
-    caption = say(
-        "Each group's departure from the average in {model}, with {limits}.{thinned} "
-        "In a sound model they form a smooth S, with no group far from the rest.",
-        model=Name(name),
-        limits=source.limits_name,
-        thinned=" Where there are many, the extremes and an even sample of the rest are drawn." * thinned,
-    )
+    for groups in panels:
+        _add_panel(source, chart, groups, source.colour(name))
+    is_thinned = any(groups[-1].rank > len(groups) for groups in panels)
+    caption = source.wording("random").caption(name, source.level, is_thinned)
     return source.figure(f"groups-{name}", chart, caption)
 
 
-def _add_panel(source: Source, chart: Chart, rows: pd.DataFrame, colour: str) -> None:
-    group, term = source.label(rows["group_factor"].iloc[0]), rows["term"].iloc[0]
-    named = len(rows) <= MOST_NAMED
-    ranks = rows["rank"].to_numpy()
-    up = Axis(levels=rows["level"].tolist()) if named else Axis(f"{ranks[-1]:,} groups, in order", ticks={})
-    across = (
-        f"Difference in {'the intercept' if term == INTERCEPT else f'the effect of {source.label(term)}'}"
-    )
-    panel = chart.panel(across, up, title=group)
+def _add_panel(source: Source, chart: Chart, groups: list[RankedGroup], colour: str) -> None:
+    words = source.wording("random")
+    are_named = len(groups) <= MOST_NAMED
+    ranks = np.array([group.rank for group in groups])
+    if are_named:
+        up = Axis(levels=[group.level for group in groups])
+    else:
+        up = Axis(words.ranks_axis(groups[-1].rank), ticks={})
+    across = words.effect_axis(_slope(source, groups[0].term))
+    panel = chart.panel(across, up, title=source.label(groups[0].group_factor))
     panel.rule(x=0)
-    low, high, centre = (rows[column].to_numpy() for column in ("conf_low", "conf_high", "estimate"))
-    if named:
+    low, high, centre = np.array([(one.conf_low, one.conf_high, one.estimate) for one in groups], float).T
+    if are_named:
         panel.intervals(ranks - 1, low, high, centre, colour, horizontal=True)
     else:
         panel.intervals(-ranks, low, high, colour=colours.GREY, width=1, horizontal=True)
         panel.points(centre, -ranks, colour, size=3.5, opacity=1)
-
-
-def _is_normal(model: Row) -> bool:
-    return (
-        model["family"] in ("gaussian", "lognormal") and model["link"] == "identity" and not model["hurdle"]
-    )
-
-
-def warnings(source: Source) -> Iterator[Text]:
-    tables = source.summary.tables
-    if "random" not in tables or "tests" not in tables:
-        return
-    tests, few = tables["tests"], tables["random"][tables["random"]["n_groups"] < FEW_GROUPS]
-    # A test of a variance errs the other way, if at all.
-    eager = tests["full"].isin(few["model"]) & (tests["test"] == "chi-square")
-    if "p_bootstrap" in tests:
-        eager &= tests["p_bootstrap"].isna()
-    if eager.any():
-        fewest = few[few["model"].isin(tests["full"][eager])].sort_values("n_groups").iloc[0]
-        yield say(
-            "{group} has only {count} groups. With under {few}, the p-values of χ² tests "
-            "can be too small. Add {key} to the spec, and quote {column} instead.",
-            group=source.label(fewest["group_factor"]),
-            count=fewest["n_groups"],
-            few=FEW_GROUPS,
-            key=Name("validate: {bootstrap: 1000}"),
-            column=Name("p_bootstrap"),
-        )
-
-
-def _structure(source: Source) -> Iterator[Text]:
-    """What varies between which groups."""
-    if (spreads := source.summary.tables.get("random")) is None or spreads.empty:
-        return
-    sds = spreads[spreads["kind"] == "sd"]
-    varied = [
-        say(
-            "{what} for {group} ({count} levels)",
-            what="an intercept"
-            if row["term"] == INTERCEPT
-            else say("a slope of {x}", x=source.label(row["term"])),
-            group=source.label(row["group_factor"]),
-            count=numbers.count(row["n_groups"]),
-        )
-        for row in records(sds.drop_duplicates(["group_factor", "term"]))
-    ]
-    everywhere = len(sds) == len(varied) * sds["model"].nunique() and all(
-        m["random"] for m in source.models.values()
-    )
-    pattern = "The random effects were {varied}" + ("." if everywhere else ", though not in every model.")
-    yield say(pattern, varied=listed(varied, most=len(varied)))
-
-
-def methods(source: Source) -> Iterator[Text | str]:
-    mixed = [model for model in source.models.values() if model["random"]]
-    fitted = [model for model in mixed if model["method"] == "ml"]
-    yield from _structure(source)
-    if fitted:
-        exact = all(map(_is_normal, fitted))
-        how = "" if exact else ", integrating out the random effects by Laplace's approximation ({source})"
-        yield say(f"Mixed models were fitted and compared by maximum likelihood{how}.", source=LAPLACE)
-    if restricted := [Name(model["model"]) for model in fitted if model["reml"]]:
-        which = "" if len(restricted) == len(fitted) else say(" of {names}", names=listed(restricted))
-        yield say(
-            "The reported estimates{which} are those of restricted maximum likelihood (REML).", which=which
-        )
-    if any(map(_is_normal, fitted)):
-        pattern = "Linear mixed models' coefficients were tested by t, with approximate df ({r})."
-        yield say(pattern, r=SATTERTHWAITE)
-    if mixed and "icc" in source.summary.tables["fit"]:
-        yield say(
-            "We computed marginal and conditional R², and the intraclass correlation ({r}).", r=NAKAGAWA
-        )
