@@ -15,11 +15,14 @@ POOLED_ROWS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Working:
+class WorkingRows:
     """Each row's slope and curvature of the log-likelihood in the mean's predictor."""
 
     scores: Array
     weights: Array
+
+
+Working = WorkingRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,7 @@ def _posterior_edf(model: FittedModel) -> Array:
     return np.asarray(owns.sum(axis=1) - precisions @ np.sum(root**2, axis=1))
 
 
-def working(model: FittedModel) -> Working:
+def working(model: FittedModel) -> WorkingRows:
     """The curvature is the expected one where the family has it, and else the observed."""
     problem = model.problem
     with np.errstate(all="ignore"):
@@ -99,4 +102,4 @@ def working(model: FittedModel) -> Working:
         ranks = np.argsort(np.argsort(model.etas[0], kind="stable"))
         pools = ranks * max(1, len(ranks) // POOLED_ROWS) // len(ranks)
         curvatures = (np.bincount(pools, curvatures) / np.bincount(pools))[pools]
-    return Working(scores, np.maximum(-curvatures, 0))
+    return WorkingRows(scores, np.maximum(-curvatures, 0))

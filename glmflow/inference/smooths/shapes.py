@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.inference.smooths.fitted import FittedSmooth, Working
+from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows
 from glmflow.inference.smooths.significance import residual_df
 from glmflow.model.wald import critical_value
 
@@ -24,7 +24,7 @@ def curve(one: FittedSmooth, confidence: float) -> Cells:
     return {"x": x, "estimate": estimate, "conf_low": estimate - margin, "conf_high": estimate + margin}
 
 
-def partial_residuals(one: FittedSmooth, rows: Working) -> Cells:
+def partial_residuals(one: FittedSmooth, rows: WorkingRows) -> Cells:
     """The curve plus the working residuals, pooled over `rows` neighbours where one row says too little."""
     family = one.model.family
     order = np.argsort(one.covariates[0], kind="stable")

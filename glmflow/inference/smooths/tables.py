@@ -9,7 +9,7 @@ import pandas as pd
 from glmflow.arrays import chunks
 from glmflow.candidates.block import Block
 from glmflow.inference.smooths import shapes
-from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
+from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows, smooths_of, working
 from glmflow.inference.smooths.significance import Test, tests_of
 from glmflow.language.deparse import deparse
 from glmflow.model.fitted import FittedModel, with_roots
@@ -36,7 +36,7 @@ def _can_be_drawn(one: FittedSmooth) -> bool:
     return one.finite and len(one.rows) > 0
 
 
-def _figure_frames(study: Study, drawn: list[tuple[FittedSmooth, Working]]) -> dict[str, pd.DataFrame]:
+def _figure_frames(study: Study, drawn: list[tuple[FittedSmooth, WorkingRows]]) -> dict[str, pd.DataFrame]:
     """A panel for each smooth: a curve of one variable, or a map of two."""
     frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for panel, (one, at_fit) in enumerate(drawn):
