@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from glmflow.estimators.base import Estimator
 from glmflow.estimators.registry import estimator_named
@@ -139,6 +139,24 @@ class ModelInfo(Record, frame="models"):
     def estimated_by(self) -> str:
         """What gave the estimates that are shown: "reml", or else the `method`."""
         return "reml" if self.reml else self.method
+
+    @property
+    def likelihood_maximised(self) -> Literal["quasi", "penalised"] | None:
+        """What is maximised in place of the plain likelihood, where the model and not its method decides."""
+        if not self.estimator.maximises_likelihood:
+            return None
+        if not self.distribution.has_likelihood:
+            return "quasi"
+        return "penalised" if self.mean.smooths else None
+
+    @property
+    def equation_form(self) -> str:
+        """The name of the template in `equations/` that writes it out."""
+        if self.distribution.words.threshold_symbol:
+            return "thresholds"
+        if self.estimator.resists_outliers:
+            return "additive_error"
+        return "zero_part" if self.zero_words else "distribution"
 
     @property
     def estimator(self) -> Estimator:

@@ -34,6 +34,7 @@ FRAMES = frozenset(
         "icc",
         "importance",
         "influence",
+        "influence_effects",
         "means",
         "models",
         "names",
@@ -69,6 +70,7 @@ FRAMES = frozenset(
         "tests",
         "unprofiled",
         "validation",
+        "validation_notes",
         "variables",
     }
 )

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from glmflow import __version__
 from glmflow.model import study
-from glmflow.report import numbers
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.sections import Section, prepared_sections
@@ -21,7 +20,6 @@ from glmflow.results.privacy import without_paths
 from glmflow.results.provenance import provenance
 from glmflow.results.publish import publishing
 from glmflow.results.summary import Summary
-from glmflow.selection.stack import CASE
 from glmflow.spec.schema import Spec
 
 if TYPE_CHECKING:
@@ -75,26 +73,19 @@ def _single(source: Source, title: str) -> Report:
 def _overview(source: Source) -> Report:
     """With few enough cases, each that could be fitted also has a full report in a folder of its own."""
     from glmflow.report.overview.cases import Cases
-    from glmflow.report.overview.page import case_names, overview_methods, overview_sections
+    from glmflow.report.overview.page import case_names, overview_methods, overview_sections, overview_title
 
-    spec, cases = source.spec, Cases(source.summary)
-    subject = (
-        numbers.counted(len(spec.responses), "response")
-        if len(spec.responses) > 1
-        else source.summary.details["sets"]["response"].iloc[0]
-    )
-    title = without_paths(spec.title or "") or f"Models of {subject}{f', by {spec.by}' if spec.by else ''}"
-    names, fitted = case_names(spec, cases), source.summary.details["rows"][CASE].tolist()
-    folders = {
-        n: f"details/{n + 1}-{'-'.join(re.findall('[a-z0-9]+', names[n].lower()))[:40]}".rstrip("-")
-        for n in fitted
-        if len(fitted) <= study.MOST_PAGES
-    }
-    sections = overview_sections(source, cases, {n: f"{folder}/report.html" for n, folder in folders.items()})
-    report = _page(source, title, sections, str(sections[0].content["sentences"][0]))
-    report.files["methods.md"] = overview_methods(
-        source.of_case(cases.summary_of(fitted[0])), cases, names[fitted[0]]
-    )
+    cases = Cases(source.summary)
+    title = without_paths(source.spec.title or "") or overview_title(source)
+    names = case_names(source.spec, cases)
+    fitted = cases.fitted
+    paged = fitted if len(fitted) <= study.MOST_PAGES else []
+    folders = {number: _folder(number, names[number]) for number in paged}
+    pages = {number: f"{folder}/report.html" for number, folder in folders.items()}
+    sections = overview_sections(source, cases, pages)
+    report = _page(source, title, sections, str(sections[0].content.sentences[0]))
+    first = source.of_case(cases.summary_of(fitted[0]))
+    report.files["methods.md"] = overview_methods(first, cases, names[fitted[0]])
     for number, folder in folders.items():
         own = _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
         report.files.update(
@@ -105,6 +96,11 @@ def _overview(source: Source) -> Report:
         )
         report.charts.update({f"{folder}/{path}": chart for path, chart in own.charts.items()})
     return report
+
+
+def _folder(number: int, case: str) -> str:
+    words = "-".join(re.findall("[a-z0-9]+", case.lower()))
+    return f"details/{number + 1}-{words[:40]}".rstrip("-")
 
 
 def _page(source: Source, title: str, sections: list[Section], answer: str) -> Report:

@@ -31,6 +31,7 @@ MEND = "Mend the template, or take it out of the folder that report.templates na
 FILTERS: dict[str, Callable[..., object]] = {
     "each": lambda items, macro, *others: list(map(macro, items, *others)),
     "code": lambda name, otherwise="": Code(name) if name else otherwise,
+    "filled": lambda cells: any(cell is not None for cell in cells),
     "listed": listed,
     "note": from_note,
     "fixed": numbers.fixed,

@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from glmflow.checks.registry import check_title
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.findings import lead_of, rows_used, troubled_fits
 from glmflow.report.records import RankingRow
-from glmflow.report.sections.checks import check_name
-from glmflow.report.sets import SetRanking, ranked_sets, records
+from glmflow.report.sets import SetRanking, ranked_sets
 from glmflow.report.tables import Column
 from glmflow.report.templating import Templates, shipped_templates, templates_for
 from glmflow.report.text import Phrase
@@ -31,7 +31,7 @@ def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
     """With `spec`, in the words of the user's templates."""
     templates = shipped_templates() if spec is None else templates_for(spec)
     if "cases" in summary.details:
-        _print_winners(summary)
+        _print_winners(summary, templates)
         return
     sets = ranked_sets(summary)
     for group in sets:
@@ -56,28 +56,26 @@ def _failed_checks(summary: Summary, sets: list[SetRanking], templates: Template
         return
     failed = Verdict.from_frame(checks[checks["verdict"] == "fail"])
     for best in (group.best for group in sets):
-        if names := dict.fromkeys(check_name({"check": row.check}) for row in failed if row.model == best):
+        if names := dict.fromkeys(check_title(row.check) for row in failed if row.model == best):
             yield templates.wording("troubles").failed_checks(best, list(names))
 
 
-def _print_winners(summary: Summary) -> None:
-    from glmflow.report.overview import winners
+def _print_winners(summary: Summary, templates: Templates) -> None:
+    from glmflow.report.overview.answer import opening, troubles
     from glmflow.report.overview.cases import Cases
+    from glmflow.report.overview.tables import winners_table
+    from glmflow.report.overview.winners import CaseName, case_winners
 
     cases = Cases(summary)
-    names = [", ".join(row.values()) for row in records(cases.labels)]
-    flags = winners.flags_of(cases)
-    columns = [
-        Column(
-            str(c.header).lower(),
-            [_cell(cell, c.style) for cell in c.cells[: 2 * TOP_ROWS]],
-            c.style,
-        )
-        for c in winners.winners_table(cases, names, flags).columns
-    ]
+    names = [CaseName(number, ", ".join(keys)) for number, keys in enumerate(cases.labels.to_numpy())]
+    winners = case_winners(cases, names)
+    columns = []
+    for column in winners_table(templates, cases, winners).columns:
+        cells = [_cell(cell, column.style) for cell in column.cells[: 2 * TOP_ROWS]]
+        columns.append(Column(str(column.header).lower(), cells, column.style))
     _print_table(columns)
     print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
-    for sentence in (*winners.opening(cases, names), *winners.troubles(cases, names, flags)):
+    for sentence in (*opening(templates, cases, winners), *troubles(templates, cases, winners)):
         print(_printable(sentence))
 
 

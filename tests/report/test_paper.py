@@ -5,12 +5,10 @@ from xml.etree import ElementTree
 import pytest
 
 import glmflow
-from glmflow.families import FAMILIES
 from glmflow.report.labels import Labels
-from glmflow.report.paper import equations
 from glmflow.report.paper.markup import latex, markdown, markdown_table
-from glmflow.report.tables import Column, Table
-from glmflow.report.text import Name, say
+from glmflow.report.tables import Column, Grid
+from glmflow.report.text import Code, Phrase
 from glmflow.results.names import NameInfo
 
 
@@ -119,8 +117,18 @@ def test_equations(written, model, expected):
     assert equation_of(written(data=ordered, models={"m": model})("report.html")) == expected
 
 
-def test_every_family_has_an_equation():
-    assert {family.name for family in FAMILIES.values()} == {*equations.FAMILIES, "ordinal"}
+def test_a_user_can_reword_the_methods_and_cite_a_source(written, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("templates")
+    (folder / "wording").mkdir()
+    (folder / "wording" / "methods.html").write_text(
+        "{% macro candidates(counts) %} We tried {{ counts.total }} ideas "
+        '({{ cite("Chamberlin 1890", "Chamberlin, T. C. (1890). Science, 15, 92-96.") }}). {% endmacro %}'
+    )
+    read = written(models={"a": "Days ~ Eth", "b": "Days ~ 1"}, report={"templates": str(folder)})
+    assert "We tried 2 ideas (Chamberlin 1890). All used the same 146 observations." in read("methods.md")
+    assert "\nChamberlin, T. C. (1890)" in read("methods.md")
+    assert "We tried 2 ideas" in read("report.html")
+    assert "We fitted" not in read("report.html")
 
 
 def test_the_tables_agree_in_every_format(written):
@@ -134,8 +142,8 @@ def test_the_tables_agree_in_every_format(written):
 
 def test_users_text_stays_text_in_latex_and_markdown():
     assert latex(r"\input{x} 5% $ [a]") == r"\textbackslash{}input\{x\} 5\% \$ {[}a{]}"
-    assert markdown(say("{a} {b}", a="*<b>*", b=Name("`x`"))) == r"\*\<b\>\* `` `x` ``"
-    assert r"| (1 \| g) x |" in markdown_table(Table("T", [Column("Formula", ["(1 | g)\nx"], "text")]))
+    assert markdown(Phrase(("*<b>* ", Code("`x`")))) == r"\*\<b\>\* `` `x` ``"
+    assert r"| (1 \| g) x |" in markdown_table(Grid("T", [Column("Formula", ["(1 | g)\nx"], "text")]))
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,6 @@ def test_the_overview_finds_a_rival_behind_many_passengers(survey):
     result = glmflow.analyse(spec, survey.join(noise))
     rival = result.ranking.query("response == 'b' and extends.isna() and rank > 1").iloc[0]
     assert rival["rank"] > TOP_ROWS
-    assert [found["model"] for number, _, found in winners_of(Cases(result.summary)) if number == 1] == [
+    assert [found.model for number, _, found in winners_of(Cases(result.summary)) if number == 1] == [
         rival["model"]
     ]

@@ -3,19 +3,30 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Index
-from glmflow.report.sets import Row, records
+from glmflow.model.record import Record
+from glmflow.report.records import RankingRow, RowCounts, SetRow
 from glmflow.results.core import PUBLISHED
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
+from glmflow.selection.statuses import UNRANKED
 
 TOP_ROWS = 8
 ALWAYS_DETAILS = ("models", "dropped", "averaging_cautions")
+
+OfCase = TypeVar("OfCase", bound=Record)
+
+
+@dataclass(frozen=True)
+class CaseLabel(Record, frame="cases"):
+    response: str | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,15 @@ class Cases:
     def noun(self) -> str:
         return self.keys[0] if len(self.keys) == 1 else "case"
 
+    @property
+    def criterion(self) -> str:
+        return SetRow.from_frame(self.summary.details["sets"].head(1))[0].criterion
+
+    @property
+    def fitted(self) -> list[int]:
+        """The cases that have rows to fit."""
+        return self.summary.details[RowCounts.frame][CASE].tolist()
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -43,31 +63,37 @@ class Cases:
             pd.MultiIndex.from_frame(self.labels).get_indexer(pd.MultiIndex.from_frame(table[self.keys]))
         )
 
-    def rows(self, table: pd.DataFrame) -> dict[int, list[Row]]:
-        found: dict[int, list[Row]] = defaultdict(list)
-        for number, row in zip(self.numbers(table).tolist(), records(table), strict=True):
+    def by_case(self, record: type[OfCase], table: pd.DataFrame) -> dict[int, list[OfCase]]:
+        found: dict[int, list[OfCase]] = defaultdict(list)
+        for number, row in zip(self.numbers(table).tolist(), record.from_frame(table), strict=True):
             found[number].append(row)
         return found
 
     @cached_property
-    def leaders(self) -> dict[int, list[Row]]:
+    def leaders(self) -> dict[int, list[RankingRow]]:
         """The top of each set of each case, its first rival, and the models that its rows rule out."""
-        ranking, sets = self.summary.tables["ranking"], [*self.keys, "set"]
+        ranking = self.summary.tables["ranking"]
+        sets = [*self.keys, "set"]
         top = ranking.groupby(sets, sort=False, dropna=False).head(TOP_ROWS).index
         rivals = ranking[(ranking["rank"] > 1).fillna(False) & ranking["extends"].isna()]
-        return self.rows(ranking.loc[top.union(rivals.drop_duplicates(sets).index)])
+        return self.by_case(RankingRow, ranking.loc[top.union(rivals.drop_duplicates(sets).index)])
 
     @cached_property
     def winners(self) -> pd.DataFrame:
         ranking = self.summary.tables["ranking"]
         return ranking[(ranking["rank"] == 1).fillna(False)]
 
-    def of_winners(self, table: str) -> dict[int, list[Row]]:
+    def with_unranked(self) -> set[int]:
+        """The cases in which some candidate could not be fitted, or not well enough to be ranked."""
+        ranking = self.summary.tables["ranking"]
+        return set(self.numbers(ranking[ranking["status"].isin(UNRANKED)]).tolist())
+
+    def of_winners(self, record: type[OfCase]) -> dict[int, list[OfCase]]:
         """The rows of a table that describe each case's best models, if there is such a table."""
-        if table not in self.summary.tables:
+        if record.frame not in self.summary.tables:
             return {}
         keys = [*self.keys, "model"]
-        return self.rows(self.summary.tables[table].merge(self.winners[keys], on=keys))
+        return self.by_case(record, self.summary.tables[record.frame].merge(self.winners[keys], on=keys))
 
     def summary_of(self, number: int) -> Summary:
         """What the case would have given if it had been run alone."""
@@ -76,9 +102,9 @@ class Cases:
             for name, table in self.summary.tables.items()
         }
         details = {
-            name: f[f[CASE] == number].drop(columns=CASE)
-            for name, f in self.summary.details.items()
-            if CASE in f
+            name: frame[frame[CASE] == number].drop(columns=CASE)
+            for name, frame in self.summary.details.items()
+            if CASE in frame
         }
         absent = tables["selection"].columns[tables["selection"].isna().all()].difference(OWN_COLUMNS)
         tables["selection"] = tables["selection"].drop(columns=absent)

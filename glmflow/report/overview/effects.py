@@ -1,69 +1,103 @@
 """Each effect across the groups or responses, in one figure."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from glmflow.report.figures import Axis, Chart, colours
+from glmflow.arrays import Array, Mask
+from glmflow.report.figures import Axis, Chart, Panel, colours
 from glmflow.report.figures.svg import Figure
-from glmflow.report.formulas import INTERCEPT
 from glmflow.report.overview.cases import Cases
 from glmflow.report.source import Source
 from glmflow.selection.stack import CASE
+from glmflow.terms.design import INTERCEPT
 
 MOST_PANELS = 12
 MOST_NAMED = 40
 MOST_DRAWN = 300
 
 
-def effects_figure(source: Source, cases: Cases, names: Sequence[str]) -> Figure | None:
+@dataclass(frozen=True)
+class AcrossFacts:
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class AcrossCaption:
+    noun: str
+    limits_name: str
+    omits_other_baselines: bool
+    is_sorted: bool
+    shown: int  # coefficients, of `total`
+    total: int
+
+
+def across_facts(source: Source, cases: Cases, names: Sequence[str]) -> AcrossFacts | None:
     table = source.summary.tables.get("averaged")
     if table is None:
         return None
     table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != INTERCEPT)]
-    baselines, numbers = source.summary.details["baselines"], cases.numbers(table)
-    unlike = np.zeros(len(table), bool)
-    for factor, own in baselines.groupby("factor")[CASE]:
-        unlike |= np.isin(numbers, own) & table["term"].str.contains(
-            f"(?:^|:){re.escape(str(factor))}."
-        ).to_numpy(bool)
+    unlike = _against_another_baseline(source, cases, table)
     table = table[~unlike]
-    terms, named = table["term"].unique(), len(cases) <= MOST_NAMED
-    chart = Chart(share_y=named)
+    terms = table["term"].unique()
+    is_named = len(cases) <= MOST_NAMED
+
+    words = source.wording("overview")
+    chart = Chart(share_y=is_named)
+    estimates = Axis(words.coefficient_axis())
     for term in terms[:MOST_PANELS]:
         rows = table[(table["term"] == term) & table["estimate"].notna()]
-        if not named and len(rows):
-            rows = rows.sort_values("estimate").iloc[
-                np.unique(np.linspace(0, len(rows) - 1, MOST_DRAWN).round().astype(int))
-            ]
-        centre, low, high = (rows[column].to_numpy() for column in ("estimate", "conf_low", "conf_high"))
-        shades = [colours.BLUE if clear else colours.GREY for clear in (low > 0) | (high < 0)]
-        if named:
-            panel = chart.panel(x=Axis("Coefficient"), y=Axis(levels=names), title=source.label(term))
-            panel.rule(x=0)
-            panel.intervals(cases.numbers(rows), low, high, centre, shades, horizontal=True)
+        if is_named:
+            _draw_named(chart.panel(estimates, Axis(levels=names), source.label(term)), cases, rows)
         elif len(rows):
-            at = (np.arange(len(rows)) + 0.5) / len(rows)
-            panel = chart.panel(
-                x=Axis(f"Share of {cases.noun}s", percent=True, limits=(0, 1)),
-                y=Axis("Coefficient"),
-                title=source.label(term),
-            )
-            panel.intervals(at, low, high, None, shades, width=0.8, fit=False)
-            panel.line(at, centre, colours.INK)
-            panel.rule(y=0)
-    also = ", as are those against another baseline level" if unlike.any() else ""
-    caption = (
-        f"Each coefficient's full model average and its {source.limits_name}, on the scale of the best "
-        f"model's link. Blue limits exclude zero; among many {cases.noun}s, some do so by chance. "
-        "A lone dot at zero means that models with the term have little weight, not that it has no effect. "
-        f"Infinite estimates are left out{also}."
+            shares = Axis(words.share_axis(cases.noun), percent=True, limits=(0, 1))
+            _draw_sorted(chart.panel(shares, estimates, source.label(term)), rows)
+    caption = AcrossCaption(
+        noun=cases.noun,
+        limits_name=source.limits_name,
+        omits_other_baselines=bool(unlike.any()),
+        is_sorted=not is_named,
+        shown=min(len(terms), MOST_PANELS),
+        total=len(terms),
     )
-    more = (
-        f" The first {MOST_PANELS} of {len(terms)} coefficients are shown."
-        if len(terms) > MOST_PANELS
-        else ""
-    )
-    order = "" if named else f" The {cases.noun}s are sorted by their estimates."
-    return source.figure("effects-overview", chart, caption + order + more)
+    figure = source.figure("effects-overview", chart, words.across_caption(caption))
+    return AcrossFacts(figure) if figure else None
+
+
+def _against_another_baseline(source: Source, cases: Cases, averaged: pd.DataFrame) -> Mask:
+    """A case that lacks a factor's first level has coefficients of the same name, and another meaning."""
+    numbers = cases.numbers(averaged)
+    unlike = np.zeros(len(averaged), bool)
+    for factor, own_cases in source.summary.details["baselines"].groupby("factor")[CASE]:
+        terms = [term for term in averaged["term"].unique() if _is_level_of(source, term, str(factor))]
+        unlike |= np.isin(numbers, own_cases) & averaged["term"].isin(terms).to_numpy()
+    return unlike
+
+
+def _is_level_of(source: Source, coefficient: str, factor: str) -> bool:
+    return any(variable == factor and level for variable, level in source.labels.factors(coefficient))
+
+
+def _draw_named(panel: Panel, cases: Cases, rows: pd.DataFrame) -> None:
+    centre, low, high = _estimates(rows)
+    panel.rule(x=0)
+    panel.intervals(cases.numbers(rows), low, high, centre, _shades(low, high), horizontal=True)
+
+
+def _draw_sorted(panel: Panel, rows: pd.DataFrame) -> None:
+    evenly_spaced = np.unique(np.linspace(0, len(rows) - 1, MOST_DRAWN).round().astype(int))
+    centre, low, high = _estimates(rows.sort_values("estimate").iloc[evenly_spaced])
+    shares = (np.arange(len(centre)) + 0.5) / len(centre)
+    panel.intervals(shares, low, high, None, _shades(low, high), width=0.8, fit=False)
+    panel.line(shares, centre, colours.INK)
+    panel.rule(y=0)
+
+
+def _estimates(rows: pd.DataFrame) -> tuple[Array, Array, Array]:
+    return rows["estimate"].to_numpy(), rows["conf_low"].to_numpy(), rows["conf_high"].to_numpy()
+
+
+def _shades(low: Array, high: Array) -> list[str]:
+    return [colours.BLUE if excludes_zero else colours.GREY for excludes_zero in (low > 0) | (high < 0)]

@@ -1,142 +1,93 @@
-"""What the overview's template shows."""
+"""The overview's sections, and its Methods."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
-from markupsafe import Markup
-
-from glmflow.report import numbers
-from glmflow.report.overview import winners
-from glmflow.report.overview.cases import Cases
-from glmflow.report.overview.effects import effects_figure
-from glmflow.report.paper.markup import markdown
-from glmflow.report.sections import Section, methods, provenance
-from glmflow.report.sets import Row, records, status_words
-from glmflow.report.source import Content, Source
-from glmflow.report.text import Name, from_note
+from glmflow.report.overview.answer import overview_facts
+from glmflow.report.overview.cases import CaseLabel, Cases
+from glmflow.report.overview.effects import across_facts
+from glmflow.report.overview.tables import winners_facts
+from glmflow.report.overview.winners import CaseName, case_winners
+from glmflow.report.records import CoefficientRow, RankingRow, SetRow
+from glmflow.report.sections import PageSection, provenance
+from glmflow.report.sections.methods import methods_file, methods_paragraphs
+from glmflow.report.source import Source
 from glmflow.spec.schema import Spec
 
 MOST_COEFFICIENTS = 30
 MOST_BRIEFS = 2000
 
 
+@dataclass(frozen=True)
+class CaseBrief:
+    case: CaseName
+    page: str | None  # the address of its own report
+    best: str | None
+    ranking: list[RankingRow]
+    estimates: list[CoefficientRow]  # of the best model
+    noted: list[RankingRow]  # best and unranked models, one for each distinct note
+
+
+@dataclass(frozen=True)
+class BriefsFacts:
+    briefs: list[CaseBrief]
+    limits_name: str
+    more: bool  # whether there are cases past these
+
+
 def case_names(spec: Spec, cases: Cases) -> list[str]:
     """As `Ozone, Month 5`. A group that is a word needs no column's name before it."""
-
-    def label(text: str) -> str:
-        return spec.report.labels.get(text, text)
-
-    def group(level: str) -> str:
-        return (
-            level
-            if level[:1].isalpha() and level not in ("TRUE", "FALSE")
-            else f"{label(spec.by or '')} {level}"
-        )
-
-    words = {"response": label, "group": group}
-    return [
-        ", ".join(word(row[key]) for key, word in words.items() if key in row)
-        for row in records(cases.labels)
-    ]
+    labels = spec.report.labels
+    by = labels.get(spec.by, spec.by) if spec.by else ""
+    names = []
+    for case in CaseLabel.from_frame(cases.labels):
+        parts = [] if case.response is None else [labels.get(case.response, case.response)]
+        if case.group is not None:
+            is_word = case.group[:1].isalpha() and case.group not in ("TRUE", "FALSE")
+            parts.append(case.group if is_word else f"{by} {case.group}")
+        names.append(", ".join(parts))
+    return names
 
 
-def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) -> list[Section]:
+def overview_title(source: Source) -> str:
+    first_response = source.read(SetRow, most=1)[0].response
+    return str(source.wording("overview").title(len(source.spec.responses), first_response, source.spec.by))
+
+
+def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) -> list[PageSection]:
     """`pages` gives the address of each case's own report, where it has one."""
-    names, flags = case_names(source.spec, cases), winners.flags_of(cases)
-    anchor = Markup('<a href="#case-{}">{}</a>')
-    links = [
-        anchor.format(number, name) if number < MOST_BRIEFS else name for number, name in enumerate(names)
-    ]
-    coefficients = cases.of_winners("coefficients")
-    briefs = [
-        _brief(cases.leaders[number], coefficients.get(number, []))
-        | {"number": number, "name": name, "page": pages.get(number)}
-        for number, name in enumerate(names[:MOST_BRIEFS])
-    ]
-    counts = source.rows("rows")[0]
-    ungrouped = counts["read"] - counts["filtered_out"] - counts["grouped"]
-    answer = {
-        "sentences": winners.opening(cases, links),
-        "troubles": winners.troubles(cases, links, flags),
-        "by": source.spec.by,
-        "ungrouped": numbers.counted(ungrouped, "row") if ungrouped else None,
-        "checked": "checks" in source.summary.tables,
-        "noun": cases.noun,
+    texts = case_names(source.spec, cases)
+    names = [CaseName(number, text, has_brief=number < MOST_BRIEFS) for number, text in enumerate(texts)]
+    winners = case_winners(cases, names)
+    contents = {
+        "overview": overview_facts(source, cases, winners),
+        "winners": winners_facts(source.templates, cases, winners),
+        "across": across_facts(source, cases, texts),
+        "cases": BriefsFacts(_briefs(cases, names, pages), source.limits_name, len(names) > MOST_BRIEFS),
+        "provenance": provenance.prepare(source),
     }
-    contents: dict[str, tuple[str, Content | None]] = {
-        "overview": ("Answer", answer),
-        "winners": (
-            "Best models",
-            {
-                "table": winners.winners_table(cases, links, flags),
-                "candidates": winners.candidates_table(cases),
-            },
-        ),
-        "across": (
-            f"Effects across {cases.noun}s",
-            {"figure": figure} if (figure := effects_figure(source, cases, names)) else None,
-        ),
-        "cases": (
-            f"Each {cases.noun}",
-            {"briefs": briefs, "limits": source.limits_name, "more": len(names) > MOST_BRIEFS},
-        ),
-        "provenance": ("Provenance", provenance.prepare(source)),
-    }
-    return [Section(name, title, content) for name, (title, content) in contents.items() if content]
+    title = source.wording("overview").section_title
+    return [PageSection(name, str(title(name, cases.noun)), own) for name, own in contents.items() if own]
 
 
 def overview_methods(first: Source, cases: Cases, name: str) -> bytes:
-    """The Methods of one case, under a sentence that says how they apply to all."""
-    spec, labels = first.spec, cases.labels
-    each = (
-        [f"each of {numbers.counted(labels['response'].nunique(), 'response')}"]
-        if "response" in labels
-        else []
-    )
-    if spec.by:
-        each.append(f"each of {numbers.counted(labels['group'].nunique(), 'group')} of {spec.by}")
-    opening = (
-        f"The same analysis was made separately for {' in '.join(each)}, on its own complete rows, with no "
-        f"adjustment for their number. The text below describes it for {name}; the counts "
-        "of rows and the models checked may differ for the others."
-    )
-    methods.prepare(first)
-    return first.files["methods.md"].replace(b"\n\n", f"\n\n{markdown(opening)}\n\n".encode(), 1)
+    """The Methods of the case `name`, under a sentence that says how they apply to all."""
+    labels = CaseLabel.from_frame(cases.labels)
+    responses = len({case.response for case in labels} - {None})
+    groups = len({case.group for case in labels} - {None})
+    opening = first.wording("overview").methods_opening(responses, groups, first.spec.by, name)
+    return methods_file(first, [opening, *methods_paragraphs(first)])
 
 
-def _brief(leaders: list[Row], coefficients: list[Row]) -> Content:
-    """Ready-made rows: a page of hundreds of cases cannot afford the general table's markup."""
-    best = next((row["model"] for row in leaders if row["rank"] == 1), None)
-    ranking = [
-        (
-            numbers.count(row["rank"]),
-            row["model"],
-            numbers.fixed(row["delta"]),
-            numbers.proportion(row["weight"]),
-            status_words(row["status"])
-            if row["status"] != "ok"
-            else f"adds to {row['extends']}"
-            if row["extends"]
-            else "",
-        )
-        for row in leaders
-    ]
-    estimates = [
-        (
-            row["term"] if row["part"] == "mean" else f"{row['term']} ({row['part']})",
-            numbers.estimate(row),
-            numbers.limits(row),
-        )
-        for row in coefficients[:MOST_COEFFICIENTS]
-        if row["model"] == best
-    ]
-    notes = {
-        row["note"]: Name(row["model"])
-        for row in reversed(leaders)
-        if row["note"] and (row["rank"] in (None, 1))
-    }
-    return {
-        "best": best,
-        "ranking": ranking,
-        "estimates": estimates,
-        "notes": [(model, from_note(note)) for note, model in notes.items()],
-    }
+def _briefs(cases: Cases, names: list[CaseName], pages: Mapping[int, str]) -> list[CaseBrief]:
+    coefficients = cases.of_winners(CoefficientRow)
+    briefs = []
+    for case in names[:MOST_BRIEFS]:
+        leaders = cases.leaders[case.number]
+        best = next((row.model for row in leaders if row.rank == 1), None)
+        estimates = [
+            row for row in coefficients.get(case.number, [])[:MOST_COEFFICIENTS] if row.model == best
+        ]
+        noted = {row.note: row for row in reversed(leaders) if row.note and row.rank in (None, 1)}
+        briefs.append(CaseBrief(case, pages.get(case.number), best, leaders, estimates, list(noted.values())))
+    return briefs

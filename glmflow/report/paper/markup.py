@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from glmflow.report.figures.lettering import clean
-from glmflow.report.tables import Table
-from glmflow.report.text import Name, Text
+from glmflow.report.tables import Grid
+from glmflow.report.text import Code, Phrase
 
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"}
 LATEX |= {character: f"{{{character}}}" for character in "[]*-"}  # else options of \\, or a dash
@@ -49,7 +49,7 @@ CHARACTERS = 105  # across a page, in small type
 
 
 def leaves(text: object) -> Iterator[object]:
-    if isinstance(text, Text):
+    if isinstance(text, Phrase):
         for part in text.parts:
             yield from leaves(part)
     else:
@@ -58,7 +58,7 @@ def leaves(text: object) -> Iterator[object]:
 
 def markdown(text: object) -> str:
     """Names become code."""
-    return "".join(_code(leaf.text) if isinstance(leaf, Name) else escaped(leaf) for leaf in leaves(text))
+    return "".join(_code(leaf.text) if isinstance(leaf, Code) else escaped(leaf) for leaf in leaves(text))
 
 
 def escaped(text: object) -> str:
@@ -70,7 +70,7 @@ def _code(name: str) -> str:
     return f"{fence} {clean(name)} {fence}" if "`" in name else f"`{clean(name)}`"
 
 
-def markdown_table(table: Table) -> str:
+def markdown_table(table: Grid) -> str:
     rules = ["---:" if "number" in column.style else ":---" for column in table.columns]
     header, *body = ([escaped(cell) for cell in row] for row in _grid(table))
     lines = [f"| {' | '.join(row)} |" for row in (header, rules, *body)]
@@ -81,7 +81,7 @@ def latex(text: object) -> str:
     return re.sub(r"(?<=[:_])(?=\w)", r"\\allowbreak{}", clean(text).translate(LATEX_TABLE))
 
 
-def latex_table(table: Table) -> str:
+def latex_table(table: Grid) -> str:
     """Needs the packages array, booktabs and longtable."""
     header, *body = (" & ".join(map(latex, row)) + r" \\" for row in _grid(table))
     caption = latex(" ".join(map(str, (f"{table.label}.", *table.notes))))
@@ -96,17 +96,19 @@ def latex_table(table: Table) -> str:
     return "\n".join([*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}", ""])
 
 
-def _layout(table: Table) -> str:
+def _layout(table: Grid) -> str:
     """In a table too wide for the page, the long columns of text share the room that the others leave."""
     sizes = [2 + max(len(str(cell)) for cell in (c.header, *c.cells)) for c in table.columns]
     kinds = ["r" if "number" in column.style else "l" for column in table.columns]
+    if sum(sizes) <= CHARACTERS:
+        return "".join(kinds)
     long = {j: size for j, size in enumerate(sizes) if kinds[j] == "l" and size > LONGEST_UNWRAPPED}
     room = max(1 - (sum(sizes) - sum(long.values())) / CHARACTERS, 0.2)
-    for j, size in long.items() if sum(sizes) > CHARACTERS else ():
+    for j, size in long.items():
         share = room * size**0.5 / sum(other**0.5 for other in long.values())
         kinds[j] = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
     return "".join(kinds)
 
 
-def _grid(table: Table) -> list[tuple[object, ...]]:
+def _grid(table: Grid) -> list[tuple[object, ...]]:
     return list(zip(*((column.header, *column.cells) for column in table.columns), strict=True))

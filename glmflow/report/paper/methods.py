@@ -1,289 +1,207 @@
-"""The Methods paragraph's sentences on the rows, the candidates, their ranking and the software."""
+"""What the Methods say of the rows, the candidates, their ranking and the software.
 
-from collections.abc import Iterator
+The sentences are in `templates/wording/methods.html`.
+"""
 
-from glmflow.language.deparse import deparse
-from glmflow.report.findings import why_dropped
-from glmflow.report.formulas import terms_of
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from glmflow.estimators.base import Estimator
+from glmflow.families.words import FamilyWords, ZeroWords
+from glmflow.families.zeros import ZERO_PARTS
+from glmflow.model.info import ModelInfo
 from glmflow.report.labels import unquoted
-from glmflow.report.numbers import count, counted, fixed
-from glmflow.report.paper import references as cite
-from glmflow.report.sets import RankedSet, Row, records
+from glmflow.report.records import DroppedRows, NestedTestRow, RowCounts
 from glmflow.report.source import Source
-from glmflow.report.text import Name, Text, listed, say
+from glmflow.selection.statuses import UNRANKED
 from glmflow.spec.schema import Dredge
 
-ALL = 1000  # a Methods paragraph never ends a list in "and 7 more"
-FAMILIES = {
-    "gaussian": "Gaussian",
-    "poisson": "Poisson",
-    "quasipoisson": "quasi-Poisson",
-    "quasibinomial": "quasi-binomial",
-    "inverse_gaussian": "inverse Gaussian",
-    "negbin": "negative binomial with quadratic variance",
-    "nbinom1": "negative binomial with linear variance",
-    "betabinomial": "beta-binomial",
-    "tweedie": "Tweedie",
-    "student": "Student's t",
-    "ordinal": "cumulative ordinal",
-}
-LINKS = {"cloglog": "complementary log-log", "sqrt": "square-root", "inverse_squared": "inverse-square"}
-CRITERIA = {
-    "AIC": say("Akaike's information criterion (AIC; {r})", r=cite.AKAIKE),
-    "AICc": say("Akaike's information criterion corrected for small samples (AICc; {r})", r=cite.HURVICH),
-    "BIC": say("the Bayesian information criterion (BIC; {r})", r=cite.SCHWARZ),
-    "QAIC": say("Akaike's information criterion for overdispersed data (QAIC; {r})", r=cite.BURNHAM),
-    "QAICc": say(
-        "the small-sample information criterion for overdispersed data (QAICc; {r})", r=cite.BURNHAM
-    ),
-    "LOO": say("leave-one-out cross-validation (LOO, −2 times the expected log predictive density)"),
-}
-ESTIMATORS = {
-    "ml": say("maximum likelihood"),
-    "penalised": say("penalised likelihood"),
-    "quasi": say("quasi-likelihood ({r})", r=cite.WEDDERBURN),
-    "firth": say("Firth's bias-reduced likelihood ({r})", r=cite.FIRTH),
-    "robust": say("robust M-estimation with Huber's weights ({r})", r=cite.HUBER),
-    "bayes": say("Bayesian sampling"),
-}
-UNRANKED = {
-    "failed": "could not be fitted",
-    "not_converged": "did not converge",
-    "too_few_rows": "had too many parameters for the sample",
-}
-FLAWS = {
-    "separated": "showed separation",
-    "singular": "had a parameter at a boundary, such as a variance of zero",
-}
+Item = TypeVar("Item")
+# Which of the models have something. "only" is the one model of the analysis.
+Extent = Literal["only", "all", "one", "some"]
 
 
-def design(source: Source) -> list[object]:
+@dataclass(frozen=True)
+class CandidateCounts:
+    total: int
+    named: int
+    responses: list[str]
+    by: object | None
+    dredge: Dredge | None  # None too if it added no candidate
+
+
+@dataclass(frozen=True)
+class RowsUsed:
+    counts: RowCounts
+    filter: str | None  # None too if it left no row out
+    reasons: list[str]  # why rows were dropped
+
+
+@dataclass(frozen=True)
+class FamilyUsed:
+    words: FamilyWords
+    links: list[str]
+
+
+@dataclass(frozen=True)
+class EstimationUsed:
+    estimator: Estimator
+    likelihood: str | None  # as `ModelInfo.likelihood_maximised`
+
+
+@dataclass(frozen=True)
+class EventModelled:
+    response: object
+    level: str
+
+
+@dataclass(frozen=True)
+class SettingUsed:
+    """The distinct values of a setting, such as the weights, and which models have one."""
+
+    values: list[str]
+    extent: Extent
+
+
+@dataclass(frozen=True)
+class ZeroPartUsed:
+    words: ZeroWords
+    links: SettingUsed
+
+
+@dataclass(frozen=True)
+class DesignFacts:
     """What was fitted, to what, and how."""
-    # Dredged candidates share all but their formulas, so the first stands for the rest.
-    dredged = [model for model in source.models.values() if not model["named"]][:1]
-    models = [model for model in source.models.values() if model["named"]] + dredged
-    return [*_candidates(source), *_rows(source), *_kinds(source, models), *_parts(models)]
+
+    candidates: CandidateCounts
+    rows: RowsUsed
+    families: list[FamilyUsed]
+    estimations: list[EstimationUsed]
+    events: list[EventModelled]
+    offsets: SettingUsed | None
+    weights: SettingUsed | None
+    transformed: list[str]  # the left sides whose likelihoods include a Jacobian
+    zero_parts: list[ZeroPartUsed]
+    mean_trials: list[float]
+    dispersion: SettingUsed | None
 
 
-def selection(source: Source) -> list[object]:
-    return [*_ranking(source), *_statuses(source), *_tests(source)]
+@dataclass(frozen=True)
+class CriterionUsed:
+    name: str
+    sets: list[int]
+    c_hats: list[float]
 
 
-def software(source: Source) -> Text:
-    return say(
-        "We used glmflow {glmflow} under Python {Python}, with NumPy {numpy} ({harris}) and SciPy {scipy} "
-        "({virtanen}), and the random seed {seed}.",
-        **source.provenance["versions"],
-        harris=cite.HARRIS,
-        virtanen=cite.VIRTANEN,
-        seed=source.spec.seed,
+@dataclass(frozen=True)
+class SelectionFacts:
+    """How the candidates were compared."""
+
+    sets: int
+    criteria: list[CriterionUsed]
+    c_hat_was_given: bool
+    has_extensions: bool  # whether a ranked model only adds parameters to a better one
+    statuses: dict[str, int]  # the number of candidates with each status that occurs
+    incomparable: int  # sound fits that are not ranked
+    tests: set[str]  # the kinds of test between nested models
+
+
+def design_facts(source: Source) -> DesignFacts:
+    named = [model for model in source.info.values() if model.named]
+    # Dredged candidates share all but their terms, so the first stands for the rest.
+    dredged = [model for model in source.info.values() if not model.named][:1]
+    models = named + dredged
+    events = _distinct((model.left, model.success) for model in models if model.success)
+    return DesignFacts(
+        candidates=_candidates(source, len(named)),
+        rows=_rows(source),
+        families=_families(models),
+        estimations=_distinct(
+            EstimationUsed(model.estimator, model.likelihood_maximised) for model in models
+        ),
+        events=[EventModelled(source.label(left), level) for left, level in events],
+        offsets=_setting(models, lambda model: model.mean.offsets),
+        weights=_setting(models, lambda model: [model.weights]),
+        transformed=_transformed(source, models),
+        zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
+        mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
+        dispersion=_setting(models, lambda model: [model.dispersion]),
     )
 
 
-def _candidates(source: Source) -> Iterator[Text]:
-    total, dredge = len(source.summary.tables["ranking"]), source.spec.dredge
-    named = sum(bool(model["named"]) for model in source.models.values())
-    named += int(source.summary.tables["ranking"]["set"].isna().sum())  # those that a group's rows rule out
-    responses = dict.fromkeys(str(source.label(group.response)) for group in source.sets)
-    yield say(
-        "We fitted {models} of {responses}{apart}.",
-        models=counted(total, "candidate model") if total > 1 else "one model",
-        responses=listed(list(responses), most=ALL),
-        apart=say(" within one group of {by}", by=source.label(by)) if (by := source.spec.by) else "",
-    )
-    if dredge and total > named:
-        opening = (
-            f"Of these, {count(named)} {'was' if named == 1 else 'were'} specified by name. The others were"
-        )
-        yield say(
-            "{opening} the {other}subsets of the terms of {formula} that respect marginality{rules}; "
-            "this search was exploratory.",
-            opening=opening if named else "They were",
-            other="remaining " if named else "",
-            formula=Name(str(dredge.formula)),
-            rules=say(", with {rules}", rules=listed(rules, most=ALL)) if (rules := _rules(dredge)) else "",
-        )
-
-
-def _rules(dredge: Dredge) -> list[object]:
-    def names(terms: tuple[str, ...]) -> Text:
-        return listed([Name(term) for term in terms], most=ALL)
-
-    rules: list[object] = [say("{terms} always included", terms=names(dredge.fixed))] if dredge.fixed else []
-    if dredge.min_terms:
-        rules.append(f"at least {counted(dredge.min_terms, 'term')}")
-    if dredge.max_terms is not None:
-        rules.append(f"at most {counted(dredge.max_terms, 'term')}")
-    rules += [say("no two of {terms} together", terms=names(terms)) for terms in dredge.never_together]
-    if dredge.max_correlation is not None:
-        rules.append(f"no two numeric main effects correlated above |r| = {dredge.max_correlation:g}")
-    return rules
-
-
-def _rows(source: Source) -> Iterator[Text]:
-    rows = records(source.summary.details["rows"])[0]
-    losses = []
-    if rows["filtered_out"] and source.spec.data.filter:
-        pattern = "{many} that did not meet the condition {rule}"
-        many = "any" if source.spec.by else count(rows["filtered_out"])  # which counts every group's
-        losses.append(say(pattern, many=many, rule=Name(source.spec.data.filter)))
-    if rows["dropped"]:
-        losses.append(say("{many} for {why}", many=count(rows["dropped"]), why=why_dropped(source.summary)))
-    several = len(source.summary.tables["ranking"]) > 1
-    yield say(
-        ("All used the same {rows}" if several else "It used {rows}")
-        + (", after we excluded {lost}." if losses else "."),
-        rows=counted(rows["fitted"], "observation"),
-        lost=listed(losses),
+def selection_facts(source: Source) -> SelectionFacts:
+    compared = [group for group in source.sets if len(group.ranked) > 1]
+    criteria = []
+    for name in _distinct(group.criterion for group in compared):
+        own = [group for group in compared if group.criterion == name]
+        c_hats = [group.c_hat for group in own if group.c_hat is not None]
+        criteria.append(CriterionUsed(name, [group.number for group in own], c_hats))
+    ranking = source.summary.tables["ranking"]
+    statuses = {str(status): count for status, count in ranking["status"].value_counts().items() if count}
+    return SelectionFacts(
+        sets=len(source.sets),
+        criteria=criteria,
+        c_hat_was_given=bool(source.spec.rank.c_hat),
+        has_extensions=any(group.ranked["extends"].notna().any() for group in compared),
+        statuses=statuses,
+        incomparable=int((ranking["rank"].isna() & ~ranking["status"].isin(UNRANKED)).sum()),
+        tests={row.test for row in source.read(NestedTestRow) if row.test},
     )
 
 
-def _link(name: str) -> str:
-    return LINKS.get(name, name)
+def _distinct(items: Iterable[Item]) -> list[Item]:
+    return list(dict.fromkeys(items))
 
 
-def _estimator(model: Row) -> str:
-    if model["method"] != "ml":
-        return str(model["method"])
-    if model["family"].startswith("quasi"):
-        return "quasi"
-    may_be_smooth = "s(" in model["formula"]  # which spares parsing thousands of formulas
-    return "penalised" if may_be_smooth and terms_of(model["formula"]).smooths else "ml"
+def _candidates(source: Source, named_and_fitted: int) -> CandidateCounts:
+    total = len(source.summary.tables["ranking"])
+    ruled_out = total - sum(len(group.candidates) for group in source.sets)  # by one group's rows
+    named = named_and_fitted + ruled_out
+    return CandidateCounts(
+        total=total,
+        named=named,
+        responses=_distinct(str(source.label(group.response)) for group in source.sets),
+        by=source.label(source.spec.by) if source.spec.by else None,
+        dredge=source.spec.dredge if total > named else None,
+    )
 
 
-def _kinds(source: Source, models: list[Row]) -> Iterator[Text]:
-    links: dict[str, dict[str, None]] = {}
-    for model in models:
-        links.setdefault(model["family"], {})[_link(model["link"])] = None
-    families = [
-        f"{FAMILIES.get(name, name)} ({listed(list(own), most=ALL, last='or')} link)"
-        for name, own in links.items()
+def _rows(source: Source) -> RowsUsed:
+    counts = source.row_counts
+    reasons = _distinct(dropped.reason for dropped in source.read(DroppedRows))
+    return RowsUsed(counts, source.spec.data.filter if counts.filtered_out else None, reasons)
+
+
+def _families(models: list[ModelInfo]) -> list[FamilyUsed]:
+    return [
+        FamilyUsed(family.words, _distinct(model.link for model in models if model.distribution is family))
+        for family in _distinct(model.distribution for model in models)
     ]
-    estimators = [ESTIMATORS[name] for name in dict.fromkeys(map(_estimator, models))]
-    yield say(
-        "The {family} {families}, and estimation was by {estimators}.",
-        family="family was" if len(families) == 1 else "families were",
-        families=listed(families, most=ALL),
-        estimators=say("{each}, depending on the model", each=listed(estimators, most=ALL, last="or"))
-        if len(estimators) > 1
-        else estimators[0],
-    )
-    events = ((m["left"], m["success"]) for m in models if m["success"])
-    for left, success in dict.fromkeys(events):
-        yield say(
-            "We modelled the probability that {y} was {level}.", y=source.label(left), level=Name(success)
-        )
-    offsets = [terms_of(model["formula"]).offsets for model in models]
-    if written := dict.fromkeys(deparse(one) for own in offsets for one in own):
-        yield say(
-            "{which} an offset of {offsets}.",
-            which="Every model had" if all(offsets) else "Some models had",
-            offsets=listed([Name(text) for text in written], most=ALL, last="or"),
-        )
-    if weights := dict.fromkeys(model["weights"] for model in models if model["weights"]):
-        yield say(
-            "{which} weighted by {weights}.",
-            which="Observations were" if all(m["weights"] for m in models) else "In some, observations were",
-            weights=listed([Name(name) for name in weights], most=ALL, last="or"),
-        )
-    densities = {
+
+
+def _setting(
+    models: list[ModelInfo], values_of: Callable[[ModelInfo], Iterable[str | None]]
+) -> SettingUsed | None:
+    """None if no model has a value."""
+    having = [model for model in models if any(values_of(model))]
+    if not having:
+        return None
+    values = _distinct(value for model in having for value in values_of(model) if value)
+    is_one = len(having) == 1 and having[0].named
+    if len(having) == len(models):
+        return SettingUsed(values, "only" if is_one else "all")
+    return SettingUsed(values, "one" if is_one else "some")
+
+
+def _zero_part(models: list[ModelInfo], words: ZeroWords) -> ZeroPartUsed | None:
+    links = _setting(models, lambda model: [model.zero_link] if model.zero_words == words else [])
+    return ZeroPartUsed(words, links) if links else None
+
+
+def _transformed(source: Source, models: list[ModelInfo]) -> list[str]:
+    responses = {
         group.number: unquoted(group.response) for group in source.sets if group.kind != "probability"
     }
-    transformed = dict.fromkeys(
-        model["left"]
-        for model in models
-        if model["set"] in densities
-        and model["method"] != "robust"
-        and unquoted(model["left"]) != densities[model["set"]]
-    )
-    if transformed:
-        pattern = "Likelihoods of {lefts} include the Jacobian, so they refer to the untransformed response."
-        yield say(pattern, lefts=listed([Name(left) for left in transformed], most=ALL))
-
-
-def _parts(models: list[Row]) -> Iterator[Text]:
-    def share(key: str) -> str:
-        if len(models) == 1 and models[0]["named"]:
-            return "The model"
-        having = [model for model in models if model[key]]
-        alone = len(having) == 1 and having[0]["named"]
-        return "All models" if len(having) == len(models) else "One model" if alone else "Some models"
-
-    zero_parts = {
-        "zero_inflation": ("{which} had a zero-inflation part ({link} link; {r}).", cite.LAMBERT),
-        "hurdle": (
-            "{which} had a hurdle part for the probability of a zero ({link} link; {r}).",
-            cite.MULLAHY,
-        ),
-    }
-    for key, (pattern, reference) in zero_parts.items():
-        if links := dict.fromkeys(_link(m["zero_link"]) for m in models if m[key]):
-            yield say(pattern, which=share(key), link=" or ".join(links), r=reference)
-    for trials in dict.fromkeys(model["mean_trials"] for model in models if model["mean_trials"]):
-        yield say(
-            "Under a hurdle, expected proportions are for {trials}, the median of the rows with several, "
-            "except in rows that have their own.",
-            trials=counted(int(trials), "trial"),
-        )
-    if any(model["dispersion"] for model in models):
-        yield say("{which} had a formula for the log of the dispersion parameter.", which=share("dispersion"))
-
-
-def _ranking(source: Source) -> Iterator[Text]:
-    compared = [group for group in source.sets if len(group.ranked) > 1]
-    if len(source.sets) > 1:
-        pattern = "The candidates formed {many} sets whose likelihoods cannot be compared with one another."
-        yield say(pattern, many=len(source.sets))
-    for criterion in dict.fromkeys(group.criterion for group in compared):
-        own = [group for group in compared if group.criterion == criterion]
-        which = "the candidates" if len(source.sets) == 1 else "the candidates within each set"
-        if len(source.sets) > 1 and len(own) < len(source.sets):
-            which = (
-                f"the candidates within set{'s' * (len(own) > 1)} {listed([g.number for g in own], most=ALL)}"
-            )
-        weights = {"LOO": "", "BIC": ", and computed model weights from it"}
-        ending = weights.get(criterion, ", and computed Akaike weights")
-        yield say("We ranked {which} by {by}{ending}.", which=which, by=CRITERIA[criterion], ending=ending)
-        yield from _c_hat(source, own)
-    if any(group.ranked["extends"].notna().any() for group in compared):
-        pattern = (
-            "A model that only added parameters to a better-ranked one was not taken as a rival to it ({r})."
-        )
-        yield say(pattern, r=cite.ARNOLD)
-
-
-def _c_hat(source: Source, groups: list[RankedSet]) -> Iterator[Text]:
-    if values := dict.fromkeys(fixed(group.c_hat) for group in groups if group.criterion.startswith("Q")):
-        estimated = "estimated as the Pearson dispersion of the largest candidate, but at least 1"
-        yield say(
-            "The overdispersion ĉ ({values}) was {how}, and counted as a parameter.",
-            values=listed(list(values), most=ALL),
-            how="set in advance" if source.spec.rank.c_hat else estimated,
-        )
-
-
-def _statuses(source: Source) -> Iterator[str]:
-    ranking = source.summary.tables["ranking"]
-    counts = ranking["status"].value_counts()
-    if lost := [
-        f"{count(counts[status])} that {why}" for status, why in UNRANKED.items() if status in counts
-    ]:
-        yield f"Of the candidates, we left unranked {listed(lost)}."
-    if apart := int((ranking["rank"].isna() & ~ranking["status"].isin(list(UNRANKED))).sum()):
-        yield f"We left {counted(apart, 'fit')} unranked, for want of a comparable likelihood."
-    if flawed := [f"{count(counts[status])} {what}" for status, what in FLAWS.items() if status in counts]:
-        yield f"Of the fits, {listed(flawed)}."
-
-
-def _tests(source: Source) -> Iterator[Text]:
-    tests = source.summary.tables.get("tests")
-    kinds = set() if tests is None else set(tests["test"].dropna())
-    names = ["likelihood-ratio tests"] * bool(kinds - {"F"}) + ["F tests"] * ("F" in kinds)
-    if names:
-        pattern = "Nested models were compared by {tests}, without adjustment for multiple testing."
-        if "boundary" in kinds:
-            pattern += (
-                " Where the null value lay on a boundary, the p-value came from an equal mixture of two "
-            )
-            pattern += "chi-square distributions ({r})."
-        yield say(pattern, tests=" or ".join(names), r=cite.SELF)
+    scored = [model for model in models if model.set in responses and model.estimator.score]
+    return _distinct(model.left for model in scored if unquoted(model.left) != responses[model.set])

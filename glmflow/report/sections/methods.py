@@ -1,12 +1,15 @@
-"""For the paper: the Methods paragraph, each detailed model's equation, and the files to paste from."""
+"""For the paper: the Methods, each detailed model's equation, and the files to paste from."""
 
-from glmflow.report.paper import methods as sentences
-from glmflow.report.paper.equations import equation
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from glmflow.report.paper.equations import Equation, equation
 from glmflow.report.paper.markup import leaves, markdown
+from glmflow.report.paper.methods import design_facts, selection_facts
 from glmflow.report.paper.tables import table_files
 from glmflow.report.sections import contributed
-from glmflow.report.source import Content, Source
-from glmflow.report.text import Reference, Text
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase, Reference
 
 MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
@@ -15,38 +18,60 @@ SELECTING = ("subsets", "averaging", "trust", "tests")
 DESCRIBING = ("coefficients", "effects", "means", "predictions")
 
 
-def prepare(source: Source) -> Content:
-    paragraphs = _paragraphs(source)
-    cited = {
-        leaf.short: leaf.full for text in paragraphs for leaf in leaves(text) if isinstance(leaf, Reference)
-    }
-    references = sorted(cited.values(), key=str.casefold)
-    blocks = ["# Methods", *map(markdown, paragraphs), "## References", *map(markdown, references)]
-    source.files.update({"methods.md": ("\n\n".join(blocks) + "\n").encode(), **table_files(source)})
-    return {
-        "paragraphs": paragraphs,
-        "references": references,
-        "equations": _equations(source),
-        "formats": source.spec.report.figures if source.figures else (),
-    }
+@dataclass(frozen=True)
+class PaperFacts:
+    paragraphs: list[Phrase]
+    references: list[str]
+    equations: list[Equation]
+    formats: Sequence[str]  # in which figures are saved
 
 
-def _paragraphs(source: Source) -> list[Text]:
-    others = contributed(source, "methods")
-    paragraphs = [
-        sentences.design(source) + [one for name in FITTING for one in others.pop(name, [])],
-        sentences.selection(source) + [one for name in SELECTING for one in others.pop(name, [])],
-        [one for name in DESCRIBING for one in others.pop(name, [])],
-        [*(one for own in others.values() for one in own), sentences.software(source)],
+def prepare(source: Source) -> PaperFacts:
+    paragraphs = methods_paragraphs(source)
+    source.files["methods.md"] = methods_file(source, paragraphs)
+    source.files.update(table_files(source))
+    return PaperFacts(
+        paragraphs=paragraphs,
+        references=_references(paragraphs),
+        equations=[equation(source, source.info[name]) for name in source.detailed[:MOST_EQUATIONS]],
+        formats=source.spec.report.figures if source.figures else (),
+    )
+
+
+def methods_paragraphs(source: Source) -> list[Phrase]:
+    words = source.wording("methods")
+    by_section = contributed(source, "methods")
+
+    def taken(sections: Sequence[str]) -> list[object]:
+        return [sentence for name in sections for sentence in by_section.pop(name, [])]
+
+    fitting = [words.design(design_facts(source)), *taken(FITTING)]
+    selecting = [words.selection(selection_facts(source)), *taken(SELECTING)]
+    describing = taken(DESCRIBING)
+    closing = [*taken(list(by_section)), words.software(source.provenance["versions"], source.spec.seed)]
+    paragraphs = [_joined(sentences) for sentences in (fitting, selecting, describing, closing)]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def methods_file(source: Source, paragraphs: list[Phrase]) -> bytes:
+    words = source.wording("methods")
+    blocks = [
+        f"# {markdown(words.heading())}",
+        *map(markdown, paragraphs),
+        f"## {markdown(words.references_heading())}",
+        *map(markdown, _references(paragraphs)),
     ]
-    return [Text(tuple(part for one in own for part in (" ", one))[1:]) for own in paragraphs if own]
+    return ("\n\n".join(blocks) + "\n").encode()
 
 
-def _equations(source: Source) -> list[Content]:
-    names = source.detailed[:MOST_EQUATIONS]
-    models, estimates = [source.models[name] for name in names], source.rows("coefficients", names)
-    written = [equation(source, m, [row for row in estimates if row["model"] == m["model"]]) for m in models]
-    return [
-        {"name": model["model"], "lines": lines, "notes": notes}
-        for model, (lines, notes) in zip(models, written, strict=True)
-    ]
+def _joined(sentences: list[object]) -> Phrase:
+    parts: list[object] = []
+    for sentence in filter(None, sentences):
+        parts += [" ", sentence] if parts else [sentence]
+    return Phrase(tuple(parts))
+
+
+def _references(paragraphs: list[Phrase]) -> list[str]:
+    parts = [leaf for paragraph in paragraphs for leaf in leaves(paragraph)]
+    cited = {part.short: part.full for part in parts if isinstance(part, Reference)}
+    return sorted(cited.values(), key=str.casefold)

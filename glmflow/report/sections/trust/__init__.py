@@ -1,20 +1,98 @@
 """Whether the ranking can be trusted: what refits on other rows, and on simulated ones, show."""
 
-from glmflow.report.sections.trust import deciding_rows, power, prediction, resamples, troubles
-from glmflow.report.sections.trust.troubles import warnings
-from glmflow.report.sections.trust.wording import methods, opening
-from glmflow.report.source import Content, Source
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
 
-__all__ = ["methods", "opening", "prepare", "warnings"]
+from glmflow.report.sections.trust.bootstrap import BootstrapFacts, bootstrap_facts
+from glmflow.report.sections.trust.deciding_rows import InfluenceFacts, influence_facts, winner_changes
+from glmflow.report.sections.trust.power import PowerFacts, power_design, power_facts
+from glmflow.report.sections.trust.prediction import (
+    CrossValidationFacts,
+    best_predictor,
+    cross_validation_facts,
+)
+from glmflow.report.sections.trust.records import (
+    InfluenceRow,
+    RefitNote,
+    RefitRun,
+    ValidationRow,
+    rows_of_set,
+    run_of,
+)
+from glmflow.report.sections.trust.subsamples import SubsampleFacts, subsample_facts, wins_of
+from glmflow.report.sections.trust.troubles import TroubleFacts, trouble_facts
+from glmflow.report.sets import SetRanking
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase, from_note
+
+SERIOUS = 0.05  # the share of refits that may fail before the answer warns of it
+
+Facts = TypeVar("Facts")
 
 
-def prepare(source: Source) -> Content | None:
-    parts = [
-        *resamples.subsample_parts(source),
-        *prediction.parts(source),
-        *deciding_rows.parts(source),
-        *resamples.bootstrap_parts(source),
-        *power.parts(source),
-    ]
-    said = list(troubles.sentences(source))
-    return {"parts": parts, "troubles": said} if parts or said else None
+@dataclass(frozen=True)
+class TrustFacts:
+    """Each list has an entry for each set that was refitted in that way."""
+
+    several_sets: bool
+    subsamples: list[SubsampleFacts]
+    cross_validation: list[CrossValidationFacts]
+    influence: list[InfluenceFacts]
+    bootstrap: list[BootstrapFacts]
+    power: PowerFacts | None
+    troubles: TroubleFacts | None
+
+
+def prepare(source: Source) -> TrustFacts | None:
+    def by_set(facts_of: Callable[[Source, SetRanking], Facts | None]) -> list[Facts]:
+        return [facts for group in source.sets if (facts := facts_of(source, group))]
+
+    trust = TrustFacts(
+        several_sets=len(source.sets) > 1,
+        subsamples=by_set(subsample_facts),
+        cross_validation=by_set(cross_validation_facts),
+        influence=by_set(influence_facts),
+        bootstrap=by_set(bootstrap_facts),
+        power=power_facts(source),
+        troubles=trouble_facts(source),
+    )
+    found = [trust.subsamples, trust.cross_validation, trust.influence, trust.bootstrap, trust.power]
+    return trust if any(found) or trust.troubles else None
+
+
+def opening(source: Source) -> Iterator[Phrase]:
+    for group in source.sets:
+        rows = rows_of_set(source, ValidationRow, group)
+        wins = wins_of(source, group, rows)
+        predictor = best_predictor(rows)
+        changes = winner_changes(group, rows_of_set(source, InfluenceRow, group))
+        if wins or predictor or changes:
+            number = group.number if len(source.sets) > 1 else None
+            yield source.wording("trust").opening(number, wins, predictor, changes)
+
+
+def warnings(source: Source) -> Iterator[Phrase | None]:
+    for row in source.read(RefitNote):
+        yield from_note(row.note)
+    for run in source.read(RefitRun):
+        if run.failed > SERIOUS * run.fits:
+            yield source.wording("trust").warning(run)
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    if not source.count(RefitRun):
+        return
+    words = source.wording("trust")
+    if run := run_of(source, "subsamples"):
+        yield words.methods_subsamples(run)
+    if run := run_of(source, "cross_validation"):
+        yield words.methods_cross_validation(run)
+    if source.count(InfluenceRow):
+        yield words.methods_influence()
+    if run := run_of(source, "bootstrap"):
+        yield words.methods_bootstrap(run)
+    if run := run_of(source, "p_bootstrap"):
+        yield words.methods_simulated_tests(run)
+    if design := power_design(source):
+        yield words.methods_power(design)

@@ -1,0 +1,66 @@
+"""The overview's opening: which candidate wins most, where the choice is close, and what needs attention."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from glmflow.report.overview.cases import Cases
+from glmflow.report.overview.winners import CaseWinner
+from glmflow.report.rivals import is_close
+from glmflow.report.source import Source
+from glmflow.report.templating import Templates
+from glmflow.report.text import Phrase
+
+
+@dataclass(frozen=True)
+class WinCount:
+    model: str
+    count: int
+
+
+@dataclass(frozen=True)
+class OverviewFacts:
+    sentences: list[Phrase]  # the first is the headline
+    troubles: list[Phrase]
+    noun: str
+    by: str | None
+    ungrouped: int  # the rows that have no value of `by`
+    checked: bool
+
+
+def overview_facts(source: Source, cases: Cases, winners: list[CaseWinner]) -> OverviewFacts:
+    counts = source.row_counts
+    return OverviewFacts(
+        sentences=list(opening(source.templates, cases, winners)),
+        troubles=list(troubles(source.templates, cases, winners)),
+        noun=cases.noun,
+        by=source.spec.by,
+        ungrouped=counts.read - counts.filtered_out - counts.grouped,
+        checked="checks" in source.summary.tables,
+    )
+
+
+def opening(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Iterator[Phrase]:
+    words = templates.wording("overview")
+    bests = [winner.best for winner in winners if winner.best]
+    wins = Counter(best.model for best in bests if best.set == 1)
+    yield words.headline([WinCount(*win) for win in wins.most_common()], len(cases), cases.noun)
+    if not wins:
+        return
+    close = [one.case for one in winners if one.rival and one.rival.set == 1 and is_close(one.rival)]
+    yield words.rivals(close, cases.noun, cases.criterion)
+    if any(best.set != 1 for best in bests):
+        yield words.other_sets()
+
+
+def troubles(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Iterator[Phrase]:
+    words = templates.wording("overview")
+    if unranked := [winner.case for winner in winners if winner.best is None]:
+        notes = (row.note for row in cases.leaders[unranked[0].number] if row.note)
+        yield words.unranked(unranked, next(notes, None))
+    with_unranked = cases.with_unranked()
+    ranked = dict.fromkeys(winner.case for winner in winners if winner.best)
+    if partly_ranked := [case for case in ranked if case.number in with_unranked]:
+        yield words.partly_ranked(partly_ranked)
+    if flawed := [winner for winner in winners if winner.is_flawed]:
+        yield words.flawed(flawed)

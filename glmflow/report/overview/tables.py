@@ -1,0 +1,70 @@
+"""The overview's table of best models, and the candidates that their names stand for."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from glmflow.model.info import ModelInfo
+from glmflow.report import numbers
+from glmflow.report.overview.cases import Cases
+from glmflow.report.overview.winners import CaseWinner
+from glmflow.report.records import RankingRow
+from glmflow.report.tables import Column, Grid
+from glmflow.report.templating import Templates
+from glmflow.report.text import Code
+
+MOST_CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class NamedCandidate:
+    model: ModelInfo
+    formula: str  # without its left side, if each case has its own
+    wins: int
+
+
+@dataclass(frozen=True)
+class WinnersFacts:
+    table: Grid
+    candidates: list[NamedCandidate]  # those shown, of `total_candidates`
+    total_candidates: int
+
+
+def winners_facts(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> WinnersFacts:
+    """A dredged model's name is its formula already, so only the named candidates are spelt out."""
+    models = cases.summary.details[ModelInfo.frame]
+    named = ModelInfo.from_frame(models[models["named"]].drop_duplicates("model"))
+    wins = Counter(winner.best.model for winner in winners if winner.best)
+    candidates = []
+    for model in sorted(named, key=lambda model: -wins[model.model])[:MOST_CANDIDATES]:
+        formula = model.formula.removeprefix(model.left) if "response" in cases.keys else model.formula
+        candidates.append(NamedCandidate(model, formula.strip(), wins[model.model]))
+    return WinnersFacts(winners_table(templates, cases, winners), candidates, len(named))
+
+
+def winners_table(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Grid:
+    """For the page and for the terminal."""
+    words = templates.wording("overview")
+    bests = [winner.best for winner in winners]
+    rivals = [winner.rival for winner in winners]
+    weights = [best.weight if best else None for best in bests]
+    shares = [winner.subsamples_won for winner in winners]
+    flaws = [words.flaws(winner) if winner.is_flawed or not winner.best else "" for winner in winners]
+
+    columns = [Column(words.case_header(cases.noun), [winner.case for winner in winners], "name")]
+    if any(best and best.set != 1 for best in bests):
+        columns.append(Column(words.set_header(), [numbers.count(best and best.set) for best in bests]))
+    columns.append(Column(words.best_header(), list(map(_name, bests)), "name"))
+    bars = [weight or 0 for weight in weights]
+    columns.append(Column(words.weight_header(), list(map(numbers.proportion, weights)), bars=bars))
+    if any(share is not None for share in shares):
+        columns.append(Column(words.subsamples_header(), list(map(numbers.share, shares))))
+    columns.append(Column(words.rival_header(), list(map(_name, rivals)), "name"))
+    columns.append(Column(words.lead_header(), [numbers.fixed(rival and rival.delta) for rival in rivals]))
+    columns.append(Column(words.rows_header(), [numbers.count(best and best.n) for best in bests]))
+    if any(flaws):
+        columns.append(Column(words.flaws_header(), flaws, "prose"))
+    return Grid.of(words.winners_title(), columns, [words.winners_note(cases.criterion)])
+
+
+def _name(ranked: RankingRow | None) -> object:
+    return Code(ranked.model) if ranked else numbers.DASH
