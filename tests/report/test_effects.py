@@ -177,3 +177,38 @@ def test_a_separated_zero_part_gets_no_odds_ratio(survey):
 def test_a_proportion_is_not_worded_as_an_outcome(survey):
     told = Told(survey.assign(cover=expit(np.log(survey["mass"]))), "cover ~ x", family="quasibinomial")
     assert "the odds of the expected proportion cover" in told.text
+
+
+def test_a_colon_in_a_level_is_no_interaction(survey):
+    told = Told(survey.assign(f=survey["f"].map({"bog": "at 9:00", "wood": "at 9:30"})), "mass ~ x + f")
+    assert "Coefficients of m" in told.text
+    assert "In an interaction" not in told.text
+
+
+def test_an_outcome_with_brackets_in_its_name_is_still_a_column(survey):
+    told = Told(survey.rename(columns={"alive": "alive (0/1)"}), "`alive (0/1)` ~ x", family="binomial")
+    assert "the odds of alive (0/1) = 1 are" in told.text
+
+
+def test_a_ratio_of_means_is_named_as_one_whatever_its_levels(survey):
+    data = survey.assign(f=survey["f"].map({"bog": "1 - 5 m", "wood": "deep"}))
+    means = {"depths": {"vary": ["f"], "contrasts": "pairwise"}}
+    result = glmflow.analyse({"family": "poisson", "models": {"m": "n ~ f"}, "means": means}, data)
+    assert "(1 - 5 m) / deep" in unescape(result._repr_html_())
+
+
+def test_a_user_rewords_a_sentence_an_axis_and_the_methods(survey, tmp_path):
+    (tmp_path / "wording").mkdir()
+    macros = {
+        "statements": "{% macro comparison(x, of) %} With {{ of.step }} more of {{ x }} {% endmacro %}",
+        "effects": "{% macro response_axis(model, view) %} Fitted {{ model.response }} {% endmacro %}",
+        "coefficients": "{% macro methods(level, profiled) %} Intervals cover {{ level }}. {% endmacro %}",
+    }
+    for name, macro in macros.items():
+        (tmp_path / "wording" / f"{name}.html").write_text(macro, encoding="utf-8")
+    result = glmflow.analyse({"models": {"m": "mass ~ x"}, "report": {"templates": str(tmp_path)}}, survey)
+    result.save(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "With 1 more of <code>x</code>, the expected value of <code>mass</code> is" in page
+    assert result.figures["effects-m"].axes[0].get_ylabel() == "Fitted mass"
+    assert "Intervals cover 95%." in (tmp_path / "out" / "methods.md").read_text(encoding="utf-8")
