@@ -32,7 +32,9 @@ def test_a_new_module_is_all_that_a_family_needs(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "glmflow", "run", "spec.yaml", "--out", "out"], cwd=tmp_path, check=True
     )
-    assert "geometric" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    report = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    for words in ("geometric (log link)", ">Geometric</mi>", "The variance is μ + μ²."):
+        assert words in report
     # y <- warpbreaks$breaks - 10; sum(dgeom(y, 1 / (1 + mean(y)), log = TRUE)). There are no extra zeros.
     assert pd.read_csv(tmp_path / "out" / "ranking.csv")["loglik"].tolist() == pytest.approx(
         [-211.9838582] * 2, abs=1e-5
