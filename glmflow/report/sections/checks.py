@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from glmflow.checks.check import Check
 from glmflow.checks.figures.records import ResidualFigures
 from glmflow.checks.finding import UNTESTED, Verdict
-from glmflow.checks.registry import CHECKS, check_title
+from glmflow.checks.registry import CHECKS
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.figures.residuals import draw_residuals
@@ -199,7 +198,3 @@ def _judged(rows: list[CheckRow], verdict: Verdict) -> list[CheckRow]:
 
 def _titles(rows: list[CheckRow]) -> list[str]:
     return list(dict.fromkeys(row.about.title for row in rows))
-
-
-def check_name(row: Any) -> str:
-    return check_title(row["check"])
