@@ -12,7 +12,7 @@ import yaml
 
 from glmflow.errors import Faults, Place, refusal
 from glmflow.spec.text_files import decoded, read_bytes
-from glmflow.spec.yaml_scanner import SpecScanner
+from glmflow.spec.yaml_text import SpecLoader
 
 MOST_BYTES = 500_000
 MOST_VALUES = 100_000
@@ -121,17 +121,17 @@ OTHER_PROBLEM = (
 
 def _compose(text: str, file: str) -> yaml.Node | None:
     try:
-        scanner = SpecScanner(text, file)
+        loader = SpecLoader(text, file)
         nodes = []
-        while scanner.check_node():
-            nodes.append(scanner.get_node())
+        while loader.check_node():
+            nodes.append(loader.get_node())
     except yaml.reader.ReaderError as error:
         place = Place(file, text.count("\n", 0, error.position) + 1)
         raise refusal("the spec holds a character that is not text.", "Save it as UTF-8.", place) from None
     except yaml.MarkedYAMLError as error:
         raise _explained(error, file) from None
     except (OverflowError, ValueError):  # PyYAML's answer to a path such as "C:\U12345678"
-        raise refusal(*BACKSLASH_PROBLEM, Place(file, scanner.line + 1)) from None
+        raise refusal(*BACKSLASH_PROBLEM, Place(file, loader.line + 1)) from None
     except RecursionError:
         raise refusal(f"the spec is nested more than {DEEPEST} deep.", place=Place(file)) from None
     filled = [node for node in nodes if node is not None and node.value]

@@ -10,7 +10,7 @@ DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "sp
 Item = TypeVar("Item")
 
 
-class Section(BaseModel):
+class SpecSection(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False, protected_namespaces=()
     )

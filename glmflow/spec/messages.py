@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from glmflow.errors import Fault, nearest
 from glmflow.spec.document import Document, Keys
-from glmflow.spec.fields import Section
+from glmflow.spec.fields import SpecSection
 from glmflow.spec.schema import Spec
 
 WANTED = {
@@ -88,12 +88,12 @@ def _matches(path: tuple[str, ...], keys: Keys) -> bool:
 
 
 def _sections(
-    section: type[Section], path: tuple[str, ...]
-) -> Iterator[tuple[tuple[str, ...], type[Section]]]:
+    section: type[SpecSection], path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], type[SpecSection]]]:
     """Every section below this one, with its path; `*` stands for a name that the user chooses."""
     yield path, section
     for key, field in zip(section.known_keys(), section.model_fields.values(), strict=True):
         options = get_args(field.annotation) or (field.annotation,)
         for option in options:
-            if isinstance(option, type) and issubclass(option, Section):
+            if isinstance(option, type) and issubclass(option, SpecSection):
                 yield from _sections(option, (*path, key, "*") if options[0] is str else (*path, key))

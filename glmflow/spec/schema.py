@@ -15,7 +15,7 @@ from glmflow.spec.fields import (
     LocalPath,
     MissingWords,
     OneOrList,
-    Section,
+    SpecSection,
     Text,
     TextLists,
     Texts,
@@ -73,7 +73,7 @@ Sizes = Annotated[
 ]
 
 
-class Data(Section):
+class Data(SpecSection):
     """The table to analyse, and how to prepare it."""
 
     path: LocalPath | None = key("The data file, relative to the spec: text, workbook, parquet or gzip.")
@@ -98,7 +98,7 @@ class Data(Section):
         return "path"
 
 
-class Model(Section):
+class Model(SpecSection):
     """One candidate, or a grid with a candidate for each combination of the values listed."""
 
     formula: OneOrList = key("An R formula. Without a left side, it takes `response`.", ...)
@@ -144,7 +144,7 @@ class Dredge(Model):
         return self
 
 
-class Rank(Section):
+class Rank(SpecSection):
     """How the candidates are ranked."""
 
     criterion: Criterion | None = key("The criterion. Default: AICc, or QAICc for quasi families.")
@@ -157,7 +157,7 @@ class Rank(Section):
         return "criterion"
 
 
-class Average(Section):
+class Average(SpecSection):
     """Which candidates are averaged. Default: all that are ranked."""
 
     delta: float | None = key("Average the candidates within this distance of the best.", gt=0)
@@ -171,7 +171,7 @@ class Average(Section):
         return self
 
 
-class Means(Section):
+class Means(SpecSection):
     """One table of estimated marginal means."""
 
     vary: Texts = key("The factors whose levels get a mean each.", ())
@@ -180,7 +180,7 @@ class Means(Section):
     contrasts: Literal["pairwise", "none"] = key("Whether to compare every pair of means.", "none")
 
 
-class CrossValidation(Section):
+class CrossValidation(SpecSection):
     """How rows are held out."""
 
     folds: Annotated[int | Literal["loo"], BeforeValidator(_folds)] = key("How many folds, or `loo`.", 10)
@@ -193,7 +193,7 @@ class CrossValidation(Section):
         return self
 
 
-class Power(Section):
+class PowerAnalysis(SpecSection):
     """The power to detect each term, by simulation from a fitted model."""
 
     model: Text | None = key("The model to simulate from. Default: the best.")
@@ -202,7 +202,10 @@ class Power(Section):
     coefficients: dict[str, float] = key("Assumed values, by name, in place of the estimates.", {})
 
 
-class Validation(Section):
+Power = PowerAnalysis
+
+
+class Validation(SpecSection):
     """Refits that show how far the ranking can be trusted."""
 
     cross_validation: Annotated[
@@ -211,10 +214,10 @@ class Validation(Section):
     subsamples: int | None = key("Subsamples on which to count each winner.", ge=0, le=MOST_RESAMPLES)
     bootstrap: int | None = key("Simulations for p-values and limits.", ge=0, le=MOST_RESAMPLES)
     influence: bool | None = key("Find the rows that decide the winner, by leaving out each in turn.")
-    power: Power | None = key("A power analysis by simulation.")
+    power: PowerAnalysis | None = key("A power analysis by simulation.")
 
 
-class Report(Section):
+class ReportOptions(SpecSection):
     """What the report shows."""
 
     detail: Texts = key("Models to describe in full, or `all`. Default: the best and the largest.", ())
@@ -226,7 +229,7 @@ class Report(Section):
     templates: LocalPath | None = key("A folder, relative to the spec, of templates that replace glmflow's.")
 
 
-class Spec(Section):
+class Spec(SpecSection):
     """A glmflow analysis: a data file, and candidate models to fit and rank."""
 
     title: str | None = key("The report's title.")
@@ -260,7 +263,7 @@ class Spec(Section):
     ] = Field(
         default_factory=Validation, alias="validate", description="Refits that test the ranking, or false."
     )
-    report: Report = Field(default_factory=Report, description="The report and its figures.")
+    report: ReportOptions = Field(default_factory=ReportOptions, description="The report and its figures.")
 
     _document: Document = PrivateAttr(default_factory=Document)
 

@@ -151,6 +151,17 @@ def test_missing_codes_pasted_from_a_word_processor_still_match(load):
     assert load(MODELS + "data: {na: [“−999”]}").data.na == ("-999",)
 
 
+def test_brackets_and_blocks_of_text_keep_their_punctuation(load):
+    spec = load(
+        "description: |\n  See: [0, 1) #2\n  !a: 'b' c\n"
+        "data: {filter: !Burnt, factors: {size: [<5, >5]},\n  id: `plot id`, time: Year}\n"
+        "title: Owls: trial #2\n" + MODELS
+    )
+    assert (spec.description, spec.title) == ("See: [0, 1) #2\n!a: 'b' c\n", "Owls: trial #2")
+    assert (spec.data.filter, spec.data.factors) == ("!Burnt", {"size": ("<5", ">5")})
+    assert (spec.data.id, spec.data.time) == ("`plot id`", "Year")
+
+
 def test_merge_keys_and_aliases(load):
     spec = load(
         "models:\n  a: &base {formula: y ~ x, family: gamma}\n  b:\n    <<: *base\n    formula: y ~ 1\n"
@@ -186,6 +197,8 @@ WIDE_GRID = "".join(f"    {key}: {list(range(30))}\n" for key in ("family", "lin
         (MODELS + "weights: & x", ["line 4", "`weights`"]),
         (MODELS + "confidence: 95", ["below 1", "`95`"]),
         (MODELS + "data:\n  na: -999, -99", ["line 5", "brackets"]),
+        (MODELS + 'data: {filter: x %in% c("a", "b")}', ["line 4", "comma", "quotes"]),
+        (MODELS + "method: frith", ["line 4", "`frith`", "`firth`"]),
         (MODELS + "seed: one", ["whole number"]),
         (MODELS + "rank: {criterion: aicc}", ["`AICc`"]),
         (MODELS + "data: https://example.org/a.csv", ["address"]),
