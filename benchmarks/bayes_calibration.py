@@ -44,6 +44,8 @@ MODELS = (
 
 def main(data_sets: int) -> None:
     rng = np.random.default_rng(1)
+    print(f"| Model | Fits that mixed, of {data_sets} | Held, all parameters | Held, least and most |")
+    print("| --- | --- | --- | --- |")
     for simulate, formula, family, priors in MODELS:
         spec = {"method": "bayes", "chains": 1, "draws": 600, "warmup": 150, "confidence": 0.8}
         spec |= {"family": family, "models": {"m": formula}, "priors": PRIORS | priors}
@@ -54,9 +56,11 @@ def main(data_sets: int) -> None:
             frames.append(result.posterior.assign(truth=truth).dropna(subset="estimate"))
         found = pd.concat(frames)
         held = found["truth"].between(found["conf_low"], found["conf_high"])
-        print(f"{family} {formula}: {sum(len(frame) > 0 for frame in frames)} of {data_sets} mixed")
-        print(held.groupby([found["part"], found["term"]], sort=False).mean().round(3).to_string())
-        print(f"all: {held.mean():.3f}", flush=True)
+        by_parameter = held.groupby([found["part"], found["term"]], sort=False).mean()
+        model = f"{family}, `{formula}`".replace("|", "\\|")
+        mixed = sum(len(frame) > 0 for frame in frames)
+        extremes = f"{by_parameter.min():.1%}, {by_parameter.max():.1%}"
+        print(f"| {model} | {mixed} | {held.mean():.1%} | {extremes} |", flush=True)
 
 
 if __name__ == "__main__":

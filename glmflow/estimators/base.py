@@ -10,7 +10,7 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Family
 from glmflow.language.terms import Terms
 from glmflow.spec.grids import ModelSpec
-from glmflow.terms.design import CodedTerm, Design
+from glmflow.terms.design import Design
 from glmflow.terms.random_effects import RandomPart
 
 Complaint = tuple[str, str, str]  # the key to blame, the cause and the mend
@@ -132,9 +132,6 @@ class FittablePart(Protocol):
 
 
 class FittableMembers(Protocol):
-    @property
-    def coded(self) -> Sequence[CodedTerm]: ...
-
     def candidate(self, member: int) -> Specified: ...
 
 
@@ -164,6 +161,9 @@ class Fittable(Protocol):
 
     @property
     def members(self) -> FittableMembers: ...
+
+    @property
+    def parametric_columns(self) -> Mask: ...
 
     def masks(self, members: Index) -> Mask: ...
 

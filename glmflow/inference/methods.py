@@ -8,7 +8,6 @@ from scipy.special import chdtrc
 
 from glmflow.arrays import Array
 from glmflow.engine.problem import Batch
-from glmflow.families.beta import Beta
 from glmflow.inference.profiles import search_limits
 from glmflow.inference.term_tests import droppable
 from glmflow.model.fitted import FittedModel
@@ -71,7 +70,7 @@ def _pseudo_r2(study: Study) -> list[pd.DataFrame]:
     numbers = study.tabled[study.ranking.usable[study.tabled]]
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]
-        if isinstance(block.family, Beta) and not block.random:
+        if block.family.has_pseudo_r2 and block.rows_are_independent:
             linked = block.likelihood.link.forward(block.outcome.y.values)
             etas = map(block.problem.mean.at, study.ranking.fits[index].coefficients[members])
             r2 = [np.corrcoef(eta, linked)[0, 1] ** 2 if np.ptp(eta) > 0 else np.nan for eta in etas]

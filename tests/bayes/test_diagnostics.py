@@ -1,11 +1,7 @@
-"""R-hat, effective sample sizes, smoothed importance weights and priors, against ArviZ and SciPy."""
-
-import subprocess
-import sys
+"""R-hat, effective sample sizes, smoothed importance weights and priors, against exact results and SciPy."""
 
 import numpy as np
 import pytest
-from arviz_stats.base import array_stats
 from scipy import signal, stats
 from scipy.special import logsumexp
 
@@ -14,18 +10,14 @@ from glmflow.estimators.bayes.importance import leave_one_out
 from glmflow.estimators.bayes.priors import Prior
 
 
-@pytest.mark.parametrize("draws", [101, 1000])
-@pytest.mark.parametrize(("memory", "apart"), [(0, 0), (-0.4, 0), (0.9, 0), (0.5, 1)])
-def test_mixing_is_judged_as_arviz_judges_it(draws, memory, apart):
-    noise = np.random.default_rng(1).standard_t(4, (4, draws))
-    chains = np.round(
-        signal.lfilter([1], [1, -memory], noise) + apart * np.arange(4)[:, None], 2
-    )  # with ties
-    found = chain_diagnostics(chains.reshape(-1, 1), 4)
-    assert found["rhat"].item() == pytest.approx(array_stats.rhat(chains), rel=1e-10)
-    assert found["ess_bulk"].item() == pytest.approx(array_stats.ess(chains, method="bulk"), rel=1e-8)
-    tail = array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
-    assert found["ess_tail"].item() == pytest.approx(tail, rel=1e-8)
+@pytest.mark.parametrize("rho", [0, 0.5, 0.8])
+def test_an_autoregressive_chain_has_its_known_effective_size(rho):
+    # Geyer (1992), Statistical Science 7: N (1 - rho) / (1 + rho).
+    chains = signal.lfilter([1], [1, -rho], np.random.default_rng(1).normal(size=(4, 10_000)))
+    apart = chains + 3 * np.arange(4)[:, None]
+    found = chain_diagnostics(np.c_[chains.ravel(), apart.ravel()], 4)
+    assert found["ess_bulk"][0] == pytest.approx(40_000 * (1 - rho) / (1 + rho), rel=0.1)
+    assert found["rhat"][0] < 1.01 < 1.5 < found["rhat"][1]
 
 
 def test_a_lone_chain_that_drifts_or_stands_still_is_not_passed():
@@ -36,16 +28,17 @@ def test_a_lone_chain_that_drifts_or_stands_still_is_not_passed():
     assert np.isnan([values[1] for values in found.values()]).all()
 
 
-@pytest.mark.parametrize("draws", [40, 4000])
-def test_rows_are_left_out_as_arviz_leaves_them_out(draws):
-    centres = np.random.default_rng(1).normal(0, 0.6, (draws, 1))
-    loglik = stats.norm.logpdf([0, 0.5, 2, 4, 9], centres)
+def test_rows_are_left_out_as_in_the_exact_normal_model():
+    # With a flat prior and a known sd of 1, y[i] given the rest is N(their mean, 1 + 1 / (n - 1)).
+    rng, n = np.random.default_rng(1), 20
+    y = rng.normal(size=n)
+    loglik = stats.norm.logpdf(y, rng.normal(y.mean(), n**-0.5, (20_000, 1)))
     elpd, pareto_k, p_loo = leave_one_out([loglik[:, :2], loglik[:, 2:]])
-    log_weights, shapes = zip(*map(array_stats.psislw, loglik.T), strict=True)
-    expected = logsumexp(np.array(log_weights) + loglik.T, axis=1)
-    assert elpd == pytest.approx(expected, rel=1e-9)
-    assert pareto_k == pytest.approx(np.array(shapes), rel=1e-8)
-    assert p_loo == pytest.approx(np.sum(logsumexp(loglik, axis=0) - np.log(draws) - expected), rel=1e-9)
+    exact = stats.norm.logpdf(y, (y.sum() - y) / (n - 1), np.sqrt(1 + 1 / (n - 1)))
+    within = stats.norm.logpdf(y, y.mean(), np.sqrt(1 + 1 / n))
+    assert elpd == pytest.approx(exact, abs=0.01)
+    assert p_loo == pytest.approx(np.sum(within - exact), rel=0.05)
+    assert pareto_k.max() < 0.5
 
 
 def test_rows_that_cannot_be_smoothed_keep_their_raw_weights():
@@ -80,12 +73,3 @@ def test_one_correlation_under_lkj_is_a_stretched_beta():
     points = np.r_[-0.7, 0.1]
     expected = stats.beta(2.5, 2.5, loc=-1, scale=2).pdf(points)
     assert Prior("lkj", (2,), -1, 1).pdf(points, effects=3) == pytest.approx(expected)
-
-
-def test_the_sampler_loads_without_arviz_and_still_reaches_it():
-    program = (
-        "import sys; from glmflow.estimators.bayes.sampler_import import import_nutpie; import_nutpie();"
-        "assert 'arviz' not in sys.modules;"
-        "assert sys.modules['nutpie.sample'].arviz.from_dict is sys.modules['arviz'].from_dict"
-    )
-    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0

@@ -1,4 +1,4 @@
-"""Whether chains have mixed. ArviZ has these too, but takes longer to import than a small model to sample.
+"""Whether chains have mixed. R-hat and the effective sample sizes are rank-normalised.
 
 Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Bayesian Analysis 16, 667-718.
 """
@@ -6,9 +6,8 @@ Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021), Bayesian Analysis 16, 667
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from glmflow.arrays import Array, shared_ranks
+from glmflow.arrays import Array
 from glmflow.engine.fits import Posterior
 
 DIAGNOSTICS = ("rhat", "ess_bulk", "ess_tail")
@@ -50,40 +49,17 @@ def chain_diagnostics(values: Array, chains: int) -> dict[str, Array]:
     return dict(zip(DIAGNOSTICS, np.transpose(found), strict=True))
 
 
-def _diagnose(chains: Array) -> Array:
+def _diagnose(chains: Array) -> tuple[float, float, float]:
+    """The `DIAGNOSTICS` of one parameter's (chains, draws)."""
+    from arviz_stats.base import array_stats
+
+    if not np.isfinite(chains).all() or np.ptp(chains) == 0:
+        return np.nan, np.nan, np.nan
+    # ArviZ has no R-hat for a lone chain, so its two halves stand for two.
     half = chains.shape[1] // 2
-    if not np.isfinite(chains).all():
-        return np.full(len(DIAGNOSTICS), np.nan)
-    halves = np.r_[chains[:, :half], chains[:, -half:]]
-    bulk, folded = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
-    tails = [_effective_size((halves <= edge).astype(float)) for edge in np.quantile(chains, TAILS)]
-    return np.array([np.maximum(_rhat(bulk), _rhat(folded)), _effective_size(bulk), np.min(tails)])
-
-
-def _normal_scores(values: Array) -> Array:
-    ranks, position = shared_ranks(values)
-    return np.asarray(ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[position])
-
-
-def _variances(chains: Array) -> tuple[Array, Array]:
-    """Within the chains, and overall."""
-    return chains.var(axis=1, ddof=1).mean(), chains.var(axis=1).mean() + chains.mean(axis=1).var(ddof=1)
-
-
-def _rhat(chains: Array) -> Array:
-    within, overall = _variances(chains)
-    return np.sqrt(overall / within)
-
-
-def _effective_size(chains: Array) -> float:
-    """Autocorrelations are summed in pairs, which may only fall, until a pair is not above zero."""
-    length, (within, overall) = chains.shape[1], _variances(chains)
-    power = np.abs(np.fft.rfft(chains - chains.mean(axis=1, keepdims=True), 2 * length)) ** 2
-    correlations = 1 - (within - np.fft.irfft(power.mean(axis=0))[:length] / length) / overall
-    correlations[0] = 1
-    pairs = correlations[: (length - 1) // 2 * 2].reshape(-1, 2).sum(axis=1)
-    if np.isnan(pairs).any():
-        return np.nan
-    end = np.argmax(np.r_[pairs[:-1] <= 0, True])
-    time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + max(correlations[2 * end], 0)
-    return float(chains.size / max(time, 1 / np.log10(chains.size)))
+    compared = chains if len(chains) > 1 else np.vstack([chains[:, :half], chains[:, -half:]])
+    return (
+        float(array_stats.rhat(compared)),
+        float(array_stats.ess(chains, method="bulk")),
+        float(array_stats.ess(chains, method="tail", prob=TAILS)),
+    )

@@ -1,4 +1,4 @@
-"""The distributions behind priors. scipy.stats has them too, but takes half a second to import.
+"""The distributions behind priors. scipy.stats has no slopes, which the sampler's inner loop needs.
 
 Their kernels work on single floats: a model has few parameters, and numpy's overhead would exceed the
 arithmetic. `kernel` is the log density up to `log_constant`, with its slope; `above` is P(X > x).
@@ -13,7 +13,7 @@ from scipy.special import betaln, gammaincc, gammainccinv, ndtr, ndtri, stdtr, s
 from glmflow.arrays import Array
 
 
-class Normal(NamedTuple):
+class NormalDensity(NamedTuple):
     mean: float
     sd: float
 
@@ -32,7 +32,7 @@ class Normal(NamedTuple):
         return np.asarray(self.mean - self.sd * ndtri(chance))
 
 
-class Student(NamedTuple):
+class StudentDensity(NamedTuple):
     df: float
     location: float
     scale: float
@@ -52,7 +52,7 @@ class Student(NamedTuple):
         return np.asarray(self.location - self.scale * stdtrit(self.df, chance))
 
 
-class Gamma(NamedTuple):
+class GammaDensity(NamedTuple):
     shape: float
     rate: float
 

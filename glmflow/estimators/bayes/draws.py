@@ -36,7 +36,7 @@ def group_draws(problem: Problem, effects: Array) -> list[Array]:
 def slot_values(problem: Problem, draws: Draws) -> Array:
     """(draws, slots), with own parameters on their usual scale, and sds and correlations for factors."""
     values, family = np.c_[draws.coefficients, draws.smooth_sds], problem.likelihood.family
-    own = problem.predictors[1 : 1 + len(family.parameters)]
+    own = problem.predictors[family.own]
     usual = family.own_values(*(values[:, predictor.first] for predictor in own))
     for predictor, value in zip(own, usual.values(), strict=True):
         if predictor.constant:

@@ -16,6 +16,7 @@ from glmflow.estimators.bayes.given_priors import check_names, priors_of
 from glmflow.estimators.bayes.notes import sampling_note
 from glmflow.estimators.bayes.nuts import Settings
 from glmflow.families.base import Family
+from glmflow.families.words import FOR_EXTRA_SCATTER
 from glmflow.spec.grids import ModelSpec
 
 MOST_CANDIDATES = 256
@@ -28,7 +29,7 @@ def check_priors(blocks: Sequence[Fittable]) -> None:
     if not blocks:
         return
     model = blocks[0].candidate.spec
-    if find_spec("nutpie") is None:
+    if find_spec("nutpie") is None or find_spec("arviz_stats") is None:
         cause = "`method: bayes` needs a sampler that is not installed."
         raise refusal(cause, 'Run `pip install "glmflow[bayes]"`.', model.place_of("method"))
     if (count := sum(map(len, blocks))) > MOST_CANDIDATES:
@@ -90,10 +91,9 @@ class Bayes(Estimator):
         return max(by_likelihood, LEAST_SECONDS)
 
     def complaints_of_keys(self, model: ModelSpec, family: Family, link: str) -> Iterator[Complaint]:
-        if family.quasi:
+        if not family.has_likelihood:
             cause = f"`method: bayes` needs a likelihood, and the {family.name} family has none."
-            mend = "Use `family: negbin` for counts, or `betabinomial` for successes out of trials."
-            yield "method", cause, mend
+            yield "method", cause, FOR_EXTRA_SCATTER
 
     def check(self, blocks: Sequence[Fittable]) -> None:
         check_priors(blocks)

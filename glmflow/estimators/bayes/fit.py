@@ -33,14 +33,18 @@ def sample(
             return fits
         chains = run_chains(whitening, settings, rng)
         draws = density.draws_of(chains.vectors)
-        for name, values in chain_diagnostics(
-            slot_values(problem, draws)[:, sampled], settings.chains
-        ).items():
+        diagnostics = chain_diagnostics(slot_values(problem, draws)[:, sampled], settings.chains)
+        for name, values in diagnostics.items():
             getattr(posterior, name)[0, sampled] = values
-        found = (*draws, *leave_one_out(pointwise_logliks(problem, draws)), *chains[1:])
-    names = ("draws", "smooth_sds", "effect_draws", "elpd", "pareto_k", "p_loo", "diverging", "acceptance")
-    for name, value in zip(names, found, strict=True):
-        getattr(posterior, name)[0] = value
+        left_out = leave_one_out(pointwise_logliks(problem, draws))
+    posterior.draws[0] = draws.coefficients
+    posterior.smooth_sds[0] = draws.smooth_sds
+    posterior.effect_draws[0] = draws.effects
+    posterior.elpd[0] = left_out.elpd
+    posterior.pareto_k[0] = left_out.pareto_k
+    posterior.p_loo[0] = left_out.p_loo
+    posterior.diverging[0] = chains.diverging
+    posterior.acceptance[0] = chains.acceptance
     x = draws.coefficients
     fits.coefficients[0], fits.variances[0] = x.mean(axis=0), x.var(axis=0, ddof=1)
     root = np.transpose(np.linalg.qr(x - fits.coefficients, mode="r")) / np.sqrt(len(x) - 1)

@@ -1,6 +1,5 @@
 """Draws by nutpie's No-U-Turn sampler."""
 
-import ctypes
 from collections.abc import Callable
 from contextvars import Context, copy_context
 from functools import partial
@@ -11,7 +10,6 @@ import pyarrow as pa
 
 from glmflow.arrays import Array, Mask
 from glmflow.estimators.bayes.diagnostics import RANKABLE
-from glmflow.estimators.bayes.sampler_import import import_nutpie
 from glmflow.estimators.bayes.whitening import Whitening
 
 # Acceptance rates to aim at, each with the share of divergent draws past which the next is tried.
@@ -34,10 +32,12 @@ class Chains(NamedTuple):
 
 
 def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generator) -> Chains:
-    nutpie = import_nutpie()
-    size = len(whitening.centre)
+    """Samples again, with smaller steps, while too many draws diverge."""
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
 
-    model = nutpie.compiled_pyfunc.from_pyfunc(
+    size = len(whitening.centre)
+    model = from_pyfunc(
         size,
         partial(_on_own_thread, copy_context(), whitening),
         lambda *seeds: lambda v: {"v": v},
@@ -74,9 +74,6 @@ def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generato
 
 def _on_own_thread(context: Context, whitening: Whitening) -> Callable[[Array], tuple[float, Array]]:
     """The density for the sampler's thread, which would not otherwise share numpy's error settings."""
-    # Python builds and drops a foreign thread's state around each call, which is a third of a small model's
-    # time. One unmatched hold keeps the state, at the price of a few kilobytes for each model.
-    ctypes.pythonapi.PyGILState_Ensure()
     return lambda v: context.run(whitening, v)
 
 

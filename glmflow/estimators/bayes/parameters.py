@@ -11,7 +11,6 @@ from glmflow.arrays import Array, Mask
 from glmflow.estimators.base import Fittable
 from glmflow.estimators.bayes.density import intercept_of, unpenalised
 from glmflow.estimators.bayes.priors import Prior
-from glmflow.families.zeros import Hurdle
 
 BREADTH = 2.5  # of a default prior, in large changes of its predictor
 NARROW = 0.5  # the same for a dispersion that the data cannot hold
@@ -36,12 +35,8 @@ def parameters_of(block: Fittable, mask: Mask) -> list[Parameter]:
     with np.errstate(all="ignore"):
         guess = [float(np.mean(value)) for value in problem.likelihood.starts(problem.y)[0]]
     unit = problem.likelihood.unit(problem.y)
-    if block.design.offset is not None:
-        unit = (
-            max(unit, float(block.design.offset.std()))
-            if problem.likelihood.link.name == "identity"
-            else unit
-        )
+    if block.design.offset is not None and problem.likelihood.link.name == "identity":
+        unit = max(unit, float(block.design.offset.std()))
     found = list(_coefficients(block, mask, 0, guess[0], unit))
     for k, part in enumerate(block.parts, 1):
         if part.design is None:
@@ -65,21 +60,20 @@ def _coefficients(block: Fittable, mask: Mask, k: int, centre: float, unit: floa
     columns = np.flatnonzero(unpenalised(block.problem, mask)[predictor.slots])
     values = predictor.columns.values[columns]
     centre -= 0 if predictor.offset is None else float(predictor.offset.mean())
-    if k == 0 and block.family.has_thresholds:
+    if k == 0 and block.family.intercepts:
         values = np.r_[values, np.ones((1, design.rows))]
     elif intercept is None:
         unit = float(np.hypot(unit, centre))  # the coefficients must then reach the response's level too
-    smooths = {j for coded in block.members.coded if coded.smooths and k == 0 for j in coded.columns.tolist()}
     for j, spread in zip(columns.tolist(), _own_spreads(values), strict=False):
         slot, name = predictor.first + j, design.names[j]
         if slot == intercept:
             keys: tuple[str, ...] = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
-            breadth = NARROW if part == "dispersion" and _has_loose_scale(block) else BREADTH
+            breadth = NARROW if part == "dispersion" and block.family.has_loose_scale else BREADTH
             prior = _scaled("normal" if k else "student_t", centre, breadth * unit)
             yield Parameter(slot, part, name, keys, prior)
             continue
         prior = _scaled("normal", 0, BREADTH * unit / spread)
-        if j in smooths:
+        if k == 0 and not block.parametric_columns[j]:
             yield Parameter(slot, "smooth", name, (name, "bs"), prior)
         else:
             spellings = dict.fromkeys((name, name.replace("`", "")))
@@ -100,23 +94,17 @@ def _own_spreads(columns: Array) -> Array:
 
 def _own(block: Fittable, k: int, guess: float) -> Parameter:
     family, name, slot = block.family, block.parts[k - 1].name, block.problem.predictors[k].first
-    if family.has_thresholds:
+    if name in family.intercepts:
         keys = (name, "(Intercept)", "Intercept", "intercept")
         return Parameter(slot, "mean", name, keys, _scaled("student_t", 0, BREADTH))
-    low, high = family.own_values(*[np.array([-inf, inf])] * len(family.parameters))[name].tolist()
+    low, high = family.own_range(name)
     if name == "sigma":
         prior = _scaled("student_t", 0, BREADTH * np.exp(guess))
-    elif k == 1 and _has_loose_scale(block):
+    elif k == 1 and block.family.has_loose_scale:
         prior = _scaled("normal", 0, np.exp(guess + NARROW))
     else:
         prior = UNSCALED.get(name) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
     return Parameter(slot, "family", name, (name,), replace(prior, low=low, high=high))
-
-
-def _has_loose_scale(block: Fittable) -> bool:
-    """Without its zeros, a density that has some can trade its dispersion against its mean without end."""
-    family = block.family
-    return isinstance(family, Hurdle) and family.base.support.measure == "mixed"
 
 
 def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:

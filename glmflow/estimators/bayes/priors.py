@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaln
 
 from glmflow.arrays import Array
-from glmflow.estimators.bayes.distributions import Gamma, Normal, Student
+from glmflow.estimators.bayes.distributions import GammaDensity, NormalDensity, StudentDensity
 
 LogDensity = Callable[[float], tuple[float, float]]  # up to a constant, and its slope
 
@@ -60,11 +60,11 @@ class Prior:
 
         return of_logit if isfinite(width) else of_log if isfinite(low) else density
 
-    def _distribution(self) -> Normal | Student | Gamma:
+    def _distribution(self) -> NormalDensity | StudentDensity | GammaDensity:
         if self.name == "normal":
-            return Normal(*self.arguments)
+            return NormalDensity(*self.arguments)
         # An exponential is a gamma of shape 1, and a Cauchy a t with one degree of freedom.
-        kind = Gamma if self.name in POSITIVE_ONLY else Student
+        kind = GammaDensity if self.name in POSITIVE_ONLY else StudentDensity
         return kind._make((1, *self.arguments)[-len(kind._fields) :])
 
     def partial_correlation_density(self, effects: int, given: int) -> LogDensity:

@@ -48,7 +48,7 @@ def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array
     """(draws, rows), for the same groups, on the scale of `problem.y.observed`."""
     likelihood, (mean, *others) = problem.likelihood, etas_of(problem, draws)
     scales = likelihood.scales(likelihood.inside(mean, problem.y), *others)
-    if not likelihood.family.has_thresholds:
+    if likelihood.family.takes_linked_mean:
         usual = likelihood.scales(*likelihood.starts(problem.y)[0])
         for k in range(likelihood.family.scale == "identity", len(scales)):
             scales[k] = np.clip(scales[k], usual[k] - REACH, usual[k] + REACH)

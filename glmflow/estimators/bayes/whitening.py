@@ -109,11 +109,13 @@ def _rough_root(density: Density, theta: Array) -> Array:
         elif len(columns):
             weighted = columns * np.sqrt(information.mean())
             steps = 1 / np.linalg.norm(weighted, axis=1)
-            bends = [
+            prior_curvatures = [
                 abs(prior(x - step)[1] - prior(x + step)[1]) / (2 * step)
                 for prior, x, step in zip(density.priors[place], values[place], steps, strict=True)
             ]
-            root[place, place] = np.linalg.inv(np.linalg.qr(np.r_[weighted.T, np.diag(np.sqrt(bends))], "r"))
+            root[place, place] = np.linalg.inv(
+                np.linalg.qr(np.r_[weighted.T, np.diag(np.sqrt(prior_curvatures))], "r")
+            )
     return root
 
 

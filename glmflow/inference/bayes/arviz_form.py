@@ -22,7 +22,7 @@ from glmflow.terms.design import INTERCEPT
 
 def to_arviz(model: FittedModel) -> Any:
     """An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0 on. Variables are named as in brms."""
-    if model.draws is None or model.fit.endings[0] == Ending.NO_START:
+    if not model.block.estimator.samples or model.fit.endings[0] == Ending.NO_START:
         raise refusal(f"model `{model.name}` has no draws.", "Only a model with `method: bayes` is sampled.")
     import arviz
 

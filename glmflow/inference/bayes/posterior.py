@@ -27,7 +27,7 @@ Row = dict[str, Any]
 
 
 def posterior_tables(study: Study) -> Tables:
-    if all(block.method != "bayes" for block in study.comparison.blocks):
+    if not any(block.estimator.samples for block in study.comparison.blocks):
         return Tables()
     models = _sampled(study)
     if not models:
@@ -39,7 +39,7 @@ def posterior_tables(study: Study) -> Tables:
     )
     priors = pd.DataFrame([_prior_row(model, one) for model in models for one in parameters[model.number]])
     unmixed = [model for model in models if not model.fit.usable[0]][:UNMIXED_DRAWN]
-    detailed = [model for model in study.detailed if model.draws is not None]
+    detailed = [model for model in study.detailed if model.block.estimator.samples]
     frames = [_figure_frames(model, parameters[model.number]) for model in (*detailed, *unmixed)]
     frames += [predictive_frames(study, model, parameters[model.number]) for model in detailed]
     details = {
@@ -66,7 +66,7 @@ def _sampled(study: Study) -> list[FittedModel]:
     return [
         study.model(number)
         for number, index, member in places
-        if comparison.blocks[index].method == "bayes"
+        if comparison.blocks[index].estimator.samples
         and study.ranking.fits[index].endings[member] != Ending.NO_START
     ]
 

@@ -79,14 +79,15 @@ def _replicates(
     model: FittedModel, parameters: list[Parameter], rng: np.random.Generator
 ) -> dict[str, Array]:
     """(data sets, rows) from the prior and from the posterior, kept finite however wild the prior."""
-    assert model.draws is not None
     problem = model.problem
     count = int(np.clip(SIMULATED_CELLS // len(problem.y), *REPLICATES))
     priors = {parameter.slot: parameter.prior for parameter in parameters}
     with np.errstate(all="ignore"):
         sources = {
             "prior": prior_draws(problem, model.mask, priors, rng, count),
-            "posterior": stored_draws(model.fit, 0, slice(0, None, max(1, len(model.draws) // count))),
+            "posterior": stored_draws(
+                model.fit, 0, slice(0, None, max(1, len(model.uncertainty.points) // count))
+            ),
         }
         return {
             source: np.clip(np.nan_to_num(replicate(problem, draws, rng)), -1e100, 1e100)
@@ -109,7 +110,7 @@ def _response_name(model: FittedModel) -> str:
 def _statistics(model: FittedModel) -> list[str]:
     """The first is drawn."""
     family, y = model.family, model.problem.y
-    if family.has_thresholds:
+    if not family.support.is_numeric:
         return ["mean", "standard deviation"]
     if family.weights_are == "trials":
         return ["mean"] if np.all(y.size == 1) else ["share of zeros", "mean", "standard deviation"]
@@ -122,8 +123,8 @@ def _bins(model: FittedModel) -> tuple[Array, Array, list[str]]:
     """The inner edges, as the end bins are open; each bin's middle; and its name, if it is a class."""
     family, response = model.family, model.problem.y
     y, levels = response.observed, list(model.block.outcome.levels)
-    if family.has_thresholds or (family.weights_are == "trials" and np.all(response.size == 1)):
-        middles = np.arange(len(levels) or 2.0) + family.has_thresholds
+    if not family.support.is_numeric or (family.weights_are == "trials" and np.all(response.size == 1)):
+        middles = np.array(list(model.block.classes) or [0, 1], float)
         return middles[1:] - 0.5, middles, levels or ["0", "1"]
     low, high = (0, 1) if family.weights_are == "trials" else np.quantile(y, [0.005, 0.98])
     if family.support.measure == "probability" and family.weights_are != "trials":
