@@ -66,10 +66,6 @@ class FittedModel:
         """(coefficients, any): the covariance is root @ root.T."""
         return self.uncertainty.root
 
-    @property
-    def draws(self) -> Array | None:
-        return None if self.fit.posterior is None else self.fit.posterior.draws[0]
-
     @cached_property
     def group_effects(self) -> list[tuple[Array, Array]]:
         """For each random effect, the (levels, effects) conditional modes and their standard deviations."""
