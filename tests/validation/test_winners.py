@@ -100,7 +100,8 @@ def test_a_group_drawn_twice_is_two_groups_and_so_are_those_within_it(dataset):
 
 def test_subsamples_run_unasked_only_when_cheap(dataset):
     def draws(data, **keys):
-        return sum(len(piece.draws) for _, piece in ranked({"models": TREES, **keys}, data).refits)
+        refits = ranked({"models": TREES, **keys}, data).refits
+        return sum(len(piece.draws) for _, piece in refits if piece.kind == "subsamples")
 
     trees = dataset("trees")
     large = trees.iloc[np.arange(200_000) % 31]
