@@ -11,7 +11,7 @@ from glmflow.checks.check import check
 from glmflow.checks.finding import Finding, Verdict
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_columns
-from glmflow.inference.smooths.fitted import FittedSmooth, Working, smooths_of, working
+from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows, smooths_of, working
 from glmflow.language.deparse import deparse
 from glmflow.terms.smooths.calls import MOST_K, SmoothCall
 from glmflow.terms.smooths.points import distinct_points, equal_cells
@@ -42,7 +42,7 @@ def basis_size(fit: Fit) -> list[Finding]:
     used = some_rows(fit.n, MOST_ROWS, np.random.default_rng(0))
     columns = model.block.design.columns.values[np.ix_(mean_columns(model), used)]
     every_row = working(model)
-    rows = Working(every_row.scores[used], every_row.weights[used])
+    rows = WorkingRows(every_row.scores[used], every_row.weights[used])
     projection = _projection(columns, rows.weights)
     findings = []
     for one in smooths:
@@ -84,7 +84,7 @@ def _steps(one: FittedSmooth, own: Mask, places: Index, count: int) -> Steps:
     return steps
 
 
-def _score_test(steps: Steps, projection: Array, rows: Working) -> tuple[float, int]:
+def _score_test(steps: Steps, projection: Array, rows: WorkingRows) -> tuple[float, int]:
     """A cell's variance is the model's, or its residuals' if larger, so scatter alone raises no alarm."""
     expected, sizes = steps.totals(np.array([rows.weights, np.ones(len(rows.weights))]) * steps.heights).T
     totals = steps.totals(rows.scores[None])[:, 0]

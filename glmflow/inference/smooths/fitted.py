@@ -22,9 +22,6 @@ class WorkingRows:
     weights: Array
 
 
-Working = WorkingRows
-
-
 @dataclass(frozen=True, eq=False)
 class FittedSmooth:
     """`columns` are its places among the coefficients, aliased ones too."""
