@@ -54,7 +54,7 @@ class Lead:
 
     @property
     def is_tied(self) -> bool:
-        gap = self.runner_up and self.runner_up.delta
+        gap = self.runner_up.delta if self.runner_up else None
         return gap is not None and gap < TIED
 
 
