@@ -22,11 +22,18 @@ from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.report import numbers
 from glmflow.report.rivals import closeness_under
 from glmflow.report.tables import Column, Grid
+from glmflow.report.template_cache import template_cache
 from glmflow.report.text import Code, Phrase, Reference, from_note, listed
 from glmflow.resources import shipped
 from glmflow.spec.schema import Spec
 
 MEND = "Mend the template, or take it out of the folder that report.templates names."
+OPTIONS: dict[str, Any] = {
+    "autoescape": True,
+    "trim_blocks": True,
+    "lstrip_blocks": True,
+    "optimized": False,  # a template runs once, so folding its constants costs more than it saves
+}
 # What every template can use, beside Jinja's own.
 FILTERS: dict[str, Callable[..., object]] = {
     "each": lambda items, macro, *others: list(map(macro, items, *others)),
@@ -67,12 +74,10 @@ class Templates:
         self._environment = ImmutableSandboxedEnvironment(
             # The prefix lets an override extend the template that it replaces.
             loader=ChoiceLoader([theirs, ours, PrefixLoader({"glmflow": ours})]),
-            autoescape=True,
             undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
             auto_reload=False,
-            optimized=False,  # a template runs once, so folding its constants costs more than it saves
+            bytecode_cache=template_cache(OPTIONS),
+            **OPTIONS,
         )
         self._environment.filters.update(FILTERS)
         self._environment.globals.update(GLOBALS, wording=self.wording)

@@ -42,8 +42,13 @@ def sets_table(stack: Stack) -> Cells:
         }
         for case, one in sets
     )
-    for column, role in {"best": "best", "global": "largest", "null": "null"}.items():
-        numbers = np.array([-1 if (number := getattr(one, role)) is None else number for _, one in sets])
+    roles = {
+        "best": [one.best for _, one in sets],
+        "global": [one.largest for _, one in sets],
+        "null": [one.null for _, one in sets],
+    }
+    for column, holders in roles.items():
+        numbers = np.array([-1 if number is None else number for number in holders])
         table[column] = stack.names(np.maximum(numbers, 0)).take(
             np.where(numbers < 0, -1, np.arange(len(sets))), allow_fill=True
         )
@@ -51,6 +56,7 @@ def sets_table(stack: Stack) -> Cells:
 
 
 def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> Cells:
+    """A row of `ModelInfo` for each of the candidates `numbers`."""
     set_of = {index: one.about.number for one in stack.rankings[0].sets for index in one.about.blocks}
     blocks = by_column(
         _settings(block) | {"set": set_of[index]}
@@ -72,7 +78,7 @@ def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> Cell
 
 
 def _settings(block: Block) -> dict[str, object]:
-    candidate, levels = block.candidate, block.outcome.levels
+    candidate = block.candidate
     return {
         "named": block.members.named,
         "weights": candidate.spec.weights,
@@ -83,11 +89,11 @@ def _settings(block: Block) -> dict[str, object]:
         "zero_inflation": candidate.spec.zero_inflation,
         "hurdle": candidate.spec.hurdle,
         "mean_trials": block.mean_trials or 0,
-        "zero_link": candidate.zero_kind and candidate.spec.zero_link,
+        "zero_link": candidate.spec.zero_link if block.family.zero_words else None,
         "dispersion": candidate.spec.dispersion,
         "random": bool(block.random),
-        "reml": candidate.spec.reml and bool(block.random),
-        "success": levels[-1] if len(levels) == 2 and not block.family.has_thresholds else None,
+        "reml": candidate.reml,
+        "success": block.success,
     }
 
 
@@ -113,12 +119,13 @@ def baselines_table(studies: Sequence[Study]) -> Cells:
 
 def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
     """The same for each of `cases` twins."""
-    table, fitted = sample.dataset.table, len(sample.frame)
+    table = sample.dataset.table
+    fitted = len(sample.frame)
+    ungrouped = int(is_missing(sample.dataset.frame([by], [by]).columns[by]).sum()) if by else 0
     counts = {
         "read": len(table),
         "filtered_out": sample.dataset.filtered_out,
-        "grouped": len(sample.dataset.rows)
-        - (int(is_missing(sample.dataset.frame([by], [by]).columns[by]).sum()) if by else 0),
+        "grouped": len(sample.dataset.rows) - ungrouped,
         "other_groups": len(sample.dataset.rows) - sample.eligible,
         "dropped": sample.eligible - fitted,
         "fitted": fitted,
