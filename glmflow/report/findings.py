@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
 from glmflow.report.records import DroppedRows, RankingRow, RowCounts
-from glmflow.report.rivals import TIED, Closeness, closeness_under
-from glmflow.report.rivals import is_close as _is_close
+from glmflow.report.rivals import TIED, Closeness, closeness_under, is_close
 from glmflow.report.sets import SetRanking
 from glmflow.report.text import MOST_LISTED
 from glmflow.results.privacy import file_name
@@ -117,7 +116,7 @@ def contenders_of(group: SetRanking, null_has_offset: bool = False) -> Contender
     others = group.ranked.iloc[1:]
     closeness = closeness_under(group.criterion)
     if closeness.counts_errors:
-        rivals = others.loc[[_is_close(row) for row in RankingRow.from_frame(others)]]
+        rivals = others.loc[[is_close(row) for row in RankingRow.from_frame(others)]]
         ties = passengers = others.iloc[:0]
     else:
         close = others.iloc[: int((others["delta"] <= closeness.margin).sum())]
@@ -140,7 +139,7 @@ def _null_model(group: SetRanking, has_offset: bool) -> NullModel | None:
     if group.null is None:
         return None
     row = next(iter(RankingRow.from_frame(group.ranked[group.ranked["model"] == group.null])), None)
-    return NullModel(group.null, row, row is not None and _is_close(row), has_offset)
+    return NullModel(group.null, row, row is not None and is_close(row), has_offset)
 
 
 def troubled_fits(summary: Summary) -> list[StatusGroup]:
@@ -176,25 +175,3 @@ def rows_used(summary: Summary) -> RowsUsed:
         reasons=list(reasons),
         fitted=counts.fitted,
     )
-
-
-def is_close(model: dict[str, Any]) -> bool:
-    return _is_close(RankingRow.from_frame(pd.DataFrame([model]))[0])
-
-
-def why_dropped(summary: Summary) -> str:
-    from glmflow.report.templating import shipped_templates
-
-    return str(shipped_templates().wording("rows").why_dropped(rows_used(summary).reasons))
-
-
-def best_named(name: str) -> object:
-    from glmflow.report.templating import shipped_templates
-
-    return shipped_templates().wording("models").best(name)
-
-
-def closeness(criterion: str) -> str:
-    from glmflow.report.templating import shipped_templates
-
-    return str(shipped_templates().wording("answer").closeness(criterion))

@@ -65,7 +65,3 @@ class Labels:
     def has_levels(self, variable: str) -> bool:
         """False for numbers, also where they have several numbered columns, as under `poly`."""
         return variable in self._names["factor"]
-
-    @property
-    def variables(self) -> set[str]:
-        return {variable for term in self._names["term"].values() for variable, _ in term.factors}

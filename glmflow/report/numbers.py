@@ -1,7 +1,7 @@
 """Numbers as the report and the terminal show them. The CSV files keep every digit."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from statistics import median
 from typing import Any, Protocol
 
@@ -79,17 +79,8 @@ def to_error(value: Number, std_error: Number) -> str:
     return _to_place(value if round(value, max(place, 0)) else 0.0, place)
 
 
-def estimate(row: Mapping[str, Number], column: str = "estimate") -> str:
-    """A cell of a row that has a `std_error`, to the second digit of that."""
-    return to_error(row.get(column), row["std_error"])
-
-
-def limits(row: Mapping[str, Number], kind: str = "conf") -> str:
-    """A row's `conf_low` to `conf_high`, or another kind of limits."""
-    return between(*(estimate(row, f"{kind}_{end}") for end in ("low", "high")))
-
-
 def estimate_of(row: Estimated) -> str:
+    """To the second digit of its standard error, as are `limits_of`."""
     return to_error(row.estimate, row.std_error)
 
 

@@ -11,7 +11,7 @@ from glmflow import __version__
 from glmflow.model import study
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
-from glmflow.report.sections import Section, prepared_sections
+from glmflow.report.sections import PageSection, prepared_sections
 from glmflow.report.sections.answer import one_line
 from glmflow.report.source import Source
 from glmflow.report.templating import templates_folder as templates_folder
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Report:
+class RenderedReport:
     """`html` stands alone. `files` are published beside it, and `charts` saved, by relative path."""
 
     html: str
@@ -42,7 +42,10 @@ class Report:
         return Drawings({path.replace("figures/", ""): chart for path, chart in self.charts.items()})
 
 
-def render_report(spec: Spec, summary: Summary) -> Report:
+Report = RenderedReport
+
+
+def render_report(spec: Spec, summary: Summary) -> RenderedReport:
     source = Source(spec, summary)
     return _overview(source) if "cases" in summary.details else _single(source, _title(source))
 
@@ -66,11 +69,11 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
             (staging / name).write_bytes(content)
 
 
-def _single(source: Source, title: str) -> Report:
+def _single(source: Source, title: str) -> RenderedReport:
     return _page(source, title, prepared_sections(source), str(one_line(source)))
 
 
-def _overview(source: Source) -> Report:
+def _overview(source: Source) -> RenderedReport:
     """With few enough cases, each that could be fitted also has a full report in a folder of its own."""
     from glmflow.report.overview.cases import Cases
     from glmflow.report.overview.page import case_names, overview_methods, overview_sections, overview_title
@@ -88,12 +91,8 @@ def _overview(source: Source) -> Report:
     report.files["methods.md"] = overview_methods(first, cases, names[fitted[0]])
     for number, folder in folders.items():
         own = _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
-        report.files.update(
-            {
-                f"{folder}/{path}": content
-                for path, content in (own.files | {"report.html": own.html.encode()}).items()
-            }
-        )
+        files = own.files | {"report.html": own.html.encode()}
+        report.files.update({f"{folder}/{path}": content for path, content in files.items()})
         report.charts.update({f"{folder}/{path}": chart for path, chart in own.charts.items()})
     return report
 
@@ -103,7 +102,7 @@ def _folder(number: int, case: str) -> str:
     return f"details/{number + 1}-{words[:40]}".rstrip("-")
 
 
-def _page(source: Source, title: str, sections: list[Section], answer: str) -> Report:
+def _page(source: Source, title: str, sections: list[PageSection], answer: str) -> RenderedReport:
     context = {
         "title": title,
         "description": without_paths(source.spec.description or ""),
@@ -111,13 +110,8 @@ def _page(source: Source, title: str, sections: list[Section], answer: str) -> R
         "version": __version__,
     }
     html = source.templates.render("report.html", context)
-    return Report(
-        html,
-        title,
-        answer,
-        source.files,
-        {f"figures/{name}": chart for name, chart in source.figures.items()},
-    )
+    charts = {f"figures/{name}": chart for name, chart in source.figures.items()}
+    return RenderedReport(html, title, answer, source.files, charts)
 
 
 def _title(source: Source) -> str:

@@ -1,18 +1,12 @@
 """The ranking, cut into the sets of candidates that are compared with one another."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
-from glmflow.model.record import cells_by_row
 from glmflow.report.records import SetRow
 from glmflow.results.summary import Summary
 from glmflow.selection.scoring import Scoring, scoring_named
-
-STATUS_WORDS = {"not_converged": "not converged", "too_few_rows": "too few rows"}
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -43,9 +37,6 @@ class SetRanking:
         return f"Δ{self.criterion}"
 
 
-RankedSet = SetRanking
-
-
 def ranked_sets(summary: Summary) -> list[SetRanking]:
     ranking = summary.tables["ranking"]
     sets = []
@@ -72,10 +63,3 @@ def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:
     """A set's rows are adjacent, and a slice of them copies nothing."""
     rows = (ranking["set"] == number).to_numpy(dtype=bool, na_value=False).nonzero()[0]
     return ranking.iloc[rows[0] : rows[-1] + 1] if len(rows) else ranking.iloc[:0]
-
-
-records = cells_by_row
-
-
-def status_words(status: str) -> str:
-    return STATUS_WORDS.get(status, status)

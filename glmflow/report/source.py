@@ -11,29 +11,21 @@ import pandas as pd
 
 from glmflow.model.info import ModelInfo
 from glmflow.model.record import Record
-from glmflow.report import numbers
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
 from glmflow.report.figures.svg import Figure
 from glmflow.report.labels import Labels
 from glmflow.report.records import AveragingCounts, RankingRow, RowCounts
-from glmflow.report.sets import RankedSet, Row, ranked_sets, records
+from glmflow.report.sets import SetRanking, ranked_sets
 from glmflow.report.templating import Templates, Wording, templates_for
-from glmflow.report.text import Name, Term, Text, say
+from glmflow.report.text import Phrase, TermCode
 from glmflow.results.names import NameInfo
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
 
-Content = dict[str, Any]
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 LONGEST_NAME = 60
-PARTS = {"zero_inflation": "zero inflation", "hurdle": "hurdle", "dispersion": "dispersion"}
-METHODS = {"firth": "Firth's method", "robust": "robust", "bayes": "Bayesian"}
-
-
-def with_parts(formula: str, model: Row) -> str:
-    return "; ".join([formula, *(f"{words} {model[key]}" for key, words in PARTS.items() if model.get(key))])
 
 
 @dataclass(frozen=True)
@@ -84,14 +76,18 @@ class Source:
     def row_counts(self) -> RowCounts:
         return self.read(RowCounts, most=1)[0]
 
-    def averaging_counts(self, group: RankedSet) -> AveragingCounts | None:
+    def averaging_counts(self, group: SetRanking) -> AveragingCounts | None:
         """None if the set has no ranked candidate."""
-        return next((counts for counts in self.read(AveragingCounts) if counts.set == group.number), None)
+        return self._averaging.get(group.number)
 
-    def standing_of(self, ranked: RankingRow) -> Text:
+    @cached_property
+    def _averaging(self) -> dict[int, AveragingCounts]:
+        return {counts.set: counts for counts in self.read(AveragingCounts)}
+
+    def standing_of(self, ranked: RankingRow) -> Phrase:
         return self.wording("models").standing(ranked, len(self.sets) > 1)
 
-    def kind(self, ranked: RankingRow) -> Text:
+    def kind(self, ranked: RankingRow) -> Phrase:
         """What a candidate models, beside its formula: family, other parts, weights and success."""
         return self.wording("models").kind(ranked, self.info.get(ranked.model))
 
@@ -101,7 +97,8 @@ class Source:
             return None
         plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
         stem = "-".join(re.findall("[a-z0-9_]+", plain))[:LONGEST_NAME] or "figure"
-        unique, copies = stem, 1
+        unique = stem
+        copies = 1
         while unique in self.figures:
             copies += 1
             unique = f"{stem}-{copies}"
@@ -116,24 +113,13 @@ class Source:
     def _colours(self) -> dict[str, str]:
         colours: dict[str, str] = {}
         for group in self.sets:
-            detail = [name for name in self.detailed if self.models[name]["set"] == group.number]
+            detail = [name for name in self.detailed if self.info[name].set == group.number]
             colours |= zip(dict.fromkeys(filter(None, [group.best, *detail])), MODELS, strict=False)
         return colours or dict(zip(self.detailed, MODELS, strict=False))
 
-    def rows(self, name: str, models: Collection[str] | None = None) -> list[Row]:
-        """The rows of a table or a detail, or only those of some models. An absent frame has none."""
-        frame = self.summary.tables.get(name, self.summary.details.get(name))
-        if frame is None:
-            return []
-        return records(frame if models is None else frame[frame["model"].isin(models)])
-
     @cached_property
-    def sets(self) -> list[RankedSet]:
+    def sets(self) -> list[SetRanking]:
         return ranked_sets(self.summary)
-
-    @cached_property
-    def models(self) -> dict[str, Row]:
-        return {model["model"]: model for model in self.rows("models")}
 
     @cached_property
     def bests(self) -> list[str]:
@@ -142,7 +128,7 @@ class Source:
 
     @cached_property
     def detailed(self) -> list[str]:
-        return [name for name, model in self.models.items() if model["detail"]]
+        return [name for name, model in self.info.items() if model.detail]
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -154,9 +140,9 @@ class Source:
         columns = filter(None, (self.spec.by, data.time, *(data.coordinates or ())))
         return Labels(self.spec.report.labels, self.read(NameInfo), columns)
 
-    def label(self, name: str) -> str | Term:
+    def label(self, name: str) -> str | TermCode:
         """A column, term or coefficient in the words of `report.labels`, or else its name."""
-        return self.labels.of(name) if self.spec.report.labels or "`" in name else Term(name)
+        return self.labels.of(name) if self.spec.report.labels or "`" in name else TermCode(name)
 
     @property
     def level(self) -> str:
@@ -165,38 +151,3 @@ class Source:
     @cached_property
     def limits_name(self) -> str:
         return str(self.wording("tables").limits(self.level))
-
-    def averaging(self, group: RankedSet) -> Row | None:
-        """The set's row of the details `averaging`, if it has a ranked candidate."""
-        return self._averaging.get(group.number)
-
-    @cached_property
-    def _averaging(self) -> dict[int, Row]:
-        return {row["set"]: row for row in self.rows("averaging")}
-
-    def standing(self, ranked: Row) -> str:
-        rank = f"rank {numbers.count(ranked['rank'])}" if ranked["rank"] else "not ranked"
-        return f"set {ranked['set']}, {rank}" if len(self.sets) > 1 else rank
-
-    def specification(self, ranked: Row) -> str:
-        """The formula of a row of the ranking, then those of its other parts."""
-        return with_parts(ranked["formula"], self.models.get(ranked["model"], {}))
-
-    def family_of(self, ranked: Row) -> str:
-        """The family and link of a row of the ranking, and its method unless that is maximum likelihood."""
-        model = self.models.get(ranked["model"], {})
-        words = [ranked["family"], f"{ranked['link']} link", METHODS.get(model.get("method", ""))]
-        words.append(
-            f"{link} link for zeros" if (link := model.get("zero_link")) not in (None, "logit") else None
-        )
-        return ", ".join(filter(None, words))
-
-    def kind_of(self, ranked: Row) -> Text:
-        """What a row of the ranking models, beside its formula: family, other parts, weights and success."""
-        model = self.models.get(ranked["model"], {})
-        patterns = {key: f", {words} {{{key}}}" for key, words in PARTS.items()}
-        patterns |= {"weights": ", weighted by {weights}", "success": ", for the probability of {success}"}
-        names = {key: Name(model[key]) for key in patterns if model.get(key)}
-        return say(
-            "{family}" + "".join(patterns[key] for key in names), family=self.family_of(ranked), **names
-        )

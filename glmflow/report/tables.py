@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import escape
 
-from glmflow.report.text import Name, Phrase, say
+from glmflow.report.text import Phrase
 
 
 @dataclass(frozen=True)
@@ -57,18 +57,3 @@ class Grid:
             )
             for row in range(len(self.columns[0].cells))
         ]
-
-
-Table = Grid
-
-
-def cut_short(shown: int, total: int, noun: str, file: str) -> list[object]:
-    """The note under a table that shows only some of its rows."""
-    pattern = "{shown} of {total} {noun} are shown; {file} has them all."
-    return (
-        [say(pattern, shown=shown, total=f"{total:,}", noun=noun, file=Name(file))] if total > shown else []
-    )
-
-
-def first_of(shown: int, total: int, file: str) -> list[object]:
-    return [say("The first {note}", note=note) for note in cut_short(shown, total, "rows", file)]

@@ -93,18 +93,23 @@ class Templates:
     def wording(self, name: str) -> "Wording":
         """The macros of `wording/<name>.html`: the user's where they have one, and else the shipped."""
         if name not in self._wordings:
-            words = Wording()
-            file = f"wording/{name}.html"
-            is_overridden = self.overrides is not None and (self.overrides / file).is_file()
-            with self._faults_explained():
-                for path in [f"glmflow/{file}", file] if is_overridden else [file]:
-                    # Macros call one another through `words`, so that the user's take effect there too.
-                    module = self._environment.get_template(path).make_module({"words": words})
-                    for key, macro in vars(module).items():
-                        if isinstance(macro, Macro):
-                            setattr(words, key, partial(self._phrase, macro))
-            self._wordings[name] = words
+            self._wordings[name] = self._load_wording(f"wording/{name}.html")
         return self._wordings[name]
+
+    def _load_wording(self, file: str) -> "Wording":
+        words = Wording()
+        is_overridden = self.overrides is not None and (self.overrides / file).is_file()
+        # Macros call one another through `words`, so that the user's take effect there too.
+        names: dict[str, object] = {"words": words}
+        for path in [f"glmflow/{file}", file] if is_overridden else [file]:
+            with self._faults_explained():
+                module = self._environment.get_template(path).make_module(dict(names))
+            # A macro copied from the shipped file may use whatever that file sets.
+            names |= {key: value for key, value in vars(module).items() if not key.startswith("_")}
+        for key, macro in names.items():
+            if isinstance(macro, Macro):
+                setattr(words, key, partial(self._phrase, macro))
+        return words
 
     def _phrase(self, macro: Macro, *arguments: object, **keywords: object) -> Phrase:
         with self._faults_explained():
@@ -117,7 +122,11 @@ class Templates:
         except Exception as error:  # a user's template can raise anything
             if self.overrides is None or isinstance(error, GlmflowError):
                 raise
-            raise _explained(error, self.overrides) from error
+            try:
+                # Gives the traceback the template's lines, which it lacks if Python called a macro.
+                self._environment.handle_exception()
+            except Exception as located:
+                raise _explained(located, self.overrides) from error
 
 
 class Wording:

@@ -21,7 +21,7 @@ PLAIN_SIGNS = str.maketrans({numbers.MINUS: "-", numbers.DASH: "-", "∞": "Inf"
 
 
 @dataclass(frozen=True)
-class Verdict(Record, frame="checks"):
+class CheckVerdict(Record, frame="checks"):
     model: str
     check: str
     verdict: str
@@ -54,7 +54,7 @@ def _failed_checks(summary: Summary, sets: list[SetRanking], templates: Template
     """A best model that does not fit must not look sound to one who never opens the report."""
     if (checks := summary.tables.get("checks")) is None:
         return
-    failed = Verdict.from_frame(checks[checks["verdict"] == "fail"])
+    failed = CheckVerdict.from_frame(checks[checks["verdict"] == "fail"])
     for best in (group.best for group in sets):
         if names := dict.fromkeys(check_title(row.check) for row in failed if row.model == best):
             yield templates.wording("troubles").failed_checks(best, list(names))
@@ -74,7 +74,9 @@ def _print_winners(summary: Summary, templates: Templates) -> None:
         cells = [_cell(cell, column.style) for cell in column.cells[: 2 * TOP_ROWS]]
         columns.append(Column(str(column.header).lower(), cells, column.style))
     _print_table(columns)
-    print("... and more in ranking.csv\n" if len(cases) > 2 * TOP_ROWS else "")
+    if len(cases) > 2 * TOP_ROWS:
+        print(_printable(templates.wording("terminal").more()))
+    print()
     for sentence in (*opening(templates, cases, winners), *troubles(templates, cases, winners)):
         print(_printable(sentence))
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from html.parser import HTMLParser
-from string import Formatter
 
 from markupsafe import Markup
 
@@ -109,14 +108,6 @@ class _PhraseReader(HTMLParser):
             self.text = ""
 
 
-def say(pattern: str, **values: object) -> Phrase:
-    """Fill a pattern's `{fields}`. Users' text goes in `values`, never in the pattern."""
-    parts: list[object] = []
-    for literal, field, _, _ in Formatter().parse(pattern):
-        parts += [literal, values[field]] if field else [literal]
-    return Phrase(tuple(parts))
-
-
 def listed(
     items: Iterable[object], total: int = 0, most: int | None = MOST_LISTED, last: str = "and"
 ) -> Phrase:
@@ -137,8 +128,3 @@ def from_note(note: object) -> Phrase | None:
         return None
     pieces = re.split(QUOTED_IN_NOTE, note)
     return Phrase(tuple(Code(piece) if position % 2 else piece for position, piece in enumerate(pieces)))
-
-
-Name = Code
-Term = TermCode
-Text = Phrase

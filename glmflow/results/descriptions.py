@@ -91,7 +91,6 @@ def _settings(block: Block) -> dict[str, object]:
         "mean_trials": block.mean_trials or 0,
         "zero_link": candidate.spec.zero_link if block.family.zero_words else None,
         "dispersion": candidate.spec.dispersion,
-        "random": bool(block.random),
         "reml": candidate.reml,
         "success": block.success,
     }

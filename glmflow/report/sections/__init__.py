@@ -42,9 +42,6 @@ class PageSection:
     content: Any  # what its template has as `this`
 
 
-Section = PageSection
-
-
 def prepared_sections(source: Source) -> list[PageSection]:
     return [
         PageSection(name, str(source.wording("page").section_title(name)), content)

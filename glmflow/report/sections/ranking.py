@@ -3,9 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import pandas as pd
 
 from glmflow.model.info import ModelInfo
 from glmflow.model.record import cells_by_row
@@ -16,7 +13,6 @@ from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.tables import Column
-from glmflow.report.templating import shipped_templates
 
 TOP_ROWS = 15
 MOST_NAMED = 100
@@ -160,13 +156,3 @@ def _remarks(rows: Sequence[RankingRow]) -> list[StatusGroup]:
         if row.note or row.status != "ok":
             models[row.status, row.note].append(row)
     return [StatusGroup(status, ModelList(own, len(own)), note) for (status, note), own in models.items()]
-
-
-def shown(source: Source, group: SetRanking) -> list[dict[str, Any]]:
-    names = [row.model for row in shown_rows(source, group)]
-    return cells_by_row(group.candidates[group.candidates["model"].isin(names)])
-
-
-def figure_columns(group: SetRanking, rows: list[dict[str, Any]]) -> dict[str, Column]:
-    source: Any = shipped_templates()
-    return score_columns(source, group, RankingRow.from_frame(pd.DataFrame(rows)))
