@@ -55,14 +55,14 @@ class SpecLoader(yaml.BaseLoader):
         self.file = file
 
     def get_event(self) -> yaml.Event:
-        event: yaml.Event = super().get_event()
+        event: yaml.Event = super().get_event()  # type: ignore[no-untyped-call]
         if isinstance(event, yaml.ScalarEvent):
             event.value = event.value.translate(REVEAL)
             if not event.style and _is_open(event.value) and self.check_token(yaml.FlowEntryToken):
                 raise refusal(
                     f"a comma inside {{}} or [] ends the value early, after `{event.value}`.",
                     'Put quotes around the whole of it, as in {formula: "y ~ poly(x, 2)"}.',
-                    Place(self.file, event.end_mark.line + 1),
+                    Place(self.file, event.end_mark.line + 1 if event.end_mark else None),
                 )
         return event
 

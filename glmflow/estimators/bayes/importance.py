@@ -24,7 +24,9 @@ class LeftOut(NamedTuple):
 
 def leave_one_out(logliks: Iterable[Array]) -> LeftOut:
     """From the pointwise log-likelihoods, in runs of (draws, some rows)."""
-    elpd, pareto_k, lpd = [], [], []
+    elpd: list[float] = []
+    pareto_k: list[float] = []
+    lpd: list[float] = []  # the log predictive density of rows that were seen
     for run in logliks:
         by_row = np.ascontiguousarray(run.T)
         log_weights, shapes = zip(*map(_smoothed_log_weights, by_row), strict=True)
