@@ -202,9 +202,6 @@ class PowerAnalysis(SpecSection):
     coefficients: dict[str, float] = key("Assumed values, by name, in place of the estimates.", {})
 
 
-Power = PowerAnalysis
-
-
 class Validation(SpecSection):
     """Refits that show how far the ranking can be trusted."""
 

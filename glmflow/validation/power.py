@@ -16,7 +16,7 @@ from glmflow.engine.fits import Ending
 from glmflow.engine.problem import Problem
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
-from glmflow.spec.schema import Power
+from glmflow.spec.schema import PowerAnalysis
 from glmflow.validation.costs import simulation_seconds
 from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables
@@ -45,11 +45,11 @@ def assumable(block: Block, member: int) -> dict[str, tuple[int, bool]]:
     return found
 
 
-def _asked(study: Study) -> Power | None:
+def _asked(study: Study) -> PowerAnalysis | None:
     return study.spec.validation.power if study.spec.validation else None
 
 
-def _chosen(study: Study, asked: Power) -> int | None:
+def _chosen(study: Study, asked: PowerAnalysis) -> int | None:
     if asked.model is not None:
         return study.comparison.require(asked.model)
     first = study.ranking.sets[0].about
@@ -57,7 +57,7 @@ def _chosen(study: Study, asked: Power) -> int | None:
     return next(iter(numbers[np.isin(study.comparison.block_of(numbers), first.rivals)].tolist()), None)
 
 
-def _obstacle(study: Study, asked: Power) -> str | None:
+def _obstacle(study: Study, asked: PowerAnalysis) -> str | None:
     """What only the fit can show. All else was refused before it."""
     number = _chosen(study, asked)
     if number is None or not study.ranking.usable[number]:
@@ -72,7 +72,7 @@ def _obstacle(study: Study, asked: Power) -> str | None:
     return None
 
 
-def _model(study: Study, asked: Power) -> FittedModel:
+def _model(study: Study, asked: PowerAnalysis) -> FittedModel:
     """The one to simulate from, where there is no obstacle."""
     number = _chosen(study, asked)
     assert number is not None

@@ -5,7 +5,7 @@ import numpy as np
 from glmflow.candidates.comparison import Comparison
 from glmflow.errors import Faults, Place, located, nearest, refusal
 from glmflow.selection.case import Case
-from glmflow.spec.schema import CrossValidation, Power, Spec, Validation
+from glmflow.spec.schema import CrossValidation, PowerAnalysis, Spec, Validation
 from glmflow.validation.costs import contest_seconds, fits_seconds, simulation_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS
 from glmflow.validation.folds import fold_count, group_codes, leaves_out_each_row
@@ -95,7 +95,7 @@ def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
     return folds * sum(fits_seconds(block, min(len(block), MOST_SCORED)) for block in blocks)
 
 
-def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
+def _power_seconds(spec: Spec, asked: PowerAnalysis, case: Case) -> float:
     comparison = case.comparison
     if asked.model is None and asked.coefficients and len(comparison) > 1:
         raise refusal("`coefficients` belong to one model, but none is named.", "Add `model:` and its name.")
@@ -125,7 +125,7 @@ def _power_seconds(spec: Spec, asked: Power, case: Case) -> float:
     return asked.simulations * sum(simulation_seconds(block, terms, n, batch_size(n)) for n in asked.n)
 
 
-def _check_model(spec: Spec, asked: Power, comparison: Comparison, index: int, member: int) -> None:
+def _check_model(spec: Spec, asked: PowerAnalysis, comparison: Comparison, index: int, member: int) -> None:
     block = comparison.blocks[index]
     name = comparison.name_of(int(comparison.starts[index]) + member)
     if not can_refit(block):
