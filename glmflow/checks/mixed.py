@@ -57,15 +57,15 @@ class EffectsGivenData:
         from glmflow.engine.mixed.modes import joint_of
 
         self._joint = joint_of(model.problem, model.fit)
-        self._order = self._joint.layer.structure.rows
+        self._order = self._joint.model.structure.rows
         self._back = np.argsort(self._order)
         self._weights = weights
-        self._factor = self._joint.factorise(weights[None, self._order])
+        self._factor = self._joint.cholesky(weights[None, self._order])
 
     def _through(self, rows: Array, effects: Array | float = 0) -> Array:
         """A H⁻¹ (A' rows + effects), for each of (any, rows)."""
-        solved = self._factor.solve(self._joint.collect(rows[None, :, self._order]) + effects)
-        return np.array([self._joint.expand(own[None])[0, self._back] for own in solved[0]])
+        solved = self._factor.solve(self._joint.a_transpose_times(rows[None, :, self._order]) + effects)
+        return np.array([self._joint.a_times(own[None])[0, self._back] for own in solved[0]])
 
     def error(self, rng: np.random.Generator) -> Array:
         """One joint draw of how far each row's true total lies from its estimate.
@@ -75,7 +75,7 @@ class EffectsGivenData:
         721-731. That distribution is taken as normal, and H⁻¹ times noise of covariance H has covariance H⁻¹.
         """
         noise = np.sqrt(self._weights) * rng.standard_normal((1, len(self._weights)))
-        return np.asarray(self._through(noise, rng.standard_normal(self._joint.layer.structure.size))[0])
+        return np.asarray(self._through(noise, rng.standard_normal(self._joint.model.structure.size))[0])
 
     def leverage(self, whitened: Array) -> Array:
         """Hat values, given X times a root of the coefficients' covariance. Agrees with `lme4`'s."""

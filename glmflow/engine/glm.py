@@ -7,11 +7,12 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, chunks
 from glmflow.engine.aliasing import drop_aliased, drop_unidentified
+from glmflow.engine.ascent import MEMBERS_AT_ONCE
 from glmflow.engine.conclude import conclude
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups
 from glmflow.engine.least_squares import LeastSquares, is_linear
-from glmflow.engine.maximum import MEMBERS_AT_ONCE, maximise
+from glmflow.engine.maximum import maximise
 from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem

@@ -10,9 +10,9 @@ from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.objective import SHARING_MEMBERS
 from glmflow.engine.problem import Batch, Problem
 
-LARGEST_GROUP = 4096
-GROUP_OVERHEAD_NS = 3e6
-USUAL_PASSES = 4
+LARGEST_GROUP = 4096  # more members would share one set-up, but their covariances fill the memory
+GROUP_OVERHEAD_NS = 3e6  # what a group costs whatever its size, which a split must save
+USUAL_PASSES = 4  # over the rows, in a fit from a warm start
 
 
 def groups(problem: Problem, batch: Batch, ill_conditioned: Mask) -> Iterator[tuple[Index, bool]]:
@@ -23,11 +23,10 @@ def groups(problem: Problem, batch: Batch, ill_conditioned: Mask) -> Iterator[tu
         for group in _cheapest_split(batch.masks, sound, len(problem.y), passes)[1]:
             yield group, False
     if ill_conditioned.any():
-        position = distinct_rows(batch.masks[ill_conditioned])[1]
-        order = np.argsort(position, kind="stable")
-        for group in np.split(
-            np.flatnonzero(ill_conditioned)[order], np.flatnonzero(np.diff(position[order])) + 1
-        ):
+        which_mask = distinct_rows(batch.masks[ill_conditioned])[1]
+        order = np.argsort(which_mask, kind="stable")
+        changes = np.flatnonzero(np.diff(which_mask[order])) + 1
+        for group in np.split(np.flatnonzero(ill_conditioned)[order], changes):
             yield group, True
 
 
@@ -38,7 +37,9 @@ def rough_seconds(problem: Problem, width: int | None = None, own_rows: bool = F
 
 
 def _member_ns(rows: int, width: int, passes: int, sharing: bool) -> float:
-    return passes * rows * (4 + width**2 * (0.03 if sharing else 0.1)) + (passes + 1) * width**3 / 4 + 1000
+    each_row = 4 + width**2 * (0.03 if sharing else 0.1)  # the family's derivatives, then the Hessian
+    factorising = (passes + 1) * width**3 / 4
+    return passes * rows * each_row + factorising + 1000
 
 
 def _cheapest_split(masks: Mask, members: Index, rows: int, passes: int) -> tuple[float, list[Index]]:
@@ -50,6 +51,9 @@ def _cheapest_split(masks: Mask, members: Index, rows: int, passes: int) -> tupl
     whole = setup + len(members) * _member_ns(rows, width, passes, sharing)
     if whole < 2 * GROUP_OVERHEAD_NS or these.sum(axis=1).min() == width:
         return whole, [members]
-    halves = [_cheapest_split(masks, half, rows, passes) for half in np.array_split(members, 2)]
-    apart = halves[0][0] + halves[1][0]
-    return (apart, halves[0][1] + halves[1][1]) if apart < whole else (whole, [members])
+    first, second = np.array_split(members, 2)
+    first_cost, first_groups = _cheapest_split(masks, first, rows, passes)
+    second_cost, second_groups = _cheapest_split(masks, second, rows, passes)
+    if first_cost + second_cost < whole:
+        return first_cost + second_cost, first_groups + second_groups
+    return whole, [members]

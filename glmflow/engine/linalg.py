@@ -7,7 +7,8 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 
 MANY = 48  # from this many members, arithmetic across them beats a LAPACK call for each
-SMALLEST_EIGENVALUE = 1e-15
+SMALLEST_EIGENVALUE = 1e-15  # of the largest: smaller ones are rounding, and would give steps without bound
+SMALLEST_REPAIRED = 1e-13  # likewise, with room for the Cholesky factor of the repaired matrix to exist
 
 
 def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
@@ -30,9 +31,27 @@ def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
     return roots * masks[:, None, :], np.ones(len(masks), bool)
 
 
+def made_definite(matrices: Array, masks: Mask) -> tuple[Array, Array]:
+    """The masked matrices, with eigenvalues made positive where need be, and upper roots of their inverses.
+
+    This is the eigenvalue modification of Nocedal & Wright (2006), Numerical Optimization, section 3.4.
+    """
+    matrices = masked(finite_or_zero(matrices), masks)
+    roots, definite = inverse_root(matrices, masks)
+    if not definite.all():
+        scale = np.sqrt(np.maximum(np.abs(diagonals(matrices[~definite])), 1e-30))
+        scales = scale[:, :, None] * scale[:, None]
+        values, vectors = np.linalg.eigh(matrices[~definite] / scales)
+        sizes = np.maximum(np.abs(values), SMALLEST_REPAIRED * np.abs(values).max(axis=1, keepdims=True))
+        matrices[~definite] = (vectors * sizes[:, None]) @ vectors.mT * scales
+        roots = inverse_root(matrices, masks)[0]
+    return matrices, roots
+
+
 def bordered_root(matrices: Array, masks: Mask, tolerance: float) -> tuple[Array, Mask]:
     """The inverse root, built one column at a time, and the columns that it holds.
 
+    This is the bordering form of Cholesky's method, which lets each member skip its own columns.
     A column is left out when those before it leave no more than `tolerance` of its diagonal entry.
     """
     members, size = masks.shape
@@ -51,8 +70,8 @@ def bordered_root(matrices: Array, masks: Mask, tolerance: float) -> tuple[Array
 
 
 def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
-    matrices = np.nan_to_num(masked(matrices, masks), nan=0, posinf=0, neginf=0)
-    scale = np.sqrt(np.abs(np.einsum("mii->mi", matrices)))
+    matrices = finite_or_zero(masked(matrices, masks))
+    scale = np.sqrt(np.abs(diagonals(matrices)))
     scale[scale < 1e-150] = 1
     values, vectors = np.linalg.eigh(matrices / scale[:, :, None] / scale[:, None, :])
     sizes = np.maximum(
@@ -65,6 +84,15 @@ def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
 def masked(matrices: Array, masks: Mask) -> Array:
     """Each matrix with the rows and columns outside its mask replaced by the identity's."""
     return np.where(masks[:, :, None] & masks[:, None, :], matrices, _identity(masks.shape[1]))
+
+
+def diagonals(matrices: Array) -> Array:
+    """(members, size): a view, through which the diagonals can be written."""
+    return np.asarray(np.einsum("mii->mi", matrices))
+
+
+def finite_or_zero(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0)
 
 
 @lru_cache(maxsize=8)

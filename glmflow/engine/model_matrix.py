@@ -1,4 +1,4 @@
-"""A pool of design columns, and which of them depend on those before."""
+"""A model matrix X that pools the columns of many models, and which of them depend on those before."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +12,13 @@ from glmflow.arrays import Array, Index, Mask, chunks, slices
 ALIASED_SPREAD = 1e-7
 ALIASED_LENGTH = 1e-11
 WELL_CONDITIONED = 1e-3  # cross-products lose twice these digits
-QR_ROWS = 4096
-SWEEP_CELLS = 2**17
+QR_ROWS = 4096  # factorised at once: more would copy a long matrix whole
+SWEEP_CELLS = 2**17  # of the masks' own matrices worked on at once, so that they stay in cache
 
 
 @dataclass(frozen=True, eq=False)
 class ModelMatrix:
-    """`values` is (columns, rows), so that each column is contiguous."""
+    """`values` is X transposed, (columns, rows), so that each column is contiguous."""
 
     values: Array
 
@@ -69,13 +69,15 @@ class ModelMatrix:
 
     @cached_property
     def tolerances(self) -> Array:
+        """For each column, the length that must be left of it by the others if it is not to be aliased."""
         return np.maximum(ALIASED_SPREAD * self.spreads, ALIASED_LENGTH * self.lengths)
 
     def spanned(self, masks: Mask) -> Mask:
         """Which columns lie in the space of each mask's own, which must be independent."""
         if self.full_rank:
             return masks
-        spanned, sizes = np.zeros(masks.shape, bool), masks.sum(axis=1)
+        spanned = np.zeros(masks.shape, bool)
+        sizes = masks.sum(axis=1)
         for size in np.unique(sizes):
             for members in chunks(np.flatnonzero(sizes == size), SWEEP_CELLS // len(self) ** 2):
                 own = self.factor.T[np.nonzero(masks[members])[1].reshape(len(members), size)]
@@ -97,7 +99,10 @@ class ModelMatrix:
         return bool((np.abs(self.factor.diagonal()) > 1e3 * self.tolerances).all())
 
     def drop_aliased(self, masks: Mask, centred: bool) -> tuple[Mask, Mask]:
-        """The masks without their aliased columns, and which members are nearly aliased even so."""
+        """The masks without their aliased columns, and which members are ill-conditioned even so.
+
+        `masks` is (members, columns), and `centred` says whether the solver will centre the columns.
+        """
         if not len(self):
             return masks, np.zeros(len(masks), bool)
         safe = WELL_CONDITIONED * (self.spreads if centred else self.lengths)
@@ -110,8 +115,6 @@ class ModelMatrix:
         )
         kept = left > 0
         return kept[position], np.any(kept & (left < safe), axis=1)[position]
-
-    screen = drop_aliased
 
 
 def distinct_rows(masks: Mask) -> tuple[Mask, Index]:

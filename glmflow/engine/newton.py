@@ -1,4 +1,8 @@
-"""One damped Newton ascent for a whole batch. It knows nothing of what it maximises."""
+"""The damped Newton method, for a whole batch at once. It knows nothing of what it maximises.
+
+Every search in the engine runs the one loop of `iterate`: the coefficients of a GLM, PIRLS, the marginal
+likelihood of a mixed model, and the smoothing parameters of a GAM. See docs/method.md.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,104 +10,127 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.linalg import solve
+from glmflow.engine.line_search import STEP_HALVING, LineSearch
+from glmflow.engine.newton_step import NewtonStep
 
-MAX_EVALUATIONS = 300
-SMALL_STEP = 3e-3
-STALLED_GAIN = 1e-5  # a climb that rounding stops this near the top has reached it
-FAR_OUT = 1e3
-SHORTEST_STRIDE = 1e-10
-ROUNDING_GAIN = 1e-3  # below this, rounding in a large sum can make a good step look like a loss
+MAX_EVALUATIONS = 300  # a fit that runs to a limit needs about 30; more only delays a failure
+SMALL_STEP = 3e-3  # a longer step that gains nothing is a drift to infinity, however flat the objective
+STALLED_GAIN = 1e-5  # a search that rounding stops this near the maximum has reached it
+FAR_OUT = 1e3  # no finite maximum lies so far from zero, in entries for which 1 is a large change
+
+# The step at `x`, which has a row for each of the given members: those that are still running.
+StepAt = Callable[[Array, Index], NewtonStep]
 
 
-class NewtonStep(NamedTuple):
-    """The value at a point, Newton's step from it, and the gain that the step should bring.
+class Iterate(NamedTuple):
+    """Each member's last accepted point, and Newton's step from there."""
 
-    `floor` is the least gain that the arithmetic can resolve.
-    """
-
-    value: Array
-    step: Array
-    gain: Array
-    floor: Array
-
-    @staticmethod
-    def solving(roots: Array, value: Array, gradient: Array, resolution: Array | float) -> "NewtonStep":
-        step = solve(roots, gradient)
-        return NewtonStep(value, step, np.vecdot(step, gradient) / 2, np.full(len(value), resolution))
+    x: Array
+    step: NewtonStep
+    converged: Mask
 
 
 class Optimum(NamedTuple):
     """Where each member stopped. `drifting` ones had stopped gaining, but not moving: a sign of a limit."""
 
     x: Array
-    value: Array
+    value: Array  # -inf where the objective had none at the start
     converged: Mask
     drifting: Mask
-    floor: Array
+    resolution: Array  # that of the last `NewtonStep`
 
-    def take(self, members: Index) -> "Optimum":
+    def take(self, members: Index | Mask) -> "Optimum":
         return Optimum._make(part[members] for part in self)
+
+    def put(self, members: Index, other: "Optimum") -> None:
+        for own, given in zip(self, other, strict=True):
+            own[members] = given
 
 
 def damped_newton(
-    evaluate: Callable[[Array, Index], NewtonStep],
+    step_at: StepAt,
     start: Array,
     tolerance: float = 1e-6,
     *,
-    exact: bool = False,
-    patience: int = MAX_EVALUATIONS,
+    exact_hessian: bool = False,
+    max_evaluations: int = MAX_EVALUATIONS,
 ) -> Optimum:
-    """Maximise from `start` (members, size). `evaluate(x, members)` serves the members still climbing.
+    """Maximise from `start` (members, size), whose entries must be scaled so that 1 is a large change.
 
-    A member stops when its step is small and would gain under `tolerance`, and still takes that step.
-    With `exact` curvature, a step leaves about its gain times its squared size, so that is judged instead.
-    The entries of `x` must be scaled so that 1 is a large change.
+    A member has converged when its step is small and its decrement under `tolerance`; it still takes that
+    step. An `exact_hessian` converges quadratically, so the decrement after the step is judged instead.
     """
-    count = len(start)
-    x, members, converged, drifting = start.copy(), np.arange(count), *np.zeros((2, count), bool)
-    last = NewtonStep._make(np.array(part) for part in evaluate(x, members))
-    value, _, gain, floor = last
-    value[~np.isfinite(value + gain)] = -np.inf
-    # The members that still climb: their points, what is proposed there, and how much of it to try.
-    here, at, stride = x.copy(), last, np.where(np.isfinite(value), _longest_stride(x, last.step), 0)
-    for remaining in reversed(range(patience + 1)):
-        size = np.abs(at.step).max(axis=1, initial=0)
-        small, left = size < SMALL_STEP, at.gain * np.minimum(10 * size, 1) ** 2 if exact else at.gain
-        done = ((at.gain < at.floor) | (small & (left < tolerance))) & (stride > 0)
-        stays = ~done & (stride > SHORTEST_STRIDE) & (remaining > 0)
-        if not stays.all():
-            x[members], value[members], gain[members], floor[members] = here, at.value, at.gain, at.floor
-            converged[members], drifting[members], settled = done, done & ~small, done & small
-            x[members[settled]] += at.step[settled]
-            value[members[settled]] += at.gain[settled]
-            members, here, stride = members[stays], here[stays], stride[stays]
-            at = NewtonStep._make(part[stays] for part in at)
-        if not len(members):
-            break
-        trial = here + stride[:, None] * at.step
-        new = evaluate(trial, members)
-        change = new.value - at.value
-        closer = (at.gain < ROUNDING_GAIN) & (new.gain < at.gain / 2) & (change > -ROUNDING_GAIN)
-        worse = ~(np.isfinite(new.value + new.gain) & ((change >= 0) | closer))
-        if worse.any():
-            trial[worse] = here[worse]
-            new = NewtonStep._make(
-                np.where(worse, old.T, part.T).T for old, part in zip(at, new, strict=True)
-            )
-        here, at, stride = trial, new, np.where(worse, stride / 2, _longest_stride(trial, new.step))
-    if exact:
-        # Under a heavy tail, curvature vanishes faster than the gain, and steps stall short of the floor.
-        stalled = (
-            ~converged
-            & np.isfinite(value)
-            & (gain < STALLED_GAIN)
-            & (np.abs(x).max(axis=1, initial=0) > FAR_OUT)
-        )
-        converged[stalled] = drifting[stalled] = True
-    return Optimum(x, value, converged, drifting, floor)
+
+    def has_converged(step: NewtonStep, _: Index) -> Mask:
+        length = step.length
+        remaining = step.decrement * np.minimum(10 * length, 1) ** 2 if exact_hessian else step.decrement
+        return (step.decrement < step.resolution) | ((length < SMALL_STEP) & (remaining < tolerance))
+
+    first = step_at(start, np.arange(len(start)))
+    x, step, converged = iterate(
+        step_at, start, first, has_converged=has_converged, max_evaluations=max_evaluations
+    )
+    settled = converged & (step.length < SMALL_STEP)
+    drifting = converged & ~settled
+    value = np.where(step.is_finite, step.value, -np.inf)
+    value[settled] += step.decrement[settled]
+    x = np.where(settled[:, None], x + step.direction, x)
+    if exact_hessian and not converged.all():
+        # Under a heavy tail the Hessian vanishes faster than the decrement, and steps stall before the limit.
+        far_out = np.abs(x).max(axis=1, initial=0) > FAR_OUT
+        stalled = ~converged & np.isfinite(value) & (step.decrement < STALLED_GAIN) & far_out
+        converged |= stalled
+        drifting |= stalled
+    return Optimum(x, value, converged, drifting, step.resolution)
 
 
-def _longest_stride(x: Array, step: Array) -> Array:
-    """The share of each step to try first, so that no entry leaps where the curvature says nothing."""
-    return np.asarray(1 / (np.abs(step) / (2 + np.abs(x) / 2)).max(axis=1, initial=1))
+def iterate(
+    step_at: StepAt,
+    x: Array,
+    step: NewtonStep,
+    *,
+    has_converged: Callable[[NewtonStep, Index], Mask],
+    line_search: LineSearch = STEP_HALVING,
+    max_evaluations: int = MAX_EVALUATIONS,
+) -> Iterate:
+    """Newton's iterations from `x` (members, size), at which `step` has been found.
+
+    Each round evaluates one trial point for every running member. One whose trial is accepted goes on in a
+    new direction, while another backtracks along its old one, so no member waits for another's line search.
+    """
+    members = np.arange(len(x))
+    step_size = np.where(step.is_finite, line_search.first_step_size(x, step), 0)
+    result: Iterate | None = None
+    for evaluations in range(max_evaluations + 1):
+        converged = has_converged(step, members) & (step_size > 0)
+        running = ~converged & (step_size > line_search.min_step_size) & (evaluations < max_evaluations)
+        if not running.all() or not len(members):
+            result = _recorded(result, members, Iterate(x, step, converged))
+            if not running.any():
+                break
+            members, x, step_size = members[running], x[running], step_size[running]
+            step = step.take(running)
+
+        trial_x = x + step_size[:, None] * step.direction
+        trial = step_at(trial_x, members)
+        accepted = line_search.accepts(step.value, step.decrement, trial)
+        if accepted.all():
+            x, step = trial_x, trial
+            step_size = line_search.first_step_size(x, step)
+        else:
+            x = np.where(accepted[:, None], trial_x, x)
+            step = step.where(accepted, trial)
+            shorter = step_size * line_search.backtrack
+            step_size = np.where(accepted, line_search.first_step_size(x, step), shorter)
+    assert result is not None
+    return result
+
+
+def _recorded(result: Iterate | None, members: Index, current: Iterate) -> Iterate:
+    """`result`, which holds the whole batch, with the rows of `members` brought up to date."""
+    if result is None:  # no member has stopped before, so `current` is the whole batch
+        return Iterate(current.x.copy(), current.step.take(members), current.converged)
+    result.x[members] = current.x
+    result.step.put(members, current.step)
+    result.converged[members] = current.converged
+    return result

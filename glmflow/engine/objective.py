@@ -1,7 +1,8 @@
-"""Sums over rows: the log-likelihood of a batch, its gradient and its information."""
+"""The objective: each member's log-likelihood, with its gradient and Hessian, as sums over the rows."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,17 +14,21 @@ from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
 
 TILE_CELLS = 2**15  # members times rows worked on at once, so that the temporaries stay in cache
-TILE_ROWS = 2**10
+TILE_ROWS = 2**10  # likewise, for the products of columns that a tile's members share
+LEAST_TILE_MEMBERS = 16  # with fewer, a matrix product spends its time on reading those products
+UNSHARED_CELLS = 2**17  # members times rows times columns, where each member weights the columns itself
 SHARING_MEMBERS = 6  # from this many members, the products of columns are worth making
 
-Derive = Callable[..., Derivatives]
+Derive = Callable[..., Derivatives]  # of (y, *eta), as `Likelihood.derivatives`
 Pair = tuple[int, int]  # of predictors
 
 
-class Sums(NamedTuple):
-    value: Array
-    gradient: Array
-    information: Array
+class SecondOrder(NamedTuple):
+    """An objective and its first two derivatives. Minus a log-likelihood's Hessian is its information."""
+
+    value: Array  # (members,)
+    gradient: Array  # (members, coefficients)
+    negative_hessian: Array  # (members, coefficients, coefficients)
 
 
 class Tile(NamedTuple):
@@ -39,60 +44,74 @@ class Objective:
     """The log-likelihood of each member of a batch, as a function of its coefficients."""
 
     def __init__(self, problem: Problem, batch: Batch) -> None:
-        self.problem, self.batch = problem, batch
+        self.problem = problem
+        self.batch = batch
+        rows = len(problem.y)
         widest = max(len(predictor.columns) for predictor in problem.predictors)
         self._shared = len(batch) >= SHARING_MEMBERS and widest**2 * TILE_ROWS <= 2 * PRODUCT_CELLS
-        n = len(problem.y)
-        count = -(-n // (TILE_ROWS if self._shared else max(TILE_ROWS, 4 * TILE_CELLS // (widest + 4))))
-        self._row_tiles = [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
-        self._members_at_once = (
-            max(16, TILE_CELLS * count // n) if self._shared else 1 + 2**17 // (n * widest + 1)
-        )
+        if self._shared:
+            tiles = ceil(rows / TILE_ROWS)
+            self._members_at_once = max(LEAST_TILE_MEMBERS, TILE_CELLS * tiles // rows)
+        else:
+            tiles = ceil(rows / max(TILE_ROWS, UNSHARED_CELLS // (widest + 4)))
+            self._members_at_once = 1 + UNSHARED_CELLS // (rows * widest + 1)
+        self._row_tiles = [slice(rows * i // tiles, rows * (i + 1) // tiles) for i in range(tiles)]
         self._responses = [problem.y.take(rows) for rows in self._row_tiles]
         self._crosses: dict[Pair, Cross] = {}
         self._packings: dict[tuple[Pair, ...], tuple[list[Cross], Index]] = {}
 
     def cross(self, k: int, j: int) -> Cross:
+        """What makes X_k' W X_j, for the model matrices of predictors `k` and `j`."""
         if (k, j) not in self._crosses:
-            a, b = (self.problem.predictors[i].columns.values for i in (k, j))
+            predictors = self.problem.predictors
+            a, b = predictors[k].columns.values, predictors[j].columns.values
             self._crosses[k, j] = Cross(a, b, self._shared)
         return self._crosses[k, j]
 
     def tiles(self, members: Index) -> Iterator[Tile]:
+        """Pieces that cover every row of every one of `members` once."""
         for rows, y in zip(self._row_tiles, self._responses, strict=True):
             for part in slices(len(members), self._members_at_once):
                 yield Tile(part, rows, *own_rows(self.problem, self.batch, members[part], y, rows))
 
-    def sums(self, x: Array, members: Index, derive: Derive | None = None) -> Sums:
-        """At coefficients `x`, which has a row for each of `members`."""
-        derive, predictors = derive or self.problem.likelihood.derivatives, self.problem.predictors
-        value, gradient, packed = np.zeros(len(x)), np.zeros(x.shape), np.zeros((0, 0))
+    def evaluate(self, x: Array, members: Index, derive: Derive | None = None) -> SecondOrder:
+        """At coefficients `x`, which has a row for each of `members`.
+
+        With l a row's log density, the gradient's block k is X_k' dl/deta_k, and the Hessian's block (k, j)
+        is X_k' diag(d2l/deta_k deta_j) X_j. `derive` replaces the likelihood's own derivatives of l.
+        """
+        value, gradient = np.zeros(len(x)), np.zeros(x.shape)
+        if not len(x):
+            return SecondOrder(value, gradient, np.zeros((0, x.shape[1], x.shape[1])))
+        derive = derive or self.problem.likelihood.derivatives
+        packed = np.zeros((0, 0))  # the Hessian's distinct entries, after a zero for its empty blocks
         for tile in self.tiles(members):
             loglik, first, second = derive(tile.y, *self.problem.etas(x[tile.part], tile.rows))
             value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
-            for predictor, score in zip(predictors, first, strict=True):
+            for predictor, score in zip(self.problem.predictors, first, strict=True):
                 columns = predictor.columns.values[:, tile.rows]
                 gradient[tile.part, predictor.slots] += weighted(score, tile, loglik.shape) @ columns.T
             crosses, position = self._packing(tuple(second))
             blocks = [
-                cross.packed(weighted(curvature, tile, loglik.shape), tile.rows)
-                for cross, curvature in zip(crosses, second.values(), strict=True)
+                cross.packed(weighted(derivative, tile, loglik.shape), tile.rows)
+                for cross, derivative in zip(crosses, second.values(), strict=True)
             ]
             if not len(packed):
                 packed = np.zeros((len(x), 1 + sum(cross.width for cross in crosses)))
             packed[tile.part, 1:] -= np.concatenate(blocks, axis=1)
-        if not len(x):
-            return Sums(value, gradient, np.zeros((0, x.shape[1], x.shape[1])))
-        return Sums(value, gradient, np.ascontiguousarray(packed.T)[position].transpose(2, 0, 1))
+        negative_hessian = np.ascontiguousarray(packed.T)[position].transpose(2, 0, 1)
+        return SecondOrder(value, gradient, negative_hessian)
 
     def _packing(self, pairs: tuple[Pair, ...]) -> tuple[list[Cross], Index]:
-        """The pairs' crosses, and each entry of the information's place among their sums, counted from 1."""
+        """The pairs' crosses, and the place of each entry of the Hessian among their sums, counted from 1."""
         if pairs not in self._packings:
-            crosses, predictors, first = [self.cross(*pair) for pair in pairs], self.problem.predictors, 1
-            position = np.zeros((self.problem.fixed_size,) * 2, np.intp)
+            crosses = [self.cross(*pair) for pair in pairs]
+            slots = [predictor.slots for predictor in self.problem.predictors]
+            position = np.zeros((self.problem.fixed_size, self.problem.fixed_size), np.intp)
+            first = 1
             for (k, j), cross in zip(pairs, crosses, strict=True):
-                position[predictors[j].slots, predictors[k].slots] = first + cross.position.T
-                position[predictors[k].slots, predictors[j].slots] = first + cross.position
+                position[slots[j], slots[k]] = first + cross.position.T
+                position[slots[k], slots[j]] = first + cross.position
                 first += cross.width
             self._packings[pairs] = crosses, position
         return self._packings[pairs]
@@ -107,15 +126,16 @@ class Objective:
 
     @cached_property
     def scale(self) -> float:
-        """Under 1 where tiny weights, or a quasi family's tiny values, shrink the whole log-likelihood."""
+        """Multiplies every tolerance. Under 1 where tiny weights or values shrink the whole objective."""
         problem = self.problem
         scale = 1.0 if problem.weights is None else float(problem.weights.mean())
-        if problem.likelihood.family.quasi:
+        if not problem.likelihood.family.has_likelihood:  # so nothing normalises it
             scale *= float(problem.y.values.sum()) or 1.0
         return min(1.0, scale)
 
     @cached_property
     def rows_used(self) -> Array:
+        """(members,): how many rows each has not left out."""
         if self.batch.weights is None:
             return np.full(len(self.batch), float(len(self.problem.y)))
         return np.asarray(np.count_nonzero(self.batch.weights, axis=1), dtype=float)
@@ -133,6 +153,7 @@ def own_rows(
 
 
 def weighted(values: Array, tile: Tile, shape: tuple[int, ...]) -> Array:
+    """`values` times the tile's weights, broadcast to `shape`, which is (members, rows)."""
     if tile.weights is not None:
         # A row that is left out may lie outside the link's range, and 0 times NaN is not 0.
         values = values * tile.weights

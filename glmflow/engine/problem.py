@@ -9,14 +9,13 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.random_effect import RandomEffect
-from glmflow.families.base import Glm
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A linear predictor: `columns` times the coefficients from position `first` on, plus `offset`."""
+    """A linear predictor, eta = X beta + offset. X is `columns`; beta starts at coefficient `first`."""
 
     columns: ModelMatrix
     first: int = 0
@@ -44,7 +43,7 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A likelihood, and the pool of columns from which models are drawn. The mean's predictor comes first."""
+    """A likelihood, and model matrices that pool the columns of all models. The mean's comes first."""
 
     likelihood: Likelihood
     y: Response
@@ -60,7 +59,7 @@ class Problem:
     def mean(self) -> Predictor:
         return self.predictors[0]
 
-    @property
+    @cached_property
     def fixed_size(self) -> int:
         """The predictors' coefficients, which the parameters of the random effects follow."""
         return sum(len(predictor.columns) for predictor in self.predictors)
@@ -68,35 +67,48 @@ class Problem:
     @property
     def thresholds(self) -> slice:
         """The coefficients that stand for the mean's intercept; none in most families."""
-        family, first = self.likelihood.family, self.predictors[0].slots.stop
-        return slice(first, first + family.has_thresholds * len(family.parameters))
+        first = self.mean.slots.stop
+        return slice(first, first + len(self.likelihood.family.intercepts))
 
     @cached_property
     def random_slots(self) -> list[slice]:
-        ends = accumulate((len(effect.entries[0]) for effect in self.random), initial=self.fixed_size)
+        """The place of each random effect's covariance parameters among the coefficients."""
+        ends = accumulate((effect.covariance.size for effect in self.random), initial=self.fixed_size)
         return [slice(first, stop) for first, stop in pairwise(ends)]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The length of a vector of coefficients."""
-        return int(self.random_slots[-1].stop) if self.random else self.fixed_size
+        return self.fixed_size + sum(effect.covariance.size for effect in self.random)
 
     @property
     def integrates_effects(self) -> bool:
         """Whether its likelihood is an integral over normal effects: those of groups, or of smooths."""
         return bool(self.random) or (self.marginal and bool(self.penalised))
 
+    @property
+    def chooses_penalties(self) -> bool:
+        """Whether penalties are chosen apart from the likelihood, which is then conditional on them."""
+        return bool(self.penalised) and not self.integrates_effects
+
     @cached_property
     def plain(self) -> bool:
         """Whether R's `glm`, `glm.nb` or `gam` could fit its models."""
         constant = all(own.constant for own in self.predictors[1:])
-        return isinstance(self.likelihood.family, Glm) and constant and not self.integrates_effects
+        return self.likelihood.family.has_deviance and constant and not self.integrates_effects
 
     @property
     def estimates_dispersion(self) -> bool:
         """Whether standard errors are scaled by Pearson's dispersion, so that tests use t and F."""
-        family = self.likelihood.family
-        return self.plain and isinstance(family, Glm) and family.estimates_dispersion
+        return self.plain and self.likelihood.family.estimates_dispersion
+
+    @property
+    def has_own_limits(self) -> bool:
+        """Whether the predictors after the mean's may run to a limit, where the likelihood is flat.
+
+        A dispersion that scales the errors cannot, and nor can what stands for the mean's intercept.
+        """
+        return not (self.estimates_dispersion or self.likelihood.family.intercepts)
 
     def take(self, rows: Index) -> "Problem":
         """The problem on some of its rows, which may repeat. Groups with no row left are dropped."""
@@ -109,6 +121,7 @@ class Problem:
         )
 
     def etas(self, x: Array, rows: slice = slice(None)) -> list[Array]:
+        """Every linear predictor, as (..., rows), for coefficients `x` (..., size)."""
         return [predictor.at(x, rows) for predictor in self.predictors]
 
 
@@ -128,6 +141,12 @@ class Batch:
     def take(self, members: Index | Mask | slice) -> "Batch":
         arrays = (getattr(self, field.name) for field in fields(self))
         return Batch(*(None if array is None else array[members] for array in arrays))  # type: ignore[arg-type]
+
+    def leading(self, size: int) -> "Batch":
+        """The batch for the first `size` coefficients."""
+        held = None if self.held is None else self.held[:, :size]
+        start = None if self.start is None else self.start[:, :size]
+        return replace(self, masks=self.masks[:, :size], held=held, start=start)
 
     def fixed_values(self) -> Array:
         """The coefficients that are not estimated, with zeros for those that are."""

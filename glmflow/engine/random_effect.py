@@ -1,31 +1,32 @@
 """A random effect, as the engine is given it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.covariance import Covariance
 
 
 @dataclass(frozen=True, eq=False)
 class RandomEffect:
-    """Normal effects on the mean's predictor: for each level of a factor, one for each of `columns`.
+    """Normal effects b on the mean's predictor: for each level of a factor, one for each of `columns`.
 
-    Its parameters are the entries of the Cholesky factor of their covariance, in the columns' own units:
-    the lower triangle by rows, or the diagonal alone if the effects are not `correlated`.
+    Its parameters are those of `covariance`, in the columns' own units.
     """
 
-    codes: Index
+    codes: Index  # each row's level
     levels: int
     columns: Array  # (effects, rows)
-    correlated: bool
+    covariance: Covariance
 
-    @cached_property
+    @property
     def entries(self) -> tuple[Index, Index]:
-        count = len(self.columns)
-        rows, columns = np.tril_indices(count) if self.correlated else np.diag_indices(count)
-        return rows, columns
+        return self.covariance.entries
+
+    @property
+    def correlated(self) -> bool:
+        return len(self.covariance.independent_sets) == 1
 
     def regrouped(self, codes: Index, rows: Index | slice = slice(None)) -> "RandomEffect":
         """On `rows`, in the groups `codes`, numbered afresh."""
@@ -33,10 +34,12 @@ class RandomEffect:
         return replace(self, codes=codes, levels=len(levels), columns=self.columns[:, rows])
 
     def factor(self, parameters: Array) -> Array:
-        """(..., effects, effects), from (..., parameters)."""
-        factor = np.zeros((*parameters.shape[:-1], len(self.columns), len(self.columns)))
-        factor[..., *self.entries] = parameters
-        return factor
+        """Lambda (..., effects, effects), from (..., parameters). A level's covariance is Lambda Lambda'."""
+        return self.covariance.factor(parameters)
+
+    def loadings(self, parameters: Array) -> Array:
+        """(Z Lambda)' as (..., effects, rows). A row's squared length is its variance in a new group."""
+        return self.factor(parameters).mT @ self.columns
 
     def contribution(self, b: Array, rows: Index | slice = slice(None)) -> Array:
         """Zb: what the groups' effects `b` (..., levels, effects) add to the predictor, as (..., rows)."""

@@ -1,4 +1,7 @@
-"""The columns that the solver works in: only those in use, scaled so that a change of 1 is large."""
+"""Working coefficients: only those of the columns in use, centred and scaled so that a change of 1 is large.
+
+The solver's tolerances and step sizes then mean the same whatever the data's units.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -10,6 +13,8 @@ from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.thresholds import centred_on_thresholds
 
+RUNS_AWAY = 1e-4  # the share that a coefficient must have in a limit; less is rounding's
+
 
 @dataclass(frozen=True, eq=False)
 class Reparameterisation:
@@ -20,6 +25,8 @@ class Reparameterisation:
     to_original: Array
 
     def enter(self, batch: Batch) -> Batch:
+        """`batch` with its masks, held values and starts in working coefficients."""
+
         def convert(values: Array | None) -> Array | None:
             if values is None:
                 return None
@@ -34,14 +41,15 @@ class Reparameterisation:
 
         `limits` (members, coefficients, any) holds the directions in which each member ran to infinity.
         """
-        roots, variances = None, fits.variances
+        roots = None
+        variances = fits.variances
         if fits.roots is not None:
             roots = (self.to_original @ fits.roots.transpose(2, 1, 0)).transpose(2, 1, 0)
             variances = np.einsum("mij,mij->mi", roots, roots)
         if limits is not None:
             limits = self.to_original @ limits
             reach = np.abs(limits).max(axis=2)
-            variances[reach > 1e-4 * np.abs(self.to_original).max(axis=1)] = np.inf
+            variances[reach > RUNS_AWAY * np.abs(self.to_original).max(axis=1)] = np.inf
         out = Fits.blank(len(fits), size, keep_roots)
         out.masks[:, self.slots] = fits.masks
         out.coefficients[:, self.slots] = fits.coefficients @ self.to_original.T
@@ -60,7 +68,7 @@ def can_centre(predictor: Predictor, free: Mask) -> bool:
 
 
 def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> Reparameterisation:
-    """With `orthogonal`, for members that share one nearly aliased mask, its columns are made so."""
+    """Working coefficients for all of `batch`. `orthogonal` is for members with one ill-conditioned mask."""
     free = np.all(batch.masks, axis=0)
     used = batch.masks.any(axis=0) | (batch.fixed_values() != 0).any(axis=0)
     slots = np.flatnonzero(used)
@@ -79,17 +87,21 @@ def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> 
         if k == 0:
             change *= problem.likelihood.unit(problem.y)
         columns = ModelMatrix(_transformed(predictor.columns, chosen, change))
-        working = replace(predictor, columns=columns, first=first)
-        to_original[working.slots, working.slots] = change
-        predictors.append(working)
-    if problem.likelihood.family.has_thresholds and free[problem.thresholds].all():
-        mixable = free[slots][predictors[0].slots] & orthogonal
-        thresholds = replace(problem, predictors=tuple(predictors)).thresholds
-        predictors[0], to_original = centred_on_thresholds(predictors[0], thresholds, to_original, mixable)
-    return Reparameterisation(replace(problem, predictors=tuple(predictors)), slots, to_original)
+        scaled = replace(predictor, columns=columns, first=first)
+        to_original[scaled.slots, scaled.slots] = change
+        predictors.append(scaled)
+    working = replace(problem, predictors=tuple(predictors))
+    working, to_original = centred_on_thresholds(
+        working,
+        to_original,
+        estimated=bool(free[problem.thresholds].all()),
+        orthogonal=free[slots][working.mean.slots] & orthogonal,
+    )
+    return Reparameterisation(working, slots, to_original)
 
 
 def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
+    """T, such that the `chosen` columns of X T reach 1 at most, and are centred where that helps."""
     columns = predictor.columns
     centres = np.zeros(len(columns))
     if centre:
@@ -105,9 +117,9 @@ def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
 
 
 def _orthogonalising(columns: ModelMatrix, chosen: Index, free: Mask, change: Array) -> Array:
-    change[:, free] = change[:, free] @ np.linalg.inv(
-        np.linalg.qr(columns.factor[:, chosen] @ change[:, free], "r")
-    )
+    """`change`, altered in place so that it also makes the `free` columns orthogonal."""
+    triangle = np.linalg.qr(columns.factor[:, chosen] @ change[:, free], "r")
+    change[:, free] = change[:, free] @ np.linalg.inv(triangle)
     change[:, free] /= np.abs(change[:, free].T @ columns.values[chosen]).max(axis=1)
     return change
 

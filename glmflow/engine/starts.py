@@ -1,4 +1,4 @@
-"""Where each member of a batch begins its climb."""
+"""Where each member of a batch begins its search."""
 
 import numpy as np
 
@@ -17,10 +17,11 @@ def guesses(problem: Problem, batch: Batch) -> list[list[Array]]:
 
 
 def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> Array:
-    """The coefficients whose predictors come closest to `guess`, by least squares."""
+    """(members, coefficients): those whose predictors come closest to `guess`, by least squares."""
     x = batch.fixed_values()
     for k, predictor in enumerate(problem.predictors):
-        columns, masks = predictor.columns.values, batch.masks[:, predictor.slots]
+        columns = predictor.columns.values
+        masks = batch.masks[:, predictor.slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
         if predictor.constant and len(columns):
             x[:, predictor.slots] += masks * target.mean(axis=-1, keepdims=True)
@@ -38,7 +39,8 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
 
 def largest_mask(problem: Problem) -> Mask:
     """(1, coefficients): every column that is not aliased."""
-    kept = [p.columns.drop_aliased(np.ones((1, len(p.columns)), bool), False)[0] for p in problem.predictors]
+    matrices = [predictor.columns for predictor in problem.predictors]
+    kept = [own.drop_aliased(np.ones((1, len(own)), bool), centred=False)[0] for own in matrices]
     return np.concatenate(kept, axis=1)
 
 
@@ -49,20 +51,21 @@ def is_crowded(problem: Problem) -> bool:
 
 def from_anchor(problem: Problem, batch: Batch, anchor: Array, information: Array) -> Array:
     """Each member's maximum under the quadratic approximation at the largest model's, `anchor`."""
+    # An own parameter is too far from quadratic to be moved this way. An intercept's stand-ins are not.
     constant = np.zeros(problem.size, bool)
     for predictor in problem.predictors:
-        constant[predictor.slots] = predictor.constant and not problem.likelihood.family.has_thresholds
+        constant[predictor.slots] = predictor.constant
+    constant[problem.thresholds] = False
     x = np.where(batch.masks, anchor, batch.fixed_values())
-    pull = (anchor - x) @ information
-    return x + solve(inverse_root(information[None], batch.masks & ~constant)[0], pull)
+    gradient = (anchor - x) @ information
+    return x + solve(inverse_root(information[None], batch.masks & ~constant)[0], gradient)
 
 
 def off_boundaries(problem: Problem, batch: Batch, start: Array, guess: list[Array]) -> Array:
     """`start`, with any own parameter that sits at a limit brought back to where the likelihood slopes."""
     start = np.where(batch.masks, start, batch.fixed_values())
-    has_limits = not (problem.estimates_dispersion or problem.likelihood.family.has_thresholds)
     for k, predictor in enumerate(problem.predictors):
-        if predictor.constant and has_limits:
+        if predictor.constant and problem.has_own_limits:
             values = start[:, predictor.slots]
             inside = np.clip(values, guess[k] - OWN_RANGE, guess[k] + OWN_RANGE)
             start[:, predictor.slots] = np.where(batch.masks[:, predictor.slots], inside, values)
@@ -79,7 +82,8 @@ def inside_range(problem: Problem, batch: Batch, start: Array, members: Index) -
         free = np.flatnonzero(batch.masks[member, mean.slots])
         x[free] = 0
         rows = slice(None) if batch.weights is None else batch.weights[member] > 0
-        columns, rest = mean.columns.values[free][:, rows], mean.at(x)[rows]
+        columns = mean.columns.values[free][:, rows]
+        rest = mean.at(x)[rows]
         unit = problem.likelihood.unit(problem.y)
         # Maximise the least distance from the edge, up to one unit.
         found = linprog(

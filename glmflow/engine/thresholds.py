@@ -1,4 +1,4 @@
-"""Centring for a mean whose intercept is played by thresholds."""
+"""A mean whose intercept is played by thresholds: what that changes in centring and in aliasing."""
 
 from dataclasses import replace
 
@@ -6,29 +6,33 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.problem import Predictor, Problem
-
-
-def centred_on_thresholds(
-    mean: Predictor, thresholds: slice, to_original: Array, mixable: Mask
-) -> tuple[Predictor, Array]:
-    """The working mean with its columns that lie far from zero centred, and the matching change of basis.
-
-    All the `thresholds` must be estimated. The `mixable` columns are also made orthogonal to each other and
-    to a constant, which they may nearly span.
-    """
-    columns = mean.columns
-    is_far = (columns.lengths > 2 * columns.spreads) & (columns.spreads > 0)
-    centres = np.where(is_far | mixable, columns.means, 0)
-    centred, own = columns.values - centres[:, None], np.eye(len(columns))
-    own[np.ix_(mixable, mixable)] = np.linalg.inv(np.linalg.qr(centred[mixable].T, "r"))
-    own /= np.where(is_far | mixable, np.abs(own.T @ centred).max(axis=1), 1)
-    change = np.eye(len(to_original))
-    change[mean.slots, mean.slots] = own
-    change[thresholds, mean.slots] = centres @ own
-    return replace(mean, columns=ModelMatrix(own.T @ centred)), to_original @ change
+from glmflow.engine.problem import Problem
 
 
 def implied_intercept(problem: Problem) -> Array:
     """(1, rows) ones where thresholds play an intercept that comes before all columns; else (0, rows)."""
-    return np.ones((int(problem.likelihood.family.has_thresholds), len(problem.y)))
+    return np.ones((1 if problem.likelihood.family.intercepts else 0, len(problem.y)))
+
+
+def centred_on_thresholds(
+    working: Problem, to_original: Array, *, estimated: bool, orthogonal: Mask
+) -> tuple[Problem, Array]:
+    """`working` with its mean's columns centred where they lie far from zero, and the matching `to_original`.
+
+    Centring moves the thresholds, so nothing changes unless there are some, and all are `estimated`. The
+    `orthogonal` columns are also made so, to each other and to a constant, which they may nearly span.
+    """
+    if not (working.likelihood.family.intercepts and estimated):
+        return working, to_original
+    mean, columns = working.mean, working.mean.columns
+    is_far = (columns.lengths > 2 * columns.spreads) & (columns.spreads > 0)
+    centres = np.where(is_far | orthogonal, columns.means, 0)
+    centred = columns.values - centres[:, None]
+    mixture = np.eye(len(columns))
+    mixture[np.ix_(orthogonal, orthogonal)] = np.linalg.inv(np.linalg.qr(centred[orthogonal].T, "r"))
+    mixture /= np.where(is_far | orthogonal, np.abs(mixture.T @ centred).max(axis=1), 1)
+    change = np.eye(len(to_original))
+    change[mean.slots, mean.slots] = mixture
+    change[working.thresholds, mean.slots] = centres @ mixture
+    mean = replace(mean, columns=ModelMatrix(mixture.T @ centred))
+    return replace(working, predictors=(mean, *working.predictors[1:])), to_original @ change

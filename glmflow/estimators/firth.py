@@ -13,7 +13,8 @@ from glmflow.engine.aliasing import drop_aliased, drop_unidentified
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups
 from glmflow.engine.linalg import inverse_root, masked
-from glmflow.engine.newton import NewtonStep, damped_newton
+from glmflow.engine.newton import damped_newton
+from glmflow.engine.newton_step import NewtonStep
 from glmflow.engine.objective import Objective, weighted
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.reparameterisation import reparameterise
@@ -85,7 +86,7 @@ def _maximise(objective: Objective, in_penalty: Mask) -> tuple[Fits, Array]:
 def _penalised_sums(objective: Objective, in_penalty: Mask, x: Array, members: Index) -> PenalisedSums:
     """The penalty adds h (1/2 - mu) to each row's score, where h is its leverage."""
     family, mean = objective.problem.likelihood.family, objective.problem.mean
-    loglik, gradient, information = objective.sums(x, members)
+    loglik, gradient, information = objective.evaluate(x, members)
     roots = inverse_root(information, in_penalty)[0]
     sign, log_determinant = np.linalg.slogdet(masked(information, in_penalty))
     for tile in objective.tiles(members):

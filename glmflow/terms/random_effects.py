@@ -19,6 +19,7 @@ from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import to_factor
 from glmflow.language.terms import RandomTerm
 from glmflow.language.values import Factor, Matrix
+from glmflow.terms.covariance.registry import covariance_of
 from glmflow.terms.design import INTERCEPT
 
 MOST_EFFECTS = 20  # for each level of one term
@@ -44,8 +45,7 @@ class RandomPart:
     @cached_property
     def bundles(self) -> list[Array]:
         """Its columns, in sets whose effects may be correlated with one another."""
-        columns = self.effect.columns
-        return [columns] if self.effect.correlated else list(columns[:, None])
+        return [self.effect.columns[own] for own in self.effect.covariance.independent_sets]
 
 
 def build_random_parts(terms: Sequence[RandomTerm], evaluator: Evaluator) -> list[RandomPart]:
@@ -67,8 +67,8 @@ def covariance_key(terms: Sequence[RandomTerm], evaluator: Evaluator) -> Hashabl
     bundles: set[Hashable] = set()
     for term in terms:
         effects = [frozenset(name.split(":")) for name in _columns(term, evaluator)[0]]
-        together = [effects] if term.correlated else [[effect] for effect in effects]
-        bundles.update((frozenset(term.group), frozenset(own)) for own in together)
+        sets = covariance_of(len(effects), correlated=term.correlated).independent_sets
+        bundles.update((frozenset(term.group), frozenset(effects[own])) for own in sets)
     return frozenset(bundles)
 
 
@@ -96,7 +96,8 @@ def _part(term: RandomTerm, evaluator: Evaluator) -> RandomPart:
             "Remove it from this random effect.",
             excerpt=excerpt,
         )
-    return RandomPart(term, RandomEffect(codes, len(levels), columns, term.correlated), names, levels)
+    covariance = covariance_of(len(columns), correlated=term.correlated)
+    return RandomPart(term, RandomEffect(codes, len(levels), columns, covariance), names, levels)
 
 
 def _groups(term: RandomTerm, evaluator: Evaluator) -> tuple[Index, Sequence[str]]:
@@ -135,9 +136,9 @@ def _refuse_repeat(first: RandomPart, second: RandomPart) -> None:
     if not same_groups(first, second):
         return
     if any(spans(a, b) or spans(b, a) for a in first.bundles for b in second.bundles):
-        alike = f"`{first.group}` and `{second.group}` form the same groups, so " * (
-            first.group != second.group
-        )
+        alike = ""
+        if first.group != second.group:
+            alike = f"`{first.group}` and `{second.group}` form the same groups, so "
         raise refusal(
             f"{alike}two random effects of `{first.group}` share a variance, which the data cannot split.",
             "Keep one of them. Beside a random intercept, a random slope alone is `(0 + x | g)`.",
@@ -152,7 +153,8 @@ def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: 
         if len(part.levels) < len(y) or not any(spans(own, np.ones((1, len(y)))) for own in part.bundles):
             continue
         normal = likelihood.is_normal(y) and (y.precision is None or np.ptp(y.precision) == 0)
-        if normal or family.has_thresholds or (family.weights_are == "trials" and np.all(y.size == 1)):
+        one_class_a_row = family.is_categorical and np.all(y.size == 1)
+        if normal or one_class_a_row:
             raise refusal(
                 f"every row has its own level of `{part.group}`, so the variance between groups cannot be "
                 f"told from the {family.name} family's own scatter.",

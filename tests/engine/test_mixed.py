@@ -5,10 +5,11 @@ import pytest
 from scipy import stats
 
 from glmflow.engine.fits import Ending
-from glmflow.engine.mixed import factor, structure
+from glmflow.engine.mixed import cholesky, structure
 from glmflow.engine.mixed.fit import fit_mixed
-from glmflow.engine.mixed.laplace import evaluate
-from glmflow.engine.mixed.working import held_smooths, prepare
+from glmflow.engine.mixed.laplace import Laplace
+from glmflow.engine.mixed.smooths import held_smooths
+from glmflow.engine.mixed.working import prepare
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.random_effect import RandomEffect
@@ -17,6 +18,7 @@ from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.response import Response
 from glmflow.families.zeros import Hurdle, Inflated
+from glmflow.terms.covariance.registry import covariance_of
 
 ROWS = 180
 RNG = np.random.default_rng(5)
@@ -28,7 +30,12 @@ SITE = PLOT % 8
 
 
 def effect(codes, *slopes, correlated=True):
-    return RandomEffect(codes, codes.max() + 1, np.vstack([np.ones(ROWS), *slopes]), correlated)
+    return RandomEffect(
+        codes,
+        codes.max() + 1,
+        np.vstack([np.ones(ROWS), *slopes]),
+        covariance_of(1 + len(slopes), correlated=correlated),
+    )
 
 
 STRUCTURES = {
@@ -76,12 +83,14 @@ def assert_gradient_is_exact(problem):
     smooths = held_smooths(problem, masks)
     for columns in problem.penalised:
         masks[:, columns] = False
-    layer = prepare(problem, Batch(masks, start=fit.coefficients), smooths, False).layer
-    x = layer.batch.start + np.linspace(0.02, 0.08, layer.size)
-    points = np.vstack([x, x + 1e-5 * np.eye(layer.size), x - 1e-5 * np.eye(layer.size)])
-    modes = np.zeros((len(points), layer.structure.size))
+    model = prepare(problem, Batch(masks, start=fit.coefficients), smooths, False).model
+    x = model.batch.start + np.linspace(0.02, 0.08, model.size)
+    points = np.vstack([x, x + 1e-5 * np.eye(model.size), x - 1e-5 * np.eye(model.size)])
+    modes = np.zeros((len(points), model.structure.size))
     with np.errstate(all="ignore"):
-        found = evaluate(layer, points, np.zeros(len(points), int), modes, 1e-16, curved=False)
+        found = Laplace().evaluate(
+            model, points, np.zeros(len(points), int), start=modes, tolerance=1e-16, hessian=False
+        )
     up, down = found.value[1:].reshape(2, -1)
     np.testing.assert_allclose(found.gradient[0], (up - down) / 2e-5, rtol=1e-4, atol=1e-4, equal_nan=False)
 
@@ -120,7 +129,7 @@ def test_sparse_and_dense_elimination_agree(monkeypatch):
     problem = simulated("poisson", STRUCTURES["crossed"], smooth=True)
     dense = fit_mixed(problem, Batch(whole(problem)))
     monkeypatch.setattr(structure, "PAIR_COST", 0)
-    monkeypatch.setattr(factor, "LARGE_BORDER", 1)
+    monkeypatch.setattr(cholesky, "LARGE_BORDER", 1)
     copied = replace(problem, random=tuple(map(replace, problem.random)))
     assert_same(fit_mixed(copied, Batch(whole(problem))), dense)
 
@@ -157,7 +166,7 @@ def test_zero_weights_leave_groups_out_and_drop_what_only_they_identify():
         problem,
         y=problem.y.take(kept),
         predictors=(Predictor(ModelMatrix(pool[:, kept])),),
-        random=(RandomEffect(PLOT[kept], 24, np.ones((1, kept.sum())), True),),
+        random=(RandomEffect(PLOT[kept], 24, np.ones((1, kept.sum())), covariance_of(1, correlated=True)),),
     )
     fits = fit_mixed(problem, Batch(whole(problem, 2), weights=np.array([kept, np.ones(ROWS)])))
     assert_same(fits.take([0]), fit_mixed(fewer, Batch(whole(problem))))

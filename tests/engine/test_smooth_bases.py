@@ -4,10 +4,11 @@ from scipy.interpolate import CubicSpline
 
 from glmflow.terms.smooths.curves import build_curves
 from glmflow.terms.smooths.points import distinct_points, equal_cells
+from glmflow.terms.smooths.registry import BASES
 
 
 def curves_of(covariates, kind, k):
-    return build_curves(*distinct_points(covariates), kind, k)
+    return build_curves(*distinct_points(covariates), BASES[kind], k)
 
 
 @pytest.mark.parametrize("kind", ["tp", "cr", "cc"])

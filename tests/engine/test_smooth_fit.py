@@ -15,13 +15,14 @@ from glmflow.families.links import LINKS
 from glmflow.families.response import Response
 from glmflow.terms.smooths.curves import build_curves
 from glmflow.terms.smooths.points import distinct_points
+from glmflow.terms.smooths.registry import DEFAULT_BASIS
 
 ROWS = 120
 RNG = np.random.default_rng(4)
 X, W, Z = RNG.random((3, ROWS))
 COUNTS = RNG.poisson(RNG.gamma(4, np.exp(1 + np.sin(6 * X) + Z) / 4, (2, ROWS))).astype(float)
 COLUMNS = np.vstack(
-    [np.ones(ROWS), Z, *(build_curves(*distinct_points(v[None]), "tp", 7)[1] for v in (X, W))]
+    [np.ones(ROWS), Z, *(build_curves(*distinct_points(v[None]), DEFAULT_BASIS, 7)[1] for v in (X, W))]
 )
 SETTINGS = [("gaussian", "identity"), ("poisson", "log"), ("negbin", "log"), ("quasipoisson", "log")]
 

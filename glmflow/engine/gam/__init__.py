@@ -1,1 +1,1 @@
-"""Smooths, with their smoothness chosen by REML."""
+"""Generalized additive models: penalised likelihood inside, and REML for the smoothing parameters outside."""

@@ -14,7 +14,7 @@ from glmflow.engine.groups import groups
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.reparameterisation import reparameterise
 
-CELLS_AT_ONCE = 2**19  # members times coefficients squared
+CELLS_AT_ONCE = 2**19  # members times coefficients squared: more saves calls, and costs memory
 
 
 def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
@@ -22,11 +22,11 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
 
     The search for smoothness ignores `batch.start`, so that a refit finds the same maximum.
     """
-    shrunk = np.zeros(problem.size, bool)
-    shrunk[np.concatenate(problem.penalised)] = True
-    curved = batch.masks & shrunk
+    penalised = np.zeros(problem.size, bool)
+    penalised[np.concatenate(problem.penalised)] = True
+    curved = batch.masks & penalised
     held = None if batch.held is None else batch.fixed_values()
-    fits = fit_glm(problem, replace(batch, masks=batch.masks & ~shrunk, held=held), roots=roots)
+    fits = fit_glm(problem, replace(batch, masks=batch.masks & ~penalised, held=held), roots=roots)
     edf = np.zeros((len(batch), len(problem.penalised)))
     fits = replace(fits, effective_df=EffectiveDf(fits.df, fits.mean_df(problem.mean.slots), edf))
 
@@ -40,24 +40,31 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
             width = int(batch.masks[chosen[group]].any(axis=0).sum())
             for members in chunks(chosen[group], CELLS_AT_ONCE // width**2):
                 separated = fits.endings[members] >= Ending.EDGE
-                found = _fit_group(problem, batch.take(members), shrunk, separated, orthogonal, roots)
+                found = _fit_group(
+                    problem,
+                    batch.take(members),
+                    penalised,
+                    separated=separated,
+                    orthogonal=orthogonal,
+                    roots=roots,
+                )
                 fits.put(members, found)
     return fits
 
 
 def _fit_group(
-    problem: Problem, batch: Batch, shrunk: Mask, separated: Mask, orthogonal: bool, roots: bool
+    problem: Problem, batch: Batch, penalised: Mask, *, separated: Mask, orthogonal: bool, roots: bool
 ) -> Fits:
-    # Shown to the basis as held, penalised columns are scaled but never mixed, so the penalty stays diagonal.
-    as_held = Batch(batch.masks & ~shrunk, held=batch.fixed_values() + (batch.masks & shrunk))
-    basis = reparameterise(problem, as_held, orthogonal)
-    objective = penalised_objective(basis.problem, basis.enter(batch))
-    owns = np.array([np.isin(basis.slots, columns) for columns in problem.penalised])
+    # Passed as held, penalised columns are scaled but never mixed, so the penalty stays diagonal.
+    as_held = Batch(batch.masks & ~penalised, held=batch.fixed_values() + (batch.masks & penalised))
+    working = reparameterise(problem, as_held, orthogonal)
+    objective = penalised_objective(working.problem, working.enter(batch))
+    owns = np.array([np.isin(working.slots, columns) for columns in problem.penalised])
     present: Index = np.flatnonzero(owns.any(axis=1))
-    shapes = (owns[present] * basis.to_original.diagonal() ** 2)[:, objective.mean]
+    shapes = (owns[present] * working.to_original.diagonal() ** 2)[:, objective.mean]
     found = fit_in_range(objective, shapes, separated)
     edf = np.zeros((len(batch), len(problem.penalised)))
     assert found.effective_df is not None
     edf[:, present] = found.effective_df.smooths
     df = replace(found.effective_df, smooths=edf)
-    return replace(basis.leave(found, found.limits, problem.size, roots), effective_df=df)
+    return replace(working.leave(found, found.limits, problem.size, roots), effective_df=df)

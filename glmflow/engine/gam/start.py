@@ -1,4 +1,4 @@
-"""Where the search for each smoothness begins: a fit that is wiggly enough to show every curve."""
+"""Where the search for each smoothness begins: a fit wiggly enough to show every curve."""
 
 from dataclasses import replace
 
@@ -6,21 +6,24 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.engine import starts
+from glmflow.engine.ascent import ascend
 from glmflow.engine.gam.penalised import PenalisedObjective
-from glmflow.engine.gam.restricted import Restricted
-from glmflow.engine.maximum import ascend
+from glmflow.engine.gam.reml import RestrictedLikelihood
+from glmflow.engine.linalg import diagonals
 
 SEPARATED_RIDGE = 1e-6  # keeps infinite coefficients finite while the smoothness is chosen
+ROUGH_TOLERANCE = 1e-2  # enough for a start
 
 
-def prepare(objective: PenalisedObjective, shapes: Array, separated: Mask) -> Restricted:
+def starting_reml(objective: PenalisedObjective, shapes: Array, separated: Mask) -> RestrictedLikelihood:
     """`shapes` (smooths, the mean's coefficients) holds each penalty but for its size.
 
     The batch's `start` is the fit without curves, which is `separated` for some members.
     """
     problem, batch, mean = objective.problem, objective.batch, objective.mean
     assert batch.start is not None
-    everyone, free = np.arange(len(batch)), batch.masks[:, mean]
+    everyone = np.arange(len(batch))
+    free = batch.masks[:, mean]
     shapes = shapes * free[:, None, :]
     ridge = np.where(separated[:, None] & free & ~shapes.any(axis=1), SEPARATED_RIDGE * objective.scale, 0.0)
     straight = batch.masks.copy()
@@ -31,36 +34,38 @@ def prepare(objective: PenalisedObjective, shapes: Array, separated: Mask) -> Re
     x = _away_from_limits(objective, np.where(separated[:, None], guess, batch.start), guess)
 
     objective.anchor(x)
-    penalties, u = _balanced(objective, shapes, x)
-    objective.precisions[:, mean] = (penalties / np.sinh(u)[:, :, None] ** 2).sum(axis=1) + ridge
-    best = ascend(objective, x, everyone, tolerance=1e-2)
+    penalties, t = _balanced(objective, shapes, x)
+    objective.precisions[:, mean] = (penalties / np.sinh(t)[:, :, None] ** 2).sum(axis=1) + ridge
+    best = ascend(objective, x, everyone, tolerance=ROUGH_TOLERANCE)
     reached, converged = best.x, best.converged
     if not problem.likelihood.unimodal or not converged.all():
-        other = ascend(objective, guess, everyone, tolerance=1e-2)
-        better = other.converged & (~converged | (other.value > best.value + 1e-2))
-        reached[better], converged = other.x[better], converged | better
+        other = ascend(objective, guess, everyone, tolerance=ROUGH_TOLERANCE)
+        better = other.converged & (~converged | (other.value > best.value + ROUGH_TOLERANCE))
+        reached[better] = other.x[better]
+        converged = converged | better
     # With few rows for each column, a scale fitted beside the curves can collapse.
     roomy = 2 * free.sum(axis=1) < objective.rows_used
     x = np.where((converged & roomy)[:, None], _away_from_limits(objective, reached, guess), x)
     objective.anchor(x)
-    penalties, u = _balanced(objective, shapes, x)
-    return Restricted(objective, penalties, ridge, x, u)
+    penalties, t = _balanced(objective, shapes, x)
+    return RestrictedLikelihood(objective, penalties=penalties, ridge=ridge, x=x, t=t)
 
 
 def _away_from_limits(objective: PenalisedObjective, x: Array, guess: Array) -> Array:
     """`x`, with the coefficients outside the mean brought back to where the likelihood slopes."""
-    x, own = x.copy(), slice(objective.mean.stop, None)
-    if not (objective.problem.estimates_dispersion or objective.problem.likelihood.family.has_thresholds):
+    x = x.copy()
+    own = slice(objective.mean.stop, None)
+    if objective.problem.has_own_limits:
         x[:, own] = np.clip(x[:, own], guess[:, own] - starts.OWN_RANGE, guess[:, own] + starts.OWN_RANGE)
     return x
 
 
 def _balanced(objective: PenalisedObjective, shapes: Array, x: Array) -> tuple[Array, Array]:
-    """Penalties that halve each smooth's best known column, and the `u` that halves a typical one."""
+    """Penalties that halve each smooth's best known column, and the `t` that halves a typical one."""
     problem = objective.problem
     derive = problem.likelihood.expected if problem.plain else None
-    information = objective.bare_sums(x, np.arange(len(x)), derive).information
-    known = np.abs(np.einsum("mii->mi", information))[:, None, objective.mean]
+    information = objective.unpenalised(x, np.arange(len(x)), derive).negative_hessian
+    known = np.abs(diagonals(information))[:, None, objective.mean]
     ratios = np.where(shapes > 0, known / shapes, 0)
     most = ratios.max(axis=2)
     most = np.where(most > 0, most, 1)

@@ -23,6 +23,7 @@ class Grouping:
         return Grouping(codes, len(pairs)), pairs // width, pairs % width
 
     def sum(self, values: Array) -> Array:
+        """(..., groups), from (..., items)."""
         if values.shape[-1] == 1:
             return values * self.sizes
         if self._trivial:
@@ -35,6 +36,7 @@ class Grouping:
         return sums
 
     def spread(self, values: Array) -> Array:
+        """(..., items), from (..., groups): each item gets its group's value."""
         if self._trivial:
             return values
         return values.repeat(self.sizes, axis=-1) if self._in_runs else values.take(self.codes, axis=-1)

@@ -1,48 +1,54 @@
-"""Each group's estimated effects: their modes given the data, at a fit's parameters."""
+"""Each group's estimated effects: their conditional modes, at a fit's parameters."""
 
 import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.fits import Fits
-from glmflow.engine.mixed.layer import Joint, Layer
-from glmflow.engine.mixed.peak import find_peak
+from glmflow.engine.mixed.model import JointDensity, MixedModel
+from glmflow.engine.mixed.pirls import pirls
 from glmflow.engine.mixed.structure import structure_of
-from glmflow.engine.mixed.working import fixed_part, random_term
+from glmflow.engine.mixed.term import EffectTerm
+from glmflow.engine.mixed.working import fixed_part
 from glmflow.engine.problem import Batch, Problem
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-10  # of PIRLS, which runs once here, so that an iteration more costs nothing
 
 
-def joint_of(problem: Problem, fit: Fits) -> Joint:
+def joint_of(problem: Problem, fit: Fits) -> JointDensity:
     """The density of a single fit's random effects. Its rows and terms are in the order of its structure."""
-    structure, slots = structure_of(problem.random, len(problem.y), 0), np.arange(problem.size)
-    terms = []
-    for position, t in enumerate(structure.order):
-        effect, own = problem.random[t], slots[problem.random_slots[t]]
-        terms.append(random_term(structure, position, effect, own, np.eye(len(effect.columns)), 1))
+    structure = structure_of(problem.random, len(problem.y), 0)
+    terms = [
+        EffectTerm.placed(
+            structure,
+            position,
+            columns=problem.random[t].columns[:, structure.rows],
+            slots=np.arange(problem.size)[problem.random_slots[t]],
+            covariance=problem.random[t].covariance,
+        )
+        for position, t in enumerate(structure.order)
+    ]
     fixed = fixed_part(problem).take(structure.rows)
-    layer = Layer(fixed, Batch(fit.masks), structure, terms, problem.likelihood.unit(problem.y))
-    return Joint(layer, fit.coefficients, np.arange(1))
+    model = MixedModel(fixed, Batch(fit.masks), structure, terms, unit=problem.likelihood.unit(problem.y))
+    return JointDensity(model, fit.coefficients, np.arange(1))
 
 
 def conditional_modes(problem: Problem, fit: Fits) -> list[tuple[Array, Array]]:
-    """For each random effect of a single fit, the (levels, effects) modes and their standard deviations.
+    """For each random effect of a single fit, the modes of b (levels, effects) and their standard deviations.
 
-    These take every coefficient as known, as `lme4::ranef` does.
+    These take every coefficient as known, as `lme4::ranef` does. A level without rows keeps its prior.
     """
-    joint, found = joint_of(problem, fit), {}
-    structure = joint.layer.structure
+    joint = joint_of(problem, fit)
+    structure = joint.model.structure
+    found = {}
     with np.errstate(all="ignore"):
-        peak = find_peak(joint, np.zeros((1, structure.size)), TOLERANCE)
-        for position, covariance in enumerate(peak.factor.level_covariances()):
-            t, factor, levels = (
-                structure.order[position],
-                joint.factors[position][0],
-                structure.levels[position],
-            )
+        at = pirls(joint, np.zeros((1, structure.size)), TOLERANCE)
+        u_covariances = at.cholesky.level_covariances()
+        for position, t in enumerate(structure.order):
+            factor = joint.factors[position][0]
+            seen = structure.levels[position]
             modes = np.zeros((problem.random[t].levels, len(factor)))
             variances = modes + np.vecdot(factor, factor)
-            modes[levels] = (factor @ joint.terms[position].part(peak.effects + peak.step)[0]).T
-            variances[levels] = np.einsum("ij,jkl,ik->li", factor, covariance[0], factor)
+            modes[seen] = (factor @ joint.terms[position].part(at.modes)[0]).T
+            variances[seen] = np.einsum("ij,jkl,ik->li", factor, u_covariances[position][0], factor)
             found[t] = modes, np.sqrt(variances)
     return [found[t] for t in range(len(problem.random))]

@@ -1,192 +1,153 @@
-"""Climb the marginal likelihood: by a cheap curvature that learns on the way, or by the true one."""
+"""Maximise the marginal likelihood from one start: by quasi-Newton steps, or with the true Hessian."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.linalg import masked, solve
-from glmflow.engine.mixed.covariance import mean_covariance
-from glmflow.engine.mixed.curvature import made_definite, updated
-from glmflow.engine.mixed.laplace import Point, evaluate
-from glmflow.engine.mixed.layer import Layer
-from glmflow.engine.newton import ROUNDING_GAIN, STALLED_GAIN, NewtonStep, damped_newton
+from glmflow.arrays import Array, Index
+from glmflow.engine.linalg import diagonals, made_definite, masked
+from glmflow.engine.line_search import STEP_HALVING
+from glmflow.engine.mixed.differences import difference_hessian
+from glmflow.engine.mixed.hessian import bfgs_update
+from glmflow.engine.mixed.integrator import Integrator, Marginal
+from glmflow.engine.mixed.model import MixedModel
+from glmflow.engine.mixed.state import SearchState
+from glmflow.engine.newton import STALLED_GAIN, damped_newton
+from glmflow.engine.newton_step import NewtonStep
 
-FLOOR = 1e-9  # the least gain that is pursued towards a limit
-FAR_GAIN, FAR_STEP = 1, 0.5  # after a step beyond either, what was learnt of the curvature is out of date
-ROUGH_MODES, EXACT_MODES, NUDGED_MODES = 1e-9, 1e-16, 1e-10  # gains left to the modes, for each effect
-NUDGE, NUDGE_IN_ERRORS = 1e-4, 1e-2  # a difference's step is within both
-LEVELLING, LEAVING_STEP = 0.02, 3  # an own parameter that travels on with so little slope takes such steps
-ROUNDS, EXACT_ROUNDS = 100, 25
-EDGE_LIVES = 12  # a climb that leaves the link's range so often is crawling along its edge
-UNINFORMED = 1e3  # a direction with such a standard error is too flat to difference
+RESOLUTION = 1e-9  # the least gain that is pursued towards a limit
+
+# After a step beyond either, BFGS's memory is out of date, and the dearer average information is made anew.
+FAR_DECREMENT = 1
+FAR_STEP = 0.5
+
+# The tolerances of PIRLS, for each effect. Each further iteration costs as much as a gradient.
+ROUGH_PIRLS = 1e-9  # to steer by
+EXACT_PIRLS = 1e-16  # at a point from which differences are taken, since its error enters them all
+BESIDE_PIRLS = 1e-10  # at their other ends
+
+# An own parameter that travels on with a slope under LEVELLING is bound for its limit. Newton's steps would
+# take it there 1 at a time, so it is given longer ones.
+LEVELLING = 0.02
+LEAVING_STEP = 3
+
+# When to give up. A sound search takes about a fifth of these evaluations.
+QUASI_NEWTON_EVALUATIONS = 100
+NEWTON_EVALUATIONS = 25
+MAX_EDGE_FAILURES = 12  # a search that leaves the link's range so often is crawling along its edge
 
 
-@dataclass(frozen=True, eq=False)
-class Track:
-    """Each member's best point `x` so far, and its `top`, one step further, once it has stopped."""
+class MarginalSearch:
+    """Moves `state`, which has a row for each of `members`. A `place` is the number of such a row."""
 
-    top: Array
-    value: Array
-    converged: Mask
-    drifting: Mask
-    x: Array
-    gradient: Array
-    gain: Array
-    modes: Array
-    curvature: Array
-    response: Array
-    dense_root: Array
-    root: Array  # of the parameters' covariance
-    slopes: Array  # of `mean_covariance`, along each column of `root` outside the mean
+    def __init__(self, model: MixedModel, integrator: Integrator, state: SearchState, members: Index) -> None:
+        self.model = model
+        self.integrator = integrator
+        self.state = state
+        self.members = members
+        self._masks = model.batch.masks[members]
+        self._pirls_scale = max(100, model.structure.size) * model.scale
 
-    @staticmethod
-    def starting(layer: Layer, x: Array, modes: Array | None = None) -> "Track":
-        count, size, effects = len(x), layer.size, layer.structure.size
-        width = int(layer.in_mean.sum()) + layer.dense
-        return Track(
-            top=x.copy(),
-            value=np.full(count, -np.inf),
-            converged=np.zeros(count, bool),
-            drifting=np.zeros(count, bool),
-            x=x.copy(),
-            gradient=np.zeros(x.shape),
-            gain=np.full(count, np.inf),
-            modes=np.zeros((count, effects)) if modes is None else modes,
-            curvature=np.tile(np.eye(size), (count, 1, 1)),
-            response=np.zeros((count, size, effects)),
-            dense_root=np.zeros((count, layer.dense, layer.dense)),
-            root=np.zeros((count, size, size)),
-            slopes=np.zeros((count, layer.linear * int(np.sum(~layer.in_mean)), width, width)),
+    def quasi_newton(self, tolerance: float) -> None:
+        """Search with the average information, and BFGS updates of it."""
+        self._run(self._quasi_newton_step, np.arange(len(self.members)), tolerance, QUASI_NEWTON_EVALUATIONS)
+
+    def newton(self, places: Index, tolerance: float) -> None:
+        """Search with the true Hessian at every point, so that the last leaves the standard errors."""
+        if len(places):
+            self._run(self._newton_step, places, tolerance, NEWTON_EVALUATIONS)
+
+    def _run(
+        self, step_at: Callable[[Array, Index], NewtonStep], places: Index, tolerance: float, evaluations: int
+    ) -> None:
+        model, state = self.model, self.state
+        failures_left = np.full(len(places), MAX_EDGE_FAILURES if model.problem.likelihood.side else np.inf)
+
+        def unless_given_up(x: Array, running: Index) -> NewtonStep:
+            step = NewtonStep.failed(*x.shape)
+            trying = failures_left[running] > 0
+            if trying.any():
+                step.put(trying, step_at(x[trying], places[running[trying]]))
+                failures_left[running] -= np.isnan(step.value)
+            return step
+
+        earlier_value = state.value[places]
+        state.value[places] = -np.inf  # so that the first point is recorded
+        optimum = damped_newton(
+            unless_given_up, state.estimate[places], tolerance * model.scale, max_evaluations=evaluations - 1
+        )
+        started = np.isfinite(optimum.value)
+        stalled = ~optimum.converged & (state.decrement[places] < STALLED_GAIN * model.scale)
+        state.estimate[places] = optimum.x
+        state.value[places] = np.where(started, optimum.value, earlier_value)
+        state.converged[places] = (optimum.converged | stalled) & started
+        state.drifting[places] = optimum.drifting | stalled
+
+    def _evaluate(self, x: Array, places: Index, tolerance: float, *, hessian: bool) -> Marginal:
+        return self.integrator.evaluate(
+            self.model,
+            x,
+            self.members[places],
+            start=self.state.modes_at(x, places),
+            tolerance=tolerance * self._pirls_scale,
+            hessian=hessian,
         )
 
-    def put(self, places: Index, other: "Track", chosen: Mask) -> None:
-        for field in fields(self):
-            getattr(self, field.name)[places[chosen]] = getattr(other, field.name)[chosen]
-
-    def modes_at(self, x: Array, places: Index | slice) -> Array:
-        return np.asarray(self.modes[places] + ((x - self.x[places])[:, None] @ self.response[places])[:, 0])
-
-
-class Search:
-    """Moves `track`, which has a row for each of `members`."""
-
-    def __init__(self, layer: Layer, track: Track, members: Index) -> None:
-        self.layer, self.track, self.members = layer, track, members
-        self.masks = layer.batch.masks[members]
-        self.scale = layer.scale
-        self._effects = max(100, layer.structure.size) * self.scale
-
-    def run(self, places: Index, tolerance: float, exact: bool) -> None:
-        """With `exact`, every point gets its true information, so the last leaves its standard errors."""
-        track, propose = self.track, self._newton if exact else self._quasi_newton
-        if not len(places):
-            return
-        rounds = iter(range(EXACT_ROUNDS if exact else ROUNDS))
-
-        lives = np.full(len(places), EDGE_LIVES if self.layer.problem.likelihood.side else np.inf)
-
-        def patiently(x: Array, own: Index) -> NewtonStep:
-            proposal = NewtonStep(np.full(len(x), np.nan), x.copy(), *np.zeros((2, len(x))))
-            if next(rounds, None) is not None and (alive := lives[own] > 0).any():
-                for whole, part in zip(proposal, propose(x[alive], places[own[alive]]), strict=True):
-                    whole[alive] = part
-                lives[own] -= np.isnan(proposal.value)
-            return proposal
-
-        reached, track.value[places] = track.value[places], -np.inf
-        optimum = damped_newton(patiently, track.top[places], tolerance * self.scale)
-        stalled = ~optimum.converged & (track.gain[places] < STALLED_GAIN * self.scale)
-        track.top[places] = optimum.x
-        track.value[places] = np.where(np.isfinite(optimum.value), optimum.value, reached)
-        track.converged[places] = (optimum.converged | stalled) & np.isfinite(optimum.value)
-        track.drifting[places] = optimum.drifting | stalled
-
-    def _evaluate(self, x: Array, places: Index, tolerance: float, curved: bool) -> Point:
-        start = self.track.modes_at(x, places)
-        return evaluate(self.layer, x, self.members[places], start, tolerance * self._effects, curved)
-
-    def _quasi_newton(self, x: Array, places: Index) -> NewtonStep:
-        track = self.track
-        moves = x - track.x[places]
-        far = (track.gain[places] > FAR_GAIN) | (np.abs(moves).max(axis=1, initial=0) > FAR_STEP)
-        proposal = NewtonStep(np.empty(len(x)), np.empty(x.shape), np.empty(len(x)), np.empty(len(x)))
-        for curved in set(far.tolist()):
-            chosen = far == curved
+    def _quasi_newton_step(self, x: Array, places: Index) -> NewtonStep:
+        state = self.state
+        moves = x - state.x[places]
+        far = (state.decrement[places] > FAR_DECREMENT) | (np.abs(moves).max(axis=1, initial=0) > FAR_STEP)
+        step = NewtonStep.failed(*x.shape)
+        for afresh in set(far.tolist()):
+            chosen = far == afresh
             own = places[chosen]
-            point = self._evaluate(x[chosen], own, ROUGH_MODES, curved)
-            curvature, root = self._learn(point, own, moves[chosen], curved)
-            made = self._move(x[chosen], own, point, root, curvature=curvature)
-            for whole, part in zip(proposal, made, strict=True):
-                whole[chosen] = part
-        return proposal
+            point = self._evaluate(x[chosen], own, ROUGH_PIRLS, hessian=afresh)
+            update = self._fresh_hessian if afresh else self._updated_hessian
+            negative_hessian, root = update(point, own, moves[chosen])
+            point = point._replace(negative_hessian=negative_hessian)
+            step.put(chosen, self._step_from(x[chosen], own, point, root))
+        return step
 
-    def _learn(self, point: Point, places: Index, move: Array, curved: bool) -> tuple[Array, Array]:
-        """The curvature at a new point, and the root of its inverse, given how the gradient has changed."""
-        track, masks = self.track, self.masks[places]
-        change = (track.gradient[places] - point.gradient) * masks
-        if not curved:
-            return made_definite(updated(track.curvature[places], move, change), masks)
-        curvature, root = made_definite(point.curvature, masks)
-        near = track.gain[places] <= FAR_GAIN
-        if not near.any():
-            return curvature, root
+    def _updated_hessian(self, point: Marginal, places: Index, move: Array) -> tuple[Array, Array]:
+        """Minus the Hessian after a short `move`, and the root of its inverse."""
+        masks = self._masks[places]
+        gradient_fall = (self.state.gradient[places] - point.gradient) * masks
+        return made_definite(bfgs_update(self.state.negative_hessian[places], move, gradient_fall), masks)
+
+    def _fresh_hessian(self, point: Marginal, places: Index, move: Array) -> tuple[Array, Array]:
+        """The same after a long `move`, from the average information at the new `point`."""
+        masks = self._masks[places]
+        matrix, root = made_definite(point.negative_hessian, masks)
+        gained_little = self.state.decrement[places] <= FAR_DECREMENT
+        if not gained_little.any():
+            return matrix, root
         # A long step for little gain: a valley that is flatter than it looks, or the way to a limit.
-        flatter = near & (np.vecdot(move, change) < np.vecdot(move, np.matvec(curvature, move)))
-        curvature[flatter] = updated(curvature, move, change)[flatter]
-        leaving = near[:, None] & self.layer.constants & (np.abs(move) > FAR_STEP)
-        leaving &= (move * point.gradient > 0) & (np.abs(point.gradient) < LEVELLING * self.scale)
-        curvature = masked(curvature, ~leaving)
-        np.einsum("mii->mi", curvature)[leaving] = np.abs(point.gradient[leaving]) / LEAVING_STEP + FLOOR / 10
-        return made_definite(curvature, masks)
+        gradient_fall = (self.state.gradient[places] - point.gradient) * masks
+        flatter = gained_little & (np.vecdot(move, gradient_fall) < np.vecdot(move, np.matvec(matrix, move)))
+        matrix[flatter] = bfgs_update(matrix, move, gradient_fall)[flatter]
+        leaving = gained_little[:, None] & self.model.constants & (np.abs(move) > FAR_STEP)
+        leaving &= (move * point.gradient > 0) & (np.abs(point.gradient) < LEVELLING * self.model.scale)
+        matrix = masked(matrix, ~leaving)
+        diagonals(matrix)[leaving] = np.abs(point.gradient[leaving]) / LEAVING_STEP + RESOLUTION / 10
+        return made_definite(matrix, masks)
 
-    def _move(self, x: Array, places: Index, point: Point, root: Array, **more: Array) -> NewtonStep:
-        """Newton's step from a point, which is recorded unless it is worse than the best."""
-        track, step = self.track, solve(root, point.gradient)
-        gain = np.vecdot(step, point.gradient) / 2
-        change = point.value - track.value[places]
-        kept = np.isfinite(gain) & (
-            (change >= 0) | ((change > -ROUNDING_GAIN) & (gain < track.gain[places] / 2))
+    def _newton_step(self, x: Array, places: Index) -> NewtonStep:
+        point = self._evaluate(x, places, EXACT_PIRLS, hessian=True)
+        tolerance = BESIDE_PIRLS * self._pirls_scale
+        hessian = difference_hessian(
+            self.model, self.integrator, x, self.members[places], here=point, tolerance=tolerance
         )
-        found = {name: part for name, part in point._asdict().items() if part.size} | more
-        for name, part in (found | {"x": x, "gain": gain, "root": root}).items():
-            getattr(track, name)[places[kept]] = part[kept]
-        return NewtonStep(point.value, step, gain, np.full(len(x), FLOOR * self.scale))
+        point.value[hessian.failed] = np.nan
+        return self._step_from(x, places, point, hessian.root, covariance_slopes=hessian.covariance_slopes)
 
-    def _newton(self, x: Array, places: Index) -> NewtonStep:
-        """Differences of the gradient, along directions in which the cheap curvature is the identity.
-
-        Their errors then stay small beside the curvature in every direction, however collinear the columns.
-        """
-        layer, masks, members = self.layer, self.masks[places], self.members[places]
-        point = self._evaluate(x, places, EXACT_MODES, curved=True)
-        directions = made_definite(point.curvature, masks)[1].mT
-        reach = np.abs(directions).max(axis=2, initial=0)
-        wanted = masks & (reach * np.sqrt(self.scale) < UNINFORMED) & np.isfinite(point.value)[:, None]
-        who, which = np.nonzero(wanted & ~(layer.linear & layer.in_mean))
-        whitened = np.zeros(directions.shape)
-        slopes = np.zeros((len(x), layer.size * layer.linear, *self.track.slopes.shape[2:]))
-        if len(who):
-            lengths = np.minimum(NUDGE / reach[who, which], NUDGE_IN_ERRORS)[:, None]
-            nudges = np.zeros(directions.shape)
-            nudges[who, which] = lengths * directions[who, which]
-            start = (point.modes[:, None] + nudges @ point.response)[who, which]
-            nudged = x[who] + nudges[who, which]
-            beside = evaluate(layer, nudged, members[who], start, NUDGED_MODES * self._effects, layer.linear)
-            whitened[who, which] = (point.gradient[who] - beside.gradient) / lengths
-            whitened[who[np.isnan(beside.value)]] = np.nan
-            if layer.linear:
-                here = mean_covariance(layer, x, members, point)[who]
-                there = mean_covariance(layer, nudged, members[who], beside)
-                slopes[who, which] = (there - here) / lengths[:, None]
-        measured = np.zeros(masks.shape)
-        measured[who, which] = 1
-        whitened = whitened @ directions.mT
-        whitened = (whitened + whitened.mT) / np.maximum(1, measured[:, :, None] + measured[:, None])
-        whitened = masked(whitened, wanted) + np.eye(layer.size) * (wanted & (measured == 0))[:, None]
-        correction = made_definite(whitened, masks)[1]
-        slopes = (
-            np.einsum("mjab,mjk->mkab", slopes, correction[..., ~layer.in_mean]) if layer.linear else slopes
-        )
-        point.value[np.isnan(whitened).any(axis=(1, 2))] = np.nan
-        return self._move(x, places, point, directions.mT @ correction, slopes=slopes)
+    def _step_from(self, x: Array, places: Index, point: Marginal, root: Array, **more: Array) -> NewtonStep:
+        """Newton's step from a `point`, which is recorded, with `more`, if the line search will keep it."""
+        state = self.state
+        step = NewtonStep.solving(root, point.value, point.gradient, RESOLUTION * self.model.scale)
+        accepted = STEP_HALVING.accepts(state.value[places], state.decrement[places], step)
+        found = {name: part for name, part in point._asdict().items() if part.size}
+        found |= more | {"x": x, "decrement": step.decrement, "root": root}
+        kept = places[accepted]
+        for name, part in found.items():
+            getattr(state, name)[kept] = part[accepted]
+        return step

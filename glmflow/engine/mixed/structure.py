@@ -1,17 +1,20 @@
-"""Where the curvature of the random effects is not zero, and the order in which to eliminate them.
+"""The sparsity pattern of H = P + A'WA, and the order in which to eliminate its effects.
 
 Factors that are nested in one another form a chain. Its effects are eliminated one at a time, the finest
-first and all levels at once, which fills in nothing. All other effects form the border, one dense matrix.
+first and all levels at once, which fills in nothing. All other effects form the border, whose Schur
+complement is one dense matrix.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.linalg import diagonals
 from glmflow.engine.mixed.grouping import Grouping
 from glmflow.engine.random_effect import RandomEffect
 
@@ -22,7 +25,10 @@ class Links:
     """The entries of a sparse matrix from the levels of a factor in the chain to the border's columns."""
 
     def __init__(self, levels: Index, columns: Index, shape: tuple[int, int]) -> None:
-        self.level, self.column, self.shape = Grouping(levels, shape[0]), Grouping(columns, shape[1]), shape
+        self.shape = shape
+        self.level = Grouping(levels, shape[0])  # the entries, by their row
+        self.column = Grouping(columns, shape[1])
+        # Whether to visit pairs of entries, or to fill in the zeros and multiply dense matrices.
         self._by_pairs = PAIR_COST * np.sum(self.level.sizes**2) < shape[0] * shape[1] ** 2
 
     @cached_property
@@ -31,11 +37,10 @@ class Links:
         order = np.lexsort((self.column.codes, self.level.codes))
         sizes = self.level.sizes
         first_of_level = np.repeat(np.cumsum(sizes) - sizes, sizes)
-        before = np.arange(len(order)) - first_of_level
+        before = np.arange(len(order)) - first_of_level  # the entries of its level that precede each
         later = np.repeat(order, before)
-        earlier = order[
-            np.arange(len(later)) - np.repeat(np.cumsum(before) - before - first_of_level, before)
-        ]
+        first_pair = np.cumsum(before) - before
+        earlier = order[np.arange(len(later)) - np.repeat(first_pair - first_of_level, before)]
         return later, earlier, self.column.codes[later] * self.shape[1] + self.column.codes[earlier]
 
     def _dense(self, values: Array) -> Array:
@@ -51,7 +56,7 @@ class Links:
         later, earlier, cells = self._pairs
         for matrix, left, right in zip(border, a, b, strict=True):
             np.subtract.at(matrix.reshape(-1), cells, left.take(later) * right.take(earlier))
-        np.einsum("mii->mi", border)[...] -= self.column.sum(a * b)
+        diagonals(border)[...] -= self.column.sum(a * b)
 
     def times(self, values: Array, lower: Array) -> Array:
         """The sparse matrix times a symmetric one, given by its lower triangle, at the same entries."""
@@ -59,7 +64,7 @@ class Links:
             whole = lower + np.tril(lower, -1).mT
             return np.asarray((self._dense(values) @ whole)[:, self.level.codes, self.column.codes])
         later, earlier, cells = self._pairs
-        products = values * self.column.spread(np.einsum("mii->mi", lower))
+        products = values * self.column.spread(diagonals(lower))
         for product, matrix, own in zip(products, lower, values, strict=True):
             between = matrix.take(cells)
             np.add.at(product, later, between * own.take(earlier))
@@ -67,17 +72,24 @@ class Links:
         return products
 
 
+class Merge(NamedTuple):
+    """How a finer factor's levels, and its links to the border, fall into those of the next in the chain."""
+
+    levels: Grouping
+    links: Grouping
+
+
 @dataclass(frozen=True, eq=False)
-class Step:
-    """One effect of the chain. `merge` gathers the levels, and the links, of a finer factor before it."""
+class Elimination:
+    """One effect of the chain. `merge` is given where it is the first of a coarser factor."""
 
     span: slice
     links: Links
-    merge: tuple[Grouping, Grouping] | None
+    merge: Merge | None
 
 
 @dataclass(frozen=True, eq=False)
-class Meeting:
+class BorderBlock:
     """The rows grouped by the levels of two terms, and each group's (i, j, groups) place in the border."""
 
     cells: Grouping
@@ -85,7 +97,7 @@ class Meeting:
     columns: Index
 
 
-class Structure:
+class SparsityPattern:
     """The terms are the random effects in the order `order`, then `dense` columns that all rows share.
 
     The rows are taken in the order `rows`. The vector of all effects holds each term's (effects, levels).
@@ -94,11 +106,12 @@ class Structure:
     def __init__(self, effects: Sequence[RandomEffect], rows: int, dense: int) -> None:
         chain = longest_chain(effects)
         self.order = chain + [t for t in range(len(effects)) if t not in chain]
-        self.chained = len(chain)
+        self.chained = len(chain)  # the terms in the chain; those in the border are `outside`
         self.rows: Index = np.lexsort([effects[t].codes for t in chain]) if chain else np.arange(rows)
         self.groupings: list[Grouping] = []
         self.levels: list[Index] = []  # the given code of each level
         for t in self.order:
+            # Levels are numbered as they appear, so that each one's rows are a run wherever they can be.
             codes = effects[t].codes[self.rows]
             given, first, codes = np.unique(codes, return_index=True, return_inverse=True)
             appearance = np.argsort(first)
@@ -111,23 +124,26 @@ class Structure:
         sizes = (width * grouping.count for width, grouping in zip(self.widths, self.groupings, strict=True))
         ends = list(accumulate(sizes, initial=0))
         self.spans = [slice(*pair) for pair in pairwise(ends)]
-        self.size, self.border = ends[-1], slice(ends[self.chained], ends[-1])
+        self.size = ends[-1]
+        self.border = slice(ends[self.chained], self.size)
         self.border_size = self.size - self.border.start
         self.outside = range(self.chained, len(self.widths))
-        self.meetings = {(s, t): self._meeting(s, t) for s in self.outside for t in self.outside if t <= s}
+        self.border_blocks = {
+            (s, t): self._border_block(s, t) for s in self.outside for t in self.outside if t <= s
+        }
         self.couplings: list[Grouping] = []  # the rows by finest level and by each outside term's level
-        self.steps = self._steps() if chain else []
+        self.eliminations = self._eliminations() if chain else []
 
     def _places(self, term: int, levels: Index) -> Index:
         """(effects, levels): positions in the border."""
         first = self.spans[term].start - self.border.start
         return first + np.arange(self.widths[term])[:, None] * self.groupings[term].count + levels
 
-    def _meeting(self, s: int, t: int) -> Meeting:
+    def _border_block(self, s: int, t: int) -> BorderBlock:
         cells, ours, theirs = Grouping.of_pairs(self.groupings[s].codes, self.groupings[t].codes)
-        return Meeting(cells, self._places(s, ours)[:, None], self._places(t, theirs)[None])
+        return BorderBlock(cells, self._places(s, ours)[:, None], self._places(t, theirs)[None])
 
-    def _steps(self) -> list[Step]:
+    def _eliminations(self) -> list[Elimination]:
         levels = columns = np.zeros(0, np.intp)
         for t in self.outside:
             cells, finest, theirs = Grouping.of_pairs(self.groupings[0].codes, self.groupings[t].codes)
@@ -141,17 +157,18 @@ class Structure:
                 parents = np.zeros(self.groupings[t - 1].count, np.intp)
                 parents[self.groupings[t - 1].codes] = grouping.codes
                 merged, levels, columns = Grouping.of_pairs(parents[levels], columns)
-                merge = Grouping(parents, grouping.count), merged
+                merge = Merge(Grouping(parents, grouping.count), merged)
             links = Links(levels, columns, (grouping.count, self.border_size))
             for first in range(self.spans[t].start, self.spans[t].stop, grouping.count):
-                steps.append(Step(slice(first, first + grouping.count), links, merge))
+                steps.append(Elimination(slice(first, first + grouping.count), links, merge))
                 merge = None
         return steps
 
 
 @lru_cache(maxsize=2)
-def structure_of(effects: tuple[RandomEffect, ...], rows: int, dense: int) -> Structure:
-    return Structure(effects, rows, dense)
+def structure_of(effects: tuple[RandomEffect, ...], rows: int, dense: int) -> SparsityPattern:
+    """The last two are kept: a problem's refits ask in turn for ML's and for REML's."""
+    return SparsityPattern(effects, rows, dense)
 
 
 def is_nested(inner: RandomEffect, outer: RandomEffect) -> bool:
@@ -171,6 +188,7 @@ def longest_chain(effects: Sequence[RandomEffect]) -> list[int]:
 
 
 def border_size(effects: Sequence[RandomEffect]) -> int:
+    """The side of the dense Schur complement, whose cube is the cost of a factorisation."""
     return _count(effects, range(len(effects))) - _count(effects, longest_chain(effects))
 
 

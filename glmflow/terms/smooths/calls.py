@@ -5,22 +5,28 @@ from dataclasses import dataclass
 from glmflow.errors import nearest, refusal
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, names_in
+from glmflow.terms.smooths.basis import SmoothBasis
+from glmflow.terms.smooths.registry import BASES, DEFAULT_BASIS
 
 ARGUMENTS = ("k", "bs", "by", "fx")
-LEAST_K = {"tp": 3, "cr": 3, "cc": 4}
-DEFAULT_K = {1: 10, 2: 30}
+DEFAULT_K = {1: 10, 2: 30}  # by the number of variables, as in mgcv
 MOST_K = 500
 
 
 @dataclass(frozen=True)
 class SmoothCall:
-    """`kind` is the basis, `bs`. A `fixed` smooth has no penalty."""
+    """A `fixed` smooth has no penalty."""
 
     covariates: tuple[Expression, ...]
-    kind: str
+    basis: SmoothBasis
     k: int
     by: Expression | None
     fixed: bool
+
+    @property
+    def kind(self) -> str:
+        """As written in `bs`."""
+        return self.basis.name
 
     @property
     def label(self) -> str:
@@ -28,23 +34,23 @@ class SmoothCall:
 
     @property
     def least_k(self) -> int:
-        return LEAST_K[self.kind] + len(self.covariates) - 1
+        return self.basis.least_k + len(self.covariates) - 1
 
 
 def read_call(call: Call) -> SmoothCall:
     given = _keywords(call)
     covariates = _covariates(call)
-    kind = _kind(given.get("bs", Text("tp")), len(covariates))
+    basis = _basis(given["bs"], len(covariates)) if "bs" in given else DEFAULT_BASIS
     k = _size(given["k"]) if "k" in given else None
     by = given.get("by", Logical(None))
     if by != Logical(None) and not names_in(by):
         raise refusal("`by` takes a column.", "Write its name without quotes.", excerpt=by.excerpt)
     read = SmoothCall(
         covariates,
-        kind,
-        DEFAULT_K[len(covariates)] if k is None else k,
-        by if names_in(by) else None,
-        _truth(given.get("fx", Logical(False))),
+        basis,
+        k=DEFAULT_K[len(covariates)] if k is None else k,
+        by=by if names_in(by) else None,
+        fixed=_truth(given.get("fx", Logical(False))),
     )
     if not read.least_k <= read.k <= MOST_K:
         cause = f"`k` is {read.k}, but this smooth takes from {read.least_k} to {MOST_K}."
@@ -77,14 +83,16 @@ def _covariates(call: Call) -> tuple[Expression, ...]:
     return call.arguments
 
 
-def _kind(written: Expression, variables: int) -> str:
-    if not (isinstance(written, Text) and written.value in LEAST_K):
-        mend = 'Write "tp" (thin plate), "cr" (cubic), "cc" (cyclic) or "re" (random effect), in quotes.'
+def _basis(written: Expression, variables: int) -> SmoothBasis:
+    if not (isinstance(written, Text) and written.value in BASES):
+        choices = ", ".join(f'"{basis.name}" ({basis.label})' for basis in BASES.values())
+        mend = f'Write {choices} or "re" (random effect), in quotes.'
         raise refusal(f"`bs` cannot be {deparse(written)}.", mend, excerpt=written.excerpt)
-    if variables > 1 and written.value != "tp":
+    basis = BASES[written.value]
+    if variables > basis.most_variables:
         mend = "Leave `bs` out, for a thin-plate surface."
-        raise refusal(f'`bs = "{written.value}"` takes one variable.', mend, excerpt=written.excerpt)
-    return written.value
+        raise refusal(f'`bs = "{basis.name}"` takes one variable.', mend, excerpt=written.excerpt)
+    return basis
 
 
 def _size(written: Expression) -> int | None:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.terms.smooths.knot_sample import choose_knots
-from glmflow.terms.smooths.splines import CubicSplines, knot_splines
-from glmflow.terms.smooths.thin_plate import PlateSplines, thin_plate_splines
+from glmflow.terms.smooths.basis import DistinctPoints, SmoothBasis, Splines
 
 # Each stage of a workflow builds the basis anew, and must get the same columns. Evenly spaced data tie
 # eigenvalues, which would leave their vectors to rounding, so these arbitrary numbers break the ties.
 STRETCH = np.array([1, 1 + 1e-6])
-TILT = np.array([0.2, 0.13])
+SKEW = np.array([0.2, 0.13])
 PROBE = np.array([0.123, 0.271])
 
 
@@ -22,7 +20,7 @@ class Curves:
 
     centre: Array
     scale: Array
-    splines: CubicSplines | PlateSplines
+    splines: Splines
     means: Array
     free: int
 
@@ -32,8 +30,8 @@ class Curves:
         return np.vstack([points[: self.free], self.splines.at(points) - self.means[:, None]])
 
 
-def build_curves(distinct: Array, position: Index, kind: str, k: int) -> tuple[Curves, Array]:
-    """The basis, and its values in the rows. `kind` is "tp", "cr" or "cc".
+def build_curves(distinct: Array, position: Index, basis: SmoothBasis, k: int) -> tuple[Curves, Array]:
+    """The functions, and their values (columns, rows), where each row is at `position` in `distinct`.
 
     Standard normal coefficients give the curved part a variance of 1 over the rows.
     """
@@ -43,18 +41,15 @@ def build_curves(distinct: Array, position: Index, kind: str, k: int) -> tuple[C
     centre = distinct @ shares
     scale = np.sqrt(np.mean((distinct - centre[:, None]) ** 2 @ shares)) * STRETCH[:variables]
     points = (distinct - centre[:, None]) / scale[:, None]
-    if kind == "tp":
-        splines = thin_plate_splines(points[:, choose_knots(distinct, counts)], k, scale[0])
-    else:
-        splines = knot_splines(points[0, position], k, cyclic=kind == "cc")
+    splines = basis.splines(DistinctPoints(distinct, points, unit=scale[0], counts=counts), k)
     values = splines.at(points)
     means = values @ shares
     values -= means[:, None]
     # A rotation keeps the ridge, and makes the columns nearly orthogonal, the smoothest first.
-    tilted = values * np.sqrt(shares * np.exp(np.tanh(TILT[:variables] @ points)))
-    rotation = np.linalg.svd(np.linalg.qr(tilted.T, mode="r"))[2]
+    weighted = values * np.sqrt(shares * np.exp(np.tanh(SKEW[:variables] @ points)))
+    rotation = np.linalg.svd(np.linalg.qr(weighted.T, mode="r"))[2]
     signs = np.where(rotation @ splines.at(PROBE[:variables, None]) < 0, -1, 1)
     mixture = signs * rotation / np.sqrt(np.sum(values**2 @ shares))
-    free = 0 if kind == "cc" else variables
-    curves = Curves(centre, scale, splines.combined(mixture), mixture @ means, free)
+    free = basis.straight_columns(variables)
+    curves = Curves(centre, scale, splines.combined(mixture), means=mixture @ means, free=free)
     return curves, np.vstack([points[:free], mixture @ values]).take(position, axis=1)

@@ -37,6 +37,11 @@ class Smooth:
     curves: Curves
     level: int | None = None
 
+    @property
+    def penalties(self) -> list[slice]:
+        """For each of its smoothing parameters, the columns under that ridge."""
+        return self.call.basis.penalties(self.free, len(self.values))
+
     def on(self, evaluator: Evaluator) -> Array:
         return self.at(covariates_of(self.call, evaluator)) * multiplier(self.call, self.level, evaluator)
 
@@ -58,11 +63,12 @@ def smooth_variables(call: Call) -> list[Expression]:
 def build_smooths(call: Call, evaluator: Evaluator) -> list[Smooth]:
     """One smooth, or one for each level of `by`."""
     read = read_call(call)
-    bases, key = _BASES.setdefault(evaluator, {}), (read.covariates, read.kind, read.k)
+    bases = _BASES.setdefault(evaluator, {})
+    key = read.covariates, read.basis, read.k
     if key not in bases:
         distinct, position = distinct_points(covariates_of(read, evaluator))
         _check_points(call, read, distinct)
-        bases[key] = build_curves(distinct, position, read.kind, read.k)
+        bases[key] = build_curves(distinct, position, read.basis, read.k)
     curves, shared = bases[key]
     smooths = []
     for label, level in _copies(read, evaluator):
@@ -70,7 +76,7 @@ def build_smooths(call: Call, evaluator: Evaluator) -> list[Smooth]:
         if read.by is not None:
             values = values * multiplier(read, level, evaluator)
         free = len(values) if read.fixed else curves.free + len(values) - len(shared)
-        smooths.append(Smooth(label, values, free, read, curves, level))
+        smooths.append(Smooth(label, values, free=free, call=read, curves=curves, level=level))
     return smooths
 
 
@@ -127,10 +133,12 @@ def _numbers(variable: Expression, evaluator: Evaluator) -> Array:
 
 
 def _check_points(written: Call, call: SmoothCall, distinct: Array) -> None:
-    count, names = distinct.shape[1], [f"`{deparse(covariate)}`" for covariate in call.covariates]
+    count = distinct.shape[1]
+    names = [f"`{deparse(covariate)}`" for covariate in call.covariates]
     if count < call.k:
         holds = f"{names[0]} has" if len(names) == 1 else f"{' and '.join(names)} have"
-        things = ("value" if len(names) == 1 else "pair") + "s" * (count != 1)
+        thing = "value" if len(names) == 1 else "pair"
+        things = thing if count == 1 else f"{thing}s"
         mend = f"Write `k = {count}` or less inside `s()`."
         raise refusal(
             f"{holds} only {count} distinct {things} in the rows used, too few for k = {call.k}.",

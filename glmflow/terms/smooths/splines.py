@@ -1,4 +1,4 @@
-"""Cubic splines of one variable, and the two bases that are defined by their values at a few knots.
+"""Cubic splines of one variable, and those that are defined by their values at a few knots.
 
 Wood (2017), Generalized Additive Models, 2nd ed., sections 5.3.1 and 5.3.2.
 """
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,9 @@ class CubicSplines:
         inside = np.clip(x, knots[0], knots[-1])
         left = np.clip(np.searchsorted(knots, inside) - 1, 0, len(knots) - 2)
         width = np.diff(knots)[left]
-        t, beyond = (inside - knots[left]) / width, x - inside
+        beyond = x - inside
+        # Hermite's form of a cubic, from its values and slopes at t = 0 and t = 1.
+        t = (inside - knots[left]) / width
         rise = t * t * (3 - 2 * t)
         result = self.values[:, left] * (1 - rise)
         result += self.values[:, left + 1] * rise
@@ -40,12 +42,11 @@ class CubicSplines:
         return replace(self, values=mixture @ self.values, slopes=mixture @ self.slopes)
 
 
-def knot_splines(x: Array, k: int, cyclic: bool) -> CubicSplines:
-    """The curved splines on `k` knots that sum to zero over `x`, with the identity as their penalty.
+def knot_splines(distinct: Array, counts: Index, k: int, *, cyclic: bool) -> CubicSplines:
+    """The curved splines on `k` knots that sum to zero over the rows, with the identity as their penalty.
 
-    The knots are quantiles of the distinct values.
+    The rows hold each of `distinct` so many times as `counts` says. The knots are quantiles of `distinct`.
     """
-    distinct, counts = np.unique(x, return_counts=True)
     knots = np.quantile(distinct, np.linspace(0, 1, k))
     splines, penalty = _cardinal_splines(knots, cyclic)
     totals = splines.at(distinct[None]) @ counts
@@ -58,16 +59,19 @@ def knot_splines(x: Array, k: int, cyclic: bool) -> CubicSplines:
 
 def _cardinal_splines(knots: Array, cyclic: bool) -> tuple[CubicSplines, Array]:
     """The splines that are 1 at one knot and 0 at the rest, and the integrals of their squared curvature."""
-    widths, identity = np.diff(knots), np.eye(len(knots))
+    widths = np.diff(knots)
+    identity = np.eye(len(knots))
     starts, ends = identity[:, :-1], identity[:, 1:]
     # A cycle ties its last knot to its first; a natural spline has no curvature at either.
     values = identity[:-1] + np.outer(identity[0, :-1], identity[-1]) if cyclic else identity
-    bending = values if cyclic else identity[1:-1]
+    curved_knots = values if cyclic else identity[1:-1]
+    # Wood's B delta = D beta gives the second derivatives delta at the knots. The penalty is D' B^-1 D.
     chords = np.diff(values, axis=1) / widths
-    kinks = bending @ (starts - ends) @ chords.T
+    d_matrix = curved_knots @ (starts - ends) @ chords.T
     overlaps = ((2 * starts + ends) * widths) @ starts.T + ((starts + 2 * ends) * widths) @ ends.T
-    free_bends = np.linalg.solve(bending @ overlaps @ bending.T / 6, kinks)
-    bends = free_bends.T @ bending
-    leaving = chords - widths * (2 * bends[:, :-1] + bends[:, 1:]) / 6
-    arriving = chords[:, -1] + widths[-1] * (bends[:, -2] + 2 * bends[:, -1]) / 6
-    return CubicSplines(knots, values, np.column_stack([leaving, arriving]), cyclic), kinks.T @ free_bends
+    free_second = np.linalg.solve(curved_knots @ overlaps @ curved_knots.T / 6, d_matrix)
+    second = free_second.T @ curved_knots
+    leaving = chords - widths * (2 * second[:, :-1] + second[:, 1:]) / 6
+    arriving = chords[:, -1] + widths[-1] * (second[:, -2] + 2 * second[:, -1]) / 6
+    slopes = np.column_stack([leaving, arriving])
+    return CubicSplines(knots, values, slopes, cyclic), d_matrix.T @ free_second

@@ -1,4 +1,4 @@
-"""Thin-plate regression splines of one or two variables.
+"""Thin-plate regression splines of one or two variables, `bs = "tp"`.
 
 Wood (2003), Thin plate regression splines, J. R. Statist. Soc. B 65, 95-114.
 """
@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, slices
+from glmflow.terms.smooths.basis import DistinctPoints, SmoothBasis
+from glmflow.terms.smooths.knot_sample import choose_knots
 from glmflow.terms.smooths.splines import CubicSplines
 
-KERNEL_CELLS = 2**15
-SETTLED = 1e-6  # of an eigenvector, in one round
-MOST_ROUNDS = 30
+KERNEL_CELLS = 2**15  # worked on at once, so that they stay in cache
+SETTLED = 1e-6  # of an eigenvector, in one round: its error in the columns
+MOST_ROUNDS = 30  # only tied eigenvalues need more, and then any of their vectors will do
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,19 @@ class PlateSplines:
         return replace(self, weights=mixture @ self.weights)
 
 
-def thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
+class ThinPlateBasis(SmoothBasis):
+    name = "tp"
+    label = "thin plate"
+    description = "thin-plate regression splines"
+    least_k = 3
+    most_variables = 2
+
+    def splines(self, points: DistinctPoints, k: int) -> CubicSplines | PlateSplines:
+        knots = points.standardised[:, choose_knots(points.given, points.counts)]
+        return _thin_plate_splines(knots, k, points.unit)
+
+
+def _thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | PlateSplines:
     """The curved part of the basis of size `k`, with the identity as its penalty.
 
     `knots` is (variables, points), sorted, and a distance of 1 between them is `unit` in the data.
@@ -49,6 +63,7 @@ def thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | Plat
 
 
 def _weights(times_kernel: Callable[[Array], Array], knots: Array, k: int) -> Array:
+    """(splines, knots): the kernel's leading eigenvectors, made orthogonal to planes and of unit penalty."""
     values, vectors = _leading_eigenvectors(times_kernel, knots.shape[1], k)
     planes = np.vstack([np.ones(knots.shape[1]), knots])
     allowed = np.linalg.qr(vectors @ planes.T, mode="complete")[0][:, len(planes) :]
@@ -65,7 +80,8 @@ def _leading_eigenvectors(times: Callable[[Array], Array], size: int, k: int) ->
         image = times(space)
         values, rotation = np.linalg.eigh(image @ space.T)
         order = np.argsort(-np.abs(values))
-        values, vectors = values[order[:k]], rotation.T[order[:k]] @ space
+        values = values[order[:k]]
+        vectors = rotation.T[order[:k]] @ space
         image = rotation.T[order] @ image
         error = np.linalg.norm(image[:k] - values[:, None] * vectors, axis=1)
         if (error < SETTLED * np.abs(values) + 1e-14 * np.abs(values[0])).all():
@@ -75,10 +91,16 @@ def _leading_eigenvectors(times: Callable[[Array], Array], size: int, k: int) ->
 
 def _cubic_sums(knots: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted sums of |x - knot|^3 at each knot, and their slopes, from running totals."""
-    m0, m1, m2, m3 = (
-        2 * (running := np.cumsum(weights * knots**power, axis=1)) - running[:, -1:] for power in range(4)
-    )
-    return ((m0 * knots - 3 * m1) * knots + 3 * m2) * knots - m3, 3 * ((m0 * knots - 2 * m1) * knots + m2)
+
+    def moment(power: int) -> Array:
+        """Of the weights up to each knot, less that of those after it."""
+        running = np.cumsum(weights * knots**power, axis=1)
+        return np.asarray(2 * running - running[:, -1:])
+
+    m0, m1, m2, m3 = map(moment, range(4))
+    sums = ((m0 * knots - 3 * m1) * knots + 3 * m2) * knots - m3
+    slopes = 3 * ((m0 * knots - 2 * m1) * knots + m2)
+    return sums, slopes
 
 
 def _plate_kernel(points: Array, knots: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Covariance structures of random terms: a module for each, behind `engine.covariance.Covariance`."""
