@@ -1,13 +1,15 @@
 """Fit awkward simulated mixed models beside glmmTMB, and compare the maxima.
 
-python benchmarks/mixed_designs.py FOLDER [--designs 200] [--seed 1] [--rscript Rscript]
+python benchmarks/mixed_designs.py [FOLDER] [--designs 200] [--seed 1] [--rscript Rscript]
 
-The folder keeps the data and glmmTMB's answers, so a second run needs no R.
+A folder keeps the data and glmmTMB's answers, so a second run needs no R.
 """
 
 import argparse
 import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -104,34 +106,49 @@ def report(table: pd.DataFrame) -> bool:
     """Print the comparison, and say whether glmflow fell short."""
     fitted, converged = table["status"].isin(["ok", "singular", "separated"]), table["peer_stopped"]
     short = fitted & converged & (table["lead"] < -ALLOWED_SHORTFALL)
-    print(table["status"].value_counts().to_string())
-    print(f"Failed: {(~fitted).sum()} here, and {(~converged).sum()} in glmmTMB.")
-    print(
-        f"glmmTMB's Hessian was not positive definite in {(converged & ~table['peer_definite']).sum()} more."
-    )
-    print(f"Above a converged glmmTMB by over {ALLOWED_SHORTFALL}: ", end="")
-    print(f"{(fitted & converged & (table['lead'] > ALLOWED_SHORTFALL)).sum()}. Below it: {short.sum()}.")
+    above = fitted & converged & (table["lead"] > ALLOWED_SHORTFALL)
+    counts = {
+        "All": len(table),
+        "Not fitted by glmflow": (~fitted).sum(),
+        "glmmTMB's optimiser reports no convergence": (~converged).sum(),
+        "glmmTMB converges, but its Hessian is not positive definite": (
+            converged & ~table["peer_definite"]
+        ).sum(),
+        f"glmflow's log-likelihood is above a converged glmmTMB's by over {ALLOWED_SHORTFALL}": above.sum(),
+        "Below it by as much": short.sum(),
+    }
+    print("| Designs | Number |\n| --- | --- |")
+    for label, count in counts.items():
+        print(f"| {label} | {count} |")
     if (short | ~fitted).any():
-        print(table[short | ~fitted].to_string(index=False))
+        print(table[short | ~fitted].to_string(index=False), file=sys.stderr)
     return bool(short.any() or (~fitted).sum() > (~converged).sum())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--designs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rscript", default="Rscript")
     options = parser.parse_args()
-    folder = options.folder.resolve()
+    with TemporaryDirectory() as scratch:
+        table = compare((options.folder or Path(scratch)).resolve(), options)
+    raise SystemExit(1 if report(table) else 0)
+
+
+def compare(folder: Path, options: argparse.Namespace) -> pd.DataFrame:
+    """One row for each design, with both tools' results."""
     if not (folder / "peer.csv").exists():
         write_designs(folder, options.designs, options.seed)
-        subprocess.run([options.rscript, Path(__file__).with_suffix(".R"), folder], check=True)
+        subprocess.run(
+            [options.rscript, Path(__file__).with_suffix(".R"), folder], check=True, stdout=sys.stderr
+        )
     designs = pd.read_csv(folder / "designs.csv")
     ours = pd.DataFrame([fit(folder, dict(design)) for _, design in designs.iterrows()])
     table = pd.concat([designs, ours, pd.read_csv(folder / "peer.csv")], axis=1)
     table["lead"] = table["loglik"] - table["peer_loglik"]
-    raise SystemExit(1 if report(table) else 0)
+    return table
 
 
 if __name__ == "__main__":

@@ -42,12 +42,13 @@ def measure(folder: Path, family: str) -> dict[str, float]:
 
 
 def main() -> None:
-    measured = []
+    print("| Rows | Family | CPU seconds | Most memory, MB |\n| --- | --- | --- | --- |")
     with TemporaryDirectory() as name:
         for rows in SIZES:
             write_data(Path(name) / "data.csv", rows)
-            measured += [{"family": own, "rows": rows, **measure(Path(name), own)} for own in FAMILIES]
-    print(pd.DataFrame(measured).sort_values("family").round(1).to_string(index=False))
+            for family in FAMILIES:
+                cost = measure(Path(name), family)
+                print(f"| {rows:,} | {family} | {cost['cpu_seconds']:.1f} | {cost['peak_mb']:.0f} |")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ Usage: python benchmarks/smooths_against_mgcv.py [--models 231] [--seed 1] [--rs
 
 import argparse
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -80,7 +81,7 @@ def compare(count: int, seed: int, rscript: str) -> pd.DataFrame:
             models.append({"case": case, "formula": formula, "family": kind.in_r})
             ours.append(our_fit(data, formula, kind).assign(case=case))
         pd.DataFrame(models).to_csv(folder / "models.csv", index=False)
-        subprocess.run([rscript, str(Path(__file__).with_suffix(".R")), name], check=True)
+        subprocess.run([rscript, str(Path(__file__).with_suffix(".R")), name], check=True, stdout=sys.stderr)
         theirs = pd.read_csv(folder / "mgcv.csv")
     return pd.concat(ours).merge(theirs, on=["case", "term"], suffixes=("", "_r"), validate="1:1")
 
@@ -110,11 +111,18 @@ def main() -> None:
     if options.out:
         both.to_csv(options.out, index=False)
     gaps = differences(both)
-    print(both.groupby("case")["status"].first().value_counts().to_string())
-    print("Flagged for a low k:", both.groupby("case")["flagged"].first().sum())
-    print(gaps.quantile([0.5, 0.9, 1]).round(4).to_string())
-    print("Medians:", gaps.groupby("family").median().round(4).to_string(), sep="\n")
-    print("Models with an edf over 0.1 from mgcv's:", gaps[gaps["edf"] > 0.1].round(3).to_string(), sep="\n")
+    print("| Difference in | Median | 90th percentile | Largest |\n| --- | --- | --- | --- |")
+    for name, values in gaps.items():
+        print(f"| {name} |", " | ".join(f"{gap:.4f}" for gap in values.quantile([0.5, 0.9, 1])), "|")
+    print(f"\nModels flagged for a low `k`: {both.groupby('case')['flagged'].first().sum()}.")
+    details = (
+        both.groupby("case")["status"].first().value_counts().to_string(),
+        "Medians:",
+        gaps.groupby("family").median().round(4).to_string(),
+        "Models with an edf over 0.1 from mgcv's:",
+        gaps[gaps["edf"] > 0.1].round(3).to_string(),
+    )
+    print(*details, sep="\n", file=sys.stderr)
 
 
 if __name__ == "__main__":
