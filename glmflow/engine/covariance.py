@@ -38,7 +38,7 @@ class CovarianceFactor(ABC):
 
     def start(self, sd: float) -> Array:
         """(size,): the parameters of independent effects with this standard deviation."""
-        return sd * self.scales.astype(float)
+        return np.where(self.scales, sd, 0.0)
 
     def squaring_curvature(self, theta: Array, by_factor: Array) -> Array:
         """(members, size, size): the part of the Hessian that comes from squaring Lambda, made positive.

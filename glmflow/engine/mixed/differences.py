@@ -60,7 +60,8 @@ def difference_hessian(
     correction = made_definite(whitened, masks)[1]
     if model.linear:
         slopes = np.einsum("mjab,mjk->mkab", slopes, correction[..., ~model.in_mean])
-    return DifferencedHessian(directions.mT @ correction, slopes, np.isnan(whitened).any(axis=(1, 2)))
+    failed = np.asarray(np.isnan(whitened).any(axis=(1, 2)))
+    return DifferencedHessian(directions.mT @ correction, slopes, failed)
 
 
 def _symmetric(rows: Array, informed: Mask, measured: Mask) -> Array:

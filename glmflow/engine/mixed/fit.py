@@ -45,7 +45,7 @@ def fit_mixed(
         masks, ill_conditioned = drop_aliased(problem, unpenalised)
         batch = replace(batch, masks=masks, held=None if batch.held is None else batch.fixed_values())
 
-        has_effects = smooths.any(axis=1) | bool(problem.random)
+        has_effects = np.asarray(smooths.any(axis=1)) | bool(problem.random)
         plain = np.flatnonzero(~has_effects)
         if len(plain):
             fits.put(plain, _fit_without_effects(problem, batch.take(plain), roots))

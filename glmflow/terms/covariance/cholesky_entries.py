@@ -54,4 +54,4 @@ class CholeskyEntries(Covariance):
         sds = np.linalg.norm(factor, axis=-1)
         with np.errstate(invalid="ignore"):  # an effect that does not vary has no correlation
             correlations = (factor @ factor.mT)[..., rows, columns] / (sds[..., rows] * sds[..., columns])
-        return np.where(self.scales, sds[..., rows], correlations.clip(-1, 1))
+        return np.asarray(np.where(self.scales, sds[..., rows], correlations.clip(-1, 1)))
