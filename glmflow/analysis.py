@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from glmflow import stages
 from glmflow.errors import refusal
 from glmflow.model.export import statsmodels_fit
-from glmflow.report.render import Report, render_report, write_results
+from glmflow.report.render import RenderedReport, render_report, write_results
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.running import run_stages
@@ -53,7 +53,7 @@ class Result:
         write_results(self._plan.spec, self.summary, Path(folder))
 
     @cached_property
-    def _report(self) -> Report:
+    def _report(self) -> RenderedReport:
         return render_report(self._plan.spec, self.summary)
 
     @property

@@ -63,7 +63,8 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
     out = out or Path("results", spec.name)
 
     from glmflow import stages
-    from glmflow.report.render import templates_folder, write_results
+    from glmflow.report.render import write_results
+    from glmflow.report.templating import templates_folder
     from glmflow.report.terminal import print_ranking
     from glmflow.results.publish import check_destination
     from glmflow.running import run_stages
@@ -72,7 +73,7 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
     templates_folder(spec)
     _, summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
     write_results(spec, summary, out)
-    print_ranking(summary)
+    print_ranking(summary, spec)
     click.echo(f"Report: {out / 'report.html'}")
 
 
@@ -89,7 +90,7 @@ def check(paths: tuple[Path, ...]) -> None:
             spec = load_spec(path)
 
             from glmflow import stages
-            from glmflow.report.render import templates_folder
+            from glmflow.report.templating import templates_folder
 
             templates_folder(spec)
             plan = stages.plan(spec, stages.read_inputs(spec))

@@ -14,7 +14,6 @@ from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.sections import PageSection, prepared_sections
 from glmflow.report.sections.answer import one_line
 from glmflow.report.source import Source
-from glmflow.report.templating import templates_folder as templates_folder
 from glmflow.results.csv_files import write_csv
 from glmflow.results.privacy import without_paths
 from glmflow.results.provenance import provenance
@@ -40,9 +39,6 @@ class RenderedReport:
     def figures(self) -> Mapping[str, "Figure"]:
         """Each chart as a matplotlib figure, drawn when it is asked for."""
         return Drawings({path.replace("figures/", ""): chart for path, chart in self.charts.items()})
-
-
-Report = RenderedReport
 
 
 def render_report(spec: Spec, summary: Summary) -> RenderedReport:

@@ -29,7 +29,7 @@ def plan(work: Work, path: Path, out: Path) -> None:
         spec = load_member(path)
 
         from glmflow import handover, stages
-        from glmflow.report.render import templates_folder
+        from glmflow.report.templating import templates_folder
         from glmflow.results.publish import check_destination
 
         check_destination(out)
