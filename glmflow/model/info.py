@@ -136,11 +136,6 @@ class ModelInfo(Record, frame="models"):
         return self.distribution.has_normal_errors and self.link == "identity" and self.zero_words is None
 
     @property
-    def estimated_by(self) -> str:
-        """What gave the estimates that are shown: "reml", or else the `method`."""
-        return "reml" if self.reml else self.method
-
-    @property
     def likelihood_maximised(self) -> Literal["quasi", "penalised"] | None:
         """What is maximised in place of the plain likelihood, where the model and not its method decides."""
         if not self.estimator.maximises_likelihood:
