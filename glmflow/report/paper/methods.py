@@ -32,7 +32,7 @@ class CandidateCounts:
 
 
 @dataclass(frozen=True)
-class RowsUsed:
+class Exclusions:
     counts: RowCounts
     filter: str | None  # None too if it left no row out
     reasons: list[str]  # why rows were dropped
@@ -75,7 +75,7 @@ class DesignFacts:
     """What was fitted, to what, and how."""
 
     candidates: CandidateCounts
-    rows: RowsUsed
+    rows: Exclusions
     families: list[FamilyUsed]
     estimations: list[EstimationUsed]
     events: list[EventModelled]
@@ -167,10 +167,10 @@ def _candidates(source: Source, named_and_fitted: int) -> CandidateCounts:
     )
 
 
-def _rows(source: Source) -> RowsUsed:
+def _rows(source: Source) -> Exclusions:
     counts = source.row_counts
     reasons = _distinct(dropped.reason for dropped in source.read(DroppedRows))
-    return RowsUsed(counts, source.spec.data.filter if counts.filtered_out else None, reasons)
+    return Exclusions(counts, source.spec.data.filter if counts.filtered_out else None, reasons)
 
 
 def _families(models: list[ModelInfo]) -> list[FamilyUsed]:
