@@ -138,7 +138,7 @@ class Block:
     def parameters(self) -> dict[str, NamedPredictor]:
         """The predictor of each own parameter, by the parameter's name, even where `dispersion` models it."""
         own = list(self.predictors.values())[self.family.own]
-        return dict(zip(self.family.parameters, own, strict=False))
+        return dict(zip(self.family.parameters, own, strict=True))
 
     def predictors_of(self, members: Index) -> list[NamedPredictor]:
         """`predictors`, with only those terms of the mean that some of `members` have."""

@@ -52,11 +52,6 @@ class Candidate:
         return f"{deparse(self.left)} ~ {deparse(self.right)}"
 
     @property
-    def zero_kind(self) -> str | None:
-        """The key that gave the model its zero part."""
-        return None if self.family.zero_words is None else self.family.zero_words.key
-
-    @property
     def formulas(self) -> dict[str, Terms]:
         """The terms of each part that has a formula, by its name: "mean", "zero" or "dispersion"."""
         return {"mean": self.terms, **self.parts}

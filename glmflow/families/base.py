@@ -121,9 +121,6 @@ class Family(ABC):
     takes_linked_mean = True
     # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
     intercepts: tuple[str, ...] = ()
-    quasi = False
-    # Whether the own parameters are thresholds, reported as coefficients in place of the mean's intercept.
-    has_thresholds = False
 
     # --- What may be asked of its fits
 

@@ -87,7 +87,7 @@ class QuasiBinomial(Binomial):
     name = "quasibinomial"
     support = NON_NEGATIVE
     has_likelihood = False
-    quasi = estimates_dispersion = True
+    estimates_dispersion = True
     words = FamilyWords(
         "quasi-binomial", "Quasi-binomial", "μφn", "The variance of the successes in n trials is φnμ(1 − μ)."
     )

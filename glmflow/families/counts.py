@@ -56,7 +56,7 @@ class QuasiPoisson(Poisson):
     name = "quasipoisson"
     support = NON_NEGATIVE
     has_likelihood = False
-    quasi = estimates_dispersion = True
+    estimates_dispersion = True
     words = FamilyWords("quasi-Poisson", "Quasi-Poisson", "μφ", "The variance is φμ.")
 
 

@@ -28,11 +28,9 @@ class Ordinal(Family):
     links = unimodal_links = ("logit", "probit", "cloglog")
     scale = "identity"
     support = CLASSES
-    has_thresholds = True
     has_linked_mean = False
     takes_linked_mean = False
     is_categorical = True
-    own = slice(1, 1)
     dispersion_part = "dispersion"
     effect_parts = ("mean", "dispersion")
     words = FamilyWords(
@@ -50,7 +48,6 @@ class Ordinal(Family):
         self.levels = tuple(levels)
         self.link = link or Logit()
         self.intercepts = tuple(f"{low}|{high}" for low, high in pairwise(levels))
-        self.parameters = self.intercepts
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -146,9 +143,6 @@ class Ordinal(Family):
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         hidden = s[0] + self.link.forward(rng.uniform(size=s[0].shape))
         return np.asarray(1.0 + sum(hidden > threshold for threshold in s[1:]))
-
-    def own_values(self, *own: Array) -> dict[str, Array]:
-        return dict(zip(self.parameters, own, strict=True))
 
     def own_starts(self, y: Response) -> list[Array]:
         count = len(self.levels)

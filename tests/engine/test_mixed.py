@@ -47,9 +47,11 @@ STRUCTURES = {
     "none": (),
 }
 LIKELIHOODS = {
-    name: Likelihood(kind("abc", LINKS["probit"]) if kind.has_thresholds else kind(), LINKS[kind.links[0]])
+    name: Likelihood(
+        kind() if kind.support.is_numeric else kind("abc", LINKS["probit"]), LINKS[kind.links[0]]
+    )
     for name, kind in FAMILIES.items()
-    if not kind.quasi and name == kind.name
+    if kind.has_likelihood and name == kind.name
 } | {
     "cloglog": Likelihood(FAMILIES["binomial"](), LINKS["cloglog"]),
     "inflated": Likelihood(Inflated(FAMILIES["negbin"]()), LINKS["log"]),
@@ -67,7 +69,7 @@ def simulated(name, random=STRUCTURES["intercept"], smooth=False, seed=1):
     own = [np.array([-1.0 if part == "zero" else 0.4 + k]) for k, part in enumerate(family.parts)]
     blank = Response(np.zeros(ROWS), np.full(ROWS, 7.0) if family.weights_are == "trials" else None)
     y = blank.with_values(family.draw(rng, blank, *likelihood.scales(eta, *own)))
-    pool = ModelMatrix(np.vstack([np.ones((1 - family.has_thresholds, ROWS)), X, CURVE[: 3 * smooth]]))
+    pool = ModelMatrix(np.vstack([np.ones((0 if family.intercepts else 1, ROWS)), X, CURVE[: 3 * smooth]]))
     predictors = (Predictor(pool), *(Predictor.own(ROWS, len(pool) + k) for k in range(len(own))))
     penalised = (np.arange(len(pool) - 3, len(pool)),) * smooth
     return Problem(likelihood, y, predictors, None, random, penalised, marginal=True)

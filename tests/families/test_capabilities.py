@@ -41,7 +41,7 @@ def test_predictors_are_found_by_name():
 def test_thresholds_are_no_own_parameters():
     family = ScaledOrdinal("abc", LINKS["logit"])
     assert family.intercepts == ("a|b", "b|c")
-    assert ("mean", *family.parts)[family.own] == ()
+    assert family.parameters == ()
     assert family.position(family.dispersion_part) == 3
 
 
