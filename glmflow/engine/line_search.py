@@ -27,8 +27,11 @@ class LineSearch:
         Near the maximum, a falling decrement is better evidence of progress than the value is.
         """
         change = trial.value - value
+        gained = trial.is_finite & (change >= 0)
+        if gained.all():
+            return gained
         nearer = (decrement < ROUNDING_GAIN) & (trial.decrement < decrement / 2) & (change > -ROUNDING_GAIN)
-        return trial.is_finite & ((change >= 0) | nearer)
+        return gained | (trial.is_finite & nearer)
 
 
 STEP_HALVING = LineSearch()

@@ -99,31 +99,31 @@ def iterate(
     new direction, while another backtracks along its old one, so no member waits for another's line search.
     """
     members = np.arange(len(x))
-    step_size = np.where(step.is_finite, line_search.first_step_size(x, step), 0)
+    moved = step.is_finite  # who has a new direction; one without a value keeps a step size of zero
+    step_size = np.zeros(len(x))
     result: Iterate | None = None
     for evaluations in range(max_evaluations + 1):
-        converged = has_converged(step, members) & (step_size > 0)
-        running = ~converged & (step_size > line_search.min_step_size) & (evaluations < max_evaluations)
-        if not running.all() or not len(members):
+        converged = has_converged(step, members) & step.is_finite
+        if result is None and converged.all():
+            return Iterate(x, step, converged)
+        step_size = np.where(moved, line_search.first_step_size(x, step), step_size * line_search.backtrack)
+        running = ~converged & (step_size > line_search.min_step_size)
+        if evaluations == max_evaluations or not running.any():
+            break
+        if not running.all():
             result = _recorded(result, members, Iterate(x, step, converged))
-            if not running.any():
-                break
             members, x, step_size = members[running], x[running], step_size[running]
             step = step.take(running)
 
         trial_x = x + step_size[:, None] * step.direction
         trial = step_at(trial_x, members)
-        accepted = line_search.accepts(step.value, step.decrement, trial)
-        if accepted.all():
+        moved = line_search.accepts(step.value, step.decrement, trial)
+        if moved.all():
             x, step = trial_x, trial
-            step_size = line_search.first_step_size(x, step)
         else:
-            x = np.where(accepted[:, None], trial_x, x)
-            step = step.where(accepted, trial)
-            shorter = step_size * line_search.backtrack
-            step_size = np.where(accepted, line_search.first_step_size(x, step), shorter)
-    assert result is not None
-    return result
+            x = np.where(moved[:, None], trial_x, x)
+            step = step.where(moved, trial)
+    return _recorded(result, members, Iterate(x, step, converged))
 
 
 def _recorded(result: Iterate | None, members: Index, current: Iterate) -> Iterate:

@@ -169,14 +169,15 @@ class RestrictedLikelihood:
         of_determinant = precisions @ covariance**2 @ precisions.mT
         of_dispersion = roughness[:, :, None] * roughness[:, None, :] / df[:, None, None]
         negative_hessian[:, smooths, smooths] -= (of_determinant + of_dispersion) / 2
-        diagonals(negative_hessian)[:, smooths] += (roughness + shrinkage) / 2
+        diagonal = diagonals(negative_hessian)[:, smooths]
+        diagonal += (roughness + shrinkage) / 2
 
         # The chain rule from rho to t.
         t = outer[:, smooths]
         slopes = np.hstack([log_precision_slopes(t), np.ones(outer[:, rest].shape)])
         second_slopes = slopes[:, smooths] ** 2 - 2 * np.cosh(2 * t) / _variance(t)
         negative_hessian *= slopes[:, :, None] * slopes[:, None, :]
-        diagonals(negative_hessian)[:, smooths] -= gradient[:, smooths] * second_slopes
+        diagonal -= gradient[:, smooths] * second_slopes
 
         log_det = np.linalg.slogdet(masked(information[:, mean, mean], masks))[1]
         value += np.sum(log_det_score[:, mean] * step, axis=1)
