@@ -35,6 +35,9 @@ class DenseCholesky:
     def __init__(self, matrices: Array) -> None:
         self._large = matrices.shape[-1] >= LARGE_BORDER
         self.definite = np.ones(len(matrices), bool)
+        if not matrices.size:  # nested factors alone leave no border
+            self.lower, self.log_determinant = matrices, np.zeros(len(matrices))
+            return
         self.lower = self._large_cholesky(matrices) if self._large else self._small_cholesky(matrices)
         self.definite &= np.isfinite(np.einsum("mii->m", self.lower))
         if not self.definite.all():  # a harmless stand-in, so that the other members can be solved
@@ -84,6 +87,8 @@ class DenseCholesky:
 
     def last_root(self, size: int) -> Array:
         """A root of the last `size` rows and columns of the inverse."""
+        if not size:
+            return np.zeros((len(self.lower), 0, 0))
         first = self.lower.shape[-1] - size
         return np.asarray(np.linalg.inv(self.lower[:, first:, first:]).mT)
 

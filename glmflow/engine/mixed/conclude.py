@@ -143,7 +143,7 @@ def _square(roots: Array) -> Array:
     """Roots of the same covariances, with as many columns as rows."""
     missing = roots.shape[1] - roots.shape[2]
     if missing >= 0:
-        return np.pad(roots, [(0, 0), (0, 0), (0, missing)])
+        return np.concatenate([roots, np.zeros((*roots.shape[:2], missing))], axis=2)
     return np.asarray(np.linalg.qr(np.nan_to_num(roots).mT, mode="r")).mT
 
 

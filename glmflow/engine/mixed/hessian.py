@@ -47,7 +47,8 @@ def average_information(
     weighted_columns = columns * at.weights[:, None]
     coupling[:, theta] = -joint.a_transpose_times(weighted_columns)
     information[:, theta, theta] = weighted_columns @ columns.mT
-    information = np.triu(information) + np.triu(information, 1).mT
+    order = np.arange(model.size)
+    information = np.where(order[:, None] <= order, information, information.mT)
 
     mode_jacobian = at.cholesky.solve(coupling)
     information -= coupling @ mode_jacobian.mT

@@ -31,7 +31,7 @@ def joint_root(model: MixedModel, x: Array, members: Index, point: WithHessian, 
     """`root`, with rows added for the dense effects on the scale of their columns."""
     if not model.dense:
         return root
-    of_parameters = np.pad(root, [(0, 0), (0, 0), (0, model.dense)])
+    of_parameters = np.concatenate([root, np.zeros((*root.shape[:2], model.dense))], axis=2)
     of_effects = model.factors(x, members)[-1] @ effects_root(model, point, root)
     return np.concatenate([of_parameters, of_effects], axis=1)
 

@@ -32,7 +32,6 @@ class SmoothBasis(ABC):
 
     name: str  # as written in `bs`
     label: str  # in a message
-    description: str  # in the report
     least_k: int  # for one variable
     most_variables = 1
 

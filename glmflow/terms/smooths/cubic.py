@@ -7,7 +7,6 @@ from glmflow.terms.smooths.splines import CubicSplines, knot_splines
 class CubicBasis(SmoothBasis):
     name = "cr"
     label = "cubic"
-    description = "cubic regression splines"
     least_k = 3
 
     def splines(self, points: DistinctPoints, k: int) -> CubicSplines:

@@ -7,7 +7,6 @@ from glmflow.terms.smooths.splines import CubicSplines, knot_splines
 class CyclicBasis(SmoothBasis):
     name = "cc"
     label = "cyclic"
-    description = "cyclic cubic regression splines"
     least_k = 4
 
     def splines(self, points: DistinctPoints, k: int) -> CubicSplines:

@@ -38,7 +38,6 @@ class PlateSplines:
 class ThinPlateBasis(SmoothBasis):
     name = "tp"
     label = "thin plate"
-    description = "thin-plate regression splines"
     least_k = 3
     most_variables = 2
 
