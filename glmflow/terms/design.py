@@ -117,7 +117,7 @@ class Design:
         for smooth in build_smooths(call, self.evaluator):
             names = [f"{smooth.label}.{j}" for j in range(1, len(smooth.values) + 1)]
             placed.append((smooth, self._place([(call, name) for name in names], names, smooth.values)))
-        self.penalised += [columns[smooth.free :] for smooth, columns in placed if len(columns) > smooth.free]
+        self.penalised += [columns[own] for smooth, columns in placed for own in smooth.penalties]
         columns = np.concatenate([columns for _, columns in placed])
         return CodedTerm(term, [self.names[j] for j in columns], columns, smooths=tuple(placed))
 
