@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from glmflow import GlmflowError, stages
-from glmflow.candidates import bayes
+from glmflow.estimators.bayes import estimator
 from glmflow.estimators.bayes.density import Density
 from glmflow.estimators.bayes.draws import etas_of, slot_values
 from glmflow.estimators.bayes.given_priors import priors_of
@@ -189,7 +189,7 @@ def test_a_shared_prior_needs_only_one_model_that_uses_it(plots):
 
 
 def test_a_missing_extra_gives_the_command_to_run(plots, monkeypatch):
-    monkeypatch.setattr(bayes, "find_spec", lambda name: None)
+    monkeypatch.setattr(estimator, "find_spec", lambda name: None)
     with pytest.raises(GlmflowError, match=r'pip install "glmflow\[bayes\]"'):
         planned({"models": {"m": "size ~ x"}}, plots)
 
