@@ -35,7 +35,7 @@ class MixedFit(Fit):
     def marginal_quantiles(self) -> Array:
         model = self.model
         pairs = zip(model.problem.random, model.problem.random_slots, strict=True)
-        loadings = np.vstack([effect.factor(model.x[slots]).T @ effect.columns for effect, slots in pairs])
+        loadings = np.vstack([effect.loadings(model.x[slots]) for effect, slots in pairs])
         draws = int(np.clip(MARGINAL_CELLS // self.n, 6, 200))
         sd = np.linalg.norm(loadings, axis=0)
         return self.population.marginal_quantiles(sd, draws, self.rng("marginal"))

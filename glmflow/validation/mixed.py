@@ -37,7 +37,7 @@ def _group_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> t
     x = fit.coefficients[0]
     shift = np.zeros(len(unseen))
     loadings = [
-        effect.columns.T @ effect.factor(x[slots])
+        effect.loadings(x[slots]).T
         for effect, slots in zip(problem.random, problem.random_slots, strict=True)
     ]
     if not any(np.isin(effect.codes[unseen], effect.codes[seen]).any() for effect in problem.random):

@@ -3,13 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.mixed.variance_shares import variance_shares
 from glmflow.model.fitted import FittedModel, uncertainty_of
 from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
-from glmflow.terms.random_effects import RandomPart
 
 MOST_DRAWN = 150  # groups in a panel of the caterpillar plot
 ENDS_DRAWN = 20
@@ -40,17 +38,16 @@ def _random_table(study: Study) -> pd.DataFrame | None:
         block = comparison.blocks[index]
         points = uncertainty_of(block, study.ranking.fits[index]).points
         for part, slots in zip(block.random, block.problem.random_slots, strict=True):
-            values = _entries(part, points[members, :, slots])
-            rows, columns = part.effect.entries
-            for entry in np.lexsort((rows, columns, rows != columns)):
-                row, column = part.names[rows[entry]], part.names[columns[entry]]
+            covariance = part.effect.covariance
+            values = covariance.reported(points[members, :, slots]).mean(axis=1)
+            for label in covariance.labels(part.names):
                 parts.append(
                     {
                         "position": positions,
                         "group_factor": part.group,
-                        "kind": "sd" if row == column else "cor",
-                        "term": row if row == column else f"{column},{row}",
-                        "estimate": values[:, entry],
+                        "kind": label.kind,
+                        "term": label.term,
+                        "estimate": values[:, label.parameter],
                         "n_groups": len(part.levels),
                     }
                 )
@@ -59,19 +56,6 @@ def _random_table(study: Study) -> pd.DataFrame | None:
     table = stacked(parts).sort_values("position", kind="stable", ignore_index=True)
     table["position"] = comparison.names(numbers).take(table["position"].to_numpy())
     return table.rename(columns={"position": "model"})
-
-
-def _entries(part: RandomPart, parameters: Array) -> Array:
-    """A standard deviation for each entry on the factor's diagonal, and else a correlation.
-
-    `parameters` is (members, points, entries), and the result its mean over the points.
-    """
-    factor = part.effect.factor(parameters)
-    rows, columns = part.effect.entries
-    sds = np.linalg.norm(factor, axis=-1)
-    with np.errstate(invalid="ignore"):  # an effect that does not vary has no correlation
-        correlations = (factor @ factor.mT)[..., rows, columns] / (sds[..., rows] * sds[..., columns])
-    return np.asarray(np.where(rows == columns, sds[..., rows], correlations.clip(-1, 1)).mean(axis=1))
 
 
 def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:

@@ -41,7 +41,7 @@ def variance_shares(model: FittedModel) -> dict[str, float]:
 def random_variances(problem: Problem, x: Array) -> list[float]:
     """The variance that each random effect adds to a row's predictor, averaged over the rows."""
     return [
-        float(np.mean(np.sum((effect.factor(x[slots]).T @ effect.columns) ** 2, axis=0)))
+        float(np.mean(np.sum(effect.loadings(x[slots]) ** 2, axis=0)))
         for effect, slots in zip(problem.random, problem.random_slots, strict=True)
     ]
 
