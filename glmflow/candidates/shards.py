@@ -57,7 +57,8 @@ def _runs(block: Block, twins: int) -> Iterable[tuple[int, int, float]]:
     each = twins * member_seconds(block, own_rows=twins > 1)
     count = -(-len(block) // max(1, min(LARGEST_GROUP, int(SHARD_SECONDS / each))))
     for i in range(count):
-        first, stop = len(block) * i // count, len(block) * (i + 1) // count
+        first = len(block) * i // count
+        stop = len(block) * (i + 1) // count
         yield first, stop, (stop - first) * each
 
 
@@ -80,7 +81,8 @@ def fit_pieces(
     arrays: Arrays = {}
     for piece in pieces:
         twins = [comparisons[c].blocks[piece.block] for c in piece.comparisons]
-        block, members = twins[0], np.arange(piece.first, piece.stop)
+        block = twins[0]
+        members = np.arange(piece.first, piece.stop)
         batch = Batch(block.masks(members))
         if len(twins) > 1:
             responses = np.repeat([twin.outcome.y.values for twin in twins], len(members), axis=0)

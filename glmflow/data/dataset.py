@@ -88,7 +88,8 @@ class Dataset:
     ) -> Frame:
         """The rows that pass the filter. `n_fitted` is the n of `squeeze`, by default their number."""
         grouping = dict.fromkeys(as_factor)
-        faults, columns = Faults(), {}
+        faults = Faults()
+        columns = {}
         for name in self._wanted((*names, *grouping)):
             with faults.gathering():
                 columns[name] = self._column(name, name in grouping, n_fitted or len(self.rows))
@@ -109,7 +110,8 @@ class Dataset:
         teacher = self._for_count(n_fitted or len(self.rows))
         derivation = Derivation(source, teacher.steps, teacher.factors, teacher.n_fitted, teacher)
         grouping = dict.fromkeys(as_factor)
-        faults, columns = Faults(), {}
+        faults = Faults()
+        columns = {}
         for name in self._wanted((*names, *grouping)):
             with faults.gathering():
                 outcome = derivation.column(name, as_factor=name in grouping)
@@ -131,7 +133,8 @@ class Dataset:
             raise GlmflowError(*map(self._unknown, unknown))
 
     def _unknown(self, used: Name) -> Fault:
-        name, data = used.name, self._spec.data
+        name = used.name
+        data = self._spec.data
         if name in data.derive:
             cause = f"`{name}` is used before data.derive defines it."
             return Fault(cause, "Define each column above those that use it.", excerpt=used.excerpt)
@@ -150,7 +153,8 @@ class Dataset:
         )
 
     def _check_rename(self, table: Table) -> None:
-        rename, faults = self._spec.data.rename, []
+        rename = self._spec.data.rename
+        faults = []
         for new, old in rename.items():
             place = self._spec.place("data", "rename", new)
             if old not in table.names:
@@ -168,7 +172,8 @@ class Dataset:
             raise GlmflowError(*faults)
 
     def _checked(self, text: str) -> Expression:
-        expression, faults = parse_expression(text), Faults()
+        expression = parse_expression(text)
+        faults = Faults()
         with faults.gathering():
             check_functions(expression)
         with faults.gathering():
@@ -233,7 +238,8 @@ class Dataset:
             derivation = self._for_count(n_fitted) if squeezed else self._derivation
             outcome = cast(Evaluated, derivation.column(name, as_factor=as_factor))
             if self._kept is not None:
-                value, flaws = cast(Column, outcome.value)[self._kept], take_flaws(outcome.flaws, self._kept)
+                value = cast(Column, outcome.value)[self._kept]
+                flaws = take_flaws(outcome.flaws, self._kept)
                 outcome = Evaluated(value, flaws, outcome.is_date)
             if levels := self._spec.data.factors.get(name):
                 self._check_declared(name, cast(Factor, outcome.value), levels)

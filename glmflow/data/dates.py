@@ -70,7 +70,8 @@ def _parts(cells: Cells, form: str) -> dict[str, Array]:
 
 
 def _is_month_first(parts: dict[str, Array], position: int) -> bool:
-    days_first, months_first = np.count_nonzero(parts["day"] > 12), np.count_nonzero(parts["month"] > 12)
+    days_first = np.count_nonzero(parts["day"] > 12)
+    months_first = np.count_nonzero(parts["month"] > 12)
     if bool(days_first) == bool(months_first) and (parts["day"] != parts["month"]).any():
         raise BadCell(
             position,

@@ -124,7 +124,8 @@ class DelimitedText:
         def lines() -> Iterator[str]:
             nonlocal end
             for found in LINE.finditer(self.text, start):
-                end, line = found.end(), found[0].decode()
+                end = found.end()
+                line = found[0].decode()
                 yield line.replace("\t", " ").strip() + "\n" if self.delimiter == " " else line
 
         reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
@@ -161,13 +162,15 @@ class DelimitedText:
 
     def even_body(self, header: TextRecord, width: int) -> pa.Table | None:
         """The quick way, for rows of one width with one line each; else None."""
-        content, start = self.text, header.end
+        content = self.text
+        start = header.end
         has_quotes = content.find(b'"', start) >= 0
         # Arrow takes neither a run of spaces for one delimiter, nor a quote behind padding for a quote.
         traps = SPACE_PADDING if self.delimiter == " " else (b' "',) if has_quotes else ()
         if any(content.find(trap, start - 1) >= 0 for trap in traps):
             return None
-        columns, block = list(map(str, range(width))), BLOCK_BYTES_A_COLUMN * min(max(width, 16), 1024)
+        columns = list(map(str, range(width)))
+        block = BLOCK_BYTES_A_COLUMN * min(max(width, 16), 1024)
         try:
             body = pyarrow.csv.read_csv(
                 pa.BufferReader(memoryview(content)[start:]),
@@ -188,11 +191,13 @@ class DelimitedText:
         return None
 
     def uneven_body(self, header: TextRecord, names: list[str]) -> pa.Table:
-        rows, width = self.even_rows(header, names), len(names)
+        rows = self.even_rows(header, names)
+        width = len(names)
         columns = list(map(str, range(width)))
         batches = [pa.table([pa.array([], pa.string())] * width, columns)]
         while cells := list(chain.from_iterable(islice(rows, max(100, BATCH_CELLS // width)))):
-            flat, firsts = pa.array(cells, pa.string()), np.arange(0, len(cells), width)
+            flat = pa.array(cells, pa.string())
+            firsts = np.arange(0, len(cells), width)
             batches.append(pa.table([flat.take(firsts + place) for place in range(width)], columns))
         return pa.concat_tables(batches)
 

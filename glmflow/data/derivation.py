@@ -74,7 +74,8 @@ class Derivation:
         if before not in self._interpreters:
             teacher = self.teacher.interpreter(before) if self.teacher else None
             lookup = partial(self.column, before=before)
-            rows, file = self.source.rows, self.source.file
+            rows = self.source.rows
+            file = self.source.file
             self._interpreters[before] = Interpreter(lookup, rows, file, self.n_fitted, teacher)
         return self._interpreters[before]
 
@@ -123,7 +124,8 @@ class Derivation:
         fitted = known.value if known else None
         assert not isinstance(fitted, Matrix)
         if isinstance(source, Frame):
-            column, is_date = source.columns[name], bool(known and known.is_date)
+            column = source.columns[name]
+            is_date = bool(known and known.is_date)
         else:
             text = isinstance(fitted, Factor) and not fitted.logical
             column = source.column(name, levels=levels, as_factor=as_factor or text)

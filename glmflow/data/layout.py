@@ -87,7 +87,8 @@ def is_note(row: Sequence[object]) -> bool:
 def _without_notes(body: pa.Table) -> pa.Table:
     if body.num_columns < 2:
         return body
-    end, least = body.num_rows, max(1, body.num_rows - MOST_NOTES)
+    end = body.num_rows
+    least = max(1, body.num_rows - MOST_NOTES)
     while end > least and is_note([cells[end - 1].as_py() for cells in body.columns]):
         end -= 1
     return body.slice(0, end)

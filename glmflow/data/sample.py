@@ -64,7 +64,8 @@ class Sample:
         same_rows = len(whole) == len(self.frame)
         own = whole if same_rows else whole.take(np.searchsorted(whole.rows, self.frame.rows))
         assert isinstance(own, FlawedFrame) and isinstance(self.frame, FlawedFrame)
-        columns, flaws = {**self.frame.columns, **own.columns}, {**self.frame.flaws, **own.flaws}
+        columns = {**self.frame.columns, **own.columns}
+        flaws = {**self.frame.flaws, **own.flaws}
         return replace(self, evaluator=Evaluator(replace(self.frame, columns=columns, flaws=flaws)))
 
 
@@ -84,7 +85,8 @@ def common_rows(
     expressions = list(dict.fromkeys((*needed, *positive)))
     used = [name for expression in expressions for name in names_in(expression)]
     dataset.require(used)
-    names, grouping = [*(name.name for name in used), *carried], tuple(as_factor)
+    names = [*(name.name for name in used), *carried]
+    grouping = tuple(as_factor)
 
     def evaluator_on(rows: Index) -> Evaluator:
         frame = dataset.frame(names, grouping, len(rows))

@@ -39,7 +39,8 @@ def _excel_cells(sheet: bytes) -> int:
     far_columns = {cell[1] for cell in re.finditer(rb' r="([A-Z]{2,3})', sheet)}
     if (cells := height * max(map(_column_number, far_columns), default=26)) <= MOST_CELLS:
         return cells
-    letters, height = set(), 0  # cells that are only formatted are not read
+    letters = set()  # cells that are only formatted are not read
+    height = 0
     for cell in FILLED_CELL.finditer(sheet):
         letters.add(cell[1])
         height = max(height, int(cell[2]))
@@ -62,9 +63,11 @@ def _open_document_cells(content: bytes) -> int:
             total += height * width
             height = width = row = 0
         elif kind == b"table-row":
-            row, column = row + count, 0
+            row = row + count
+            column = 0
         else:
             column += count
             if b"value" in attributes:
-                height, width = row, max(width, column)
+                height = row
+                width = max(width, column)
     return total + height * width

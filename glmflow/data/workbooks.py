@@ -71,7 +71,8 @@ def _rows(workbook: CalamineWorkbook, name: str, file: str) -> list[list[Any]]:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges or []
     except MergedCellsNotSupported:
-        sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        merged = []
     if sheet.end:
         check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1), file)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)

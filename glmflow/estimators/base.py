@@ -1,12 +1,12 @@
 """The seam between a candidate and the way that it is fitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from glmflow.arrays import Index, Mask
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families.base import Family
 from glmflow.language.terms import Terms
 from glmflow.spec.grids import ModelSpec
@@ -121,8 +121,14 @@ class Seeded(Protocol):
     def seed(self) -> int: ...
 
 
-class FittablePart(Protocol):
-    """A predictor after the mean's. One that is a constant has no design."""
+class FittablePredictor(Protocol):
+    """A linear predictor, at its `position` in `Problem.predictors`. A constant has no design."""
+
+    @property
+    def position(self) -> int: ...
+
+    @property
+    def predictor(self) -> Predictor: ...
 
     @property
     def name(self) -> str: ...
@@ -154,7 +160,7 @@ class Fittable(Protocol):
     def design(self) -> Design: ...
 
     @property
-    def parts(self) -> Sequence[FittablePart]: ...
+    def predictors(self) -> Mapping[str, FittablePredictor]: ...
 
     @property
     def random(self) -> Sequence[RandomPart]: ...

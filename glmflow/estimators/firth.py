@@ -60,7 +60,8 @@ def fit_firth(problem: Problem, batch: Batch, *, roots: bool = False, whole: Mas
 
 def _maximise(objective: Objective, in_penalty: Mask) -> tuple[Fits, Array]:
     """The fits in working coefficients, and their penalised log-likelihoods."""
-    problem, batch = objective.problem, objective.batch
+    problem = objective.problem
+    batch = objective.batch
 
     def newton_step(x: Array, members: Index) -> NewtonStep:
         sums = _penalised_sums(objective, in_penalty[members], x, members)
@@ -85,7 +86,8 @@ def _maximise(objective: Objective, in_penalty: Mask) -> tuple[Fits, Array]:
 
 def _penalised_sums(objective: Objective, in_penalty: Mask, x: Array, members: Index) -> PenalisedSums:
     """The penalty adds h (1/2 - mu) to each row's score, where h is its leverage."""
-    family, mean = objective.problem.likelihood.family, objective.problem.mean
+    family = objective.problem.likelihood.family
+    mean = objective.problem.mean
     loglik, gradient, information = objective.evaluate(x, members)
     roots = inverse_root(information, in_penalty)[0]
     sign, log_determinant = np.linalg.slogdet(masked(information, in_penalty))

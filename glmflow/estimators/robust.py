@@ -69,7 +69,8 @@ def _huber(q: Array, y: Array) -> HuberFit:
     """
     coefficients = q.T @ y
     residuals = y - q @ coefficients
-    unit, settled = np.inf, False
+    unit = np.inf
+    settled = False
     for _ in range(MAX_RESCALINGS + 1):
         scale = float(np.median(np.abs(residuals))) / NORMAL_MAD
         if scale <= ROUNDING * np.abs(y).max():
@@ -90,7 +91,7 @@ def _rlm(q: Array, y: Array) -> tuple[Array, bool]:
     from statsmodels.robust.robust_linear_model import RLM
     from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
-    # statsmodels does not round the MAD's constant. This puts the bend where MASS has it.
+    # statsmodels does not round the MAD's constant. This puts Huber's threshold where MASS has it.
     norm = HuberT(HUBER * ndtri(0.75) / NORMAL_MAD)
     start = np.zeros(q.shape[1])
     # A scale of zero is the caller's to report.

@@ -33,7 +33,8 @@ def detail_tables(study: Study) -> Tables:
     tables: Gathered = defaultdict(list)
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
-    variables, null_of = Variables(study.spec, study.comparison.sample), cache(null_loglik)
+    variables = Variables(study.spec, study.comparison.sample)
+    null_of = cache(null_loglik)
     grids = {model: ReferenceGrid.of(variables, model) for model in study.detailed}
     for model in grids:
         measures, curve = _fit_measures(model, null_of)

@@ -66,7 +66,8 @@ def _pseudo_r2(study: Study) -> list[pd.DataFrame]:
 
     Ferrari & Cribari-Neto (2004), Journal of Applied Statistics 31, 799-815.
     """
-    frames, comparison = [], study.comparison
+    frames = []
+    comparison = study.comparison
     numbers = study.tabled[study.ranking.usable[study.tabled]]
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]

@@ -1,13 +1,14 @@
 """Profile-likelihood limits (Venzon & Moolgavkar 1988), for all of a model's coefficients at once."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.fits import Ending
@@ -29,6 +30,7 @@ MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs m
 USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
 CLOSE = 2e-3  # in the root of the shortfall; one more secant step follows, which leaves about 1e-5
+NARROWEST_BRACKET = 1e-4  # of the distance: a profile that has not met the quantile by then jumps past it
 WIDEST_STEP = 3  # times the distance already covered
 FURTHEST = 100  # times the first step: a profile that is still flat there is unbounded
 FURTHEST_FROM_INFINITY = 3  # there the first step is the whole of a huge estimate
@@ -92,7 +94,8 @@ def _profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
     parts, names, slots = model.block.reported(model.member)
     is_threshold = (np.array(parts) == "mean") & (slots >= model.block.mean.stop)
     wanted = np.flatnonzero(model.mask[slots] & ~is_threshold)
-    slots, confidence = slots[wanted], study.spec.confidence
+    slots = slots[wanted]
+    confidence = study.spec.confidence
     if not len(slots):
         return None
     if is_linear(model.problem):
@@ -127,43 +130,95 @@ def _shortfall(model: FittedModel, unit: float, batch: Batch) -> tuple[Array, Ar
 def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall: Shortfall) -> Array:
     """(2, slots): the lower and the upper limits. One that is unbounded, or is not found, is NaN.
 
-    The root of the shortfall is nearly straight in the coefficient, so secant steps find where it meets
-    the normal quantile. A step that leaves the bracket is replaced by halving it.
+    The likelihood root, which is the square root of the shortfall, is nearly straight in the coefficient.
+    So secant steps find where it meets the normal quantile, safeguarded by bisection.
     """
-    cut = ndtri((1 + confidence) / 2)
-    slot, side = np.tile(slots, 2), np.repeat([-1.0, 1.0], len(slots))
+    quantile = ndtri((1 + confidence) / 2)
+    slot = np.tile(slots, 2)
+    side = np.repeat([-1.0, 1.0], len(slots))
+    estimate = model.x[slot]
     infinite = np.isinf(model.fit.variances[0, slot])
     with np.errstate(all="ignore"):
         covariance = model.root[slot] @ model.root.T
         variance = covariance[np.arange(len(slot)), slot]
-        path = covariance * (side / variance)[:, None]
-        first = np.where(infinite, np.abs(model.x[slot]), cut * np.sqrt(variance))
+        # The profile trace: how every coefficient moves with the distance. It gives each refit its start.
+        trace = covariance * (side / variance)[:, None]
+        first = np.where(infinite, np.abs(estimate), quantile * np.sqrt(variance))
         furthest = first * np.where(infinite, FURTHEST_FROM_INFINITY, FURTHEST)
-        distance, found = first.copy(), np.full(len(slot), np.nan)
-        last, last_root, inside = np.zeros((3, len(slot)))
-        outside, failures = np.full(len(slot), np.inf), np.zeros(len(slot))
-        on = np.flatnonzero((first > 0) & ~(infinite & (side * model.x[slot] > 0)))
+        search = _SecantSearch.starting_at(first, quantile)
+        failures = np.zeros(len(slot))
+        unbounded = infinite & (side * estimate > 0)
+        active = np.flatnonzero((first > 0) & ~unbounded)
         for _ in range(MOST_ROUNDS):
-            if not len(on):
+            if not len(active):
                 break
-            at = distance[on]
-            lost, estimates = shortfall(_held_at(model, slot[on], side[on] * at, path[on] * at[:, None]))
-            root = np.sqrt(np.maximum(np.nan_to_num(lost, nan=np.inf, posinf=np.inf), 0))
+            distance = search.distance[active]
+            moves = trace[active] * distance[:, None]
+            lost, estimates = shortfall(_held_at(model, slot[active], side[active] * distance, moves))
+            lost = np.nan_to_num(lost, nan=np.inf, posinf=np.inf)
+            root = np.sqrt(np.maximum(lost, 0))
             fitted = np.isfinite(root)
-            path[on[fitted]] = ((estimates - model.x) / at[:, None])[fitted]
-            inside[on], outside[on] = np.where(root < cut, [at, outside[on]], [inside[on], at])
-            secant = at + (cut - root) * (at - last[on]) / (root - last_root[on])
-            ceiling = np.minimum(outside[on], WIDEST_STEP * at)
-            trusted = fitted & (secant >= inside[on]) & (secant <= ceiling)
-            fallback = np.where(np.isinf(outside[on]), ceiling, (inside[on] + outside[on]) / 2)
-            distance[on] = np.where(trusted, secant, fallback)
-            last[on[fitted]], last_root[on[fitted]] = at[fitted], root[fitted]
-            close = np.abs(root - cut) < CLOSE
-            found[on[close]] = np.where(trusted, secant, at)[close]
-            failures[on] += ~fitted & (not model.block.rows_are_independent)
-            going = ~close & (failures[on] < MOST_FAILURES)
-            on = on[going & (at < furthest[on]) & (outside[on] - inside[on] > 1e-4 * at)]
-    return np.asarray(model.x[slot] + side * found).reshape(2, -1)
+            trace[active[fitted]] = (estimates[fitted] - model.x) / distance[fitted, None]
+            if not model.block.rows_are_independent:
+                failures[active] += ~fitted
+            finished = search.step(active, root)
+            hopeful = (failures[active] < MOST_FAILURES) & (distance < furthest[active])
+            active = active[~finished & hopeful]
+    return np.asarray(estimate + side * search.found).reshape(2, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class _SecantSearch:
+    """For each limit, the distance from the estimate at which the likelihood root equals `quantile`.
+
+    Every array is (limits,), and `step` changes them in place.
+    """
+
+    quantile: float
+    distance: Array  # to try next
+    inside: Array  # the bracket's end with a root under the quantile
+    outside: Array  # its other end, infinite until one is met
+    previous: Array  # the last distance that could be fitted
+    previous_root: Array
+    found: Array  # NaN until the search converges
+
+    @staticmethod
+    def starting_at(distance: Array, quantile: float) -> "_SecantSearch":
+        count = len(distance)
+        return _SecantSearch(
+            quantile=quantile,
+            distance=distance.copy(),
+            inside=np.zeros(count),
+            outside=np.full(count, np.inf),
+            previous=np.zeros(count),
+            previous_root=np.zeros(count),
+            found=np.full(count, np.nan),
+        )
+
+    def step(self, active: Index, root: Array) -> Mask:
+        """Take the `active` limits' roots at `distance`, inf where a refit failed. Say which are finished."""
+        distance = self.distance[active]
+        fitted = np.isfinite(root)
+        is_inside = root < self.quantile
+        inside = np.where(is_inside, distance, self.inside[active])
+        outside = np.where(is_inside, self.outside[active], distance)
+
+        run = distance - self.previous[active]
+        rise = root - self.previous_root[active]
+        secant = distance + (self.quantile - root) * run / rise
+        ceiling = np.minimum(outside, WIDEST_STEP * distance)
+        trusted = fitted & (secant >= inside) & (secant <= ceiling)
+        bisection = np.where(np.isinf(outside), ceiling, (inside + outside) / 2)
+        converged = np.abs(root - self.quantile) < CLOSE
+
+        self.inside[active] = inside
+        self.outside[active] = outside
+        self.distance[active] = np.where(trusted, secant, bisection)
+        self.previous[active[fitted]] = distance[fitted]
+        self.previous_root[active[fitted]] = root[fitted]
+        self.found[active[converged]] = np.where(trusted, secant, distance)[converged]
+        has_room = outside - inside > NARROWEST_BRACKET * distance
+        return np.asarray(converged | ~has_room)
 
 
 def _held_at(model: FittedModel, slots: Index, shifts: Array, moves: Array) -> Batch:

@@ -28,11 +28,13 @@ class Discrimination(NamedTuple):
 def null_loglik(block: Block) -> float:
     """With only a constant in each part, and the offsets: no random effects, as `MuMIn::r.squaredLR`."""
     whole = block.problem
-    y, weights = whole.y, whole.weights
+    y = whole.y
+    weights = whole.weights
     alike = y.trials is None and y.precision is None and all(one.offset is None for one in whole.predictors)
     if alike and weights is None and block.family.support.measure == "probability":
         distinct, counts = np.unique(y.values, return_counts=True)
-        y, weights = y.with_values(distinct), counts.astype(float)
+        y = y.with_values(distinct)
+        weights = counts.astype(float)
     ones = ModelMatrix(np.ones((1, len(y))))
     predictors = tuple(
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
@@ -45,7 +47,9 @@ def null_loglik(block: Block) -> float:
 
 def explained(model: FittedModel, null: float) -> dict[str, float]:
     """The measures that compare the model with a null one, whose log-likelihood is `null`."""
-    block, rows, measures = model.block, model.block.design.rows, {}
+    block = model.block
+    rows = model.block.design.rows
+    measures = {}
     with np.errstate(all="ignore"):
         if model.problem.plain:
             own = deviance(block, model.fit)
@@ -68,7 +72,8 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
 
 def discrimination(model: FittedModel) -> Discrimination | None:
     """Tjur's (2009) R² and the ROC curve, where each trial is a success or a failure."""
-    y, weights = model.problem.y, model.problem.weights
+    y = model.problem.y
+    weights = model.problem.weights
     if model.family.weights_are != "trials" or (y.values != np.round(y.values)).any():
         return None
     fitted = np.broadcast_to(model.family.row_mean(y, *model.scales), len(y)).round(TIE_DECIMALS)

@@ -52,7 +52,8 @@ def term_tables(study: Study, model: FittedModel) -> Tables:
 
 
 def _without(model: FittedModel, dropped: CodedTerm) -> Mask:
-    design, mask = model.block.design, model.mask.copy()
+    design = model.block.design
+    mask = model.mask.copy()
     whole = model.block.members.layout(model.member)
     mask[model.block.mean] = design.mask_of(tuple(coded for coded in whole if coded is not dropped))
     mask[model.block.absorbed] = False
@@ -67,7 +68,8 @@ def _refitted_tests(model: FittedModel, masks: Mask, df: Array, variance_factor:
     chisq = np.where(tested, np.maximum(2 * (model.fit.loglik - fits.loglik), 0) / variance_factor, np.nan)
     if not model.problem.estimates_dispersion:
         return {"chisq": chisq, "f": np.nan, "p_value": chdtrc(df, chisq), "test": "chi-square"}
-    whole, spare = deviance(model.block, model.fit), residual_df(model.block, model.fit)
+    whole = deviance(model.block, model.fit)
+    spare = residual_df(model.block, model.fit)
     f = np.where(tested, np.maximum(deviance(model.block, fits) - whole, 0) / df / (whole / spare), np.nan)
     chisq = chisq if model.family.has_likelihood else np.full(len(df), np.nan)
     return {"chisq": chisq, "f": f, "p_value": fdtrc(df, spare, f), "test": "F"}

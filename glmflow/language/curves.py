@@ -72,7 +72,8 @@ def curve_of(expression: Expression, column: Name, evaluator: Evaluator) -> Curv
     def inner(part: Expression) -> Curve:
         return curve_of(part, column, evaluator)
 
-    function, named = expression.function, match_arguments(expression).named
+    function = expression.function
+    named = match_arguments(expression).named
     if function in ("(", "I", "as.numeric"):
         return inner(parts_of(expression)[0])
     if function in OPERATORS:
@@ -80,7 +81,9 @@ def curve_of(expression: Expression, column: Name, evaluator: Evaluator) -> Curv
         parts = [inner(ZERO), *parts] if len(parts) == 1 else parts
         return lambda y: reduce(OPERATORS[function], (part(y) for part in parts))
     if function == "squeeze":
-        x, low, high = inner(named["y"]), inner(named.get("low", ZERO)), inner(named.get("high", ONE))
+        x = inner(named["y"])
+        low = inner(named.get("low", ZERO))
+        high = inner(named.get("high", ONE))
         n = len(evaluator.frame)
         return lambda y: add(
             multiply(divide(subtract(x(y), low(y)), subtract(high(y), low(y))), fixed((n - 1) / n)),

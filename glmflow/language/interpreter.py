@@ -61,7 +61,8 @@ class Interpreter:
     def column(self, expression: Expression) -> Evaluated:
         """A finished result: a value for every row, with any infinite or huge one as a flaw."""
         outcome = self.outcome(expression)
-        value, flaws = broadcast(outcome.value, len(self.rows)), outcome.flaws
+        value = broadcast(outcome.value, len(self.rows))
+        flaws = outcome.flaws
         if not isinstance(value, Factor):
             numbers = value.values if isinstance(value, Matrix) else value[None]
             size = max(np.fmax.reduce(numbers, None, initial=0), -np.fmin.reduce(numbers, None, initial=0))
@@ -94,7 +95,8 @@ class Interpreter:
                     cause = f"`{name}` is needed, but {self.file} has no such column."
                     raise refusal(cause, f"Add `{name}` to it.", excerpt=expression.excerpt)
                 return outcome
-        site, arguments = Site(expression, self), match_arguments(expression)
+        site = Site(expression, self)
+        arguments = match_arguments(expression)
         with np.errstate(all="ignore"):
             result = FUNCTIONS[expression.function](
                 site, *arguments.rest, **arguments.named, **arguments.flags

@@ -187,7 +187,8 @@ class _Expansion:
             )
             self.cautions[f"{meaning} {arithmetic}"] = None
         for _ in range(int(exponent.value) - 1):
-            previous, terms = terms, _distinct((a | b for a in singles for b in terms), node)
+            previous = terms
+            terms = _distinct((a | b for a in singles for b in terms), node)
             if terms == previous:
                 break
         return terms

@@ -27,7 +27,8 @@ def of_cases(part: Tables, cases: Sequence[int]) -> Tables:
 
 def assemble(parts: Sequence[Tables], labels: Sequence[Mapping[str, str]]) -> Summary:
     """With several cases, tables start with their `labels`, and details keep the case's number."""
-    tables, details = _stacked(part.tables for part in parts), _stacked(part.details for part in parts)
+    tables = _stacked(part.tables for part in parts)
+    details = _stacked(part.details for part in parts)
     layers: dict[tuple[str, tuple[str, ...]], list[pd.DataFrame]] = {}
     for name, cells in (item for part in parts for item in part.columns.items()):
         layers.setdefault((name, tuple(cells.columns)), []).append(cells)

@@ -48,7 +48,8 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> dict[str, Cells]
 
 
 def _counts(study: Study, averaged: Averaged) -> dict[str, float]:
-    weight, ranked = study.ranking.weight, study.ranking.sets[averaged.set - 1].ranked
+    weight = study.ranking.weight
+    ranked = study.ranking.sets[averaged.set - 1].ranked
     return {
         "set": averaged.set,
         "averaged": len(averaged.numbers),
@@ -71,7 +72,8 @@ def _cautions(study: Study, averaged: Averaged) -> list[tuple[str, str, str, flo
 
 def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, str], float]:
     used = [block.members.coded[j] for j in np.flatnonzero(block.members.uses(members).any(axis=0))]
-    pool, found = block.design.columns, {}
+    pool = block.design.columns
+    found = {}
     numeric = {
         coded.term.variables[0]: int(coded.columns[0])
         for coded in used
@@ -80,7 +82,8 @@ def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, s
         and coded.is_one_number
         and pool.spreads[coded.columns[0]] > 0
     }
-    variables, at = list(numeric), list(numeric.values())
+    variables = list(numeric)
+    at = list(numeric.values())
     overlaps = pool.factor[:, at].T @ pool.factor[:, at] - block.design.rows * np.outer(
         pool.means[at], pool.means[at]
     )

@@ -35,8 +35,10 @@ def core_tables(studies: Sequence[Study]) -> Tables:
 
 
 def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
-    stack, first = Stack([study.ranking for study in studies]), studies[0]
-    ranking, numbers = ranking_table(stack, studies), stack.numbered(study.tabled for study in studies)
+    stack = Stack([study.ranking for study in studies])
+    first = studies[0]
+    ranking = ranking_table(stack, studies)
+    numbers = stack.numbered(study.tabled for study in studies)
     pairs = stack.numbered(np.array(study.pairs, dtype=np.intp).reshape(-1, 2) for study in studies)
     return {
         "ranking": ranking,

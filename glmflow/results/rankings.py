@@ -21,10 +21,12 @@ OWN_COLUMNS = ("model", "set", *LAST_IN_SELECTION)
 
 
 def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
-    comparison, order = stack.comparison, stack.numbered(ranking.order for ranking in stack.rankings)
+    comparison = stack.comparison
+    order = stack.numbered(ranking.order for ranking in stack.rankings)
     sets = [one for ranking in stack.rankings for one in ranking.sets]
     sizes = np.array([len(one.ranked) + len(one.unranked) for one in sets])
-    blocks, names = stack.blocks(order), stack.names(order)
+    blocks = stack.blocks(order)
+    names = stack.names(order)
     weight = stack.gathered(lambda ranking: ranking.weight)[order]
     extends = np.concatenate([study.extends for study in studies])[order]
     row_of = np.empty(len(order), np.intp)
@@ -81,8 +83,10 @@ def formulas(stack: Stack, numbers: Index) -> Any:
 
 
 def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
-    n, used = stack.comparison.n, {one.about.criterion for one in stack.rankings[0].sets}
-    df, loglik = stack.gathered(lambda ranking: ranking.df)[order], stack.gathered(reported_loglik)[order]
+    n = stack.comparison.n
+    used = {one.about.criterion for one in stack.rankings[0].sets}
+    df = stack.gathered(lambda ranking: ranking.df)[order]
+    loglik = stack.gathered(reported_loglik)[order]
     parameters = stack.gathered(lambda ranking: ranking.parameters)[order]
     columns = {"df": df, "loglik": loglik}
     columns |= {name: criterion_values(name, loglik, parameters, n) for name in ("AIC", "AICc", "BIC")}

@@ -67,7 +67,8 @@ def _guess(y: Column) -> Guess:
 
 
 def _models(predictors: Predictors) -> dict[str, str]:
-    models, chosen = {"null": "~ 1"}, predictors.chosen
+    models = {"null": "~ 1"}
+    chosen = predictors.chosen
     if len(chosen) > 1:
         models |= {f"{name} alone": f"~ {quote_name(name)}" for name in chosen}
     if len(chosen) == 1 or len(predictors.together) > 1:

@@ -50,7 +50,8 @@ def choose_predictors(table: Table, response: str) -> Predictors:
         elif reason := _flaw(name, column, y, kept) or _excess([*chosen.values(), column], y, kept):
             left_out[name] = reason
         else:
-            chosen[name], rows = column, kept
+            chosen[name] = column
+            rows = kept
     levels = {name: factor.levels for name, factor in numbered.items() if name in chosen}
     together = _unaliased({name: column[rows] for name, column in chosen.items()})
     return Predictors(list(chosen), together, levels, left_out)
@@ -61,7 +62,8 @@ def distinct(column: Column) -> int:
 
 
 def _flaw(name: str, whole: Column, response: Column, rows: Mask) -> str | None:
-    column, y = whole[rows], response[rows]
+    column = whole[rows]
+    y = response[rows]
     values = distinct(column)
     if values < 2:
         return "it has only one value"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import log_softmax, ndtri
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
@@ -44,9 +44,17 @@ def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: A
     logs = ranked.about.scoring.log_weights(weights, ranking.delta[numbers])
     weights = akaike_weights(2 * (logs.max() - logs))
     comparison = ranking.comparison
-    scales, blocks = [_scale_of(block) for block in comparison.blocks], comparison.block_of(numbers)
+    scales = [_scale_of(block) for block in comparison.blocks]
+    blocks = comparison.block_of(numbers)
     on_scale = np.array([scale == scales[blocks[0]] for scale in scales])[blocks]
-    return Averaged(ranked.about.number, numbers, weights, on_scale, _alike(ranking, numbers, on_scale), logs)
+    return Averaged(
+        set=ranked.about.number,
+        numbers=numbers,
+        weights=weights,
+        on_scale=on_scale,
+        alike=_alike(ranking, numbers, on_scale),
+        log_weights=logs,
+    )
 
 
 def _scale_of(block: Block) -> tuple[object, ...]:
@@ -65,7 +73,8 @@ def _alike(ranking: Ranking, numbers: Index, on_scale: Mask) -> Mask:
     comparison = ranking.comparison
     if len(comparison.blocks) == 1 and comparison.blocks[0].members.coded_alike:
         return on_scale
-    alike, has_intercept = on_scale.copy(), np.zeros(len(numbers), bool)
+    alike = on_scale.copy()
+    has_intercept = np.zeros(len(numbers), bool)
     holders: dict[object, dict[frozenset[Hashable], list[Index]]] = {}
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]
@@ -102,29 +111,32 @@ class Pooled:
         numbers = [one.numbers[chosen(one)] + case * len(stack.comparison) for case, one in flat]
         logs = [one.log_weights[chosen(one)] for _, one in flat]
         return Pooled(
-            np.array([case for case, _ in flat]),
-            np.array([one.set for _, one in flat]),
-            np.concatenate(numbers),
-            np.repeat(np.arange(len(flat)), [len(own) for own in numbers]),
-            np.concatenate([own - own.max() - np.log(np.exp(own - own.max()).sum()) for own in logs]),
+            cases=np.array([case for case, _ in flat]),
+            sets=np.array([one.set for _, one in flat]),
+            numbers=np.concatenate(numbers),
+            owners=np.repeat(np.arange(len(flat)), [len(own) for own in numbers]),
+            log_weights=np.concatenate([log_softmax(own) for own in logs]),
         )
 
     def total(self, positions: Index, values: Array | None = None) -> Array:
+        """(averages,): the sum of `values` over each average's `positions`, or else their count."""
         return np.asarray(np.bincount(self.owners[positions], values, len(self.cases)), dtype=float)
 
 
 def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> Cells:
     """The full average counts an absent coefficient as zero; the conditional one leaves that model out."""
     holders = _coefficient_holders(stack, pooled)
-    moments = np.array(
-        [_moments(stack, pooled, *map(np.concatenate, zip(*parts, strict=True))) for _, parts in holders]
-    )
-    count, held, centre, spread = moments.reshape(len(holders), 4, len(pooled.cases)).transpose(1, 2, 0)
-    full_spread = held * spread + held * np.maximum(1 - held, 0) * centre**2
+    moments = np.zeros((4, len(pooled.cases), len(holders)))  # each is (averages, coefficients)
+    for j, (_, parts) in enumerate(holders):
+        positions, estimates, variances = map(np.concatenate, zip(*parts, strict=True))
+        moments[:, :, j] = _moments(stack, pooled, positions, estimates, variances)
+    count, weight, mean, variance = moments
+    full_mean = weight * mean
+    full_variance = weight * variance + weight * np.maximum(1 - weight, 0) * mean**2
     owner, kind, term = np.nonzero(np.stack([count, count], axis=1))
-    estimate = np.stack([held * centre, centre], axis=1)[owner, kind, term]
-    std_error = np.sqrt(np.stack([full_spread, spread], axis=1)[owner, kind, term])
-    reach = ndtri((1 + confidence) / 2) * std_error
+    estimate = np.stack([full_mean, mean], axis=1)[owner, kind, term]
+    std_error = np.sqrt(np.stack([full_variance, variance], axis=1)[owner, kind, term])
+    half_width = ndtri((1 + confidence) / 2) * std_error
     return {
         CASE: pooled.cases[owner],
         "set": pooled.sets[owner],
@@ -132,8 +144,8 @@ def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> Cells:
         "term": pd.array([name for name, _ in holders], dtype="str").take(term),
         "estimate": estimate,
         "std_error": std_error,
-        "conf_low": estimate - reach,
-        "conf_high": estimate + reach,
+        "conf_low": estimate - half_width,
+        "conf_high": estimate + half_width,
     }
 
 
@@ -141,8 +153,11 @@ def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[t
     """Each coefficient's name and, block by block, the positions, estimates and variances of its holders."""
     found: dict[Hashable, tuple[str, list[tuple[Index, Array, Array]]]] = {}
     for index, _, rows, positions in stack.rows(pooled.numbers):
-        block, fits, order = stack.comparison.blocks[index], stack.fits[index], np.argsort(rows)
-        rows, positions = rows[order], positions[order]  # so that memory is read in order
+        block = stack.comparison.blocks[index]
+        fits = stack.fits[index]
+        order = np.argsort(rows)
+        rows = rows[order]  # so that memory is read in order
+        positions = positions[order]
         for key, j in block.design.keys.items():
             if block.parametric_columns[j] and len(holds := np.flatnonzero(fits.masks[:, j][rows])):
                 own = rows[holds]
@@ -153,7 +168,8 @@ def _coefficient_holders(stack: Stack, pooled: Pooled) -> list[tuple[str, list[t
 
 def _moments(stack: Stack, pooled: Pooled, at: Index, estimates: Array, variances: Array) -> list[Array]:
     """In each average: the number and weight of a coefficient's holders, and its mean and variance."""
-    logs, owners = pooled.log_weights[at], pooled.owners[at]
+    logs = pooled.log_weights[at]
+    owners = pooled.owners[at]
     # A term that only hopeless models hold still has a conditional average, though their weights underflow.
     top = np.full(len(pooled.cases), -np.inf)
     np.maximum.at(top, owners, logs)
@@ -161,35 +177,31 @@ def _moments(stack: Stack, pooled: Pooled, at: Index, estimates: Array, variance
     total = pooled.total(at, shares)
     shares /= total[owners]
     estimates = np.where(np.isinf(variances), np.nan, estimates)
-    centre = pooled.total(at, shares * estimates)
-    spread = pooled.total(
-        at,
-        shares
-        * (
-            (estimates - centre[owners]) ** 2
-            + np.nan_to_num(variances, nan=np.nan, posinf=0) * stack.variance_factor
-        ),
-    )
-    return [pooled.total(at), total * np.exp(top), centre, spread]
+    mean = pooled.total(at, shares * estimates)
+    between_models = (estimates - mean[owners]) ** 2
+    within_models = np.nan_to_num(variances, nan=np.nan, posinf=0) * stack.variance_factor
+    variance = pooled.total(at, shares * (between_models + within_models))
+    return [pooled.total(at), total * np.exp(top), mean, variance]
 
 
 def importance_table(stack: Stack, pooled: Pooled) -> Cells:
+    """For each term of each average: the summed weight and the number of the candidates that hold it."""
     sums: dict[object, tuple[str, Array]] = {}
     weights = np.exp(pooled.log_weights)
     for index, members, _, positions in stack.rows(pooled.numbers):
         own = stack.comparison.blocks[index].members
         for known, held in zip(own.terms, np.ascontiguousarray(own.present[members].T), strict=True):
-            at, totals = (
-                positions[held],
-                sums.setdefault(known.key, (known.label, np.zeros((2, len(pooled.cases)))))[1],
-            )
+            if known.key not in sums:
+                sums[known.key] = (known.label, np.zeros((2, len(pooled.cases))))
+            _, totals = sums[known.key]
+            at = positions[held]
             totals += [pooled.total(at, weights[at]), pooled.total(at)]
-    weight, count = np.reshape(
-        [totals for _, totals in sums.values()], (len(sums), 2, len(pooled.cases))
-    ).transpose(1, 2, 0)
+    by_term = np.reshape([totals for _, totals in sums.values()], (len(sums), 2, len(pooled.cases)))
+    weight, count = by_term.transpose(1, 2, 0)  # each is (averages, terms)
     owner, term = np.nonzero(count)
     order = np.lexsort((-weight[owner, term].round(9), owner))
-    owner, term = owner[order], term[order]
+    owner = owner[order]
+    term = term[order]
     return {
         CASE: pooled.cases[owner],
         "set": pooled.sets[owner],

@@ -32,7 +32,9 @@ class Case:
 def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask | None) -> Case:
     response = labels.get("response", next(iter(spec.responses), None))
     comparison = build_comparison(spec, dataset, response, within, one_of_many=bool(labels))
-    nesting, faults, unmet = Nesting(comparison), Faults(), Faults()
+    nesting = Nesting(comparison)
+    faults = Faults()
+    unmet = Faults()
     with faults.gathering():
         sets = find_sets(comparison, spec)
     requested = requested_pairs(spec, comparison, nesting, unmet if labels else faults)
@@ -46,4 +48,4 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
     with faults.gathering():
         check_before_fitting(comparison.blocks)
     faults.raise_any()
-    return Case(labels, comparison, sets, nesting, requested, tuple(unmet.found))
+    return Case(labels, comparison, sets, nesting=nesting, requested=requested, unmet=tuple(unmet.found))

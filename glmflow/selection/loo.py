@@ -8,7 +8,6 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.engine.fits import Fits
 from glmflow.estimators.bayes.draws import posterior_of
-from glmflow.estimators.bayes.notes import sampling_note as sampling_note  # until notes.py asks the estimator
 
 
 def pointwise_elpd(comparison: Comparison, fits: Sequence[Fits], numbers: Index) -> Array:

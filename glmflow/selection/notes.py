@@ -33,7 +33,8 @@ def statuses(ranking: Ranking) -> pa.Array:
 
 def notes(ranking: Ranking) -> pa.Array:
     """Worked out once for each kind of member, as a dredge has few kinds and many members."""
-    comparison, parts = ranking.comparison, []
+    comparison = ranking.comparison
+    parts = []
     rivals = {index for one in ranking.sets for index in one.about.rivals}
     for index, (block, fits) in enumerate(zip(comparison.blocks, ranking.fits, strict=True)):
         too_few = ranking.too_few_rows[comparison.starts[index] : comparison.starts[index + 1]]
@@ -67,7 +68,8 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
 
 def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) -> str | None:
     infinite, dropped = _without_estimates(block, fits, member)
-    aliased, transform = some_names(dropped, NAMES_SHOWN), block.outcome.transform
+    aliased = some_names(dropped, NAMES_SHOWN)
+    transform = block.outcome.transform
     sentences = [
         "The small-sample correction needs at least two more rows than parameters."
         if too_few
@@ -135,7 +137,8 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
 
 def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
     """Empty if only a random effect is at its boundary: that has a note of its own."""
-    ran, values = np.isinf(fits.variances[member]), fits.coefficients[member]
+    ran = np.isinf(fits.variances[member])
+    values = fits.coefficients[member]
     sentences = []
     for name, named in block.predictors.items():
         first = named.predictor.first

@@ -44,7 +44,8 @@ def singular_terms(problem: Problem, fits: Fits) -> Mask:
 
 
 def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
-    family, columns = problem.likelihood.family, effect.columns
+    family = problem.likelihood.family
+    columns = effect.columns
     variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
     return np.asarray((variance > EXTREME_SD**2) & family.is_categorical)
 

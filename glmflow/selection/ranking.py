@@ -91,7 +91,7 @@ def restored_ranking(
         ranked, unranked, *single = (saved.get(f"{position}.{name}") for name in DECIDED_OF_SETS)
         assert ranked is not None and unranked is not None
         c_hat, largest, null = (None if value is None else value.item() for value in single)
-        ranking.sets.append(RankedSet(about, ranked, unranked, c_hat, largest, null))
+        ranking.sets.append(RankedSet(about, ranked, unranked, c_hat=c_hat, largest=largest, null=null))
     return ranking
 
 
@@ -116,12 +116,14 @@ def _unranked(comparison: Comparison, fits: Sequence[Fits], spec: Spec) -> Ranki
 
 
 def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> RankedSet:
-    comparison, n = ranking.comparison, ranking.comparison.n
+    comparison = ranking.comparison
+    n = ranking.comparison.n
     uses_c_hat = about.criterion.startswith("Q")
     for index in about.blocks:
         if uses_c_hat or not comparison.blocks[index].family.has_likelihood:
             ranking.df[_numbers(comparison, [index])] += 1
-    everyone, rivals = _numbers(comparison, about.blocks), _numbers(comparison, about.rivals)
+    everyone = _numbers(comparison, about.blocks)
+    rivals = _numbers(comparison, about.rivals)
     ranking.too_few_rows[rivals] = about.criterion.endswith("c") & (n <= ranking.df[rivals] + 1)
     rivals = rivals[ranking.usable[rivals] & ~ranking.too_few_rows[rivals]]
     largest = _largest(ranking, rivals if len(rivals) else everyone[ranking.usable[everyone]])
@@ -135,7 +137,8 @@ def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> R
         ranking.delta[ranked] = np.maximum(ranking.value[ranked] - ranking.value[ranked[0]], 0)
         ranking.weight[ranked] = about.scoring.weights(ranking, ranked, ranking.delta[ranked])
     unranked = everyone[np.isnan(ranking.weight[everyone])]
-    return RankedSet(about, ranked, unranked, c_hat, largest, _null(comparison, about, ranking))
+    null = _null(comparison, about, ranking)
+    return RankedSet(about, ranked, unranked, c_hat=c_hat, largest=largest, null=null)
 
 
 def scoring_columns(ranking: Ranking) -> dict[str, Array]:

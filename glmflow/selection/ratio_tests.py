@@ -68,12 +68,11 @@ def _neighbouring(ranking: Ranking, nesting: Nesting, numbers: Index) -> list[Pa
 
 def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
     """`pairs` is (tests, 2), with numbers in the stack."""
-    comparison, (reduced, full) = stack.comparison, pairs.T
+    comparison = stack.comparison
+    reduced, full = pairs.T
     small, large = stack.blocks(reduced), stack.blocks(full)
-    parameters, loglik = (
-        stack.gathered(lambda ranking: ranking.parameters),
-        stack.gathered(lambda ranking: ranking.loglik),
-    )
+    parameters = stack.gathered(lambda ranking: ranking.parameters)
+    loglik = stack.gathered(lambda ranking: ranking.loglik)
     df = parameters[full] - parameters[reduced]
     if any(block.is_penalised for block in comparison.blocks):
         # A curve may stiffen as other parameters are added, which must not hide them from the test.
@@ -91,10 +90,10 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
     )
     estimates = np.array([block.problem.estimates_dispersion for block in comparison.blocks])
     by_f = estimates[small] & estimates[large]
-    f, p_f = np.full(len(df), np.nan), np.full(len(df), np.nan)
-    f[by_f & fitted], p_f[by_f & fitted] = _f_tests(
-        stack, reduced[by_f & fitted], full[by_f & fitted], df[by_f & fitted]
-    )
+    f = np.full(len(df), np.nan)
+    p_f = np.full(len(df), np.nan)
+    has_f = by_f & fitted
+    f[has_f], p_f[has_f] = _f_tests(stack, reduced[has_f], full[has_f], df[has_f])
     p_chisq = chdtrc(df, chisq)
     columns: dict[str, Any] = {
         CASE: stack.cases(full),
@@ -115,9 +114,8 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
 def _unpenalised(stack: Stack, numbers: Index) -> Index:
     counts = np.zeros(len(numbers), np.intp)
     for block, _, fits, positions in stack.runs(numbers):
-        counts[positions] = fits.masks.sum(axis=1) - fits.masks[:, block.mean][:, block.design.shrunk].sum(
-            axis=1
-        )
+        penalised = fits.masks[:, block.mean][:, block.design.shrunk]
+        counts[positions] = fits.masks.sum(axis=1) - penalised.sum(axis=1)
     return counts
 
 
@@ -128,14 +126,13 @@ def boundary_p_value(chisq: Array, df: Array) -> Array:
 
 
 def _f_tests(stack: Stack, reduced: Index, full: Index, df: Array) -> tuple[Array, Array]:
+    """Each pair's F, the fall in deviance per df over the full model's dispersion, and its p-value."""
     numbers, position = np.unique(np.r_[reduced, full], return_inverse=True)
-    deviances, dispersions, spare = np.zeros((3, len(numbers)))
+    deviances, dispersions, df_residual = np.zeros((3, len(numbers)))
     for block, _, fits, at in stack.runs(numbers):
-        deviances[at], dispersions[at], spare[at] = (
-            deviance(block, fits),
-            pearson_dispersion(block, fits),
-            residual_df(block, fits),
-        )
+        deviances[at] = deviance(block, fits)
+        dispersions[at] = pearson_dispersion(block, fits)
+        df_residual[at] = residual_df(block, fits)
     low, high = position.reshape(2, -1)
     f = np.maximum(deviances[low] - deviances[high], 0) / df / dispersions[high]
-    return f, fdtrc(df, spare[high], f)
+    return f, fdtrc(df, df_residual[high], f)

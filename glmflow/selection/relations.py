@@ -71,7 +71,8 @@ def _within(
     small: NamedPredictor | None, large: NamedPredictor | None, block: Block, *, at_limit: bool
 ) -> bool:
     """A part without a formula is a constant. One that `block` lacks is a constant `at_limit`."""
-    designs, masks = [], []
+    designs = []
+    masks = []
     for part in (small, large):
         design = part.design if part and part.design else Design(block.design.evaluator, (), intercept=True)
         designs.append(design)

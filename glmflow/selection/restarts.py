@@ -74,7 +74,8 @@ def _gains(
     comparison: Comparison, fits: list[Fits], index: int, members: Index, better: Index
 ) -> tuple[Index, Fits]:
     """Those `members` of a block that rise from the estimates of the candidates `better`, and their fits."""
-    block, old = comparison.blocks[index], fits[index]
+    block = comparison.blocks[index]
+    old = fits[index]
     start = np.nan_to_num(old.coefficients[members])
     for x, mask, number in zip(start, old.masks[members], better, strict=True):
         other, member = comparison.locate(int(number))
@@ -93,7 +94,8 @@ def _imitate(block: Block, x: Array, mask: np.ndarray, other: Block, theirs: Arr
     targets |= zip(("mean", *other.family.parts), other.problem.etas(theirs), strict=True)
     for name, predictor in zip(("mean", *block.family.parts), block.problem.predictors, strict=True):
         if name in targets:
-            own, columns = mask[predictor.slots], predictor.columns
+            own = mask[predictor.slots]
+            columns = predictor.columns
             target = np.broadcast_to(
                 targets[name] - (0 if predictor.offset is None else predictor.offset), block.design.rows
             )

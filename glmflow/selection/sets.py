@@ -51,7 +51,17 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
         criterion = first.estimator.own_criterion or _criterion(spec, kind, quasi)
         reason = f"{text[0].upper()}{text[1:]}." if (text := difference(blocks[0], first)) else None
         rivals = tuple(likelihoods or scored)
-        sets.append(ModelSet(number, tuple(group), rivals, first.outcome.label, kind, criterion, reason))
+        sets.append(
+            ModelSet(
+                number=number,
+                blocks=tuple(group),
+                rivals=rivals,
+                response=first.outcome.label,
+                kind=kind,
+                criterion=criterion,
+                reason=reason,
+            )
+        )
     if spec.rank.criterion == "LOO" and all(one.criterion != "LOO" for one in sets):
         mend = "Add `method: bayes`, or score these models with `validate: {cross_validation: {folds: loo}}`."
         raise refusal("LOO ranks Bayesian fits, and there is none.", mend, spec.place("rank", "criterion"))
@@ -80,7 +90,8 @@ def same_values(a: Array | None, b: Array | None) -> bool:
 
 
 def _criterion(spec: Spec, kind: str, quasi: bool) -> str:
-    asked, c_hat = None if spec.rank.criterion == "LOO" else spec.rank.criterion, spec.rank.c_hat
+    asked = None if spec.rank.criterion == "LOO" else spec.rank.criterion
+    c_hat = spec.rank.c_hat
     place = spec.place("rank", "criterion" if asked else "c_hat")
     if quasi:
         if asked not in QUASI_CRITERIA:

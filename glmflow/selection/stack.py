@@ -30,7 +30,8 @@ class Stack:
     """Candidates are numbered on through the rankings, which must be twins. Most stacks have only one."""
 
     def __init__(self, rankings: Sequence[Ranking]) -> None:
-        self.rankings, self.comparison = rankings, rankings[0].comparison
+        self.rankings = rankings
+        self.comparison = rankings[0].comparison
         self.variance_factor = rankings[0].variance_factor
 
     def gathered(self, read: Callable[[Ranking], np.ndarray]) -> np.ndarray:

@@ -23,7 +23,8 @@ def best_nested(comparison: Comparison, nesting: Nesting, order: Index, paramete
     place = np.full(len(comparison), len(order))
     place[order] = np.arange(len(order))
     best_inside = np.full(len(comparison), len(order))
-    named, dredged = order[order < len(comparison.named)], order[order >= len(comparison.named)]
+    named = order[order < len(comparison.named)]
+    dredged = order[order >= len(comparison.named)]
 
     def search(smaller: Index, larger: Index) -> None:
         for some in chunks(larger, PAIRS_AT_ONCE // len(smaller)) if len(smaller) else ():
@@ -53,7 +54,8 @@ def _best_below(subsets: Subsets, place: Index, members_by_place: Index) -> Inde
     unranked = len(members_by_place)
     present = np.concatenate([subsets.present, subsets.repeats])
     best = np.r_[place, np.full(len(subsets.repeats) + 1, unranked)]
-    lookup, sizes = _Lookup(present), np.count_nonzero(present, axis=1)
+    lookup = _Lookup(present)
+    sizes = np.count_nonzero(present, axis=1)
     for size in range(1, int(sizes.max()) + 1):
         layer = np.flatnonzero(sizes == size)
         for weight, held in zip(lookup.weights, present[layer].T, strict=True):

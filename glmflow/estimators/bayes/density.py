@@ -11,7 +11,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.problem import Predictor, Problem
-from glmflow.estimators.bayes.latent import Curvature, Latent, Placed, group_effects
+from glmflow.estimators.bayes.latent import Effects, Latent, SmoothEffects, group_effects
 from glmflow.estimators.bayes.priors import LogDensity, Prior
 
 
@@ -23,6 +23,12 @@ class Draws(NamedTuple):
     effects: Array
 
 
+class CentredPredictor(NamedTuple):
+    place: slice  # of its coefficients in the sampler's vector
+    columns: Array | None  # (coefficients, rows); None for a constant
+    offset: Array | None
+
+
 def unpenalised(problem: Problem, mask: Mask) -> Mask:
     """The predictors' coefficients that have a prior of their own."""
     free = mask & (np.arange(problem.size) < problem.fixed_size)
@@ -32,6 +38,7 @@ def unpenalised(problem: Problem, mask: Mask) -> Mask:
 
 
 def intercept_of(predictor: Predictor, mask: Mask) -> int | None:
+    """The slot of the predictor's intercept, if `mask` holds one."""
     column = predictor.columns.intercept
     if column is None or predictor.columns.values[column, 0] != 1 or not mask[predictor.first + column]:
         return None
@@ -40,7 +47,8 @@ def intercept_of(predictor: Predictor, mask: Mask) -> int | None:
 
 def centring(problem: Problem, mask: Mask) -> Array:
     """N such that x + N x has the intercepts and thresholds of centred columns. x - N x leads back."""
-    shift, free = np.zeros((problem.size, problem.size)), unpenalised(problem, mask)
+    shift = np.zeros((problem.size, problem.size))
+    free = unpenalised(problem, mask)
     for predictor in problem.predictors:
         if (intercept := intercept_of(predictor, mask)) is not None:
             shift[intercept, predictor.slots] = predictor.columns.means * free[predictor.slots]
@@ -54,21 +62,23 @@ class Density:
     """The vector holds the centred coefficients, then each latent term's spread, then their offsets."""
 
     def __init__(self, problem: Problem, mask: Mask, priors: Mapping[int, Prior]) -> None:
-        self.problem, self.mask = problem, mask
+        self.problem = problem
+        self.mask = mask
         self.free: Index = np.flatnonzero(unpenalised(problem, mask))
         self.shift = centring(problem, mask)
-        self.parts = [self._part(predictor) for predictor in problem.predictors]
-        first, stop = np.searchsorted(self.free, [problem.thresholds.start, problem.thresholds.stop]).tolist()
-        self.gaps = slice(first + 1, stop)  # logs of the gaps keep thresholds in order
+        self.predictors = [self._centred(predictor) for predictor in problem.predictors]
+        thresholds = self._place_of(problem.thresholds)
+        self.gaps = slice(thresholds.start + 1, thresholds.stop)  # logs of the gaps keep thresholds in order
         self._ordered = self.gaps.start < self.gaps.stop
-        pool = problem.mean.columns.values
+        model_matrix = problem.mean.columns.values
         self.smooths = {
-            j: Curvature(pool[columns], problem.size + j)
+            j: SmoothEffects(model_matrix[columns], problem.size + j)
             for j, columns in enumerate(problem.penalised)
             if mask[columns].any()
         }
         self.groups = [
-            group_effects(*both) for both in zip(problem.random, problem.random_slots, strict=True)
+            group_effects(effect, slots)
+            for effect, slots in zip(problem.random, problem.random_slots, strict=True)
         ]
         self.latents: list[Latent] = [*self.smooths.values(), *self.groups]
         self.priors = [priors[slot].working_density() for slot in self.free.tolist()]
@@ -80,32 +90,42 @@ class Density:
             latent.offsets = slice(self.size, self.size + latent.size)
             self.size = latent.offsets.stop
 
-    def _part(self, predictor: Predictor) -> tuple[slice, Array | None, Array | None]:
-        """A predictor's place in the vector, its centred columns unless it is constant, and its offset."""
-        place = slice(*np.searchsorted(self.free, [predictor.slots.start, predictor.slots.stop]).tolist())
+    def _centred(self, predictor: Predictor) -> CentredPredictor:
+        place = self._place_of(predictor.slots)
         if predictor.constant:
-            return place, None, None
-        columns = predictor.columns.values[self.free[place] - predictor.first]
-        centred = self.shift[:, self.free[place]].any(axis=0)
-        return place, columns - (centred * columns.mean(axis=1))[:, None], predictor.offset
+            return CentredPredictor(place, None, None)
+        slots = self.free[place]
+        columns = predictor.columns.values[slots - predictor.first]
+        is_centred = self.shift[:, slots].any(axis=0)
+        means = is_centred * columns.mean(axis=1)
+        return CentredPredictor(place, columns - means[:, None], predictor.offset)
+
+    def _place_of(self, slots: slice) -> slice:
+        """Where the unpenalised coefficients among `slots` lie in the vector."""
+        first, stop = np.searchsorted(self.free, [slots.start, slots.stop]).tolist()
+        return slice(first, stop)
 
     def in_order(self, theta: Array) -> Array:
         """With thresholds in place of the logs of their gaps."""
         if not self._ordered:
             return theta
-        theta, gaps = theta.copy(), self.gaps
+        theta = theta.copy()
+        gaps = self.gaps
         theta[..., gaps] = theta[..., gaps.start - 1, None] + np.exp(theta[..., gaps]).cumsum(axis=-1)
         return theta
 
-    def etas(self, values: Array) -> tuple[list[Array], list[Placed]]:
-        etas, placings = [], []
-        for place, columns, offset in self.parts:
+    def etas(self, values: Array) -> tuple[list[Array], list[Effects]]:
+        """Each predictor's values in the rows, and each latent term. `values` is a vector `in_order`."""
+        etas = []
+        terms = []
+        for place, columns, offset in self.predictors:
             eta = values[place] if columns is None else values[place].dot(columns)
             etas.append(eta if offset is None else eta + offset)
         for latent in self.latents:
-            placings.append(latent.place(values))
-            etas[0] += placings[-1].in_rows
-        return etas, placings
+            term = latent.effects_at(values)
+            etas[0] += term.zu
+            terms.append(term)
+        return etas, terms
 
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """Minus infinity where the density does not exist or the arithmetic overflows."""
@@ -116,23 +136,28 @@ class Density:
         return (value, gradient) if abs(value) < np.inf else (-np.inf, np.zeros(self.size))
 
     def _evaluate(self, theta: Array) -> tuple[float, Array]:
-        problem, values, gradient = self.problem, self.in_order(theta), np.empty(self.size)
-        etas, placings = self.etas(values)
+        problem = self.problem
+        values = self.in_order(theta)
+        gradient = np.empty(self.size)
+        etas, terms = self.etas(values)
         loglik, scores, _ = problem.likelihood.derivatives(problem.y, *etas)
         if problem.weights is not None:
-            loglik, scores = loglik * problem.weights, [score * problem.weights for score in scores]
+            loglik = loglik * problem.weights
+            scores = [score * problem.weights for score in scores]
         value = np.add.reduce(loglik)
-        for (place, columns, _), score in zip(self.parts, scores, strict=True):
+        for (place, columns, _), score in zip(self.predictors, scores, strict=True):
             gradient[place] = np.add.reduce(score) if columns is None else columns.dot(score)
-        for placed in placings:
-            value += placed.pull_back(scores[0], gradient)
-        count, slopes = len(self.priors), []
+        for term in terms:
+            value += term.backpropagate(scores[0], gradient)
+        count = len(self.priors)
+        slopes = []
         for prior, x in zip(self.priors, values[:count].tolist(), strict=True):
             log_prior, slope = prior(x)
             value += log_prior
             slopes.append(slope)
         gradient[:count] += slopes
         if self._ordered:
+            # A gap moves every threshold above it. The logs of the gaps are also the log Jacobian.
             thresholds = slice(self.gaps.start - 1, self.gaps.stop)
             gradient[thresholds] = gradient[thresholds][::-1].cumsum()[::-1]
             gradient[self.gaps] = gradient[self.gaps] * np.exp(theta[self.gaps]) + 1
@@ -147,32 +172,37 @@ class Density:
         return theta
 
     def draws_of(self, thetas: Array) -> Draws:
+        """The model's own parameters, from (draws, size) vectors of the sampler."""
         problem = self.problem
-        x, sds = np.zeros((len(thetas), problem.size)), np.zeros((len(thetas), len(problem.penalised)))
+        x = np.zeros((len(thetas), problem.size))
+        sds = np.zeros((len(thetas), len(problem.penalised)))
         x[:, self.free] = self.in_order(thetas)[:, : len(self.free)]
         x -= x @ self.shift.T
         for j, smooth in self.smooths.items():
-            sds[:, j : j + 1], x[:, problem.penalised[j]] = _placed(smooth, thetas)
+            sds[:, j : j + 1], x[:, problem.penalised[j]] = _latent_draws(smooth, thetas)
         effects = [np.zeros((len(thetas), 0))]
         for group in self.groups:
-            x[:, group.slots], own = _placed(group, thetas)
+            x[:, group.slots], own = _latent_draws(group, thetas)
             effects.append(own)
         return Draws(x, sds, np.hstack(effects))
 
 
 def _spread_priors(latent: Latent, priors: Mapping[int, Prior]) -> list[LogDensity]:
-    return [
-        priors[slot].working_density()
-        if k == j
-        else priors[slot].partial_correlation_density(len(latent.sizes), j)
-        for slot, (k, j) in zip(latent.slots, latent.entries, strict=True)
-    ]
+    densities = []
+    for slot, (row, column) in zip(latent.slots, latent.entries, strict=True):
+        if row == column:
+            densities.append(priors[slot].working_density())
+        else:
+            densities.append(priors[slot].partial_correlation_density(len(latent.sizes), column))
+    return densities
 
 
-def _placed(latent: Latent, thetas: Array) -> tuple[Array, Array]:
-    """Each draw's Cholesky entries, and its effects."""
-    entries, effects = np.empty((len(thetas), len(latent.slots))), np.empty((len(thetas), latent.size))
+def _latent_draws(latent: Latent, thetas: Array) -> tuple[Array, Array]:
+    """The Cholesky entries, (draws, entries), and the effects, (draws, levels * effects)."""
+    entries = np.empty((len(thetas), len(latent.slots)))
+    effects = np.empty((len(thetas), latent.size))
     for i, theta in enumerate(thetas):
-        placed = latent.place(theta)
-        entries[i], effects[i] = placed.factor, placed.u.ravel()
+        term = latent.effects_at(theta)
+        entries[i] = term.cholesky
+        effects[i] = term.u.ravel()
     return entries, effects

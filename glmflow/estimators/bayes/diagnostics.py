@@ -34,7 +34,8 @@ class Mixing(NamedTuple):
 
     @staticmethod
     def of(posterior: Posterior, member: int) -> "Mixing":
-        sampled, diverging = posterior.sampled[member], posterior.diverging[member]
+        sampled = posterior.sampled[member]
+        diverging = posterior.diverging[member]
         ess = np.minimum(posterior.ess_bulk, posterior.ess_tail)[member, sampled]
         return Mixing(posterior.rhat[member, sampled].max(), ess.min(), int(diverging.sum()), len(diverging))
 

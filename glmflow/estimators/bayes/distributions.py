@@ -39,7 +39,8 @@ class StudentDensity(NamedTuple):
 
     def kernel(self, x: float) -> tuple[float, float]:
         df, location, scale = self
-        gap, spread = x - location, df * scale * scale
+        gap = x - location
+        spread = df * scale * scale
         return -(df + 1) / 2 * log1p(gap * gap / spread), -(df + 1) * gap / (spread + gap * gap)
 
     def log_constant(self) -> float:

@@ -35,14 +35,16 @@ def group_draws(problem: Problem, effects: Array) -> list[Array]:
 @np.errstate(all="ignore")  # a wild prior can let a spread overflow or vanish
 def slot_values(problem: Problem, draws: Draws) -> Array:
     """(draws, slots), with own parameters on their usual scale, and sds and correlations for factors."""
-    values, family = np.c_[draws.coefficients, draws.smooth_sds], problem.likelihood.family
+    values = np.c_[draws.coefficients, draws.smooth_sds]
+    family = problem.likelihood.family
     own = problem.predictors[family.own]
     usual = family.own_values(*(values[:, predictor.first] for predictor in own))
     for predictor, value in zip(own, usual.values(), strict=True):
         if predictor.constant:
             values[:, predictor.first] = value
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        factor, (k, j) = effect.factor(values[:, slots]), effect.entries
+        factor = effect.factor(values[:, slots])
+        k, j = effect.entries
         sds = np.linalg.norm(factor, axis=-1)
         values[:, slots] = np.where(
             k == j, sds[:, k], (factor @ factor.mT)[:, k, j] / (sds[:, k] * sds[:, j])

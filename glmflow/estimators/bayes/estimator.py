@@ -48,7 +48,8 @@ def check_priors(blocks: Sequence[Fittable]) -> None:
 
 
 def _kept_values(block: Fittable) -> int:
-    model, problem = block.candidate.spec, block.problem
+    model = block.candidate.spec
+    problem = block.problem
     effects = sum(effect.levels * len(effect.columns) for effect in problem.random)
     return len(block) * model.chains * model.draws * (problem.size + effects)
 
@@ -61,7 +62,8 @@ def sample_block(block: Fittable, batch: Batch) -> Fits:
 
 
 def _sample_member(block: Fittable, mask: Mask) -> Fits:
-    model, parameters = block.candidate.spec, priors_of(block, mask)
+    model = block.candidate.spec
+    parameters = priors_of(block, mask)
     # The stream follows from the model's own parameters, so no shard or other candidate changes it.
     names = sorted(f"{one.part} {one.group} {one.term}" for one in parameters)
     rng = np.random.default_rng([block.context.seed, zlib.crc32(" ".join(names).encode())])

@@ -46,7 +46,8 @@ def sample(
     posterior.diverging[0] = chains.diverging
     posterior.acceptance[0] = chains.acceptance
     x = draws.coefficients
-    fits.coefficients[0], fits.variances[0] = x.mean(axis=0), x.var(axis=0, ddof=1)
+    fits.coefficients[0] = x.mean(axis=0)
+    fits.variances[0] = x.var(axis=0, ddof=1)
     root = np.transpose(np.linalg.qr(x - fits.coefficients, mode="r")) / np.sqrt(len(x) - 1)
     assert fits.roots is not None
     fits.roots[0, :, : root.shape[1]] = root
@@ -56,7 +57,8 @@ def sample(
 
 
 def _unsampled(problem: Problem, mask: Mask, settings: Settings) -> Fits:
-    fits, count = Fits.blank(1, problem.size, roots=True), settings.chains * settings.draws
+    fits = Fits.blank(1, problem.size, roots=True)
+    count = settings.chains * settings.draws
     fits.masks[0] = mask
     slots = problem.size + len(problem.penalised)
     shapes = {

@@ -55,7 +55,8 @@ def priors_of(block: Fittable, mask: Mask) -> list[Parameter]:
 
 
 def _suited(parameter: Parameter, text: str) -> Prior:
-    prior, default = read_prior(text), parameter.prior
+    prior = read_prior(text)
+    default = parameter.prior
     if default.name == "lkj" and prior.name != "lkj":
         raise refusal(
             "correlations take only an lkj prior.", 'Write "lkj(2)", or "lkj(1)" for a uniform one.'
@@ -70,10 +71,12 @@ def _suited(parameter: Parameter, text: str) -> Prior:
 
 def check_names(blocks: Sequence[Fittable]) -> None:
     """Each prior must suit its parameters, and serve some candidate that it was written for."""
-    faults, known = Faults(), dict[tuple[str, Place], list[Parameter]]()
+    faults = Faults()
+    known = dict[tuple[str, Place], list[Parameter]]()
     for block in blocks:
         for member, mask in enumerate(block.masks(np.arange(len(block)))):
-            model, parameters = block.members.candidate(member).spec, parameters_of(block, mask)
+            model = block.members.candidate(member).spec
+            parameters = parameters_of(block, mask)
             for key, text in model.priors.items():
                 known.setdefault((key, _place(model, key)), []).extend(parameters)
                 with faults.gathering(), _blamed(key, _place(model, key)):

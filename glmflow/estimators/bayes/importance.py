@@ -45,6 +45,7 @@ def _smoothed_log_weights(loglik: Array) -> tuple[Array, float]:
     """One row's normalised log importance weights, and their Pareto k.
 
     Where no tail can be fitted, as when a chain stood still, the weights stay raw and k is infinite.
+    Given many rows, `psislw` loops over them too, and one such row would make it raise for all.
     """
     from arviz_stats.base import array_stats
 

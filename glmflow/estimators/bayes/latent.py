@@ -2,9 +2,11 @@
 
 They are non-centred, u = L z with z standard normal. Where the data pin an effect down, z and L would then
 trade off along a narrow curve. So the sampler moves z's distance from its conditional mean, in conditional
-standard deviations, under a fixed quadratic stand-in for the likelihood. The Jacobian is included, so a
-poor stand-in costs time and never accuracy. Papaspiliopoulos, Roberts & Sköld (2007), Statistical
+standard deviations, under a fixed quadratic approximation of the log-likelihood. The Jacobian is included,
+so a poor approximation costs time and never accuracy. Papaspiliopoulos, Roberts & Sköld (2007), Statistical
 Science 22, section 4; Tan (2021), Journal of the Royal Statistical Society B 83.
+
+`by_x` is the derivative of the log posterior by x.
 """
 
 from abc import ABC, abstractmethod
@@ -19,93 +21,111 @@ from glmflow.engine.random_effect import RandomEffect
 from glmflow.estimators.bayes.spreads import Entries, by_spread, cholesky_entries
 
 
-class Placed(NamedTuple):
-    """`pull_back(score, out)` writes the gradient into `out`, and returns the offsets' log density."""
+class Effects(NamedTuple):
+    """A latent term at one point of the sampler's space.
 
-    factor: list[float]
-    u: Array
-    in_rows: Array
-    pull_back: Callable[[Array, Array], float]
+    `backpropagate(score, gradient)` takes the (rows,) scores for the mean's predictor, writes the term's part
+    of `gradient`, and returns the log density of its offsets, with the Jacobian.
+    """
+
+    cholesky: list[float]  # the entries of L
+    u: Array  # (levels,) or (levels, effects)
+    zu: Array  # (rows,): Z u, which the term adds to the mean's predictor
+    backpropagate: Callable[[Array, Array], float]
 
 
 class Latent(ABC):
     """`spread` and `offsets` are its places in the sampler's vector; `slots` its spread's in a fit.
 
-    The stand-in for the log-likelihood is score * u - information * u^2 / 2.
+    The approximation of the log-likelihood is score * u - information * u^2 / 2.
     """
 
     def __init__(self, entries: Entries, levels: int, slots: range, sizes: Array) -> None:
-        self.entries, self.levels, self.slots = entries, levels, slots
+        self.entries = entries
+        self.levels = levels
+        self.slots = slots
         self.sizes = sizes  # of what an effect of 1 adds to the predictor
         self.spread = self.offsets = slice(0)
-        self.score, self.information = np.zeros(0), np.zeros(0)
+        self.score = np.zeros(0)
+        self.information = np.zeros(0)
 
     @property
     def size(self) -> int:
         return self.levels * len(self.sizes)
 
     @abstractmethod
-    def place(self, theta: Array) -> Placed: ...
+    def effects_at(self, theta: Array) -> Effects:
+        """The term at the sampler's vector `theta`."""
 
     @abstractmethod
-    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
-        """Fit the stand-in to the rows' derivatives at the effects `u`, and give `theta` their offsets."""
+    def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+        """Expand the log-likelihood about `u`, from (rows,) derivatives. `theta` gets the offsets of `u`."""
 
 
-class Single(Latent):
+class ScalarEffects(Latent):
     """One effect for each level, so that every matrix is diagonal."""
 
     @abstractmethod
-    def in_rows(self, u: Array) -> Array: ...
+    def z_times(self, u: Array) -> Array:
+        """Z u: (rows,) from (levels,)."""
 
     @abstractmethod
     def summed(self, by_row: Array, power: int = 1) -> Array:
         """For each level, the sum of `by_row` times a power of its column."""
 
-    def place(self, theta: Array) -> Placed:
+    def effects_at(self, theta: Array) -> Effects:
         sd = exp(theta[self.spread.start])
         variance = 1 / (1 + sd * sd * self.information)
-        root, mean = np.sqrt(variance), sd * self.score * variance
+        root = np.sqrt(variance)
+        mean = sd * self.score * variance
         z = mean + root * theta[self.offsets]
         u = sd * z
 
-        def pull_back(score: Array, out: Array) -> float:
+        def backpropagate(score: Array, gradient: Array) -> float:
             by_u = self.summed(score)
             by_z = sd * by_u - z
-            out[self.offsets] = by_z * root
-            out[self.spread.start] = by_u.dot(u) + by_z.dot(mean) + (variance - 1).dot(by_z * (mean + z) + 1)
-            return float(np.add.reduce(np.log(root)) - z.dot(z) / 2)
+            gradient[self.offsets] = by_z * root
+            # The log of the sd scales u, and moves the conditional mean and variance of z.
+            through_variance = (variance - 1).dot(by_z * (mean + z) + 1)
+            gradient[self.spread.start] = by_u.dot(u) + by_z.dot(mean) + through_variance
+            log_jacobian = np.add.reduce(np.log(root))
+            return float(log_jacobian - z.dot(z) / 2)
 
-        return Placed([sd], u, self.in_rows(u), pull_back)
+        return Effects([sd], u, self.z_times(u), backpropagate)
 
-    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+    def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
         self.information = self.summed(information, 2)
         self.score = self.summed(score) + self.information * u
         sd = exp(theta[self.spread.start])
         precision = 1 + sd**2 * self.information
-        theta[self.offsets] = (u / sd - sd * self.score / precision) * np.sqrt(precision)
+        conditional_mean = sd * self.score / precision
+        theta[self.offsets] = (u / sd - conditional_mean) * np.sqrt(precision)
 
 
-class Curvature(Single):
+class SmoothEffects(ScalarEffects):
+    """The penalised coefficients of a smooth, whose `columns` are (coefficients, rows)."""
+
     def __init__(self, columns: Array, slot: int) -> None:
         size = np.linalg.norm(columns) / np.sqrt(columns.shape[1])
         super().__init__([(0, 0)], len(columns), range(slot, slot + 1), np.array([size]))
         self.columns = columns
 
-    def in_rows(self, u: Array) -> Array:
+    def z_times(self, u: Array) -> Array:
         return np.asarray(u.dot(self.columns))
 
     def summed(self, by_row: Array, power: int = 1) -> Array:
         return np.asarray((self.columns if power == 1 else self.columns**power).dot(by_row))
 
 
-class OneEffect(Single):
+class OneEffect(ScalarEffects):
+    """A random intercept, or a random slope alone."""
+
     def __init__(self, effect: RandomEffect, slots: slice) -> None:
         super().__init__([(0, 0)], effect.levels, range(slots.start, slots.stop), _sizes(effect))
         self.codes = effect.codes
         self.column = None if (effect.columns == 1).all() else effect.columns[0]
 
-    def in_rows(self, u: Array) -> Array:
+    def z_times(self, u: Array) -> Array:
         return u.take(self.codes) if self.column is None else u.take(self.codes) * self.column
 
     def summed(self, by_row: Array, power: int = 1) -> Array:
@@ -125,12 +145,14 @@ class SeveralEffects(Latent):
 
     def __init__(self, effect: RandomEffect, slots: slice) -> None:
         super().__init__(entries_of(effect), effect.levels, range(slots.start, slots.stop), _sizes(effect))
-        self.effect, count = effect, len(effect.columns)
+        self.effect = effect
+        count = len(effect.columns)
         self.cells = effect.codes * count + np.arange(count)[:, None]
         self.identity = np.eye(count)
         self.upper_half = np.tri(count).T - self.identity / 2
 
     def _summed(self, by_row: Array) -> Array:
+        """Z' by_row, as (levels, effects, 1)."""
         sums = np.bincount(self.cells.ravel(), (self.effect.columns * by_row).ravel(), self.size)
         return np.asarray(sums, float).reshape(self.levels, -1, 1)
 
@@ -138,31 +160,35 @@ class SeveralEffects(Latent):
         """The factor's entries, the factor, a root of z's covariance, and z's mean in that root's terms."""
         entries = cholesky_entries(theta[self.spread].tolist(), self.entries)
         factor = self.effect.factor(np.array(entries))
+        precision = self.identity + factor.T @ self.information @ factor
         # A lower triangle, like the factor: any other root would turn the effects with the correlations.
-        root = np.linalg.cholesky(np.linalg.inv(self.identity + factor.T @ self.information @ factor))
-        return entries, factor, root, (factor @ root).mT @ self.score
+        root = np.linalg.cholesky(np.linalg.inv(precision))
+        centre = (factor @ root).mT @ self.score
+        return entries, factor, root, centre
 
-    def place(self, theta: Array) -> Placed:
+    def effects_at(self, theta: Array) -> Effects:
         entries, factor, root, centre = self._conditional(theta)
         offsets = theta[self.offsets].reshape(centre.shape)
         z = root @ (centre + offsets)
         u = z[..., 0].dot(factor.T)
 
-        def pull_back(score: Array, out: Array) -> float:
+        def backpropagate(score: Array, gradient: Array) -> float:
             by_u = self._summed(score)
             by_offset = root.mT @ (factor.T @ by_u - z)
-            out[self.offsets] = by_offset.ravel()
+            gradient[self.offsets] = by_offset.ravel()
             inner = (offsets * self.upper_half + centre) * by_offset.mT
             by_precision = root @ (inner + inner.mT + self.identity) @ root.mT
             by_factor = by_u * z.mT + self.score * (root @ by_offset).mT
             by_factor = np.add.reduce(by_factor - self.information @ factor @ by_precision)
             slopes = by_factor[self.effect.entries].tolist()
-            out[self.spread] = by_spread(theta[self.spread].tolist(), self.entries, entries, slopes)
-            return float(np.log(root.diagonal(0, 1, 2)).sum() - np.vdot(z, z) / 2)
+            gradient[self.spread] = by_spread(theta[self.spread].tolist(), self.entries, entries, slopes)
+            log_jacobian = np.log(root.diagonal(0, 1, 2)).sum()
+            return float(log_jacobian - np.vdot(z, z) / 2)
 
-        return Placed(entries, u, np.add.reduce(u.take(self.cells) * self.effect.columns), pull_back)
+        zu = np.add.reduce(u.take(self.cells) * self.effect.columns)
+        return Effects(entries, u, zu, backpropagate)
 
-    def match(self, theta: Array, u: Array, score: Array, information: Array) -> None:
+    def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
         self.information = np.dstack([self._summed(information * column) for column in self.effect.columns])
         u = u.reshape(self.levels, -1, 1)
         self.score = self._summed(score) + self.information @ u
@@ -175,6 +201,7 @@ def group_effects(effect: RandomEffect, slots: slice) -> Latent:
 
 
 def entries_of(effect: RandomEffect) -> Entries:
+    """The (row, column) of each free entry of the effect's Cholesky factor."""
     return list(zip(*(index.tolist() for index in effect.entries), strict=True))
 
 

@@ -29,8 +29,9 @@ def sampling_note(fits: Fits, member: int) -> str:
     if faults := _faults(mixing, SOUND):
         notes.append(f"The sample is rough: {faults}. {_mend(mixing, SOUND)}")
     if rows := unreliable_rows(fits, member):
+        noun = "rows" if rows > 1 else "row"
         notes.append(
-            f"Pareto k is over {pareto_limit(mixing.draws):.2g} in {rows:,} row{'s' * (rows > 1)}, "
+            f"Pareto k is over {pareto_limit(mixing.draws):.2g} in {rows:,} {noun}, "
             "so LOO may flatter this model. Check those rows, or try a family with heavier tails."
         )
     return " ".join(notes)

@@ -38,12 +38,12 @@ def run_chains(whitening: Whitening, settings: Settings, rng: np.random.Generato
 
     size = len(whitening.centre)
     model = from_pyfunc(
-        size,
-        partial(_on_own_thread, copy_context(), whitening),
-        lambda *seeds: lambda v: {"v": v},
-        [np.dtype(float)],
-        [(size,)],
-        ["v"],
+        ndim=size,
+        make_logp_fn=partial(_on_own_thread, copy_context(), whitening),
+        make_expand_fn=lambda *seeds: lambda v: {"v": v},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[(size,)],
+        expanded_names=["v"],
         make_initial_point_fn=lambda seed: _start(whitening, np.random.default_rng(seed)),
     )
     for acceptance, tolerated in ATTEMPTS:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.estimators.base import Fittable
+from glmflow.estimators.base import Fittable, FittablePredictor
 from glmflow.estimators.bayes.density import intercept_of, unpenalised
 from glmflow.estimators.bayes.priors import Prior
 
@@ -30,59 +30,74 @@ class Parameter(NamedTuple):
 
 
 def parameters_of(block: Fittable, mask: Mask) -> list[Parameter]:
-    """With their default priors."""
+    """The parameters of the member of `block` that has `mask`, with their default priors."""
     problem = block.problem
     with np.errstate(all="ignore"):
         guess = [float(np.mean(value)) for value in problem.likelihood.starts(problem.y)[0]]
     unit = problem.likelihood.unit(problem.y)
     if block.design.offset is not None and problem.likelihood.link.name == "identity":
         unit = max(unit, float(block.design.offset.std()))
-    found = list(_coefficients(block, mask, 0, guess[0], unit))
-    for k, part in enumerate(block.parts, 1):
-        if part.design is None:
-            found.append(_own(block, k, guess[k]))
+    found: list[Parameter] = []
+    for named in block.predictors.values():
+        centre = 0 if named.name == "zero" else guess[named.position]
+        if named.design is None:
+            found.append(_own(block, named, centre))
         else:
-            found += _coefficients(block, mask, k, 0 if part.name == "zero" else guess[k], 1)
+            found += _coefficients(block, mask, named, centre, unit if named.name == "mean" else 1)
     found += [*_spreads(block, unit), *_smooths(block, mask, unit)]
     # A predictor may be called `b` or `sigma`. The class keeps that name, and the coefficient has `b_sigma`.
     classes = {parameter.keys[-1] for parameter in found}
-    return [
-        one._replace(keys=(*(key for key in one.keys[:-1] if key not in classes), one.keys[-1]))
-        for one in found
-    ]
+    return [_without_keys(parameter, classes) for parameter in found]
 
 
-def _coefficients(block: Fittable, mask: Mask, k: int, centre: float, unit: float) -> Iterator[Parameter]:
-    predictor = block.problem.predictors[k]
-    part, design = ("mean", block.design) if k == 0 else (block.parts[k - 1].name, block.parts[k - 1].design)
+def _without_keys(parameter: Parameter, classes: set[str]) -> Parameter:
+    """Drop those of its particular keys that name a class."""
+    *particular, own_class = parameter.keys
+    kept = [key for key in particular if key not in classes]
+    return parameter._replace(keys=(*kept, own_class))
+
+
+def _coefficients(
+    block: Fittable, mask: Mask, named: FittablePredictor, centre: float, unit: float
+) -> Iterator[Parameter]:
+    """`centre` is a usual value of the predictor, and `unit` a large change in it."""
+    predictor = named.predictor
+    design = named.design
     assert design is not None
-    prefix, intercept = f"{part}_" * (k > 0), intercept_of(predictor, mask)
+    part = named.name
+    is_mean = part == "mean"
+    prefix = "" if is_mean else f"{part}_"
+    intercept = intercept_of(predictor, mask)
     columns = np.flatnonzero(unpenalised(block.problem, mask)[predictor.slots])
     values = predictor.columns.values[columns]
-    centre -= 0 if predictor.offset is None else float(predictor.offset.mean())
-    if k == 0 and block.family.intercepts:
+    if predictor.offset is not None:
+        centre -= float(predictor.offset.mean())
+    if is_mean and block.family.intercepts:
         values = np.r_[values, np.ones((1, design.rows))]
     elif intercept is None:
         unit = float(np.hypot(unit, centre))  # the coefficients must then reach the response's level too
     for j, spread in zip(columns.tolist(), _own_spreads(values), strict=False):
-        slot, name = predictor.first + j, design.names[j]
+        slot = predictor.first + j
+        name = design.names[j]
         if slot == intercept:
             keys: tuple[str, ...] = (f"{prefix}(Intercept)", f"{prefix}Intercept", f"{prefix}intercept")
             breadth = NARROW if part == "dispersion" and block.family.has_loose_scale else BREADTH
-            prior = _scaled("normal" if k else "student_t", centre, breadth * unit)
+            prior = _scaled("student_t" if is_mean else "normal", centre, breadth * unit)
             yield Parameter(slot, part, name, keys, prior)
             continue
         prior = _scaled("normal", 0, BREADTH * unit / spread)
-        if k == 0 and not block.parametric_columns[j]:
+        if is_mean and not block.parametric_columns[j]:
             yield Parameter(slot, "smooth", name, (name, "bs"), prior)
         else:
             spellings = dict.fromkeys((name, name.replace("`", "")))
-            keys = (*(prefix + mark + one for mark in ("", "b_") for one in spellings), f"{prefix}b")
+            bare = [f"{prefix}{spelling}" for spelling in spellings]
+            marked = [f"{prefix}b_{spelling}" for spelling in spellings]
+            keys = (*bare, *marked, f"{prefix}b")
             yield Parameter(slot, part, name, keys, prior)
 
 
 def _own_spreads(columns: Array) -> Array:
-    """The root mean square of what the other columns leave of each.
+    """The root mean square of what the other columns leave of each of (columns, rows).
 
     Scaling by it keeps a prior weak where columns are collinear, as a year and its square are.
     """
@@ -92,15 +107,18 @@ def _own_spreads(columns: Array) -> Array:
     return np.asarray(lengths / np.maximum(np.linalg.norm(root, axis=1), 1) / np.sqrt(columns.shape[1]))
 
 
-def _own(block: Fittable, k: int, guess: float) -> Parameter:
-    family, name, slot = block.family, block.parts[k - 1].name, block.problem.predictors[k].first
+def _own(block: Fittable, named: FittablePredictor, guess: float) -> Parameter:
+    """A threshold, or a parameter of the family. `guess` is on the scale of its predictor."""
+    family = block.family
+    name = named.name
+    slot = named.predictor.first
     if name in family.intercepts:
         keys = (name, "(Intercept)", "Intercept", "intercept")
         return Parameter(slot, "mean", name, keys, _scaled("student_t", 0, BREADTH))
     low, high = family.own_range(name)
     if name == "sigma":
         prior = _scaled("student_t", 0, BREADTH * np.exp(guess))
-    elif k == 1 and block.family.has_loose_scale:
+    elif named.position == 1 and block.family.has_loose_scale:
         prior = _scaled("normal", 0, np.exp(guess + NARROW))
     else:
         prior = UNSCALED.get(name) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
@@ -108,23 +126,24 @@ def _own(block: Fittable, k: int, guess: float) -> Parameter:
 
 
 def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:
+    """The standard deviations and correlations of the random effects."""
     for part, slots in zip(block.random, block.problem.random_slots, strict=True):
-        group, spreads = part.group, _own_spreads(part.effect.columns)
+        group = part.group
+        spreads = _own_spreads(part.effect.columns)
         for slot, (k, j) in enumerate(zip(*part.effect.entries, strict=True), slots.start):
             if k == j:
-                keys = (
-                    f"sd_{group}_{part.names[k].replace('(Intercept)', 'intercept')}",
-                    f"sd_{group}",
-                    "sd",
-                )
+                name = part.names[k].replace("(Intercept)", "intercept")
+                keys = (f"sd_{group}_{name}", f"sd_{group}", "sd")
                 prior = replace(_scaled("student_t", 0, BREADTH * unit / spreads[k]), low=0)
-                yield Parameter(slot, "sd", part.names[k], keys, prior, group)
+                yield Parameter(slot, "sd", part.names[k], keys=keys, prior=prior, group=group)
             else:
-                term, prior = f"{part.names[j]},{part.names[k]}", Prior("lkj", (1,), -1, 1)
-                yield Parameter(slot, "cor", term, (f"cor_{group}", "cor"), prior, group)
+                term = f"{part.names[j]},{part.names[k]}"
+                prior = Prior("lkj", (1,), -1, 1)
+                yield Parameter(slot, "cor", term, keys=(f"cor_{group}", "cor"), prior=prior, group=group)
 
 
 def _smooths(block: Fittable, mask: Mask, unit: float) -> Iterator[Parameter]:
+    """The standard deviation of each smooth's penalised coefficients."""
     for j, columns in enumerate(block.problem.penalised):
         if mask[columns].any():
             label = block.design.names[columns[0]].rpartition(".")[0]

@@ -46,7 +46,9 @@ class Prior:
 
     def working_density(self) -> LogDensity:
         """Of the value, its log, or its logit within the range, whichever is unbounded."""
-        density, low, width = self._distribution().kernel, self.low, self.high - self.low
+        density = self._distribution().kernel
+        low = self.low
+        width = self.high - self.low
 
         def of_log(s: float) -> tuple[float, float]:
             excess = exp(s)

@@ -22,7 +22,8 @@ def prior_draws(
     def working(slot: int) -> Array:
         return priors[slot].unbounded(priors[slot].draw(rng, count))
 
-    x, sds = np.zeros((count, problem.size)), np.zeros((count, len(problem.penalised)))
+    x = np.zeros((count, problem.size))
+    sds = np.zeros((count, len(problem.penalised)))
     for slot in np.flatnonzero(unpenalised(problem, mask)).tolist():
         x[:, slot] = working(slot)
     x[:, problem.thresholds].sort(axis=1)
@@ -33,7 +34,8 @@ def prior_draws(
             x[:, columns] = sds[:, j, None] * rng.standard_normal((count, len(columns)))
     effects = [np.zeros((count, 0))]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        entries, width = entries_of(effect), len(effect.columns)
+        entries = entries_of(effect)
+        width = len(effect.columns)
         spreads = [
             working(slot) if k == j else priors[slot].draw_partial(rng, count, width, j)
             for slot, (k, j) in enumerate(entries, slots.start)
@@ -46,7 +48,8 @@ def prior_draws(
 
 def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:
     """(draws, rows), for the same groups, on the scale of `problem.y.observed`."""
-    likelihood, (mean, *others) = problem.likelihood, etas_of(problem, draws)
+    likelihood = problem.likelihood
+    mean, *others = etas_of(problem, draws)
     scales = likelihood.scales(likelihood.inside(mean, problem.y), *others)
     if likelihood.family.takes_linked_mean:
         usual = likelihood.scales(*likelihood.starts(problem.y)[0])

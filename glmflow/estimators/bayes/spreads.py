@@ -7,14 +7,17 @@ Entries = list[tuple[int, int]]  # of a lower triangle by rows, or of a diagonal
 
 def cholesky_entries(spread: list[float], entries: Entries) -> list[float]:
     """From log standard deviations, on the diagonal, and inverse tanhs of partial correlations, below it."""
-    factor, row, left = [], [], 1.0
+    factor = []
+    row = []
+    left = 1.0
     for value, (k, j) in zip(spread, entries, strict=True):
         if j < k:
             row.append(left * tanh(value))
             left /= cosh(value)
         else:
             factor += [exp(value) * entry for entry in (*row, left)]
-            row, left = [], 1.0
+            row = []
+            left = 1.0
     return factor
 
 
@@ -25,7 +28,8 @@ def by_spread(
     slopes: list[float] = []
     products = [entry * slope for entry, slope in zip(factor, by_factor, strict=True)]
     for last in (at for at, (k, j) in enumerate(entries) if k == j):
-        first, left = len(slopes), exp(spread[last])
+        first = len(slopes)
+        left = exp(spread[last])
         for at in range(first, last):
             later = sum(products[at + 1 : last + 1])
             slopes.append(by_factor[at] * left / cosh(spread[at]) ** 2 - tanh(spread[at]) * later)

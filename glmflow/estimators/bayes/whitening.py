@@ -11,8 +11,8 @@ from glmflow.estimators.bayes.density import Density, unpenalised
 from glmflow.estimators.bayes.latent import OneEffect
 
 MOST_DENSE = 200  # past this many variables, a full matrix costs more than the steps that it saves
-DIFFERENCE = 1e-4
-PASSES = 3
+DIFFERENCE_STEP = 1e-4  # of the central differences of the gradient
+PASSES = 3  # each finds the mode again, under better approximations of the latent terms
 LEAST_CURVATURE = 0.05  # in units in which the last pass found a curvature of 1
 
 
@@ -25,6 +25,7 @@ class Whitening:
     dense: Array
 
     def vectors(self, v: Array) -> Array:
+        """theta for each v. Both are (..., size)."""
         width = self.dense.shape[1]
         if width == len(self.centre):
             return np.asarray(self.centre + v.dot(self.dense.T))
@@ -33,13 +34,17 @@ class Whitening:
         return np.asarray(theta)
 
     def __call__(self, v: Array) -> tuple[float, Array]:
+        """The log posterior at `v`, and its gradient by `v`."""
         value, gradient = self.density(self.vectors(v))
         gradient[: self.dense.shape[1]] = gradient.dot(self.dense)
         return value, gradient
 
-    def curvature_along(self, v: Array, direction: Array) -> Array:
-        step = DIFFERENCE / (np.linalg.norm(direction) or 1)
-        return np.asarray((self(v - step * direction)[1] - self(v + step * direction)[1]) / (2 * step))
+    def hessian_times(self, v: Array, direction: Array) -> Array:
+        """The Hessian of the negative log posterior at `v`, times `direction`, by central differences."""
+        step = DIFFERENCE_STEP / (np.linalg.norm(direction) or 1)
+        _, behind = self(v - step * direction)
+        _, ahead = self(v + step * direction)
+        return np.asarray((behind - ahead) / (2 * step))
 
 
 def whiten(density: Density) -> Whitening | None:
@@ -47,11 +52,11 @@ def whiten(density: Density) -> Whitening | None:
     start = _start(density)
     if start is None:
         return None
-    _match_latents(density, start, level=True)
-    whitening = Whitening(density, start, _rough_root(density, start))
+    _approximate_latents(density, start, zero_score=True)
+    whitening = Whitening(density, start, _initial_root(density, start))
     for _ in range(PASSES):
         mode = _mode(whitening)
-        _match_latents(density, mode)
+        _approximate_latents(density, mode)
         whitening = _rescaled(Whitening(density, mode, whitening.dense))
     return whitening
 
@@ -62,12 +67,13 @@ def _start(density: Density) -> Array | None:
     starts = [nearest_coefficients(problem, batch, guess) for guess in guesses(problem, batch)]
     if problem.likelihood.side:
         starts.append(inside_range(problem, batch, starts[0], np.zeros(1, np.intp)))
+    zeros = np.zeros(len(problem.y))
     for x in starts:
         theta = density.vector_of(x[0])
         for latent in density.latents:
             sds = problem.likelihood.unit(problem.y) / 2 / np.where(latent.sizes > 0, latent.sizes, 1)
-            theta[latent.spread] = [(k == j) * np.log(sds[k]) for k, j in latent.entries]
-            latent.match(theta, np.zeros(latent.size), *np.zeros((2, len(problem.y))))
+            theta[latent.spread] = [np.log(sds[k]) if k == j else 0 for k, j in latent.entries]
+            latent.approximate(theta, np.zeros(latent.size), score=zeros, information=zeros)
         if np.isfinite(density(theta)[0]):
             return theta
     return None
@@ -81,29 +87,30 @@ def _row_derivatives(density: Density, etas: list[Array]) -> tuple[Array, list[A
     return first[0] * weights, [np.abs(second[k, k]) * weights for k in range(len(etas))]
 
 
-def _match_latents(density: Density, theta: Array, level: bool = False) -> None:
-    """Fit each stand-in to the likelihood at `theta`, or with `level` to its curvature alone."""
-    etas, placings = density.etas(density.in_order(theta))
+def _approximate_latents(density: Density, theta: Array, zero_score: bool = False) -> None:
+    """Expand the log-likelihood in each latent term at `theta`; with `zero_score`, by curvature alone."""
+    etas, terms = density.etas(density.in_order(theta))
     score, (information, *_) = _row_derivatives(density, etas)
     finer: list[OneEffect] = []
-    for latent, placed in sorted(
-        zip(density.latents, placings, strict=True), key=lambda both: -both[0].levels
-    ):
+    finest_first = sorted(zip(density.latents, terms, strict=True), key=lambda pair: -pair[0].levels)
+    for latent, term in finest_first:
         own = information
         if isinstance(latent, OneEffect) and latent.column is None:
             # A site's rows say less of it once its plots have intercepts of their own.
             for other in finer:
                 own = own * (1 - other.absorbed(theta, latent.codes, own))
             finer.append(latent)
-        latent.match(theta, placed.u, 0 * score if level else score, own)
+        latent.approximate(theta, term.u, 0 * score if zero_score else score, own)
 
 
-def _rough_root(density: Density, theta: Array) -> Array:
-    """From each predictor's own information, and the priors' curvature."""
-    count, values = len(density.priors), density.in_order(theta)
-    informations = _row_derivatives(density, density.etas(values)[0])[1]
+def _initial_root(density: Density, theta: Array) -> Array:
+    """(size, dense variables), from each predictor's own information and the priors' curvature."""
+    count = len(density.priors)
+    values = density.in_order(theta)
+    etas, _ = density.etas(values)
+    _, informations = _row_derivatives(density, etas)
     root = np.eye(density.size, max(count, min(density.size, MOST_DENSE)))
-    for (place, columns, _), information in zip(density.parts, informations, strict=True):
+    for (place, columns, _), information in zip(density.predictors, informations, strict=True):
         if columns is None:
             root[place, place] = 1 / np.sqrt(1 + information.sum())
         elif len(columns):
@@ -113,9 +120,8 @@ def _rough_root(density: Density, theta: Array) -> Array:
                 abs(prior(x - step)[1] - prior(x + step)[1]) / (2 * step)
                 for prior, x, step in zip(density.priors[place], values[place], steps, strict=True)
             ]
-            root[place, place] = np.linalg.inv(
-                np.linalg.qr(np.r_[weighted.T, np.diag(np.sqrt(prior_curvatures))], "r")
-            )
+            augmented = np.r_[weighted.T, np.diag(np.sqrt(prior_curvatures))]
+            root[place, place] = np.linalg.inv(np.linalg.qr(augmented, "r"))
     return root
 
 
@@ -126,9 +132,10 @@ def _mode(whitening: Whitening) -> Array:
         value, gradient = whitening(v)
         return -value, -gradient
 
-    start, options = np.zeros(len(whitening.centre)), {"gtol": 0.01, "maxiter": 100}
+    start = np.zeros(len(whitening.centre))
+    options = {"gtol": 0.01, "maxiter": 100}
     found = minimize(
-        loss, start, jac=True, hessp=whitening.curvature_along, method="trust-ncg", options=options
+        loss, start, jac=True, hessp=whitening.hessian_times, method="trust-ncg", options=options
     )
     return whitening.vectors(found.x)
 
@@ -138,21 +145,25 @@ def _rescaled(whitening: Whitening) -> Whitening:
     from scipy.sparse.linalg import LinearOperator, cg
 
     size, width = whitening.dense.shape
-    zero, directions = np.zeros(size), np.eye(width, size)
+    zero = np.zeros(size)
+    directions = np.eye(width, size)
 
     def among_others(others: Array) -> Array:
-        return whitening.curvature_along(zero, np.r_[zero[:width], others])[width:]
+        return whitening.hessian_times(zero, np.r_[zero[:width], others])[width:]
 
     if size > width:
         operator = LinearOperator((size - width, size - width), among_others, dtype=float)
         for direction in directions:
-            coupling = whitening.curvature_along(zero, direction)[width:]
+            coupling = whitening.hessian_times(zero, direction)[width:]
             direction[width:] = -cg(operator, coupling, rtol=1e-4, atol=1e-3, maxiter=30)[0]
-    curvature = directions @ np.array([whitening.curvature_along(zero, one) for one in directions]).T
-    if not np.isfinite(curvature).all():
+    products = np.array([whitening.hessian_times(zero, direction) for direction in directions])
+    schur_complement = directions @ products.T
+    if not np.isfinite(schur_complement).all():
         return whitening
-    values, axes = np.linalg.eigh((curvature + curvature.T) / 2)
+    eigenvalues, eigenvectors = np.linalg.eigh((schur_complement + schur_complement.T) / 2)
+    curvatures = np.maximum(np.abs(eigenvalues), LEAST_CURVATURE)
     # The symmetric root keeps each variable near itself, so the sampler's own diagonal scaling still helps.
-    root = axes / np.sqrt(np.maximum(np.abs(values), LEAST_CURVATURE)) @ axes.T
+    root = eigenvectors / np.sqrt(curvatures) @ eigenvectors.T
     unshifted = Whitening(whitening.density, zero, whitening.dense)
-    return Whitening(whitening.density, whitening.centre, unshifted.vectors(root @ directions).T.copy())
+    dense = unshifted.vectors(root @ directions).T.copy()
+    return Whitening(whitening.density, whitening.centre, dense)

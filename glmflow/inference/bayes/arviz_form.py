@@ -26,7 +26,9 @@ def to_arviz(model: FittedModel) -> Any:
         raise refusal(f"model `{model.name}` has no draws.", "Only a model with `method: bayes` is sampled.")
     import arviz
 
-    problem, outcome, draws = model.problem, model.block.outcome, stored_draws(model.fit)
+    problem = model.problem
+    outcome = model.block.outcome
+    draws = stored_draws(model.fit)
     values = slot_values(problem, draws)
     posterior = {_name(one): values[:, one.slot] for one in parameters_of(model.block, model.mask)}
     coords: dict[str, Any] = {"row": model.sample.frame.rows}
@@ -36,7 +38,8 @@ def to_arviz(model: FittedModel) -> Any:
         coords[levels] = list(part.levels)
         for k, effect in enumerate(part.names):
             name = _safe(f"r_{part.group}__{effect}")
-            posterior[name], dims[name] = effects[..., k], [levels]
+            posterior[name] = effects[..., k]
+            dims[name] = [levels]
     jacobian = outcome.weighted_log_jacobian
     sampled: dict[str, dict[str, Array]] = {
         "posterior": posterior,

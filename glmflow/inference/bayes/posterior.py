@@ -1,5 +1,7 @@
 """What a posterior adds to the tables."""
 
+from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -22,11 +24,13 @@ MOST_DRAWN = 12  # parameters of a model
 CHAINS_DRAWN = 6
 TRACE_POINTS = 125
 DENSITY_POINTS = 48
+BINOMIAL_KERNEL = np.array([1, 6, 15, 20, 15, 6, 1]) / 64
 
 Row = dict[str, Any]
 
 
 def posterior_tables(study: Study) -> Tables:
+    """The summaries, priors and diagnostics of every sampled model, and the data of their figures."""
     if not any(block.estimator.samples for block in study.comparison.blocks):
         return Tables()
     models = _sampled(study)
@@ -42,10 +46,9 @@ def posterior_tables(study: Study) -> Tables:
     detailed = [model for model in study.detailed if model.block.estimator.samples]
     frames = [_figure_frames(model, parameters[model.number]) for model in (*detailed, *unmixed)]
     frames += [predictive_frames(study, model, parameters[model.number]) for model in detailed]
-    details = {
-        name: pd.concat([own[name] for own in frames if name in own], ignore_index=True)
-        for name in dict.fromkeys(name for own in frames for name in own)
-    }
+    details = {}
+    for name in dict.fromkeys(chain.from_iterable(frames)):
+        details[name] = pd.concat([own[name] for own in frames if name in own], ignore_index=True)
     notes = [_prior_note(model, one) for model in models for one in parameters[model.number]]
     details["prior_notes"] = pd.DataFrame(notes)
     cells = posterior.loc[
@@ -115,12 +118,15 @@ def _prior_note(model: FittedModel, parameter: Parameter) -> Row:
 
 
 def _is_centred(model: FittedModel, parameter: Parameter) -> bool:
-    slot, problem = parameter.slot, model.problem
+    slot = parameter.slot
+    problem = model.problem
     return slot < problem.size and bool(centring(problem, model.mask)[slot].any())
 
 
 def _sampling_row(model: FittedModel) -> Row:
-    settings, mixing, posterior = model.candidate.spec, mixing_of(model.fit, 0), posterior_of(model.fit)
+    settings = model.candidate.spec
+    mixing = mixing_of(model.fit, 0)
+    posterior = posterior_of(model.fit)
     return {
         "model": model.name,
         "chains": settings.chains,
@@ -138,14 +144,19 @@ def _sampling_row(model: FittedModel) -> Row:
 
 def _figure_frames(model: FittedModel, parameters: list[Parameter]) -> dict[str, pd.DataFrame]:
     """`parameter` counts a model's rows of `priors`. Intercepts are centred here, as their priors are."""
-    problem, draws, chains = model.problem, stored_draws(model.fit), model.candidate.spec.chains
+    problem = model.problem
+    draws = stored_draws(model.fit)
+    chains = model.candidate.spec.chains
     values = slot_values(problem, draws)
     values[:, : problem.size] += draws.coefficients @ centring(problem, model.mask).T
     slots = [parameter.slot for parameter in parameters]
     slowest = np.argsort(posterior_of(model.fit).ess_bulk[0, slots], kind="stable")[: MOST_DRAWN // 4]
-    chosen = sorted(list(dict.fromkeys([*slowest.tolist(), *range(len(slots))]))[:MOST_DRAWN])
-    by_chain = values[:, np.take(slots, chosen)].T.reshape(len(chosen), chains, -1)[:, :CHAINS_DRAWN]
-    kept = np.arange(0, by_chain.shape[2], -(-by_chain.shape[2] // TRACE_POINTS))
+    slowest_first = list(dict.fromkeys([*slowest.tolist(), *range(len(slots))]))
+    chosen = sorted(slowest_first[:MOST_DRAWN])
+    by_parameter = values[:, np.take(slots, chosen)].T
+    by_chain = by_parameter.reshape(len(chosen), chains, -1)[:, :CHAINS_DRAWN]  # (parameters, chains, draws)
+    thinning = ceil(by_chain.shape[2] / TRACE_POINTS)
+    kept = np.arange(0, by_chain.shape[2], thinning)
     index = pd.MultiIndex.from_product(
         [[model.name], chosen, range(1, by_chain.shape[1] + 1), kept + 1],
         names=["model", "parameter", "chain", "draw"],
@@ -162,12 +173,15 @@ def _figure_frames(model: FittedModel, parameters: list[Parameter]) -> dict[str,
 
 def _density(model: FittedModel, parameter: Parameter, values: Array) -> pd.DataFrame:
     """A lightly smoothed histogram, with the prior's density at the same points."""
-    prior, (low, high) = parameter.prior, np.quantile(values, [0.005, 0.995])
+    prior = parameter.prior
+    low, high = np.quantile(values, [0.005, 0.995])
     margin = (high - low) / 4 or abs(low) or 1
     edges = np.linspace(max(low - margin, prior.low), min(high + margin, prior.high), DENSITY_POINTS + 1)
     heights = np.histogram(values, edges)[0] / (len(values) * np.diff(edges))
-    posterior = np.convolve(np.pad(heights, 3, "symmetric"), np.array([1, 6, 15, 20, 15, 6, 1]) / 64, "valid")
-    problem, middles = model.problem, (edges[1:] + edges[:-1]) / 2
+    padded = np.pad(heights, len(BINOMIAL_KERNEL) // 2, "symmetric")
+    posterior = np.convolve(padded, BINOMIAL_KERNEL, "valid")
+    problem = model.problem
+    middles = (edges[1:] + edges[:-1]) / 2
     owners = zip(problem.random, problem.random_slots, strict=True)
     effects = next((len(one.columns) for one, at in owners if at.start <= parameter.slot < at.stop), 0)
     return pd.DataFrame({"value": middles, "posterior": posterior, "prior": prior.pdf(middles, effects)})

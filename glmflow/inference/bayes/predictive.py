@@ -43,7 +43,8 @@ def predictive_frames(
     study: Study, model: FittedModel, parameters: list[Parameter]
 ) -> dict[str, pd.DataFrame]:
     """`source` is "prior" or "posterior"; `low`, `middle` and `high` are quantiles of the replicates."""
-    y, confidence = model.problem.y.observed, study.spec.confidence
+    y = model.problem.y.observed
+    confidence = study.spec.confidence
     replicates = _replicates(model, parameters, study.rng("predictive", model.name))
 
     def compared(summary: Callable[[Array], Array], **columns: Any) -> pd.DataFrame:
@@ -53,7 +54,8 @@ def predictive_frames(
         ]
         return pd.concat(frames, ignore_index=True).assign(model=model.name)
 
-    names, (edges, positions, labels) = _statistics(model), _bins(model)
+    names = _statistics(model)
+    edges, positions, labels = _bins(model)
     lead = [
         pd.DataFrame({"model": model.name, "source": source, "value": STATISTICS[names[0]](own)})
         for source, own in replicates.items()
@@ -82,12 +84,11 @@ def _replicates(
     problem = model.problem
     count = int(np.clip(SIMULATED_CELLS // len(problem.y), *REPLICATES))
     priors = {parameter.slot: parameter.prior for parameter in parameters}
+    thinning = max(1, len(model.uncertainty.points) // count)
     with np.errstate(all="ignore"):
         sources = {
             "prior": prior_draws(problem, model.mask, priors, rng, count),
-            "posterior": stored_draws(
-                model.fit, 0, slice(0, None, max(1, len(model.uncertainty.points) // count))
-            ),
+            "posterior": stored_draws(model.fit, 0, slice(0, None, thinning)),
         }
         return {
             source: np.clip(np.nan_to_num(replicate(problem, draws, rng)), -1e100, 1e100)
@@ -109,20 +110,27 @@ def _response_name(model: FittedModel) -> str:
 
 def _statistics(model: FittedModel) -> list[str]:
     """The first is drawn."""
-    family, y = model.family, model.problem.y
+    family = model.family
+    y = model.problem.y
     if not family.support.is_numeric:
         return ["mean", "standard deviation"]
     if family.weights_are == "trials":
         return ["mean"] if np.all(y.size == 1) else ["share of zeros", "mean", "standard deviation"]
-    zeros = family.support.measure != "density" and (y.values == 0).any()
-    first = "share of zeros" if zeros else "median" if family.support.measure == "density" else "mean"
+    if family.support.measure == "density":
+        first = "median"
+    elif (y.values == 0).any():
+        first = "share of zeros"
+    else:
+        first = "mean"
     return list(dict.fromkeys([first, "median", "standard deviation", "maximum"]))
 
 
 def _bins(model: FittedModel) -> tuple[Array, Array, list[str]]:
     """The inner edges, as the end bins are open; each bin's middle; and its name, if it is a class."""
-    family, response = model.family, model.problem.y
-    y, levels = response.observed, list(model.block.outcome.levels)
+    family = model.family
+    response = model.problem.y
+    y = response.observed
+    levels = list(model.block.outcome.levels)
     if not family.support.is_numeric or (family.weights_are == "trials" and np.all(response.size == 1)):
         middles = np.array(list(model.block.classes) or [0, 1], float)
         return middles[1:] - 0.5, middles, levels or ["0", "1"]
@@ -141,22 +149,28 @@ def _bins(model: FittedModel) -> tuple[Array, Array, list[str]]:
 
 
 def _shares(y: Array, edges: Array) -> Array:
+    """(..., bins): the share of each data set in `y`, (..., rows), that falls in each bin."""
     below = np.stack([np.mean(y < edge, axis=-1) for edge in edges], axis=-1)
     return np.diff(below, prepend=0, append=1)
 
 
 def _groupings(study: Study, model: FittedModel) -> Iterator[tuple[str, list[str], Array]]:
     """Each column with few values that the model lacks: its levels, and (rows, levels) to average by."""
-    dataset, frame, candidate = model.sample.dataset, model.sample.frame, model.candidate
+    dataset = model.sample.dataset
+    frame = model.sample.frame
+    candidate = model.candidate
     expressions = (
         candidate.left,
         *candidate.variables,
         *candidate.groups,
         *filter(None, [candidate.weights]),
     )
-    used = {source for one in expressions for name in names_in(one) for source in dataset.sources(name.name)}
-    used |= set(filter(None, [study.spec.data.id]))
-    for name in [name for name in dataset.names if used.isdisjoint(dataset.sources(name))][:MOST_COLUMNS]:
+    names = [name.name for expression in expressions for name in names_in(expression)]
+    used = {source for name in names for source in dataset.sources(name)}
+    if study.spec.data.id:
+        used.add(study.spec.data.id)
+    unused = [name for name in dataset.names if used.isdisjoint(dataset.sources(name))]
+    for name in unused[:MOST_COLUMNS]:
         with suppress(GlmflowError):  # a column that no model uses may be faulty, and stops nothing
             whole = dataset.frame([name], (), len(frame))
             value = Evaluator(whole).value(Name(name))
@@ -169,10 +183,13 @@ def _groupings(study: Study, model: FittedModel) -> Iterator[tuple[str, list[str
             sizes = np.bincount(codes[codes >= 0])
             shown = np.flatnonzero(sizes >= FEWEST_IN_GROUP)
             if 2 <= len(shown) <= MOST_GROUPS:
-                yield name, [factor.levels[code] for code in shown], (codes[:, None] == shown) / sizes[shown]
+                levels = [factor.levels[code] for code in shown]
+                indicators = codes[:, None] == shown
+                yield name, levels, indicators / sizes[shown]
 
 
 def _misfit(y: Array, replicates: Array, means: Array) -> float:
+    """The mean squared z-score of the groups' observed means among those of the replicates."""
     simulated = replicates @ means
     gaps = y @ means - simulated.mean(axis=0)
     return float(np.mean(gaps**2 / np.maximum(simulated.var(axis=0), 1e-200)))

@@ -11,7 +11,8 @@ from glmflow.language.syntax import Expression, Number
 from glmflow.language.values import Matrix
 
 Curve = Callable[[Array], Array]
-ZERO, ONE = Number(0.0), Number(1.0)
+ZERO = Number(0.0)
+ONE = Number(1.0)
 MOST_DIGITS = 300
 
 

@@ -52,7 +52,8 @@ def as_factor(site: Site, x: Expression) -> Factor:
 
 
 def relevel(site: Site, x: Expression, ref: Expression) -> Factor:
-    given, baseline = factor(site, x), site.constant(ref)
+    given = factor(site, x)
+    baseline = site.constant(ref)
     if not isinstance(baseline, Factor):
         cause = "`relevel` needs the baseline's name: a number could be its name or its position."
         raise site.refusal(cause, f'Write the level in quotes, as "{number_label(baseline[0])}".', ref)

@@ -80,7 +80,9 @@ def scale(site: Site, x: Expression, center: Expression = TRUE, scale: Expressio
 
 def squeeze(site: Site, y: Expression, low: Expression = ZERO, high: Expression = ONE) -> Array:
     """Move a bounded value just inside (0, 1). Smithson & Verkuilen (2006), Psychological Methods 11, 54."""
-    numbers, least, most = site.numbers(y), site.numbers(low), site.numbers(high)
+    numbers = site.numbers(y)
+    least = site.numbers(low)
+    most = site.numbers(high)
     if len(least) == len(most) == 1 and least[0] >= most[0]:
         cause = (
             f"`squeeze` needs `low` below `high`, not {number_label(least[0])} and {number_label(most[0])}."
@@ -98,7 +100,9 @@ def recurrence(x: Array, degree: int) -> list[tuple[float, float]]:
     Kennedy & Gentle (1980), Statistical Computing, pp. 343-344.
     """
     steps: list[tuple[float, float]] = []
-    before, current, norm = np.zeros_like(x), np.full_like(x, len(x) ** -0.5), 0.0
+    before = np.zeros_like(x)
+    current = np.full_like(x, len(x) ** -0.5)
+    norm = 0.0
     for _ in range(degree):
         shift = float(x @ current**2)
         following = (x - shift) * current - norm * before

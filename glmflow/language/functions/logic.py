@@ -112,7 +112,8 @@ def comparison(holds: Callable[[Array, Array], Mask], ordering: bool = True) -> 
 
 
 def among(site: Site, x: Expression, table: Expression) -> Factor:
-    column, wanted = site.column(x), listed(site, table)
+    column = site.column(x)
+    wanted = listed(site, table)
     require_levels(site, x, column, wanted)
     refuse_date_beside_number(site, (x, column), (table, wanted))
     values, members = comparable(site, column, wanted)

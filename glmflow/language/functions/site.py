@@ -158,7 +158,8 @@ class Site:
 
     def flag(self, rows: Mask, expression: Expression, cause: str, mend: str) -> None:
         """Refuse these rows if they are used. `cause` follows the value that `expression` has in the row."""
-        scope, call = self.scope, self.call
+        scope = self.scope
+        call = self.call
 
         def explain(row: int) -> Fault:
             label = cell_label(cast(Column, scope.outcome(expression).value), position_of(scope, row))
@@ -193,7 +194,8 @@ class Site:
             flaw for flaw in (*flaws, out_of_range_flaw(self.scope, self.call, suspect)) if flaw.rows.any()
         ]
         # One flaw is enough for a row, or a long chain of derived columns would multiply them.
-        kept, spoilt = [], np.zeros(len(self.scope.rows), dtype=bool)
+        kept = []
+        spoilt = np.zeros(len(self.scope.rows), dtype=bool)
         for flaw in flaws:
             if (flaw.rows & ~spoilt).any():
                 kept.append(flaw)
