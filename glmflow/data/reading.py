@@ -85,7 +85,7 @@ def _table(cells: pa.Table, shown: str, sha256: str, options: Data, delimiter: s
         raise refusal(
             "there are no rows under the header.", "Check that it is the right table.", Place(shown)
         )
-    return Table(cells, shown, sha256, options.na, options.decimal, delimiter)
+    return Table(cells, shown, sha256, na=options.na, decimal=options.decimal, delimiter=delimiter)
 
 
 def _unpacked(content: bytes, shown: str) -> bytes:

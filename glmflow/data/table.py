@@ -68,7 +68,12 @@ class Table:
             raise refusal("`rename` gives one column two names.", "Make the second under `data.derive`.")
         cells = self._cells.rename_columns([new_by_old.get(name, name) for name in self._cells.column_names])
         return Table(
-            cells, self.file, self.sha256, self._na, self._notation.declared, self._notation.delimiter
+            cells,
+            self.file,
+            self.sha256,
+            na=self._na,
+            decimal=self._notation.declared,
+            delimiter=self._notation.delimiter,
         )
 
     def save(self, path: Path) -> None:

@@ -48,7 +48,7 @@ def null_loglik(block: Block) -> float:
 def explained(model: FittedModel, null: float) -> dict[str, float]:
     """The measures that compare the model with a null one, whose log-likelihood is `null`."""
     block = model.block
-    rows = model.block.design.rows
+    rows = block.design.rows
     measures = {}
     with np.errstate(all="ignore"):
         if model.problem.plain:
@@ -56,12 +56,14 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
             # With no parameter of its own, a family's deviance follows its likelihood, which saves a refit.
             follows = model.candidate.terms.intercept and not model.family.parameters
             whole = own + 2 * (model.fit.loglik - null) if follows else null_deviance(block, model.fit)
-            left = (own / whole)[0]
-            measures["r2_deviance"] = 1 - left
+            unexplained = (own / whole)[0]
+            measures["r2_deviance"] = 1 - unexplained
             if is_linear(model.problem):
-                spare = residual_df(block, model.fit)[0]
-                measures["r2"] = 1 - left
-                measures["r2_adjusted"] = 1 - left * (rows - model.candidate.terms.intercept) / spare
+                df_residual = residual_df(block, model.fit)[0]
+                measures["r2"] = 1 - unexplained
+                measures["r2_adjusted"] = (
+                    1 - unexplained * (rows - model.candidate.terms.intercept) / df_residual
+                )
         if model.family.has_likelihood:
             measures["r2_lr"] = -np.expm1(2 * (null - model.fit.loglik[0]) / rows)
     return {

@@ -69,10 +69,12 @@ def _refitted_tests(model: FittedModel, masks: Mask, df: Array, variance_factor:
     if not model.problem.estimates_dispersion:
         return {"chisq": chisq, "f": np.nan, "p_value": chdtrc(df, chisq), "test": "chi-square"}
     whole = deviance(model.block, model.fit)
-    spare = residual_df(model.block, model.fit)
-    f = np.where(tested, np.maximum(deviance(model.block, fits) - whole, 0) / df / (whole / spare), np.nan)
+    df_residual = residual_df(model.block, model.fit)
+    rise = np.maximum(deviance(model.block, fits) - whole, 0)
+    dispersion = whole / df_residual
+    f = np.where(tested, rise / df / dispersion, np.nan)
     chisq = chisq if model.family.has_likelihood else np.full(len(df), np.nan)
-    return {"chisq": chisq, "f": f, "p_value": fdtrc(df, spare, f), "test": "F"}
+    return {"chisq": chisq, "f": f, "p_value": fdtrc(df, df_residual, f), "test": "F"}
 
 
 def _dropped(model: FittedModel, mask: Mask) -> Array:

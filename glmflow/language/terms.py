@@ -99,12 +99,12 @@ class _Expansion:
         found = sorted(self._terms(right, within), key=int.bit_count)
         terms = (Term(tuple(variable for variable, bit in self.bits.items() if bit & term)) for term in found)
         return Terms(
-            self.intercept,
-            tuple(terms),
-            tuple(self.offsets),
-            tuple(self.random.values()),
-            tuple(self.smooths),
-            tuple(self.cautions),
+            intercept=self.intercept,
+            terms=tuple(terms),
+            offsets=tuple(self.offsets),
+            random=tuple(self.random.values()),
+            smooths=tuple(self.smooths),
+            cautions=tuple(self.cautions),
         )
 
     def _terms(self, node: Expression, within: str) -> list[int]:

@@ -31,12 +31,15 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
     extends = np.concatenate([study.extends for study in studies])[order]
     row_of = np.empty(len(order), np.intp)
     row_of[order] = np.arange(len(order))
+    first_of_case = order - stack.local(order)
+    extended_rows = np.where(extends < 0, -1, row_of[first_of_case + extends])
+    set_starts = sizes.cumsum() - sizes
+    ranks = np.arange(len(order)) + 1 - np.repeat(set_starts, sizes)
+    weights_by_set = np.split(weight, set_starts[1:])
     return {
         CASE: stack.cases(order),
         "set": pd.array(np.repeat([one.about.number for one in sets], sizes), dtype="Int64"),
-        "rank": pd.arrays.IntegerArray(
-            np.arange(len(order)) + 1 - np.repeat(sizes.cumsum() - sizes, sizes), np.isnan(weight)
-        ),
+        "rank": pd.arrays.IntegerArray(ranks, np.isnan(weight)),
         "model": names,
         "formula": formulas(stack, order),
         "family": _texts([block.family.name for block in comparison.blocks]).take(blocks),
@@ -45,12 +48,8 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
         **_criteria(stack, order, np.repeat([one.c_hat or np.nan for one in sets], sizes)),
         "delta": stack.gathered(lambda ranking: ranking.delta)[order],
         "weight": weight,
-        "cum_weight": np.concatenate(
-            [np.minimum(part.cumsum(), 1) for part in np.split(weight, sizes.cumsum()[:-1])]
-        ),
-        "extends": names.take(
-            np.where(extends < 0, -1, row_of[order - stack.local(order) + extends]), allow_fill=True
-        ),
+        "cum_weight": np.concatenate([np.minimum(own.cumsum(), 1) for own in weights_by_set]),
+        "extends": names.take(extended_rows, allow_fill=True),
         "status": _texts(pa.concat_arrays([statuses(ranking) for ranking in stack.rankings]).take(order)),
         "note": _texts(pa.concat_arrays([_notes(study) for study in studies]).take(order)),
     }
@@ -91,14 +90,16 @@ def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
     columns = {"df": df, "loglik": loglik}
     columns |= {name: criterion_values(name, loglik, parameters, n) for name in ("AIC", "AICc", "BIC")}
     if used & {"QAIC", "QAICc"}:
-        ranked = stack.gathered(lambda ranking: np.where(np.isnan(ranking.weight), np.nan, ranking.loglik))[
-            order
-        ]
+        ranked = stack.gathered(_loglik_of_ranked)[order]
         columns |= {name: criterion_values(name, ranked, df, n, c_hat) for name in ("QAIC", "QAICc")}
         columns["c_hat"] = c_hat
     added = [scoring_columns(ranking) for ranking in stack.rankings]
     columns |= {name: np.concatenate([own[name] for own in added])[order] for name in added[0]}
     return columns
+
+
+def _loglik_of_ranked(ranking: Ranking) -> Array:
+    return np.where(np.isnan(ranking.weight), np.nan, ranking.loglik)
 
 
 def reported_loglik(ranking: Ranking) -> Array:

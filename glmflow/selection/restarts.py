@@ -96,8 +96,7 @@ def _imitate(block: Block, x: Array, mask: np.ndarray, other: Block, theirs: Arr
         if name in targets:
             own = mask[predictor.slots]
             columns = predictor.columns
-            target = np.broadcast_to(
-                targets[name] - (0 if predictor.offset is None else predictor.offset), block.design.rows
-            )
+            offset = 0 if predictor.offset is None else predictor.offset
+            target = np.broadcast_to(targets[name] - offset, block.design.rows)
             scaled = columns.values[own] / columns.lengths[own, None]
             x[predictor.slots][own] = np.linalg.lstsq(scaled.T, target)[0] / columns.lengths[own]

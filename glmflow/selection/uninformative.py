@@ -39,10 +39,10 @@ def best_nested(comparison: Comparison, nesting: Nesting, order: Index, paramete
         search(dredged, len(comparison.named) + np.flatnonzero(found < 0))
         # A subset of the same size spans the same space: its extra term was aliased.
         sizes = np.r_[parameters[order], np.inf]
-        best_inside[own] = np.minimum(
-            best_inside[own], np.where(sizes[found] < parameters[own], found, len(order))
-        )
-    return np.where((best_inside < place) & (place < len(order)), np.r_[order, -1][best_inside], -1)
+        smaller = np.where(sizes[found] < parameters[own], found, len(order))
+        best_inside[own] = np.minimum(best_inside[own], smaller)
+    is_outranked = (best_inside < place) & (place < len(order))
+    return np.where(is_outranked, np.r_[order, -1][best_inside], -1)
 
 
 def _best_below(subsets: Subsets, place: Index, members_by_place: Index) -> Index:
