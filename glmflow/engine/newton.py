@@ -106,7 +106,9 @@ def iterate(
         converged = has_converged(step, members) & step.is_finite
         if result is None and converged.all():
             return Iterate(x, step, converged)
-        step_size = np.where(moved, line_search.first_step_size(x, step), step_size * line_search.backtrack)
+        step_size = step_size * line_search.backtrack
+        if moved.any():
+            step_size = np.where(moved, line_search.first_step_size(x, step), step_size)
         running = ~converged & (step_size > line_search.min_step_size)
         if evaluations == max_evaluations or not running.any():
             break

@@ -68,7 +68,7 @@ def pirls(joint: JointDensity, start: Array, tolerance: float) -> PirlsResult:
 
 
 class Pirls:
-    """The steps of PIRLS. `latest` holds the last evaluation.
+    """The steps of PIRLS. `latest` holds the last that was solved for.
 
     One factorisation serves all members, so all are evaluated every time, and they stop together.
     """
@@ -86,6 +86,10 @@ class Pirls:
         everyone = self.latest.u.copy()
         everyone[members] = u
         point = self._penalised_loglik(everyone)
+        out_of_range = ~np.isfinite(point.value[members])
+        settled = self.latest.step.decrement[members] < self.tolerance
+        if out_of_range.any() and (out_of_range | settled).all():
+            return NewtonStep.failed(*u.shape)  # no one who needs a new direction could use it
         # In a linear model the weights do not depend on u.
         self.latest = self._solve(point, self.latest.cholesky if self.joint.model.linear else None)
         return self.latest.step.take(members)
