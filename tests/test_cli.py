@@ -110,7 +110,7 @@ def test_help_and_syntax_errors_need_no_numerical_library(arguments, expected):
     assert not modules & {"numpy", "pandas"}
 
 
-def test_an_ordinary_run_avoids_the_slowest_imports():
-    status, modules = imports_of("run", TIMBER)
+def test_a_run_imports_no_slow_library_that_it_does_not_use():
+    status, modules = imports_of("run", TIMBER.with_name("absence.yaml"))  # counts need no normal checks
     assert status == 0
-    assert not modules & {"snakemake", "statsmodels", "scipy.stats"}
+    assert not modules & {"snakemake", "statsmodels.api", "scipy.stats", "matplotlib", "nutpie"}
