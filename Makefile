@@ -3,6 +3,9 @@ CORES ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+# Many tests start a process, and each would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: examples test coverage lint
 
 examples: $(INSTALLED)

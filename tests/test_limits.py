@@ -48,7 +48,7 @@ CONSTANTS = {
     "Named models times": "validation.cross_validation.MOST_PREDICTIONS",
     "`power.n`": "validation.refusals.MOST_SIMULATED_CELLS",
     "Estimated hours": "validation.refusals.MOST_HOURS",
-    "Bayesian candidates": "candidates.bayes.MOST_CANDIDATES",
+    "Bayesian candidates": "estimators.bayes.estimator.MOST_CANDIDATES",
     "`chains`": "spec.schema.MOST_CHAINS",
     "`draws`": "spec.schema.MOST_DRAWS",
     "Numbers that the draws": "estimators.bayes.estimator.MOST_KEPT_VALUES",
