@@ -11,7 +11,9 @@ from glmflow.results.summary import Summary
 from glmflow.spec.document import Keys, Tree
 from glmflow.spec.schema import Spec
 
-FORMAT = 1
+FORMAT = 2
+# Results of format 1 lack these, and have the numbers that R's conventions give.
+CONVENTIONS = ("reml", "inference", "quadrature", "expectation", "sample_size")
 LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "statsmodels")  # those that can change a number
 PATH_KEYS = {("data",), ("data", "path"), ("predict",), ("report", "templates")}
 PROSE_KEYS = {("title",), ("description",)}
@@ -24,6 +26,7 @@ def provenance(spec: Spec, summary: Summary) -> dict[str, Any]:
         "format": FORMAT,
         "versions": {"glmflow": __version__, "Python": platform.python_version()} | _library_versions(),
         "seed": spec.seed,
+        "conventions": {key: getattr(spec, key) for key in CONVENTIONS},
         "data": {
             "file": file_name(file) if isinstance(file, str) else None,
             "sha256": sha256 if isinstance(sha256, str) else None,

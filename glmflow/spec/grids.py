@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, Literal
 
 from glmflow.errors import Place, refusal
-from glmflow.spec.schema import Model, Spec
+from glmflow.spec.schema import Expectation, Inference, Model, Spec
 
 MOST_NAMED_MODELS = 10_000
 INHERITED = ("family", "link", "weights", "method", "reml", "chains", "draws", "warmup")
+FOR_ALL_MODELS = ("inference", "quadrature", "expectation")
 OPTIONAL = ("link", "weights", "zero_inflation", "hurdle", "dispersion")
 
 
@@ -31,6 +32,9 @@ class ModelSpec:
     dispersion: str | None = None
     zero_link: str = "logit"
     reml: bool = False
+    inference: Inference = "small_sample"
+    quadrature: int | Literal["auto"] = "auto"
+    expectation: Expectation = "mean"
     priors: Mapping[str, str] = field(default_factory=dict, hash=False)
     chains: int = 4
     draws: int = 1000
@@ -86,8 +90,9 @@ def _candidate(
         own | {key: getattr(spec, key) for key in inherited} | {"priors": spec.priors | model.priors}
     )
     settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
+    settings |= {key: getattr(spec, key) for key in FOR_ALL_MODELS}
     places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
-    places |= {key: spec.place(key) for key in inherited if key in spec.model_fields_set}
+    places |= {key: spec.place(key) for key in (*inherited, *FOR_ALL_MODELS) if key in spec.model_fields_set}
     for prior in settings["priors"]:
         places[f"priors.{prior}"] = spec.place(*(keys if prior in model.priors else ()), "priors", prior)
     return ModelSpec(name, spec.place(*keys), places=places, **settings)

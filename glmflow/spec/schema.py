@@ -30,9 +30,12 @@ from glmflow.spec.methods import DEFAULT_METHOD, Method
 MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
 MOST_CHAINS = 64
+MOST_NODES = 100
 GRID_KEYS = ("formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "zero_link")
 
 Criterion = Literal["AICc", "AIC", "BIC", "QAIC", "QAICc", "LOO"]
+Inference = Literal["small_sample", "asymptotic"]
+Expectation = Literal["mean", "typical"]
 
 
 def _factor_names(written: Any) -> Any:
@@ -48,6 +51,14 @@ def _folds(written: Any) -> Any:
     if isinstance(written, str) and written.isdecimal() and 2 <= int(written) <= MOST_RESAMPLES:
         return int(written)
     raise ValueError(f"must be `loo`, or a whole number from 2 to {MOST_RESAMPLES:,}")
+
+
+def _nodes(written: Any) -> Any:
+    if isinstance(written, str) and written.lower() == "auto":
+        return "auto"
+    if isinstance(written, str) and written.isdecimal() and 1 <= int(written) <= MOST_NODES:
+        return int(written)
+    raise ValueError(f"must be `auto`, or a whole number from 1 to {MOST_NODES}")
 
 
 def _switch(written: Any) -> Any:
@@ -66,6 +77,7 @@ Factors = Annotated[
     dict[str, Texts],
     BeforeValidator(_factor_names, json_schema_input_type=dict[str, list[str] | str] | list[str] | str),
 ]
+Quadrature = Annotated[int | Literal["auto"], BeforeValidator(_nodes)]
 Sizes = Annotated[
     tuple[Annotated[int, Field(ge=2, le=10_000_000)], ...],
     BeforeValidator(listed, json_schema_input_type=int | list[int]),
@@ -241,6 +253,12 @@ class Spec(SpecSection):
     weights: Text | None = key("An expression for the rows' weights, for candidates that name none.")
     method: Method = key("How to estimate candidates that name no method.", DEFAULT_METHOD)
     reml: bool = key("Report REML estimates of mixed models. The ranking still uses ML.", False)
+    inference: Inference = key(
+        "Tests and limits on df that fit the design, or R's z and chi-square.", "small_sample"
+    )
+    quadrature: Quadrature = key("Nodes for integrating random effects; 1 is Laplace's method.", "auto")
+    expectation: Expectation = key("Report the response's mean, or its typical value.", "mean")
+    sample_size: Text | None = key("The n of AICc and BIC: `rows`, a number, or a grouping column to count.")
     priors: dict[str, Text] = key('Priors for `method: bayes`, such as `b: "normal(0, 1)"`.', {})
     chains: int = key("Chains for `method: bayes`.", 4, ge=1, le=MOST_CHAINS)
     draws: int = key("Draws kept from each chain.", 1000, ge=10, le=MOST_DRAWS)

@@ -13,3 +13,8 @@ models:
   each_week: y ~ trt + factor(week)
   probit: {formula: y ~ ap + week, link: probit}
 tests: [[null, trt], [trt, week], [step, crossed], [week, each_week], [step, each_week]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

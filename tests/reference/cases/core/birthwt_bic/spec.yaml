@@ -12,3 +12,8 @@ models:
   pairs: ~ (lwt + smoke + ui)^2
   risk_ratio: {formula: ~ smoke + ui, link: log}
 tests: [[smoke, mother], [mother, history], [smoke, pairs]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

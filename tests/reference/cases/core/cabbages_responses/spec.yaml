@@ -7,3 +7,8 @@ models:
   weight_logged: log(HeadWt) ~ Cult * Date
   vitamin_by_weight: VitC ~ Cult + HeadWt
 tests: [[vitamin, vitamin_crossed], [weight, weight_crossed]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -6,3 +6,8 @@ models:
   gamma: {formula: ~ wool + tension, family: gamma, link: log}
   poisson: {formula: ~ wool + tension, family: poisson}
   negbin: {formula: ~ wool + tension, family: negbin}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

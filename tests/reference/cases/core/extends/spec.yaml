@@ -11,3 +11,8 @@ models:
   bent_exam: ~ poly(Education, 2) + Catholic + Examination
   logged: log(Fertility) ~ Education + Catholic + Examination
   log_link: {formula: ~ Education + Catholic + Examination, link: log}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

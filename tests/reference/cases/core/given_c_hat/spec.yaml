@@ -8,3 +8,8 @@ models:
   crossed: ~ wool * tension
 rank: {criterion: QAICc, c_hat: 2.5}
 tests: [[null, tension], [tension, main], [main, crossed]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

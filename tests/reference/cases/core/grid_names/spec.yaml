@@ -12,3 +12,8 @@ models:
   height:
     formula: ~ Height
     family: [gaussian, gamma]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

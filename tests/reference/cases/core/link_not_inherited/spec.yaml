@@ -8,3 +8,8 @@ models:
   normal: {formula: ~ Girth, family: gaussian}
   gamma_again: {formula: ~ Girth, family: gamma}
   own_both: {formula: ~ Girth, family: gaussian, link: sqrt}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

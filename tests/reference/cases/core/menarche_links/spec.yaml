@@ -9,3 +9,8 @@ models:
   log_age: {formula: ~ log(Age), link: probit}
   cubic: ~ poly(Age, 3)
 tests: [[logit, cubic]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -10,3 +10,8 @@ models:
   unlogged: ~ type + service
   count_year: ~ type + factor(year)
   rate_year: ~ type + factor(year) + offset(log(service))
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

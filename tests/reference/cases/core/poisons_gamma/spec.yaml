@@ -13,3 +13,8 @@ models:
   wald: {formula: ~ poison + treat, family: inverse_gaussian}
   wald_inverse: {formula: ~ poison + treat, family: inverse_gaussian, link: inverse}
 tests: [[poison, additive], [additive, crossed], [wald_poison, wald]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

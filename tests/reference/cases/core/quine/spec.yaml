@@ -11,3 +11,8 @@ models:
   nested: ~ Sex / (Age + Eth * Lrn)
   all: ~ Eth * Sex * Age * Lrn
 tests: [[null, main], [pois_main, main], [pois_eth, pois_main], [main, nested], [nested, all]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

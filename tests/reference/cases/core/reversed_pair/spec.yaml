@@ -5,3 +5,8 @@ models:
   height: ~ Height
   both: ~ Height + Girth
 tests: [[both, null]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

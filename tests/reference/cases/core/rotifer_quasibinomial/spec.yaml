@@ -12,3 +12,8 @@ models:
   quadratic: ~ poly(dens, 2)
   cubic: ~ dens + I(dens^2) + I(dens^3)
 tests: [[null, line], [line, quadratic], [quadratic, cubic]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

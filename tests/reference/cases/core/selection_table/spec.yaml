@@ -12,3 +12,8 @@ models:
   pace: ~ weight + hp * qsec
   curved: ~ weight + poly(hp, 2)
   cylinders: ~ hp + factor(cyl)
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -10,3 +10,8 @@ models:
   free_exposure: ~ type + factor(year) + factor(period) + log(service)
   no_exposure: ~ type + factor(year) + factor(period)
 tests: [[rate, type], [type, main], [no_exposure, free_exposure]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -13,3 +13,8 @@ models:
   by_species: ~ Species * (Exposure + Rel.Hum + Temp)
   cloglog: {formula: ~ Species + log(Exposure) + Rel.Hum + Temp, link: cloglog}
 tests: [[linear, curved], [curved, factors], [linear, by_species]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

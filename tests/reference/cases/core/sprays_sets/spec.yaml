@@ -8,3 +8,8 @@ models:
   quasi: {formula: count ~ spray, family: quasipoisson}
   cell_means: {formula: count ~ 0 + spray, family: poisson, link: identity}
 tests: [[flat, poisson], [poisson, negbin], [flat, negbin]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

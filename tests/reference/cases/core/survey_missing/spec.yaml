@@ -7,3 +7,8 @@ models:
   height: ~ Exer + Sex + Height
   smoking: ~ Exer + Smoke
 tests: [[null, exercise], [sex, height], [exercise, smoking]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -8,3 +8,8 @@ models:
   straight: Fertility ~ Education + Catholic
   summed: Fertility ~ I(Education + Examination) + sqrt(Agriculture) + abs(Catholic - 50)
 tests: [[all_but_one, everything], [fewer_pairs, pairs], [straight, curved]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -10,3 +10,8 @@ models:
   gamma: {formula: Volume ~ log(Girth) + log(Height), family: gamma, link: log}
   wald: {formula: Volume ~ log(Girth) + log(Height), family: inverse_gaussian, link: log}
 tests: [[logged_girth, logged]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -10,3 +10,8 @@ models:
   additive: ~ wool + tension
   crossed: ~ wool * tension
 tests: [[null, tension], [tension, additive], [additive, crossed]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

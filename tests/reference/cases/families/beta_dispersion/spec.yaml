@@ -11,3 +11,8 @@ models:
     link: probit
   batches: ~ factor(batch) + scale(temp)
 tests: [[constant, varying], [constant, batches]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -13,3 +13,8 @@ models:
     formula: ~ arrangement + male + age
     link: cloglog
 tests: [[null, team], [team, full]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -10,3 +10,8 @@ models:
     formula: cbind(r, n - r) ~ block
     dispersion: ~ block
 tests: [[null, block], [binomial, block], [block, phi_by_block]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -14,3 +14,8 @@ models:
     formula: ~ poly(year, 2)
     zero_inflation: ~ 1
 tests: [[null, poisson], [poisson, negbin], [poisson, nbinom1], [poisson, zip]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

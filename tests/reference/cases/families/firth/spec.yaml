@@ -7,3 +7,8 @@ models:
   firth:
     formula: ~ age + oc + vic + vicl + vis + dia
     method: firth
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

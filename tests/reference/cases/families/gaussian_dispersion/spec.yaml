@@ -9,3 +9,8 @@ models:
     formula: ~ speed
     dispersion: ~ log(speed)
 tests: [[constant, exponential], [constant, power]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -14,3 +14,8 @@ models:
     formula: ~ fem + kid5 + ment
     hurdle: ~ kid5 + mar + ment
 tests: [[hurdle_constant, hurdle_negbin], [hurdle_poisson, hurdle_negbin]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -15,3 +15,8 @@ models:
     family: negbin
     dispersion: ~ Eth
 tests: [[small, linear_variance], [linear_variance, phi_by_sex], [quadratic_variance, theta_by_eth]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -15,3 +15,8 @@ models:
     formula: ~ temp + contact
     link: cloglog
 tests: [[null, temp], [temp, additive], [additive, interaction]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

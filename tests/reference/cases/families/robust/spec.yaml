@@ -6,3 +6,8 @@ models:
   huber:
     formula: ~ Air.Flow + Water.Temp + Acid.Conc.
     method: robust
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -8,3 +8,8 @@ models:
     formula: ~ I(height - 170) + sex
     family: gaussian
 tests: [[height, both]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -6,3 +6,8 @@ models:
   additive: ~ I(age - 8) + group
   interaction: ~ I(age - 8) * group
 tests: [[age, additive], [additive, interaction]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

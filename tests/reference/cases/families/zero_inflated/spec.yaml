@@ -17,3 +17,8 @@ models:
     family: negbin
     zero_inflation: ~ ment
 tests: [[poisson, zip_constant], [zip_constant, zip], [zip, zinb]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -9,3 +9,8 @@ models:
     formula: ~ fem + kid5
     hurdle: ~ log1p(ment)
     zero_link: [probit, cloglog]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -6,3 +6,8 @@ means:
   source: {vary: [source], contrasts: pairwise}
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

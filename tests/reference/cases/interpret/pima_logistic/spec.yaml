@@ -9,3 +9,8 @@ means:
   glucose: {at: {glu: [80, 120, 160]}}
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

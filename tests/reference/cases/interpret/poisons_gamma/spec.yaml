@@ -9,3 +9,8 @@ means:
   treatment: {vary: [treat], contrasts: pairwise}
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

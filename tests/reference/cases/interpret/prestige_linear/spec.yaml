@@ -9,3 +9,8 @@ means:
   schooling: {at: {education: [8, 12, 16]}}
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -7,3 +7,8 @@ means:
   age: {vary: [Age], contrasts: pairwise}
   ethnicity: {vary: [Eth], within: [Age], contrasts: pairwise}
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -9,3 +9,8 @@ means:
   per_thousand: {vary: [type], at: {service: [1000]}, contrasts: pairwise}
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -8,3 +8,8 @@ means:
   species: {vary: [Species], at: {Exposure: [4]}, contrasts: pairwise}
   warmth: {vary: [Species], at: {Temp: [10, 20]}}
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

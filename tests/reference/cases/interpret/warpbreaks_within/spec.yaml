@@ -8,3 +8,8 @@ means:
   cells: {vary: [wool, tension]}
   tension: {vary: [tension], within: [wool], contrasts: pairwise}
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -9,3 +9,8 @@ models:
   treatment: ~ trt + I(week > 2) + (1 | ID)
   linear_week: ~ trt + week + (1 | ID)
 tests: [[pooled, treatment], [week, treatment]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

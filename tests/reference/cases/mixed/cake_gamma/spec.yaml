@@ -7,3 +7,8 @@ models:
     formula: ~ recipe + scale(temp) + (1 | recipe:replicate)
     family: gamma
     link: log
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -8,3 +8,8 @@ models:
     formula: cbind(incidence, size - incidence) ~ factor(period) + (1 | herd)
     link: cloglog
 tests: [[pooled, herd], [null, herd]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -5,3 +5,8 @@ models:
   fixed_batch: ~ Batch
   random_batch: ~ 1 + (1 | Batch)
 tests: [[pooled, random_batch]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

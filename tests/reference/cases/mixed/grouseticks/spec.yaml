@@ -6,3 +6,8 @@ models:
   nested: ~ factor(YEAR) + scale(HEIGHT) + (1 | LOCATION/BROOD)
   chick: ~ factor(YEAR) + scale(HEIGHT) + (1 | LOCATION/BROOD) + (1 | INDEX)
 tests: [[nested, chick]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -7,3 +7,8 @@ means:
   species: {vary: [spp]}
   warmth: {at: {Wtemp: [-1, 0, 1]}}
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

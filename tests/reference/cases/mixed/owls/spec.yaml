@@ -16,3 +16,8 @@ models:
   zinb:
     formula: ~ FoodTreatment + SexParent + offset(log(BroodSize)) + (1 | Nest)
     zero_inflation: ~ FoodTreatment
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

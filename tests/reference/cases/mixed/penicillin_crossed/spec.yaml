@@ -5,3 +5,8 @@ models:
   crossed: ~ 1 + (1 | plate) + (1 | sample)
   fixed_sample: ~ sample + (1 | plate)
 tests: [[sample, crossed]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -15,3 +15,8 @@ models:
     family: poisson
     hurdle: ~ mined
 tests: [[negbin, dispersion]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

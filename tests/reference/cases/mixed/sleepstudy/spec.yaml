@@ -7,3 +7,8 @@ models:
   correlated: ~ Days + (Days | Subject)
 tests: [[null, intercepts], [intercepts, independent], [intercepts, correlated], [independent, correlated]]
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -11,3 +11,8 @@ models:
     formula: ~ Days + (Days | Subject)
     reml: true
 tests: [[intercepts, independent]]
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

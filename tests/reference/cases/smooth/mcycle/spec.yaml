@@ -7,3 +7,8 @@ models:
   flexible: ~ s(times, k = 20)
 predict: new.csv
 report: {detail: all}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -6,3 +6,8 @@ models:
   gamma: {formula: ~ wt, family: gamma, link: log}
 dredge:
   formula: ~ wt * qsec + drat
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

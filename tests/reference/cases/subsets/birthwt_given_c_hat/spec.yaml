@@ -4,3 +4,8 @@ dredge:
   family: poisson
   max_terms: 2
 rank: {criterion: QAICc, c_hat: 1.4}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -6,3 +6,8 @@ dredge:
   max_terms: 5
 rank: {criterion: BIC}
 average: {delta: 6}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -7,3 +7,8 @@ dredge:
   formula: Claims ~ factor(District) + Group + Age + offset(log(Holders))
   family: poisson
 predict: new.csv
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -4,3 +4,8 @@ dredge:
   family: gamma
   link: log
 average: {delta: 5}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

@@ -5,3 +5,8 @@ models:
   favourite: ~ qsec + wt
 dredge:
   formula: ~ wt + qsec + am
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

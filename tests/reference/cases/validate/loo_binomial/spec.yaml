@@ -6,3 +6,8 @@ models:
   full: type ~ glu + bmi + ped + age
 validate:
   cross_validation: {folds: loo}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

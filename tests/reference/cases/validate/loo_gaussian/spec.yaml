@@ -7,3 +7,8 @@ models:
   allometric: log(Volume) ~ log(Girth) + log(Height)
 validate:
   cross_validation: {folds: loo}
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows

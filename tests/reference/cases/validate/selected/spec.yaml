@@ -7,3 +7,8 @@ models:
   advance: rating ~ complaints + learning + advance
 validate:
   subsamples: 1000
+reml: false
+inference: asymptotic
+quadrature: 1
+expectation: typical
+sample_size: rows
