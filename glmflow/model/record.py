@@ -38,6 +38,7 @@ FRAMES = frozenset(
         "means",
         "models",
         "names",
+        "objections",
         "posterior",
         "posterior_densities",
         "posterior_traces",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from glmflow.report.records import SetRow
+from glmflow.results.objections import Objection
 from glmflow.results.summary import Summary
 from glmflow.selection.scoring import Scoring, scoring_named
 
@@ -23,6 +24,7 @@ class SetRanking:
     reason: str | None
     candidates: pd.DataFrame
     ranked: pd.DataFrame
+    objections: list[Objection]  # with any, the first in the ranking is not called the winner
 
     @property
     def best(self) -> str | None:
@@ -39,6 +41,8 @@ class SetRanking:
 
 def ranked_sets(summary: Summary) -> list[SetRanking]:
     ranking = summary.tables["ranking"]
+    found = summary.details.get(Objection.frame)
+    objections = [] if found is None else Objection.from_frame(found)
     sets = []
     for about in SetRow.from_frame(summary.details["sets"]):
         candidates = _run_of(ranking, about.set)
@@ -54,6 +58,7 @@ def ranked_sets(summary: Summary) -> list[SetRanking]:
                 reason=about.reason,
                 candidates=candidates,
                 ranked=candidates.iloc[: candidates["rank"].count()],
+                objections=[one for one in objections if one.set == about.set],
             )
         )
     return sets

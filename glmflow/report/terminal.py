@@ -40,7 +40,7 @@ def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
         _print_table(_columns(group, templates))
         if len(group.candidates) > TOP_ROWS:
             print(_printable(templates.wording("terminal").more(len(group.candidates) - TOP_ROWS)))
-        print(_printable(templates.wording("answer").headline(lead_of(group))), end="\n\n")
+        print(_printable(templates.wording("answer").verdict(lead_of(group))), end="\n\n")
     sentences = [
         *_failed_checks(summary, sets, templates),
         *(templates.wording("troubles").trouble(group) for group in troubled_fits(summary)),

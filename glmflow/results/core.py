@@ -14,6 +14,7 @@ from glmflow.inference.fit_table import fit_table
 from glmflow.model.study import Study, Tables
 from glmflow.results.averages import averaging_tables
 from glmflow.results.descriptions import baselines_table, models_table, names_table, rows_tables, sets_table
+from glmflow.results.objections import objections_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
 from glmflow.selection.ratio_tests import tests_table
@@ -49,6 +50,7 @@ def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
         "sets": sets_table(stack),
         "models": models_table(stack, studies, numbers),
         "names": names_table(stack),
+        "objections": objections_table(studies),
         "baselines": baselines_table(studies),
         **rows_tables(stack.comparison.sample, len(studies), first.spec.by),
         **averaging_tables(stack, studies),

@@ -42,12 +42,16 @@ def overview_facts(source: Source, cases: Cases, winners: list[CaseWinner]) -> O
 
 def opening(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Iterator[Phrase]:
     words = templates.wording("overview")
-    bests = [winner.best for winner in winners if winner.best]
+    decided = [winner for winner in winners if winner.has_won]
+    bests = [winner.best for winner in decided if winner.best]
     wins = Counter(best.model for best in bests if best.set == 1)
+    if not wins and any(winner.objections for winner in winners):
+        yield words.no_winner(cases.noun)
+        return
     yield words.headline([WinCount(*win) for win in wins.most_common()], len(cases), cases.noun)
     if not wins:
         return
-    close = [one.case for one in winners if one.rival and one.rival.set == 1 and is_close(one.rival)]
+    close = [one.case for one in decided if one.rival and one.rival.set == 1 and is_close(one.rival)]
     yield words.rivals(close, cases.noun, cases.criterion)
     if any(best.set != 1 for best in bests):
         yield words.other_sets()
@@ -58,6 +62,8 @@ def troubles(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> I
     if unranked := [winner.case for winner in winners if winner.best is None]:
         notes = (row.note for row in cases.leaders[unranked[0].number] if row.note)
         yield words.unranked(unranked, next(notes, None))
+    if undecided := [winner for winner in winners if winner.objections]:
+        yield words.undecided(list(dict.fromkeys(one.case for one in undecided)), undecided[0].objections)
     with_unranked = cases.with_unranked()
     ranked = dict.fromkeys(winner.case for winner in winners if winner.best)
     if partly_ranked := [case for case in ranked if case.number in with_unranked]:

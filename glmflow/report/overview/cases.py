@@ -12,6 +12,7 @@ from glmflow.arrays import Index
 from glmflow.model.record import Record
 from glmflow.report.records import RankingRow, RowCounts, SetRow
 from glmflow.results.core import PUBLISHED
+from glmflow.results.objections import Objection
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
@@ -82,6 +83,15 @@ class Cases:
     def winners(self) -> pd.DataFrame:
         ranking = self.summary.tables["ranking"]
         return ranking[(ranking["rank"] == 1).fillna(False)]
+
+    @cached_property
+    def objections(self) -> dict[int, list[Objection]]:
+        """By case: the reasons to name no winner in any of its sets."""
+        frame = self.summary.details[Objection.frame]
+        found: dict[int, list[Objection]] = defaultdict(list)
+        for number, objection in zip(frame[CASE].tolist(), Objection.from_frame(frame), strict=True):
+            found[number].append(objection)
+        return found
 
     def with_unranked(self) -> set[int]:
         """The cases in which some candidate could not be fitted, or not well enough to be ranked."""

@@ -12,6 +12,7 @@ from glmflow.report.records import CoefficientRow, RankingRow, SetRow
 from glmflow.report.sections import PageSection, provenance
 from glmflow.report.sections.methods import methods_file, methods_paragraphs
 from glmflow.report.source import Source
+from glmflow.results.objections import Objection
 from glmflow.spec.schema import Spec
 
 MOST_COEFFICIENTS = 30
@@ -23,6 +24,7 @@ class CaseBrief:
     case: CaseName
     page: str | None  # the address of its own report
     best: str | None
+    objections: list[Objection]  # to calling it the winner
     ranking: list[RankingRow]
     estimates: list[CoefficientRow]  # of the best model
     noted: list[RankingRow]  # best and unranked models, one for each distinct note
@@ -89,5 +91,15 @@ def _briefs(cases: Cases, names: list[CaseName], pages: Mapping[int, str]) -> li
             row for row in coefficients.get(case.number, [])[:MOST_COEFFICIENTS] if row.model == best
         ]
         noted = {row.note: row for row in reversed(leaders) if row.note and row.rank in (None, 1)}
-        briefs.append(CaseBrief(case, pages.get(case.number), best, leaders, estimates, list(noted.values())))
+        briefs.append(
+            CaseBrief(
+                case=case,
+                page=pages.get(case.number),
+                best=best,
+                objections=cases.objections[case.number],
+                ranking=leaders,
+                estimates=estimates,
+                noted=list(noted.values()),
+            )
+        )
     return briefs

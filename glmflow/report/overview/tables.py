@@ -33,7 +33,7 @@ def winners_facts(templates: Templates, cases: Cases, winners: list[CaseWinner])
     """A dredged model's name is its formula already, so only the named candidates are spelt out."""
     models = cases.summary.details[ModelInfo.frame]
     named = ModelInfo.from_frame(models[models["named"]].drop_duplicates("model"))
-    wins = Counter(winner.best.model for winner in winners if winner.best)
+    wins = Counter(winner.best.model for winner in winners if winner.best and winner.has_won)
     candidates = []
     for model in sorted(named, key=lambda model: -wins[model.model])[:MOST_CANDIDATES]:
         formula = model.formula.removeprefix(model.left) if "response" in cases.keys else model.formula
@@ -44,23 +44,25 @@ def winners_facts(templates: Templates, cases: Cases, winners: list[CaseWinner])
 def winners_table(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Grid:
     """For the page and for the terminal."""
     words = templates.wording("overview")
-    bests = [winner.best for winner in winners]
-    rivals = [winner.rival for winner in winners]
+    firsts = [winner.best for winner in winners]
+    bests = [winner.best if winner.has_won else None for winner in winners]
+    seconds = [winner.runner_up if winner.has_won else None for winner in winners]
     weights = [best.weight if best else None for best in bests]
-    shares = [winner.subsamples_won for winner in winners]
-    flaws = [words.flaws(winner) if winner.is_flawed or not winner.best else "" for winner in winners]
+    shares = [winner.subsamples_won if winner.has_won else None for winner in winners]
+    flaws = [words.flaws(winner) if winner.is_flawed or not winner.has_won else "" for winner in winners]
 
     columns = [Column(words.case_header(cases.noun), [winner.case for winner in winners], "name")]
-    if any(best and best.set != 1 for best in bests):
-        columns.append(Column(words.set_header(), [numbers.count(best and best.set) for best in bests]))
+    if any(best and best.set != 1 for best in firsts):
+        columns.append(Column(words.set_header(), [numbers.count(best and best.set) for best in firsts]))
     columns.append(Column(words.best_header(), list(map(_name, bests)), "name"))
     bars = [weight or 0 for weight in weights]
     columns.append(Column(words.weight_header(), list(map(numbers.proportion, weights)), bars=bars))
     if any(share is not None for share in shares):
         columns.append(Column(words.subsamples_header(), list(map(numbers.share, shares))))
-    columns.append(Column(words.rival_header(), list(map(_name, rivals)), "name"))
-    columns.append(Column(words.lead_header(), [numbers.fixed(rival and rival.delta) for rival in rivals]))
-    columns.append(Column(words.rows_header(), [numbers.count(best and best.n) for best in bests]))
+    next_best = [words.extension(row) if row and row.extends else _name(row) for row in seconds]
+    columns.append(Column(words.rival_header(), next_best, "name"))
+    columns.append(Column(words.lead_header(), [numbers.fixed(row and row.delta) for row in seconds]))
+    columns.append(Column(words.rows_header(), [numbers.count(best and best.n) for best in firsts]))
     if any(flaws):
         columns.append(Column(words.flaws_header(), flaws, "prose"))
     return Grid.of(words.winners_title(), columns, [words.winners_note(cases.criterion)])

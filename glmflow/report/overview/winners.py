@@ -11,6 +11,7 @@ from glmflow.report.overview.cases import Cases
 from glmflow.report.records import FitRow, RankingRow
 from glmflow.report.sections.checks import CheckRow
 from glmflow.report.sections.trust.records import ValidationRow
+from glmflow.results.objections import Objection
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,28 @@ class CaseName:
 
 @dataclass(frozen=True)
 class CaseWinner:
-    """The best model of one set of a case, or of none if nothing could be ranked."""
+    """The best model of one set of a case, or of none if nothing could be ranked.
+
+    `rival` is the next model that is no mere extension of a better one. With `objections`, `best` only comes
+    first, and is no winner.
+    """
 
     case: CaseName
     best: RankingRow | None
     rival: RankingRow | None
+    runner_up: RankingRow | None = None
+    objections: Sequence[Objection] = ()
     subsamples_won: float | None = None
     failed_checks: Sequence[str] = ()
     overdispersion: float | None = None  # Pearson's ratio, if it is too high and no checks were made
 
     @property
+    def has_won(self) -> bool:
+        return self.best is not None and not self.objections
+
+    @property
     def is_flawed(self) -> bool:
-        if self.best is None:
+        if self.best is None or self.objections:
             return False
         return self.best.status != "ok" or bool(self.failed_checks) or self.overdispersion is not None
 
@@ -71,8 +82,19 @@ def case_winners(cases: Cases, names: Sequence[CaseName]) -> list[CaseWinner]:
         own_checks = [row for row in checks.get(number, ()) if row.model == best.model]
         failed = dict.fromkeys(check_title(row.check) for row in own_checks if row.verdict == "fail")
         share = next((row.selected for row in validations.get(number, ()) if row.model == best.model), None)
-        overdispersion = None if own_checks else _overdispersion(best, fits.get(number, ()))
-        winners.append(CaseWinner(names[number], best, rival, share, list(failed), overdispersion))
+        seconds = (row for row in cases.leaders[number] if row.set == best.set and row.rank == 2)
+        winners.append(
+            CaseWinner(
+                case=names[number],
+                best=best,
+                rival=rival,
+                runner_up=next(seconds, None),
+                objections=[one for one in cases.objections[number] if one.set == best.set],
+                subsamples_won=share,
+                failed_checks=list(failed),
+                overdispersion=None if own_checks else _overdispersion(best, fits.get(number, ())),
+            )
+        )
     return winners
 
 

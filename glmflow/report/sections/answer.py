@@ -1,5 +1,6 @@
 """The opening: the best model of each set, its rivals, the rows used, and anything that went wrong."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glmflow.model.info import ModelInfo
@@ -41,6 +42,13 @@ def prepare(source: Source) -> AnswerContent:
         troubles=findings.troubled_fits(source.summary),
         warnings=dict(warnings),
     )
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    for group in source.sets:
+        if group.objections:
+            number = group.number if len(source.sets) > 1 else None
+            yield source.wording("objections").methods(group.objections, number)
 
 
 def one_line(source: Source) -> Phrase:

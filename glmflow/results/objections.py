@@ -1,0 +1,96 @@
+"""The reasons to name no winner in a set, though its candidates are ranked.
+
+A reason is a function in `FINDERS`, and the macro of the same name as its `Objection.reason` in
+`wording/objections.html`. The answer, the overview, the terminal, the index and the Methods all follow.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from glmflow.arrays import Index, Mask
+from glmflow.engine.fits import Ending
+from glmflow.model.record import Record
+from glmflow.model.study import Study
+from glmflow.results.descriptions import by_column
+from glmflow.selection.ranking import RankedSet, Ranking
+from glmflow.selection.stack import CASE, Cells
+
+FAR_BETTER = 10  # in AIC: the other has "essentially no support" (Burnham & Anderson 2002, section 2.6)
+CHANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Objection(Record, frame="objections"):
+    """The fields after `reason` are for its sentence, which says what each holds."""
+
+    set: int
+    reason: str
+    model: str | None = None
+    name: str | None = None  # of a column, a left side or another model
+    size: float | None = None
+
+
+def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[Objection]:
+    """The top of a ranking is no winner if the candidate that would beat it was left out."""
+    ranking = study.ranking
+    best = ranked.ranked[0]
+    others = ranked.unranked[_is_comparable(study, ranked)]
+    if not (len(others) and ranked.about.scoring.by_likelihood):
+        return
+    spare_rows = study.comparison.n - ranking.parameters[others] + 1  # the variance takes no row
+    exact = others[(ranking.endings[others] == Ending.EXACT) & (spare_rows > 0)]
+    if len(exact):
+        simplest = exact[np.argmin(ranking.parameters[exact])]
+        yield Objection(ranked.about.number, "unranked_fits_exactly", _name(study, simplest))
+        return
+    gain = 2 * (ranking.loglik[others] - ranking.loglik[best]) / (ranked.c_hat or 1)
+    lead = gain - 2 * (ranking.parameters[others] - ranking.parameters[best])
+    counts = np.isfinite(lead) & (lead > FAR_BETTER) & ~_could_be_chance(ranking, others, best)
+    if counts.any():
+        top = np.argmax(np.where(counts, lead, -np.inf))
+        model = _name(study, others[top])
+        yield Objection(ranked.about.number, "unranked_fits_better", model, size=float(gain[top] / 2))
+
+
+def _is_comparable(study: Study, ranked: RankedSet) -> Mask:
+    """Over the unranked: whether each has a log-likelihood of the same kind as the ranked."""
+    blocks = study.comparison.blocks
+    kind = blocks[ranked.about.rivals[0]].family.has_likelihood
+    alike = np.array([block.family.has_likelihood == kind for block in blocks])
+    return alike[study.comparison.block_of(ranked.unranked)]
+
+
+@np.errstate(all="ignore")
+def _could_be_chance(ranking: Ranking, others: Index, best: int) -> Mask:
+    """With almost no rows to spare, a fitted variance can be tiny by luck. A normal model's F test tells."""
+    comparison = ranking.comparison
+    has_spread = np.array([bool(block.family.parameters) for block in comparison.blocks])
+    added = np.maximum(ranking.parameters[others] - ranking.parameters[best], 1)
+    spare_rows = comparison.n - ranking.parameters[others] + 1
+    f = np.expm1(2 * (ranking.loglik[others] - ranking.loglik[best]) / comparison.n) * spare_rows / added
+    is_significant = fdtrc(added, spare_rows, f) < CHANCE / len(others)
+    return np.asarray(has_spread[comparison.block_of(others)] & ~is_significant)
+
+
+def _name(study: Study, number: int) -> str:
+    return str(study.comparison.names(np.array([number]))[0])
+
+
+# Each is asked about every set that has a ranked candidate, in every case, so it must be quick to say no.
+FINDERS: tuple[Callable[[Study, RankedSet], Iterator[Objection]], ...] = (unranked_fits_better,)
+
+
+def objections_table(studies: Sequence[Study]) -> Cells:
+    rows = (
+        {CASE: case, **asdict(objection)}
+        for case, study in enumerate(studies)
+        for ranked in study.ranking.sets
+        if ranked.best is not None
+        for find in FINDERS
+        for objection in find(study, ranked)
+    )
+    texts = dict.fromkeys(("reason", "model", "name"), "string")
+    return by_column(rows, {CASE: "int64", "set": "int64", **texts, "size": "double"})
