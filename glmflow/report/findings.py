@@ -10,7 +10,7 @@ from glmflow.report.records import DroppedRows, RankingRow, RowCounts
 from glmflow.report.rivals import TIED, Closeness, closeness_under, is_close
 from glmflow.report.sets import SetRanking
 from glmflow.report.text import MOST_LISTED
-from glmflow.results.objections import Objection
+from glmflow.results.objections import NoWinner
 from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
 
@@ -51,7 +51,7 @@ class Lead:
     ranked: int
     best: RankingRow | None
     runner_up: RankingRow | None
-    objections: Sequence[Objection]  # to calling `best` the winner
+    objections: Sequence[NoWinner]  # to calling `best` the winner
 
     @property
     def is_tied(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from glmflow.report.records import SetRow
-from glmflow.results.objections import Objection
+from glmflow.results.objections import NoWinner
 from glmflow.results.summary import Summary
 from glmflow.selection.scoring import Scoring, scoring_named
 
@@ -24,7 +24,7 @@ class SetRanking:
     reason: str | None
     candidates: pd.DataFrame
     ranked: pd.DataFrame
-    objections: list[Objection]  # with any, the first in the ranking is not called the winner
+    objections: list[NoWinner]  # with any, the first in the ranking is not called the winner
 
     @property
     def best(self) -> str | None:
@@ -41,8 +41,8 @@ class SetRanking:
 
 def ranked_sets(summary: Summary) -> list[SetRanking]:
     ranking = summary.tables["ranking"]
-    found = summary.details.get(Objection.frame)
-    objections = [] if found is None else Objection.from_frame(found)
+    found = summary.details.get(NoWinner.frame)
+    objections = [] if found is None else NoWinner.from_frame(found)
     sets = []
     for about in SetRow.from_frame(summary.details["sets"]):
         candidates = _run_of(ranking, about.set)

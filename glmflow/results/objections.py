@@ -1,6 +1,6 @@
 """The reasons to name no winner in a set, though its candidates are ranked.
 
-A reason is a function in `FINDERS`, and the macro of the same name as its `Objection.reason` in
+A reason is a function in `FINDERS`, and the macro of the same name as its `NoWinner.reason` in
 `wording/objections.html`. The answer, the overview, the terminal, the index and the Methods all follow.
 """
 
@@ -23,7 +23,7 @@ CHANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Objection(Record, frame="objections"):
+class NoWinner(Record, frame="objections"):
     """The fields after `reason` are for its sentence, which says what each holds."""
 
     set: int
@@ -33,7 +33,7 @@ class Objection(Record, frame="objections"):
     size: float | None = None
 
 
-def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[Objection]:
+def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
     """The top of a ranking is no winner if the candidate that would beat it was left out."""
     ranking = study.ranking
     best = ranked.ranked[0]
@@ -44,7 +44,7 @@ def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[Objection]
     exact = others[(ranking.endings[others] == Ending.EXACT) & (spare_rows > 0)]
     if len(exact):
         simplest = exact[np.argmin(ranking.parameters[exact])]
-        yield Objection(ranked.about.number, "unranked_fits_exactly", _name(study, simplest))
+        yield NoWinner(ranked.about.number, "unranked_fits_exactly", _name(study, simplest))
         return
     gain = 2 * (ranking.loglik[others] - ranking.loglik[best]) / (ranked.c_hat or 1)
     lead = gain - 2 * (ranking.parameters[others] - ranking.parameters[best])
@@ -52,7 +52,7 @@ def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[Objection]
     if counts.any():
         top = np.argmax(np.where(counts, lead, -np.inf))
         model = _name(study, others[top])
-        yield Objection(ranked.about.number, "unranked_fits_better", model, size=float(gain[top] / 2))
+        yield NoWinner(ranked.about.number, "unranked_fits_better", model, size=float(gain[top] / 2))
 
 
 def _is_comparable(study: Study, ranked: RankedSet) -> Mask:
@@ -80,7 +80,7 @@ def _name(study: Study, number: int) -> str:
 
 
 # Each is asked about every set that has a ranked candidate, in every case, so it must be quick to say no.
-FINDERS: tuple[Callable[[Study, RankedSet], Iterator[Objection]], ...] = (unranked_fits_better,)
+FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (unranked_fits_better,)
 
 
 def objections_table(studies: Sequence[Study]) -> Cells:

@@ -12,7 +12,7 @@ from glmflow.arrays import Index
 from glmflow.model.record import Record
 from glmflow.report.records import RankingRow, RowCounts, SetRow
 from glmflow.results.core import PUBLISHED
-from glmflow.results.objections import Objection
+from glmflow.results.objections import NoWinner
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
 from glmflow.selection.stack import CASE
@@ -85,11 +85,11 @@ class Cases:
         return ranking[(ranking["rank"] == 1).fillna(False)]
 
     @cached_property
-    def objections(self) -> dict[int, list[Objection]]:
+    def objections(self) -> dict[int, list[NoWinner]]:
         """By case: the reasons to name no winner in any of its sets."""
-        frame = self.summary.details[Objection.frame]
-        found: dict[int, list[Objection]] = defaultdict(list)
-        for number, objection in zip(frame[CASE].tolist(), Objection.from_frame(frame), strict=True):
+        frame = self.summary.details[NoWinner.frame]
+        found: dict[int, list[NoWinner]] = defaultdict(list)
+        for number, objection in zip(frame[CASE].tolist(), NoWinner.from_frame(frame), strict=True):
             found[number].append(objection)
         return found
 

@@ -12,7 +12,7 @@ from glmflow.report.records import CoefficientRow, RankingRow, SetRow
 from glmflow.report.sections import PageSection, provenance
 from glmflow.report.sections.methods import methods_file, methods_paragraphs
 from glmflow.report.source import Source
-from glmflow.results.objections import Objection
+from glmflow.results.objections import NoWinner
 from glmflow.spec.schema import Spec
 
 MOST_COEFFICIENTS = 30
@@ -24,7 +24,7 @@ class CaseBrief:
     case: CaseName
     page: str | None  # the address of its own report
     best: str | None
-    objections: list[Objection]  # to calling it the winner
+    objections: list[NoWinner]  # to calling it the winner
     ranking: list[RankingRow]
     estimates: list[CoefficientRow]  # of the best model
     noted: list[RankingRow]  # best and unranked models, one for each distinct note

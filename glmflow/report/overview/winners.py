@@ -11,7 +11,7 @@ from glmflow.report.overview.cases import Cases
 from glmflow.report.records import FitRow, RankingRow
 from glmflow.report.sections.checks import CheckRow
 from glmflow.report.sections.trust.records import ValidationRow
-from glmflow.results.objections import Objection
+from glmflow.results.objections import NoWinner
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class CaseWinner:
     best: RankingRow | None
     rival: RankingRow | None
     runner_up: RankingRow | None = None
-    objections: Sequence[Objection] = ()
+    objections: Sequence[NoWinner] = ()
     subsamples_won: float | None = None
     failed_checks: Sequence[str] = ()
     overdispersion: float | None = None  # Pearson's ratio, if it is too high and no checks were made
