@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Literal
 
 EXCERPT_WIDTH = 100
 NAMES_SHOWN = 8
@@ -39,6 +40,14 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
+class ReadingOption:
+    """The one key under `data`, and its likeliest value, that would let a file be read."""
+
+    key: Literal["encoding", "sheet", "header_row", "na"]
+    value: str | int | tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Fault:
     """One thing to mend. `cause` starts in lower case, as it follows the place; both texts end in a stop."""
 
@@ -46,6 +55,7 @@ class Fault:
     mend: str = ""
     place: Place | None = None
     excerpt: Excerpt | None = None
+    option: ReadingOption | None = None
 
     def __str__(self) -> str:
         opening = f"{self.place}: {self.cause}" if self.place else self.cause
@@ -69,9 +79,13 @@ class GlmflowError(Exception):
 
 
 def refusal(
-    cause: str, mend: str = "", place: Place | None = None, excerpt: Excerpt | None = None
+    cause: str,
+    mend: str = "",
+    place: Place | None = None,
+    excerpt: Excerpt | None = None,
+    option: ReadingOption | None = None,
 ) -> GlmflowError:
-    return GlmflowError(Fault(cause, mend, place, excerpt))
+    return GlmflowError(Fault(cause, mend, place, excerpt, option))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A spec as written: a tree of text, lists and mappings, with the line of every key."""
 
+import hashlib
 import os
 import re
 import unicodedata
@@ -25,17 +26,36 @@ Tree = dict[str, "Tree"] | list["Tree"] | str | None  # None where a key was lef
 
 
 @dataclass(frozen=True)
+class BaseSpec:
+    """A spec that another extends. `name` is its path from that one's folder."""
+
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Document:
+    """`base` is the spec that it extends, and `bases` names that one and those above it."""
+
     tree: Tree = None
     file: str = "the spec"
     path: Path | None = None
     text: str = ""
     lines: Mapping[Keys, int] = field(default_factory=dict)
+    sha256: str = ""
+    base: "Document | None" = None
+    bases: tuple[BaseSpec, ...] = ()
 
     def place(self, *keys: str | int) -> Place:
         """The line of the deepest of these keys that was written."""
-        found = (self.lines.get(keys[:depth]) for depth in range(len(keys), 0, -1))
-        return Place(self.file, next(filter(None, found), None))
+        found = (self._place_of(keys[:depth]) for depth in range(len(keys), 0, -1))
+        return next(filter(None, found), Place(self.file))
+
+    def _place_of(self, keys: Keys) -> Place | None:
+        if keys in self.lines:
+            return Place(self.file, self.lines[keys])
+        is_replaced = self.base and keys[:-1] in self.lines and isinstance(keys[-1], int)  # a list
+        return self.base._place_of(keys) if self.base and not is_replaced else None
 
     def find(self, pattern: str) -> Iterator[tuple[Keys, Tree]]:
         """The values at a dotted path, in which `*` is any key of a mapping or item of a list."""
@@ -59,13 +79,18 @@ def document_from_file(path: str | Path, faults: Faults) -> Document:
     text = decoded(content, None, file, "Save the spec as UTF-8.").replace("\r\n", "\n").replace("\r", "\n")
     builder = TreeBuilder(file, faults)
     tree = builder.from_node(_compose(_with_plain_spaces(text, file), file), ())
-    return Document(tree, file, Path(path).absolute(), text, builder.lines)
+    return Document(
+        tree, file, Path(path).absolute(), text, builder.lines, hashlib.sha256(content).hexdigest()
+    )
 
 
 def document_from_mapping(mapping: Mapping[Any, Any], faults: Faults) -> Document:
     tree = TreeBuilder(Document.file, faults).from_python(mapping, ())
-    text = yaml.dump(tree, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=MOST_BYTES)
-    return Document(tree, text=text)
+    return Document(tree, text=yaml_text(tree))
+
+
+def yaml_text(tree: Tree) -> str:
+    return yaml.dump(tree, Dumper=_PlainDumper, sort_keys=False, allow_unicode=True, width=MOST_BYTES)
 
 
 class _PlainDumper(yaml.SafeDumper):

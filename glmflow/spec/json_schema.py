@@ -29,7 +29,7 @@ def json_schema() -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "glmflow spec",
         **schema,
-        "anyOf": [{"required": ["models"]}, {"required": ["dredge"]}],
+        "anyOf": [{"required": ["models"]}, {"required": ["dredge"]}, {"required": ["extends"]}],
     }
 
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from glmflow.errors import Fault, Faults, GlmflowError, located, refusal
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.spec.document import Document, Keys, document_from_file, document_from_mapping
+from glmflow.spec.extension import extended
 from glmflow.spec.grids import is_none, named_models
 from glmflow.spec.messages import named_keys, plain_faults, suggestion
 from glmflow.spec.schema import Spec
@@ -23,7 +24,7 @@ EXPRESSIONS = ("data.derive.*", "data.filter", "dredge.fixed", "dredge.never_tog
 
 def load_spec(source: str | Path | Mapping[Any, Any]) -> Spec:
     faults = Faults()
-    document = _read(source, faults)
+    document = extended(_read(source, faults), faults)
     spec = None
     with faults.gathering():
         try:

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from glmflow.errors import Fault, nearest
 from glmflow.spec.document import Document, Keys
+from glmflow.spec.extension import matches
 from glmflow.spec.fields import SpecSection
 from glmflow.spec.schema import Spec
 
@@ -77,14 +78,16 @@ def _unknown_key(keys: Keys) -> tuple[str, str]:
     homes = [path for path, section in sections.items() if word in section.known_keys()]
     if homes and not nearest(word, here.known_keys()):
         home = (
-            f"under `{'.'.join(homes[0]).replace('*', 'NAME')}`" if homes[0] else "at the top, not indented"
+            f"under `{'.'.join(homes[0]).replace('join.*', 'join').replace('*', 'NAME')}`"
+            if homes[0]
+            else "at the top, not indented"
         )
         return cause, f"It belongs {home}."
     return cause, suggestion(word, here.known_keys(), "keys here")
 
 
 def _matches(path: tuple[str, ...], keys: Keys) -> bool:
-    return len(path) == len(keys) and all(part in ("*", key) for part, key in zip(path, keys, strict=True))
+    return matches(keys, ".".join(path)) if path else not keys
 
 
 def _sections(
@@ -96,4 +99,5 @@ def _sections(
         options = get_args(field.annotation) or (field.annotation,)
         for option in options:
             if isinstance(option, type) and issubclass(option, SpecSection):
-                yield from _sections(option, (*path, key, "*") if options[0] is str else (*path, key))
+                is_one_of_many = options[0] is str or options[-1] is Ellipsis
+                yield from _sections(option, (*path, key, "*") if is_one_of_many else (*path, key))

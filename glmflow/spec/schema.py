@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from glmflow.errors import Place, refusal
-from glmflow.spec.document import Document, Tree
+from glmflow.spec.document import BaseSpec, Document, Tree
 from glmflow.spec.fields import (
     Delimiter,
     Encoding,
@@ -31,6 +31,8 @@ MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
 MOST_CHAINS = 64
 MOST_NODES = 100
+MOST_STACKED_FILES = 1_000
+MOST_JOINS = 20
 GRID_KEYS = ("formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "zero_link")
 
 Criterion = Literal["AICc", "AIC", "BIC", "QAIC", "QAICc", "LOO"]
@@ -73,6 +75,17 @@ def _pairs(lists: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
     return lists
 
 
+def _key_pairs(written: Any) -> Any:
+    """`by: site` and `by: [site, year]` name columns that both files call alike."""
+    names = listed(written)
+    is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    return {name: name for name in names} if is_list else written
+
+
+def _lone_mapping(written: Any) -> Any:
+    return [written] if isinstance(written, dict) else written
+
+
 Factors = Annotated[
     dict[str, Texts],
     BeforeValidator(_factor_names, json_schema_input_type=dict[str, list[str] | str] | list[str] | str),
@@ -85,18 +98,51 @@ Sizes = Annotated[
 ]
 
 
-class Data(SpecSection):
-    """The table to analyse, and how to prepare it."""
+class FileOptions(SpecSection):
+    """How to read a file."""
 
-    path: LocalPath | None = key("The data file, relative to the spec: text, workbook, parquet or gzip.")
     sheet: Text | None = key("The workbook's sheet, by name or by number from 1.")
     delimiter: Delimiter | None = key('What parts the cells, such as ";" or tab. Found unasked if left out.')
     decimal: Literal[".", ","] | None = key("The decimal mark. Found unasked unless the file is ambiguous.")
     encoding: Encoding | None = key("The encoding of a text file that is not UTF-8, such as cp1252.")
     header_row: int | None = key("The file's line that names the columns, from 1.", ge=1, le=1_000_000)
+    skip_rows: Annotated[
+        tuple[Annotated[int, Field(ge=1)], ...],
+        BeforeValidator(listed, json_schema_input_type=int | list[int]),
+    ] = key("Lines of the file, or rows of the sheet, to leave out, from 1.", ())
     na: MissingWords = key("More words for a missing value. A number matches by value.", ())
+
+
+class Join(FileOptions):
+    """A file whose columns are added to the rows that have its keys."""
+
+    path: LocalPath = key("The file, relative to the spec.", ...)
+    by: Annotated[
+        dict[Text, Text], BeforeValidator(_key_pairs, json_schema_input_type=str | list[str] | dict[str, str])
+    ] = key("The columns that match rows: a name, a list, or `ours: theirs`.", ..., min_length=1)
+
+
+class Data(FileOptions):
+    """The table to analyse, and how to prepare it."""
+
+    paths: Annotated[
+        tuple[LocalPath, ...],
+        BeforeValidator(listed, json_schema_input_type=str | list[str]),
+        AfterValidator(distinct),
+    ] = key(
+        "The data file, relative to the spec, or a list to stack.",
+        (),
+        alias="path",
+        max_length=MOST_STACKED_FILES,
+    )
+    join: Annotated[tuple[Join, ...], BeforeValidator(_lone_mapping)] = key(
+        "Files whose columns are added by key, in order, before `rename`.", (), max_length=MOST_JOINS
+    )
+    not_na: Annotated[
+        tuple[float, ...], BeforeValidator(listed, json_schema_input_type=float | list[float])
+    ] = key("Numbers such as 999 that are true values, though they look like missing codes.", ())
     rename: dict[str, Text] = key("New names for columns, as `new: old`.", {})
-    derive: dict[str, Text] = key("New columns, as `name: expression`: in order, before the filter.", {})
+    derive: dict[str, Text] = key("New columns, as `name: expression`: in order.", {})
     filter: Text | None = key("An expression that is true for the rows to keep.")
     factors: Factors = key("Columns to treat as factors, with their levels; the first is the baseline.", {})
     id: Text | None = key("The column that labels rows in plots and messages.")
@@ -104,6 +150,11 @@ class Data(SpecSection):
         "Two columns of positions, for the spatial check.", (), min_length=2, max_length=2
     )
     time: Text | None = key("The column that orders rows in time, for the temporal check.")
+
+    @property
+    def path(self) -> str | None:
+        """The first file."""
+        return next(iter(self.paths), None)
 
     @classmethod
     def short_form(cls) -> str:
@@ -241,6 +292,7 @@ class ReportOptions(SpecSection):
 class Spec(SpecSection):
     """A glmflow analysis: a data file, and candidate models to fit and rank."""
 
+    extends: LocalPath | None = key("A spec whose keys this one takes, under its own.")
     title: str | None = key("The report's title.")
     description: str | None = key("Free text for the top of the report.")
     seed: int = key("Every random step follows from this number.", 1, ge=0, lt=2**63)
@@ -294,7 +346,7 @@ class Spec(SpecSection):
 
     @property
     def text(self) -> str:
-        """The spec as written, or a dict as YAML."""
+        """The spec as written. A dict, or a spec with all that it inherits, is written out as YAML."""
         return self._document.text
 
     @property
@@ -305,6 +357,17 @@ class Spec(SpecSection):
     @property
     def responses(self) -> list[str]:
         return list(listed(self.response) or ())
+
+    @property
+    def bases(self) -> tuple[BaseSpec, ...]:
+        """The specs that it extends, the nearest first."""
+        return self._document.bases
+
+    def files(self) -> list[Path]:
+        """Every file that the analysis reads, but for this spec and the templates."""
+        joined = (join.path for join in self.data.join)
+        named = (*self.data.paths, *joined, self.predict, *(base.name for base in self.bases))
+        return list(dict.fromkeys(self.resolve(path) for path in named if path))
 
     def place(self, *keys: str | int) -> Place:
         """The line of the deepest of these keys that was written."""

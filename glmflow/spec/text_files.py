@@ -5,7 +5,7 @@ from pathlib import Path
 
 import webencodings
 
-from glmflow.errors import Place, nearest, refusal
+from glmflow.errors import Place, ReadingOption, nearest, refusal
 
 
 def read_bytes(path: Path, shown: str, most_bytes: int) -> bytes:
@@ -30,6 +30,8 @@ def decoded(content: bytes, encoding: str | None, shown: str, mend: str) -> str:
         return str(webencodings.decode(content, webencodings.Encoding(codec.name, codec), "strict")[0])
     except UnicodeDecodeError as error:
         line = len((error.object[: error.start] + b".").splitlines())
-        raise refusal(f"this line is not {error.encoding.upper()} text.", mend, Place(shown, line)) from None
+        cause = f"this line is not {error.encoding.upper()} text."
+        option = None if encoding else ReadingOption("encoding", "cp1252")
+        raise refusal(cause, mend, Place(shown, line), option=option) from None
     except UnicodeError:  # from codecs that are not meant for files, such as idna
         raise refusal(f"the file is not {codec.name.upper()} text.", mend, Place(shown)) from None
