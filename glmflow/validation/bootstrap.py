@@ -20,6 +20,7 @@ from glmflow.validation.estimable import estimates, limiting
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
+from glmflow.validation.simulation import can_simulate
 from glmflow.validation.units import units_of
 
 KIND = "bootstrap"
@@ -63,9 +64,10 @@ def run(study: Study, piece: Refit) -> Arrays:
     units = units_of(study.comparison.blocks)
     arrays = Arrays()
     counts = [units.draw(study.rng(KIND, i), units.count, repeats=True) for i in piece.draws]
-    refitter = Refitter(study, np.array(counts), units)
+    resampled = Refitter(study, np.array(counts), units)
     for one in contested(study):
         effects = SharedCoefficients(study, one)
+        refitter = _simulated(study, piece, effects.numbers, resampled) if units.crossed else resampled
         winners = Contest(refitter, one, effects.numbers).decide()[0]
         values = np.full((len(winners), len(effects.names)), np.nan)
         draws = np.flatnonzero(winners >= 0)
@@ -73,7 +75,22 @@ def run(study: Study, piece: Refit) -> Arrays:
             own = draws[found.at]
             values[own] = effects.gathered(found.block, estimates(refitter, own, found))
         arrays |= {f"effects{one.about.number}": values, f"winners{one.about.number}": winners}
-    return arrays | refitter.ledger.arrays()
+    return arrays | resampled.ledger.arrays()
+
+
+def _simulated(study: Study, piece: Refit, numbers: Index, resampled: Refitter) -> Refitter:
+    """New responses and new groups' effects, from the largest of the candidates `numbers`.
+
+    Resampling one crossed factor misses the variance among the others' levels, and resampling each triples
+    that among rows (Owen 2007, Annals of Applied Statistics 1, 386-411).
+    """
+    model = study.model(int(numbers[np.argmax(study.ranking.parameters[numbers])]))
+    if not can_simulate(model.block, study.ranking.set_of(model.number).about.criterion):
+        return resampled
+    responses = np.concatenate([model.simulate(study.rng(KIND, model.name, i), 1) for i in piece.draws])
+    refitter = Refitter(study, np.ones_like(resampled.counts), resampled.units, responses)
+    refitter.ledger = resampled.ledger
+    return refitter
 
 
 def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
@@ -83,7 +100,14 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     winners: Index = np.array([joined(parts, f"winners{one.about.number}") for one in contested(study)])
     undecided = int((winners < 0).any(axis=0).sum())
     yield ledger_tables(
-        study, KIND, parts, winners.shape[1], unit=units.name or "", units=units.count, undecided=undecided
+        study,
+        KIND,
+        parts,
+        winners.shape[1],
+        unit=units.name or "",
+        units=units.count,
+        undecided=undecided,
+        crossed=", ".join(str(other.name) for other in units.crossed),
     )
     for one in contested(study):
         effects = SharedCoefficients(study, one)

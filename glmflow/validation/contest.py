@@ -80,6 +80,14 @@ class Contest:
         decided = np.isfinite(least[:, 0])
         return np.where(decided, winners, -1), np.where(decided & np.isfinite(delta), delta, np.nan)
 
+    def logliks(self, draws: Index, places: Index) -> Array:
+        """(draws, places): the log-likelihoods of some candidates, which are fitted if they were not."""
+        cells = np.ix_(draws, places)
+        wanted = np.zeros(self.tried.shape, bool)
+        wanted[cells] = True
+        self._try(wanted & ~self.tried)
+        return np.asarray(self.loglik[cells] + self.jacobians[cells])
+
     def _values(self) -> Array:
         """The criterion, or its bound. Infinite for a candidate that failed, or has too few rows."""
         df = self.parameters + (self.ranking.df - self.ranking.parameters)[self.numbers]

@@ -71,6 +71,7 @@ def _by_candidate(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
             kinds[blocks == index] = "not_refitted"
             notes[blocks == index] = f"Not refitted: it has `method: {block.method}`."
     table |= {"selected": shares[numbers], "note": pd.array(notes, dtype="str")}
+    table["agreement"] = subsamples.agreements(study, outcomes)[numbers]
     validation = pd.DataFrame(table)
     noted = validation[["model"]].assign(kind=pd.array(kinds, dtype="str"))[kinds != ""]
     details = {"validation_notes": noted.reset_index(drop=True)} if len(noted) else {}

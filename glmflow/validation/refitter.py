@@ -37,9 +37,13 @@ def warm_start(fits: Fits) -> Array:
 
 
 class Refitter:
-    """`counts` is (draws, rows): how often each draw holds each row."""
+    """`counts` is (draws, rows): how often each draw holds each row.
 
-    def __init__(self, study: Study, counts: Index, units: Units) -> None:
+    Simulated `responses`, in that shape, take the place of the data's.
+    """
+
+    def __init__(self, study: Study, counts: Index, units: Units, responses: Array | None = None) -> None:
+        self.responses = responses
         self.study = study
         self.counts = counts
         self.units = units
@@ -71,6 +75,8 @@ class Refitter:
         return Fits.join([self._together(block, problem, draws[part], batch.take(part)) for part in parts])
 
     def _together(self, block: Block, problem: Problem, draws: Index, batch: Batch) -> Fits:
+        if self.responses is not None:
+            return maximum_likelihood(problem, replace(batch, responses=self.responses[draws]), errors=False)
         distinct, position = np.unique(draws, return_inverse=True)
         taken: Index | Mask = self.counts[distinct]
         # A weight of 2 would double a group's evidence about its one effect, where two groups are meant.

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays
+from glmflow.engine.multistart import FEW_ROWS, multimodal_parts
 from glmflow.model.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
+from glmflow.validation import agreement
 from glmflow.validation.contest import Contest
 from glmflow.validation.costs import CALL_SECONDS, contest_seconds
 from glmflow.validation.ledger import ledger_tables
@@ -45,10 +48,18 @@ def _come_cheap(study: Study, cases: int) -> bool:
     return (
         spare > 0
         and USUAL_DRAWS * contest_seconds(blocks) < spare
+        and not any(_is_loosely_held(block) for block in blocks)
         and any(len(one.ranked) > 1 for one in contested(study))
         and not any(_is_cramped(study, one) for one in contested(study))
         and units_of(blocks).count >= UNASKED_LEAST_UNITS
     )
+
+
+def _is_loosely_held(block: Block) -> bool:
+    """Whether refits would need many starts, and often find no maximum, which no guess at a cost foresees."""
+    problem = block.problem
+    is_few = SUBSAMPLE_SHARE * len(problem.y) < FEW_ROWS * problem.size
+    return is_few and bool(multimodal_parts(problem))
 
 
 def _is_cramped(study: Study, ranked: RankedSet) -> bool:
@@ -58,10 +69,28 @@ def _is_cramped(study: Study, ranked: RankedSet) -> bool:
 
 def run(study: Study, piece: Refit) -> Arrays:
     units = units_of(study.comparison.blocks)
-    counts = [units.draw(study.rng(KIND, i), units.subsample_size, repeats=False) for i in piece.draws]
+    counts = [units.subsample(study.rng(KIND, i)) for i in piece.draws]
     refitter = Refitter(study, np.array(counts), units)
-    winners = [Contest(refitter, one).decide()[0] for one in contested(study)]
-    return {"winners": np.transpose(winners), "rows": refitter.rows} | refitter.ledger.arrays()
+    arrays = Arrays(rows=refitter.rows)
+    winners = []
+    for one in contested(study):
+        contest = Contest(refitter, one)
+        winners.append(contest.decide()[0])
+        early = np.flatnonzero(np.array(piece.draws) < agreement.MOST_DRAWS)
+        arrays[f"rivals{one.about.number}"] = contest.logliks(early, agreement.rivals_of(study, one))
+    return arrays | {"winners": np.transpose(winners)} | refitter.ledger.arrays()
+
+
+def agreements(study: Study, outcomes: Outcomes) -> Array:
+    """For each set's best candidate: how often a new study would rank it first. NaN for the others."""
+    shares = np.full(len(study.comparison), np.nan)
+    if parts := of_kind(outcomes, KIND):
+        for one in contested(study):
+            if not _is_cramped(study, one):
+                shares[one.ranked[0]] = agreement.agreement(
+                    study, one, joined(parts, f"rivals{one.about.number}")
+                )
+    return shares
 
 
 def selected_shares(study: Study, outcomes: Outcomes) -> Array | None:
@@ -98,6 +127,7 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         unit=units.name or "",
         units=units.count,
         size=units.subsample_size,
+        crossed=", ".join(str(other.name) for other in units.crossed),
         undecided=int((winners < 0).any(axis=1).sum()),
         too_large=sum(int(_too_large(study, one, rows.min()).sum()) for one in contested(study)),
     )

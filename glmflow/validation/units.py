@@ -10,17 +10,23 @@ from glmflow.candidates.block import Block
 from glmflow.engine.mixed.structure import is_nested
 from glmflow.engine.problem import Problem
 from glmflow.engine.random_effect import RandomEffect
+from glmflow.terms.random_effects import RandomPart
 
 SUBSAMPLE_SHARE = 0.632
+LEAST_LEVELS = 3  # a subsample of fewer has one level, and so no variance
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """`codes` gives each row's unit. `name` is the grouping factor's, or None for single rows."""
+    """`codes` gives each row's unit. `name` is the grouping factor's, or None for single rows.
+
+    `crossed` holds the other outermost factors.
+    """
 
     codes: Index
     count: int
     name: str | None = None
+    crossed: tuple["Units", ...] = ()
 
     @property
     def subsample_size(self) -> int:
@@ -35,16 +41,29 @@ class Units:
         drawn = rng.integers(self.count, size=size) if repeats else rng.permutation(self.count)[:size]
         return np.bincount(drawn, minlength=self.count)[self.codes]
 
+    def subsample(self, rng: np.random.Generator) -> Index:
+        """1 for each row whose level is drawn in every factor, and else 0."""
+        counts = self.draw(rng, self.subsample_size, repeats=False)
+        for other in self.crossed:
+            counts *= other.subsample(rng)
+        return counts
+
 
 def units_of(blocks: Sequence[Block]) -> Units:
-    """Of nested factors the outermost, and of crossed ones that with most levels."""
+    """Of nested factors the outermost. Of crossed ones that with most levels, and with it the others."""
     parts = [part for block in blocks for part in block.random]
     outermost = [part for part in parts if not any(_is_inside(part.effect, other.effect) for other in parts)]
     if not outermost:
         rows = blocks[0].design.rows
         return Units(np.arange(rows), rows)
-    chosen = max(outermost, key=lambda part: part.effect.levels)
-    return Units(chosen.effect.codes, chosen.effect.levels, chosen.term.group_label)
+    distinct: list[RandomPart] = []
+    for part in sorted(outermost, key=lambda part: -part.effect.levels):
+        if not any(is_nested(part.effect, other.effect) for other in distinct):
+            distinct.append(part)
+    first, *others = (
+        Units(part.effect.codes, part.effect.levels, part.term.group_label) for part in distinct
+    )
+    return replace(first, crossed=tuple(other for other in others if other.count >= LEAST_LEVELS))
 
 
 def _is_inside(inner: RandomEffect, outer: RandomEffect) -> bool:

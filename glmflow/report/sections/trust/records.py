@@ -22,6 +22,7 @@ class RefitRun(Record, frame="refits"):
     lacking: int  # draws that lacked a level
     unit: str | None = None  # the column whose groups are drawn whole, in place of rows
     units: int | None = None
+    crossed: str | None = None  # the other grouping factors, whose levels vary between draws too
     size: int | None = None  # the units in a subsample
     undecided: int | None = None  # draws with no winner
     too_large: int | None = None  # models with too many parameters for a draw
@@ -63,6 +64,7 @@ class ValidationRow(Record, frame="validation"):
     auc: float | None
     rows_scored: int | None
     selected: float | None
+    agreement: float | None
     note: str | None
 
 
