@@ -68,9 +68,16 @@ class Candidate:
 
     @property
     def coefficient_meaning(self) -> tuple[object, ...]:
-        """What its other parts do to the meaning of the mean's coefficients. Averages keep to one value."""
+        """What its other parts do to the meaning of its coefficients. Averages keep to one value."""
         rescales = "dispersion" in self.family.effect_parts and "dispersion" in self.parts
-        return self.family.zero_words, self.parts["dispersion"].key if rescales else None
+        zero = self.parts.get("zero")
+        zeros = zero and (
+            self.family.zero_words,
+            self.spec.zero_link,
+            zero.intercept,
+            frozenset(zero.offsets),
+        )
+        return zeros, self.parts["dispersion"].key if rescales else None
 
     @property
     def variables(self) -> list[Expression]:

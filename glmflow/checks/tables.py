@@ -35,7 +35,7 @@ def check_tables(study: Study) -> Tables:
         if not study.drawn:
             return Tables(tables)
         figures = CheckFigures(tuple(map(residual_figures, fits)), data_figures(fits))
-        return Tables(tables, {"check_figures": to_frame(figures), "variables": variables(study)})
+        return Tables(tables, {"check_figures": to_frame(figures), "data_variables": variables(study)})
 
 
 def _checks(fits: list[Fit]) -> pd.DataFrame:

@@ -22,6 +22,7 @@ FRAMES = frozenset(
         "contrast_pairs",
         "contrasts",
         "cramped_subsamples",
+        "data_variables",
         "dropped",
         "effect_coefficients",
         "effect_curves",

@@ -135,8 +135,10 @@ class AveragingCounts(Record, frame="averaging"):
 class AveragedRow(Record, frame="averaged"):
     set: int
     kind: str
+    part: str
     term: str
     estimate: float | None
     std_error: float | None
     conf_low: float | None
     conf_high: float | None
+    note: str | None

@@ -1,15 +1,16 @@
-"""The `averaged` and `importance` tables, and what the report must say about them."""
+"""The tables `averaged`, `importance` and `variables`, and what the report must say about them."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from glmflow.candidates.block import Block
+from glmflow.inference.averaged_coefficients import averaged_table
 from glmflow.language.deparse import deparse
 from glmflow.model.study import Study
 from glmflow.results.descriptions import by_column
-from glmflow.selection.averaging import Averaged, Pooled, averaged_table, importance_table
+from glmflow.selection.averaging import Averaged, Pooled
+from glmflow.selection.importance import importance_table, variables_table
 from glmflow.selection.stack import CASE, Cells, Stack
 
 COLLINEAR = 0.7  # Dormann et al. (2013), Ecography 36, 27-46
@@ -22,10 +23,14 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> dict[str, Cells]
     averages = [(case, study, one) for case, study in enumerate(studies) for one in study.averaged]
     if not averages:
         return {}
-    pooled = partial(Pooled.of, stack, [study.averaged for study in studies])
+    chosen = [study.averaged for study in studies]
+    everyone = Pooled.of(stack, chosen, lambda one: np.ones_like(one.alike))
+    all_alike = all(one.alike.all() for _, _, one in averages)
+    alike = everyone if all_alike else Pooled.of(stack, chosen, lambda one: one.alike)
     tables = {
-        "averaged": averaged_table(stack, pooled(lambda one: one.alike), studies[0].spec.confidence),
-        "importance": importance_table(stack, pooled(lambda one: one.on_scale)),
+        "averaged": averaged_table(stack, alike, studies[0].spec.confidence),
+        "importance": importance_table(stack, everyone),
+        "variables": variables_table(stack, everyone),
     }
     cautions = [
         (case, one.set, *caution)

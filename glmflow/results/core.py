@@ -21,7 +21,7 @@ from glmflow.selection.ratio_tests import tests_table
 from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.grids import ModelSpec
 
-PUBLISHED = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance")
+PUBLISHED = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance", "variables")
 MAY_BE_EMPTY = {"ranking": ("set", "rank", "n"), "selection": ("set",)}  # whole numbers
 
 

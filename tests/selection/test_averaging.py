@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import glmflow
@@ -41,7 +42,62 @@ def test_coefficients_of_another_meaning_are_not_averaged(dataset, other):
     result = glmflow.analyse(spec, dataset("mtcars"))
     assert result.ranking["model"][0] == "best"
     assert "am" not in set(result.averaged["term"])
-    assert ("am" in set(result.importance["term"])) == (other == "~ 0 + wt + am")
+    assert "am" in set(result.importance["term"])
+
+
+def full_averages(models, rows, **keys):
+    result = glmflow.analyse({"response": "y", "models": models, "validate": False, **keys}, rows)
+    weights = result.ranking.set_index("model")["weight"]
+    own = result.coefficients.set_index(["model", "part", "term"])["estimate"].sort_index()
+    return result.averaged.query("kind == 'full'").set_index(["part", "term"]), weights, own
+
+
+@pytest.fixture(scope="module")
+def sloping():
+    rng = np.random.default_rng(4)
+    x, z = rng.uniform(1, 5, size=(2, 80))
+    return pd.DataFrame({"x": x, "z": z, "y": np.exp(0.5 * x + 0.05 * z + rng.normal(0, 0.3, 80))})
+
+
+@pytest.mark.parametrize("curve", ["s(x)", "poly(x, 2)"])
+def test_a_slope_and_a_curve_in_its_place_have_no_average(sloping, curve):
+    table, weights, _ = full_averages({"line": "log(y) ~ x + z", "curve": f"log(y) ~ {curve} + z"}, sloping)
+    assert weights.min() > 0.01
+    of_x = table.drop([("mean", "(Intercept)"), ("mean", "z")])
+    assert of_x["estimate"].isna().all()
+    assert set(of_x["note"]) == {"replaced"}
+    assert table.loc[("mean", "z"), "estimate"] > 0
+
+
+def test_a_curve_of_little_weight_is_left_out_and_not_counted_as_zero(sloping):
+    table, weights, own = full_averages({"line": "log(y) ~ x", "curve": "log(y) ~ poly(x, 8)"}, sloping)
+    assert 1e-4 < weights["curve"] < 0.01
+    assert table.loc[("mean", "x"), "estimate"] == pytest.approx(own["line", "mean", "x"], rel=1e-9)
+
+
+def test_a_lognormal_is_averaged_with_a_log_link_but_dispersion_only_within_a_family(sloping):
+    models = {
+        "plain": {"formula": "~ x", "family": "gamma", "link": "log"},
+        "varying": {"formula": "~ x", "family": "gamma", "link": "log", "dispersion": "~ z"},
+        "logged": {"formula": "~ x", "family": "lognormal"},
+    }
+    table, weights, own = full_averages(models, sloping)
+    assert table.loc[("mean", "x"), "estimate"] == pytest.approx((weights * own[:, "mean", "x"]).sum())
+    share = weights["varying"] / (1 - weights["logged"])
+    assert table.loc[("dispersion", "z"), "estimate"] == pytest.approx(
+        share * own["varying", "dispersion", "z"]
+    )
+
+
+def test_a_predictor_of_the_zero_part_alone_has_its_sum_of_weights():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=200)
+    rows = pd.DataFrame({"x": x, "y": (1 + rng.poisson(3, 200)) * (x + rng.logistic(size=200) > 0)})
+    models = {name: {"formula": "y ~ 1", "hurdle": f"~ {name}"} for name in ("1", "x")}
+    result = glmflow.analyse({"family": "poisson", "models": models, "validate": False}, rows)
+    assert result.importance[["part", "term"]].to_numpy().tolist() == [["zero", "x"]]
+    assert result.variables["sum_of_weights"].item() == pytest.approx(result.ranking["weight"][0])
+    assert "(zero)" in result._repr_html_()
 
 
 def test_collinear_and_uncentred_predictors_are_named(dataset):

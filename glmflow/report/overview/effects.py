@@ -39,6 +39,7 @@ def across_facts(source: Source, cases: Cases, names: Sequence[str]) -> AcrossFa
     if table is None:
         return None
     table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != INTERCEPT)]
+    table = table[(table["part"] == "mean") & table["estimate"].notna()]
     unlike = _against_another_baseline(source, cases, table)
     table = table[~unlike]
     terms = table["term"].unique()
@@ -48,10 +49,10 @@ def across_facts(source: Source, cases: Cases, names: Sequence[str]) -> AcrossFa
     chart = Chart(share_y=is_named)
     estimates = Axis(words.coefficient_axis())
     for term in terms[:MOST_PANELS]:
-        rows = table[(table["term"] == term) & table["estimate"].notna()]
+        rows = table[table["term"] == term]
         if is_named:
             _draw_named(chart.panel(estimates, Axis(levels=names), source.label(term)), cases, rows)
-        elif len(rows):
+        else:
             shares = Axis(words.share_axis(cases.noun), percent=True, limits=(0, 1))
             _draw_sorted(chart.panel(shares, estimates, source.label(term)), rows)
     caption = AcrossCaption(

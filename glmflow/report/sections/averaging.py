@@ -1,6 +1,6 @@
 """Coefficients averaged over the candidates of each set, and the sums of weights."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,7 +24,16 @@ MOST_DRAWN = 40
 @dataclass(frozen=True)
 class ImportanceRow(Record, frame="importance"):
     set: int
+    part: str
     term: str
+    sum_of_weights: float
+    n_models: int
+
+
+@dataclass(frozen=True)
+class VariableWeight(Record, frame="variables"):
+    set: int
+    variable: str
     sum_of_weights: float
     n_models: int
 
@@ -74,6 +83,15 @@ class SetAverage:
         return ImportanceRow.from_frame(self._own_rows(ImportanceRow))
 
     @cached_property
+    def variables(self) -> list[VariableWeight]:
+        """Empty unless some column enters in several terms, so that their sums understate its own."""
+        rows = VariableWeight.from_frame(self._own_rows(VariableWeight))
+        sums = [
+            {(row.n_models, round(row.sum_of_weights, 9)) for row in own} for own in (rows, self.importance)
+        ]
+        return [] if sums[0] <= sums[1] else rows
+
+    @cached_property
     def cautions(self) -> list[AveragingCaution]:
         return [row for row in self.source.read(AveragingCaution) if row.set == self.group.number]
 
@@ -108,7 +126,7 @@ class AveragingContent:
 
 
 def prepare(source: Source) -> AveragingContent | None:
-    sets = [_shown(source, average) for average in _averages(source) if average.has_coefficients]
+    sets = [_shown(source, average) for average in _averages(source)]
     return AveragingContent(sets, len(source.sets) > 1, bool(source.spec.dredge)) if sets else None
 
 
@@ -120,8 +138,8 @@ def warnings(source: Source) -> Iterator[Phrase]:
 def methods(source: Source) -> Iterator[Phrase]:
     averages = _averages(source)
     counts = [average.counts for average in averages if average.has_coefficients]
-    of_predictions = bool(averages) and "predictions" in source.summary.tables
-    if not (counts or of_predictions):
+    of_predictions = "predictions" in source.summary.tables
+    if not (counts or any(average.is_wanted or of_predictions for average in averages)):
         return
     scorings = [average.group.scoring for average in averages]
     scoring = next((one for one in scorings if one.by_likelihood), scorings[0])
@@ -133,11 +151,13 @@ def methods(source: Source) -> Iterator[Phrase]:
         leaves_out_unlike=any(own.alike < own.averaged for own in counts),
         of_predictions=of_predictions,
     )
+    if any(row.note == "replaced" for average in averages for row in average.full):
+        yield source.wording("averaging").replaced_method()
 
 
 def paper_tables(source: Source) -> list[Grid]:
     """The averages that the spec asks for, each with its sums of weights."""
-    wanted = [average for average in _averages(source) if average.has_coefficients and average.is_wanted]
+    wanted = [average for average in _averages(source) if average.is_wanted]
     return [table for average in wanted for table in _tables(source, average, for_paper=True)]
 
 
@@ -156,31 +176,38 @@ def _shown(source: Source, average: SetAverage) -> ShownAverage:
         collinear=[row for row in average.cautions if row.kind == "collinear"],
         uncentred=list(dict.fromkeys(row.term for row in average.cautions if row.kind == "uncentred")),
         has_optional_interaction=_has_optional_interaction(source, average.importance),
-        figure=_figure(source, average) if average.is_wanted else None,
+        figure=_figure(source, average) if average.is_wanted and average.has_coefficients else None,
         tables=list(_tables(source, average, for_paper=False)),
     )
 
 
 def _has_optional_interaction(source: Source, importance: list[ImportanceRow]) -> bool:
     """Whether some of the averaged models have one of an interaction's main effects without it."""
-    models = {row.term: row.n_models for row in importance}
+    models = {(row.part, row.term): row.n_models for row in importance}
     return any(
-        models.get(main, 0) > row.n_models
+        models.get((row.part, main), 0) > row.n_models
         for row in importance
         for main, _ in source.labels.factors(row.term)
     )
 
 
 def _tables(source: Source, average: SetAverage, *, for_paper: bool) -> Iterator[Grid]:
-    if average.full:
+    if average.full and average.has_coefficients:
         yield _coefficients(source, average, for_paper=for_paper)
     if average.importance:
         yield _importance(source, average, for_paper=for_paper)
+    if average.variables:
+        yield _variables(source, average)
+
+
+def _term(source: Source, row: AveragedRow | ImportanceRow) -> object:
+    label = source.label(row.term)
+    return label if row.part == "mean" else source.wording("averaging").in_part(label, row.part)
 
 
 def _coefficients(source: Source, average: SetAverage, *, for_paper: bool) -> Grid:
     words = source.wording("averaging")
-    terms = [source.label(row.term) for row in average.full[:MOST_ROWS]]
+    terms = [_term(source, row) for row in average.full[:MOST_ROWS]]
     columns = [Column(words.header("term"), terms, "name")]
     for kind, rows in (("full", average.full), ("conditional", average.conditional)):
         columns += [
@@ -190,26 +217,44 @@ def _coefficients(source: Source, average: SetAverage, *, for_paper: bool) -> Gr
     if for_paper:
         note = words.paper_note(average.counts.alike, source.label(average.group.response))
     else:
-        note = words.coefficients_note(has_infinite=any(row.estimate is None for row in average.full))
+        note = words.coefficients_note(has_infinite=any(row.note == "infinite" for row in average.full))
+    replaced = [_term(source, row) for row in average.full[:MOST_ROWS] if row.note == "replaced"]
     cut_short = source.wording("tables").first_of(MOST_ROWS, len(average.full), "averaged.csv")
-    return Grid.of(words.header("coefficients"), columns, [note, cut_short])
+    return Grid.of(words.header("coefficients"), columns, [note, words.replaced_note(replaced), cut_short])
 
 
 def _importance(source: Source, average: SetAverage, *, for_paper: bool) -> Grid:
     words = source.wording("averaging")
     rows = average.importance[:MOST_ROWS]
-    sums = [row.sum_of_weights for row in rows]
     columns = [
-        Column(words.header("term"), [source.label(row.term) for row in rows], "name"),
-        Column(words.header("sum_of_weights"), list(map(numbers.proportion, sums)), "number weight", sums),
-        Column(words.header("n_models"), [numbers.count(row.n_models) for row in rows]),
+        Column(words.header("term"), [_term(source, row) for row in rows], "name"),
+        *_sums(source, rows),
     ]
     notes = [
         None if for_paper else words.importance_note(),
         source.wording("tables").first_of(MOST_ROWS, len(average.importance), "importance.csv"),
-        None if average.holds_all else words.rescaled_note(),
+        words.rescaled_note() if average.counts.averaged < len(average.group.ranked) else None,
     ]
     return Grid.of(words.header("importance"), columns, notes)
+
+
+def _variables(source: Source, average: SetAverage) -> Grid:
+    words = source.wording("averaging")
+    rows = average.variables[:MOST_ROWS]
+    names = Column(words.header("variable"), [source.label(row.variable) for row in rows], "name")
+    cut_short = source.wording("tables").first_of(MOST_ROWS, len(average.variables), "variables.csv")
+    return Grid.of(
+        words.header("variables"), [names, *_sums(source, rows)], [words.variables_note(), cut_short]
+    )
+
+
+def _sums(source: Source, rows: Sequence[ImportanceRow | VariableWeight]) -> list[Column]:
+    words = source.wording("averaging")
+    sums = [row.sum_of_weights for row in rows]
+    return [
+        Column(words.header("sum_of_weights"), list(map(numbers.proportion, sums)), "number weight", sums),
+        Column(words.header("n_models"), [numbers.count(row.n_models) for row in rows]),
+    ]
 
 
 def _figure(source: Source, average: SetAverage) -> Figure | None:
@@ -219,6 +264,6 @@ def _figure(source: Source, average: SetAverage) -> Figure | None:
     words = source.wording("averaging")
     full = [average.full[j] for j in drawn]
     conditional = [average.conditional[j] for j in drawn]
-    chart = averaged_coefficients([source.label(row.term) for row in full], full, conditional, words)
+    chart = averaged_coefficients([_term(source, row) for row in full], full, conditional, words)
     name = f"averaged-{average.group.number}" if len(source.sets) > 1 else "averaged"
     return source.figure(name, chart, words.caption(source.limits_name))

@@ -13,7 +13,7 @@ MOST_VARIABLES = 60
 
 
 @dataclass(frozen=True)
-class VariableRow(Record, frame="variables"):
+class VariableRow(Record, frame="data_variables"):
     """A factor has `levels` and `values`, a date has `values`, and any other number has the rest."""
 
     variable: str

@@ -1,13 +1,32 @@
 """What a formula's variable reads from the data. A smooth is no value itself, but a call that names some."""
 
-from glmflow.language.syntax import Expression
+from collections.abc import Iterable
+
+from glmflow.language.syntax import Call, Expression, names_in
 from glmflow.terms.smooths.calls import read_call
 from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
+
+FIXED_CURVES = ("poly", "ns", "bs")
 
 
 def inputs_of(variable: Expression) -> list[Expression]:
     """The expressions to evaluate for a variable: itself, or a smooth's covariates and its `by`."""
     return smooth_variables(variable) if is_smooth(variable) else [variable]
+
+
+def columns_read(variables: Iterable[Expression]) -> list[str]:
+    """The data's columns that they read, each once."""
+    inputs = (one for variable in variables for one in inputs_of(variable))
+    return list(dict.fromkeys(column.name for one in inputs for column in names_in(one)))
+
+
+def curved_columns(variable: Expression) -> list[str]:
+    """The columns along which it is a smooth, a spline or a polynomial."""
+    if is_smooth(variable):
+        return columns_read(read_call(variable).covariates)
+    return (
+        columns_read([variable]) if isinstance(variable, Call) and variable.function in FIXED_CURVES else []
+    )
 
 
 def is_evaluable(variable: Expression) -> bool:
