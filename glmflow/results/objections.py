@@ -15,6 +15,7 @@ from glmflow.engine.fits import Ending
 from glmflow.model.record import Record
 from glmflow.model.study import Study
 from glmflow.results.descriptions import by_column
+from glmflow.selection.loo_groups import group_predictors, left_out_groups
 from glmflow.selection.ranking import RankedSet, Ranking
 from glmflow.selection.stack import CASE, Cells
 
@@ -31,6 +32,10 @@ class NoWinner(Record, frame="objections"):
     model: str | None = None
     name: str | None = None  # of a column, a left side or another model
     size: float | None = None
+    term: str | None = None
+    coefficient: str | None = None
+    conf_low: float | None = None
+    conf_high: float | None = None
 
 
 def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
@@ -75,12 +80,37 @@ def _could_be_chance(ranking: Ranking, others: Index, best: int) -> Mask:
     return np.asarray(has_spread[comparison.block_of(others)] & ~is_significant)
 
 
+def unseen_by_loo(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
+    """A predictor of groups that could not be left out. Its clearest coefficient is quoted."""
+    comparison = study.comparison
+    if ranked.about.scoring.by_likelihood or left_out_groups(comparison, study.ranking.fits, ranked.ranked):
+        return
+    for coded, number, within in group_predictors(comparison, ranked.ranked):
+        estimates = study.model(number).uncertainty.coefficients().take(coded.columns)
+        clearest = int(np.argmax(np.nan_to_num(np.abs(estimates.value / estimates.std_error))))
+        low, high = estimates.limits(study.spec.confidence)[:, clearest].tolist()
+        yield NoWinner(
+            ranked.about.number,
+            "unseen_by_loo",
+            model=_name(study, number),
+            name=within.group,
+            size=float(estimates.value[clearest]),
+            term=coded.label,
+            coefficient=coded.names[clearest] if coded.is_parametric else None,
+            conf_low=low,
+            conf_high=high,
+        )
+
+
 def _name(study: Study, number: int) -> str:
     return str(study.comparison.names(np.array([number]))[0])
 
 
 # Each is asked about every set that has a ranked candidate, in every case, so it must be quick to say no.
-FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (unranked_fits_better,)
+FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (
+    unseen_by_loo,
+    unranked_fits_better,
+)
 
 
 def objections_table(studies: Sequence[Study]) -> Cells:
@@ -92,5 +122,6 @@ def objections_table(studies: Sequence[Study]) -> Cells:
         for find in FINDERS
         for objection in find(study, ranked)
     )
-    texts = dict.fromkeys(("reason", "model", "name"), "string")
-    return by_column(rows, {CASE: "int64", "set": "int64", **texts, "size": "double"})
+    texts = dict.fromkeys(("reason", "model", "name", "term", "coefficient"), "string")
+    numbers = dict.fromkeys(("size", "conf_low", "conf_high"), "double")
+    return by_column(rows, {CASE: "int64", "set": "int64", **texts, **numbers})

@@ -8,10 +8,13 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.engine.fits import Fits
 from glmflow.estimators.bayes.draws import posterior_of
+from glmflow.selection.loo_groups import left_out_groups
 
 
 def pointwise_elpd(comparison: Comparison, fits: Sequence[Fits], numbers: Index) -> Array:
-    """(candidates, rows): the log predictive density of each left-out row, on the scale of its column."""
+    """(candidates, rows or groups): the log predictive density of each, left out, on its column's scale."""
+    if groups := left_out_groups(comparison, fits, numbers):
+        return np.array([score.elpd for score in groups.scores])
     elpd = np.zeros((len(numbers), comparison.n))
     for index, members, positions in comparison.by_block(numbers):
         log_jacobian = comparison.blocks[index].outcome.weighted_log_jacobian
@@ -25,7 +28,9 @@ def loo_statistics(comparison: Comparison, fits: Sequence[Fits], ranked: Index) 
     p_loo = np.zeros(len(ranked))
     for index, members, positions in comparison.by_block(ranked):
         p_loo[positions] = posterior_of(fits[index]).p_loo[members]
-    root_n = np.sqrt(comparison.n)
+    if groups := left_out_groups(comparison, fits, ranked):
+        p_loo = np.array([score.p_loo for score in groups.scores])
+    root_n = np.sqrt(elpd.shape[1])
     return {
         "LOO": -2 * elpd.sum(axis=1),
         "elpd_loo": elpd.sum(axis=1),

@@ -18,6 +18,7 @@ from glmflow.estimators.bayes.parameters import Parameter
 from glmflow.inference.bayes.predictive import predictive_frames
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
+from glmflow.selection.loo_groups import left_out_groups
 
 UNMIXED_DRAWN = 3
 MOST_DRAWN = 12  # parameters of a model
@@ -51,15 +52,24 @@ def posterior_tables(study: Study) -> Tables:
         details[name] = pd.concat([own[name] for own in frames if name in own], ignore_index=True)
     notes = [_prior_note(model, one) for model in models for one in parameters[model.number]]
     details["prior_notes"] = pd.DataFrame(notes)
+    sampling = pd.DataFrame(map(_sampling_row, models))
+    sampling["left_out"] = pd.array([_left_out(study, model) for model in models], dtype="str")
     cells = posterior.loc[
         posterior["part"].isin(("mean", "zero", "dispersion")),
         ["model", "part", "term", "conf_low", "conf_high", *DIAGNOSTICS],
     ]
     return Tables(
-        {"posterior": posterior, "priors": priors, "sampling": pd.DataFrame(map(_sampling_row, models))},
+        {"posterior": posterior, "priors": priors, "sampling": sampling},
         details,
         {"coefficients": cells.assign(statistic=np.nan, p_value=np.nan, df=np.nan)},
     )
+
+
+def _left_out(study: Study, model: FittedModel) -> str | None:
+    """The factor whose groups LOO left out, if it did not leave out rows."""
+    ranking = study.ranking
+    groups = left_out_groups(study.comparison, ranking.fits, ranking.set_of(model.number).ranked)
+    return groups.factor.group if groups else None
 
 
 def _sampled(study: Study) -> list[FittedModel]:

@@ -40,6 +40,8 @@ class SamplingRow(Record, frame="sampling"):
     def style(self) -> str:
         return "" if self.verdict == "mixed" else "attention"
 
+    left_out: str | None = None  # the factor whose groups LOO left out, in place of rows
+
 
 @dataclass(frozen=True)
 class PriorRow(Record, frame="priors"):
