@@ -124,4 +124,5 @@ class Pooled:
         top = np.full(len(self.cases), -np.inf)
         np.maximum.at(top, self.owners[positions], logs)
         with np.errstate(divide="ignore"):
-            return top + np.log(self.total(positions, np.exp(logs - top[self.owners[positions]])))
+            total = self.total(positions, np.exp(logs - top[self.owners[positions]]))
+            return np.asarray(top + np.log(total))
