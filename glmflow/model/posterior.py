@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from glmflow.arrays import Array, Index
 from glmflow.estimators.bayes.draws import group_draws, posterior_of
@@ -17,12 +18,21 @@ class PosteriorEstimates(Estimates):
 
     @staticmethod
     @np.errstate(all="ignore")
-    def from_draws(draws: Array) -> "PosteriorEstimates":
+    def by_mean(draws: Array) -> "PosteriorEstimates":
         mean = draws.mean(axis=-2)
         return PosteriorEstimates(mean, draws.std(axis=-2, ddof=1), np.full(mean.shape, np.inf), draws)
 
+    @staticmethod
+    @np.errstate(all="ignore")
+    def by_median(draws: Array) -> "PosteriorEstimates":
+        """With half the central 68% as its error. A few draws far in a tail would decide a mean or an sd."""
+        low, median, high = np.quantile(draws, ndtr([-1, 0, 1]), axis=-2)
+        return PosteriorEstimates(median, (high - low) / 2, np.full(median.shape, np.inf), draws)
+
     def take(self, rows: Index) -> "PosteriorEstimates":
-        return self.from_draws(self.draws[..., rows])
+        return PosteriorEstimates(
+            self.value[..., rows], self.std_error[..., rows], self.df[..., rows], self.draws[..., rows]
+        )
 
     @np.errstate(all="ignore")
     def limits(self, confidence: float) -> Array:
@@ -43,8 +53,11 @@ class PosteriorEstimates(Estimates):
 
     @np.errstate(all="ignore")
     def moments(self, function: Callable[[Array], Array]) -> tuple[Array, Array]:
-        transformed = self.from_draws(function(self.draws))
+        transformed = self.by_median(function(self.draws))
         return transformed.value, transformed.std_error
+
+    def cdf(self, values: Array) -> Array:
+        return np.asarray((self.draws <= values[..., None, :]).mean(axis=-2))
 
 
 class PosteriorUncertainty(Uncertainty):
@@ -55,13 +68,17 @@ class PosteriorUncertainty(Uncertainty):
         return np.asarray(posterior_of(self.fits).draws[self.position])
 
     def coefficients(self) -> PosteriorEstimates:
-        return PosteriorEstimates.from_draws(self.points)
+        return PosteriorEstimates.by_mean(self.points)
 
     @np.errstate(all="ignore")
     def of(self, estimand: Estimand) -> PosteriorEstimates:
         is_known = estimand.estimable() & np.isfinite(estimand.at(self.x))
         draws = np.where(is_known[..., None, :], estimand.at(self.points), np.nan)
-        return PosteriorEstimates.from_draws(draws)
+        return PosteriorEstimates.by_median(draws)
+
+    def linear(self, weights: Array) -> PosteriorEstimates:
+        """By the mean, as the coefficients themselves are."""
+        return PosteriorEstimates.by_mean(self.points @ weights.T)
 
     def joint_test(self, weights: Array) -> JointTest:
         return JointTest(np.nan, len(weights), np.inf, np.nan)

@@ -72,6 +72,10 @@ class Estimates(ABC):
     def moments(self, function: Callable[[Array], Array]) -> tuple[Array, Array]:
         """The estimate and the standard error of a monotone function of each value."""
 
+    @abstractmethod
+    def cdf(self, values: Array) -> Array:
+        """The confidence that each truth lies below `values`, which may have further axes in front."""
+
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty(ABC):
@@ -100,7 +104,7 @@ class Uncertainty(ABC):
     @property
     @abstractmethod
     def points(self) -> Array:
-        """(..., points, coefficients): a function of the coefficients is estimated by its mean over these."""
+        """(..., points, coefficients): a function of the coefficients is summarised over these."""
 
     @abstractmethod
     def coefficients(self) -> Estimates:

@@ -102,6 +102,11 @@ class WaldEstimates(Estimates):
         rise = function(self.value + step) - function(self.value - step)
         return function(self.value), np.abs(rise) / (2 * DELTA_STEP)
 
+    @np.errstate(all="ignore")
+    def cdf(self, values: Array) -> Array:
+        statistic = (values - self.value) / self.std_error
+        return np.asarray(ndtr(statistic) if np.isinf(self.df).all() else stdtr(self.df, statistic))
+
 
 class WaldUncertainty(Uncertainty):
     """The estimates are taken to be normal, about the truth, with the covariance of the fit."""
