@@ -183,6 +183,12 @@ class Block:
         mask[columns_of(tuple(coded for coded in self.members.coded if not coded.is_parametric))] = False
         return mask
 
+    @cached_property
+    def without_terms(self) -> Mask:
+        """Over the members: those with no term in any part. They may have offsets and random effects."""
+        in_other_parts = any(terms.terms for terms in self.candidate.parts.values())
+        return np.asarray(~self.members.present.any(axis=1) & (not in_other_parts))
+
     def is_parametric(self, member: int) -> bool:
         """Whether every term of a member's mean is."""
         return all(coded.is_parametric for coded in self.members.layout(member))

@@ -178,11 +178,13 @@ def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], withi
     positive = {expression: reason for one in candidates for expression, reason in one.positive.items()}
     folds = spec.validation and spec.validation.cross_validation
     held_out = folds.group if folds else None
-    carried: dict[tuple[str, str], list[str | None]] = {
+    counted = spec.sample_size if spec.sample_size in set(dataset.names) - {"rows"} else None
+    carried: dict[tuple[str, ...], list[str | None]] = {
         ("data", "id"): [spec.data.id],
         ("data", "time"): [spec.data.time],
         ("data", "coordinates"): [*spec.data.coordinates],
         ("validate", "cross_validation"): [held_out],
+        ("sample_size",): [counted],
     }
     faults = Faults()
     for keys, names in carried.items():
@@ -190,7 +192,7 @@ def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], withi
             dataset.require(Name(name) for name in names if name)
     faults.raise_any()
     in_models = {name.name for expression in (*needed, *positive) for name in names_in(expression)}
-    labels = [name for name in (spec.data.id, held_out) if name and name not in in_models]
+    labels = [name for name in (spec.data.id, held_out, counted) if name and name not in in_models]
     numbers = (spec.data.time, *spec.data.coordinates)
     factors = [name for name in (*labels, *_grouping(candidates)) if name not in numbers]
     with located(spec.place("models" if spec.models else "dredge")):

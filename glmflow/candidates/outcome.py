@@ -32,6 +32,12 @@ class Outcome:
     label: str
     transform: Transform | None = None  # of a density's left side
     levels: tuple[str, ...] = ()  # ordered classes, or a factor's two, of which the last is the success
+    weights_are_frequencies: bool = False
+
+    @property
+    def rows_meant(self) -> Array | None:
+        """How many single outcomes each row stands for, if not one."""
+        return self.weights if self.weights_are_frequencies else self.y.trials
 
     @property
     def log_jacobian(self) -> Array | float:
@@ -131,7 +137,7 @@ class _Reader:
         )
         if ((shares == 0) | (shares == 1)).all():
             levels = value.levels if isinstance(value, Factor) else ()
-            return Outcome(Response(shares), weights, self.label, levels=levels)
+            return self.single_trials(shares, weights, levels)
         if not self.family.has_likelihood:
             return Outcome(Response(shares * (1 if weights is None else weights), weights), None, self.label)
         return Outcome(self.from_proportions(shares, weights), None, self.label)
@@ -179,7 +185,8 @@ class _Reader:
                 "List them from lowest to highest under `data.factors`, as in `cover: [low, medium, high]`.",
                 excerpt=excerpt,
             )
-        return Outcome(Response(factor.codes.astype(float) + 1), weights, self.label, levels=factor.levels)
+        y = Response(factor.codes.astype(float) + 1)
+        return Outcome(y, weights, self.label, levels=factor.levels, weights_are_frequencies=True)
 
     def two_levels(self, factor: Factor, weights: Array | None) -> Outcome:
         left = unwrapped(self.candidate.left)
@@ -193,7 +200,14 @@ class _Reader:
                 excerpt=self.candidate.left.excerpt,
             )
         is_success = np.array([level == levels[1] for level in factor.levels], dtype=float)
-        return Outcome(Response(is_success[factor.codes]), weights, self.label, levels=levels)
+        return self.single_trials(is_success[factor.codes], weights, levels)
+
+    def single_trials(self, values: Array, weights: Array | None, levels: tuple[str, ...]) -> Outcome:
+        """A 0 or a 1 is a proportion too, so whole weights are its trials."""
+        are_whole = weights is not None and bool((np.abs(weights - np.round(weights)) < WHOLE).all())
+        return Outcome(
+            Response(values), weights, self.label, levels=levels, weights_are_frequencies=are_whole
+        )
 
     def from_proportions(self, shares: Array, trials: Array | None) -> Response:
         if trials is None:

@@ -1,6 +1,6 @@
 """The members of a dredge, kept as a table of which terms each has."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -13,13 +13,14 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.lattice import allowed_subsets, rules_of
 from glmflow.candidates.members import Members
+from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.errors import located, refusal
 from glmflow.language.coding import full_codings
 from glmflow.language.deparse import deparse
 from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Expression
-from glmflow.language.terms import RandomTerm
+from glmflow.language.terms import RandomTerm, Term
 from glmflow.spec.schema import Spec
 from glmflow.terms.design import Design, Layout
 from glmflow.terms.random_effects import covariance_key
@@ -28,7 +29,10 @@ PLUS = " + "
 
 
 class Subsets(Members):
-    """`repeats` holds the subsets that are left out because a named model already stands for them."""
+    """`repeats` holds the subsets that are left out because a named model, or a smaller one, is the same.
+
+    `redundant` lists the terms that add nothing to some subset, which would else have its weight twice.
+    """
 
     named = False
 
@@ -43,12 +47,19 @@ class Subsets(Members):
         for candidate in named:
             if candidate.kind == whole.kind and _shared_by_subsets(candidate, design) == shared:
                 repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
-        self.present = allowed[~repeated] if repeated.any() else allowed
-        self.repeats = allowed[repeated]
+        self.present = allowed
         self.coded = [design.intercept] if whole.terms.intercept else []
         self._uses: list[Mask] = [np.broadcast_to(True, len(self))] * len(self.coded)
         with whole.blamed():
             self._add_codings()
+        self.redundant: list[Term] = []
+        for term, holders in self._adding_nothing():
+            self.redundant.append(term)
+            repeated[holders] = True
+        self.repeats = allowed[repeated]
+        if repeated.any():
+            self.present = allowed[~repeated]
+            self._uses = [uses[~repeated] for uses in self._uses]
         for candidate in named:
             if self.find(candidate.name) is not None:
                 with candidate.blamed():
@@ -71,6 +82,20 @@ class Subsets(Members):
                 self._uses.append(
                     holders if len(variants) == 1 else holders & np.all(full == variant, axis=1)
                 )
+
+    def _adding_nothing(self) -> Iterator[tuple[Term, Index]]:
+        """Each term that leaves the space that some subsets span as it is, and those subsets."""
+        if self.design.columns.full_rank:
+            return
+        masks = self.masks(np.arange(len(self)))
+        ranks = masks.sum(axis=1)
+        for term, (larger, smaller) in zip(self.terms, SubsetLookup(self.present).steps(), strict=True):
+            # No term can add to a subset that has a column for each row: the rows are what is lacking.
+            same = (ranks[larger] == ranks[smaller]) & (ranks[larger] < self.design.rows)
+            if same.any() and not self.coded_alike:  # a term's coding may then depend on the one added
+                same[same] = (self.design.columns.spanned(masks[smaller[same]]) >= masks[larger[same]]).all(1)
+            if same.any():
+                yield term, larger[same]
 
     def find(self, name: str) -> int | None:
         """The member of this name, whatever the order of its terms."""

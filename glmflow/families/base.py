@@ -94,6 +94,8 @@ class Family(ABC):
     support: Support
     parameters: tuple[str, ...] = ()
     weights_are: Literal["multipliers", "precisions", "trials"] = "multipliers"
+    # Whether each trial, or each count of a weight, could be a row of its own and give the same estimates.
+    splits_rows = False
 
     # --- Its words
 

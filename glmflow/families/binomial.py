@@ -20,6 +20,7 @@ class Binomial(Glm):
     support = COUNTS
     unimodal_links = ("logit", "probit", "cloglog", "log")
     weights_are = "trials"
+    splits_rows = True
     statsmodels_name = "Binomial"
     words = FamilyWords(
         "binomial",
@@ -87,6 +88,7 @@ class QuasiBinomial(Binomial):
     name = "quasibinomial"
     support = NON_NEGATIVE
     has_likelihood = False
+    splits_rows = False
     estimates_dispersion = True
     words = FamilyWords(
         "quasi-binomial", "Quasi-binomial", "μφn", "The variance of the successes in n trials is φnμ(1 − μ)."

@@ -31,6 +31,7 @@ class Ordinal(Family):
     has_linked_mean = False
     takes_linked_mean = False
     is_categorical = True
+    splits_rows = True
     dispersion_part = "dispersion"
     effect_parts = ("mean", "dispersion")
     words = FamilyWords(

@@ -18,6 +18,7 @@ from glmflow.number_text import number_label
 PLAIN_LOGARITHMS = ("log", "log2", "log10")
 LOGARITHMS = (*PLAIN_LOGARITHMS, "log1p")
 STEEPEST = 3  # the ratio of the Jacobians of log(y + c) at 0 and at 2c
+FELT = 1.05  # a lesser ratio leaves the transform all but straight between the end and the next value
 ENDS = {0.0: "zeros", 1.0: "ones", 100.0: "values of 100"}
 
 
@@ -27,6 +28,7 @@ class Transform:
 
     `log_jacobian` is log |d left / d column| in each row. It is None where the left side is a response
     of its own, and `note` says why. `is_log` marks the logarithm, to any base, of the column itself.
+    `is_shifted` marks a left side such as log(y + 1), where only a constant keeps some rows from a pole.
     """
 
     column: str | None
@@ -34,6 +36,7 @@ class Transform:
     note: str = ""
     is_log: bool = False
     branch: Branch | None = None
+    is_shifted: bool = False
 
     def inverse(self, values: Array) -> Array:
         """Back to the column's units, stopping at the end of its range. With no `column`, unchanged."""
@@ -81,7 +84,10 @@ def transform_of(left: Expression, evaluator: Evaluator) -> Transform:
             f"value ({number_label(ends[1])}), so that the constant sets the Jacobian"
         )
         return Transform(column.name, None, own(reason), branch=branch)
-    return Transform(column.name, log_jacobian, is_log=is_log_of(bare, column), branch=branch)
+    is_shifted = set_by_constant(left, column, y, evaluator, steepest=FELT) is not None
+    return Transform(
+        column.name, log_jacobian, is_log=is_log_of(bare, column), branch=branch, is_shifted=is_shifted
+    )
 
 
 def unwrapped(expression: Expression) -> Expression:
@@ -123,7 +129,9 @@ def poles_of(
         yield from poles_of(part, column, evaluator)
 
 
-def set_by_constant(left: Expression, column: Name, y: Array, evaluator: Evaluator) -> Array | None:
+def set_by_constant(
+    left: Expression, column: Name, y: Array, evaluator: Evaluator, steepest: float = STEEPEST
+) -> Array | None:
     """An end of y's range and its next value, if only a small constant keeps that end from a pole.
 
     In log(y + c) the Jacobian of each zero is 1 / c, so a small enough c would win any ranking. That
@@ -137,6 +145,6 @@ def set_by_constant(left: Expression, column: Name, y: Array, evaluator: Evaluat
         for part, power in poles_of(left, column, evaluator):
             with np.errstate(all="ignore"):
                 near, far = np.abs(np.broadcast_to(curve_of(part, column, evaluator)(ends)[0], 2))
-                if near and (far / near) ** power > STEEPEST * (1 + 1e-9):
+                if near and (far / near) ** power > steepest * (1 + 1e-9):
                     return ends
     return None

@@ -74,6 +74,8 @@ class SetRow(Record, frame="sets"):
     kind: str
     criterion: str
     n: int
+    sample_size: int
+    counted: str  # a `selection.sample_size.Counted`
     c_hat: float | None
     candidates: int
     ranked: int

@@ -18,6 +18,8 @@ class SetRanking:
     response: str
     kind: str
     criterion: str
+    sample_size: int
+    counted: str
     c_hat: float | None
     null: str | None
     largest: str | None
@@ -33,6 +35,10 @@ class SetRanking:
     @property
     def scoring(self) -> Scoring:
         return scoring_named(self.criterion)
+
+    @property
+    def uses_sample_size(self) -> bool:
+        return self.criterion in ("AICc", "QAICc", "BIC")
 
     @property
     def delta_name(self) -> str:
@@ -52,6 +58,8 @@ def ranked_sets(summary: Summary) -> list[SetRanking]:
                 response=about.response,
                 kind=about.kind,
                 criterion=about.criterion,
+                sample_size=about.sample_size,
+                counted=about.counted,
                 c_hat=about.c_hat,
                 null=about.null,
                 largest=about.global_,

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from glmflow.arrays import Index
 from glmflow.candidates.block import Block
+from glmflow.candidates.subsets import Subsets
 from glmflow.data.sample import Sample
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
@@ -15,6 +16,7 @@ from glmflow.results.names import name_rows, response_rows
 from glmflow.results.rankings import formulas
 from glmflow.results.structures import structures
 from glmflow.selection.stack import CASE, Cells, Stack
+from glmflow.terms.design import columns_of
 
 ROWS_LISTED = 10
 
@@ -35,6 +37,8 @@ def sets_table(stack: Stack) -> Cells:
             "kind": one.about.kind,
             "criterion": one.about.criterion,
             "n": stack.comparison.n,
+            "sample_size": one.sample_size.total,
+            "counted": one.sample_size.counted,
             "c_hat": one.c_hat or np.nan,
             "candidates": len(one.ranked) + len(one.unranked),
             "ranked": len(one.ranked),
@@ -114,6 +118,21 @@ def baselines_table(studies: Sequence[Study]) -> Cells:
         for variable in study.case.baselines
     )
     return by_column(rows, {CASE: "int64", "factor": "string"})
+
+
+def redundant_terms_table(stack: Stack) -> Cells:
+    """The terms for which a dredge left subsets out, as they added nothing there."""
+    block = stack.comparison.blocks[-1]
+    subsets = block.members
+    rows = []
+    for term in subsets.redundant if isinstance(subsets, Subsets) else ():
+        columns = columns_of(tuple(coded for coded in subsets.coded if coded.term == term))
+        is_constant = not np.ptp(block.design.columns.values[columns], axis=1).any()
+        rows.append({"term": term.label, "is_constant": is_constant})
+    return by_column(
+        ({CASE: case, **row} for case in range(len(stack.rankings)) for row in rows),
+        {CASE: "int64", "term": "string", "is_constant": "bool"},
+    )
 
 
 def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:

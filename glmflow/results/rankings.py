@@ -36,6 +36,7 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
     set_starts = sizes.cumsum() - sizes
     ranks = np.arange(len(order)) + 1 - np.repeat(set_starts, sizes)
     weights_by_set = np.split(weight, set_starts[1:])
+    sample_size = np.repeat([one.sample_size.total for one in sets], sizes)
     return {
         CASE: stack.cases(order),
         "set": pd.array(np.repeat([one.about.number for one in sets], sizes), dtype="Int64"),
@@ -45,7 +46,8 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
         "family": _texts([block.family.name for block in comparison.blocks]).take(blocks),
         "link": _texts([block.candidate.likelihood.link.name for block in comparison.blocks]).take(blocks),
         "n": pd.array(np.full(len(order), comparison.n), dtype="Int64"),
-        **_criteria(stack, order, np.repeat([one.c_hat or np.nan for one in sets], sizes)),
+        "sample_size": pd.array(sample_size, dtype="Int64"),
+        **_criteria(stack, order, sample_size, np.repeat([one.c_hat or np.nan for one in sets], sizes)),
         "delta": stack.gathered(lambda ranking: ranking.delta)[order],
         "weight": weight,
         "cum_weight": np.concatenate([np.minimum(own.cumsum(), 1) for own in weights_by_set]),
@@ -81,14 +83,15 @@ def formulas(stack: Stack, numbers: Index) -> Any:
     return _texts(pc.binary_join_element_wise(left, right, pa.scalar(" ~ ", pa.large_string())))
 
 
-def _criteria(stack: Stack, order: Index, c_hat: Array) -> dict[str, Array]:
-    n = stack.comparison.n
+def _criteria(stack: Stack, order: Index, n: Array, c_hat: Array) -> dict[str, Array]:
     used = {one.about.criterion for one in stack.rankings[0].sets}
     df = stack.gathered(lambda ranking: ranking.df)[order]
     loglik = stack.gathered(reported_loglik)[order]
     parameters = stack.gathered(lambda ranking: ranking.parameters)[order]
     columns = {"df": df, "loglik": loglik}
     columns |= {name: criterion_values(name, loglik, parameters, n) for name in ("AIC", "AICc", "BIC")}
+    # A candidate may have too few rows though its set counts trials. Under QAICc, c_hat may be what it lacks.
+    columns["AICc"][stack.gathered(lambda ranking: ranking.too_few_rows)[order] & np.isnan(c_hat)] = np.nan
     if used & {"QAIC", "QAICc"}:
         ranked = stack.gathered(_loglik_of_ranked)[order]
         columns |= {name: criterion_values(name, ranked, df, n, c_hat) for name in ("QAIC", "QAICc")}

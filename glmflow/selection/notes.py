@@ -71,7 +71,7 @@ def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) 
     aliased = some_names(dropped, NAMES_SHOWN)
     transform = block.outcome.transform
     sentences = [
-        "The small-sample correction needs at least two more rows than parameters."
+        "The small-sample correction needs a sample size at least two above the number of parameters."
         if too_few
         else _ending_note(block, fits, member, infinite),
         "" if is_rival else _unranked_note(block),

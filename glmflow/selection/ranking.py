@@ -8,15 +8,16 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.comparison import Comparison
-from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending, Fits
+from glmflow.selection.c_hat import estimate_c_hat
+from glmflow.selection.sample_size import SampleSize, asked_sample_size, natural_sample_size
 from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
 
 TIE_DECIMALS = 6  # criteria that agree this far differ by the solver's tolerance alone
 DECIDED = ("df", "too_few_rows", "value", "delta", "weight")
-DECIDED_OF_SETS = ("ranked", "unranked", "c_hat", "largest", "null")
+DECIDED_OF_SETS = ("ranked", "unranked", "c_hat", "c_hat_source", "largest", "null")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,9 @@ class RankedSet:
     about: ModelSet
     ranked: Index
     unranked: Index
+    sample_size: SampleSize
     c_hat: float | None
+    c_hat_source: int | None  # the candidate whose dispersion it is
     largest: int | None
     null: int | None
 
@@ -70,7 +73,7 @@ class Ranking:
 
 def rank(comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec) -> Ranking:
     ranking = _unranked(comparison, fits, spec)
-    ranking.sets.extend(_rank_set(ranking, about, spec.rank.c_hat) for about in sets)
+    ranking.sets.extend(_rank_set(ranking, about, spec) for about in sets)
     return ranking
 
 
@@ -90,8 +93,11 @@ def restored_ranking(
     for position, about in enumerate(sets):
         ranked, unranked, *single = (saved.get(f"{position}.{name}") for name in DECIDED_OF_SETS)
         assert ranked is not None and unranked is not None
-        c_hat, largest, null = (None if value is None else value.item() for value in single)
-        ranking.sets.append(RankedSet(about, ranked, unranked, c_hat=c_hat, largest=largest, null=null))
+        c_hat, source, largest, null = (None if value is None else value.item() for value in single)
+        size = _sample_size(ranking, about, spec)[0]
+        ranking.sets.append(
+            RankedSet(about, ranked, unranked, size, c_hat, c_hat_source=source, largest=largest, null=null)
+        )
     return ranking
 
 
@@ -115,22 +121,22 @@ def _unranked(comparison: Comparison, fits: Sequence[Fits], spec: Spec) -> Ranki
     )
 
 
-def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> RankedSet:
+def _rank_set(ranking: Ranking, about: ModelSet, spec: Spec) -> RankedSet:
     comparison = ranking.comparison
-    n = ranking.comparison.n
     uses_c_hat = about.criterion.startswith("Q")
     for index in about.blocks:
         if uses_c_hat or not comparison.blocks[index].family.has_likelihood:
             ranking.df[_numbers(comparison, [index])] += 1
     everyone = _numbers(comparison, about.blocks)
     rivals = _numbers(comparison, about.rivals)
-    ranking.too_few_rows[rivals] = about.criterion.endswith("c") & (n <= ranking.df[rivals] + 1)
+    size, ranking.too_few_rows[rivals] = _sample_size(ranking, about, spec)
     rivals = rivals[ranking.usable[rivals] & ~ranking.too_few_rows[rivals]]
-    largest = _largest(ranking, rivals if len(rivals) else everyone[ranking.usable[everyone]])
-    c_hat = None
-    if uses_c_hat and largest is not None:
-        c_hat = given_c_hat or _estimated_c_hat(ranking, largest)
-    value = about.scoring.values(ranking, rivals, c_hat or 1)
+    fitted = rivals if len(rivals) else everyone[ranking.usable[everyone]]
+    largest = _largest(ranking, fitted)
+    c_hat = source = None
+    if uses_c_hat and len(fitted):
+        c_hat, source = (spec.rank.c_hat, None) if spec.rank.c_hat else estimate_c_hat(ranking, fitted)
+    value = about.scoring.values(ranking, rivals, size.total, c_hat or 1)
     ranked = rivals[np.lexsort((ranking.df[rivals], value.round(TIE_DECIMALS)))]
     ranking.value[rivals] = value
     if len(ranked):
@@ -138,7 +144,28 @@ def _rank_set(ranking: Ranking, about: ModelSet, given_c_hat: float | None) -> R
         ranking.weight[ranked] = about.scoring.weights(ranking, ranked, ranking.delta[ranked])
     unranked = everyone[np.isnan(ranking.weight[everyone])]
     null = _null(comparison, about, ranking)
-    return RankedSet(about, ranked, unranked, c_hat=c_hat, largest=largest, null=null)
+    return RankedSet(about, ranked, unranked, size, c_hat, c_hat_source=source, largest=largest, null=null)
+
+
+def _sample_size(ranking: Ranking, about: ModelSet, spec: Spec) -> tuple[SampleSize, Mask]:
+    """The set's, and which of its rivals have too few rows for the small-sample correction.
+
+    A candidate whose rows cannot be split, such as a beta-binomial, has only the rows. If those are too few
+    it is out of the ranking, and so has no say in what is counted for the others.
+    """
+    comparison = ranking.comparison
+    rivals = _numbers(comparison, about.rivals)
+    needed = ranking.df[rivals] + 1 if about.criterion.endswith("c") else np.zeros(len(rivals))
+    if size := asked_sample_size(spec, comparison.sample):
+        return size, size.total <= needed
+    if about.criterion.startswith("Q"):  # extra scatter lies between rows, so only they are independent
+        return SampleSize("rows", comparison.n), comparison.n <= needed
+    blocks = comparison.block_of(rivals)
+    splits = np.array([block.family.splits_rows for block in comparison.blocks])[blocks]
+    is_out = ~splits & (comparison.n <= needed)
+    voters = np.flatnonzero(np.bincount(blocks[~is_out])).tolist() or about.blocks
+    size = natural_sample_size([comparison.blocks[index] for index in voters])
+    return size, is_out | (size.total <= needed)
 
 
 def scoring_columns(ranking: Ranking) -> dict[str, Array]:
@@ -164,14 +191,8 @@ def _largest(ranking: Ranking, numbers: Index) -> int | None:
 
 
 def _null(comparison: Comparison, about: ModelSet, ranking: Ranking) -> int | None:
-    """The best ranked candidate with no terms in its mean."""
-    empty = np.concatenate([~comparison.blocks[b].members.present.any(axis=1) for b in about.blocks])
+    """The best ranked candidate with no terms, in its mean or in any other part."""
+    empty = np.concatenate([comparison.blocks[b].without_terms for b in about.blocks])
     numbers = _numbers(comparison, about.blocks)[empty]
     numbers = numbers[~np.isnan(ranking.weight[numbers])]
     return int(numbers[np.argmin(ranking.value[numbers])]) if len(numbers) else None
-
-
-def _estimated_c_hat(ranking: Ranking, largest: int) -> float:
-    index, member = ranking.comparison.locate(largest)
-    fit = ranking.fits[index].take(np.array([member]))
-    return float(np.fmax(pearson_dispersion(ranking.comparison.blocks[index], fit)[0], 1))

@@ -40,8 +40,8 @@ class Scoring(ABC):
     by_likelihood: bool  # so that refits can repeat the ranking, and weights follow from differences
 
     @abstractmethod
-    def values(self, ranking: Scorable, numbers: Index, c_hat: float) -> Array:
-        """On the scale of a deviance: the lowest is best."""
+    def values(self, ranking: Scorable, numbers: Index, n: int, c_hat: float) -> Array:
+        """On the scale of a deviance: the lowest is best. `n` is the set's sample size."""
 
     @abstractmethod
     def weights(self, ranking: Scorable, ranked: Index, delta: Array) -> Array:
@@ -62,8 +62,7 @@ class InformationCriterion(Scoring):
     weight_word = "weight"
     by_likelihood = True
 
-    def values(self, ranking: Scorable, numbers: Index, c_hat: float) -> Array:
-        n = ranking.comparison.n
+    def values(self, ranking: Scorable, numbers: Index, n: int, c_hat: float) -> Array:
         return criterion_values(self.name, ranking.loglik[numbers], ranking.df[numbers], n, c_hat)
 
     def weights(self, ranking: Scorable, ranked: Index, delta: Array) -> Array:
@@ -78,7 +77,7 @@ class LeaveOneOut(Scoring):
     weight_word = "stacking weight"
     by_likelihood = False
 
-    def values(self, ranking: Scorable, numbers: Index, c_hat: float) -> Array:
+    def values(self, ranking: Scorable, numbers: Index, n: int, c_hat: float) -> Array:
         return np.asarray(-2 * pointwise_elpd(ranking.comparison, ranking.fits, numbers).sum(axis=1))
 
     def weights(self, ranking: Scorable, ranked: Index, delta: Array) -> Array:

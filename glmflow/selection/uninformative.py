@@ -4,12 +4,12 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.candidates.subsets import Subsets
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ranking import Ranking
 
 PAIRS_AT_ONCE = 2**22
-EXACT_BITS = 24  # up to this many terms, a subset's code is its place in a table
 
 
 def extended(ranking: Ranking, nesting: Nesting) -> Index:
@@ -54,7 +54,7 @@ def _best_below(subsets: Subsets, place: Index, members_by_place: Index) -> Inde
     unranked = len(members_by_place)
     present = np.concatenate([subsets.present, subsets.repeats])
     best = np.r_[place, np.full(len(subsets.repeats) + 1, unranked)]
-    lookup = _Lookup(present)
+    lookup = SubsetLookup(present)
     sizes = np.count_nonzero(present, axis=1)
     for size in range(1, int(sizes.max()) + 1):
         layer = np.flatnonzero(sizes == size)
@@ -77,32 +77,3 @@ def _spanned_terms(subsets: Subsets, spanned: Mask) -> Mask:
         if coded.term is not None:
             terms[:, subsets.terms.index(coded.term)] |= np.all(spanned[:, coded.columns], axis=1)
     return terms
-
-
-class _Lookup:
-    """Finds subsets by a code that adds a weight for each term: a power of two, or past 64 terms a hash."""
-
-    def __init__(self, present: Mask) -> None:
-        count, terms = present.shape
-        hashes = np.random.default_rng(0).integers(2**64, size=terms, dtype=np.uint64)
-        self.weights = np.asarray(hashes if terms > 64 else 2 ** np.arange(terms, dtype=np.uint64))
-        self.codes = self.encode(present)
-        self._table = np.full(2**terms, -1, np.int32) if terms <= EXACT_BITS else None
-        if self._table is None:
-            self._order = np.argsort(self.codes)
-            self._sorted = self.codes[self._order]
-        else:
-            self._table[self.codes] = np.arange(count)
-
-    def encode(self, present: Mask) -> np.ndarray:
-        codes = np.zeros(len(present), np.uint64)
-        for j, held in enumerate(present.T):
-            codes += self.weights[j] * held
-        return codes
-
-    def find(self, codes: np.ndarray) -> Index:
-        """The subsets' positions, or -1 for one that is not allowed."""
-        if self._table is not None:
-            return np.asarray(self._table[codes], dtype=np.intp)
-        at = np.minimum(np.searchsorted(self._sorted, codes), len(self._sorted) - 1)
-        return np.where(self._sorted[at] == codes, self._order[at], -1)

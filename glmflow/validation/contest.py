@@ -40,6 +40,7 @@ class Contest:
             if np.any(outcome.log_jacobian):
                 each = outcome.weighted_log_jacobian
                 self.jacobians[:, at] = (refitter.counts @ np.asarray(each))[:, None]
+        self.sample_sizes = ranked.sample_size.in_draws(refitter.counts)
         self.c_hat = self._c_hat()
 
     def record(self, draws: Index, found: Refitted) -> None:
@@ -91,9 +92,9 @@ class Contest:
     def _values(self) -> Array:
         """The criterion, or its bound. Infinite for a candidate that failed, or has too few rows."""
         df = self.parameters + (self.ranking.df - self.ranking.parameters)[self.numbers]
-        rows = self.refitter.rows[:, None]
+        n = self.sample_sizes[:, None]
         loglik = self.loglik + self.jacobians
-        values = criterion_values(self.ranked.about.criterion, loglik, df, rows, self.c_hat[:, None])
+        values = criterion_values(self.ranked.about.criterion, loglik, df, n, self.c_hat[:, None])
         return np.where(np.isnan(values), np.inf, values)
 
     def _try(self, wanted: Mask) -> None:
@@ -133,17 +134,17 @@ class Contest:
         self.refitter.ledger.note_fits(self.numbers[at[met]], found.fits)
 
     def _c_hat(self) -> Array:
-        """As in the ranking: the given value, or the Pearson dispersion of the largest candidate's refit."""
+        """Estimated again if the ranking's came from a candidate, and from the same one."""
         ranked = self.ranked
         refitter = self.refitter
         draws = np.arange(len(refitter.counts))
         c_hat = np.full(len(draws), ranked.c_hat or 1.0)
-        if ranked.c_hat is None or refitter.study.spec.rank.c_hat or ranked.largest is None:
+        if ranked.c_hat_source is None:
             return c_hat
-        block = self.comparison.blocks[self.comparison.locate(ranked.largest)[0]]
+        block = self.comparison.blocks[self.comparison.locate(ranked.c_hat_source)[0]]
         if not block.problem.plain:
             return c_hat
-        (found,) = refitter.candidates(draws, np.full(len(draws), ranked.largest))
+        (found,) = refitter.candidates(draws, np.full(len(draws), ranked.c_hat_source))
         self.record(draws, found)
         fits = found.fits
         likelihood = block.problem.likelihood

@@ -64,18 +64,20 @@ def _is_loosely_held(block: Block) -> bool:
 
 def _is_cramped(study: Study, ranked: RankedSet) -> bool:
     """Whether the criterion's penalty for so few rows, more than the data, would decide against the best."""
-    return bool(SUBSAMPLE_SHARE * study.comparison.n < LEAST_ROWS_EACH * study.ranking.df[ranked.ranked[0]])
+    n = min(study.comparison.n, ranked.sample_size.total)
+    return bool(SUBSAMPLE_SHARE * n < LEAST_ROWS_EACH * study.ranking.df[ranked.ranked[0]])
 
 
 def run(study: Study, piece: Refit) -> Arrays:
     units = units_of(study.comparison.blocks)
     counts = [units.subsample(study.rng(KIND, i)) for i in piece.draws]
     refitter = Refitter(study, np.array(counts), units)
-    arrays = Arrays(rows=refitter.rows)
+    arrays = Arrays()
     winners = []
     for one in contested(study):
         contest = Contest(refitter, one)
         winners.append(contest.decide()[0])
+        arrays[f"sizes{one.about.number}"] = contest.sample_sizes
         early = np.flatnonzero(np.array(piece.draws) < agreement.MOST_DRAWS)
         arrays[f"rivals{one.about.number}"] = contest.logliks(early, agreement.rivals_of(study, one))
     return arrays | {"winners": np.transpose(winners)} | refitter.ledger.arrays()
@@ -99,25 +101,27 @@ def selected_shares(study: Study, outcomes: Outcomes) -> Array | None:
         return None
     shares = np.full(len(study.comparison), np.nan)
     ranking = study.ranking
-    most_rows = joined(parts, "rows").max()
     for one, winners in zip(contested(study), joined(parts, "winners").T, strict=True):
         if len(winners := winners[winners >= 0]):
             wins = np.bincount(winners, minlength=len(shares))[one.ranked]
-            too_large = _too_large(study, one, most_rows) & (wins == 0)
+            too_large = _too_large(study, one, _sample_sizes(parts, one).max()) & (wins == 0)
             shares[one.ranked] = np.where(too_large, np.nan, wins / len(winners))
     return np.where(ranking.usable, shares, np.nan)
 
 
-def _too_large(study: Study, ranked: RankedSet, rows: float) -> Mask:
-    """Which of a set's candidates have no small-sample criterion on so few rows."""
-    return np.asarray((study.ranking.df[ranked.ranked] + 1 >= rows) & ranked.about.criterion.endswith("c"))
+def _sample_sizes(parts: list[Arrays], ranked: RankedSet) -> Array:
+    return joined(parts, f"sizes{ranked.about.number}")
+
+
+def _too_large(study: Study, ranked: RankedSet, n: float) -> Mask:
+    """Which of a set's candidates have no small-sample criterion at this sample size."""
+    return np.asarray((study.ranking.df[ranked.ranked] + 1 >= n) & ranked.about.criterion.endswith("c"))
 
 
 def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     if not (parts := of_kind(outcomes, KIND)):
         return
     winners = joined(parts, "winners")
-    rows = joined(parts, "rows")
     units = units_of(study.comparison.blocks)
     yield ledger_tables(
         study,
@@ -129,7 +133,9 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         size=units.subsample_size,
         crossed=", ".join(str(other.name) for other in units.crossed),
         undecided=int((winners < 0).any(axis=1).sum()),
-        too_large=sum(int(_too_large(study, one, rows.min()).sum()) for one in contested(study)),
+        too_large=sum(
+            int(_too_large(study, one, _sample_sizes(parts, one).min()).sum()) for one in contested(study)
+        ),
     )
     if cramped := [one.about.number for one in contested(study) if _is_cramped(study, one)]:
         yield Tables(details={"cramped_subsamples": pd.DataFrame({"set": cramped})})

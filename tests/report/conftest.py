@@ -41,6 +41,8 @@ def invented_summary(*models, null=None, dropped=0):
         "global": None,
         "best": models[0]["model"],
         "n": 50,
+        "sample_size": 50,
+        "counted": "rows",
         "candidates": len(ranking),
         "ranked": ranking["rank"].count(),
     }

@@ -13,6 +13,7 @@ from glmflow.families.zeros import ZERO_PARTS
 from glmflow.model.info import ModelInfo
 from glmflow.report.labels import unquoted
 from glmflow.report.records import DroppedRows, NestedTestRow, RowCounts
+from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.selection.statuses import UNRANKED
 from glmflow.spec.schema import Dredge
@@ -100,6 +101,8 @@ class SelectionFacts:
 
     sets: int
     criteria: list[CriterionUsed]
+    sized: list[SetRanking]  # the sets whose criterion has a sample size other than the observations
+    sample_size_asked: str | None
     c_hat_was_given: bool
     has_extensions: bool  # whether a ranked model only adds parameters to a better one
     statuses: dict[str, int]  # the number of candidates with each status that occurs
@@ -142,6 +145,8 @@ def selection_facts(source: Source) -> SelectionFacts:
     return SelectionFacts(
         sets=len(source.sets),
         criteria=criteria,
+        sized=[group for group in compared if group.uses_sample_size and group.counted != "rows"],
+        sample_size_asked=source.spec.sample_size,
         c_hat_was_given=bool(source.spec.rank.c_hat),
         has_extensions=any(group.ranked["extends"].notna().any() for group in compared),
         statuses=statuses,

@@ -13,6 +13,7 @@ from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.tables import Column
+from glmflow.report.text import Phrase
 
 TOP_ROWS = 15
 MOST_NAMED = 100
@@ -33,6 +34,7 @@ class ShownModel:
 class ShownSet:
     number: int
     response: object
+    sample_size: Phrase | None  # if the criterion uses it
     candidates: int
     shown: list[ShownModel]
     named: list[ShownModel]  # a dredged model's name is already its formula
@@ -98,6 +100,9 @@ def _shown_set(source: Source, group: SetRanking) -> ShownSet:
     return ShownSet(
         number=group.number,
         response=source.label(group.response),
+        sample_size=source.wording("sample_size").stated(group, source.spec.sample_size)
+        if group.uses_sample_size
+        else None,
         candidates=len(group.candidates),
         shown=shown,
         named=named,
