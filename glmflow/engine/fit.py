@@ -14,7 +14,7 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
         from glmflow.engine.mixed.fit import fit_mixed
 
         return fit_mixed(problem, batch, roots=roots, errors=errors)
-    if problem.chooses_penalties:
+    if problem.penalised:
         from glmflow.engine.gam.fit import fit_smooth
 
         return fit_smooth(problem, batch, roots=roots)

@@ -39,6 +39,20 @@ class Satterthwaite(MemberArrays):
 
 
 @dataclass(frozen=True, eq=False)
+class Integration(MemberArrays):
+    """How the random effects were integrated out of each member's `loglik`."""
+
+    nodes: Index  # of quadrature; 1 for Laplace's method, with or without the next term of its series
+    is_laplace: Mask  # whether `loglik` is an approximation that nothing has corrected
+    correction: Array  # `loglik` less the maximum of Laplace's approximation
+    error: Array  # a rough estimate of the true integral less `loglik`; 0 where it is negligible
+
+    @staticmethod
+    def exact(members: int) -> "Integration":
+        return Integration(np.ones(members, np.intp), np.zeros(members, bool), *np.zeros((2, members)))
+
+
+@dataclass(frozen=True, eq=False)
 class Posterior(MemberArrays):
     """A sample from each member's posterior. A slot is a coefficient, or after those a smooth's sd."""
 
@@ -69,6 +83,7 @@ class Fits(MemberArrays):
     limits: Array | None = None  # with `roots`, in that shape: the directions in which the fit ran away
     effective_df: EffectiveDf | None = None
     satterthwaite: Satterthwaite | None = None
+    integration: Integration | None = None
     posterior: Posterior | None = None
     penalised_loglik: Array | None = None  # what was maximised, where `loglik` is only its value there
     responses: Array | None = None  # (members, rows): what each was fitted to, if not the problem's own
@@ -87,6 +102,11 @@ class Fits(MemberArrays):
             return self.effective_df.total
         counted = self.masks if self.posterior is None else self.posterior.sampled
         return np.asarray(counted.sum(axis=1), dtype=float)
+
+    @property
+    def loglik_error(self) -> Array:
+        """As `Integration.error`."""
+        return np.zeros(len(self)) if self.integration is None else self.integration.error
 
     def mean_df(self, mean: slice) -> Array:
         """The parameters of the mean, whose coefficients are `mean`."""

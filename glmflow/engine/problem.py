@@ -52,7 +52,8 @@ class Problem:
     random: tuple[RandomEffect, ...] = ()
     # Sets of the mean's columns whose coefficients are independent normals with one variance: a smooth each.
     penalised: tuple[Index, ...] = ()
-    marginal: bool = False  # whether smooths are integrated out of the likelihood, as random effects are
+    marginal: bool = False
+    quadrature: int | None = 1  # nodes for random effects: 1 is Laplace's method, and None as many as matter
     reml: bool = False  # whether estimates, but never the likelihood, come from REML
 
     @property
@@ -83,13 +84,8 @@ class Problem:
 
     @property
     def integrates_effects(self) -> bool:
-        """Whether its likelihood is an integral over normal effects: those of groups, or of smooths."""
-        return bool(self.random) or (self.marginal and bool(self.penalised))
-
-    @property
-    def chooses_penalties(self) -> bool:
-        """Whether penalties are chosen apart from the likelihood, which is then conditional on them."""
-        return bool(self.penalised) and not self.integrates_effects
+        """Whether its likelihood is an integral over the effects of groups."""
+        return bool(self.random)
 
     @cached_property
     def plain(self) -> bool:

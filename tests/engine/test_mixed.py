@@ -7,7 +7,9 @@ from scipy import stats
 from glmflow.engine.fits import Ending
 from glmflow.engine.mixed import cholesky, structure
 from glmflow.engine.mixed.fit import fit_mixed
-from glmflow.engine.mixed.laplace import Laplace
+from glmflow.engine.mixed.laplace import LAPLACE
+from glmflow.engine.mixed.levels import ScalarEffect
+from glmflow.engine.mixed.quadrature import Quadrature
 from glmflow.engine.mixed.smooths import held_smooths
 from glmflow.engine.mixed.working import prepare
 from glmflow.engine.model_matrix import ModelMatrix
@@ -44,7 +46,6 @@ STRUCTURES = {
     "independent": (effect(PLOT, X[0], correlated=False),),
     "nested": (effect(SITE, X[0]), effect(PLOT), effect(SITE % 4)),
     "crossed": (effect(YEAR, X[0]), effect(PLOT, X[2]), effect(OBSERVER), effect(SITE)),
-    "none": (),
 }
 LIKELIHOODS = {
     name: Likelihood(
@@ -72,14 +73,14 @@ def simulated(name, random=STRUCTURES["intercept"], smooth=False, seed=1):
     pool = ModelMatrix(np.vstack([np.ones((0 if family.intercepts else 1, ROWS)), X, CURVE[: 3 * smooth]]))
     predictors = (Predictor(pool), *(Predictor.own(ROWS, len(pool) + k) for k in range(len(own))))
     penalised = (np.arange(len(pool) - 3, len(pool)),) * smooth
-    return Problem(likelihood, y, predictors, None, random, penalised, marginal=True)
+    return Problem(likelihood, y, predictors, None, random, penalised)
 
 
 def whole(problem, members=1):
     return np.ones((members, problem.size), bool)
 
 
-def assert_gradient_is_exact(problem):
+def assert_gradient_is_exact(problem, integrator=LAPLACE):
     fit, masks = fit_mixed(problem, Batch(whole(problem))), whole(problem)
     assert fit.usable.all()
     smooths = held_smooths(problem, masks)
@@ -90,11 +91,12 @@ def assert_gradient_is_exact(problem):
     points = np.vstack([x, x + 1e-5 * np.eye(model.size), x - 1e-5 * np.eye(model.size)])
     modes = np.zeros((len(points), model.structure.size))
     with np.errstate(all="ignore"):
-        found = Laplace().evaluate(
+        found = integrator.evaluate(
             model, points, np.zeros(len(points), int), start=modes, tolerance=1e-16, hessian=False
         )
     up, down = found.value[1:].reshape(2, -1)
-    np.testing.assert_allclose(found.gradient[0], (up - down) / 2e-5, rtol=1e-4, atol=1e-4, equal_nan=False)
+    differences = (up - down) / 2e-5
+    np.testing.assert_allclose(found.gradient[0], differences, rtol=1e-4, atol=1e-4, equal_nan=False)
 
 
 @pytest.mark.parametrize("name", LIKELIHOODS)
@@ -107,6 +109,18 @@ def test_gradient_agrees_with_differences_in_every_structure(name):
     assert_gradient_is_exact(simulated("negbin", STRUCTURES[name], smooth=True))
 
 
+@pytest.mark.parametrize("name", LIKELIHOODS)
+def test_the_gradient_of_quadrature_allows_for_the_movement_of_few_nodes(name):
+    assert_gradient_is_exact(simulated(name), Quadrature(ScalarEffect(0, 0), 2))
+
+
+@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize("family", ["negbin", "inflated"])
+def test_the_gradient_of_quadrature_agrees_with_differences_among_other_effects(family, name):
+    problem = simulated(family, STRUCTURES[name], smooth=True)
+    assert_gradient_is_exact(problem, Quadrature(ScalarEffect(len(problem.random) - 1, 0), 21))
+
+
 def dense_covariance(problem, x):
     covariance = np.exp(2 * x[problem.fixed_size - 1]) * np.eye(ROWS)
     for one, slots in zip(problem.random, problem.random_slots, strict=True):
@@ -115,7 +129,7 @@ def dense_covariance(problem, x):
     return covariance
 
 
-@pytest.mark.parametrize("name", [name for name in STRUCTURES if name != "none"])
+@pytest.mark.parametrize("name", STRUCTURES)
 def test_a_linear_model_is_the_multivariate_normal_written_out(name):
     problem = simulated("gaussian", STRUCTURES[name])
     fit, pool = fit_mixed(problem, Batch(whole(problem))), problem.mean.columns.values
@@ -157,7 +171,8 @@ def test_a_batch_gives_what_single_fits_give(name):
         np.testing.assert_allclose(
             together.effective_df.smooths[[member]], alone.effective_df.smooths, atol=2e-3
         )
-    assert (together.df == masks.sum(axis=1) - 2 * masks[:, 4]).all()
+        np.testing.assert_allclose(together.df[[member]], alone.df, atol=5e-3)
+    assert (together.df[4:] == masks[4:].sum(axis=1)).all()
 
 
 def test_zero_weights_leave_groups_out_and_drop_what_only_they_identify():

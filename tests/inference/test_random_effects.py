@@ -144,12 +144,11 @@ def test_r2_agrees_with_mumin(dataset, name, formula, family, expected):
 def test_a_smooth_beside_a_random_effect_agrees_with_mgcv(dataset):
     data = dataset("mcycle").assign(g=np.arange(1, 134) % 7)
     data["accel"] += 5 * (data["g"] + 1)
-    # R: m <- gamm(accel ~ s(times), random = list(g = ~1), method = "ML"); logLik(m$lme); summary(m$gam)
-    result = analyse(data, "accel ~ s(times) + (1 | g)")
-    assert result.ranking[["loglik", "df"]].iloc[0].tolist() == pytest.approx([-626.490122, 5], abs=1e-4)
-    assert result.smooths["edf"].item() == pytest.approx(8.62698, abs=2e-3)
-    # R: gam(accel ~ s(times) + s(g, bs = "re"), method = "REML")
+    # R: gam(accel ~ s(times) + s(g, bs = "re"), method = "REML") gives the curve f, whose edf2 is 8.745;
+    # then logLik(lmer(accel ~ offset(f) + (1 | g), REML = FALSE))
     result = analyse(data, "accel ~ s(times) + (1 | g)", reml=True)
+    assert result.ranking["loglik"].item() == pytest.approx(-601.9921, abs=1e-3)
+    assert result.ranking["df"].item() == pytest.approx(3 + 8.745, abs=0.02)
     assert result.smooths["edf"].item() == pytest.approx(8.62884, abs=2e-3)
     assert result.coefficients["std_error"].item() == pytest.approx(4.070071, rel=1e-3)
     assert result.fit["sigma"].item() == pytest.approx(22.328803, rel=1e-4)

@@ -77,15 +77,31 @@ def test_fits_agree_with_mgcv(dataset, name, model, loglik, df, edf, p_value, st
 
 
 @pytest.mark.parametrize(
-    ("variable", "family", "loglik", "edf"),
-    [("Wind", "gaussian", -506.65836, 3.42917), ("Temp", "poisson", -760.49574, 7.69222)],
+    ("variable", "family", "loglik", "edf", "edf2"),
+    [("Wind", "gaussian", -500.89571, 3.63629, 3.97102), ("Temp", "poisson", -742.42130, 7.74503, 8.10582)],
 )
-def test_beside_a_random_effect_a_smooth_is_integrated_out(dataset, variable, family, loglik, edf):
-    # R: -gam(Ozone ~ s(variable) + s(Month, bs = "re"), family, na.omit(airquality), method = "ML")$gcv.ubre
+def test_beside_a_random_effect_the_likelihood_is_at_the_fitted_curve(
+    dataset, variable, family, loglik, edf, edf2
+):
+    # R: gam(Ozone ~ s(variable) + s(Month, bs = "re"), family, na.omit(airquality), method = "REML") gives the
+    # curve f; then logLik of lme4's Ozone ~ offset(f) + variable + (1 | Month), by maximum likelihood.
     model = {"formula": f'Ozone ~ s({variable}) + s(Month, bs = "re")', "family": family}
-    result = analyse(dataset("airquality").dropna(), model)
-    assert result.ranking["loglik"].item() == pytest.approx(loglik, abs=1e-3)
+    result = analyse(dataset("airquality").dropna(), model, quadrature=1)
+    assert result.ranking["loglik"].item() == pytest.approx(loglik, abs=3e-3)
     assert result.smooths["edf"].item() == pytest.approx(edf, abs=3e-3)
+    assert result.ranking["df"].item() == pytest.approx(edf2 + 2 + (family == "gaussian"), abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("response", "family"), [("y", "gaussian"), ("count", "poisson"), ("count * (1 + few)", "negbin")]
+)
+def test_groups_that_do_not_differ_leave_the_likelihood_of_the_curve_alone(wave, response, family):
+    copies = pd.concat([wave[:80].assign(g=g) for g in range(5)])
+    models = {"curve": f"I({response}) ~ s(x)", "groups": f"I({response}) ~ s(x) + (1 | g)"}
+    curve, groups = glmflow.analyse({"family": family, "models": models}, copies).ranking.itertuples()
+    assert groups.status == "singular"
+    assert groups.loglik == pytest.approx(curve.loglik, abs=2e-3)
+    assert groups.df == pytest.approx(curve.df + 1, abs=0.02)
 
 
 def test_predictions_go_straight_on_past_the_data(dataset, tmp_path):

@@ -1,5 +1,6 @@
 """Mixed models, in the symbols of Bates et al. (2015): eta = X beta + Z Lambda u. See docs/method.md.
 
 From the inside out: `cholesky` factorises the Hessian in u; `pirls` finds the conditional modes; an
-`integrator` (`laplace`) gives the marginal likelihood and its gradient; `search` and `maximum` maximise it.
+`integrator` (`laplace` or `quadrature`) gives the marginal likelihood and its gradient; `search` and
+`maximum` maximise it; and `accuracy` chooses the integrator for each model.
 """

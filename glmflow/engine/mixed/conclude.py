@@ -28,7 +28,8 @@ def conclude(
     zeros = is_vanishing(model, members, state)
     x = np.where(zeros, 0, state.estimate)
     limits = _limits(model, members, state)
-    root = joint_root(model, x, members, state, _parameters_root(model, members, state, zeros, limits))
+    of_parameters = _parameters_root(model, members, state, zeros, limits)
+    root = joint_root(model, x, members, state, of_parameters)
     selection = _selection(working, model) * _signs(model, x)[:, None]
     found = Fits(
         masks=_reported_masks(working, members),
@@ -43,11 +44,15 @@ def conclude(
         found, limits if limits.any() else None, working.given.size, roots
     )
 
-    edf = None
+    fits = with_effective_df(working.given, fits)
     if len(working.smooths):
         u_root = effects_root(model, state, mean_root(model, members, state))
-        edf = effective_df(working.given, working.smooths, u_root)
-    fits = with_effective_df(working.given, fits, edf)
+        widths = [len(working.given.penalised[j]) for j in working.smooths]
+        edf = np.zeros((len(members), len(working.given.penalised)))
+        edf[:, working.smooths], added = effective_df(
+            model, state, u_root=u_root, root=of_parameters, widths=widths
+        )
+        fits = with_effective_df(working.given, fits, edf, added)
     if not errors:
         fits.variances[fits.masks & np.isfinite(fits.variances)] = np.nan
     if model.linear:
@@ -75,7 +80,7 @@ def _with_dense_effects(model: MixedModel, x: Array, members: Index, state: Sear
     """The parameters `x`, followed by the modes of the dense effects on the scale of their columns."""
     if not model.dense:
         return x
-    u = state.modes_at(x)[:, model.dense_span]
+    u = state.dense_effects(model, x)
     return np.hstack([x, np.matvec(model.factors(x, members)[-1], u)])
 
 

@@ -1,4 +1,4 @@
-"""Fit a batch of models with random effects, or with smooths that are integrated out."""
+"""Fit a batch of models with random effects."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,63 +7,49 @@ import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
 from glmflow.engine.aliasing import drop_aliased
-from glmflow.engine.fits import Ending, Fits, Satterthwaite
-from glmflow.engine.glm import fit_glm
+from glmflow.engine.fits import Ending, Fits, Integration, Satterthwaite
 from glmflow.engine.groups import groups
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.memory import keep_freed_memory
+from glmflow.engine.mixed.accuracy import AccurateLikelihood
 from glmflow.engine.mixed.conclude import conclude, variance_count
-from glmflow.engine.mixed.integrator import Integrator
-from glmflow.engine.mixed.laplace import Laplace
+from glmflow.engine.mixed.laplace import LAPLACE
 from glmflow.engine.mixed.maximum import MarginalLikelihood
-from glmflow.engine.mixed.smooths import held_smooths, with_effective_df
-from glmflow.engine.mixed.starts import first_state, reml_state
+from glmflow.engine.mixed.smooths import held_smooths, with_effective_df, without_curves
+from glmflow.engine.mixed.starts import SMALL_SD, first_state, reml_state
 from glmflow.engine.mixed.state import SearchState
 from glmflow.engine.mixed.working import WorkingModel, fixed_part, prepare
 from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.starts import RUN_AWAY
 
 STATE_CELLS = 2**21  # members times parameters times effects searched at once: more saves calls, costs memory
-LAPLACE = Laplace()
 
 
-def fit_mixed(
-    problem: Problem,
-    batch: Batch,
-    *,
-    roots: bool = False,
-    errors: bool = True,
-    integrator: Integrator = LAPLACE,
-) -> Fits:
-    """As `engine.fit.fit`, by the marginal likelihood that `integrator` gives."""
+def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
+    """As `engine.fit.fit`. With smooths, the estimates are REML's, and `loglik` is at the fitted curves."""
     keep_freed_memory()
     fits = _blank(problem, len(batch), roots)
     with np.errstate(all="ignore"):  # a trial step may leave the link's range, and is then refused
         smooths = held_smooths(problem, batch.masks)
-        unpenalised = batch.masks.copy()
-        for columns in problem.penalised:
-            unpenalised[:, columns] = False
-        masks, ill_conditioned = drop_aliased(problem, unpenalised)
+        masks, ill_conditioned = drop_aliased(problem, without_curves(problem, batch.masks))
         batch = replace(batch, masks=masks, held=None if batch.held is None else batch.fixed_values())
-
-        has_effects = np.asarray(smooths.any(axis=1)) | bool(problem.random)
-        plain = np.flatnonzero(~has_effects)
-        if len(plain):
-            fits.put(plain, _fit_without_effects(problem, batch.take(plain), roots))
-        for members, orthogonal in _groups(problem, batch, has_effects, ill_conditioned):
-            working = prepare(problem, batch.take(members), smooths[members], orthogonal)
-            model = working.model
-            anchor = MarginalLikelihood(model, integrator).anchor()
-            cells = model.size * (model.structure.size + model.dense**2)
-            for chunk in chunks(np.arange(len(members)), STATE_CELLS // cells):
-                state = first_state(model, chunk, anchor)
-                found = _fit_from(working, integrator, chunk, state, errors=errors or roots, roots=roots)
-                fits.put(members[chunk], found)
+        is_curved = np.asarray(smooths.any(axis=1))
+        for chosen, fit_from in ((~is_curved, _fit_straight), (is_curved, _fit_curved)):
+            for members, orthogonal in _groups(problem, batch, chosen, ill_conditioned):
+                working = prepare(problem, batch.take(members), smooths[members], orthogonal)
+                model = working.model
+                anchor = MarginalLikelihood(model, LAPLACE).anchor()
+                cells = model.size * (model.structure.size + model.dense**2)
+                for chunk in chunks(np.arange(len(members)), STATE_CELLS // cells):
+                    state = first_state(model, chunk, anchor)
+                    fits.put(members[chunk], fit_from(working, chunk, state, errors or roots, roots))
+    _put_likelihood_at_curves(problem, batch, fits, np.flatnonzero(is_curved & fits.usable))
     fits.loglik[fits.endings >= Ending.NO_START] = np.nan
     return fits
 
 
 def _blank(problem: Problem, members: int, roots: bool) -> Fits:
     fits = with_effective_df(problem, Fits.blank(members, problem.size, roots))
+    fits = replace(fits, integration=Integration.exact(members))
     if problem.likelihood.is_normal(problem.y):
         slopes = np.zeros((members, variance_count(problem), problem.size, problem.size)) if roots else None
         fits = replace(fits, satterthwaite=Satterthwaite(np.full((members, problem.size), np.inf), slopes))
@@ -82,34 +68,65 @@ def _groups(
         yield rest[members], orthogonal
 
 
-def _fit_without_effects(problem: Problem, batch: Batch, roots: bool) -> Fits:
-    fixed = fixed_part(problem)
-    fits = fit_glm(fixed, batch, roots=roots)
-    if is_linear(fixed):
-        residual_df = len(fixed.y) - fits.mean_df(fixed.mean.slots)
-        fits = replace(fits, satterthwaite=Satterthwaite(residual_df[:, None]))
-    return with_effective_df(problem, fits)
-
-
-def _fit_from(
-    working: WorkingModel,
-    integrator: Integrator,
-    members: Index,
-    state: SearchState,
-    *,
-    errors: bool,
-    roots: bool,
+def _fit_straight(
+    working: WorkingModel, members: Index, state: SearchState, errors: bool, roots: bool
 ) -> Fits:
     """By maximum likelihood, and then by REML if the estimates are to be its. The likelihood stays ML's."""
     model = working.model
     by_reml = working.given.reml and model.linear and bool(model.in_mean.any())
-    errors = errors or bool(model.dense)  # a smooth's effective df needs the Hessian at the very maximum
-    MarginalLikelihood(model, integrator).maximise(members, state, errors=errors and not by_reml)
+    likelihood = AccurateLikelihood(model, working.given.quadrature)
+    integration = likelihood.maximise(members, state, errors=errors and not by_reml)
     if by_reml:
         by_ml = state
         model = working.restricted()
         state = reml_state(model, members, by_ml.estimate)
-        MarginalLikelihood(model, integrator).maximise(members, state, errors=errors)
+        MarginalLikelihood(model, LAPLACE).maximise(members, state, errors=errors)
         state.converged[~by_ml.converged] = False
         state.value[:] = np.where(np.isfinite(state.value), by_ml.value, state.value)
-    return conclude(working, model, members, state, errors=errors, roots=roots)
+    fits = conclude(working, model, members, state, errors=errors, roots=roots)
+    return replace(fits, integration=integration)
+
+
+def _fit_curved(working: WorkingModel, members: Index, state: SearchState, errors: bool, roots: bool) -> Fits:
+    """By REML, as without random effects. The df need the Hessian, whether or not `errors` are asked for.
+
+    Maximum likelihood gives the start, and serves where REML has no maximum, as under separation.
+    """
+    model, nodes = working.model, working.given.quadrature
+    MarginalLikelihood(model, LAPLACE).search(members, state, errors=True)
+    fits = _blank(working.given, len(members), roots)
+    if model.in_mean.any():
+        restricted = working.restricted()
+        runs_away = state.drifting & (np.abs(state.estimate[:, model.in_mean]).max(axis=1) > RUN_AWAY)
+        places = np.flatnonzero(np.isfinite(state.value) & ~runs_away)
+        if len(places):
+            own = members[places]
+            start = reml_state(restricted, own, state.estimate[places], least_sd=SMALL_SD)
+            AccurateLikelihood(restricted, nodes).maximise(own, start, errors=True)
+            fits.put(places, conclude(working, restricted, own, start, errors=True, roots=roots))
+    places = np.flatnonzero(~fits.usable)
+    if len(places):
+        own, start = members[places], state.take(places)
+        AccurateLikelihood(model, nodes).maximise(own, start, errors=True)
+        fits.put(places, conclude(working, model, own, start, errors=True, roots=roots))
+    return fits
+
+
+def _put_likelihood_at_curves(problem: Problem, batch: Batch, fits: Fits, members: Index) -> None:
+    """Give `members` the likelihood at their fitted curves, with only the random effects integrated out.
+
+    As without random effects, the family's own parameters stay at their estimates, but for a normal sigma.
+    """
+    if not len(members):
+        return
+    masks = without_curves(problem, fits.masks[members])
+    fixed = fixed_part(problem)
+    if not fixed.estimates_dispersion or problem.likelihood.family.least_squares_target(problem.y) is None:
+        masks[:, problem.mean.slots.stop : problem.fixed_size] = False
+    x = fits.coefficients[members]
+    at_curves = replace(batch.take(members), masks=masks, held=x, start=x)
+    found = fit_mixed(replace(problem, penalised=(), reml=False), at_curves, errors=False)
+    assert fits.integration is not None and found.integration is not None
+    fits.loglik[members] = found.loglik
+    fits.integration.put(members, found.integration)
+    fits.endings[members] = np.where(found.usable, fits.endings[members], found.endings)

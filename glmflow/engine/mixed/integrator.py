@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, slices
+from glmflow.engine.mixed.cholesky import BlockCholesky
 from glmflow.engine.mixed.hessian import average_information
 from glmflow.engine.mixed.model import JointDensity, MixedModel
 from glmflow.engine.mixed.pirls import PirlsResult, pirls
@@ -22,6 +23,10 @@ class Integral(NamedTuple):
     value: Array  # (members,)
     by_coefficients: Array  # (members, coefficients): its gradient by those of the fixed part
     by_factors: list[Array]  # and by each term's Lambda, as (members, effects, effects)
+    # From a rule that places the dense effects better than the joint modes do: how far from those, and an H
+    # that gives their covariance.
+    dense_shift: Array | None = None
+    cholesky: BlockCholesky | None = None
 
 
 class Marginal(NamedTuple):
@@ -30,6 +35,7 @@ class Marginal(NamedTuple):
     value: Array  # NaN where the modes were not found
     gradient: Array  # (members, parameters)
     modes: Array  # (members, effects)
+    dense_shift: Array  # (members, dense): from those modes to the estimates of the dense effects
     negative_hessian: Array  # (members, parameters, parameters): only approximate
     mode_jacobian: Array  # (members, parameters, effects): how the modes move with each parameter
     dense_root: Array  # of the covariance of the dense effects, given the parameters
@@ -64,7 +70,7 @@ class Integrator(ABC):
 
     def _marginal(self, joint: JointDensity, at: PirlsResult, hessian: bool) -> Marginal:
         model = joint.model
-        value, by_coefficients, by_factors = self.integrate(joint, at)
+        value, by_coefficients, by_factors, dense_shift, cholesky = self.integrate(joint, at)
         gradient = np.zeros(joint.x.shape)
         gradient[:, : model.problem.size] = by_coefficients
         for term, by_factor in zip(model.terms, by_factors, strict=True):
@@ -72,7 +78,9 @@ class Integrator(ABC):
         value[~at.converged | ~np.isfinite(gradient.sum(axis=1))] = np.nan
         if hessian:
             negative_hessian, mode_jacobian = average_information(joint, at, by_factors)
-            dense_root = at.cholesky.schur.last_root(model.dense)
+            dense_root = (cholesky or at.cholesky).schur.last_root(model.dense)
         else:
             negative_hessian = mode_jacobian = dense_root = np.zeros((len(value), 0, 0))
-        return Marginal(value, gradient, at.modes, negative_hessian, mode_jacobian, dense_root)
+        if dense_shift is None:
+            dense_shift = np.zeros((len(value), model.dense))
+        return Marginal(value, gradient, at.modes, dense_shift, negative_hessian, mode_jacobian, dense_root)

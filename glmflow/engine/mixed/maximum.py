@@ -46,12 +46,20 @@ class MarginalLikelihood:
 
     def maximise(self, members: Index, state: SearchState, *, errors: bool) -> None:
         """Move `state` to the maximum. With `errors`, it is left with the roots of the true covariances."""
+        self.search(members, state, errors=errors)
+        self.finish(members, state, errors=errors)
+
+    def search(self, members: Index, state: SearchState, *, errors: bool) -> None:
+        """The first half of `maximise`: quasi-Newton steps, from other starts too where in doubt."""
         tolerance = ROUGH_TOLERANCE if errors else TOLERANCE
-        search = MarginalSearch(self.model, self.integrator, state, members)
-        search.quasi_newton(tolerance)
+        MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)
         self._try_other_starts(members, state, tolerance)
         self._try_lower_rank(members, state)
-        needs_hessian = (errors | self._is_doubtful(members, state)) & np.isfinite(state.value)
+
+    def finish(self, members: Index, state: SearchState, *, errors: bool, among: Mask | bool = True) -> None:
+        """The second half: steps by the true Hessian, for those `among` the members that need it."""
+        needs_hessian = among & (errors | self._is_doubtful(members, state)) & np.isfinite(state.value)
+        search = MarginalSearch(self.model, self.integrator, state, members)
         search.newton(np.flatnonzero(needs_hessian), ROUGH_TOLERANCE)
 
     def _searched(self, members: Index, start: Array, tolerance: float) -> SearchState:

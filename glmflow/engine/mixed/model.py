@@ -122,8 +122,8 @@ class JointDensity:
         return self.model.problem.likelihood.derivatives(self._tile.y, eta, *self.etas[1:])
 
     def weighted(self, values: Array) -> Array:
-        """`values` times the rows' prior weights, as (members, rows)."""
-        return weighted(values, self._tile, self.etas[0].shape)
+        """`values` times the rows' prior weights, as (..., members, rows)."""
+        return weighted(values, self._tile, np.shape(values)[:-2] + self.etas[0].shape)
 
     def a_times(self, u: Array) -> Array:
         """Au as (members, rows), from (members, effects)."""

@@ -57,6 +57,10 @@ class MarginalSearch:
         if len(places):
             self._run(self._newton_step, places, tolerance, NEWTON_EVALUATIONS)
 
+    def at_estimates(self) -> Marginal:
+        """The likelihood and its gradient where the last search ended. The state stays as it is."""
+        return self._evaluate(self.state.estimate, np.arange(len(self.members)), ROUGH_PIRLS, hessian=False)
+
     def _run(
         self, step_at: Callable[[Array, Index], NewtonStep], places: Index, tolerance: float, evaluations: int
     ) -> None:

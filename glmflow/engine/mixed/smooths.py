@@ -8,9 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.corrected_df import ChosenSmoothness
 from glmflow.engine.covariance import CovarianceFactor
 from glmflow.engine.fits import EffectiveDf, Fits
-from glmflow.engine.linalg import diagonals
+from glmflow.engine.linalg import diagonals, inverse_root
+from glmflow.engine.mixed.model import MixedModel
+from glmflow.engine.mixed.state import SearchState
 from glmflow.engine.mixed.structure import SparsityPattern
 from glmflow.engine.mixed.term import EffectTerm
 from glmflow.engine.problem import Problem
@@ -48,32 +51,65 @@ def smooths_term(structure: SparsityPattern, smooths: list[Array], slots: Index,
     return EffectTerm.placed(structure, -1, columns=np.vstack(smooths), slots=slots, covariance=Ridges(sds))
 
 
-def with_effective_df(problem: Problem, fits: Fits, edf: Array | None = None) -> Fits:
-    """`fits`, with df in which each smooth that a member holds counts as one variance.
+def with_effective_df(
+    problem: Problem, fits: Fits, edf: Array | None = None, added: Array | float = 0.0
+) -> Fits:
+    """`fits`, with df in which penalised columns count by their `edf` (members, smooths), by default zero.
 
-    `edf` (members, smooths) is each smooth's effective df, by default zero. Without smooths, nothing changes.
+    `added` is for the choice of smoothness. Without smooths, nothing changes.
     """
     if not problem.penalised:
         return fits
     edf = np.zeros((len(fits), len(problem.penalised))) if edf is None else edf
-    unpenalised = fits.masks.copy()
-    unpenalised[:, np.concatenate(problem.penalised)] = False
-    variances = held_smooths(problem, fits.masks).sum(axis=1)
+    unpenalised = without_curves(problem, fits.masks)
     df = EffectiveDf(
-        total=(unpenalised.sum(axis=1) + variances).astype(float),
+        total=unpenalised.sum(axis=1) + edf.sum(axis=1) + added,
         mean=unpenalised[:, problem.mean.slots].sum(axis=1) + edf.sum(axis=1),
         smooths=edf,
     )
     return replace(fits, effective_df=df)
 
 
-def effective_df(problem: Problem, smooths: Index, root: Array) -> Array:
-    """(members, all smooths), from the covariance `root` of the spherical effects of `smooths`.
+def without_curves(problem: Problem, masks: Mask) -> Mask:
+    """`masks`, less the penalised columns."""
+    masks = masks.copy()
+    for columns in problem.penalised:
+        masks[:, columns] = False
+    return masks
 
-    A penalised coefficient counts by the share of its prior variance that the data remove.
+
+def effective_df(
+    model: MixedModel, state: SearchState, *, u_root: Array, root: Array, widths: list[int]
+) -> tuple[Array, Array]:
+    """The edf (members, smooths) of smooths with these `widths`, and what choosing their smoothness adds.
+
+    `u_root` and `root` are those of the covariances of the dense u and of the parameters. A penalised
+    coefficient counts by the share of its prior variance that the data remove.
     """
-    widths = [len(problem.penalised[j]) for j in smooths]
-    shares = 1 - np.vecdot(root, root)[:, : sum(widths)]
-    edf = np.zeros((len(root), len(problem.penalised)))
-    edf[:, smooths] = np.maximum(np.add.reduceat(shares, np.cumsum([0, *widths[:-1]]), axis=1), 0)
-    return edf
+    size, slots = sum(widths), model.terms[-1].slots
+    owns = np.repeat(np.eye(len(widths)), widths, axis=1)
+    covariance = u_root[:, :size] @ u_root[:, :size].mT
+    edf = np.maximum((1 - diagonals(covariance)) @ owns.T, 0)
+
+    present = np.asarray(root[:, slots].any(axis=2))
+    theta = np.where(present, state.estimate[:, slots], 1)
+    of_smoothness = _inverse(root[:, slots] @ root[:, slots].mT, present)
+    follow = root @ root[:, slots].mT @ of_smoothness  # how every parameter moves with the smoothness
+    # A curve is theta times u. Its change is measured in u's present units.
+    u = state.dense_effects(model, state.estimate)[:, :size]
+    through_u = state.mode_jacobian[:, :, model.dense_span][:, :, :size].mT @ follow
+    chosen = ChosenSmoothness(
+        covariance=covariance,
+        information=_inverse(covariance, np.ones(u.shape, bool)) - np.eye(size),
+        precisions=np.broadcast_to(owns, (len(u), *owns.shape)),
+        jacobian=through_u + u[:, :, None] * owns.T / theta[:, None],
+        of_smoothness=of_smoothness,
+        slopes=-2 / theta,
+        present=present,
+    )
+    return edf, np.fmax(chosen.added_df(), 0)
+
+
+def _inverse(matrices: Array, masks: Mask) -> Array:
+    root = inverse_root(matrices, masks)[0]
+    return root @ root.mT

@@ -28,7 +28,7 @@ def first_state(model: MixedModel, members: Index, anchor: SearchState | None) -
     if batch.start is not None:
         return SearchState.starting(model, _off_boundaries(model, batch, batch.start))
     if anchor is None:
-        return SearchState.starting(model, _from_fixed_fit(model, batch))
+        return fresh_state(model, members)
     fixed = model.problem.size
     information = made_definite(anchor.negative_hessian, np.ones((1, model.size), bool))[0][0]
     x = np.where(batch.masks, anchor.estimate, batch.fixed_values())
@@ -39,9 +39,25 @@ def first_state(model: MixedModel, members: Index, anchor: SearchState | None) -
     return SearchState.starting(model, x, anchor.modes_at(x))
 
 
-def reml_state(model: MixedModel, members: Index, x: Array) -> SearchState:
+def fresh_state(model: MixedModel, members: Index) -> SearchState:
+    """From the fit without effects."""
+    batch = model.batch.take(members)
+    if model.flat is None:
+        return SearchState.starting(model, _from_fixed_fit(model, batch))
+    masks = batch.masks.copy()
+    masks[:, model.in_mean] = model.flat[members, -int(model.in_mean.sum()) :]
+    return SearchState.starting(model, _from_fixed_fit(model, replace(batch, masks=masks)))
+
+
+def state_off_boundaries(model: MixedModel, members: Index, ended: SearchState) -> SearchState:
+    """From where another search `ended`, but not at a variance of zero, which it could never leave."""
+    x = _lifted(model, model.batch.masks[members], ended.estimate, to=SMALL_SD, below=NEAR_ZERO)
+    return SearchState.starting(model, x, ended.modes_at(ended.estimate))
+
+
+def reml_state(model: MixedModel, members: Index, x: Array, least_sd: float = REML_SD) -> SearchState:
     """From the maximum-likelihood estimates `x`."""
-    return SearchState.starting(model, _lifted(model, model.batch.masks[members], x, to=REML_SD))
+    return SearchState.starting(model, _lifted(model, model.batch.masks[members], x, to=least_sd))
 
 
 def other_starts(model: MixedModel, members: Index, x: Array, converged: Mask) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ class SearchState(MemberArrays):
     gradient: Array
     decrement: Array
     modes: Array
+    dense_shift: Array
     negative_hessian: Array
     mode_jacobian: Array
     dense_root: Array
@@ -46,12 +47,17 @@ class SearchState(MemberArrays):
             gradient=np.zeros(x.shape),
             decrement=np.full(count, np.inf),
             modes=np.zeros((count, effects)) if modes is None else modes,
+            dense_shift=np.zeros((count, model.dense)),
             negative_hessian=np.tile(np.eye(size), (count, 1, 1)),
             mode_jacobian=np.zeros((count, size, effects)),
             dense_root=np.zeros((count, model.dense, model.dense)),
             root=np.zeros((count, size, size)),
             covariance_slopes=np.zeros((count, slope_count, width, width)),
         )
+
+    def dense_effects(self, model: MixedModel, x: Array) -> Array:
+        """The estimates (members, dense) of the dense u, at parameters `x` near its own."""
+        return self.modes_at(x)[:, model.dense_span] + self.dense_shift
 
     def modes_at(self, x: Array, places: Index | slice = slice(None)) -> Array:
         """The modes at parameters `x`, to first order: a warm start for PIRLS."""

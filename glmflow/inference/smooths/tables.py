@@ -59,10 +59,10 @@ def _ways_of_choosing(study: Study) -> list[str]:
 
 
 def _way_of_choosing(block: Block) -> str:
-    """How smoothness was estimated: "reml", "marginal", or the name of another estimator."""
+    """How smoothness was estimated: "reml", "mixed" for that with random effects, or another estimator."""
     if not block.estimator.maximises_likelihood:
         return block.estimator.name
-    return "marginal" if block.context.marginal else "reml"
+    return "reml" if block.rows_are_independent else "mixed"
 
 
 def _tabled_models(study: Study) -> Iterator[FittedModel]:
