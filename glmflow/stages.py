@@ -15,6 +15,7 @@ from glmflow.engine.fits import Fits
 from glmflow.errors import Faults, located, refusal
 from glmflow.inference.details import check_means
 from glmflow.inference.prediction.tables import new_rows
+from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
@@ -203,25 +204,43 @@ def refit(ranked: Ranked, shard: int, done: Progress = lambda seconds: None) -> 
     for position in ranked.runs[shard]:
         owner, one = ranked.refits[position]
         study = ranked.studies[owner]
-        outcomes[position] = describe(study, one) if is_description(one) else run_refit(study, one)
+        outcomes[position] = describe(study, one) if is_description(one) else _validate(study, one)
         done(one.seconds)
     return outcomes
+
+
+def _validate(study: Study, piece: Refit) -> Arrays | Tables:
+    omissions = Omissions()
+    with omissions.guard("table", piece.kind):
+        return run_refit(study, piece)
+    return Tables(details=omissions.details)
+
+
+def _validation_tables(study: Study, draws: dict[Refit, Arrays], lost: set[str]) -> Tables:
+    """A kind of refit that `lost` a piece has no tables, since the draws that are left could mislead."""
+    omissions = Omissions()
+    with omissions.guard("table", "validation"):
+        return validation_tables(study, {one: own for one, own in draws.items() if one.kind not in lost})
+    return Tables(details=omissions.details)
 
 
 def summarise(ranked: Ranked, refits: Iterable[Outcomes]) -> Summary:
     plan, studies = ranked.plan, ranked.studies
     described: list[list[Tables]] = [[] for _ in studies]
     validated: list[dict[Refit, Arrays]] = [{} for _ in studies]
+    lost: list[set[str]] = [set() for _ in studies]
     for position, outcome in sorted(item for shard in refits for item in shard.items()):
         owner, one = ranked.refits[position]
         if isinstance(outcome, Tables):
             described[owner].append(outcome)
+            if not is_description(one):
+                lost[owner].add(one.kind)
         else:
             validated[owner][one] = outcome
     numbers = [i for i, case in enumerate(plan.outcomes) if isinstance(case, Case)]
     parts = [of_cases(core_tables(studies), numbers)]
-    for number, study, tables, draws in zip(numbers, studies, described, validated, strict=True):
-        made = [refused_tables(study.comparison.refused), *tables, validation_tables(study, draws)]
+    for number, study, tables, draws, kinds in zip(numbers, studies, described, validated, lost, strict=True):
+        made = [refused_tables(study.comparison.refused), *tables, _validation_tables(study, draws, kinds)]
         parts += [of_cases(part, [number]) for part in made]
     for number, case in enumerate(plan.outcomes):
         if isinstance(case, Unfitted):

@@ -14,6 +14,7 @@ from glmflow.inference.profiles import profile_seconds, profile_tables
 from glmflow.inference.smooths import smooth_tables
 from glmflow.inference.term_tests import term_seconds, term_tables
 from glmflow.model.fitted import FittedModel
+from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
 from glmflow.validation.refits import Refit
 
@@ -56,6 +57,13 @@ def is_description(piece: Refit) -> bool:
 
 
 def describe(study: Study, piece: Refit) -> Tables:
+    omissions = Omissions()
     if piece.kind == OTHER_TABLES:
-        return TABLE_MAKERS[piece.target](study)
-    return MODEL_MAKERS[piece.kind].make(study, study.model(piece.target))
+        make = TABLE_MAKERS[piece.target]
+        with omissions.guard("table", make.__name__):
+            return make(study)
+    else:
+        model = study.model(piece.target)
+        with omissions.guard("table", piece.kind, model.name):
+            return MODEL_MAKERS[piece.kind].make(study, model)
+    return Tables(details=omissions.details)

@@ -6,6 +6,7 @@ from scipy.special import betainc, expit, pdtr, xlogy
 from glmflow.arrays import Array
 from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
 from glmflow.families.response import ZERO, Response
+from glmflow.families.special import poisson_draws
 from glmflow.families.words import Advice, FamilyWords
 
 
@@ -47,7 +48,7 @@ class Poisson(_Counts):
         return np.asarray(pdtr(y.values, np.exp(s[0])))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        return np.asarray(rng.poisson(np.exp(s[0])), dtype=float)
+        return poisson_draws(rng, np.exp(s[0]))
 
 
 class QuasiPoisson(Poisson):
@@ -123,7 +124,7 @@ class NegativeBinomial(_Counts):
         return np.asarray(1 - betainc(y.values + 1, np.exp(s[1]), expit(s[0] - s[1])))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        return np.asarray(rng.poisson(rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1]))), dtype=float)
+        return poisson_draws(rng, rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1])))
 
 
 class LinearNegativeBinomial(Family):

@@ -17,6 +17,7 @@ _POWERS = np.arange(1, 2 * len(_SERIES), 2)
 TABLE_REACH = 36
 CELLS_PER_UNIT = 16
 DEGREE = 6
+LARGEST_RATE = 1e18  # that NumPy draws a Poisson count from
 
 
 def _exact_error(log_x: Array) -> Array:
@@ -72,3 +73,9 @@ def log_rising_ratio(y: Array, log_theta: Array) -> Curve:
         shared - y + share / 2,
         shared - share * (theta + rest / 2) + (rest * rest * curvature - own_curvature),
     )
+
+
+def poisson_draws(rng: np.random.Generator, rate: Array) -> Array:
+    """Past NumPy's limit, where a separated fit's means can lie, a count is its mean to nine digits."""
+    in_reach = rate < LARGEST_RATE
+    return np.where(in_reach, rng.poisson(np.where(in_reach, np.maximum(rate, 0), 0)), rate)

@@ -7,7 +7,7 @@ from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family, Support
 from glmflow.families.links import Curve
 from glmflow.families.response import Response
-from glmflow.families.special import HALF_LOG_2PI
+from glmflow.families.special import HALF_LOG_2PI, poisson_draws
 from glmflow.families.tweedie_series import STRIDE, log_series
 from glmflow.families.words import FamilyWords
 
@@ -83,13 +83,13 @@ class Tweedie(Family):
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         rate, shape, scale = _compound(*s)
-        return _sum_of_gammas(rng, _events(rng, rate), shape, scale)
+        return _sum_of_gammas(rng, poisson_draws(rng, rate), shape, scale)
 
     def draw_above_zero(self, rng: np.random.Generator, *s: Array) -> Array:
         """The first of the Poisson's events comes before a time of 1, and the others follow freely."""
         rate, shape, scale = _compound(*s)
         spent = -np.log1p(rng.uniform(size=rate.shape) * np.expm1(-rate))
-        return _sum_of_gammas(rng, 1 + _events(rng, rate - spent), shape, scale)
+        return _sum_of_gammas(rng, 1 + poisson_draws(rng, rate - spent), shape, scale)
 
     def own_values(self, *own: Array) -> dict[str, Array]:
         return {"phi": np.exp(own[0]), "power": 1 + expit(own[1])}
@@ -107,10 +107,6 @@ def _compound(log_mu: Array, log_phi: Array, t: Array) -> tuple[Array, Array, Ar
     """The Poisson's rate, and the gammas' shape and scale."""
     rate = np.exp(_log_rate(log_mu, log_phi, t)[0])
     return rate, np.exp(-t), np.exp(log_phi + log_expit(t) + expit(t) * log_mu)
-
-
-def _events(rng: np.random.Generator, rate: Array) -> Array:
-    return np.asarray(rng.poisson(np.clip(rate, 0, 1e18)), float)
 
 
 def _sum_of_gammas(rng: np.random.Generator, count: Array, shape: Array, scale: Array) -> Array:

@@ -40,6 +40,7 @@ FRAMES = frozenset(
         "models",
         "names",
         "objections",
+        "omissions",
         "posterior",
         "posterior_densities",
         "posterior_traces",

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glmflow import __version__
 from glmflow.model import study
+from glmflow.model.omissions import Omission
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.sections import PageSection, prepared_sections
@@ -19,6 +21,7 @@ from glmflow.results.privacy import without_paths
 from glmflow.results.provenance import provenance
 from glmflow.results.publish import publishing
 from glmflow.results.summary import Summary
+from glmflow.selection.stack import CASE
 from glmflow.spec.schema import Spec
 
 if TYPE_CHECKING:
@@ -82,7 +85,7 @@ def _overview(source: Source) -> RenderedReport:
     folders = {number: _folder(number, names[number]) for number in paged}
     pages = {number: f"{folder}/report.html" for number, folder in folders.items()}
     sections = overview_sections(source, cases, pages)
-    report = _page(source, title, sections, str(sections[0].content.sentences[0]))
+    report = _page(source, title, sections, str(sections[0].content.sentences[0]), names)
     first = source.of_case(cases.summary_of(fitted[0]))
     report.files["methods.md"] = overview_methods(first, cases, names[fitted[0]])
     for number, folder in folders.items():
@@ -98,11 +101,23 @@ def _folder(number: int, case: str) -> str:
     return f"details/{number + 1}-{words[:40]}".rstrip("-")
 
 
-def _page(source: Source, title: str, sections: list[PageSection], answer: str) -> RenderedReport:
+def _omissions(source: Source, case_names: Sequence[str]) -> list[tuple[str, Omission]]:
+    """What could not be made, each with the name of its case if there are several."""
+    frame = source.frame(Omission)
+    stored = source.read(Omission)
+    cases = [case_names[number] for number in frame[CASE]] if frame is not None and case_names else []
+    found = zip(chain(cases, repeat("")), [*stored, *source.omissions.found], strict=False)
+    return list(dict.fromkeys((case, replace(own, cause=without_paths(own.cause))) for case, own in found))
+
+
+def _page(
+    source: Source, title: str, sections: list[PageSection], answer: str, case_names: Sequence[str] = ()
+) -> RenderedReport:
     context = {
         "title": title,
         "description": without_paths(source.spec.description or ""),
         "sections": sections,
+        "omissions": _omissions(source, case_names),
         "version": __version__,
     }
     html = source.templates.render("report.html", context)

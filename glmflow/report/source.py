@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from glmflow.model.info import ModelInfo
+from glmflow.model.omissions import Omissions
 from glmflow.model.record import Record
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
@@ -36,6 +37,7 @@ class Source:
     summary: Summary
     files: dict[str, bytes] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
+    omissions: Omissions = field(default_factory=Omissions)  # of the page itself
     whole: "Source | None" = None  # of all the cases, if this is one of several
 
     def of_case(self, summary: Summary) -> "Source":
@@ -92,7 +94,7 @@ class Source:
         return self.wording("models").kind(ranked, self.info.get(ranked.model))
 
     def figure(self, name: str, chart: Chart, caption: object) -> Figure | None:
-        """A chart to show and to save, under a unique file name like `name`. None if it has no panels."""
+        """A chart to show and to save, under a unique file name like `name`. None if it cannot be drawn."""
         if not chart.panels:
             return None
         plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
@@ -102,8 +104,11 @@ class Source:
         while unique in self.figures:
             copies += 1
             unique = f"{stem}-{copies}"
-        self.figures[unique] = Figure(unique, chart, caption)
-        return self.figures[unique]
+        figure = Figure(unique, chart, caption)
+        with self.omissions.guard("figure", unique):
+            if figure.panels:  # laid out now, while a fault can cost this figure alone
+                self.figures[unique] = figure
+        return self.figures.get(unique)
 
     def colour(self, model: str) -> str:
         """A model's colour in every figure: blue for the best of a set, grey for one not in detail."""

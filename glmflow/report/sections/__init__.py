@@ -43,17 +43,24 @@ class PageSection:
 
 
 def prepared_sections(source: Source) -> list[PageSection]:
-    return [
-        PageSection(name, str(source.wording("page").section_title(name)), content)
-        for name in NAMES
-        if (content := _module(name).prepare(source))
-    ]
+    sections = []
+    for name in NAMES:
+        title = str(source.wording("page").section_title(name))
+        with source.omissions.guard("section", name):
+            if content := _module(name).prepare(source):
+                sections.append(PageSection(name, title, content))
+    return sections
 
 
 def contributed(source: Source, hook: Literal["opening", "warnings", "methods"]) -> dict[str, list[object]]:
     """The sentences of each section that has any."""
-    hooks = {name: getattr(_module(name), hook, None) for name in NAMES}
-    return {name: sentences for name, own in hooks.items() if own and (sentences := list(own(source)))}
+    found = {}
+    for name in NAMES:
+        own = getattr(_module(name), hook, None)
+        with source.omissions.guard("section", name):
+            if own and (sentences := list(own(source))):
+                found[name] = sentences
+    return found
 
 
 def _module(name: str) -> ModuleType:

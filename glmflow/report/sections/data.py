@@ -54,7 +54,7 @@ def prepare(source: Source) -> DataContent | None:
         others=[row for row in rows if row.mean is None],
         labels={row.variable: source.label(row.variable) for row in rows},
         more=source.count(VariableRow) - len(rows),
-        figures=draw_data(source, stored.data),
+        figures=draw_data(source, stored.data) if stored.data else [],
     )
 
 
