@@ -79,6 +79,7 @@ def survey(n: int, rng: Rng) -> Survey:
         "g": np.arange(n) // GROUP_SIZE,
         "h": rng.integers(12, size=n),
         "visit": np.arange(n) % GROUP_SIZE,
+        "altitude": 4 * (np.arange(n) // GROUP_SIZE) / (n // GROUP_SIZE) - 2,
     }
     return Survey(pd.DataFrame(columns), 0.5 * x + 0.4 * (f == 1), rng)
 
@@ -102,6 +103,20 @@ def _hurdle(s: Survey) -> Array:
     return np.asarray(poisson.ppf(s.rng.uniform(np.exp(-mean), 1), mean) * s.kept(0.7))
 
 
+def _by_altitude(s: Survey, bend: float) -> Array:
+    """With a predictor that is constant within groups."""
+    return s.eta + s["altitude"] / 2 - bend * s["altitude"] ** 2 + s.by("g") / 2
+
+
+def _visits(s: Survey, memory: float) -> Array:
+    """An autoregressive series in each group."""
+    values = s.noise().reshape(-1, GROUP_SIZE)
+    for visit in range(1, GROUP_SIZE):
+        values[:, visit] += memory * values[:, visit - 1]
+    return values.ravel()
+
+
+BY_ALTITUDE = "x + f + altitude + (1 | g)"
 POISSON, NEGBIN, BINARY = {"family": "poisson"}, {"family": "negbin"}, {"family": "binomial"}
 TRIALS = {"family": "binomial", "weights": "trials"}
 GROUPED, LARGE, MIXED, ONE = "x + f + (1 | g)", (200, 1000), (80, 400), (200,)
@@ -176,6 +191,35 @@ SOUND = [
     Scenario(
         "mixed, repeated visits", lambda s: s.eta + s.by("g") + s.noise(), {"time": "visit"}, ONE, GROUPED
     ),
+    Scenario(
+        "fixed sites, repeated visits",
+        lambda s: s.eta + s.by("g") + s.noise(),
+        {"time": "visit"},
+        ONE,
+        "x + f + factor(g)",
+    ),
+    Scenario("mixed, by altitude", lambda s: _by_altitude(s, 0) + s.noise(), {}, MIXED, BY_ALTITUDE),
+    Scenario(
+        "mixed poisson, by altitude",
+        lambda s: s.rng.poisson(np.exp(1 + _by_altitude(s, 0))),
+        POISSON,
+        ONE,
+        BY_ALTITUDE,
+    ),
+    Scenario(
+        "mixed 0/1, by altitude",
+        lambda s: s.rng.binomial(1, expit(2 * _by_altitude(s, 0))),
+        BINARY,
+        (400,),
+        BY_ALTITUDE,
+    ),
+    Scenario("rounded to one sd", lambda s: np.round(s.eta / 4 + s.noise()), sizes=(100, 1000)),
+    Scenario(
+        "rounded lognormal",
+        lambda s: np.round(np.exp(2 + (s.eta + s.noise()) / 4)),
+        {"family": "lognormal"},
+        ONE,
+    ),
 ]
 
 
@@ -241,6 +285,59 @@ MISFIT = [
         lambda s: s.eta + 0.5 * s["x"] ** 2 + 2 * s.by("g") + s.noise(),
         {},
         GROUPED,
+    ),
+    _misfit(
+        "omitted slope, gaussian",
+        "random_slopes",
+        lambda s: s.eta + s.by("g") + 0.7 * s.by("g") * s["x"] + s.noise(),
+        {},
+        GROUPED,
+    ),
+    _misfit(
+        "omitted slope, poisson",
+        "random_slopes",
+        lambda s: s.rng.poisson(np.exp(1.5 + s.eta + 0.5 * s.by("g") + 0.4 * s.by("g") * s["x"])),
+        POISSON,
+        GROUPED,
+    ),
+    Scenario(
+        "omitted slope, 0/1",
+        lambda s: s.rng.binomial(1, expit(s.eta + s.by("h") + s.by("h") * s["x"])),
+        BINARY,
+        (600,),
+        "x + f + (1 | h)",
+        "random_slopes",
+    ),
+    _misfit(
+        "curve among groups", "group_effects", lambda s: _by_altitude(s, 0.7) + s.noise(), {}, BY_ALTITUDE
+    ),
+    _misfit(
+        "curve among groups, poisson",
+        "group_effects",
+        lambda s: s.rng.poisson(np.exp(2.5 + _by_altitude(s, 0.6))),
+        POISSON,
+        BY_ALTITUDE,
+    ),
+    _misfit(
+        "one group 7 sd out",
+        "group_effects",
+        lambda s: s.eta + np.where(s["g"] == 3, 7, s.by("g")) + s.noise(),
+        {},
+        GROUPED,
+    ),
+    _misfit(
+        "AR(1) of 0.5 in fixed sites",
+        "autocorrelation",
+        lambda s: s.eta + s.by("g") + _visits(s, 0.5),
+        {"time": "visit"},
+        "x + f + factor(g)",
+    ),
+    _misfit(
+        "offset not logged",
+        "offset_scale",
+        lambda s: s.negbin(s.eta + np.log(s["trials"]), 4),
+        NEGBIN,
+        "x + f + offset(trials)",
     ),
 ]
 

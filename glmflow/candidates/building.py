@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 from glmflow.candidates.block import Block, Context, Part
 from glmflow.candidates.candidate import PART_KEYS, Candidate
+from glmflow.candidates.exposure import has_log_scale, refuse_unlogged
 from glmflow.candidates.members import Members
 from glmflow.candidates.outcome import likelihood_for, outcome_of
-from glmflow.candidates.part_designs import refuse_distant, refuse_lone_trials
+from glmflow.candidates.part_designs import refuse_distant, refuse_distant_slopes, refuse_lone_trials
 from glmflow.families.base import Family
 from glmflow.language.evaluator import Evaluator
 from glmflow.terms.design import Design
@@ -27,7 +28,10 @@ def build_block(
     members = choose(design)
     with first.blamed():
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
+        if has_log_scale(likelihood, outcome):
+            refuse_unlogged(first.terms.offsets, evaluator)
         random = build_random_parts(first.terms.random, evaluator)
+        refuse_distant_slopes(random)
         refuse_unidentified(random, likelihood, outcome.y)
         if family.truncates and outcome.y.trials is not None:
             refuse_lone_trials(design, outcome.y.trials)

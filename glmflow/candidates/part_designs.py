@@ -1,4 +1,6 @@
-"""Model matrices that a hurdle, or an ordinal dispersion formula, would leave without a meaning."""
+"""Model matrices that a hurdle, an ordinal dispersion formula or `||` would leave without a meaning."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from glmflow.arrays import Array
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.errors import refusal
 from glmflow.terms.design import Design
+from glmflow.terms.random_effects import RandomPart, tied_slopes
 
 FARTHEST_ZERO = 3  # past the nearest row: in standard deviations of a column, or on an offset's log scale
 
@@ -21,6 +24,21 @@ def refuse_distant(design: Design) -> None:
     if distant:
         cause = f"{distant[0]} lies far from zero, and here no intercept can make up for that."
         raise refusal(cause, "Centre it in `dispersion`, as in `~ scale(year)`.")
+
+
+def refuse_distant_slopes(parts: Sequence[RandomPart]) -> None:
+    """A slope that may not correlate with the intercept pivots about zero, so that must be in reach.
+
+    Far from there it moves all of a group's rows alike, and its variance is estimated as nearly zero.
+    """
+    for part, name, distance in tied_slopes(parts):
+        if distance > FARTHEST_ZERO:
+            raise refusal(
+                f"the slopes of `{name}` are uncorrelated with the intercepts of `{part.group}`, which ties "
+                f"them to where `{name}` is 0, far outside the data.",
+                f"Centre it, as in `(scale({name}) || {part.group})`, or write one term with a single `|`.",
+                excerpt=part.term.group[0].excerpt,
+            )
 
 
 def refuse_lone_trials(design: Design, trials: Array) -> None:

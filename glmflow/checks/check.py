@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import isnan
 from typing import NamedTuple
 
+from glmflow.checks.amending import is_worth_trying
 from glmflow.checks.finding import Finding
 from glmflow.checks.fit import Fit
 
@@ -38,6 +39,7 @@ class Check:
     coverage: Callable[[Fit], Coverage]
     symbol: str
     counts: str | None
+    upsets_others: bool
 
     def findings(self, fit: Fit) -> list[Finding]:
         """Its rows of the `checks` table for one model. A test that used a sample says so."""
@@ -45,7 +47,8 @@ class Check:
             return []
         found = self.examine(fit)
         coverage = self.coverage(fit)
-        return [_noting(coverage, one) for one in (found if isinstance(found, list) else [found])]
+        noted = [_noting(coverage, one) for one in (found if isinstance(found, list) else [found])]
+        return [one if is_worth_trying(fit, one.mend) else replace(one, mend="") for one in noted]
 
 
 def check(
@@ -55,11 +58,13 @@ def check(
     coverage: Callable[[Fit], Coverage] = every_row,
     symbol: str = "",
     counts: str | None = None,
+    upsets_others: bool = False,
 ) -> Callable[[Examine], Check]:
     """Declare a check, which the `checks` table calls by the name of its function.
 
     The report calls it by `title`, and writes `symbol` before its statistic. A statistic that is a whole
-    number has `counts`: the noun to write after it, or "" for none.
+    number has `counts`: the noun to write after it, or "" for none. Where one that `upsets_others` fails,
+    the rest of that model's findings are its symptoms, and give no mend.
     """
 
     def declare(examine: Examine) -> Check:
@@ -72,6 +77,7 @@ def check(
             coverage=coverage,
             symbol=symbol,
             counts=counts,
+            upsets_others=upsets_others,
         )
 
     return declare

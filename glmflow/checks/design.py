@@ -104,7 +104,7 @@ def _overlapping(fit: Fit, finding: Finding, term: Term, factor: Array, places: 
     )
     mend = mends.without_term(fit, term.variables[0])
     if fit.is_dredged:
-        mend = f"never_together: [[{', '.join(_quoted(one) for one in places if one in (term, closest))}]]"
+        mend = _kept_apart(fit, [one for one in places if one in (term, closest)])
     verdict = Verdict.FAIL if each >= GRAVE_VIF else Verdict.WARN
     return replace(finding, verdict=verdict, meaning=meaning, mend=mend)
 
@@ -113,8 +113,16 @@ def _names(term: Term) -> set[Name]:
     return {name for variable in term.variables for name in names_in(variable)}
 
 
-def _quoted(term: Term) -> str:
-    return term.label if term.label.isidentifier() else mends.quoted(term.label)
+def _kept_apart(fit: Fit, pair: list[Term]) -> str:
+    """The dredge's `never_together` with one more pair, unless every subset must hold both."""
+    members = fit.model.block.members
+    dredge = fit.study.spec.dredge
+    keys = {term.key for term in pair}
+    if dredge is None or members.present[:, [term.key in keys for term in members.terms]].all():
+        return ""
+    lists = [*dredge.never_together, [term.label for term in pair]]
+    texts = (", ".join(own if own.isidentifier() else mends.quoted(own) for own in one) for one in lists)
+    return f"never_together: [{', '.join(f'[{text}]' for text in texts)}]"
 
 
 @check()
@@ -140,8 +148,19 @@ def sample_size(fit: Fit) -> Finding:
         f"{counted}, where {enough} are advised: {room}. "
         "Effects are likely to be overstated, and to shrink in new data."
     )
-    mend = f"max_terms: {max(bearable, 1)}" if fit.is_dredged else mends.finite_estimates(fit)
+    mend = _fewer_terms(fit, bearable) if fit.is_dredged else mends.finite_estimates(fit)
     return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
+
+
+def _fewer_terms(fit: Fit, bearable: int) -> str:
+    """The largest `max_terms` that keeps every subset to so many slopes. A factor is one term of several."""
+    model = fit.model
+    block = model.block
+    fits = fit.study.ranking.fits[fit.study.comparison.locate(model.number)[0]]
+    slopes = fits.mean_df(block.mean) - model.candidate.terms.intercept
+    sizes = block.members.present.sum(axis=1)
+    most = int(sizes[slopes > bearable].min(initial=sizes[model.member])) - 1
+    return f"max_terms: {most}" if most >= max(sizes.min(), 1) else ""
 
 
 def _effective_rows(fit: Fit) -> tuple[float, str]:

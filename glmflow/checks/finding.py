@@ -14,6 +14,7 @@ FAIL_LEVEL = 0.0001
 HINT_LEVEL = 0.05
 FEWEST_DF = 3
 TOO_FEW = "too few rows are left to judge by"
+TOO_EXTREME = "some fitted values are too extreme to judge by"
 UNTESTED = "Not tested"
 
 
@@ -47,6 +48,8 @@ def worst(*verdicts: Verdict) -> Verdict:
 
 
 def passed(statistic: float, p_value: float, meaning: str) -> Finding:
+    if np.isnan(p_value):
+        return untested(TOO_EXTREME, statistic)
     if p_value < WARN_LEVEL:
         meaning = "There is a departure, but it is too slight to matter."
     elif p_value < HINT_LEVEL:

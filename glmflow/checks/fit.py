@@ -11,7 +11,8 @@ from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index, some_rows
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
-from glmflow.checks.residuals import Residuals
+from glmflow.checks.residuals import Residuals, between
+from glmflow.checks.rounding import Rounding, rounding_of
 from glmflow.language.factors import cell_label
 from glmflow.language.interpreter import row_names
 from glmflow.language.syntax import Expression
@@ -113,12 +114,20 @@ class Fit:
     @cached_property
     def quantiles(self) -> Array:
         """Randomised quantile residuals: independent, and uniform from 0 to 1, if the model is true."""
-        return self.independent.quantiles(self.rng("quantiles"))
+        if self.rounding is None:
+            return self.independent.quantiles(self.rng("quantiles"))
+        return between(self.rounding.lower, self.rounding.upper, self.rng("quantiles"))
+
+    @cached_property
+    def rounding(self) -> Rounding | None:
+        return rounding_of(self.independent, self.model.block.outcome, self.frame)
 
     @cached_property
     def marginal_quantiles(self) -> Array:
-        """The same for rows of new groups."""
-        return self.quantiles
+        """Quantile residuals for rows of new groups, with each value taken as it was recorded."""
+        if self.rounding is None:
+            return self.quantiles
+        return self.residuals.quantiles(self.rng("quantiles"))
 
     @cached_property
     def df_residual(self) -> float:
@@ -161,19 +170,28 @@ class Fit:
             scaled = self.pearson / np.sqrt(self.pearson_ratio)
         else:
             scaled = self.residuals.standardised * np.sqrt(self.weights / (self.residuals.inflation or 1))
-        return cooks_distance(scaled, self.leverage, mean_df(self.model))
+        return cooks_distance(scaled, self.leverage, self.coefficient_leverage, mean_df(self.model))
+
+    @cached_property
+    def coefficient_leverage(self) -> Array:
+        """The part of the leverage that acts through the coefficients, and not through random effects."""
+        return self.leverage
+
+    @cached_property
+    def countable_rows(self) -> Index:
+        """Rows that weights multiply are kept in proportion to them, so that each then counts once."""
+        weights = self.model.problem.weights
+        rows = np.arange(self.n)
+        if weights is None:
+            return rows
+        return rows[self.rng("weights").random(self.n) < weights / weights.max()]
 
     @cached_property
     def tested(self) -> "Tested":
-        """Rows that weights multiply are kept in proportion to them, so that each then counts once."""
-        rng = self.rng("rows")
-        weights = self.model.problem.weights
-        rows = np.arange(self.n)
-        if weights is not None:
-            rows = rows[rng.random(self.n) < weights / weights.max()]
+        rows = self.countable_rows
         width = len(mean_columns(self.model))
         most = min(MOST_TESTED, max(TESTED_CELLS // max(width, 1), 5 * width))
-        return Tested(self, rows[some_rows(len(rows), most, rng)])
+        return Tested(self, rows[some_rows(len(rows), most, self.rng("rows"))])
 
     def is_date(self, column: str) -> bool:
         return self.study.comparison.sample.dataset.is_date(column)

@@ -64,9 +64,12 @@ def leverage(model: FittedModel, weights: Array) -> Array:
     return np.minimum(hat, 1)
 
 
-def cooks_distance(standardised: Array, hat: Array, parameters: float) -> Array:
-    """How far the estimates move without each row, in one step. A row that is fitted exactly has none.
+def cooks_distance(standardised: Array, hat: Array, coefficient_hat: Array, parameters: float) -> Array:
+    """How far the coefficients move without each row, in one step. A row that is fitted exactly has none.
 
-    Cook (1977), Technometrics 19, 15-18; Williams (1987), Applied Statistics 36, 181-191.
+    A row's pull on its own group's effect is in `hat` and not in `coefficient_hat`: it moves no coefficient.
+    Cook (1977), Technometrics 19, 15-18; Williams (1987), Applied Statistics 36, 181-191; Christensen,
+    Pearson & Johnson (1992), Technometrics 34, 38-45.
     """
-    return np.where(hat < FITTED_EXACTLY, (standardised / (1 - hat)) ** 2 * hat / parameters, np.nan)
+    distance = (standardised / (1 - hat)) ** 2 * coefficient_hat / parameters
+    return np.where(hat < FITTED_EXACTLY, distance, np.nan)

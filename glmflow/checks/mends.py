@@ -10,6 +10,8 @@ from glmflow.estimators.registry import remedy_for_separation
 from glmflow.families.words import Advice
 from glmflow.language.deparse import deparse, quote_name
 from glmflow.language.syntax import Call, Expression, Name, Number, names_in
+from glmflow.language.terms import RandomTerm, Term, Terms
+from glmflow.language.values import Factor
 
 FORMULA_OPERATORS = ("+", "*", ":", "/", "^", "(")
 FEWEST_FOR_SMOOTH = 10  # distinct values, which the default basis needs
@@ -86,8 +88,10 @@ def varying_spread(fit: Fit, name: str | None) -> str:
         return mend
     if fit.family.dispersion_part is None:
         return more_scatter(fit)
-    names = [name] if name else list(fit.predictors)[:4]
-    return setting("dispersion", f"~ {' + '.join(map(quote_name, names))}") if names else ""
+    added = map(quote_name, [name] if name else list(fit.predictors)[:4])
+    present = fit.model.candidate.parts.get("dispersion", Terms(True, ()))
+    labels = dict.fromkeys([*_addends(present), *added])
+    return setting("dispersion", f"~ {' + '.join(labels)}") if labels else ""
 
 
 def curved(fit: Fit, name: str, distinct: int) -> str:
@@ -111,6 +115,46 @@ def without_term(fit: Fit, term: Expression) -> str:
         rest = " + ".join(deparse(part) for part in right.arguments if part != term)
         return _formula(f"{deparse(left)} ~ {rest}")
     return _formula(f"{fit.model.candidate.formula} - {deparse(term)}")
+
+
+def are_factors(fit: Fit, term: Term) -> bool:
+    return all(isinstance(fit.model.sample.evaluator.value(own), Factor) for own in term.variables)
+
+
+def with_cells(fit: Fit, term: Term, random: RandomTerm) -> str:
+    """One variance for the levels of a factor within groups, where slopes would need a whole matrix."""
+    return with_term(fit, f"(1 | {random.group_label}:{term.label})")
+
+
+def with_slope(fit: Fit, term: Term, random: RandomTerm) -> str:
+    """The formula with one term for all that varies by this group, `term` and its margins included."""
+    terms = fit.model.candidate.terms
+    alike = [own for own in terms.random if set(own.group) == set(random.group)]
+    margins = (own for own in terms.terms if own.key < term.key)
+    slopes = {own.key: own for own in (*(t for one in alike for t in one.effects.terms), *margins, term)}
+    merged = RandomTerm(Terms(True, tuple(slopes.values())), random.group, correlated=True)
+    others = (own for own in terms.random if own not in alike)
+    return _formula(_written(fit, replace(terms, random=(merged, *others))))
+
+
+def with_logged_offset(fit: Fit, offset: Expression) -> str:
+    """The formula's text."""
+    terms = fit.model.candidate.terms
+    offsets = tuple(Call("log", (own,)) if own == offset else own for own in terms.offsets)
+    return _written(fit, replace(terms, offsets=offsets))
+
+
+def _written(fit: Fit, terms: Terms) -> str:
+    return f"{deparse(fit.model.candidate.left)} ~ {' + '.join(_addends(terms))}"
+
+
+def _addends(terms: Terms) -> list[str]:
+    return [
+        *([] if terms.intercept else ["0"]),
+        *(term.label for term in terms.terms),
+        *(f"offset({deparse(offset)})" for offset in terms.offsets),
+        *(effect.label for effect in terms.random),
+    ]
 
 
 def setting(key: str, text: str) -> str:

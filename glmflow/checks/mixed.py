@@ -18,18 +18,34 @@ def fit_of(study: Study, model: FittedModel) -> Fit:
     return Fit(study, model) if model.block.rows_are_independent else MixedFit(study, model)
 
 
+def has_groups(fit: Fit) -> bool:
+    return bool(fit.model.block.random)
+
+
 class MixedFit(Fit):
     draws_effects = True
 
     @property
     def conditional(self) -> Residuals:
-        pairs = zip(self.model.problem.random, self.model.group_effects, strict=True)
-        return self.population.shifted(np.sum([effect.contribution(b) for effect, (b, _) in pairs], axis=0))
+        return self.population.shifted(self._contribution([b for b, _ in self.model.group_effects]))
+
+    def _contribution(self, effects: list[Array]) -> Array:
+        pairs = zip(self.model.problem.random, effects, strict=True)
+        return np.asarray(np.sum([effect.contribution(b) for effect, b in pairs], axis=0))
+
+    @cached_property
+    def _errors(self) -> list[Array]:
+        return self._effects.errors(self.rng("effects"))
+
+    @property
+    def drawn_effects(self) -> list[Array]:
+        """For each random effect, one (levels, effects) draw given the data."""
+        return [b + error for (b, _), error in zip(self.model.group_effects, self._errors, strict=True)]
 
     @cached_property
     def independent(self) -> Residuals:
         """With one draw of the effects given the data."""
-        return self.residuals.shifted(self._effects.error(self.rng("effects")))
+        return self.residuals.shifted(self._contribution(self._errors))
 
     @cached_property
     def marginal_quantiles(self) -> Array:
@@ -42,8 +58,14 @@ class MixedFit(Fit):
 
     @cached_property
     def leverage(self) -> Array:
+        """Agrees with `lme4`'s hat values."""
+        return np.minimum(self._effects.own_leverage() + self.coefficient_leverage, 1)
+
+    @cached_property
+    def coefficient_leverage(self) -> Array:
         used = mean_columns(self.model)
-        return self._effects.leverage(self.model.root[used].T @ self.model.block.design.columns.values[used])
+        whitened = self.model.root[used].T @ self.model.block.design.columns.values[used]
+        return self._effects.coefficient_leverage(whitened, self.model.block.is_penalised)
 
     @cached_property
     def _effects(self) -> "EffectsGivenData":
@@ -57,29 +79,49 @@ class EffectsGivenData:
         from glmflow.engine.mixed.modes import joint_of
 
         self._joint = joint_of(model.problem, model.fit)
+        self._random = model.problem.random
         self._order = self._joint.model.structure.rows
         self._back = np.argsort(self._order)
         self._weights = weights
         self._factor = self._joint.cholesky(weights[None, self._order])
 
-    def _through(self, rows: Array, effects: Array | float = 0) -> Array:
-        """A H⁻¹ (A' rows + effects), for each of (any, rows)."""
-        solved = self._factor.solve(self._joint.a_transpose_times(rows[None, :, self._order]) + effects)
-        return np.array([self._joint.a_times(own[None])[0, self._back] for own in solved[0]])
+    def _solved(self, rows: Array, effects: Array | float = 0) -> Array:
+        """H⁻¹ (A' rows + effects), for each of (any, rows)."""
+        totals = self._joint.a_transpose_times(rows[None, :, self._order])
+        return np.asarray(self._factor.solve(totals + effects)[0])
 
-    def error(self, rng: np.random.Generator) -> Array:
-        """One joint draw of how far each row's true total lies from its estimate.
+    def errors(self, rng: np.random.Generator) -> list[Array]:
+        """One joint draw of how far the true effects lie from their estimates, as each (levels, effects).
 
         Given effects that are drawn from their distribution given the data, rows are independent again
         and follow the family exactly: Waagepetersen (2006), Scandinavian Journal of Statistics 33,
         721-731. That distribution is taken as normal, and H⁻¹ times noise of covariance H has covariance H⁻¹.
         """
+        joint = self._joint
+        structure = joint.model.structure
         noise = np.sqrt(self._weights) * rng.standard_normal((1, len(self._weights)))
-        return np.asarray(self._through(noise, rng.standard_normal(self._joint.model.structure.size))[0])
+        (u,) = self._solved(noise, rng.standard_normal(structure.size))
+        errors = [np.zeros((effect.levels, len(effect.columns))) for effect in self._random]
+        for position, t in enumerate(structure.order):
+            b = joint.factors[position][0] @ joint.terms[position].part(u)
+            errors[t][structure.levels[position]] = b.T
+        return errors
 
-    def leverage(self, whitened: Array) -> Array:
-        """Hat values, given X times a root of the coefficients' covariance. Agrees with `lme4`'s."""
+    def own_leverage(self) -> Array:
+        """Each row's pull on its fit through its groups' effects."""
         pairs = zip(self._factor.inverse_times_rows(), self._joint.loadings, strict=True)
         own = np.sum([(solved * loadings).sum(axis=1)[0] for solved, loadings in pairs], axis=0)[self._back]
-        left = whitened - self._through(whitened * self._weights) if len(whitened) else whitened
-        return np.asarray(np.minimum(self._weights * (own + np.einsum("ji,ji->i", left, left)), 1))
+        return np.asarray(self._weights * own)
+
+    def coefficient_leverage(self, whitened: Array, is_penalised: bool) -> Array:
+        """The same through the coefficients, given X times a root of their covariance."""
+        if not len(whitened):
+            return np.zeros(len(self._weights))
+        absorbed = [
+            self._joint.a_times(u[None])[0, self._back] for u in self._solved(whitened * self._weights)
+        ]
+        left = whitened - absorbed
+        solved = left
+        if not is_penalised:  # that covariance may be widened for small samples, and only a penalty needs it
+            solved = np.linalg.pinv((whitened * self._weights) @ left.T, rtol=1e-10, hermitian=True) @ left
+        return np.asarray(self._weights * np.einsum("ji,ji->i", solved, left))

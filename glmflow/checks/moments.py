@@ -10,6 +10,9 @@ from glmflow.checks.finding import upper_tail
 from glmflow.checks.fit import Tested
 from glmflow.engine.fits import Ending
 
+# Simulated excesses so many standard errors from zero have missed the rare, huge values of a runaway fit.
+UNREPRESENTATIVE = 6
+
 
 class Departure(NamedTuple):
     p_value: float
@@ -17,7 +20,7 @@ class Departure(NamedTuple):
 
 
 def moment_test(tested: Tested, excess: Callable[[Array], Array]) -> Departure:
-    """Two-sided. `excess(responses)` has mean zero in each row if the model is true.
+    """Two-sided, or NaN. `excess(responses)` has mean zero in each row if the model is true.
 
     Fitting has already matched whatever the scores can express, so that part is regressed out: without
     this, a negbin would hide its excess zeros in theta. The variance, skewness and bias of what is left
@@ -33,7 +36,10 @@ def moment_test(tested: Tested, excess: Callable[[Array], Array]) -> Departure:
         slopes = (values * score)[1:].mean(axis=0)
         return np.asarray(values - score * (slopes - tested.unexplained(slopes)))
 
-    left = beyond_mean(excess(responses))
+    excesses = excess(responses)
+    if not abs(excesses[1:].sum()) <= UNREPRESENTATIVE * np.linalg.norm(excesses[1:]):
+        return Departure(np.nan, False)
+    left = beyond_mean(excesses)
     if len(first) > 1 and tested.fit.model.fit.endings[0] != Ending.BOUNDARY:
         others = np.array([beyond_mean(np.nan_to_num(values + 0 * score)) for values in first[1:]])
         flat = others[:, 1:].reshape(len(others), -1)

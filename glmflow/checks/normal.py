@@ -5,7 +5,7 @@ import numpy as np
 from glmflow.arrays import Array, some_rows
 from glmflow.checks import mends
 from glmflow.checks.check import Coverage, check, tested_rows
-from glmflow.checks.finding import FEWEST_DF, TOO_FEW, WARN_LEVEL, Finding, Verdict, judge, passed, untested
+from glmflow.checks.finding import FEWEST_DF, TOO_FEW, Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, is_constant
 from glmflow.checks.leverage import orthonormal
 from glmflow.checks.pattern import spread_follows
@@ -67,16 +67,24 @@ def shapiro_wilk(fit: Fit) -> Finding:
     w, p_value = shapiro(residuals)
     if (verdict := judge(p_value, 1 - w, NOTABLE_BEND, GRAVE_BEND)) == Verdict.OK:
         return passed(w, p_value, "No sign of skew or heavy tails.")
-    if fit.draws_effects:
-        # Small groups absorb more of their residuals, so that unequal groups alone give heavy tails.
-        drawn_w, drawn_p = shapiro(fit.tested.residuals.standardised[rows])
-        if drawn_p >= WARN_LEVEL or 1 - drawn_w < NOTABLE_BEND:
-            meaning = "The departure fades once the uncertainty of each group's effect is allowed for."
-            return Finding(w, p_value, meaning=meaning)
+    if excuse := _excuse(fit):
+        fair_w, fair_p = shapiro(fit.tested.scores[rows])
+        fair = judge(fair_p, 1 - fair_w, NOTABLE_BEND, GRAVE_BEND)
+        if fair == Verdict.OK:
+            return Finding(w, p_value, meaning=f"The departure fades once {excuse} is allowed for.")
+        verdict = fair if fit.rounding else verdict
     if fit.model.block.estimator.resists_outliers:
         return Finding(w, p_value, meaning="The residuals are not normal, which a robust fit does not need.")
     meaning = "The residuals are not normal, so limits for single rows mislead, and the ranking may too."
     return Finding(w, p_value, verdict, meaning, mends.other_shape(fit))
+
+
+def _excuse(fit: Fit) -> str:
+    """What bends the plain residuals of a sound model, and not its quantile residuals."""
+    if fit.rounding:
+        return f"the rounding to steps of {fit.rounding.step:.3g}"
+    # Small groups absorb more of their residuals, so that unequal groups alone give heavy tails.
+    return "the uncertainty of each group's effect" if fit.draws_effects else ""
 
 
 def box_cox(fit: Fit) -> Array | None:

@@ -113,11 +113,11 @@ def _patterns(fit: Fit) -> Iterator[Pattern]:
     numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
     for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
-            curve = _f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
+            curve = f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
             yield Pattern(*curve, is_curve=True, name=name, distinct=distinct)
         if distinct > 1 and has_spread:
             trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
-            trend = _f_test(sizes - sizes.mean(), trends, len(sizes) - 1)
+            trend = f_test(sizes - sizes.mean(), trends, len(sizes) - 1)
             yield Pattern(*trend, is_curve=False, name=name, distinct=distinct)
 
 
@@ -138,9 +138,10 @@ def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | Non
         yield from zip(some, distinct, bends, curves, strict=True)
 
 
-def _f_test(values: Array, columns: Array, df: int, is_standard: bool = False) -> tuple[float, float]:
-    """Values whose variance is known to be 1 must also pass the score test.
+def f_test(values: Array, columns: Array, df: int, is_standard: bool = False) -> tuple[float, float]:
+    """The p-value of (columns, rows) that are added to a model, and the share of `values` they explain.
 
+    Values whose variance is known to be 1 must also pass the score test.
     Where most 0/1 outcomes are predicted well, a few rows hold nearly all the residual variance. Any curve
     through them then explains a large share of it, however small they are.
     """

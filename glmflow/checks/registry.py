@@ -9,6 +9,7 @@ from glmflow.checks.check import Check
 
 # The order of a model's checks. Any that is not named here follows, by its name.
 ORDER = (
+    "offset_scale",
     "uniformity",
     "dispersion",
     "zero_inflation",
@@ -16,6 +17,8 @@ ORDER = (
     "residual_pattern",
     "breusch_pagan",
     "shapiro_wilk",
+    "random_slopes",
+    "group_effects",
     "moran",
     "autocorrelation",
     "separation",

@@ -117,7 +117,7 @@ class Residuals:
 
         Dunn & Smyth (1996), Journal of Computational and Graphical Statistics 5, 236-244.
         """
-        return _between(*self.interval, rng)
+        return between(*self.interval, rng)
 
     def marginal_quantiles(self, spread: Array, draws: int, rng: np.random.Generator) -> Array:
         """The same, over new random effects, which add noise with sd `spread` to the mean's predictor."""
@@ -127,8 +127,8 @@ class Residuals:
         # One draw from each of equally likely slices is far steadier than independent draws.
         places = (np.arange(draws)[:, None] + rng.random((draws, len(self)))) / draws
         lower, upper = self.shifted(spread * ndtri(places)).interval
-        return _between(lower.mean(axis=0), upper.mean(axis=0), rng)
+        return between(lower.mean(axis=0), upper.mean(axis=0), rng)
 
 
-def _between(lower: Array, upper: Array, rng: np.random.Generator) -> Array:
+def between(lower: Array, upper: Array, rng: np.random.Generator) -> Array:
     return np.clip(lower + (upper - lower) * rng.random(len(upper)), 0, 1)

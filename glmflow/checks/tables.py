@@ -1,5 +1,6 @@
 """The `checks` and `observations` tables, and what the figures of residuals and data are drawn from."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from glmflow.checks.figures.data import data_figures
 from glmflow.checks.figures.records import CheckFigures
 from glmflow.checks.figures.residuals import residual_figures
 from glmflow.checks.figures.storage import to_frame
-from glmflow.checks.finding import Finding
+from glmflow.checks.finding import Finding, Verdict, untested
 from glmflow.checks.fit import Fit
 from glmflow.checks.mixed import fit_of
 from glmflow.checks.registry import CHECKS
 from glmflow.checks.variables import variables
+from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
 
 LEADING = ("basis_size", "level_means")  # these head the table, for all models together
@@ -26,25 +28,50 @@ class _Found(NamedTuple):
     finding: Finding
 
 
+@np.errstate(all="ignore")  # separated fits have means at the very end of their range
 def check_tables(study: Study) -> Tables:
     fits = [fit_of(study, model) for model in study.detailed]
     if not fits:
         return Tables()
-    with np.errstate(all="ignore"):  # separated fits have means at the very end of their range
-        tables = {"checks": _checks(fits), "observations": _observations(fits)}
-        if not study.drawn:
-            return Tables(tables)
-        figures = CheckFigures(tuple(map(residual_figures, fits)), data_figures(fits))
-        return Tables(tables, {"check_figures": to_frame(figures), "data_variables": variables(study)})
+    omissions = Omissions()
+    made = Tables({"checks": _checks(fits, omissions)})
+    with omissions.guard("table", "observations"):
+        made.tables["observations"] = _observations(fits)
+    if study.drawn:
+        made.details["check_figures"] = to_frame(_figures(fits, omissions))
+        with omissions.guard("table", "data_variables"):
+            made.details["data_variables"] = variables(study)
+    made.details.update(omissions.details)
+    return made
 
 
-def _checks(fits: list[Fit]) -> pd.DataFrame:
-    rows = [
-        _Found(fit.model.name, check.name, finding)
-        for fit in fits
-        for check in CHECKS.values()
-        for finding in check.findings(fit)
-    ]
+def _figures(fits: list[Fit], omissions: Omissions) -> CheckFigures:
+    residuals = []
+    for fit in fits:
+        with omissions.guard("figure", "residuals", fit.model.name):
+            residuals.append(residual_figures(fit))
+    data = None
+    with omissions.guard("figure", "data"):
+        data = data_figures(fits)
+    return CheckFigures(tuple(residuals), data)
+
+
+def _findings(fit: Fit, omissions: Omissions) -> list[_Found]:
+    name = fit.model.name
+    rows = []
+    for check in CHECKS.values():
+        findings = [untested("it could not be worked out for this fit")]
+        with omissions.guard("check", check.name, name):
+            findings = check.findings(fit)
+        rows += [_Found(name, check.name, finding) for finding in findings]
+    causes = [row for row in rows if CHECKS[row.check].upsets_others and row.finding.verdict == Verdict.FAIL]
+    if not causes:
+        return rows
+    return [row if row in causes else row._replace(finding=replace(row.finding, mend="")) for row in rows]
+
+
+def _checks(fits: list[Fit], omissions: Omissions) -> pd.DataFrame:
+    rows = [row for fit in fits for row in _findings(fit, omissions)]
     rows.sort(key=lambda row: row.check not in LEADING)
     return pd.DataFrame(
         {

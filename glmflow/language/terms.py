@@ -70,6 +70,13 @@ class RandomTerm:
         return ":".join(map(deparse, self.group))
 
     @property
+    def label(self) -> str:
+        labels = [term.label for term in self.effects.terms]
+        if not (self.effects.intercept and labels):
+            labels.insert(0, "1" if self.effects.intercept else "0")
+        return f"({' + '.join(labels)} {'|' if self.correlated else '||'} {self.group_label})"
+
+    @property
     def key(self) -> Hashable:
         return self.effects.key, frozenset(self.group), self.correlated or not self.effects.terms
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from glmflow.arrays import Index, Mask
+from glmflow.candidates.copies import constant_within
 from glmflow.engine.fits import Ending
 from glmflow.model.record import Record
 from glmflow.model.study import Study
@@ -43,7 +44,7 @@ def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
     ranking = study.ranking
     best = ranked.ranked[0]
     others = ranked.unranked[_is_comparable(study, ranked)]
-    if not (len(others) and ranked.about.scoring.by_likelihood):
+    if not (len(others) and ranked.about.scoring.by_likelihood) or any(copied_rows(study, ranked)):
         return
     spare_rows = study.comparison.n - ranking.parameters[others] + 1  # the variance takes no row
     exact = others[(ranking.endings[others] == Ending.EXACT) & (spare_rows > 0)]
@@ -102,12 +103,23 @@ def unseen_by_loo(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
         )
 
 
+def copied_rows(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
+    """Rows that repeat their group's one value overstate the evidence, with or without a random effect."""
+    blocks = study.comparison.blocks
+    response = blocks[ranked.about.blocks[0]].outcome.label
+    for block in blocks:
+        if block.outcome.label == response and (group := constant_within(block)):
+            yield NoWinner(ranked.about.number, "copied_rows", name=group)
+            return
+
+
 def _name(study: Study, number: int) -> str:
     return str(study.comparison.names(np.array([number]))[0])
 
 
 # Each is asked about every set that has a ranked candidate, in every case, so it must be quick to say no.
 FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (
+    copied_rows,
     unseen_by_loo,
     unranked_fits_better,
 )

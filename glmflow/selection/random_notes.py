@@ -1,6 +1,6 @@
 """What the ranking's notes say of a fit's random effects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Problem
 from glmflow.engine.random_effect import RandomEffect
-from glmflow.terms.random_effects import RandomPart
+from glmflow.terms.random_effects import RandomPart, tied_slopes
 
 FEW_LEVELS = 5
 EXTREME_SD = 5  # on the link scale of a probability
@@ -20,7 +20,7 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
     for part, slots in zip(parts, problem.random_slots, strict=True):
         factor = part.effect.factor(fits.coefficients[member, slots])
         if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
-            notes.append(_singular_note(part, factor))
+            notes.append(_singular_note(part, factor, tied_slopes(parts)))
         if fits.posterior is None and fits.usable[member] and _is_extreme(problem, part.effect, factor):
             notes.append(
                 f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
@@ -50,13 +50,26 @@ def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
     return np.asarray((variance > EXTREME_SD**2) & family.is_categorical)
 
 
-def _singular_note(part: RandomPart, factor: Array) -> str:
+def _singular_note(part: RandomPart, factor: Array, tied: Iterable[tuple[RandomPart, str, float]]) -> str:
     flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
     if not flat:
         how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
-        return f"The random effects of `{part.group}` are estimated as {how}: try `||`, or fewer slopes."
+        return f"The random effects of `{part.group}` are estimated as {how}: {_simpler(part)}."
+    for own, name, _ in tied:
+        if own is part:
+            return (
+                f"The variance in {' and '.join(flat)} between levels of `{part.group}` is estimated as "
+                f"zero. But uncorrelated slopes are tied to where `{name}` is 0, which is outside the data: "
+                "centre it before you trust that. It still counts in df."
+            )
     which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
     return (
         f"The variance{which} between levels of `{part.group}` is estimated as zero: they differ no more "
         "than chance would make them. It still counts in df."
     )
+
+
+def _simpler(part: RandomPart) -> str:
+    columns = part.effect.columns[1:]
+    holds_zero = ((columns.min(axis=1) <= 0) & (columns.max(axis=1) >= 0)).all()
+    return f"try `||`{'' if holds_zero else ' with centred variables'}, or fewer slopes"

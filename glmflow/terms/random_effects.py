@@ -1,6 +1,6 @@
 """A formula's random effects, as the engine takes them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -161,6 +161,24 @@ def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: 
                 "Remove this random effect, or group by a column whose values repeat.",
                 excerpt=part.term.group[0].excerpt,
             )
+
+
+def tied_slopes(parts: Sequence[RandomPart]) -> Iterator[tuple[RandomPart, str, float]]:
+    """The slopes that are independent of their group's random intercept, and whose zero is outside the data.
+
+    Each comes with its name, and the standard deviations from zero to its nearest row.
+    """
+    for part in parts:
+        if part.names == [INTERCEPT]:
+            continue
+        if not any(INTERCEPT in other.names and same_groups(part, other) for other in parts):
+            continue
+        for own in part.effect.covariance.independent_sets:
+            if INTERCEPT in part.names[own]:
+                continue
+            for name, column in zip(part.names[own], part.effect.columns[own], strict=True):
+                if (gap := abs(np.clip(0, column.min(), column.max()))) and np.ptp(column):
+                    yield part, name, float(gap / column.std())
 
 
 def same_groups(a: RandomPart, b: RandomPart) -> bool:

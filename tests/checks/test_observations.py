@@ -35,10 +35,11 @@ def test_weights_and_a_falling_link_agree_with_glm(dataset):
 
 def test_leverage_counts_random_effects_as_lme4_does(dataset):
     # R: m <- lmer(Reaction ~ Days + (Days | Subject), sleepstudy, REML = FALSE)
-    # hatvalues(m); cooks.distance(m); residuals(m)
+    # hatvalues(m); residuals(m). Cook's distance is d' solve(vcov(m)) d / 2, where d is the change in
+    # fixef(m) without the row, with start = getME(m, "theta") and lmerControl(optimizer = NULL).
     rows = observations(dataset("sleepstudy"), "Reaction ~ Days + (Days | Subject)").loc[[1, 5, 10]]
     assert list(rows["leverage"]) == pytest.approx([0.222466, 0.0903068, 0.290101], 1e-3)
-    assert list(rows["cooks_distance"]) == pytest.approx([0.00610279, 0.0498428, 0.577398], 2e-3)
+    assert list(rows["cooks_distance"]) == pytest.approx([0.000198463, 0.000413085, 0.00648075], 2e-3)
     assert list(rows["resid_pearson"]) == pytest.approx([-4.66089, 24.4598, 36.2475], 1e-3)
 
 

@@ -197,4 +197,4 @@ class DataFigures:
 @dataclass(frozen=True, eq=False)
 class CheckFigures:
     residuals: tuple[ResidualFigures, ...]
-    data: DataFigures
+    data: DataFigures | None

@@ -20,8 +20,9 @@ from glmflow.checks.figures.scatter import LOWESS, MOST_POINTS, scatter
 from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.normal import POWERS, box_cox
 from glmflow.checks.pattern import fitted_order, patterns_in, ranks
+from glmflow.checks.series import has_times
 from glmflow.checks.spatial import has_places, places_of
-from glmflow.checks.temporal import has_times, series_of
+from glmflow.checks.temporal import series_of
 
 MOST_PREDICTORS = 8
 MOST_NAMED = 3

@@ -16,7 +16,17 @@ from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 
 # Causes before their symptoms: wrong scatter or a missed curve also upsets the shape and the tails.
-URGENCY = ("separation", "dispersion", "zero_inflation", "residual_pattern", "breusch_pagan", "shapiro_wilk")
+URGENCY = (
+    "offset_scale",
+    "separation",
+    "random_slopes",
+    "dispersion",
+    "zero_inflation",
+    "residual_pattern",
+    "group_effects",
+    "breusch_pagan",
+    "shapiro_wilk",
+)
 COLLINEARITY = "vif"  # it has a row for every term, of which the report shows the worst
 MOST_DRAWN = 6
 MOST_WARNED = 3

@@ -1,0 +1,55 @@
+"""A model with one line of its spec changed, by which a mend is tried before it is given."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import yaml
+
+from glmflow.candidates.block import Block
+from glmflow.candidates.building import build_block
+from glmflow.candidates.candidate import Candidate, parse_candidate
+from glmflow.candidates.members import Named
+from glmflow.checks.fit import Fit, shared
+from glmflow.errors import GlmflowError
+from glmflow.language.deparse import deparse
+from glmflow.spec.schema import Model
+
+
+def amended(fit: Fit, **settings: Any) -> Block | None:
+    """The model with these keys set, on the same rows. None if glmflow would refuse it."""
+    own = fit.model.candidate
+    model = replace(own.spec, **{"formula": own.formula, **settings})
+    if model.zero_inflation and model.hurdle:  # which the spec's own reader refuses
+        return None
+    try:
+        candidate = parse_candidate(model, fit.study.spec, fit.model.sample.dataset, deparse(own.left))
+        return build_block([candidate], fit.model.block.context, partial(Named, [candidate]))
+    except GlmflowError:
+        return None
+
+
+def is_worth_trying(fit: Fit, mend: str) -> bool:
+    """Whether a line for a model gives one that can be fitted, and that the spec does not name already."""
+    if mend.partition(": ")[0] not in Model.model_fields:
+        return True  # a dredge's own key, or a term
+    tried = _tried(fit)
+    if mend not in tried:
+        block = amended(fit, **yaml.safe_load(mend))
+        tried[mend] = block is not None and _identity(block.candidate) not in _listed(fit)
+    return tried[mend]
+
+
+@shared
+def _tried(fit: Fit) -> dict[str, bool]:
+    return {}
+
+
+def _listed(fit: Fit) -> list[object]:
+    blocks = (block for block in fit.study.comparison.blocks if block.members.named)
+    named = (block.members.candidate(member) for block in blocks for member in range(len(block)))
+    return [_identity(candidate) for candidate in (fit.model.candidate, *named)]
+
+
+def _identity(candidate: Candidate) -> object:
+    return candidate.kind, candidate.terms.key
