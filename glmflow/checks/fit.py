@@ -184,7 +184,7 @@ class Fit:
         rows = np.arange(self.n)
         if weights is None:
             return rows
-        return rows[self.rng("weights").random(self.n) < weights / weights.max()]
+        return np.flatnonzero(self.rng("weights").random(self.n) < weights / weights.max())
 
     @cached_property
     def tested(self) -> "Tested":

@@ -32,16 +32,16 @@ class Series:
 
     def correlations(self) -> tuple[Array, Array]:
         """The correlation at each lag from 1 on, and the pairs that it rests on."""
-        found = []
+        found: list[tuple[float, float]] = []
         variance = np.mean(self.values**2)
         # Centring a series of T values leaves each pair a correlation of -1 / (T - 1).
-        others = None if self.runs is None else np.bincount(self.runs)[self.runs] - 1
+        others = None if self.runs is None else np.bincount(self.runs)[self.runs].astype(float) - 1
         for lag in range(1, min(MOST_LAGS, max(len(self.values) // 3, 1)) + 1):
             later, earlier = self.pairs(lag)
             if len(later) >= FEWEST_STEPS - 1:
                 bias = 0 if others is None else np.mean(1 / Series(others, self.runs).pairs(lag)[0])
-                found.append((np.mean(later * earlier) / variance + bias, len(later)))
-        correlations, pairs = np.reshape(found, (-1, 2)).T
+                found.append((float(np.mean(later * earlier) / variance + bias), len(later)))
+        correlations, pairs = np.array(found, float).reshape(-1, 2).T
         return np.clip(correlations, -1, 1), pairs
 
 

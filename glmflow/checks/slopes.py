@@ -23,7 +23,7 @@ NOTABLE_RATIO, GRAVE_RATIO = 1.25, 2  # at these, a test at 5% errs 8% and 17% o
 DEPENDENT = 1e-9
 
 
-class Slope(NamedTuple):
+class SlopeTest(NamedTuple):
     """`ratio` is the variance among the groups' own estimates of a term, over what chance would give."""
 
     p_value: float
@@ -75,7 +75,7 @@ def random_slopes(fit: Fit) -> Finding:
     return Finding(found.ratio, p_value, verdict, meaning, mend(fit, found.term, found.part.term))
 
 
-def _slopes(fit: Fit, part: RandomPart, rows: Index) -> Iterator[Slope]:
+def _slopes(fit: Fit, part: RandomPart, rows: Index) -> Iterator[SlopeTest]:
     own = fit.independent.take(rows)
     scores = normal_scores(fit.quantiles[rows]) if fit.has_distribution else own.standardised
     codes = np.unique(part.effect.codes[rows], return_inverse=True)[1]
@@ -94,7 +94,7 @@ def _slopes(fit: Fit, part: RandomPart, rows: Index) -> Iterator[Slope]:
         left = scores @ scores - explained.sum()
         if df > 0 and df_residual >= FEWEST_DF and left > 0:
             ratio = float(explained[len(base) :].sum() / df / (left / df_residual))
-            yield Slope(float(fdtrc(df, df_residual, ratio)), ratio, term, part, len(columns) == 1)
+            yield SlopeTest(float(fdtrc(df, df_residual, ratio)), ratio, term, part, len(columns) == 1)
 
 
 def _allowed(fit: Fit, part: RandomPart) -> Array:
