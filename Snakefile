@@ -9,4 +9,4 @@ include: shipped("workflows") / "glmflow.smk"
 rule all:
     default_target: True
     input:
-        GLMFLOW.index_receipt,
+        GLMFLOW.index,

@@ -1,24 +1,23 @@
 """The `glmflow` command. Each subcommand imports what it needs, so that help and errors come at once."""
 
 import gc
+import io
 import json
 import os
+import sys
 from pathlib import Path
 
 import click
 
 from glmflow import __version__
 from glmflow.errors import GlmflowError
+from glmflow.workflow.commands import PATH, stage
 from glmflow.workflow.failures import system_message
-from glmflow.workflow.work import Work
 
 SYSTEM_FAILURE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and little garbage
-
-# Whether a path exists is for the stages to say, in the words of every other interface.
-PATH = click.Path(path_type=Path, readable=False)
 
 
 class Commands(click.Group):
@@ -66,10 +65,11 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
     from glmflow.report.render import write_results
     from glmflow.report.templating import templates_folder
     from glmflow.report.terminal import print_ranking
+    from glmflow.results.file_names import likely_names
     from glmflow.results.publish import check_destination
     from glmflow.running import run_stages
 
-    check_destination(out)
+    check_destination(out, likely_names(spec))
     templates_folder(spec)
     _, summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
     write_results(spec, summary, out)
@@ -128,79 +128,15 @@ def init(folder: Path, data: Path | None, response: str | None) -> None:
     click.echo(f"Next, in {folder}, run: snakemake --cores 2")
 
 
-@glmflow.group(hidden=True)
-def stage() -> None:
-    """The jobs of the Snakemake workflow."""
-
-
-@stage.command("plan")
-@click.argument("work", type=PATH)
-@click.argument("spec", type=PATH)
-@click.argument("out", type=PATH)
-def plan_job(work: Path, spec: Path, out: Path) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.plan(Work(work), spec, out)
-
-
-@stage.command("fit")
-@click.argument("work", type=PATH)
-@click.argument("shard", type=int)
-def fit_job(work: Path, shard: int) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.fit(Work(work), shard)
-
-
-@stage.command("rank")
-@click.argument("work", type=PATH)
-def rank_job(work: Path) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.rank(Work(work))
-
-
-@stage.command("refit")
-@click.argument("work", type=PATH)
-@click.argument("shard", type=int)
-def refit_job(work: Path, shard: int) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.refit(Work(work), shard)
-
-
-@stage.command("summarise")
-@click.argument("work", type=PATH)
-def summarise_job(work: Path) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.summarise(Work(work))
-
-
-@stage.command("render")
-@click.argument("work", type=PATH)
-@click.argument("spec", type=PATH)
-@click.argument("out", type=PATH)
-def render_job(work: Path, spec: Path, out: Path) -> None:
-    from glmflow.workflow import jobs
-
-    jobs.render(Work(work), spec, out)
-
-
-@stage.command("index")
-@click.argument("receipt", type=PATH)
-@click.argument("results", type=PATH)
-@click.argument("names", nargs=-1)
-def index_job(receipt: Path, results: Path, names: tuple[str, ...]) -> None:
-    from glmflow.workflow.index_job import index
-
-    index(receipt, results, names)
+glmflow.add_command(stage)
 
 
 def main() -> None:
     # Fitting is shared out by process, so BLAS threads would only take time to start and compete for cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or file takes only the local alphabet
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         glmflow(prog_name="glmflow")
     finally:

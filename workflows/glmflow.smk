@@ -1,193 +1,181 @@
-"""Fits every spec of a project. Include this file, and ask for `GLMFLOW.index_receipt`.
+"""Fits every spec of a project. Include this file or use it as a module, and ask for `GLMFLOW.index`.
 
-Rules declare outputs only in the work folder, because Snakemake deletes a job's outputs before it runs:
-`render` publishes the results itself, so a failure leaves the last good ones. The wildcard `version` is a
-hash of all that fitting depends on, so other edits to a spec only render again. Inputs are marked
-`ancient` where a hash or a receipt, and not a file's time, says whether the work still holds.
+`render` and `index` swap their files in as a whole, which Snakemake's own backups cannot do. So rules
+without a command declare those files: Snakemake neither deletes nor restores the outputs of such a rule.
+The wildcard `version` is a hash of the keys that fitting depends on, so other edits only render again.
 """
 
-import sys
+from glmflow.workflow.rules import ProjectRules
 
-from snakemake.exceptions import WorkflowError
-
-from glmflow.errors import GlmflowError
-from glmflow.workflow.project import Project
-from glmflow.workflow.work import Work
-
-try:
-    GLMFLOW = Project.from_config(config)
-except GlmflowError as error:
-    raise WorkflowError(str(error)) from None
-
-if workflow.is_main_process:
-    GLMFLOW.drop_stale_receipts()
-
-WORK = GLMFLOW.work
-
-# With -P, a script of the user's such as random.py cannot stand in for a module.
-STAGE = [sys.executable, "-P", "-m", "glmflow", "stage"]
-
-
-def analysis(wildcards):
-    return GLMFLOW.analyses[wildcards.spec]
-
-
-def planned(wildcards):
-    """The work folder, once it says what there is to fit."""
-    return Work(Path(checkpoints.plan.get(**wildcards).output[0]).parent)
-
-
-def ranked(wildcards):
-    """The work folder, once it says what there is to refit."""
-    work = planned(wildcards)
-    if not work.ranked_by_plan:
-        checkpoints.rank.get(**wildcards)
-    return work
-
-
-def ranking(wildcards):
-    work = ranked(wildcards)
-    return ancient(work.plan) if work.ranked_by_plan else work.rank
-
-
-def summary(wildcards):
-    work = ranked(wildcards)
-    return work.summarise if work.refits() else ranking(wildcards)
-
-
-def planning(wildcards):
-    return analysis(wildcards).planning_need
-
-
-def fitting(wildcards):
-    return planned(wildcards).fitting.of(int(wildcards.shard))
-
-
-def refitting(wildcards):
-    return ranked(wildcards).refitting.of(int(wildcards.shard))
-
-
-def gathering(wildcards):
-    return planned(wildcards).fitting.of()
-
-
-def memory(need):
-    return lambda wildcards, attempt: need(wildcards).memory(attempt)
-
-
-def minutes(need):
-    return lambda wildcards, attempt: need(wildcards).minutes(attempt)
+GLMFLOW = ProjectRules(workflow, checkpoints, config)
 
 
 checkpoint plan:
     input:
-        lambda wildcards: [ancient(path) for path in analysis(wildcards).data_files],
+        GLMFLOW.sources,
     output:
-        directory(WORK.plan),
+        directory(GLMFLOW.work.plan),
+    log:
+        GLMFLOW.work.log("plan"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
-        spec=lambda wildcards: str(analysis(wildcards).path),
-        out=lambda wildcards: str(analysis(wildcards).out),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
+        paths=GLMFLOW.spec_and_results,
     resources:
-        mem_mb=memory(planning),
-        runtime=minutes(planning),
+        mem_mb=GLMFLOW.memory("plan"),
+        runtime=GLMFLOW.minutes("plan"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} plan -- {params.work:q} {params.spec:q} {params.out:q}"
+        "{params.glmflow:q} --log {log:q} plan -- {params.work:q} {params.paths:q}"
 
 
 rule fit:
     input:
-        WORK.plan,
+        ancient(GLMFLOW.work.plan),
     output:
-        WORK.fit("{shard}"),
+        GLMFLOW.work.fit("{shard}"),
+    log:
+        GLMFLOW.work.log("fit-{shard}"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
     resources:
-        mem_mb=memory(fitting),
-        runtime=minutes(fitting),
+        mem_mb=GLMFLOW.memory("fit"),
+        runtime=GLMFLOW.minutes("fit"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} fit -- {params.work:q} {wildcards.shard}"
+        "{params.glmflow:q} --log {log:q} fit -- {params.work:q} {wildcards.shard}"
 
 
 checkpoint rank:
     input:
-        lambda wildcards: planned(wildcards).fits(),
+        GLMFLOW.fits,
     output:
-        directory(WORK.rank),
+        directory(GLMFLOW.work.rank),
+    log:
+        GLMFLOW.work.log("rank"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
     resources:
-        mem_mb=memory(gathering),
-        runtime=minutes(gathering),
+        mem_mb=GLMFLOW.memory("rank"),
+        runtime=GLMFLOW.minutes("rank"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} rank -- {params.work:q}"
+        "{params.glmflow:q} --log {log:q} rank -- {params.work:q}"
 
 
 rule refit:
     input:
-        ranking,
+        GLMFLOW.ranking,
     output:
-        WORK.refit("{shard}"),
+        GLMFLOW.work.refit("{shard}"),
+    log:
+        GLMFLOW.work.log("refit-{shard}"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
     resources:
-        mem_mb=memory(refitting),
-        runtime=minutes(refitting),
+        mem_mb=GLMFLOW.memory("refit"),
+        runtime=GLMFLOW.minutes("refit"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} refit -- {params.work:q} {wildcards.shard}"
+        "{params.glmflow:q} --log {log:q} refit -- {params.work:q} {wildcards.shard}"
 
 
 rule summarise:
     input:
-        lambda wildcards: ranked(wildcards).refits(),
+        GLMFLOW.refits,
     output:
-        directory(WORK.summarise),
+        directory(GLMFLOW.work.summarise),
+    log:
+        GLMFLOW.work.log("summarise"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
     resources:
-        mem_mb=memory(gathering),
-        runtime=minutes(gathering),
+        mem_mb=GLMFLOW.memory("summarise"),
+        runtime=GLMFLOW.minutes("summarise"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} summarise -- {params.work:q}"
+        "{params.glmflow:q} --log {log:q} summarise -- {params.work:q}"
 
 
 rule render:
     input:
-        summary,
+        GLMFLOW.summary,
+        GLMFLOW.templates,
     output:
-        WORK.receipt,
+        GLMFLOW.work.receipt,
+    log:
+        GLMFLOW.work.log("render"),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
     params:
-        work=str(WORK.folder),
-        spec=lambda wildcards: str(analysis(wildcards).path),
-        out=lambda wildcards: str(analysis(wildcards).out),
+        glmflow=GLMFLOW.program,
+        work=GLMFLOW.folder,
+        paths=GLMFLOW.spec_and_results,
     resources:
-        mem_mb=memory(gathering),
-        runtime=minutes(gathering),
+        mem_mb=GLMFLOW.memory("render"),
+        runtime=GLMFLOW.minutes("render"),
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} render -- {params.work:q} {params.spec:q} {params.out:q}"
+        "{params.glmflow:q} --log {log:q} render -- {params.work:q} {params.paths:q}"
+
+
+rule declare_results:
+    input:
+        GLMFLOW.receipt,
+    output:
+        [report(update(path), category="{name}") for path in GLMFLOW.always_written],
+    wildcard_constraints:
+        **GLMFLOW.constraints,
+
+
+rule declare_other_result:
+    input:
+        GLMFLOW.receipt,
+    output:
+        update(GLMFLOW.other_result),
+    wildcard_constraints:
+        **GLMFLOW.constraints,
 
 
 rule index:
     input:
-        lambda wildcards: GLMFLOW.receipts,
+        GLMFLOW.reports,
     output:
         GLMFLOW.index_receipt,
+    log:
+        GLMFLOW.index_log,
     localrule: True
     params:
-        results=lambda wildcards: str(GLMFLOW.results),
-        names=lambda wildcards: GLMFLOW.names,
+        glmflow=GLMFLOW.program,
+        paths=GLMFLOW.results_and_names,
+    conda:
+        GLMFLOW.environment
     shell:
-        "{STAGE:q} index -- {output:q} {params.results:q} {params.names:q}"
+        "{params.glmflow:q} --log {log:q} index -- {output:q} {params.paths:q}"
 
 
-onstart:
-    GLMFLOW.forget_faults()
-
-
-onsuccess:
-    print(f"Reports: {GLMFLOW.results / 'index.html'}", file=sys.stderr)
-
-
-onerror:
-    # A job's own message is far up the log by now.
-    print(f"\n{GLMFLOW.index_after_failure()}\n", file=sys.stderr)
+rule declare_index:
+    input:
+        GLMFLOW.index_receipt,
+    output:
+        update(GLMFLOW.index),

@@ -38,6 +38,8 @@ class Estimator(ABC):
     limits_word = "confidence"
     estimates_word: str | None = None  # what its estimates are, where a table must say so
 
+    libraries: tuple[str, ...] = ()  # those that only it uses, whose versions the provenance gives
+
     # What it fits
     family_and_link: tuple[str, str] | None = None  # the only ones that it takes
     takes_parts = False  # a zero part, or a formula for the dispersion

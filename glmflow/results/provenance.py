@@ -1,11 +1,7 @@
 """What made a result. It holds no path, user, host or time, so it can be shared, and runs repeat."""
 
-import platform
-from functools import cache
-from importlib import metadata
 from typing import Any
 
-from glmflow import __version__
 from glmflow.results.privacy import file_name, private_path, without_paths
 from glmflow.results.summary import Summary
 from glmflow.spec.document import Keys, Tree
@@ -14,7 +10,6 @@ from glmflow.spec.schema import Spec
 FORMAT = 2
 # Results of format 1 lack these, and have the numbers that R's conventions give.
 CONVENTIONS = ("reml", "inference", "quadrature", "expectation", "sample_size")
-LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "statsmodels")  # those that can change a number
 PATH_KEYS = {("data",), ("data", "path"), ("predict",), ("report", "templates")}
 PROSE_KEYS = {("title",), ("description",)}
 
@@ -24,7 +19,7 @@ def provenance(spec: Spec, summary: Summary) -> dict[str, Any]:
     file, sha256, rows = summary.details["rows"][["file", "sha256", "read"]].iloc[0]
     return {
         "format": FORMAT,
-        "versions": {"glmflow": __version__, "Python": platform.python_version()} | _library_versions(),
+        "versions": dict(summary.versions),
         "seed": spec.seed,
         "conventions": {key: getattr(spec, key) for key in CONVENTIONS},
         "data": {
@@ -34,11 +29,6 @@ def provenance(spec: Spec, summary: Summary) -> dict[str, Any]:
         },
         "spec": _shareable(spec.written, ()),
     }
-
-
-@cache
-def _library_versions() -> dict[str, str]:
-    return {name: metadata.version(name) for name in LIBRARIES}
 
 
 def _shareable(tree: Tree, keys: Keys) -> Tree:

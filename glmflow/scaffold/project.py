@@ -1,6 +1,7 @@
 """The files of a new project, and writing them without harm to what is there."""
 
 import json
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,6 +12,18 @@ from glmflow.spec.json_schema import json_schema
 SPECS = Path("specs")
 SNAKEFILE = Path("Snakefile")
 WORKFLOW = (Path("profiles/default/config.yaml"), Path("profiles/slurm/config.yaml"), SNAKEFILE)
+GIT_FILES = {
+    Path(".gitignore"): b"""\
+# What a run keeps for itself. The work folder may hold a copy of the data.
+.snakemake/
+.work/
+.glmflow/
+""",
+    Path(".gitattributes"): b"""\
+# Keep line ends as they are, so that data files keep the hashes that the provenance gives.
+* -text
+""",
+}
 EXAMPLE = Path(__file__).with_name("example")
 
 Files = dict[Path, bytes]  # by their path inside the project
@@ -37,7 +50,8 @@ def drafted_files(folder: Path, data: Path, response: str) -> Files:
 def write_project(folder: Path, files: Files) -> list[Path]:
     """Write `files`, and the workflow unless `folder` has it. If any is in the way, write nothing."""
     if not _has_workflow(folder):
-        files = _workflow_files() | files
+        for_git = {name: text for name, text in GIT_FILES.items() if not os.path.lexists(folder / name)}
+        files = for_git | _workflow_files() | files
     missing = {
         folder / name: content for name, content in files.items() if not _holds(folder / name, content)
     }

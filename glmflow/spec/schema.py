@@ -26,6 +26,7 @@ from glmflow.spec.fields import (
     local_path,
 )
 from glmflow.spec.methods import DEFAULT_METHOD, Method
+from glmflow.spec.paths import as_stored, composed
 
 MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
@@ -342,7 +343,7 @@ class Spec(SpecSection):
 
     @property
     def name(self) -> str:
-        return self._document.path.stem if self._document.path else "analysis"
+        return composed(self._document.path.stem) if self._document.path else "analysis"
 
     @property
     def text(self) -> str:
@@ -379,7 +380,7 @@ class Spec(SpecSection):
             written = Path(os.path.expanduser(local_path(str(path))))  # noqa: PTH111 (`~x.csv` is a name)
         except ValueError as error:
             raise refusal(f"`{path}` {error}.", place=self.place()) from None
-        return self._document.path.parent / written if self._document.path else written
+        return as_stored(self._document.path.parent / written if self._document.path else written)
 
     def grid_keys(self, model: str) -> list[str]:
         """The keys of a model that hold lists, in the order written."""

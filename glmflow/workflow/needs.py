@@ -1,4 +1,4 @@
-"""The memory and time that each job asks a cluster for. docs/snakemake.md compares them with real use."""
+"""The memory and time that each job asks a cluster for."""
 
 import json
 import math
@@ -90,7 +90,8 @@ def refitting_needs(ranked: "Ranked", fitting: Needs) -> Needs:
 
 
 def _reading_megabytes(files: Iterable[Path]) -> float:
-    sizes = (path.stat().st_size * (PACKING if path.suffix.lower() in PACKED else 1) for path in files)
+    present = (path for path in files if path.is_file())  # a rule may have yet to make one
+    sizes = (path.stat().st_size * (PACKING if path.suffix.lower() in PACKED else 1) for path in present)
     return BYTES_PER_FILE_BYTE * sum(sizes) / MEGABYTE
 
 

@@ -1,23 +1,29 @@
 """A folder of specs and a folder of results, as Snakemake sees them while it plans its jobs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from glmflow.errors import GlmflowError, Place, refusal
+from glmflow.results.manifest import is_intact
+from glmflow.spec.extension import is_analysis
 from glmflow.spec.load import load_spec
+from glmflow.spec.paths import composed
 from glmflow.spec.schema import Spec
 from glmflow.workflow.failures import system_message
 from glmflow.workflow.fingerprints import (
-    fitting_fingerprint,
+    UNREAD,
+    Stamp,
+    attests,
+    data_files,
     index_fingerprint,
-    input_files,
     report_fingerprint,
+    spec_fingerprint,
 )
 from glmflow.workflow.needs import Need, planning_need
-from glmflow.workflow.work import WORK_FOLDER, Work
+from glmflow.workflow.work import STAMP, WORK_FOLDER, Work
 
 SUFFIXES = (".yaml", ".yml")
 PLACEHOLDER = re.compile(r"[{}]|<\w+>")  # Snakemake would fill it in
@@ -27,13 +33,13 @@ UNFINISHED = "the run stopped before this report was written. Snakemake's log ha
 def spec_files(folder: Path) -> list[Path]:
     """Hidden files are left out, as editors and macOS leave them beside the real ones."""
     paths = (path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES)
-    return sorted(path for path in paths if path.is_file())
+    return sorted(path for path in paths if is_analysis(path) and path.is_file())
 
 
 def load_member(path: Path) -> Spec:
     """Read a spec, unless another in its folder would write to the same results."""
     for other in spec_files(path.parent):
-        if other != path and other.stem.casefold() == path.stem.casefold():
+        if other != path and composed(other.stem).casefold() == composed(path.stem).casefold():
             cause = f"this spec and {other.name} would write to the same folder of results."
             raise refusal(cause, "Rename one of them.", Place(str(path)))
     return load_spec(path)
@@ -49,11 +55,15 @@ class Analysis:
     @property
     def label(self) -> str:
         """The file's name as a wildcard's value."""
-        return re.sub("[%{}<]", lambda match: f"%{ord(match[0]):X}", self.path.name)
+        return re.sub("[%{}<]", lambda match: f"%{ord(match[0]):X}", composed(self.path.name))
+
+    @property
+    def name(self) -> str:
+        return composed(self.path.stem)
 
     @property
     def out(self) -> Path:
-        return self.results / self.path.stem
+        return self.results / self.name
 
     @cached_property
     def spec(self) -> Spec | None:
@@ -64,31 +74,43 @@ class Analysis:
 
     @cached_property
     def work(self) -> Work:
-        version = fitting_fingerprint(self.spec) if self.spec else "unread"
+        version = spec_fingerprint(self.spec) if self.spec else UNREAD
         return Work(self.results / WORK_FOLDER / self.label / version)
 
     @property
-    def data_files(self) -> list[Path]:
-        """Those that Snakemake can take as inputs: a missing one would stop the other specs too."""
-        paths = input_files(self.spec) if self.spec else []
-        return [path for path in paths if path.is_file() and not PLACEHOLDER.search(str(path))]
-
-    @property
     def planning_need(self) -> Need:
-        return planning_need(path for path in (input_files(self.spec) if self.spec else []) if path.is_file())
+        return planning_need(data_files(self.spec) if self.spec else [])
+
+    def is_planned(self, is_made: Callable[[Path], bool]) -> bool:
+        """Whether the plan is of today's data. A file that a rule makes may be gone, as `temp` ones are."""
+        if self.spec is None or not (self.work.plan / STAMP).is_file():
+            return False
+        stamp = Stamp.load(self.work.plan / STAMP)
+        if any(path.exists() or not is_made(path) for path in stamp.changed_files(self.spec)):
+            return False
+        return self.work.has_summary or _are_installed(stamp.versions)
 
     @property
-    def is_published(self) -> bool:
-        return self.spec is not None and _holds(self.work.receipt, report_fingerprint(self.spec, self.out))
+    def is_rendered(self) -> bool:
+        """Whether the results are of the plan, in today's words, and as they were written."""
+        if self.spec is None or not attests(self.work.receipt, report_fingerprint(self.spec, self.out)):
+            return False
+        return is_intact(self.out, "results")
 
     @property
     def failure(self) -> str | None:
         """Why the run that has just ended did not publish this analysis."""
-        if self.work.receipt.exists():
-            return None  # a fault may be left from an attempt before the one that succeeded
         if self.work.fault.exists():
             return self.work.fault.read_text(encoding="utf-8")
-        return f"{self.path}: {UNFINISHED}"
+        is_current = self.is_rendered and self.is_planned(is_made=lambda path: False)
+        return None if is_current else f"{self.path}: {UNFINISHED}"
+
+
+def _are_installed(versions: Mapping[str, str]) -> bool:
+    """Shards that were fitted before an upgrade are not mixed with those after it."""
+    from glmflow.results.versions import installed_versions
+
+    return installed_versions(versions) == versions
 
 
 @dataclass(frozen=True)
@@ -111,37 +133,21 @@ class Project:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(analysis.path.stem for analysis in self.analyses.values()))
-
-    @property
-    def work(self) -> Work:
-        return Work(self.results / WORK_FOLDER / "{spec}" / "{version}")
-
-    @property
-    def receipts(self) -> list[Path]:
-        return [analysis.work.receipt for analysis in self.analyses.values()]
+        return list(dict.fromkeys(analysis.name for analysis in self.analyses.values()))
 
     @property
     def index_receipt(self) -> Path:
         return self.results / WORK_FOLDER / "index.txt"
 
-    def drop_stale_receipts(self) -> None:
-        """Remove each receipt that is no longer true, so that Snakemake runs its job again."""
-        stale = [each.work.receipt for each in self.analyses.values() if not each.is_published]
-        # Snakemake overlooks a missing file unless a job that needs it has to run, so the index's goes too.
-        if stale or not _holds(self.index_receipt, index_fingerprint(self.results, self.names)):
-            for receipt in (self.index_receipt, *stale):
-                receipt.unlink(missing_ok=True)
+    @property
+    def is_indexed(self) -> bool:
+        return attests(self.index_receipt, index_fingerprint(self.results, self.names))
 
-    def forget_faults(self) -> None:
-        for analysis in self.analyses.values():
-            analysis.work.fault.unlink(missing_ok=True)
-
-    def index_after_failure(self) -> str:
+    def index_after_failure(self, attempted: Iterable[Analysis]) -> str:
         """Write the index, whose own job never runs after a failure, and return what went wrong."""
         from glmflow.report.index import write_index
 
-        failures = {each.path.stem: each.failure for each in self.analyses.values() if each.failure}
+        failures = {each.name: failure for each in attempted if (failure := each.failure)}
         try:
             write_index(self.results, self.names, failures)
         except GlmflowError as error:
@@ -149,10 +155,6 @@ class Project:
         except OSError as error:
             return "\n\n".join([*failures.values(), system_message(error)])
         return "\n\n".join(failures.values())
-
-
-def _holds(receipt: Path, fingerprint: str) -> bool:
-    return receipt.is_file() and receipt.read_text(encoding="utf-8") == fingerprint
 
 
 def _folder(config: Mapping[str, object], key: str) -> Path:

@@ -1,5 +1,6 @@
 """The files that the jobs of one analysis hand to each other."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ WORK_FOLDER = ".work"
 
 # Inside the folder of a checkpoint:
 NEEDS = "needs.json"
-SPEC = "spec"  # a folder with the spec as it was planned, so that edits cannot reach a running fit
+STAMP = "stamp.json"
+SPEC = "spec.yaml"  # as it was planned, so that edits cannot reach a running fit
 INPUTS = "inputs"
 LONE_FIT = "fit.npz"
 RANKED = "ranked"
@@ -22,7 +24,7 @@ SUMMARY = "summary"
 
 @dataclass(frozen=True)
 class Work:
-    """The folder for one version of a spec and its data. Rules make one whose path holds wildcards.
+    """The folder for one version of a spec. Rules make one whose path holds wildcards.
 
     A job goes on to the next stage if that is small, and keeps the outcome inside its own output.
     """
@@ -78,9 +80,23 @@ class Work:
         return self.summarise if self.refits() else self.ranked / SUMMARY
 
     @property
+    def has_summary(self) -> bool:
+        return (self.ranked / NEEDS).is_file() and self.summary.is_dir()
+
+    @property
     def receipt(self) -> Path:
-        """Stands for the published results, which no rule may name: Snakemake deletes a job's outputs."""
+        """Says from which wording and templates the published results were made."""
         return self.folder / "receipt.txt"
+
+    def log(self, job: str) -> Path:
+        return self.folder / "logs" / f"{job}.log"
+
+    def clear(self) -> None:
+        """Remove all that followed from an earlier plan."""
+        self.receipt.unlink(missing_ok=True)
+        for folder in (self.summarise, self.refit(0).parent, self.rank, self.fit(0).parent):
+            if folder.exists():
+                shutil.rmtree(folder)
 
     @property
     def fault(self) -> Path:

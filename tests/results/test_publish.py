@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from glmflow import __version__
 from glmflow.errors import GlmflowError
 from glmflow.results.checksums import checksum
 from glmflow.results.publish import check_destination, publishing
@@ -22,12 +24,16 @@ def publish(out, files, kind="results"):
         assert not any(staging.iterdir())
         for name, text in files.items():
             (staging / name).parent.mkdir(exist_ok=True)
-            (staging / name).write_text(text)
+            (staging / name).write_text(text, newline="")
 
 
 def contents(out):
     files = (path for path in out.rglob("*") if path.is_file() and ".glmflow" not in path.parts)
-    return {path.relative_to(out).as_posix(): path.read_text() for path in files}
+    return {path.relative_to(out).as_posix(): path.read_text() for path in files if is_result(path)}
+
+
+def is_result(path):
+    return not path.name.startswith("glmflow-")
 
 
 def test_new_results_replace_all_of_the_old_and_nothing_else(tmp_path, monkeypatch):
@@ -44,7 +50,7 @@ def test_new_results_replace_all_of_the_old_and_nothing_else(tmp_path, monkeypat
     assert not (tmp_path / "old").exists()
 
 
-@pytest.mark.parametrize(("earlier", "cause"), [({}, "no record"), (OLD, "has changed")])
+@pytest.mark.parametrize(("earlier", "cause"), [({}, "no record"), (OLD, "changed since")])
 def test_a_users_file_in_the_way_is_refused_before_anything_changes(tmp_path, earlier, cause):
     publish(tmp_path, earlier)
     (tmp_path / "ranking.csv").write_text("mine")
@@ -52,6 +58,65 @@ def test_a_users_file_in_the_way_is_refused_before_anything_changes(tmp_path, ea
         with pytest.raises(GlmflowError, match=rf"ranking\.csv: .*{cause}"):
             attempt(tmp_path)
     assert contents(tmp_path) == earlier | {"ranking.csv": "mine"}
+
+
+def test_all_conflicts_are_named_beforehand_in_one_message_with_one_way_out(tmp_path):
+    publish(tmp_path, OLD)
+    for name in ("means.csv", "old/a.svg", "averaged.csv", "notes.txt"):
+        (tmp_path / name).write_text("mine")
+    with pytest.raises(GlmflowError) as refused:
+        check_destination(tmp_path, likely=["averaged.csv"])
+    assert str(refused.value).splitlines() == [
+        f"{tmp_path}: these files would be lost, so nothing was written.",
+        "    averaged.csv: glmflow has no record of writing it",
+        "    means.csv: changed since glmflow wrote it",
+        "    old/a.svg: changed since glmflow wrote it",
+        "Move them out of the folder, and run again.",
+    ]
+
+
+def test_a_clone_with_windows_line_ends_and_no_hidden_folder_is_still_ours(tmp_path):
+    publish(tmp_path, dict.fromkeys(OLD, "two\nlines\n"))
+    shutil.rmtree(tmp_path / ".glmflow")
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    check_destination(tmp_path)
+    publish(tmp_path, NEW)
+    assert contents(tmp_path) == NEW
+
+
+def test_with_no_record_at_all_only_a_file_that_differs_is_a_conflict(tmp_path):
+    files = NEW | {"provenance.json": json.dumps({"format": 2, "versions": {"glmflow": __version__}})}
+    publish(tmp_path, files)
+    shutil.rmtree(tmp_path / ".glmflow")
+    (tmp_path / "glmflow-results.json").unlink()
+    check_destination(tmp_path)
+    with pytest.raises(GlmflowError, match=r"this file would be lost.*\n    ranking\.csv"):
+        publish(tmp_path, files | {"ranking.csv": "other"})
+    publish(tmp_path, files)
+    assert contents(tmp_path) == files
+
+
+def test_an_emptied_file_holds_nothing_to_lose(tmp_path):
+    publish(tmp_path, OLD)
+    (tmp_path / "ranking.csv").write_text("")
+    check_destination(tmp_path)
+    publish(tmp_path, NEW)
+    assert contents(tmp_path) == NEW
+
+
+def test_a_table_that_is_open_in_excel_is_named_beforehand(tmp_path, monkeypatch):
+    publish(tmp_path, OLD)
+    opened = Path.open
+
+    def as_on_windows(path, mode="r", **options):
+        if path.name == "means.csv" and "+" in mode:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return opened(path, mode, **options)
+
+    monkeypatch.setattr(Path, "open", as_on_windows)
+    with pytest.raises(GlmflowError, match=r"another program has `means\.csv` open.*\nClose it"):
+        check_destination(tmp_path)
 
 
 def test_an_edited_file_that_is_no_longer_made_is_kept(tmp_path):
@@ -93,7 +158,7 @@ def test_an_edit_is_noticed_though_it_keeps_the_size_and_time(tmp_path):
     before = (tmp_path / "ranking.csv").stat()
     (tmp_path / "ranking.csv").write_text("own")
     os.utime(tmp_path / "ranking.csv", ns=(before.st_atime_ns, before.st_mtime_ns))
-    with pytest.raises(GlmflowError, match="has changed"):
+    with pytest.raises(GlmflowError, match="changed since"):
         publish(tmp_path, NEW)
 
 

@@ -1,14 +1,26 @@
+import json
+import os
 import shutil
+import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from glmflow import stages
 from glmflow.errors import GlmflowError
+from glmflow.results import versions
+from glmflow.results.file_names import ALWAYS_WRITTEN, CORE_TABLES, OTHER_TABLES
 from glmflow.workflow import fingerprints, jobs
+from glmflow.workflow.host import spellings
 from glmflow.workflow.project import Analysis, Project
-from glmflow.workflow.work import whole
+from glmflow.workflow.work import Work, whole
 
 EXAMPLES = Path(__file__).parents[2] / "specs"
+
+
+def never(path):
+    return False
 
 
 @pytest.fixture
@@ -39,11 +51,12 @@ def test_two_specs_may_not_share_a_folder_of_results(timber):
         jobs.plan(timber.work, timber.path, timber.out)
 
 
-@pytest.mark.parametrize("job", [jobs.plan, jobs.render])
-def test_a_spec_edited_during_a_run_is_not_mixed_with_the_work_for_its_earlier_version(timber, job):
+def test_a_spec_edited_during_a_run_is_not_mixed_with_the_work_for_its_earlier_version(timber):
+    jobs.plan(timber.work, timber.path, timber.out)
     timber.path.write_text(timber.path.read_text().replace("Diameter + Height", "Diameter"))
-    with pytest.raises(GlmflowError, match="changed while Snakemake was running"):
-        job(timber.work, timber.path, timber.out)
+    for job in (jobs.plan, jobs.render):
+        with pytest.raises(GlmflowError, match="changed while Snakemake was running"):
+            job(timber.work, timber.path, timber.out)
 
 
 def test_an_upgrade_fits_again(timber, monkeypatch):
@@ -51,29 +64,103 @@ def test_an_upgrade_fits_again(timber, monkeypatch):
     assert Analysis(timber.path, timber.results).work != timber.work
 
 
-def test_editing_the_predict_file_fits_again(timber):
+def test_editing_the_predict_file_fits_again_unless_a_rule_made_it_and_it_is_gone(timber):
     timber.path.write_text(timber.path.read_text() + "predict: new.csv\n")
-    works = set()
-    for height in (70, 80):
-        timber.path.with_name("new.csv").write_text(f"Girth,Height\n10,{height}\n")
-        works.add(Analysis(timber.path, timber.results).work)
-    assert len(works) == 2
-
-
-def test_losing_any_published_file_outdates_the_receipt(timber):
+    timber = Analysis(timber.path, timber.results)
+    new = timber.path.with_name("new.csv")
+    new.write_text("Girth,Height\n10,70\n")
     jobs.plan(timber.work, timber.path, timber.out)
-    for path in [path for path in timber.out.rglob("*") if path.is_file() and ".glmflow" not in path.parts]:
-        assert timber.is_published
+    assert timber.is_planned(is_made=never)
+    new.write_text("Girth,Height\n10,80\n")
+    assert not timber.is_planned(is_made=never)
+    with pytest.raises(GlmflowError, match="changed while Snakemake was running"):
+        jobs.render(timber.work, timber.path, timber.out)
+    new.unlink()
+    assert not timber.is_planned(is_made=never)
+    assert timber.is_planned(is_made=lambda path: path == new)
+
+
+def test_a_title_in_an_extended_spec_renders_again_and_fits_nothing(timber):
+    base = timber.path.rename(timber.path.with_name("_base.yaml"))
+    timber.path.write_text("extends: _base.yaml\n")
+    timber = Analysis(timber.path, timber.results)
+    jobs.plan(timber.work, timber.path, timber.out)
+    base.write_text(base.read_text().replace("title:", "title: New"))
+    edited = Project(base.parent, timber.results).analyses
+    assert base.name not in edited
+    assert edited["timber.yaml"].is_planned(is_made=never)
+    assert not edited["timber.yaml"].is_rendered
+
+
+def test_losing_any_published_file_outdates_the_receipt_and_adding_one_does_not(timber):
+    jobs.plan(timber.work, timber.path, timber.out)
+    published = [path for path in timber.out.rglob("*") if path.is_file() and ".glmflow" not in path.parts]
+    (timber.out / "mine.txt").write_text("mine")
+    for path in published:
+        assert timber.is_rendered
         moved = path.rename(timber.results / "moved")
-        assert not timber.is_published, path
+        assert not timber.is_rendered, path
         moved.rename(path)
+    assert {path.stem for path in timber.out.glob("*.csv")} <= {*CORE_TABLES, *OTHER_TABLES}
 
 
 def test_a_failed_attempt_is_forgotten_once_another_succeeds(timber):
     timber.work.fault.write_text("The memory ran out.")
     assert timber.failure == "The memory ran out."
-    timber.work.receipt.touch()
+    jobs.plan(timber.work, timber.path, timber.out)
     assert timber.failure is None
+
+
+def test_rendering_after_an_upgrade_keeps_the_versions_that_made_the_numbers(timber, monkeypatch):
+    jobs.plan(timber.work, timber.path, timber.out)
+    monkeypatch.setattr(versions, "_version", lambda name: "99.0")
+    assert timber.is_planned(is_made=never)
+    jobs.render(timber.work, timber.path, timber.out)
+    assert json.loads((timber.out / "provenance.json").read_bytes())["versions"]["numpy"] == np.__version__
+    shutil.rmtree(timber.work.summary)  # as if the run had been stopped before it
+    assert not timber.is_planned(is_made=never)
+
+
+def test_a_shard_of_an_earlier_plan_is_not_kept(timber, monkeypatch):
+    monkeypatch.setattr(jobs, "_is_small", lambda *_: False)
+    jobs.plan(timber.work, timber.path, timber.out)
+    jobs.fit(timber.work, 0)
+    fit = stages.fit
+
+    def outlive_snakemake(plan, shard):
+        with (timber.path.parent / "data/trees.csv").open("a") as data:
+            data.write("21,88,80\n")
+        monkeypatch.setattr(Work, "clear", lambda work: work.fit(0).unlink())
+        jobs.plan(timber.work, timber.path, timber.out)
+        return fit(plan, shard)
+
+    monkeypatch.setattr(stages, "fit", outlive_snakemake)
+    with pytest.raises(GlmflowError, match="changed while Snakemake was running"):
+        jobs.fit(timber.work, 0)
+    assert not timber.work.fit(0).exists()
+
+
+def test_names_in_decomposed_unicode_are_found_and_give_composed_results(tmp_path):
+    name = "Białowieża"
+    folder = tmp_path / unicodedata.normalize("NFD", name)
+    folder.mkdir()
+    shutil.copy(EXAMPLES / "data/trees.csv", folder / f"{folder.name}.csv")
+    spec = tmp_path / f"{folder.name}.yaml"
+    spec.write_text(f"data: {name}/{name}.csv\nmodels: {{null: Volume ~ 1}}\n", encoding="utf-8")
+    analysis = Analysis(spec, tmp_path / "results")
+    jobs.plan(analysis.work, spec, analysis.out)
+    assert all((tmp_path / "results" / name / file).is_file() for file in ALWAYS_WRITTEN)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_path_is_spelt_as_a_rule_would_unless_a_link_makes_that_another_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("shared/specs").mkdir(parents=True)
+    Path("linked").symlink_to("shared/specs")
+    assert spellings(tmp_path / "specs/../data/x.csv")[0] == "data/x.csv"
+    assert spellings(tmp_path / "linked/x.csv")[0] == "linked/x.csv"
+    assert spellings(tmp_path / "linked/../x.csv")[0] == "shared/x.csv"
+    assert str(tmp_path / "data/x.csv") in spellings(Path("data/x.csv"))
 
 
 def test_half_a_shard_never_takes_the_name_of_a_finished_one(timber):

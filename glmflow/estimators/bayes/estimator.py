@@ -82,6 +82,7 @@ class Bayes(Estimator):
     takes_priors = True
     score = "loo"
     samples = True
+    libraries = ("nutpie", "arviz-stats")
 
     def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:
         return sample_block(block, batch)

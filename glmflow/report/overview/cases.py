@@ -118,7 +118,7 @@ class Cases:
         }
         absent = tables["selection"].columns[tables["selection"].isna().all()].difference(OWN_COLUMNS)
         tables["selection"] = tables["selection"].drop(columns=absent)
-        return Summary(_kept(tables, PUBLISHED), _kept(details, ALWAYS_DETAILS))
+        return Summary(_kept(tables, PUBLISHED), _kept(details, ALWAYS_DETAILS), self.summary.versions)
 
     @cached_property
     def _numbers(self) -> dict[str, Index]:

@@ -1,0 +1,27 @@
+"""The names in a folder of results, as far as they are known before anything is fitted."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from glmflow.spec.schema import Spec
+
+REPORT = "report.html"
+INDEX = "index.html"
+PROVENANCE = "provenance.json"
+METHODS = "methods.md"
+CORE_TABLES = ("ranking", "selection", "tests", "coefficients", "fit")
+ALWAYS_WRITTEN = (REPORT, PROVENANCE, *(f"{table}.csv" for table in CORE_TABLES))
+
+USUAL_TABLES = ("averaged", "importance", "variables", "checks", "observations", "terms")
+OTHER_TABLES = (
+    *USUAL_TABLES,
+    *("means", "contrasts", "predictions", "random", "group_effects", "smooths", "priors"),
+    *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power"),
+)
+
+
+def likely_names(spec: "Spec") -> list[str]:
+    """The files beyond `ALWAYS_WRITTEN` that a run of this spec can be expected to write."""
+    asked = {"means": spec.means, "predictions": spec.predict}
+    tables = [*USUAL_TABLES, *(table for table, keys in asked.items() if keys)]
+    return [METHODS, *(f"{table}.csv" for table in tables)]
