@@ -188,7 +188,7 @@ class Family(ABC):
             return np.where(y.values > 0, self.cdf(y, *s), 0)
         return np.where(y.values > 0, self.cdf(y.with_values(np.maximum(y.values - 1, 0)), *s), 0)
 
-    def draw_above_zero(self, rng: np.random.Generator, *s: Array) -> Array | None:
+    def draw_above_zero(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array | None:
         """Draws given that they are not zero, for a family whose other values are not whole numbers."""
         return None
 

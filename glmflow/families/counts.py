@@ -58,7 +58,22 @@ class QuasiPoisson(Poisson):
     support = NON_NEGATIVE
     has_likelihood = False
     estimates_dispersion = True
+    weights_are = "precisions"
     words = FamilyWords("quasi-Poisson", "Quasi-Poisson", "μφ", "The variance is φμ.")
+
+    def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
+        loglik, (score,), second = super().derivatives(y, *s)
+        weighted = y.times_precision
+        return Derivatives(weighted(loglik), [weighted(score)], {(0, 0): weighted(second[0, 0])})
+
+    def information(self, y: Response, /, *s: Array) -> Array:
+        return y.times_precision(super().information(y, *s))
+
+    def unit_deviance(self, y: Response, /, *s: Array) -> Array:
+        return y.times_precision(super().unit_deviance(y, *s))
+
+    def variance(self, y: Response, /, *s: Array) -> Array:
+        return np.exp(y.plus_log_precision(s[0], -1))
 
 
 class NegativeBinomial(_Counts):

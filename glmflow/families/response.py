@@ -63,7 +63,16 @@ class Response:
     @cached_property
     def zeros(self) -> "Response":
         """A zero in every row."""
-        return ZERO if self.trials is None else Response(np.zeros(self.trials.shape), self.trials)
+        if self.trials is None and self.precision is None:
+            return ZERO
+        return self.with_values(np.zeros(len(self)))
+
+    def times_precision(self, x: Array) -> Array:
+        return x if self.precision is None else x * self.precision
+
+    def plus_log_precision(self, x: Array, power: int = 1) -> Array:
+        """The log of exp(x) times each row's precision to this power."""
+        return x if self.precision is None else x + power * np.log(self.precision)
 
     @cached_property
     def of_trials(self) -> "Response":

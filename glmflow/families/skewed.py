@@ -10,11 +10,16 @@ from glmflow.families.special import HALF_LOG_2PI, stirling_error
 from glmflow.families.words import Advice, FamilyWords
 
 
+def _of_rows(y: Response, log_mu: Array, log_own: Array) -> tuple[Array, Array]:
+    return log_mu, y.plus_log_precision(log_own)
+
+
 class _Skewed(Glm):
-    """A family whose own parameter is the reciprocal of its dispersion."""
+    """A family whose own parameter is the reciprocal of its dispersion, and so multiplies a row's precision."""
 
     scale = "log"
     support = POSITIVE
+    weights_are = "precisions"
     estimates_dispersion = True
 
     def dispersion(self, *own: Array) -> Array:
@@ -39,7 +44,7 @@ class Gamma(_Skewed):
     advice = Advice(for_other_shape="lognormal")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
-        log_mu, log_shape = s
+        log_mu, log_shape = _of_rows(y, *s)
         shape = np.exp(log_shape)
         log_ratio = y.log - log_mu
         score = shape * np.expm1(log_ratio)
@@ -52,21 +57,23 @@ class Gamma(_Skewed):
         )
 
     def information(self, y: Response, /, *s: Array) -> Array:
-        return np.exp(s[1])
+        return y.times_precision(np.exp(s[1]))
 
     def unit_deviance(self, y: Response, /, *s: Array) -> Array:
         log_ratio = y.log - s[0]
-        return np.asarray(2 * (np.expm1(log_ratio) - log_ratio))
+        return y.times_precision(2 * (np.expm1(log_ratio) - log_ratio))
 
     def variance(self, y: Response, /, *s: Array) -> Array:
-        return np.exp(2 * s[0] - s[1])
+        return np.exp(2 * s[0] - y.plus_log_precision(s[1]))
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
-        return np.asarray(gammainc(np.exp(s[1]), y.values * np.exp(s[1] - s[0])))
+        log_mu, log_shape = _of_rows(y, *s)
+        return np.asarray(gammainc(np.exp(log_shape), y.values * np.exp(log_shape - log_mu)))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
+        log_mu, log_shape = _of_rows(y, *s)
         # A small shape can draw a value that underflows to zero, outside the support.
-        return np.maximum(rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1])), np.finfo(float).tiny)
+        return np.maximum(rng.gamma(np.exp(log_shape), np.exp(log_mu - log_shape)), np.finfo(float).tiny)
 
 
 class InverseGaussian(_Skewed):
@@ -83,7 +90,7 @@ class InverseGaussian(_Skewed):
     advice = Advice(for_other_shape="lognormal")
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
-        log_mu, log_lambda = s
+        log_mu, log_lambda = _of_rows(y, *s)
         excess = np.expm1(y.log - log_mu)
         weight = np.exp(log_lambda) / y.values
         misfit = -weight * excess**2 / 2
@@ -96,19 +103,20 @@ class InverseGaussian(_Skewed):
         )
 
     def information(self, y: Response, /, *s: Array) -> Array:
-        return np.exp(s[1] - s[0])
+        return y.times_precision(np.exp(s[1] - s[0]))
 
     def unit_deviance(self, y: Response, /, *s: Array) -> Array:
-        return np.asarray(np.expm1(y.log - s[0]) ** 2 / y.values)
+        return y.times_precision(np.expm1(y.log - s[0]) ** 2 / y.values)
 
     def variance(self, y: Response, /, *s: Array) -> Array:
-        return np.exp(3 * s[0] - s[1])
+        return np.exp(3 * s[0] - y.plus_log_precision(s[1]))
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
-        root = np.exp((s[1] - y.log) / 2)
-        ratio = np.exp(y.log - s[0])
-        mirrored = np.exp(2 * np.exp(s[1] - s[0]) + log_ndtr(-root * (ratio + 1)))
+        log_mu, log_lambda = _of_rows(y, *s)
+        root = np.exp((log_lambda - y.log) / 2)
+        ratio = np.exp(y.log - log_mu)
+        mirrored = np.exp(2 * np.exp(log_lambda - log_mu) + log_ndtr(-root * (ratio + 1)))
         return np.asarray(ndtr(root * (ratio - 1)) + mirrored)
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        return np.asarray(rng.wald(np.exp(s[0]), np.exp(s[1])))
+        return np.asarray(rng.wald(np.exp(s[0]), y.times_precision(np.exp(s[1]))))

@@ -28,6 +28,7 @@ class Tweedie(Family):
     scale = "log"
     support = AMOUNTS
     parameters = ("phi", "power")
+    weights_are = "precisions"
     limit = "gamma"
     limit_at = ("power", 2)
     spikes = True  # at the multiples of phi, as the power falls to 1
@@ -36,7 +37,7 @@ class Tweedie(Family):
     )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
-        log_mu, log_phi, t = s
+        log_mu, log_phi, t = s = _of_rows(y, *s)
         r, q = expit(t), expit(-t)
         mu = np.exp(log_mu)
         weight = np.exp(-r * log_mu - log_phi)
@@ -63,10 +64,10 @@ class Tweedie(Family):
         )
 
     def variance(self, y: Response, /, *s: Array) -> Array:
-        return np.asarray(np.exp(s[1] + (1 + expit(s[2])) * s[0]))
+        return np.asarray(np.exp(y.plus_log_precision(s[1], -1) + (1 + expit(s[2])) * s[0]))
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
-        rate, shape, scale = _compound(*s)
+        rate, shape, scale = _compound(*_of_rows(y, *s))
         lowest = np.floor(np.maximum(np.sqrt(rate) - 4.5, 0) ** 2)
         width = (np.sqrt(rate) + 3.5) ** 2 - lowest
         stride = np.where(lowest > 0, np.maximum(STRIDE * np.sqrt(rate / (1 + shape)), 1), 1)
@@ -82,12 +83,12 @@ class Tweedie(Family):
         return below / total
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        rate, shape, scale = _compound(*s)
+        rate, shape, scale = _compound(*_of_rows(y, *s))
         return _sum_of_gammas(rng, poisson_draws(rng, rate), shape, scale)
 
-    def draw_above_zero(self, rng: np.random.Generator, *s: Array) -> Array:
+    def draw_above_zero(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         """The first of the Poisson's events comes before a time of 1, and the others follow freely."""
-        rate, shape, scale = _compound(*s)
+        rate, shape, scale = _compound(*_of_rows(y, *s))
         spent = -np.log1p(rng.uniform(size=rate.shape) * np.expm1(-rate))
         return _sum_of_gammas(rng, 1 + poisson_draws(rng, rate - spent), shape, scale)
 
@@ -100,7 +101,12 @@ class Tweedie(Family):
     def own_starts(self, y: Response) -> list[Array]:
         root_mean = np.sqrt(y.values.mean(axis=-1, keepdims=True))
         deviance = 4 * (np.sqrt(y.values) - root_mean) ** 2 / root_mean  # at a power of 1.5
-        return [np.log(deviance.mean(axis=-1, keepdims=True)), np.zeros(1)]
+        return [np.log(y.times_precision(deviance).mean(axis=-1, keepdims=True)), np.zeros(1)]
+
+
+def _of_rows(y: Response, log_mu: Array, log_phi: Array, t: Array) -> tuple[Array, Array, Array]:
+    """A row's precision divides phi."""
+    return log_mu, y.plus_log_precision(log_phi, -1), t
 
 
 def _compound(log_mu: Array, log_phi: Array, t: Array) -> tuple[Array, Array, Array]:

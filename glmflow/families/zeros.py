@@ -205,6 +205,10 @@ class Hurdle(ZeroPart):
             )
 
     def for_response(self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool) -> Family:
+        if self.truncates and y.precision is not None:  # which sets the chance of the base's own zeros
+            sized = Hurdle(self.base)
+            sized.typical = Response(np.zeros(1), precision=np.full(1, y.typical_size))
+            return sized
         if y.trials is None:
             return self
         # Above a hurdle a lone trial always succeeds, so it would show no effect of anything.
@@ -261,7 +265,7 @@ class Hurdle(ZeroPart):
         return np.where(y.values > 0, np.clip(1 - beyond / self._share_above(y, *s), 0, 1), 0)
 
     def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array:
-        if (values := self.base.draw_above_zero(rng, *s)) is not None:
+        if (values := self.base.draw_above_zero(rng, y, *s)) is not None:
             return values
         values = self.base.draw(rng, y, *s)
         for attempt in range(REDRAWS + 1):

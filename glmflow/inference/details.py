@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
+import numpy as np
 import pandas as pd
 
 from glmflow.candidates.block import Block
@@ -13,7 +14,13 @@ from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.requests import mean_requests
 from glmflow.inference.means.tables import OWN_COLUMNS, averaged_means, model_means
 from glmflow.inference.means.variables import Variables
-from glmflow.inference.r_squared import discrimination, explained, null_loglik
+from glmflow.inference.r_squared import (
+    discrimination,
+    explained,
+    is_only_an_offset,
+    listed_null_loglik,
+    null_loglik,
+)
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
 from glmflow.selection.case import Case
@@ -34,7 +41,7 @@ def detail_tables(study: Study) -> Tables:
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
     variables = Variables(study.spec, study.comparison.sample)
-    null_of = cache(null_loglik)
+    null_of = cache(partial(_null_loglik, study))
     grids = {model: ReferenceGrid.of(variables, model) for model in study.detailed}
     for model in grids:
         measures, curve = _fit_measures(model, null_of)
@@ -53,9 +60,16 @@ def detail_tables(study: Study) -> Tables:
     return Tables(_frames(tables), _frames(details), _frames(columns))
 
 
+def _null_loglik(study: Study, block: Block) -> float:
+    listed = listed_null_loglik(block, study.ranking.fits[study.comparison.blocks.index(block)])
+    return null_loglik(block) if listed is None else listed
+
+
 def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tuple[Rows | None, Rows | None]:
     """The model's cells of `fit`, and its ROC curve."""
     measures = explained(model, null_of(model.block)) if model.block.estimator.maximises_likelihood else {}
+    if is_only_an_offset(model):
+        measures = dict.fromkeys(measures, np.nan)
     curve = None
     if roc := discrimination(model):
         measures |= {"r2_tjur": roc.r2_tjur, "auc": roc.auc}

@@ -8,9 +8,10 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, residual_df
+from glmflow.engine.fits import Fits
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.problem import Batch, Predictor
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.model.fitted import FittedModel
 
@@ -26,12 +27,17 @@ class Discrimination(NamedTuple):
 
 
 def null_loglik(block: Block) -> float:
-    """With only a constant in each part, and the offsets: no random effects, as `MuMIn::r.squaredLR`."""
+    """With only a constant in each part, the offsets and the random effects."""
     whole = block.problem
     y = whole.y
     weights = whole.weights
     alike = y.trials is None and y.precision is None and all(one.offset is None for one in whole.predictors)
-    if alike and weights is None and block.family.support.measure == "probability":
+    if (
+        alike
+        and weights is None
+        and block.rows_are_independent
+        and block.family.support.measure == "probability"
+    ):
         distinct, counts = np.unique(y.values, return_counts=True)
         y = y.with_values(distinct)
         weights = counts.astype(float)
@@ -40,9 +46,25 @@ def null_loglik(block: Block) -> float:
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
         for k, one in enumerate(whole.predictors)
     )
-    mask = np.isin([[one.first for one in whole.predictors]], block.absorbed, invert=True)
-    null = maximum_likelihood(Problem(whole.likelihood, y, predictors, weights), Batch(mask), errors=False)
+    problem = replace(whole, y=y, predictors=predictors, weights=weights, penalised=(), reml=False)
+    mask = np.ones((1, problem.size), bool)
+    mask[0, : len(predictors)] = np.isin([one.first for one in whole.predictors], block.absorbed, invert=True)
+    null = maximum_likelihood(problem, Batch(mask), errors=False)
     return float(null.loglik[0]) if null.usable[0] else np.nan
+
+
+def listed_null_loglik(block: Block, fits: Fits) -> float | None:
+    """The same, if a member is that very model: a mixed one would be slow to fit again."""
+    if any(part.design and not part.design.intercept.names for part in block.parts):
+        return None
+    has_intercept = fits.masks[:, block.design.intercept.columns].any(axis=1)
+    nulls = np.flatnonzero(block.without_terms & has_intercept & fits.usable)
+    return float(fits.loglik[nulls[0]]) if len(nulls) else None
+
+
+def is_only_an_offset(model: FittedModel) -> bool:
+    """Each R² leaves the offset in its null model, and so would say 0 of one that may predict well."""
+    return bool(model.block.without_terms[model.member] and model.block.design.offsets)
 
 
 def explained(model: FittedModel, null: float) -> dict[str, float]:
@@ -73,12 +95,17 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
 
 
 def discrimination(model: FittedModel) -> Discrimination | None:
-    """Tjur's (2009) R² and the ROC curve, where each trial is a success or a failure."""
+    """Tjur's (2009) R² and the ROC curve, where each trial is a success or a failure.
+
+    Random effects are left out: fitted to the very outcomes, they would lend any predictor their credit.
+    """
     y = model.problem.y
     weights = model.problem.weights
     if model.family.weights_are != "trials" or (y.values != np.round(y.values)).any():
         return None
-    fitted = np.broadcast_to(model.family.row_mean(y, *model.scales), len(y)).round(TIE_DECIMALS)
+    with np.errstate(all="ignore"):
+        scales = model.problem.likelihood.scales(*model.problem.etas(model.x))
+    fitted = np.broadcast_to(model.family.row_mean(y, *scales), len(y)).round(TIE_DECIMALS)
     counts = np.array([y.size - y.values, y.values]) * (1 if weights is None else weights)
     totals = counts.sum(axis=1)
     if not totals.all():

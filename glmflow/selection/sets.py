@@ -80,9 +80,17 @@ def difference(first: Block, other: Block) -> str | None:
         return "Bayesian fits are ranked by LOO, and the others by their likelihood"
     if obstacle := first.candidate.family.support.obstacle_to_comparing(other.candidate.family.support):
         return obstacle
-    if not (same_values(a.weights, b.weights) and same_values(a.y.trials, b.y.trials)):
+    if not (same_values(_multipliers(first), _multipliers(other)) and same_values(a.y.trials, b.y.trials)):
         return "the rows carry other weights, so the likelihoods are not of the same data"
     return None
+
+
+def _multipliers(block: Block) -> Array | None:
+    """A quasi-likelihood has no constant to offset its precisions, so they only multiply it."""
+    outcome = block.outcome
+    return (
+        outcome.weights if block.family.has_likelihood or outcome.y.precision is None else outcome.y.precision
+    )
 
 
 def same_values(a: Array | None, b: Array | None) -> bool:

@@ -9,7 +9,11 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
+from glmflow.families.base import Family
+from glmflow.inference.r_squared import is_only_an_offset
 from glmflow.model.fitted import FittedModel
+
+STEP = 1e-5  # of the predictor, in a central difference
 
 
 def variance_shares(model: FittedModel) -> dict[str, float]:
@@ -31,6 +35,8 @@ def variance_shares(model: FittedModel) -> dict[str, float]:
     if not 0 < within < np.inf:
         return {}
     total = fixed + between + within
+    if is_only_an_offset(model):
+        fixed = np.nan
     return {
         "icc": between / (between + within),
         "r2_marginal": fixed / total,
@@ -47,19 +53,34 @@ def random_variances(problem: Problem, x: Array) -> list[float]:
 
 
 def _own_variance(model: FittedModel) -> float:
-    """The family's own scatter on the link scale. A zero part is left out, as no random effect enters it."""
+    """The family's own scatter on the link scale, with that which a zero part adds."""
     problem = model.problem
     link = problem.likelihood.link
-    family = model.family.conditional
-    y = problem.y
-    own = problem.etas(model.x)[1:]
-    if (exact := family.latent_variance(link, y, *own)) is not None:
+    family = model.family
+    exact = family.conditional.latent_variance(link, problem.y, *problem.etas(model.x)[1:])
+    if exact is not None and family.conditional is family:
         return exact
-    eta = np.full(len(y), _typical_predictor(model))
-    scales = problem.likelihood.scales(eta, *own)[: family.own.stop]
-    variance = np.mean(family.variance(y, *scales))
-    by_delta_method = float(variance / link.slope(eta[:1])[0] ** 2)
-    return float(np.log1p(by_delta_method)) if link.name == "log" else by_delta_method
+    eta = _typical_predictor(model)
+    variance = _by_delta_method(model, family, eta)
+    if link.name == "log" or family.models_logarithm:
+        return float(np.log1p(variance))
+    if exact is None:
+        return variance
+    return exact + max(variance - _by_delta_method(model, family.conditional, eta), 0)
+
+
+def _by_delta_method(model: FittedModel, family: Family, eta: float) -> float:
+    """The response's variance over the squared slope of its mean, where the mean's predictor is `eta`."""
+    problem = model.problem
+    y = problem.y
+    others = problem.etas(model.x)[1:]
+    step = STEP * problem.likelihood.unit(y)
+    below, at, above = (
+        problem.likelihood.scales(np.full(len(y), eta + shift), *others)[: 1 + len(family.parts)]
+        for shift in (-step, 0, step)
+    )
+    slope = np.mean(family.row_mean(y, *above) - family.row_mean(y, *below)) / (2 * step)
+    return float(np.mean(family.variance(y, *at)) / slope**2)
 
 
 def _typical_predictor(model: FittedModel) -> float:
