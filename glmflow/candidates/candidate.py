@@ -14,6 +14,7 @@ from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.deparse import deparse
+from glmflow.language.dots import with_dot_as
 from glmflow.language.evaluator import check_functions
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.language.syntax import Call, Expression, Name, names_in
@@ -145,13 +146,14 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
         else:
             with blamed(model, "formula"):
                 left = _checked(formula.left, dataset)
+    terms = Terms(True, ())
     with faults.gathering(), blamed(model, "formula"):
         terms = _expanded(formula.right, left, spec, dataset)
     parts: dict[str, Terms] = {}
     for key, part in PART_KEYS.items():
         if text := getattr(model, key):
             with faults.gathering(), blamed(model, key):
-                parts[part] = _expanded(parse_formula(text).right, left, spec, dataset)
+                parts[part] = _expanded(with_dot_as(terms, parse_formula(text).right), left, spec, dataset)
                 check_part(key, parts[part])
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Mask
+from glmflow.errors import ReadingOption
 
 Cells = Any  # an Arrow array, chunked or not; pyarrow has no type annotations
 
@@ -47,8 +48,11 @@ def quoted(cell: object) -> str:
 class BadCell(Exception):
     """The cell at `position` cannot be read. `why` goes on from "column `x` holds `cell`, "."""
 
-    def __init__(self, position: int | np.intp, why: str, mend: str) -> None:
+    def __init__(
+        self, position: int | np.intp, why: str, mend: str, option: ReadingOption | None = None
+    ) -> None:
         super().__init__(position, why, mend)
         self.position = int(position)
         self.why = why
         self.mend = mend
+        self.option = option

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.data.cells import BadCell, Cells, matching, tidy, to_floats, trimmed
-from glmflow.data.dates import ANY_DATE, LIKE_A_DATE, iso_labels, read_dates
+from glmflow.data.dates import ANY_DATE, LIKE_A_DATE, read_dates
 from glmflow.data.levels import factor_with_levels, number_labels
 from glmflow.data.numbers import (
     AMBIGUOUS,
@@ -22,25 +23,38 @@ from glmflow.data.numbers import (
     plain_numbers,
     read_numbers,
 )
-from glmflow.language.factors import label_number
+from glmflow.errors import ReadingOption
+from glmflow.language.factors import iso_labels, label_number
 from glmflow.language.values import Column, Factor
 
-MISSING_WORDS = ("", "NA", "N/A", "NaN", "#N/A")
+# As spreadsheets write them in English, German, French, Spanish, Portuguese, Italian and Dutch.
+SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#NUL!"),
+    *("#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¿NOMBRE?", "#¡NUM!", "#VALOR!", "#NOME?", "#NÚM!"),
+    *("#VALORE!", "#RIF!", "#N/B", "#DEEL/0!", "#WAARDE!", "#VERW!", "#NAAM?", "#GETAL!"),
+    *(f"Err:{code}" for code in range(501, 541)),
+)
+MISSING_WORDS = ("", "NA", "N/A", "NaN", *SPREADSHEET_ERRORS)
 INFINITE = "(?i)[+-]?inf(?:inity)?"
 # What people write where they have no number. However many there are, they do not make a column text.
-PLACEHOLDER = (
-    rf"[-\x{{2013}}\x{{2014}}.?*]+|#.*[!?]|(?i:n[./]?[ad]\.?|nan|null|missing)|"
-    rf"[<>] ?(?:{ANY_NUMBER}|LO[DQ])|{INFINITE}"
+PLACEHOLDER = rf"[-\x{{2013}}\x{{2014}}.?*]+|#.*[!?]|(?i:n[./]?[ad]\.?|nan|null|missing)|{INFINITE}"
+# A value beyond what could be measured. It is neither missing nor a level.
+CENSORED = (
+    rf"(?:[<>]=?|[≤≥]) ?(?:{ANY_NUMBER}|(?i:[a-z]{{2,4}}))|[LG] ?\d*[.,]\d+|"
+    r"(?i:b\.?d\.?l\.?|bld|bql|blq|b?lo[dq]|mdl|tntc|traces?|(?:below|under) (?:det|lo[dq]|dl|limit).*|"
+    r"(?:not |non-?|un)detect(?:ed|able)?)"
 )
 WITH_SYMBOL = (
     rf"(?:{ANY_NUMBER})\s?[\x{{a0}}\x{{202f}}]?[%$€£]|-?[$€£] ?(?:{ANY_NUMBER})|\((?:{ANY_NUMBER})\)"
 )
 WITH_UNIT = (
     rf"(?:{ANY_NUMBER})(?: [\pL°/²³]{{1,6}}|[cmkµ]?[mgl]|°C?)|"
-    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]m)?"
+    r"(?:\d+ days?,? )?\d+:\d\d(?::\d\d(?:\.\d+)?)?(?i: ?[ap]m)?"
 )
 MOST_LEVELS_WITH_UNITS = 12
 MOST_LEVELS_LIKE_DATES = 36
+MOST_CODES = 3  # words among measurements; more make a column of labels
 AS_FACTOR = "If the column holds labels, list it under `data.factors`."
 
 
@@ -50,14 +64,29 @@ class Typed:
     is_date: bool = False
 
 
+class Wanted(NamedTuple):
+    """What the spec asks of a column: its declared `levels`, and whether they may differ only by case."""
+
+    levels: tuple[str, ...] = ()
+    as_factor: bool = False
+    any_case: bool = False
+
+
 @dataclass(frozen=True)
 class Reading:
-    """How one column is to be read. `levels` are those that the spec declares."""
+    """How one column is to be read."""
 
     notation: Notation
     na: Sequence[str]
-    levels: Sequence[str]
-    as_factor: bool
+    wanted: Wanted
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return self.wanted.levels
+
+    @property
+    def as_factor(self) -> bool:
+        return self.wanted.as_factor
 
     @property
     def missing_words(self) -> list[str]:
@@ -117,7 +146,7 @@ def typed_column(cells: Cells, reading: Reading) -> Typed:
     try:
         return Typed(_factor(distinct, reading)) if reading.as_factor else _by_content(distinct, reading)
     except BadCell as bad:
-        raise BadCell(np.argmax(distinct.codes == bad.position), bad.why, bad.mend) from None
+        raise BadCell(np.argmax(distinct.codes == bad.position), bad.why, bad.mend, bad.option) from None
 
 
 def _plain_numbers(cells: Cells, reading: Reading) -> Array | None:
@@ -152,7 +181,8 @@ def _from_numbers(numbers: Array, reading: Reading) -> Column:
         numbers = np.where(np.isin(numbers, reading.missing_numbers), np.nan, numbers)
     if np.isinf(numbers).any():
         mend = "Mend the cell or, if it stands for a missing value, add it under `data.na`."
-        raise BadCell(np.isinf(numbers).argmax(), "which is not a finite number", mend)
+        option = ReadingOption("na", ("Inf", "-Inf"))
+        raise BadCell(np.isinf(numbers).argmax(), "which is not a finite number", mend, option)
     if not reading.as_factor:
         return numbers
     distinct = Distinct.of(pa.chunked_array([pa.array(numbers, mask=np.isnan(numbers))]))
@@ -174,21 +204,29 @@ def _from_categories(cells: Cells, reading: Reading) -> Factor:
 def _by_content(distinct: Distinct, reading: Reading) -> Typed:
     cells = distinct.cells
     if len(cells) and not pc.any(pc.match_substring_regex(cells, r"\d")).as_py():
-        return Typed(factor_with_levels(distinct.written(), None, distinct.codes, reading.levels))
+        return Typed(
+            factor_with_levels(
+                distinct.written(), None, distinct.codes, reading.levels, reading.wanted.any_case
+            )
+        )
     numeric = matching(cells, ANY_NUMBER)
+    _refuse_censored(cells, numeric)
     is_placeholder = numeric.any() and (numeric | matching(cells, PLACEHOLDER)).all()
     if not len(cells) or is_placeholder or distinct.is_mostly(numeric):
         numbers = read_numbers(cells, reading.notation)
-        _refuse_stray(np.isinf(numbers) | matching(cells, INFINITE), "which is not a finite number")
-        _refuse_stray(np.isnan(numbers) & ~numeric, "which is not a number, though the column is numeric")
-        _refuse_stray(np.isnan(numbers), "whose decimal mark is not that of the column")
+        _refuse_stray(cells, np.isinf(numbers) | matching(cells, INFINITE), "which is not a finite number")
+        _refuse_stray(
+            cells, np.isnan(numbers) & ~numeric, "which is not a number, though the column is numeric"
+        )
+        _refuse_stray(cells, np.isnan(numbers), "whose decimal mark is not that of the column")
         return Typed(_from_numbers(distinct.spread(numbers), reading))
     if distinct.is_mostly(matching(cells, ANY_DATE)):
         days = read_dates(cells)
-        _refuse_stray(np.isnan(days), "which is not a date, though the column holds dates")
+        _refuse_stray(cells, np.isnan(days), "which is not a date, though the column holds dates")
         return Typed(distinct.spread(days), is_date=True)
     _refuse_unread_dates(distinct)
     _refuse_measurements(distinct, numeric)
+    _refuse_coded_measurements(distinct, numeric)
     return Typed(_factor(distinct, reading))
 
 
@@ -212,10 +250,37 @@ def _refuse_measurements(distinct: Distinct, numeric: Mask) -> None:
         raise BadCell(decorated.argmax(), "which is a measurement but not a plain number", mend)
 
 
-def _refuse_stray(stray: Mask, why: str) -> None:
+def _refuse_censored(cells: Cells, numeric: Mask) -> None:
+    if numeric.all() or not numeric.any():
+        return
+    censored = matching(cells, CENSORED)
+    others = ~(numeric | censored | matching(cells, PLACEHOLDER))
+    if censored.any() and others.sum() <= min(MOST_CODES, int(numeric.sum())):
+        mend = (
+            "Leaving such rows out would bias the rest, so give each code a number: in the file, or with "
+            '`ifelse(x == "BDL", 0.005, as.numeric(x))` under `data.derive`, and `x` under `data.factors`. '
+            f"{AS_FACTOR}"
+        )
+        raise BadCell(censored.argmax(), "which is not a number, though others in the column are", mend)
+
+
+def _refuse_coded_measurements(distinct: Distinct, numeric: Mask) -> None:
+    """A few words among numbers that seldom repeat are codes. Among a few doses, they are levels."""
+    count = np.count_nonzero(numeric)
+    if not count or np.count_nonzero(~numeric & ~matching(distinct.cells, PLACEHOLDER)) > MOST_CODES:
+        return
+    has_decimals = matching(distinct.cells.filter(numeric), r".*[.,].*").any()
+    seldom_repeat = count > MOST_CODES and 2 * count > distinct.rows_with(numeric)
+    if count > MOST_LEVELS_WITH_UNITS or (has_decimals and seldom_repeat):
+        _refuse_stray(distinct.cells, ~numeric, "which is not a number, though others in the column are")
+
+
+def _refuse_stray(cells: Cells, stray: Mask, why: str) -> None:
     if stray.any():
+        words = cells.filter(stray)
+        option = ReadingOption("na", tuple(words.to_pylist())) if matching(words, PLACEHOLDER).all() else None
         mend = f"Mend the cell or, if it stands for a missing value, add it under `data.na`. {AS_FACTOR}"
-        raise BadCell(stray.argmax(), why, mend)
+        raise BadCell(stray.argmax(), why, mend, option)
 
 
 def _factor(distinct: Distinct, reading: Reading) -> Factor:
@@ -228,4 +293,4 @@ def _factor(distinct: Distinct, reading: Reading) -> Factor:
         elif matching(distinct.cells, ANY_DATE).all():
             days = read_dates(distinct.cells)
             values = None if np.isnan(days).any() else iso_labels(days)
-    return factor_with_levels(written, values, distinct.codes, reading.levels)
+    return factor_with_levels(written, values, distinct.codes, reading.levels, reading.wanted.any_case)

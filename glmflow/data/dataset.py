@@ -1,12 +1,15 @@
 """A table after the spec's `rename`, `derive`, `factors` and `filter`."""
 
+import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Index, Mask
 from glmflow.data.derivation import Derivation, Step
+from glmflow.data.missing_codes import CodeCheck
 from glmflow.data.table import Table
 from glmflow.errors import Fault, Faults, GlmflowError, Place, located, nearest, refusal, some_names
 from glmflow.language.deparse import deparse, quote_name
@@ -14,8 +17,10 @@ from glmflow.language.functions.table import check_functions
 from glmflow.language.interpreter import CONSTANTS
 from glmflow.language.outcomes import Evaluated, FlawedFrame, take_flaws
 from glmflow.language.parser import MAX_DEPTH, parse_expression
+from glmflow.language.ranges import is_range, range_names, written_out
 from glmflow.language.syntax import Call, Expression, Logical, Name, depth_of, names_in, parts_of
 from glmflow.language.values import Column, Factor, Frame, Matrix
+from glmflow.spec.column_names import file_columns
 from glmflow.spec.schema import Spec
 
 
@@ -41,6 +46,8 @@ class Dataset:
 
     def __init__(self, spec: Spec, table: Table) -> None:
         self._spec = spec
+        table = table.spelt_as(file_columns(spec))
+        self._file_names = table.names
         self._check_rename(table)
         self.table = table.renamed(spec.data.rename) if spec.data.rename else table
         self.names: list[str] = list(self.table.names)
@@ -61,11 +68,15 @@ class Dataset:
         faults.raise_any()
 
         total = len(self.table.rows)
-        self._derivation = Derivation(self.table, list(self._steps.values()), spec.data.factors, total)
+        self._derivation = Derivation(self.table, self._steps_for(condition), spec.data.factors, total)
         self._by_count = {total: self._derivation}
-        self._kept = None if condition is None else self._apply_filter(condition)
+        self._kept = None
+        if condition is not None:
+            self._derivation.kept = self._apply_filter(condition)
+            self._kept = np.flatnonzero(self._derivation.kept)
         self.rows: Index = self.table.rows if self._kept is None else self.table.rows[self._kept]
         self.filtered_out = total - len(self.rows)
+        self.codes = CodeCheck(self._derivation, spec.data.not_na)
         self._columns: dict[tuple[str, bool, int | None], Evaluated] = {}
 
     def require(self, names: Iterable[Name]) -> None:
@@ -82,6 +93,23 @@ class Dataset:
     def sources(self, name: str) -> list[str]:
         """The file's columns, after renaming, that a column is worked out from."""
         return list(self._steps[name].sources) if name in self._steps else [name]
+
+    def definition(self, name: str) -> Expression | None:
+        """A derived column's expression, with its ranges of columns written out."""
+        return self._steps[name].expression if name in self._steps else None
+
+    def responses(self) -> list[str]:
+        """The spec's, with each range of columns written out."""
+        found = []
+        for text in self._spec.responses:
+            with located(self._spec.place("response"), "`response`"):
+                expression = parse_expression(text) if re.match(r"columns\s*\(", text) else Name(text)
+                if text not in self._known and is_range(expression):
+                    self._require_columns(names_in(expression))
+                    found += range_names(cast(Call, expression), self.names)
+                else:
+                    found.append(text)
+        return list(dict.fromkeys(found))
 
     def frame(
         self, names: Iterable[str], as_factor: Iterable[str] = (), n_fitted: int | None = None
@@ -106,6 +134,7 @@ class Dataset:
         """Other rows through the same steps, unfiltered. A Frame's columns are all taken as they stand."""
         if not isinstance(source, Frame):
             rename = self._spec.data.rename
+            source = source.spelt_as([*self._file_names, *self.names])
             source = source.renamed({new: old for new, old in rename.items() if old in source.names})
         teacher = self._for_count(n_fitted or len(self.rows))
         derivation = Derivation(source, teacher.steps, teacher.factors, teacher.n_fitted, teacher)
@@ -175,9 +204,11 @@ class Dataset:
         expression = parse_expression(text)
         faults = Faults()
         with faults.gathering():
-            check_functions(expression)
-        with faults.gathering():
             self.require(names_in(expression))
+        with faults.gathering():
+            if not (faults.found and "columns" in text):  # a range with an unknown end
+                expression = written_out(expression, self.names)
+                check_functions(expression)
         faults.raise_any()
         if self._depth(expression) > MAX_DEPTH:
             cause = f"with the derived columns that it uses, it nests more than {MAX_DEPTH} operations."
@@ -202,10 +233,20 @@ class Dataset:
             self.names.append(name)
             self._known.add(name)
 
+    def _steps_for(self, condition: Expression | None) -> list[Step]:
+        """The steps, with those marked that the filter needs."""
+        needed = {name.name for name in names_in(condition)} if condition else set()
+        steps = []
+        for step in reversed(self._steps.values()):
+            steps.append(replace(step, is_filtered_on=step.name in needed))
+            if step.name in needed:
+                needed |= {name.name for name in names_in(step.expression)}
+        return steps[::-1]
+
     def _is_squeezed(self, name: str) -> bool:
         return name in self._steps and self._steps[name].squeezed
 
-    def _apply_filter(self, condition: Expression) -> Index:
+    def _apply_filter(self, condition: Expression) -> Mask:
         with located(self._spec.place("data", "filter"), "the filter"):
             value = self._derivation.interpreter(len(self._steps)).column(condition).sound(self.table.rows)
             if isinstance(value, Factor) and value.logical:
@@ -224,7 +265,7 @@ class Dataset:
                 self._spec.place("data", "filter"),
                 condition.excerpt,
             )
-        return np.flatnonzero(true)
+        return np.asarray(true)
 
     def _for_count(self, n_fitted: int) -> Derivation:
         if n_fitted not in self._by_count:

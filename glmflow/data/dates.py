@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Array
 from glmflow.data.cells import BadCell, Cells, matching, to_floats
+from glmflow.language.factors import iso_labels as iso_labels
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
@@ -49,12 +50,6 @@ def read_dates(cells: Cells) -> Array:
                 parts["day"], parts["month"] = parts["month"], parts["day"]
             days[positions] = _whole_days(parts) + _day_fraction(parts)
     return days
-
-
-def iso_labels(days: Array) -> list[str]:
-    seconds = np.round(days * 86400).astype("datetime64[s]")
-    written = np.datetime_as_string(seconds, unit="s" if (days % 1).any() else "D")
-    return [label.replace("T", " ") for label in written.tolist()]
 
 
 def _parts(cells: Cells, form: str) -> dict[str, Array]:

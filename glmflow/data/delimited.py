@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from glmflow.data.layout import SAMPLED_ROWS, header_position, is_note, named_body
+from glmflow.data.layout import SAMPLED_ROWS, header_position, is_note, named_body, refuse_skipping_past
 from glmflow.data.numbers import is_number
-from glmflow.errors import GlmflowError, Place, refusal
+from glmflow.data.units import unit_rows
+from glmflow.errors import GlmflowError, Place, ReadingOption, refusal
+from glmflow.spec.schema import FileOptions
 
 DELIMITERS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
 DELIMITER_WORDS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}
@@ -35,16 +37,16 @@ class TextRecord(NamedTuple):
     is_one_line: bool
 
 
-def read_delimited(
-    text: bytes, delimiter: str | None, header_row: int | None, file: str
-) -> tuple[pa.Table, str]:
+def read_delimited(text: bytes, options: FileOptions, file: str) -> tuple[pa.Table, str]:
     """The table in UTF-8 `text`, with every cell as text, and its delimiter."""
     text = text.removesuffix(b"\x1a")  # old Windows programs end a file so
     _refuse_long_lines(text, file)
+    text = _with_lines_emptied(text, options.skip_rows, file)
+    header_row = options.header_row
     hint = EXCEL_HINT.match(text)
     first_line = header_row or (2 if hint else 1)
     start = _start_of(first_line, text)
-    delimiter = delimiter or (hint[1].decode() if hint else _steadiest_delimiter(text, start))
+    delimiter = options.delimiter or (hint[1].decode() if hint else _steadiest_delimiter(text, start))
     source = DelimitedText(text, delimiter, file)
     sample = list(islice(source.records(start, first_line), SAMPLED_ROWS))
     if header_row and (not sample or sample[0].line != header_row):
@@ -53,8 +55,28 @@ def read_delimited(
         )
     if not sample:
         raise refusal("the file is empty.", "It needs a header, and rows under it.", Place(file))
-    position = 0 if header_row else header_position([record.cells for record in sample], file)
-    return source.table(sample[position], sample[position + 1 :]), source.delimiter
+    rows = [record.cells for record in sample]
+    position = 0 if header_row else header_position(rows, [record.line for record in sample], file)
+    header, *below = sample[position:]
+    if units := unit_rows(header.cells, rows[position + 1 :]):
+        lines = range(below[0].line, below[units].line)
+        source = DelimitedText(_with_lines_emptied(text, lines, file), delimiter, file)
+    return source.table(header, below[units:]), delimiter
+
+
+def _with_lines_emptied(text: bytes, lines: Sequence[int], file: str) -> bytes:
+    """Their line ends stay, so that the other lines keep their numbers."""
+    if not lines:
+        return text
+    wanted = set(lines)
+    kept = []
+    start = number = 0
+    for number, line in enumerate(islice(LINE.finditer(text), min(max(lines), len(text))), 1):
+        if number in wanted:
+            kept.append(text[start : line.start()])
+            start = line.start() + len(line[0].rstrip(b"\r\n"))
+    refuse_skipping_past(lines, number, file)
+    return b"".join([*kept, text[start:]])
 
 
 def _start_of(line: int, text: bytes) -> int:
@@ -251,8 +273,10 @@ class DelimitedText:
             if len(record.cells) < width
             else f"Put quotes around cells that hold {parted}, or name the extra column."
         )
+        could_be_header = len(record.cells) > width and not any(map(is_number, record.cells))
         return refusal(
             f"parted by {parted}, the header has {width} cells, but this row has {len(record.cells)}.",
             f"{mend} If the file is misread, set `data.delimiter` or `data.header_row`.",
             Place(self.file, record.line),
+            option=ReadingOption("header_row", record.line) if could_be_header else None,
         )

@@ -8,15 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glmflow.data.cells import quoted, tidy, trimmed
+from glmflow.data.columns import MISSING_WORDS
 from glmflow.data.numbers import is_number
-from glmflow.errors import Place, refusal
+from glmflow.data.units import is_units_above
+from glmflow.errors import Place, ReadingOption, refusal
 
 SAMPLED_ROWS = 100
 MOST_NOTES = 30
 SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 
 
-def header_position(rows: Sequence[Sequence[str]], file: str) -> int:
+def header_position(rows: Sequence[Sequence[str]], lines: Sequence[int], file: str) -> int:
     """Among a file's first rows, none blank, the first to name at least half of the columns."""
     filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
     lower_half = filled[len(filled) // 2 :]
@@ -35,11 +37,31 @@ def header_position(rows: Sequence[Sequence[str]], file: str) -> int:
             chosen = position  # the row above was a title with commas, or a heading over several columns
         if counts[chosen] >= len(used) or position > chosen + MOST_NOTES or _is_data(row, len(used)):
             break
-    names = [cell.strip() for cell in rows[chosen or 0] if cell.strip()]
+    chosen = chosen or 0
+    below = rows[chosen + 1 : chosen + 5]
+    if below and is_units_above(rows[chosen], below[0]) and _names_numbers(below[0], below[1:]):
+        chosen += 1
+    names = [cell.strip() for cell in rows[chosen] if cell.strip()]
     if all(map(is_number, names)):
         mend = "Add a row that names the columns or, if these are their names, set `data.header_row`."
-        raise refusal("the first row holds only numbers, so the columns have no names.", mend, Place(file))
-    return chosen or 0
+        cause = "the first row holds only numbers, so the columns have no names."
+        raise refusal(cause, mend, Place(file), option=ReadingOption("header_row", lines[chosen]))
+    return chosen
+
+
+def _names_numbers(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether it has no value, and a word above a number."""
+    return not _value_count(row) and any(
+        name.strip() not in MISSING_WORDS and is_number(cell.strip())
+        for other in below
+        for name, cell in zip(row, other, strict=False)
+    )
+
+
+def refuse_skipping_past(skip_rows: Sequence[int], last: int, file: str) -> None:
+    if max(skip_rows, default=0) > last:
+        cause = f"`skip_rows` names {max(skip_rows):,}, but the last is {last:,}."
+        raise refusal(cause, "Count the lines of the file, or the rows of the sheet, from 1.", Place(file))
 
 
 def _value_count(row: Sequence[str]) -> int:
@@ -104,6 +126,6 @@ def _refuse_summary_row(body: pa.Table, file: str) -> None:
         if is_summary and pc.index(cells, last).as_py() == end - 1:  # a label that recurs is a level
             raise refusal(
                 f"the last row starts with {quoted(last)}, so it sums up the others and is no observation.",
-                "Delete the row or, if it is an observation, change that cell.",
+                "Delete it, or list its line under `data.skip_rows`. If it is data, change that cell.",
                 Place(file, row=end),
             )

@@ -16,7 +16,11 @@ EXACT_BELOW = 1e15  # longer numbers, such as tag codes, would lose digits as la
 
 
 def factor_with_levels(
-    written: Sequence[str], values: Sequence[str] | None, codes: Index, declared: Sequence[str]
+    written: Sequence[str],
+    values: Sequence[str] | None,
+    codes: Index,
+    declared: Sequence[str],
+    any_case: bool = False,
 ) -> Factor:
     """`written` are the distinct cells; `values` are the same in one spelling, if numbers or dates."""
     if values is None and written and all(label.upper() in TRUTH_LEVELS for label in written):
@@ -28,7 +32,7 @@ def factor_with_levels(
         for cell, value in zip(written, written if values is None else values, strict=True)
     ]
     if not declared:
-        _refuse_lookalikes(written, labels)
+        _refuse_lookalikes(written, labels, any_case)
     factor = factor_from_labels(labels, codes)
     return with_levels(factor, list(dict.fromkeys((*declared, *factor.levels))))
 
@@ -54,12 +58,12 @@ def _folded(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
 
 
-def _refuse_lookalikes(written: Sequence[str], labels: Sequence[str]) -> None:
+def _refuse_lookalikes(written: Sequence[str], labels: Sequence[str], any_case: bool) -> None:
     """`Male` and `male` are most likely one level, and plots `1.1` and `1.10` most likely two."""
     seen: dict[str, str] = {}
     for position, (cell, label) in enumerate(zip(written, labels, strict=True)):
         other = seen.setdefault(_folded(label), cell)
-        if other == cell:
+        if other == cell or (any_case and other.lower() == cell.lower()):
             continue
         if _folded(other) == _folded(cell):
             why = f"and also {quoted(other)}, which differs only in case, spacing or a full stop"

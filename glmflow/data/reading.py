@@ -1,20 +1,27 @@
 """From a file or a DataFrame to a `Table`. A file's kind is told by its content, not by its name."""
 
+import bz2
 import gzip
 import hashlib
 import io
+import lzma
+import re
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from glmflow.data.cells import Cells, tidy
 from glmflow.data.delimited import read_delimited
+from glmflow.data.layout import refuse_skipping_past
+from glmflow.data.source import DataFile
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text, from_arrow, from_objects
-from glmflow.errors import GlmflowError, Place, refusal
-from glmflow.spec.schema import Data
+from glmflow.errors import GlmflowError, Place, ReadingOption, refusal
+from glmflow.spec.schema import Data, FileOptions
 from glmflow.spec.text_files import decoded, read_bytes
 
 if TYPE_CHECKING:
@@ -22,46 +29,62 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 2_000_000_000
 MOST_UNPACKED_BYTES = 500_000_000
-MOST_PARQUET_CELLS = 250_000_000
 DATAFRAME = "the DataFrame"
-GZIP_SIGNATURE = b"\x1f\x8b"
+PACKINGS: dict[str, tuple[bytes, Any]] = {  # R packs its files in any of these
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\0", lzma.open),
+}
+R_SIGNATURE = re.compile(rb"RD[XAB][23]\r?\n|X\n\0\0\0|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n(?:\d{6}\r?\n){2}")
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ENCODING_MEND = (
     "Save it as UTF-8, or name its encoding under `data`. Windows most often writes `encoding: cp1252`."
 )
 
 
-def read_table(path: Path, options: Data, shown: str) -> Table:
+def read_table(path: Path, options: FileOptions, shown: str) -> Table:
+    return Table.of(read_file(path, options, shown))
+
+
+def read_file(path: Path, options: FileOptions, shown: str, used: Collection[str] = ()) -> DataFile:
+    """`used` are the columns that the spec uses, by which a workbook's sheet is found."""
     content = read_bytes(path, shown, MOST_BYTES)
     sha256 = hashlib.sha256(content).hexdigest()
-    if content.startswith(GZIP_SIGNATURE):
-        content = _unpacked(content, shown)
+    content = _unpacked(content, shown)
     delimiter = None
     if content.startswith(WORKBOOK_SIGNATURES):
         from glmflow.data.workbooks import read_workbook
 
-        cells, shown = read_workbook(content, options, shown, MOST_UNPACKED_BYTES)
+        cells, shown = read_workbook(content, options, shown, MOST_UNPACKED_BYTES, used)
     elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
-        cells = _read_parquet(content, options, shown)
+        from glmflow.data.parquet import read_parquet
+
+        cells = _without_rows(read_parquet(content, options.decimal, shown), options, shown)
+    elif R_SIGNATURE.match(content):
+        from glmflow.data.r_files import read_r_file
+
+        cells = _without_rows(read_r_file(content, options, shown), options, shown)
     else:
-        content = _utf8(content, options.encoding, shown)
-        cells, delimiter = read_delimited(content, options.delimiter, options.header_row, shown)
-    return _table(cells, shown, sha256, options, delimiter)
+        cells, delimiter = read_delimited(_utf8(content, options.encoding, shown), options, shown)
+    return _data_file(cells, shown, sha256, options, delimiter)
 
 
-def read_new_rows(path: Path, options: Data, shown: str, data: Table) -> Table:
+def read_new_rows(path: Path, options: Data, shown: str, data: Table, used: Collection[str] = ()) -> Table:
     """A file to predict, which another program may have saved. The data's settings only settle its doubts."""
-    own = Data(na=options.na)
+    own = FileOptions(na=options.na)
     try:
-        table = read_table(path, own, shown)
+        file = read_file(path, own, shown, used)
     except GlmflowError:
         if options.encoding is None:
             raise
         own = own.model_copy(update={"encoding": options.encoding})
-        table = read_table(path, own, shown)
-    if options.decimal and table.is_written_like(data):
-        return read_table(path, own.model_copy(update={"decimal": options.decimal}), shown)
-    return table
+        file = read_file(path, own, shown, used)
+    is_written_alike = (
+        options.decimal in file.marks if file.marks else file.delimiter == data.stacked[0].delimiter
+    )
+    if options.decimal and is_written_alike:
+        file = read_file(path, own.model_copy(update={"decimal": options.decimal}), shown, used)
+    return Table.of(file)
 
 
 def table_from_dataframe(frame: "pd.DataFrame", options: Data) -> Table:
@@ -77,24 +100,38 @@ def table_from_dataframe(frame: "pd.DataFrame", options: Data) -> Table:
     columns = [*((name, frame.index.get_level_values(i)) for i, name in levels), *frame.items()]
     arrays = [_from_pandas(values, options.decimal) for _, values in columns]
     cells = pa.table(arrays, [tidy(cell_text(name)) for name, _ in columns])
-    return _table(cells, DATAFRAME, _digest(cells), options, None)
+    return Table.of(_data_file(cells, DATAFRAME, _digest(cells), options, None))
 
 
-def _table(cells: pa.Table, shown: str, sha256: str, options: Data, delimiter: str | None) -> Table:
+def _data_file(
+    cells: pa.Table, shown: str, sha256: str, options: FileOptions, delimiter: str | None
+) -> DataFile:
     if not cells.num_rows:
         raise refusal(
             "there are no rows under the header.", "Check that it is the right table.", Place(shown)
         )
-    return Table(cells, shown, sha256, na=options.na, decimal=options.decimal, delimiter=delimiter)
+    return DataFile(cells, shown, sha256, options.na, options.decimal, delimiter)
+
+
+def _without_rows(cells: pa.Table, options: FileOptions, shown: str) -> pa.Table:
+    """A table that has no lines counts its rows from the first that holds data."""
+    if not options.skip_rows:
+        return cells
+    refuse_skipping_past(options.skip_rows, cells.num_rows, shown)
+    return cells.filter(~np.isin(np.arange(cells.num_rows) + 1, options.skip_rows))
 
 
 def _unpacked(content: bytes, shown: str) -> bytes:
+    kind = next((kind for kind, (signature, _) in PACKINGS.items() if re.match(signature, content)), None)
+    if kind is None:
+        return content
+    unpacking = PACKINGS[kind][1]
     try:
         # Seeking measures the text without holding it.
-        if gzip.GzipFile(fileobj=io.BytesIO(content)).seek(MOST_UNPACKED_BYTES + 1) <= MOST_UNPACKED_BYTES:
-            return gzip.GzipFile(fileobj=io.BytesIO(content)).read()
-    except (OSError, EOFError, zlib.error):
-        raise refusal("the gzip file is damaged or cut short.", "Copy it again.", Place(shown)) from None
+        if unpacking(io.BytesIO(content)).seek(MOST_UNPACKED_BYTES + 1) <= MOST_UNPACKED_BYTES:
+            return bytes(unpacking(io.BytesIO(content)).read())
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise refusal(f"the {kind} file is damaged or cut short.", "Copy it again.", Place(shown)) from None
     cause = f"unpacked, the file passes the limit of {MOST_UNPACKED_BYTES // 10**6} MB."
     raise refusal(cause, "Unpack it, and name the unpacked file.", Place(shown))
 
@@ -104,25 +141,10 @@ def _utf8(content: bytes, encoding: str | None, shown: str) -> bytes:
     text = content if is_plain else decoded(content, encoding, shown, ENCODING_MEND).encode(errors="replace")
     if b"\0" in text[:1000].partition(b"\n")[0]:
         mend = "Save it as CSV, xlsx or parquet. If it is UTF-16, set `encoding: utf-16-le`."
-        raise refusal("the file is not a table of text.", mend, Place(shown))
+        is_wide = encoding is None and not any(text[1:20:2])
+        option = ReadingOption("encoding", "utf-16-le") if is_wide else None
+        raise refusal("the file is not a table of text.", mend, Place(shown), option=option)
     return text
-
-
-def _read_parquet(content: bytes, options: Data, shown: str) -> pa.Table:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        if file.metadata.num_rows * file.metadata.num_columns > MOST_PARQUET_CELLS:
-            cause = f"the table passes the limit of {MOST_PARQUET_CELLS:,} cells."
-            raise refusal(cause, "Save only the rows and columns that are needed.", Place(shown))
-        stored = file.read(use_threads=False)
-        stored.validate(full=True)
-    except (pa.ArrowException, OSError, UnicodeDecodeError):
-        raise refusal("the parquet file is damaged or cut short.", "Copy it again.", Place(shown)) from None
-    kept = [i for i, name in enumerate(stored.column_names) if not name.startswith("__index_level_")]
-    columns = [from_arrow(stored.column(i), options.decimal) for i in kept]
-    return pa.table(columns, [tidy(stored.column_names[i]) for i in kept])
 
 
 def _from_pandas(values: Any, decimal: str | None) -> Cells:

@@ -62,7 +62,9 @@ class Sample:
             if np.isin(missing, eligible).any():
                 return None
         same_rows = len(whole) == len(self.frame)
-        own = whole if same_rows else whole.take(np.searchsorted(whole.rows, self.frame.rows))
+        fitted = np.arange(len(whole)) if same_rows else np.searchsorted(whole.rows, self.frame.rows)
+        self.dataset.codes.check_column(new, fitted)
+        own = whole if same_rows else whole.take(fitted)
         assert isinstance(own, FlawedFrame) and isinstance(self.frame, FlawedFrame)
         columns = {**self.frame.columns, **own.columns}
         flaws = {**self.frame.flaws, **own.flaws}
@@ -104,6 +106,7 @@ def common_rows(
     if causes:
         evaluator = evaluator_on(kept)
         check_settled(evaluator, expressions)
+    dataset.codes.check(evaluator, expressions, kept)
     return Sample(evaluator, dropped, len(eligible), dataset, grouping)
 
 
@@ -142,7 +145,7 @@ def check_settled(evaluator: Evaluator, expressions: Sequence[Expression]) -> No
         if not isinstance(expression, Name) and evaluator.missing(expression).any():
             raise refusal(
                 f"which rows have a value of `{deparse(expression)}` depends on which rows are fitted.",
-                "Work it out under data.derive, which uses all rows.",
+                "Work it out under data.derive, which comes before rows are dropped.",
                 excerpt=expression.excerpt,
             )
 

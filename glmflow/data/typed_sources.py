@@ -15,6 +15,8 @@ from glmflow.data.levels import EXACT_BELOW
 from glmflow.data.numbers import AMBIGUOUS
 from glmflow.number_text import number_label
 
+DAY_ZERO = datetime.datetime(1899, 12, 31)  # of a spreadsheet's calendar
+
 
 def from_arrow(cells: Cells, decimal: str | None) -> Cells:
     kind = cells.type
@@ -41,12 +43,36 @@ def from_arrow(cells: Cells, decimal: str | None) -> Cells:
         return from_objects(cells.to_pylist(), decimal)
 
 
+def as_text(cells: Cells, decimal: str | None = None) -> Cells:
+    """A chunked column of numbers or categories as a file would spell it."""
+    if not pa.types.is_floating(cells.type):
+        return cells.cast(pa.string())
+    encoded = pc.dictionary_encode(cells).combine_chunks()
+    labels = pa.array([cell_text(number, decimal) for number in encoded.dictionary.to_pylist()], pa.string())
+    return pa.chunked_array([labels.take(encoded.indices)])
+
+
 def from_objects(cells: Iterable[object], decimal: str | None) -> Cells:
     """Numbers if every cell is one or is empty; else text, to be typed as a file's would be."""
     values = [None if isinstance(cell, str) and not cell else cell for cell in cells]
+    kinds = set(map(type, values))
+    if (
+        any(issubclass(kind, datetime.timedelta) for kind in kinds)
+        or {datetime.time, datetime.datetime} <= kinds
+    ):
+        values = list(map(_in_days, values))
     if set(map(type, values)) <= {float, type(None)}:
         return pa.array(values, pa.float64())
     return pa.array([cell_text(cell, decimal) for cell in values], pa.string())
+
+
+def _in_days(cell: object) -> object:
+    """A cell of a column of durations, where a spreadsheet takes those under a day for times of day."""
+    if isinstance(cell, datetime.time):
+        cell = datetime.datetime.combine(DAY_ZERO, cell)
+    if isinstance(cell, datetime.datetime) and cell.year <= 1900:
+        cell = cell - DAY_ZERO
+    return cell / datetime.timedelta(days=1) if isinstance(cell, datetime.timedelta) else cell
 
 
 def cell_text(cell: object, decimal: str | None = None) -> str:

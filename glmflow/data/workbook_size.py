@@ -7,13 +7,12 @@ import io
 import re
 import zipfile
 
+from glmflow.data.open_document import open_cells
 from glmflow.errors import Place, refusal
 
 MOST_CELLS = 20_000_000
 MEND = "Save the table as CSV, or delete the sheets and far-off cells that are not part of it."
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-OPEN_DOCUMENT_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)([\s/>][^>]*)")
-REPEATS = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,18})""")
 
 
 def check_size(content: bytes, file: str, most_bytes: int) -> None:
@@ -52,22 +51,9 @@ def _column_number(letters: bytes) -> int:
 
 
 def _open_document_cells(content: bytes) -> int:
-    """Of all sheets, which are read together. A row or a cell may stand for a million of its like."""
-    total = height = width = row = column = 0
-    for tag in OPEN_DOCUMENT_TAG.finditer(content):
-        kind, attributes = tag.groups()
-        count = (
-            int(repeats[1]) if b"repeated" in attributes and (repeats := REPEATS.search(attributes)) else 1
-        )
-        if kind == b"table":
-            total += height * width
-            height = width = row = 0
-        elif kind == b"table-row":
-            row = row + count
-            column = 0
-        else:
-            column += count
-            if b"value" in attributes:
-                height = row
-                width = max(width, column)
-    return total + height * width
+    """Of all sheets, which are read together."""
+    extents: dict[int, tuple[int, int]] = {}
+    for cell in open_cells(content):
+        if b"value" in cell.attributes:
+            extents[cell.sheet] = cell.row, max(cell.column, extents.get(cell.sheet, (0, 0))[1])
+    return sum(height * width for height, width in extents.values())

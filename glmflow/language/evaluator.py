@@ -58,6 +58,10 @@ class Evaluator:
         """Numbers, with true and false as 1 and 0."""
         return as_numbers(self._outcome(expression).sound(self.frame.rows), expression)
 
+    def unchecked(self, expression: Expression) -> Value:
+        """Its value, blank in the rows that `value` would refuse."""
+        return self._outcome(expression).value
+
     def missing(self, expression: Expression) -> Mask:
         """The rows with no value. One that is not finite is not missing, and `value` refuses it."""
         return self._outcome(expression).missing()

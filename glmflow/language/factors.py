@@ -67,6 +67,12 @@ def without_unused(factor: Factor) -> Factor:
     return with_levels(factor, [factor.levels[code] for code in np.flatnonzero(counts)])
 
 
+def iso_labels(days: Array) -> list[str]:
+    seconds = np.round(days * 86400).astype("datetime64[s]")
+    written = np.datetime_as_string(seconds, unit="s" if (days % 1).any() else "D")
+    return [label.replace("T", " ") for label in written.tolist()]
+
+
 def cell_label(column: Column, position: int) -> str:
     """One row's value, for a message. A constant has one value for all rows."""
     position = min(position, len(column) - 1)

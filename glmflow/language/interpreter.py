@@ -7,11 +7,11 @@ from typing import cast
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Index, Mask
 from glmflow.errors import refusal
 from glmflow.language.factors import cell_label, factor_from_truth
-from glmflow.language.functions.learnt import SUMMARIES
 from glmflow.language.functions.site import LARGEST_NUMBER, Site, out_of_range_flaw
+from glmflow.language.functions.summaries import SUMMARIES
 from glmflow.language.functions.table import FUNCTIONS, match_arguments
 from glmflow.language.outcomes import Evaluated, blanked, broadcast
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, parts_of
@@ -34,6 +34,15 @@ def row_names(expression: Expression) -> list[Name]:
     return list(dict.fromkeys(name for part in parts_of(expression) for name in row_names(part)))
 
 
+def looks_at_other_rows(expression: Expression) -> bool:
+    """Whether a row's value needs more than its own cells and single numbers learnt from all rows."""
+    return isinstance(expression, Call) and (
+        expression.function in ("lag", "row_number")
+        or ("by" in dict(expression.keywords) and expression.function in (*SUMMARIES, "n"))
+        or any(map(looks_at_other_rows, parts_of(expression)))
+    )
+
+
 class Interpreter:
     """Evaluates expressions that `check_functions` has passed. `lookup` gives None for no such column."""
 
@@ -44,7 +53,14 @@ class Interpreter:
         file: str,
         n_fitted: int,
         teacher: "Interpreter | None" = None,
+        *,
+        is_whole_table: bool = False,
+        learnt_from: Mask | None = None,
+        any_case: "Interpreter | None" = None,
     ) -> None:
+        self.is_whole_table = is_whole_table
+        self.learnt_from = learnt_from
+        self._any_case = any_case
         self.lookup = lookup
         self.rows = rows
         self.file = file
@@ -52,6 +68,10 @@ class Interpreter:
         self.teacher = teacher
         self.lessons: dict[Call, object] = {}
         self._outcomes: dict[Expression, Evaluated] = {}
+
+    @property
+    def any_case(self) -> "Interpreter":
+        return self._any_case or self
 
     def outcome(self, expression: Expression) -> Evaluated:
         if expression not in self._outcomes:

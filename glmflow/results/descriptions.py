@@ -149,7 +149,7 @@ def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
         "fitted": fitted,
     }
     dropped = [
-        {"reason": one.reason, "column": one.column, "count": len(one.rows), "rows": _first_rows(one.rows)}
+        {"reason": one.reason, "column": one.column, "count": len(one.rows), "rows": first_rows(one.rows)}
         for one in sample.dropped
     ]
     kinds = {CASE: "int64", "reason": "string", "column": "string", "count": "int64", "rows": "string"}
@@ -161,5 +161,5 @@ def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
     }
 
 
-def _first_rows(rows: Index) -> str:
+def first_rows(rows: Index) -> str:
     return ", ".join(map(str, rows[:ROWS_LISTED])) + (", …" if len(rows) > ROWS_LISTED else "")

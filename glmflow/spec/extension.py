@@ -106,4 +106,5 @@ def _in_full(tree: Tree, keys: Keys) -> Tree:
         return tree
     if keys == ("data", "factors"):
         return {str(name): None for name in ([tree] if isinstance(tree, str) else tree)}
-    return next(({key: tree} for pattern, key in SHORT_FORMS.items() if matches(keys, pattern)), tree)
+    key = next((key for pattern, key in SHORT_FORMS.items() if matches(keys, pattern)), None)
+    return {key: tree} if key else tree

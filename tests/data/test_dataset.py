@@ -50,11 +50,11 @@ def losses(found):
     return [(entry.reason, entry.column, list(entry.rows)) for entry in found.dropped]
 
 
-def test_derive_runs_in_order_on_all_rows_before_the_filter(dataset):
+def test_derive_runs_in_order_and_learns_from_the_rows_that_the_filter_keeps(dataset):
     data = dataset(derive={"area": "area * 10", "centred": "area - mean(area)"}, filter="area > 15")
     frame = data.frame(["centred"])
     assert (list(frame.rows), data.filtered_out) == ([2, 3, 6], 3)
-    assert list(frame.columns["centred"]) == [0, 10, 20]
+    assert list(frame.columns["centred"]) == [-10, 0, 10]
     assert data.sources("centred") == ["area"]
 
 
@@ -68,8 +68,8 @@ def test_a_bad_column_is_refused_only_when_used(dataset):
 def test_all_faults_of_the_steps_are_reported_together(dataset):
     with pytest.raises(GlmflowError) as caught:
         dataset(
-            derive={"a": "lg(count) + b", "b": "Count"},
-            factors={"habitat": ["bog"]},
+            derive={"a": "lg(count) + b", "b": "counts"},
+            factors={"Habitats": ["bog"]},
             filter="`Area (ha)` > 1",
         )
     wanted = ["no function `lg`", "before data.derive", "Write `count`", "Write `Habitat`", "Write `area`"]
@@ -127,8 +127,10 @@ def test_a_derived_value_that_is_not_finite_is_refused_only_in_the_rows_fitted(d
     assert len(found.evaluator.value(Name(name))) == 4
 
 
-def test_a_mean_over_a_value_that_is_not_finite_spoils_every_row(dataset):
+def test_a_mean_over_a_value_that_is_not_finite_spoils_every_row_unless_it_is_filtered_out(dataset):
     data = dataset(derive={"centred": "log(area) - mean(log(area))"}, filter="area > 0")
+    assert sample(data, "centred").evaluator.numbers(Name("centred"))[0] == pytest.approx(-np.log(24) / 4)
+    data = dataset(derive={"centred": "log(area) - mean(log(area))"}, filter="area > 0 | is.na(centred)")
     with pytest.raises(GlmflowError, match="row 4"):
         sample(data, "centred").evaluator.value(Name("centred"))
 
@@ -175,8 +177,8 @@ def test_new_rows_keep_what_derive_learnt_and_skip_the_filter(dataset, table):
     data = dataset(
         derive={"area": "area * 10", "centred": "area - mean(area + 0 * count)"}, filter="area < 35"
     )
-    for text in ("Area (ha),x\n5,1\n", "area\n5\n", "centred\n32.5\n"):
-        assert list(data.new_rows(table(text), ["centred"]).columns["centred"]) == [32.5]
+    for text in ("Area (ha),x\n5,1\n", "area\n5\n", "centred\n40\n"):
+        assert list(data.new_rows(table(text), ["centred"]).columns["centred"]) == [40]
     with pytest.raises(GlmflowError, match=r"`area` is needed, but .*new.csv has no such column"):
         data.new_rows(table("cover\n1\n"), ["centred"])
 

@@ -7,11 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.data.dates import iso_labels
 from glmflow.data.sample import Sample
-from glmflow.language.factors import without_unused
-from glmflow.language.interpreter import row_names
-from glmflow.language.parser import parse_expression
+from glmflow.language.factors import iso_labels, without_unused
+from glmflow.language.interpreter import looks_at_other_rows, row_names
 from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.values import Column, Factor
 from glmflow.number_text import number_label
@@ -115,7 +113,11 @@ class Variables:
     def _inputs(self) -> dict[str, list[str]]:
         """Of each derived column. A new row cannot give the old value of one that is overwritten."""
         order = list(self._derive)
-        inputs = {name: self.names_in([parse_expression(text)]) for name, text in self._derive.items()}
+        definitions = {name: self.sample.dataset.definition(name) for name in order}
+        inputs = {
+            name: [] if one is None or looks_at_other_rows(one) else self.names_in([one])
+            for name, one in definitions.items()
+        }
         return {
             name: own
             for k, (name, own) in enumerate(inputs.items())

@@ -9,7 +9,7 @@ from glmflow.arrays import Array
 from glmflow.language.factors import to_factor, with_levels, without_unused
 from glmflow.language.functions.lists import listed, listed_labels
 from glmflow.language.functions.logic import require_levels
-from glmflow.language.functions.site import Site, as_numbers, read_levels
+from glmflow.language.functions.site import Site, as_numbers, read_levels, taught
 from glmflow.language.syntax import Expression, Logical, Number
 from glmflow.language.values import Column, Factor
 from glmflow.number_text import number_label
@@ -125,7 +125,7 @@ def cut(
     limits = np.sort(as_numbers(listed(site, breaks), breaks))
     if len(limits) == 1:
         intervals = site.whole(breaks, "the number of intervals in `cut`", 2, MOST_INTERVALS)
-        limits = site.learn(lambda: equal_breaks(numbers, intervals))
+        limits = site.learn(lambda: equal_breaks(taught(site.scope, numbers), intervals))
     if not (np.diff(limits) > 0).all():
         raise site.refusal("the breaks of `cut` must all differ, and none may be missing.", at=breaks)
     codes = np.searchsorted(limits, numbers, side="left" if right else "right") - 1

@@ -7,8 +7,8 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.language.deparse import deparse
 from glmflow.language.functions.arithmetic import ONE, ZERO
-from glmflow.language.functions.site import Site, as_numbers, out_of_range_flaw
-from glmflow.language.outcomes import Evaluated
+from glmflow.language.functions.site import Site, taught
+from glmflow.language.functions.summaries import mean
 from glmflow.language.syntax import Expression, Logical
 from glmflow.language.values import Factor, Matrix
 from glmflow.number_text import number_label
@@ -17,45 +17,17 @@ HIGHEST_DEGREE = 25
 TRUE = Logical(True)
 
 
-def standard_deviation(numbers: Array) -> float:
-    return float(numbers.std(ddof=1)) if len(numbers) > 1 else np.nan
+def _present(site: Site, numbers: Array) -> Array:
+    learnt_from = taught(site.scope, numbers)
+    return learnt_from[~np.isnan(learnt_from)]
 
 
-def mean(numbers: Array) -> float:
-    """With a second pass, so that the mean of equal values is that value, and their spread zero."""
-    rough = numbers.mean()
-    return float(rough + (numbers - rough).mean())
-
-
-SUMMARIES: dict[str, Callable[[Array], float]] = {
-    "mean": mean,
-    "sd": lambda numbers: standard_deviation(numbers - mean(numbers)),
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
-    "sum": np.sum,
-}
-
-
-def summary(statistic: Callable[[Array], float]) -> Callable[..., Evaluated]:
-    def run(site: Site, x: Expression, *, na_rm: bool = True) -> Evaluated:
-        scope = site.scope
-        if scope.teacher is not None:  # new rows need not hold the column at all
-            known = scope.teacher.outcome(site.call)
-            return Evaluated(known.sound(scope.teacher.rows), is_date=known.is_date)
-        outcome = scope.outcome(x)
-        numbers = as_numbers(outcome.value, x)
-        if outcome.flaws:
-            return Evaluated(np.full(1, np.nan), (outcome.flaws[0].spread(scope.rows),))
-        if np.isinf(numbers).any():
-            return Evaluated(
-                np.full(1, np.nan), (out_of_range_flaw(scope, x, np.isinf(numbers)).spread(scope.rows),)
-            )
-        numbers = numbers[~np.isnan(numbers)] if na_rm else numbers
-        value = np.full(1, statistic(numbers) if len(numbers) else np.nan, dtype=float)
-        return Evaluated(value, is_date=outcome.is_date and site.call.function not in ("sd", "sum"))
-
-    return run
+def rank(site: Site, x: Expression) -> Array:
+    """Ties share their mean rank. A new value lies half way between the ranks of its neighbours."""
+    numbers = site.numbers(x)
+    ordered = site.learn(lambda: np.sort(_present(site, numbers)))
+    places = np.searchsorted(ordered, numbers, "left") + np.searchsorted(ordered, numbers, "right")
+    return np.where(np.isnan(numbers), np.nan, (places + 1) / 2)
 
 
 def scale(site: Site, x: Expression, center: Expression = TRUE, scale: Expression = TRUE) -> Array:
@@ -67,7 +39,7 @@ def scale(site: Site, x: Expression, center: Expression = TRUE, scale: Expressio
         return site.number(given)
 
     def centre_and_spread() -> tuple[float, float]:
-        present = numbers[~np.isnan(numbers)]
+        present = _present(site, numbers)
         centre = setting(center, lambda: mean(present) if len(present) else np.nan, 0.0)
         squares = np.sum((present - centre) ** 2)
         return centre, setting(scale, lambda: float(np.sqrt(squares / max(len(present) - 1, 1))), 1.0)
@@ -120,7 +92,7 @@ def poly(site: Site, x: Expression, degree: Expression = ONE, *, raw: bool = Fal
         return Matrix(np.stack([numbers ** (power + 1) for power in range(order)]), suffixes)
 
     def lesson() -> tuple[float, int, list[tuple[float, float]]]:
-        present = numbers[~np.isnan(numbers)]
+        present = _present(site, numbers)
         distinct = len(np.unique(present[:1000]))
         if distinct <= order:
             distinct = len(np.unique(present))
@@ -143,7 +115,7 @@ def poly(site: Site, x: Expression, degree: Expression = ONE, *, raw: bool = Fal
 
 
 FUNCTIONS: dict[str, Callable[..., object]] = {
-    **{name: summary(statistic) for name, statistic in SUMMARIES.items()},
+    "rank": rank,
     "scale": scale,
     "squeeze": squeeze,
     "poly": poly,

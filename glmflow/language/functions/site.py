@@ -8,23 +8,34 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.errors import Fault, GlmflowError, Place, refusal, some_names
 from glmflow.language.deparse import deparse
-from glmflow.language.factors import cell_label, label_number
-from glmflow.language.outcomes import Evaluated, Flaw, blanked, not_finite
+from glmflow.language.factors import cell_label, label_number, to_factor
+from glmflow.language.outcomes import Evaluated, Flaw, blanked, broadcast, not_finite
 from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.values import Column, Factor, Matrix, Value, is_missing
 
 Lesson = TypeVar("Lesson")
+Values = TypeVar("Values", Array, Index)
 LARGEST_NUMBER = 1e50  # fitting takes products and powers, which must not overflow
 KEEPING_DATES = ("+", "pmin", "pmax", "floor", "ceiling", "round", "ifelse", "case_when")
 
 
 class Scope(Protocol):
-    """The rows that a call is evaluated on. `teacher` is the scope of the rows fitted, if these are new."""
+    """The rows that a call is evaluated on. `teacher` is the scope of the rows fitted, if these are new.
+
+    `mean` and the like learn from the rows `learnt_from`, or from all. `any_case` has the same rows, and
+    reads levels that differ only by case.
+    """
 
     rows: Index
     file: str
     n_fitted: int
     lessons: dict[Call, object]
+    learnt_from: Mask | None
+    is_whole_table: bool
+    lookup: Callable[[str], Evaluated | None]
+
+    @property
+    def any_case(self) -> "Scope": ...
 
     @property
     def teacher(self) -> "Scope | None": ...
@@ -32,6 +43,11 @@ class Scope(Protocol):
     def outcome(self, expression: Expression) -> Evaluated: ...
 
     def cells(self, expression: Expression, position: int) -> str: ...
+
+
+def taught(scope: Scope, values: Values) -> Values:
+    """Those of the rows that are learnt from. A constant has one value for all."""
+    return values if scope.learnt_from is None or len(values) == 1 else values[scope.learnt_from]
 
 
 def by_level(factor: Factor, numbers: list[float]) -> Array:
@@ -104,14 +120,41 @@ class Site:
     def refusal(self, cause: str, mend: str = "", at: Expression | None = None) -> GlmflowError:
         return refusal(cause, mend, excerpt=(at or self.call).excerpt or self.call.excerpt)
 
-    def column(self, expression: Expression, where: Mask | None = None) -> Column:
+    def column(self, expression: Expression, where: Mask | None = None, scope: Scope | None = None) -> Column:
         """An argument's values. Its flaws count only in the rows `where` it is used."""
-        outcome = self.scope.outcome(expression)
+        outcome = (scope or self.scope).outcome(expression)
         if isinstance(outcome.value, Matrix):
             raise several_columns(expression)
         self._read.append((outcome, where))
         self._flaws += outcome.flaws if where is None else [flaw.within(where) for flaw in outcome.flaws]
         return outcome.value
+
+    def column_at(self, expression: Expression, source: Scope, positions: Index) -> Column:
+        """An argument's values in other rows, with their flaws. A position of -1 gives a missing value."""
+        outcome = source.outcome(expression)
+        if isinstance(outcome.value, Matrix):
+            raise several_columns(expression)
+        value = blanked(cast(Column, broadcast(outcome.value, len(source.rows)))[positions], positions < 0)
+
+        def moved(flaw: Flaw) -> Flaw:
+            def explain(row: int) -> Fault:
+                return flaw.explain(int(source.rows[positions[position_of(self.scope, row)]]))
+
+            return Flaw(flaw.rows[positions] & (positions >= 0), explain)
+
+        flaws = tuple(map(moved, outcome.flaws))
+        self._read.append((Evaluated(value, flaws, outcome.is_date), positions >= 0))
+        self._flaws += flaws
+        return cast(Column, value)
+
+    def groups(self, expression: Expression) -> Factor:
+        return cast(Factor, broadcast(to_factor(self.column(expression)), len(self.scope.rows)))
+
+    def require_whole_table(self) -> None:
+        """For functions whose result in a row depends on which other rows there are."""
+        if not self.scope.is_whole_table:
+            cause = f"`{deparse(self.call)}` looks at other rows, so it cannot stand in a model."
+            raise self.refusal(cause, "Work it out under data.derive, and use that column.")
 
     def numbers(self, expression: Expression, where: Mask | None = None) -> Array:
         return as_numbers(self.column(expression, where), expression)
@@ -144,7 +187,9 @@ class Site:
         if teacher is not None:
             teacher.outcome(self.call)
             return cast(Lesson, teacher.lessons[self.call])
-        self._flaws += [flaw.spread(self.scope.rows) for flaw in self._flaws if flaw.rows.any()]
+        rows = self.scope.learnt_from
+        harmful = self._flaws if rows is None else [flaw.within(rows) for flaw in self._flaws]
+        self._flaws += [flaw.spread(self.scope.rows) for flaw in harmful if flaw.rows.any()]
         self.scope.lessons[self.call] = learnt = lesson()
         return learnt
 
@@ -173,6 +218,8 @@ class Site:
         dates = [outcome.is_date for outcome, _ in self._read]
         if self.call.function == "-":
             return dates == [True, False]
+        if self.call.function == "lag":
+            return dates[-1]
         return self.call.function == "as.Date" or (self.call.function in KEEPING_DATES and any(dates))
 
     def conclude(self, value: Value) -> Evaluated:

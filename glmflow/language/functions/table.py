@@ -10,7 +10,7 @@ from functools import cache
 from inspect import Parameter, signature
 
 from glmflow.errors import Faults, GlmflowError, nearest, refusal
-from glmflow.language.functions import arithmetic, categories, learnt, logic
+from glmflow.language.functions import arithmetic, categories, learnt, logic, rows, summaries, text
 from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Evaluated
@@ -28,6 +28,9 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     **logic.FUNCTIONS,
     **categories.FUNCTIONS,
     **learnt.FUNCTIONS,
+    **summaries.FUNCTIONS,
+    **rows.FUNCTIONS,
+    **text.FUNCTIONS,
 }
 LIST_PARAMETERS = ("table", "breaks", "levels", "labels")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -61,6 +64,9 @@ def unknown_function(call: Call) -> GlmflowError:
         return refusal(
             cause, "To test for any of several values, write `x %in% c(...)`.", excerpt=call.excerpt
         )
+    if call.function == "columns":
+        mend = "It belongs under `response`, or inside `rowSums` or `rowMeans` under data.derive."
+        return refusal("`columns` gives several columns, where one is needed.", mend, excerpt=call.excerpt)
     if call.function == "~":
         return refusal("`~` has no meaning here.", "It belongs inside `case_when`.", excerpt=call.excerpt)
     words = sorted((name for name in FUNCTIONS if name[0].isalpha()), key=str.casefold)

@@ -53,7 +53,8 @@ def case_names(spec: Spec, cases: Cases) -> list[str]:
 
 def overview_title(source: Source) -> str:
     first_response = source.read(SetRow, most=1)[0].response
-    return str(source.wording("overview").title(len(source.spec.responses), first_response, source.spec.by))
+    responses = len({case.response for case in source.read(CaseLabel)} - {None})
+    return str(source.wording("overview").title(responses, first_response, source.spec.by))
 
 
 def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) -> list[PageSection]:
