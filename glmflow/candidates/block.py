@@ -60,10 +60,9 @@ class NamedPredictor:
 
 @dataclass(frozen=True, eq=False)
 class Context:
-    """What a block takes from the whole comparison. `marginal`: some candidate has a random effect."""
+    """What a block takes from the whole comparison."""
 
     evaluator: Evaluator
-    marginal: bool
     seed: int
 
 
@@ -121,7 +120,7 @@ class Block:
             weights=self.outcome.weights,
             random=tuple(part.effect for part in self.random),
             penalised=tuple(self.design.penalised),
-            marginal=self.context.marginal,
+            quadrature=None if self.candidate.spec.quadrature == "auto" else self.candidate.spec.quadrature,
             reml=self.candidate.reml,
         )
 

@@ -117,8 +117,7 @@ def build_comparison(
     if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
-            marginal = not all(one.rows_are_independent for one in candidates)
-            context = Context(sample.evaluator, marginal, spec.seed)
+            context = Context(sample.evaluator, spec.seed)
             build = partial(_comparison, spec, sample, context, whole)
             try:
                 comparison = build(candidates)

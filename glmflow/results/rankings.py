@@ -96,6 +96,9 @@ def _criteria(stack: Stack, order: Index, n: Array, c_hat: Array) -> dict[str, A
         ranked = stack.gathered(_loglik_of_ranked)[order]
         columns |= {name: criterion_values(name, ranked, df, n, c_hat) for name in ("QAIC", "QAICc")}
         columns["c_hat"] = c_hat
+    if any(fits.integration is not None for fits in stack.rankings[0].fits):
+        errors = stack.gathered(lambda ranking: ranking.loglik_error)[order]
+        columns["loglik_error"] = np.where(np.isnan(loglik), np.nan, errors)
     added = [scoring_columns(ranking) for ranking in stack.rankings]
     columns |= {name: np.concatenate([own[name] for own in added])[order] for name in added[0]}
     return columns

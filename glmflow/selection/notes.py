@@ -113,11 +113,9 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 "Some rows are predicted perfectly, so there is no finite estimate of "
                 f"{some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit.{_remedy(block)}"
             )
-        case Ending.NOT_CONVERGED if block.likelihood.side and (
-            not block.rows_are_independent or block.problem.marginal
-        ):
+        case Ending.NOT_CONVERGED if block.likelihood.side and not block.rows_are_independent:
             return (
-                f"The search found no maximum. Where random effects or smooths carry a mean to the edge of "
+                f"The search found no maximum. Where random effects carry a mean to the edge of "
                 f"the {link} link's range, they cannot be integrated out. The "
                 f"{'logit' if block.family.scale == 'logit' else 'log'} link has no edge."
             )

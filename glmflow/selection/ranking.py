@@ -66,6 +66,11 @@ class Ranking:
     def usable(self) -> Mask:
         return self.endings <= Ending.SEPARATED
 
+    @cached_property
+    def loglik_error(self) -> Array:
+        """A rough estimate of the true integral over random effects less `loglik`; 0 if negligible."""
+        return np.concatenate([fits.loglik_error for fits in self.fits])
+
     def set_of(self, number: int) -> RankedSet:
         block = self.comparison.locate(number)[0]
         return next(ranked for ranked in self.sets if block in ranked.about.blocks)

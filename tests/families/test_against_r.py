@@ -101,7 +101,8 @@ def test_an_ordinal_dispersion_formula_is_clms_scale(dataset):
 
 def test_an_ordinal_scale_divides_the_random_effects_too(dataset):
     wine = dataset("wine")
-    result = analyse(wine, formula="rating ~ temp + (1 | judge)", family="ordinal", dispersion="~ temp")
+    model = {"formula": "rating ~ temp + (1 | judge)", "family": "ordinal", "dispersion": "~ temp"}
+    result = glmflow.analyse({"models": {"m": model}, "quadrature": 1}, wine)
     *cuts, slope, spread = result.coefficients["estimate"]
     cuts, sd = np.r_[-np.inf, cuts, np.inf], result.random["estimate"].item()
 

@@ -5,7 +5,7 @@ import glmflow
 
 
 def analyse(data, formula, **keys):
-    return glmflow.analyse({"models": {"m": {"formula": formula, **keys}}}, data)
+    return glmflow.analyse({"models": {"m": {"formula": formula, **keys}}, "quadrature": 1}, data)
 
 
 # R: logLik, summary and VarCorr of lme4::lmer(REML = FALSE) for the gaussian models without a dispersion

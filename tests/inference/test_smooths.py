@@ -83,8 +83,8 @@ def test_fits_agree_with_mgcv(dataset, name, model, loglik, df, edf, p_value, st
 def test_beside_a_random_effect_the_likelihood_is_at_the_fitted_curve(
     dataset, variable, family, loglik, edf, edf2
 ):
-    # R: gam(Ozone ~ s(variable) + s(Month, bs = "re"), family, na.omit(airquality), method = "REML") gives the
-    # curve f; then logLik of lme4's Ozone ~ offset(f) + variable + (1 | Month), by maximum likelihood.
+    # R: gam(Ozone ~ s(variable) + s(Month, bs = "re"), family, na.omit(airquality), method = "REML") gives
+    # the curve f; then logLik of lme4's Ozone ~ offset(f) + variable + (1 | Month), by maximum likelihood.
     model = {"formula": f'Ozone ~ s({variable}) + s(Month, bs = "re")', "family": family}
     result = analyse(dataset("airquality").dropna(), model, quadrature=1)
     assert result.ranking["loglik"].item() == pytest.approx(loglik, abs=3e-3)
@@ -101,7 +101,8 @@ def test_groups_that_do_not_differ_leave_the_likelihood_of_the_curve_alone(wave,
     curve, groups = glmflow.analyse({"family": family, "models": models}, copies).ranking.itertuples()
     assert groups.status == "singular"
     assert groups.loglik == pytest.approx(curve.loglik, abs=2e-3)
-    assert groups.df == pytest.approx(curve.df + 1, abs=0.02)
+    # The edf take the observed information in a mixed model, and the expected in a GAM.
+    assert groups.df == pytest.approx(curve.df + 1, abs=0.05 if family == "negbin" else 0.01)
 
 
 def test_predictions_go_straight_on_past_the_data(dataset, tmp_path):
