@@ -20,7 +20,7 @@ from glmflow.language.coding import full_codings
 from glmflow.language.deparse import deparse
 from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Expression
-from glmflow.language.terms import RandomTerm, Term
+from glmflow.language.terms import Term
 from glmflow.spec.schema import Spec
 from glmflow.terms.design import Design, Layout
 from glmflow.terms.random_effects import covariance_key
@@ -154,7 +154,8 @@ class Subsets(Members):
 
     def right_sides(self, members: Index) -> pa.Array:
         terms = self.whole.terms
-        always = [*(f"offset({deparse(offset)})" for offset in terms.offsets), *map(_bar, terms.random)]
+        always = [f"offset({deparse(offset)})" for offset in terms.offsets]
+        always += [effect.label for effect in terms.random]
         after = "".join(PLUS + text for text in always)
         return self._joined(members, after if terms.intercept else f"{after} - 1")
 
@@ -178,14 +179,6 @@ class Subsets(Members):
             right=parse_formula(formula).right,
             terms=replace(whole.terms, terms=kept, smooths=smooths),
         )
-
-
-def _bar(effect: RandomTerm) -> str:
-    inner = effect.effects
-    labels = [term.label for term in inner.terms]
-    if not (inner.intercept and labels):
-        labels.insert(0, "1" if inner.intercept else "0")
-    return f"({PLUS.join(labels)} {'|' if effect.correlated else '||'} {effect.group_label})"
 
 
 def _split(name: str, labels: list[str]) -> list[str] | None:

@@ -7,8 +7,8 @@ from math import nan
 import numpy as np
 from scipy.special import gammainc, gammaincc, ndtr
 
-# A model takes up to seven tests, several of them cautious, and a report shows two models. At these levels
-# a sound report is flagged under one time in ten.
+# A model takes up to ten tests, several of them cautious, and a report shows two models. At these levels
+# a sound report is flagged about one time in twenty at most: benchmarks/check_rates.py.
 WARN_LEVEL = 0.005
 FAIL_LEVEL = 0.0001
 HINT_LEVEL = 0.05

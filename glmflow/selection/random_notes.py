@@ -26,11 +26,18 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
                 f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
                 "approximation is poor there, so doubt this likelihood and these estimates."
             )
-    few = {part.group: len(part.levels) for part in parts if len(part.levels) < FEW_LEVELS}
-    return notes + [
-        f"`{group}` has only {count} levels, so its variance is poorly known: try it as a fixed effect."
-        for group, count in few.items()
-    ]
+    few = {part.group: part for part in parts if len(part.levels) < FEW_LEVELS}
+    return notes + [_few_levels_note(part, problem, fits.masks[member]) for part in few.values()]
+
+
+def _few_levels_note(part: RandomPart, problem: Problem, mask: Mask) -> str:
+    """As a fixed effect, the factor would swallow any term that is constant within its levels."""
+    columns = problem.mean.columns.values[mask[problem.mean.slots]]
+    codes = part.effect.codes
+    firsts = np.unique(codes, return_index=True)[1]
+    is_between = any(np.ptp(own) and (own == own[firsts][codes]).all() for own in columns)
+    advice = "" if is_between else ": try it as a fixed effect"
+    return f"`{part.group}` has only {len(part.levels)} levels, so its variance is poorly known{advice}."
 
 
 def singular_terms(problem: Problem, fits: Fits) -> Mask:

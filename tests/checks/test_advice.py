@@ -115,3 +115,10 @@ def test_a_few_ties_by_chance_are_no_copies(capsys):
     frame = pd.DataFrame({"id": [0, 0, 1, 1, *range(2, 30)], "y": [1, 1, 2, 2, *np.arange(28) % 4]})
     print_ranking(analyse(frame, family="poisson", models={"m": "y ~ (1 | id)"}).summary)
     assert "never varies" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("term", "is_advised"), [("year", True), ("I(site > 1)", False)])
+def test_few_groups_are_advised_as_fixed_only_if_that_swallows_no_term(trends, term, is_advised):
+    note = analyse(trends.query("site < 4"), models={"m": f"y ~ {term} + (1 | site)"}).ranking["note"].item()
+    assert "only 4 levels" in note
+    assert ("fixed effect" in note) == is_advised
