@@ -1,0 +1,1 @@
+"""Simulations with a known answer, which calibration.py runs."""
