@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Literal
 
 EXCERPT_WIDTH = 100
+LIKELY_SLIP = 0.75  # the share of letters in common, as when one of four is wrong
 NAMES_SHOWN = 8
 
 
@@ -118,9 +119,11 @@ class Faults:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` most likely misspells, ignoring case."""
+    """The known word that `word` is likely a slip for, ignoring case. A mere likeness is no slip."""
     folded = {name.casefold(): name for name in known}
-    matches = get_close_matches(word.casefold(), folded, n=1)
+    typed = word.casefold()
+    swapped = [name for name in folded if sorted(name) == sorted(typed)]
+    matches = get_close_matches(typed, folded, 1, LIKELY_SLIP) or get_close_matches(typed, swapped, 1)
     return folded[matches[0]] if matches else None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.compatibility import check_keys
+from glmflow.candidates.r_families import INSTEAD
 from glmflow.errors import choice_among, nearest, refusal
 from glmflow.families import FAMILIES, MISTAKEN_NAMES
 from glmflow.families.likelihood import Likelihood
@@ -36,5 +37,7 @@ def _known(word: str, known: Iterable[str], complaint: str) -> str:
     spelt = word.lower().replace(".", "_")  # R writes Gamma and inverse.gaussian
     if spelt in names:
         return spelt
+    if spelt in INSTEAD:
+        raise refusal(f"{complaint} `{word}`, though R has.", INSTEAD[spelt])
     close = R_SPELLINGS.get(spelt) if R_SPELLINGS.get(spelt) in names else nearest(word, names)
     raise refusal(f"{complaint} `{word}`.", choice_among(names, close))
