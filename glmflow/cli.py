@@ -113,16 +113,25 @@ def schema() -> None:
     "--data", type=PATH, metavar="FILE", help="Draft the spec for this file, not for simulated data."
 )
 @click.option("--response", metavar="COLUMN", help="The column of FILE that the models explain.")
-def init(folder: Path, data: Path | None, response: str | None) -> None:
+@click.option("--encoding", metavar="NAME", help="Of a text FILE that is not UTF-8, such as cp1252.")
+@click.option("--sheet", metavar="NAME", help="Of a workbook, by name or by number from 1.")
+@click.option("--header-row", type=int, metavar="N", help="The line of FILE that names the columns.")
+@click.option("--delimiter", metavar="MARK", help="What parts the cells, if that is not found unasked.")
+@click.option("--decimal", metavar="MARK", help="The decimal mark, where FILE is ambiguous.")
+@click.option("--na", multiple=True, metavar="WORD", help="A word for a missing value. May be repeated.")
+def init(
+    folder: Path, data: Path | None, response: str | None, **reading: str | int | tuple[str, ...] | None
+) -> None:
     """Write a project that is ready for `snakemake --cores 2`."""
     from glmflow.scaffold.project import drafted_files, example_files, write_project
 
+    options = {key: value for key, value in reading.items() if value is not None and value != ()}
     if data is not None and response is not None:
-        files = drafted_files(folder, data, response)
-    elif data is None and response is None:
+        files = drafted_files(folder, data, response, options)
+    elif data is None and response is None and not options:
         files = example_files()
     else:
-        raise click.UsageError("Give --data and --response together.")
+        raise click.UsageError("Give --data and --response together, and the other options only with them.")
     for path in write_project(folder, files):
         click.echo(f"Wrote {path}")
     click.echo(f"Next, in {folder}, run: snakemake --cores 2")

@@ -5,24 +5,57 @@ import re
 from pathlib import Path
 
 import numpy as np
+import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from glmflow import stages
 from glmflow.data.reading import read_table
 from glmflow.data.table import Table
-from glmflow.errors import Place, nearest, refusal
+from glmflow.errors import GlmflowError, Place, nearest, refusal
 from glmflow.language.deparse import quote_name
 from glmflow.language.factors import to_factor, without_unused
 from glmflow.language.values import Column, Factor, is_missing
 from glmflow.scaffold.families import BINARY, Guess, guess_family
 from glmflow.scaffold.predictors import Predictors, choose_predictors, distinct
-from glmflow.spec.schema import Data
+from glmflow.scaffold.reading_options import (
+    Options,
+    as_data_keys,
+    placeholders_in,
+    placeholders_of,
+    with_options,
+)
+from glmflow.spec.load import load_spec
 
 PLAIN_SCALAR = re.compile(r"[\w~][\w~+./ -]*(?<! )")
 
 
-def draft_spec(data: Path, link: Path, response: str) -> str:
+def draft_spec(data: Path, link: Path, response: str, options: Options) -> str:
     """`link` is the path by which the spec will reach `data`."""
-    table = read_table(data, Data(), str(data))
+    try:
+        placeholders = placeholders_of(read_table(data, as_data_keys(options), str(data)))
+        while True:
+            try:
+                return _planned_draft(data, link, response, options, placeholders)
+            except GlmflowError as error:  # a code such as -9999 shows only beside a model's other numbers
+                if not (more := [word for word in placeholders_in(error) if word not in placeholders]):
+                    raise
+                placeholders += dict.fromkeys(more)
+    except GlmflowError as error:
+        raise with_options(error) from None
+
+
+def _planned_draft(data: Path, link: Path, response: str, options: Options, placeholders: list[str]) -> str:
+    """Planning the draft finds any fault that would stop it from running."""
+    given = options.get("na", ())
+    na = (*(given if isinstance(given, tuple) else ()), *placeholders)
+    table = read_table(data, as_data_keys({**options, "na": na}), str(data))
+    keys = {key: str(value) for key, value in options.items() if key != "na"}
+    text = _draft(table, response, data, path=link.as_posix(), keys=keys, na=na, placeholders=placeholders)
+    stages.plan(load_spec(yaml.load(text, yaml.BaseLoader)), {"data": table})
+    return text
+
+
+def _draft(table: Table, response: str, data: Path, **reading: object) -> str:
     y = _response(table, response, Place(str(data)))
     predictors = choose_predictors(table, response)
     guess = _guess(y)
@@ -33,7 +66,8 @@ def draft_spec(data: Path, link: Path, response: str) -> str:
         .get_template("draft.yaml.j2")
         .render(
             title=f"Candidate models of {response}",
-            path=link.as_posix(),
+            **reading,
+            groups=predictors.groups,
             response=quote_name(response),
             factors=outcomes | predictors.levels,
             guess=guess,
@@ -73,7 +107,8 @@ def _models(predictors: Predictors) -> dict[str, str]:
         models |= {f"{name} alone": f"~ {quote_name(name)}" for name in chosen}
     if len(chosen) == 1 or len(predictors.together) > 1:
         models["full"] = "~ " + " + ".join(map(quote_name, predictors.together))
-    return models
+    random = "".join(f" + (1 | {quote_name(name)})" for name in predictors.groups)
+    return {name: formula + random for name, formula in models.items()}
 
 
 def _templates() -> Environment:

@@ -11,10 +11,13 @@ from glmflow.errors import GlmflowError
 from glmflow.language.deparse import quote_name
 from glmflow.language.factors import to_factor
 from glmflow.language.values import Column, Factor, is_missing
-from glmflow.scaffold.identifiers import is_identifier, numbers_groups
+from glmflow.scaffold.identifiers import is_identifier, names_groups, numbers_groups
 
 MOST_PREDICTORS = 8
 MOST_LEVELS = 12
+LEAST_GROUPS = 5
+MOST_GROUPINGS = 2
+MOST_SHARE_DISTINCT = 0.75  # an identifier that repeats less says little of its groups
 ROWS_PER_COEFFICIENT = 5
 LEAST_SHARE_KEPT = 0.8  # of the rows with a response: every candidate loses the rows that any one lacks
 
@@ -25,6 +28,7 @@ class Predictors:
     together: list[str]  # those of them that one model can tell apart
     levels: dict[str, tuple[str, ...]]  # of the chosen whose numbers stand for groups
     left_out: dict[str, str]  # the reason, by column
+    groups: list[str]  # identifiers that repeat, and so get random effects
 
 
 def choose_predictors(table: Table, response: str) -> Predictors:
@@ -34,6 +38,7 @@ def choose_predictors(table: Table, response: str) -> Predictors:
     chosen: dict[str, Column] = {}
     numbered: dict[str, Factor] = {}
     left_out: dict[str, str] = {}
+    groups: dict[str, Factor] = {}
     for name in dict.fromkeys(table.names):
         if name == response or not name:
             continue
@@ -47,6 +52,9 @@ def choose_predictors(table: Table, response: str) -> Predictors:
         kept = rows & ~is_missing(column)
         if kept.sum() < LEAST_SHARE_KEPT * answered.sum():
             left_out[name] = "too many of its values are missing"
+        elif _is_repeated_identifier(name, column, kept) and _is_new_grouping(column, groups, kept):
+            groups[name] = to_factor(column)
+            rows = kept
         elif reason := _flaw(name, column, y, kept) or _excess([*chosen.values(), column], y, kept):
             left_out[name] = reason
         else:
@@ -54,11 +62,28 @@ def choose_predictors(table: Table, response: str) -> Predictors:
             rows = kept
     levels = {name: factor.levels for name, factor in numbered.items() if name in chosen}
     together = _unaliased({name: column[rows] for name, column in chosen.items()})
-    return Predictors(list(chosen), together, levels, left_out)
+    return Predictors(list(chosen), together, levels, left_out, list(groups))
 
 
 def distinct(column: Column) -> int:
     return len(np.unique(_numbers(column)))
+
+
+def _is_repeated_identifier(name: str, column: Column, rows: Mask) -> bool:
+    """Groups by name, such as sites, are a fixed factor while they are few."""
+    values = distinct(column[rows])
+    is_label = is_identifier(name, column) or (names_groups(name) and values > MOST_LEVELS)
+    is_whole = isinstance(column, Factor) or np.array_equal(column[rows], np.round(column[rows]))
+    return is_label and is_whole and LEAST_GROUPS <= values <= MOST_SHARE_DISTINCT * rows.sum()
+
+
+def _is_new_grouping(column: Column, groups: dict[str, Factor], rows: Mask) -> bool:
+    """A ring number and a name that label the same birds need one random effect."""
+    own = _numbers(column[rows])
+    joint = (np.unique(np.c_[own, other.codes[rows]], axis=0) for other in groups.values())
+    return len(groups) < MOST_GROUPINGS and all(
+        len(pairs) > min(distinct(pairs[:, 0]), distinct(pairs[:, 1])) for pairs in joint
+    )
 
 
 def _flaw(name: str, whole: Column, response: Column, rows: Mask) -> str | None:

@@ -4,10 +4,14 @@ import json
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from glmflow.errors import Fault, GlmflowError, Place
 from glmflow.resources import shipped
 from glmflow.spec.json_schema import json_schema
+
+if TYPE_CHECKING:
+    from glmflow.scaffold.reading_options import Options
 
 SPECS = Path("specs")
 SNAKEFILE = Path("Snakefile")
@@ -33,7 +37,7 @@ def example_files() -> Files:
     return {SPECS / name: (EXAMPLE / name).read_bytes() for name in ("beetles.yaml", "data/beetles.csv")}
 
 
-def drafted_files(folder: Path, data: Path, response: str) -> Files:
+def drafted_files(folder: Path, data: Path, response: str, options: "Options") -> Files:
     """A spec for the user's data. A file from outside the project is copied in, so the project can move."""
     from glmflow.scaffold.draft import draft_spec
 
@@ -42,9 +46,9 @@ def drafted_files(folder: Path, data: Path, response: str) -> Files:
     if data.resolve().is_relative_to(folder.resolve()):
         inside = data.resolve().relative_to(folder.resolve())
         link = inside.relative_to(SPECS) if inside.is_relative_to(SPECS) else ".." / inside
-        return {spec: draft_spec(data, link, response).encode()}
+        return {spec: draft_spec(data, link, response, options).encode()}
     link = Path("data", data.name)
-    return {spec: draft_spec(data, link, response).encode(), SPECS / link: data.read_bytes()}
+    return {spec: draft_spec(data, link, response, options).encode(), SPECS / link: data.read_bytes()}
 
 
 def write_project(folder: Path, files: Files) -> list[Path]:
