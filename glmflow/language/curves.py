@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import cast
 
 import numpy as np
@@ -19,6 +19,7 @@ Point = tuple[Array, Array]  # a value and its slope
 Curve = Callable[[Array], Point]
 
 TABLE_SIZE = 257
+TABLE_REACH = 4  # times the range of the data's heights, on each side: as far as integrals mostly go
 NEWTON_STEPS = 4
 LARGEST = np.finfo(float).max
 
@@ -126,20 +127,63 @@ class Branch:
             value, slope = self.curve(y)
         return value * self.direction, np.broadcast_to(slope * self.direction, y.shape)
 
+    @cached_property
+    def growth(self) -> float | None:
+        """The k, if there is one, for which y is linear in exp(k curve): 1 for log(y + c), 0 for a line."""
+        y = np.linspace(self.grid[0], self.grid[-1], 5)
+        with np.errstate(all="ignore"):
+            per_unit = self.direction / self.at(y)[1]
+            rises = np.diff(per_unit)
+            noise = 1e-9 * np.abs(per_unit).max()
+            if not np.ptp(rises) <= noise < np.inf:
+                return None
+        return float(rises.sum() / (y[-1] - y[0])) if abs(rises.sum()) > noise else 0.0
+
+    @property
+    def has_pole(self) -> bool:
+        """Whether the curve levels off as y runs away, as 1 / y does, so that its inverse turns infinite."""
+        ends, _, heights = self._table
+        far = np.sign(ends[np.isinf(ends)])
+        return bool(
+            (np.abs(self.at(1e300 * far)[0] - self.at(1e100 * far)[0]) < 1e-6 * np.ptp(heights)).any()
+        )
+
+    @property
+    def grows_exponentially(self) -> bool:
+        """Whether y outruns every power of the curve, as it does a logarithm."""
+        ends, _, heights = self._table
+        far = np.sign(ends[np.isinf(ends)])
+        return bool((np.abs(self.at(1e100 * far)[0]) < 1e6 * np.abs(heights).max()).any())
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array]:
+        """The two ends of the whole stretch; then a grid that runs on past the data, and its heights."""
+        lowest, highest = self.at(self.grid[[0, -1]])[0]
+        beyond = (highest - lowest) * np.linspace(0, TABLE_REACH, TABLE_SIZE)[1:]
+        found = self._bisect(np.r_[-np.inf, np.inf, lowest - beyond, highest + beyond], lowest, highest)
+        grid = np.unique(np.r_[self.grid, found[2:]])
+        heights = self.at(grid)[0]
+        is_finite = np.isfinite(grid) & np.isfinite(heights)
+        return found[:2], grid[is_finite], heights[is_finite]
+
     def solve(self, values: Array) -> Array:
         """Where the curve takes these values; for one that it never takes, the nearer end of the stretch."""
         targets = values.ravel() * self.direction
-        heights = self.at(self.grid)[0]
-        y = np.interp(targets, heights, self.grid)
+        ends, grid, heights = self._table
+        y = np.interp(targets, heights, grid)
         with np.errstate(all="ignore"):
             for _ in range(NEWTON_STEPS):
                 height, slope = self.at(y)
                 step = (height - targets) / slope
                 y = y - step
             settled = (np.abs(step) <= 1e-11 * np.abs(y)) & np.isfinite(slope) & np.isfinite(y)
-            settled &= (y >= self.grid[0]) & (y <= self.grid[-1])
+            settled &= (y >= grid[0]) & (y <= grid[-1])
+        floor, ceiling = self.at(ends)[0]
+        for end, is_past in zip(ends, (targets <= floor, targets >= ceiling), strict=True):
+            y[is_past] = end
+            settled |= is_past
         if (rest := ~settled & ~np.isnan(targets)).any():
-            y[rest] = self._bisect(targets[rest], heights[0], heights[-1])
+            y[rest] = self._bisect(targets[rest], *self.at(self.grid[[0, -1]])[0])
         return y.reshape(values.shape)
 
     def _bisect(self, targets: Array, lowest: float, highest: float) -> Array:

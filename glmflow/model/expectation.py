@@ -1,24 +1,27 @@
-"""Expected values of the response at given rows, with limits formed on the link scale."""
+"""Functions of the linear predictors at given rows, with limits formed on the link scale.
+
+Random effects are at zero here, as comparisons within a group need them. `marginal.py` averages over them.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.problem import Predictor
 from glmflow.families.base import Family, Quantity
 from glmflow.families.links import Scale, from_scale
-from glmflow.language.evaluator import Evaluator
-from glmflow.model.estimands import Differences, OfPredictors
-from glmflow.model.sizes import blank_response
+from glmflow.families.response import Response
+from glmflow.model.estimands import Differences, Estimand, OfPredictors, Rescaled, Restricted
 from glmflow.model.uncertainty import Estimates, Uncertainty
 from glmflow.terms.design import columns_of
 
+UNIT_ROWS = 1000
 LINKS_OF_SCALES: dict[Scale, Callable[[Array], Array]] = {
     "identity": np.asarray,
     "log": np.log,
@@ -35,11 +38,17 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Linked:
-    """Values on a link scale, which `back` takes to the response's."""
+    """Values on a link scale, on which `unit` is a large change. `back` takes them to the response's scale.
 
-    estimand: OfPredictors
+    `forward` is its inverse. `has_no_mean` marks the rows whose predictor is outside the link's range.
+    """
+
+    estimand: Estimand
     uncertainty: Uncertainty
     back: Callable[[Array], Array]
+    forward: Callable[[Array], Array]
+    unit: float = 1.0
+    has_no_mean: Mask = field(default_factory=lambda: np.zeros(1, bool))
 
     @cached_property
     def on_link_scale(self) -> Estimates:
@@ -49,14 +58,50 @@ class Linked:
         """The rows `first` less the rows `second`, on the link scale."""
         return self.uncertainty.of(Differences(self.estimand, first, second))
 
+    def compared(self, first: Index, second: Index, scale: Scale) -> "Linked":
+        """The same differences, but between the values on the response's scale, their logs or log odds."""
+        rescaled = Rescaled(self.estimand, lambda eta: on_own_scale(scale, self.back(eta)), self.unit)
+        known = Restricted(rescaled, ~self.is_unbounded)
+        return Linked(Differences(known, first, second), self.uncertainty, np.asarray, np.asarray)
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        return self.on_link_scale.moments(self.back)
+
+    @cached_property
+    def is_unbounded(self) -> Mask:
+        """The rows with no finite answer: outside the link's range, or on their way to infinity.
+
+        A separated fit gives such a row whatever large value its search stopped at.
+        """
+        estimate = self._moments[0]
+        is_unbounded = self.has_no_mean | np.isinf(estimate)
+        directions = self.uncertainty.fits.limits
+        if directions is None or not directions.any():
+            return is_unbounded
+        block = self.uncertainty.block
+        seen = block.problem.y.observed
+        seen = seen if block.outcome.transform is None else block.outcome.transform.inverse(seen)
+        is_past_the_data = np.abs(estimate) > np.abs(seen).max()
+        return np.asarray(is_unbounded | (is_past_the_data & np.isnan(self.on_link_scale.std_error)))
+
     def moments(self) -> tuple[Array, Array]:
         """The estimate and its standard error on the response's scale."""
-        return self.on_link_scale.moments(self.back)
+        estimate, std_error = np.where(self.is_unbounded, np.nan, self._moments)
+        return estimate, std_error
 
     def estimate(self, confidence: float) -> Estimate:
         with np.errstate(all="ignore"):
-            ends = self.back(self.on_link_scale.limits(confidence))
+            ends = np.where(self.is_unbounded, np.nan, self.back(self.on_link_scale.limits(confidence)))
         return Estimate(*self.moments(), np.minimum(*ends), np.maximum(*ends))
+
+    def read_on(self, scale: Scale) -> "Linked":
+        """For values that lie on `scale` already."""
+        return replace(self, back=partial(from_scale, scale), forward=LINKS_OF_SCALES[scale])
+
+
+def on_own_scale(scale: Scale, values: Array) -> Array:
+    return LINKS_OF_SCALES[scale](values)
 
 
 def working_predictor(family: Family, part: str) -> Quantity:
@@ -70,42 +115,60 @@ def linked(
     members: Index,
     predictors: Sequence[Predictor],
     quantity: Quantity | None = None,
-    evaluator: Evaluator | None = None,
+    y: Response | None = None,
 ) -> Linked:
-    """The expected response, or another `quantity`, with random effects at zero.
+    """The typical response, or another `quantity`, with random effects at zero.
 
     `members` are those of its block whose fits `uncertainty` holds. A row that the data cannot estimate,
-    such as a combination of levels that was never sampled, is NaN. `evaluator` may give each row its trials.
+    such as a combination of levels that was never sampled, is NaN. `y` may give each row its trials.
     """
     block = uncertainty.block
-    if quantity is not None:
-        back: Callable[[Array], Array] = partial(from_scale, quantity.scale)
-    elif block.family.has_linked_mean:
-        back = partial(_from_link, block)
-    else:
-        quantity, back = _expected_response(block, evaluator)
-    function = None if quantity is None else partial(_on_own_scale, block, quantity)
+    unit = mean_unit(block)
     estimable = _estimable(block, members, uncertainty.fits.masks, predictors[0])[uncertainty.position]
-    return Linked(OfPredictors(predictors, function, estimable), uncertainty, back)
+    if quantity is None and block.family.has_linked_mean:
+        eta = OfPredictors(predictors, None, estimable, unit)
+        return Linked(eta, uncertainty, partial(_from_link, block), partial(_to_link, block), unit)
+    low, high = (quantity is None and block.family.mean_bounds) or (0, 1)
+    quantity = quantity or response_quantity(block, y)
+    scale = quantity.scale
+    return Linked(
+        OfPredictors(predictors, partial(_of_predictors, block, quantity), estimable, unit),
+        uncertainty,
+        back=lambda value: low + (high - low) * from_scale(scale, value),
+        forward=lambda value: on_own_scale(scale, (value - low) / (high - low)),
+    )
 
 
-def _on_own_scale(block: Block, quantity: Quantity, *eta: Array) -> Array:
+def _of_predictors(block: Block, quantity: Quantity, *eta: Array) -> Array:
     value = quantity.of(*block.likelihood.scales(*eta)) + 0 * eta[0]  # one for each row, even if constant
-    return LINKS_OF_SCALES[quantity.scale](value)
+    return on_own_scale(quantity.scale, value)
 
 
-def _expected_response(
-    block: Block, evaluator: Evaluator | None
-) -> tuple[Quantity, Callable[[Array], Array]]:
-    """Where several predictors share in it; and the way back from the scale of its limits."""
+def response_quantity(block: Block, y: Response | None) -> Quantity:
+    """The expected response where several predictors share in it: as a share of its range, if it has one."""
     family = block.family
-    y = None if evaluator is None else blank_response(block, evaluator, typical=True)
     mean = family.mean if y is None else partial(family.row_mean, y)
     if family.mean_bounds is None:
-        return Quantity(mean, "log"), np.exp
+        return Quantity(mean, "log")
     low, high = family.mean_bounds
-    share_of_range = Quantity(lambda *s: (mean(*s) - low) / (high - low), "logit")
-    return share_of_range, lambda log_odds: low + (high - low) * expit(log_odds)
+    return Quantity(lambda *s: (mean(*s) - low) / (high - low), "logit")
+
+
+def mean_unit(block: Block) -> float:
+    """A large change in the mean's predictor. Some of the rows give it well enough."""
+    y = block.problem.y
+    return block.likelihood.unit(y.take(slice(None, None, 1 + len(y) // UNIT_ROWS)))
+
+
+def as_left_side(block: Block, values: Array) -> Array:
+    """Values in the column's units, through any transform."""
+    branch = block.outcome.transform and block.outcome.transform.branch
+    return values if branch is None else branch.curve(values)[0]
+
+
+def _to_link(block: Block, mean: Array) -> Array:
+    mean = as_left_side(block, mean)
+    return np.log(mean) if block.family.models_logarithm else block.likelihood.link.forward(mean)
 
 
 def _from_link(block: Block, eta: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.families.response import Response
 from glmflow.language.evaluator import Evaluator
@@ -23,12 +24,22 @@ def blank_response(block: Block, evaluator: Evaluator, typical: bool) -> Respons
     if all(name.name in evaluator.frame.columns for name in names_in(expression)):
         value = evaluator.value(expression)
         sizes = value.values.sum(axis=0) if isinstance(value, Matrix) else evaluator.numbers(expression)
-        sizes = np.where(sizes > 0, sizes, np.nan)
-    elif typical:
-        sizes = np.full(rows, block.typical_size)
-    else:
-        return None
-    return Response(np.zeros(rows), trials=sizes) if has_trials else Response(np.zeros(rows), precision=sizes)
+        return _with_sizes(block, np.where(sizes > 0, sizes, np.nan))
+    return typical_response(block, rows) if typical else None
+
+
+def typical_response(block: Block, rows: int) -> Response:
+    """Zeros, each with the data's median size."""
+    if block.typical_size is None:
+        return Response(np.zeros(rows))
+    return _with_sizes(block, np.full(rows, block.typical_size))
+
+
+def _with_sizes(block: Block, sizes: Array) -> Response:
+    zeros = np.zeros(len(sizes))
+    return (
+        Response(zeros, precision=sizes) if block.outcome.y.trials is None else Response(zeros, trials=sizes)
+    )
 
 
 def _trials_of(left: Expression) -> Expression:

@@ -41,7 +41,8 @@ def test_ratios_are_adjusted_within_each_level(dataset):
 
 def test_a_mean_over_an_empty_cell_is_empty_and_leaves_the_family(dataset):
     # R: pairs(emmeans(lm(log(Days + 1) ~ Age * Lrn + Eth, quine), "Age"))
-    result = means_of("log(Days + 1) ~ Age * Lrn + Eth", dataset("quine"), {"vary": "Age", **PAIRS})
+    request = {"vary": "Age", **PAIRS}
+    result = means_of("log(Days + 1) ~ Age * Lrn + Eth", dataset("quine"), request, expectation="typical")
     expected = np.expm1([2.4003113, 2.2050168, 2.5371328, np.nan])
     assert result.means["estimate"].tolist() == pytest.approx(expected, nan_ok=True)
     assert result.contrasts["p_value"].dropna().tolist() == pytest.approx([0.7365, 0.8627, 0.3037], abs=1e-4)

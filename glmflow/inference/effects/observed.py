@@ -11,7 +11,11 @@ from glmflow.inference.effects.panels import PanelPlan, is_adjusted
 from glmflow.inference.effects.predictors import FocalPredictors
 from glmflow.inference.frames import Rows
 from glmflow.language.values import Factor
+from glmflow.model.expectation import mean_unit
 from glmflow.model.fitted import FittedModel
+from glmflow.model.integrals import normal_mean
+from glmflow.model.marginal import is_integrated
+from glmflow.model.row_design import RowDesign
 
 POINTS_IN_A_FIGURE = 3000
 POINTS_IN_A_PANEL = 1000
@@ -37,7 +41,7 @@ class Observed:
 
     @cached_property
     def fitted(self) -> Array:
-        """Without the random effects, so that the points keep the differences between groups."""
+        """Without each group's own effects, so that the points keep the differences between groups."""
         etas = (predictor.at(self.model.x, self.rows) for predictor in self.model.problem.predictors)
         return self._mean(partial(self.model.family.row_mean, self.model.problem.y.take(self.rows)), etas)
 
@@ -45,9 +49,26 @@ class Observed:
         return self._mean(self.model.family.mean, (predictor.at(self.model.x) for predictor in predictors))
 
     def _mean(self, of_scales: Callable[..., Array], etas: Iterable[Array]) -> Array:
+        problem = self.model.problem
+        likelihood = problem.likelihood
+        eta, *own = etas
         with np.errstate(all="ignore"):
-            mean = of_scales(*self.model.problem.likelihood.scales(*etas))
+            mean = normal_mean(
+                lambda eta: of_scales(*likelihood.scales(likelihood.inside(eta, problem.y), *own)),
+                np.broadcast_to(eta, len(self.rows)),
+                self._group_variance,
+                mean_unit(self.model.block),
+            )
         return np.broadcast_to(mean, len(self.rows))
+
+    @cached_property
+    def _group_variance(self) -> Array:
+        """As the curves have it: the rows are of every group, and so scatter about the mean over them."""
+        block = self.model.block
+        if not (block.random and is_integrated(block)):
+            return np.zeros(1)
+        fitted = RowDesign(block.problem.predictors, [one.columns[None] for one in block.problem.random])
+        return fitted.take(self.rows).group_variance(block).at(self.model.x)
 
     def moved(self, values: Array, fitted: Array, target: Array) -> Array:
         """Partial residuals: each keeps its difference, ratio or odds ratio to the fitted value."""

@@ -1,6 +1,6 @@
 """A model's predictors as a reader thinks of them: columns of the data, and which of them interact."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from glmflow.arrays import Array, Index
 from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.variables import Variable
 from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Expression
 from glmflow.language.terms import Terms
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Column, Factor
@@ -94,8 +95,11 @@ class FocalPredictors:
         return sorted(largest, key=lambda own: order.index(own[0]))
 
     def _of_terms(self, terms: Terms) -> list[list[str]]:
-        names = (self._sources(self.variables.names_in(term.variables)) for term in terms.terms)
-        return [own for own in ([name for name in some if self._varies(name)] for some in names) if own]
+        return [own for term in terms.terms if (own := self.varying_in(term.variables))]
+
+    def varying_in(self, expressions: Iterable[Expression]) -> list[str]:
+        """The columns behind them that take several values."""
+        return [name for name in self._sources(self.variables.names_in(expressions)) if self._varies(name)]
 
     def _varies(self, name: str) -> bool:
         variable = self.variables[name]

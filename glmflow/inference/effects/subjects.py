@@ -11,8 +11,10 @@ from glmflow.families.base import Quantity
 from glmflow.families.links import Scale
 from glmflow.inference.means.differences import differences_of
 from glmflow.inference.means.measures import EffectMeasure, effect_measure
-from glmflow.model.expectation import working_predictor
+from glmflow.model.expectation import Linked, working_predictor
 from glmflow.model.fitted import FittedModel
+from glmflow.model.marginal import asks_for_mean, expected_by
+from glmflow.model.row_design import RowDesign
 from glmflow.model.uncertainty import Estimates
 
 SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
@@ -38,6 +40,14 @@ class Subject:
         if self.quantity is None:
             return differences_of(self.model, predictors, first, second)[0]
         return self.model.linked(predictors, self.working or self.quantity).differences(first, second)
+
+    def values(self, rows: RowDesign) -> Linked:
+        quantity = self.quantity
+        block = self.model.block
+        family = block.family
+        if quantity and self.part == "mean" and family.models_logarithm and asks_for_mean(block):
+            quantity = Quantity(lambda *s: family.conditional.arithmetic_mean(*s[: family.own.stop]), "log")
+        return expected_by(self.model, rows, quantity)
 
 
 def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject]:

@@ -1,16 +1,13 @@
 """What an effect plot draws along each predictor: the expected response, its factors, or each class."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
-from glmflow.engine.problem import Predictor
 from glmflow.families.base import Quantity
-from glmflow.families.links import from_scale
 from glmflow.inference.effects.predictors import FocalPredictors
 from glmflow.model.expectation import Linked, working_predictor
 from glmflow.model.fitted import FittedModel
+from glmflow.model.marginal import expected_by
+from glmflow.model.row_design import RowDesign
 
 
 class View(NamedTuple):
@@ -20,11 +17,11 @@ class View(NamedTuple):
     quantity: Quantity | None = None
     line: int | None = None
 
-    def at(self, model: FittedModel, predictors: Sequence[Predictor]) -> Linked:
+    def at(self, model: FittedModel, rows: RowDesign) -> Linked:
         if self.quantity is None or self.name not in model.family.parts:
-            return model.linked(predictors, self.quantity)
-        own = model.linked(predictors, working_predictor(model.family, self.name))
-        return replace(own, back=partial(from_scale, self.quantity.scale))
+            return expected_by(model, rows, self.quantity)
+        own = model.linked(rows.predictors, working_predictor(model.family, self.name))
+        return own.read_on(self.quantity.scale)
 
 
 def views_of(predictors: FocalPredictors) -> list[View]:

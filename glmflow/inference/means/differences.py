@@ -23,7 +23,7 @@ def differences_of(
         return means.differences(first, second), effect_measure(means.back)
     # Differences of the model matrix's rows can be estimable, and have more df, than the rows themselves.
     mean, *others = predictors
-    apart = [_predictor_difference(mean, first, second), *(own.take(first) for own in others)]
+    apart = [predictor_difference(mean, first, second), *(own.take(first) for own in others)]
     if latent_reading:
         latent = model.linked(apart, working_predictor(family, "mean"))
         return latent.on_link_scale, EffectMeasure(latent_reading)
@@ -31,7 +31,7 @@ def differences_of(
     return differences.on_link_scale, effect_measure(differences.back)
 
 
-def _predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
+def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
     values = predictor.columns.values
     offset = predictor.offset
     return replace(

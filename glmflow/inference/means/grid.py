@@ -22,7 +22,9 @@ from glmflow.language.factors import with_levels
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.values import Column, Factor, Frame
 from glmflow.model.fitted import FittedModel
+from glmflow.model.row_design import RowDesign
 from glmflow.terms.design import CodedTerm, Design, columns_of
+from glmflow.terms.random_effects import RandomPart
 
 CELLS_AT_ONCE = 4_000_000
 
@@ -58,16 +60,21 @@ class _Plan:
 class ReferenceGrid:
     """Sets some variables, averages over the levels of other factors, and holds numbers at their means.
 
-    `expressions` are all that one model is made of. Without them each term is taken on its own, which
-    suits a pool of columns that several models share.
+    `expressions` are all that the models are made of. The derived columns in `following` are worked out from
+    where their sources are held, so that models which use one or the other stand at the same data values.
     """
 
     def __init__(
-        self, variables: Variables, names: Iterable[str], expressions: Sequence[Expression] = ()
+        self,
+        variables: Variables,
+        names: Iterable[str],
+        expressions: Sequence[Expression] = (),
+        following: Collection[str] = (),
     ) -> None:
         self.variables = variables
         self.names = list(names)
         self.expressions = expressions
+        self.following = following
         self._constant: dict[object, Array] = {}
 
     @staticmethod
@@ -79,6 +86,8 @@ class ReferenceGrid:
         """The columns that set `name`: a derived one follows those that are given."""
         given = set(given)
         sources = None if name in given else self.variables.made_from(name, given | set(self.names))
+        if sources and name in self.following:
+            return sources
         if sources and given.isdisjoint(sources):  # it may still follow a column on the way to those
             sources = self.variables.made_from(name, given)
         return sources if sources and not given.isdisjoint(sources) else [name]
@@ -102,6 +111,29 @@ class ReferenceGrid:
 
     def at(self, cells: Cells, model: FittedModel) -> tuple[Predictor, ...]:
         return self.predictors(cells, model.block, np.array([model.member]))
+
+    def design(self, cells: Cells, block: Block, members: Index) -> RowDesign:
+        random = [self._random_columns(cells, part) for part in block.random]
+        return RowDesign(self.predictors(cells, block, members), random)
+
+    def design_of(self, cells: Cells, model: FittedModel) -> RowDesign:
+        return self.design(cells, model.block, np.array([model.member]))
+
+    def _random_columns(self, cells: Cells, part: RandomPart) -> Array:
+        """(sets, effects, cells): a root of Z'Z, so that averaged levels give their mean variance."""
+        effects = len(part.names)
+        shape = (effects, effects, count_of(cells))
+        if not (slopes := part.term.effects.variables):
+            return np.ones(shape)
+        products = self._mean(cells, part, slopes, partial(_random_products, part), width=effects**2)
+        products = np.broadcast_to(products.reshape(effects, effects, -1), shape).T
+        is_known = np.isfinite(products).all(axis=(1, 2))
+        # Scaled to a unit diagonal, a column such as a year leaves the others their digits.
+        lengths = np.sqrt(np.where(is_known[:, None], np.diagonal(products, axis1=1, axis2=2), 0))
+        lengths = np.where(lengths > 0, lengths, 1)[:, :, None]
+        values, vectors = np.linalg.eigh(np.nan_to_num(products / lengths / lengths.mT))
+        root = lengths * vectors * np.sqrt(np.maximum(values, 0))[:, None]
+        return np.where(is_known, root.T, np.nan)
 
     def _columns(self, cells: Cells, design: Design, layout: Sequence[CodedTerm]) -> Array:
         values = np.zeros((len(design.names), count_of(cells)))
@@ -138,22 +170,15 @@ class ReferenceGrid:
                 sources += [name for name in chain if name not in sources]
         given = {name: cells[name] for name in sources if name in cells}
         if given or key not in self._constant:
-            plan = self._plan(expressions, used, sources, given, is_offset)
+            plan = self._plan(used, sources, given, is_offset)
             values = self._evaluate(given, plan, make, width)
             if given:
                 return values
             self._constant[key] = values
         return self._constant[key]
 
-    def _plan(
-        self,
-        expressions: Sequence[Expression],
-        used: list[str],
-        sources: list[str],
-        given: Cells,
-        is_offset: bool,
-    ) -> _Plan:
-        classes = self.own_classes if self.expressions else self._classes(expressions)
+    def _plan(self, used: list[str], sources: list[str], given: Cells, is_offset: bool) -> _Plan:
+        classes = self.own_classes
         free = [name for name in sources if name not in given]
         averaged = {
             name: classes.get(name)
@@ -198,16 +223,13 @@ class ReferenceGrid:
 
     @cached_property
     def own_classes(self) -> dict[str, Call]:
-        return self._classes(self.expressions)
-
-    def _classes(self, expressions: Sequence[Expression]) -> dict[str, Call]:
         """The numbers that are factors here. One that is cut into classes, but also has a slope, is not."""
-        classes = self.variables.classes(expressions)
+        classes = self.variables.classes(self.expressions)
         if not classes:
             return classes
         value = self.variables.sample.evaluator.value
         sloped = self.variables.names_in(
-            e for e in unsmoothed(expressions) if not isinstance(value(e), Factor)
+            e for e in unsmoothed(self.expressions) if not isinstance(value(e), Factor)
         )
         return {
             name: call for name, call in classes.items() if call.function == "factor" or name not in sloped
@@ -245,6 +267,11 @@ class ReferenceGrid:
 
 def _term_values(design: Design, coded: CodedTerm, evaluator: Evaluator) -> Array:
     return design.values_on(evaluator, columns_of((coded,)))[coded.columns]
+
+
+def _random_products(part: RandomPart, evaluator: Evaluator) -> Array:
+    columns = part.columns_on(evaluator)
+    return np.asarray(columns[:, None] * columns).reshape(-1, columns.shape[1])
 
 
 def _offset_values(offset: Expression, evaluator: Evaluator) -> Array:

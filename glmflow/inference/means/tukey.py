@@ -5,7 +5,7 @@ hold 20,000 contrasts, each with its own df.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import ndtr
@@ -51,12 +51,15 @@ def tukey_critical(confidence: float, means: int, df: Array) -> Array:
     if means <= 2:
         return critical_value(confidence, df)
     distinct, position = np.unique(df, return_inverse=True)
-    low = critical_value(confidence, distinct)
-    high = critical_value(1 - (1 - confidence) / (means * (means - 1) / 2), distinct)  # Bonferroni's
-    tried = np.geomspace(low, high, 64).T
-    tails = np.log(tukey_p(tried, means, distinct[:, None]))
-    found = [np.interp(-np.log1p(-confidence), -tail, t) for tail, t in zip(tails, tried, strict=True)]
-    return np.asarray(np.array(found)[position])
+    return np.array([_critical(confidence, means, one) for one in distinct.tolist()])[position]
+
+
+@lru_cache(maxsize=2**15)  # a contrast's df serve its difference and its ratio too
+def _critical(confidence: float, means: int, df: float) -> float:
+    low = critical_value(confidence, df)
+    high = critical_value(1 - (1 - confidence) / (means * (means - 1) / 2), df)  # Bonferroni's
+    tried = np.geomspace(low, high, 64)
+    return float(np.interp(-np.log1p(-confidence), -np.log(tukey_p(tried, means, df)), tried))
 
 
 def _log_density(u: Array, df: Array) -> Array:

@@ -1,6 +1,5 @@
 """Limits that hold one new observation, in a new group, with the stated probability."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
 from glmflow.inference.prediction.quantiles import mixture_quantiles
-from glmflow.language.evaluator import Evaluator
-from glmflow.model.expectation import Linked
 from glmflow.model.fitted import FittedModel
-from glmflow.model.sizes import blank_response
+from glmflow.model.marginal import typical_values
+from glmflow.model.row_design import RowDesign
+from glmflow.model.sizes import typical_response
 from glmflow.model.uncertainty import Estimates
 from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
@@ -35,48 +34,33 @@ class NormalMixture(NamedTuple):
     others: list[Array]
 
 
-def prediction_limits(
-    model: FittedModel,
-    evaluator: Evaluator,
-    linked: Linked,
-    confidence: float,
-    typical: bool = True,
-    predictors: Sequence[Predictor] | None = None,
-) -> tuple[Array, Array]:
-    """Quantiles of the family, mixed over the uncertainty of the mean and the variance between groups.
+def prediction_limits(model: FittedModel, rows: RowDesign, confidence: float) -> Array:
+    """(2, rows): quantiles of the family, mixed over the mean's uncertainty and the variance between groups.
 
-    `linked` is the model's expected response in the rows of `evaluator`, or at `predictors` if they are
-    given. Rows that lack their trials or precision weights take the data's median if `typical`, and else
-    have no limits. Nor have 0/1 outcomes, ordered classes or quasi families.
+    A row with no expected value has none. Nor have 0/1 outcomes, ordered classes or quasi families.
     """
-    y = blank_response(model.block, evaluator, typical)
-    if y is None or model.block.classes or not model.family.has_likelihood:
-        unknown = np.full(len(evaluator.frame), np.nan)
-        return unknown, unknown
+    if model.block.classes or not model.family.has_likelihood:
+        return np.full((2, len(rows)), np.nan)
+    y = typical_response(model.block, len(rows)) if rows.y is None else rows.y
     with np.errstate(all="ignore"):
-        predictors = predictors or model.predictors_on(evaluator)
-        ends = _limits(model, evaluator, predictors, linked.on_link_scale, y, confidence)
+        typical = typical_values(model.uncertainty, np.array([model.member]), rows)
+        ends = _limits(model, rows, typical.on_link_scale, y, confidence)
         if (transform := model.block.outcome.transform) is not None:
             ends = transform.inverse(ends)
-    return np.minimum(*ends), np.maximum(*ends)
+    return np.where(np.isnan(typical.moments()[0]), np.nan, [np.minimum(*ends), np.maximum(*ends)])
 
 
 def _limits(
-    model: FittedModel,
-    evaluator: Evaluator,
-    predictors: Sequence[Predictor],
-    expected: Estimates,
-    y: Response,
-    confidence: float,
+    model: FittedModel, rows: RowDesign, expected: Estimates, y: Response, confidence: float
 ) -> Array:
     """Many points carry the coefficients' uncertainty among them. A lone one needs a normal about it."""
     points = model.uncertainty.points
     x = points[:: max(1, len(points) // POINTS_USED)]
-    centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in predictors)
-    eta = NormalMixture(centre, _group_variance(model, evaluator, x), others)
+    centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in rows.predictors)
+    eta = NormalMixture(centre, rows.group_variance(model.block).at(x), others)
     if len(x) > 1:
         return _mixed_quantiles(model, y, eta, [(np.arange(len(y)), _scattered_nodes(len(x)))], confidence)
-    eta = _with_sampling_error(model, eta, predictors[0], expected)
+    eta = _with_sampling_error(model, eta, rows.predictors[0], expected)
     if model.problem.likelihood.is_normal(model.problem.y):
         return _normal_limits(model, y, eta, expected.df, confidence)
     wide = _outweighs_scatter(model, y, eta)[0]
@@ -141,10 +125,3 @@ def _outweighs_scatter(model: FittedModel, y: Response, eta: NormalMixture) -> M
     above = scales(eta.centre + np.sqrt(eta.variance), *eta.others)
     shift = (model.family.row_mean(y, *above) - model.family.row_mean(y, *at)) ** 2
     return np.asarray(shift > model.family.variance(y, *at) / 4)
-
-
-def _group_variance(model: FittedModel, evaluator: Evaluator, x: Array) -> Array:
-    variance = np.zeros((len(x), len(evaluator.frame)))
-    for part, slots in zip(model.block.random, model.problem.random_slots, strict=True):
-        variance += ((part.effect.factor(x[:, slots]).mT @ part.columns_on(evaluator)) ** 2).sum(axis=1)
-    return variance

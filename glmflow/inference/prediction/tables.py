@@ -4,23 +4,25 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from glmflow.arrays import Array
 from glmflow.candidates.comparison import Comparison
 from glmflow.data.sample import Sample
 from glmflow.data.table import Table
 from glmflow.errors import GlmflowError, located, refusal
-from glmflow.inference.prediction.averaged import AVERAGED, averaged_estimate, weighty
+from glmflow.inference.frames import Rows, stacked
+from glmflow.inference.prediction.averaged import AVERAGED, Weighted, averaged_columns, averaged_values
 from glmflow.inference.prediction.limits import prediction_limits
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Expression, names_in
 from glmflow.language.values import Factor
 from glmflow.model.expectation import Estimate
 from glmflow.model.fitted import FittedModel
+from glmflow.model.marginal import expectation_of, expected_by
+from glmflow.model.row_design import RowDesign
+from glmflow.model.sizes import blank_response
 from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
-from glmflow.selection.averaging import Averaged
 from glmflow.spec.schema import Spec
 
 MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
@@ -95,48 +97,49 @@ def prediction_tables(study: Study) -> Tables:
         if ranking.usable[n] and (n < len(study.comparison.named) or n in detailed)
     ]
     predict = cache(lambda number: _predict(study.model(number), evaluator, study.spec.confidence))
-    frames = [
-        _frame(ranking.set_of(n).about.number, study.model(n).name, evaluator, *predict(n)) for n in shown
-    ]
-    frames += [
-        _frame(one.set, AVERAGED, evaluator, *_predict_averaged(study, one, evaluator, predict))
-        for one in study.averaged
-    ]
-    return Tables({"predictions": pd.concat(frames, ignore_index=True)} if frames else {})
+    rows = {"row": evaluator.frame.rows}
+    parts: list[Rows] = []
+    for model in map(study.model, shown):
+        keys = {"set": ranking.set_of(model.number).about.number, "model": model.name, **rows}
+        parts.append({**keys, **_columns(*predict(model.number)), "expectation": expectation_of(model.block)})
+    for one in study.averaged:
+        values = averaged_values(study, one, lambda block, members: RowDesign.on(block, members, evaluator))
+        limits = _averaged_limits(study, Weighted.of(one), values.estimate.estimate, predict)
+        keys = {"set": one.set, "model": AVERAGED, **rows}
+        parts.append({**keys, **_columns(values.estimate, limits), **averaged_columns(study, one, values)})
+    return Tables({"predictions": stacked(parts)} if parts else {})
+
+
+def _columns(estimate: Estimate, limits: Array) -> Rows:
+    return {**estimate._asdict(), "pred_low": limits[0], "pred_high": limits[1]}
 
 
 def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
-    linked = model.linked(model.predictors_on(evaluator), evaluator=evaluator)
-    limits = prediction_limits(model, evaluator, linked, confidence, typical=False)
-    return linked.estimate(confidence), np.array(limits)
+    """Limits for a new observation need its own trials or precision, where the model has them."""
+    rows = RowDesign.on(model.block, np.array([model.member]), evaluator)
+    estimate = expected_by(model, rows).estimate(confidence)
+    if blank_response(model.block, evaluator, typical=False) is None:
+        return estimate, np.full((2, len(rows)), np.nan)
+    return estimate, prediction_limits(model, rows, confidence)
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean
-def _predict_averaged(
-    study: Study, averaged: Averaged, evaluator: Evaluator, predict: Callable[[int], tuple[Estimate, Array]]
-) -> tuple[Estimate, Array]:
-    """Each side of the prediction limits adds the spread between candidates to the reach within them."""
-    numbers, weights = weighty(averaged)
-    estimate = averaged_estimate(
-        study, averaged, lambda block, members: block.predictors_on(evaluator, members), evaluator
-    )
-    if len(numbers) > MIXTURE_MODELS or weights.min() < SLIGHT:
-        drawn = np.searchsorted(weights.cumsum(), (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS)
-        numbers, counts = np.unique(numbers[drawn], return_counts=True)
-        weights = counts / MIXTURE_MODELS
-    each = [predict(int(number)) for number in numbers]
+def _averaged_limits(
+    study: Study, candidates: Weighted, estimate: Array, predict: Callable[[int], tuple[Estimate, Array]]
+) -> Array:
+    """For a new observation. Each side adds the spread between candidates to the reach within them."""
+    if len(candidates.numbers) > MIXTURE_MODELS or candidates.weights.min() < SLIGHT:
+        candidates = candidates.drawn(MIXTURE_MODELS)
+    each = [predict(int(number)) for number in candidates.numbers]
     centres = np.array([own.estimate for own, _ in each])[:, None]
     limits = np.array([ends for _, ends in each])
     within = (limits - centres) ** 2
-    between = (critical_value(study.spec.confidence, np.inf) * (centres - estimate.estimate)) ** 2
-    below, above = np.sqrt(np.tensordot(weights, within + between, 1))
-    ends = np.array([estimate.estimate - below, estimate.estimate + above])
-    best = study.model(int(numbers[0]))
+    between = (critical_value(study.spec.confidence, np.inf) * (centres - estimate)) ** 2
+    has_mean = ~np.isnan(centres)
+    weights = candidates.weights[:, None, None] * has_mean
+    below, above = np.sqrt((weights * np.where(has_mean, within + between, 0)).sum(0) / weights.sum(0))
+    ends = np.array([estimate - below, estimate + above])
+    best = study.model(int(candidates.numbers[0]))
     if best.family.support.measure == "probability" and best.problem.y.trials is None:
         ends = np.round(ends)
-    return estimate, np.clip(ends, limits.min(axis=0), limits.max(axis=0))
-
-
-def _frame(number: int, name: str, evaluator: Evaluator, estimate: Estimate, limits: Array) -> pd.DataFrame:
-    columns = {"set": number, "model": name, "row": evaluator.frame.rows, **estimate._asdict()}
-    return pd.DataFrame({**columns, "pred_low": limits[0], "pred_high": limits[1]})
+    return np.clip(ends, np.fmin.reduce(limits), np.fmax.reduce(limits))

@@ -1,0 +1,75 @@
+"""The integrals that lead from a linear predictor to E[y]: over random effects, and through a transform.
+
+All use the trapezoidal rule, which for smooth integrands converges geometrically (Trefethen & Weideman 2014,
+SIAM Review 56, 385-458), and unlike Gauss-Hermite's keeps its accuracy for a logistic with a large sd.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from glmflow.arrays import Array, slices
+from glmflow.families.base import Family
+from glmflow.families.response import Response
+from glmflow.language.curves import Branch
+
+COARSEST_STEP = 0.7  # in sds; it is halved until it is also about this in the predictor's own unit
+MOST_HALVINGS = 3
+REACH = 7  # sds, and one more for each halving, since a rising integrand moves the mass outwards
+CELLS_AT_ONCE = 2**18
+SCATTER_NODES = np.linspace(-5, 5, 61)  # their sinh reaches 74 sds
+NEGLIGIBLE_TAIL = 1e-6
+
+
+@cache
+def _normal_rule(halvings: int) -> tuple[Array, Array]:
+    step = COARSEST_STEP / 2**halvings
+    count = int((REACH + halvings) / step)
+    nodes = step * np.arange(-count, count + 1.0)
+    weights = np.exp(-(nodes**2) / 2)
+    return nodes, weights / weights.sum()
+
+
+def normal_mean(function: Callable[[Array], Array], centre: Array, variance: Array, unit: float = 1) -> Array:
+    """E[function(u)] for normal u. `function` keeps a first axis, and bends little within a `unit` of u."""
+    centre, sd = np.broadcast_arrays(centre, np.sqrt(variance))
+    if not sd.any():
+        return function(centre)
+    largest = np.max(sd / unit, where=np.isfinite(sd), initial=1)
+    nodes, weights = _normal_rule(min(int(np.ceil(np.log2(largest))), MOST_HALVINGS))
+    total = np.zeros(centre.shape)
+    for run in slices(len(nodes), CELLS_AT_ONCE // max(centre.size, 1)):
+        values = function(centre + np.multiply.outer(nodes[run], sd))
+        total = total + np.tensordot(weights[run], values, 1)
+    return total
+
+
+def untransformed_mean(family: Family, transform: Branch, precision: Array | None, *s: Array) -> Array:
+    """E[y] where transform(y) has the density of `family`. NaN where its tails leave that unsettled."""
+    blank = Response(np.zeros(1), precision=precision)
+    mean = family.mean(*s)
+    sd = np.sqrt(family.variance(blank, *s))
+    total = mass = tails = np.zeros(1)
+    for node in SCATTER_NODES:
+        values, spacing = _within_support(family, mean, sd * np.sinh(node))
+        weight = np.exp(family.loglik(blank.with_values(values), *s)) * spacing * np.cosh(node)
+        weight = np.where(np.isfinite(weight), weight, 0)
+        term = np.where(weight > 0, weight * transform.solve(values), 0)
+        total = total + term
+        mass = mass + weight
+        if abs(node) == SCATTER_NODES[-1]:
+            tails = tails + np.abs(term)
+    return np.where(np.isfinite(total) & (tails <= NEGLIGIBLE_TAIL * np.abs(total)), total / mass, np.nan)
+
+
+def _within_support(family: Family, mean: Array, shift: Array) -> tuple[Array, Array]:
+    """`mean + shift`, but stepping on a scale that cannot leave the support; and its slope by `shift`."""
+    if family.support.has_negatives:
+        return mean + shift, np.ones(1)
+    if family.mean_bounds is None:
+        values = mean * np.exp(shift / mean)
+        return values, values / mean
+    slope = mean * (1 - mean)
+    values = 1 / (1 + (1 / mean - 1) * np.exp(-shift / slope))
+    return values, values * (1 - values) / slope
