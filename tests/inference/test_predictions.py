@@ -35,7 +35,7 @@ def test_limits_are_formed_on_the_link_scale(predict, dataset):
     assert table.iloc[0][["estimate", "conf_low", "conf_high"]].tolist() == pytest.approx(
         [23.68055556, 21.30323894, 26.32316677]
     )
-    assert table.iloc[1].drop(["set", "row"]).isna().all()
+    assert table.iloc[1]["estimate":"pred_high"].isna().all()
 
 
 @pytest.mark.parametrize(
