@@ -105,6 +105,32 @@ def test_groups_that_do_not_differ_leave_the_likelihood_of_the_curve_alone(wave,
     assert groups.df == pytest.approx(curve.df + 1, abs=0.05 if family == "negbin" else 0.01)
 
 
+@pytest.mark.parametrize(
+    ("values", "argument", "period"),
+    [
+        (np.arange(1, 13), "", 12),
+        (np.arange(24), "", 24),
+        (np.arange(25), "", 24),
+        (np.arange(1, 12.1, 0.5), "", 11),
+        (np.arange(1, 13), ", period = 11", 11),
+        (np.arange(100), ", period = 30.5", 30.5),
+    ],
+)
+def test_a_cycle_repeats_after_the_period_that_the_report_states(values, argument, period, tmp_path):
+    t = np.tile(values, 4)
+    data = pd.DataFrame({"t": t, "y": np.random.default_rng(1).normal(np.sin(2 * np.pi * t / period), 0.1)})
+    new = np.array([2, 2 + period, 2 - 3 * period])
+    pd.DataFrame({"t": new}).to_csv(tmp_path / "new.csv", index=False)
+    result = analyse(
+        data, f'y ~ s(t, bs = "cc"{argument})', predict=str(tmp_path / "new.csv"), validate=False
+    )
+    estimates = result.predictions.query("model == 'm'")["estimate"].to_numpy()
+    assert estimates == pytest.approx(np.sin(4 * np.pi / period), abs=0.1)
+    assert np.ptp(estimates) < 1e-9
+    assert result.smooths["period"].item() == period
+    assert f"has a period of {period}:" in " ".join(result._repr_html_().split())
+
+
 def test_predictions_go_straight_on_past_the_data(dataset, tmp_path):
     (tmp_path / "new.csv").write_text("times\n0\n21\n70\n")
     result = analyse(dataset("mcycle"), "accel ~ s(times)", predict=str(tmp_path / "new.csv"))
@@ -175,6 +201,9 @@ def test_a_by_factor_without_its_own_term_is_flagged(wave):
         ("s(x, w, few)", "one variable, or two"),
         ('s(x, bs = "ps")', "`bs` cannot be"),
         ('s(x, w, bs = "cc")', "takes one variable"),
+        ("s(x, period = 12)", "only a cyclic smooth"),
+        ('s(x, bs = "cc", period = 0)', "above zero"),
+        ('s(few, bs = "cc", k = 4, period = 2)', "only 3 distinct values"),
         ('s(x, by = "f")', "without quotes"),
         ("s(x, I(2 * x))", "one straight line"),
     ],

@@ -4,8 +4,6 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows
-from glmflow.inference.smooths.significance import residual_df
-from glmflow.model.wald import critical_value
 
 CURVE_POINTS = 100
 MAP_SIDE = 40
@@ -17,11 +15,11 @@ Cells = dict[str, Array]
 
 def curve(one: FittedSmooth, confidence: float) -> Cells:
     x = np.linspace(one.covariates.min(), one.covariates.max(), max(CURVE_POINTS, 3 * one.smooth.call.k))
-    values = one.smooth.at(x[None]).T
-    estimate = values @ one.model.x[one.columns]
-    std_error = np.linalg.norm(values @ one.model.root[one.columns], axis=1)
-    margin = critical_value(confidence, residual_df(one.model)) * std_error
-    return {"x": x, "estimate": estimate, "conf_low": estimate - margin, "conf_high": estimate + margin}
+    weights = np.zeros((len(x), len(one.model.x)))
+    weights[:, one.columns] = one.smooth.at(x[None]).T
+    found = one.model.uncertainty.linear(weights)
+    low, high = found.limits(confidence)
+    return {"x": x, "estimate": found.value, "conf_low": low, "conf_high": high}
 
 
 def partial_residuals(one: FittedSmooth, rows: WorkingRows) -> Cells:

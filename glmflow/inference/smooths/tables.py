@@ -14,6 +14,7 @@ from glmflow.inference.smooths.significance import Test, tests_of
 from glmflow.language.deparse import deparse
 from glmflow.model.fitted import FittedModel, with_roots
 from glmflow.model.study import Study, Tables
+from glmflow.terms.smooths.smooth import covariates_of
 
 MODELS_AT_ONCE = 128
 STRAIGHT = 0.05  # edf above those of the unpenalised part
@@ -104,9 +105,15 @@ def _rows(model: FittedModel) -> list[dict[str, object]]:
             "edf": one.edf,
             "max_edf": int(one.kept.sum()),
             **test._asdict(),
+            "period": _period(one),
         }
         for one, test in zip(smooths, tests, strict=True)
     ]
+
+
+def _period(one: FittedSmooth) -> float:
+    call = one.smooth.call
+    return call.basis.period(covariates_of(call, one.model.block.context.evaluator)) or np.nan
 
 
 def _panel(study: Study, one: FittedSmooth) -> dict[str, object]:

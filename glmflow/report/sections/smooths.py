@@ -18,6 +18,13 @@ class SmoothRow(Record, frame="smooths"):
     edf: float | None
     max_edf: int
     p_value: float | None
+    period: float | None
+
+
+@dataclass(frozen=True)
+class Cycle:
+    term: TermCode
+    period: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class ModelSmooths:
     rows: list[SmoothRow]
     terms: list[TermCode]
     straight: list[TermCode]
+    cycles: list[Cycle]
     curves: Figure | None
     maps: Figure | None
 
@@ -45,6 +53,7 @@ class SmoothsContent:
 @dataclass(frozen=True)
 class SmoothMethods:
     dimensions: dict[str, list[int]]  # of each basis
+    cycles: list[Cycle]
     chosen_by: list[str]
     are_tested: bool
 
@@ -65,10 +74,16 @@ def methods(source: Source) -> Iterator[Phrase]:
     bases = sorted({row.basis for row in rows}, reverse=True)
     facts = SmoothMethods(
         dimensions={basis: sorted({row.k for row in rows if row.basis == basis}) for basis in bases},
+        cycles=_cycles(rows),
         chosen_by=[choice.chosen for choice in source.read(SmoothnessChoice)],
         are_tested=any(row.p_value is not None for row in rows),
     )
     yield source.wording("smooths").methods(facts)
+
+
+def _cycles(rows: list[SmoothRow]) -> list[Cycle]:
+    distinct = dict.fromkeys((row.term, row.period) for row in rows)
+    return [Cycle(TermCode(term), period) for term, period in distinct if period]
 
 
 def _model(source: Source, name: str, panels: list[SmoothPanel]) -> ModelSmooths:
@@ -78,6 +93,7 @@ def _model(source: Source, name: str, panels: list[SmoothPanel]) -> ModelSmooths
         rows=rows,
         terms=[TermCode(row.term) for row in rows],
         straight=[TermCode(panel.term) for panel in panels if panel.is_straight],
+        cycles=_cycles(rows),
         curves=curves_figure(source, name, [panel for panel in panels if not panel.y]),
         maps=maps_figure(source, name, [panel for panel in panels if panel.y]),
     )

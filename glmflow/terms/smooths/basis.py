@@ -39,6 +39,18 @@ class SmoothBasis(ABC):
     def splines(self, points: DistinctPoints, k: int) -> Splines:
         """The curved part of the basis of size `k`, in the form whose penalty is the identity."""
 
+    def with_period(self, period: float) -> "SmoothBasis | None":
+        """This basis, repeating after `period`. None if it does not repeat."""
+        return None
+
+    def period(self, covariates: Array) -> float | None:
+        """After which it repeats, if it does, when fitted to `covariates` (variables, rows)."""
+        return None
+
+    def places(self, distinct: Array) -> int:
+        """The largest `k` that the `distinct` points (variables, points) allow."""
+        return int(distinct.shape[1])
+
     def straight_columns(self, variables: int) -> int:
         """How many of the covariates themselves are columns, which no penalty shrinks."""
         return variables

@@ -1,6 +1,7 @@
 """The arguments of `s()`, checked before any row is looked at."""
 
 from dataclasses import dataclass
+from math import inf
 
 from glmflow.errors import nearest, refusal
 from glmflow.language.deparse import deparse
@@ -8,7 +9,7 @@ from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Tex
 from glmflow.terms.smooths.basis import SmoothBasis
 from glmflow.terms.smooths.registry import BASES, DEFAULT_BASIS
 
-ARGUMENTS = ("k", "bs", "by", "fx")
+ARGUMENTS = ("k", "bs", "by", "fx", "period")
 DEFAULT_K = {1: 10, 2: 30}  # by the number of variables, as in mgcv
 MOST_K = 500
 
@@ -41,6 +42,8 @@ def read_call(call: Call) -> SmoothCall:
     given = _keywords(call)
     covariates = _covariates(call)
     basis = _basis(given["bs"], len(covariates)) if "bs" in given else DEFAULT_BASIS
+    if "period" in given:
+        basis = _with_period(basis, given["period"])
     k = _size(given["k"]) if "k" in given else None
     by = given.get("by", Logical(None))
     if by != Logical(None) and not names_in(by):
@@ -64,7 +67,7 @@ def _keywords(call: Call) -> dict[str, Expression]:
     for name, value in call.keywords:
         if name not in ARGUMENTS:
             close = nearest(name, ARGUMENTS)
-            mend = f"Write `{close}`." if close else "It takes `k`, `bs`, `by` and `fx`."
+            mend = f"Write `{close}`." if close else "It takes `k`, `bs`, `by`, `fx` and `period`."
             raise refusal(f"`s()` has no argument `{name}`.", mend, excerpt=call.excerpt)
         if name in given:
             raise refusal(f"`s()` is given `{name}` twice.", "Keep one.", excerpt=value.excerpt)
@@ -93,6 +96,16 @@ def _basis(written: Expression, variables: int) -> SmoothBasis:
         mend = "Leave `bs` out, for a thin-plate surface."
         raise refusal(f'`bs = "{basis.name}"` takes one variable.', mend, excerpt=written.excerpt)
     return basis
+
+
+def _with_period(basis: SmoothBasis, written: Expression) -> SmoothBasis:
+    mend = 'Write it as in `s(month, bs = "cc", period = 12)`.'
+    if not (isinstance(written, Number) and 0 < written.value < inf):
+        raise refusal("`period` must be a number above zero.", mend, excerpt=written.excerpt)
+    repeating = basis.with_period(float(written.value))
+    if repeating is None:
+        raise refusal("only a cyclic smooth has a `period`.", mend, excerpt=written.excerpt)
+    return repeating
 
 
 def _size(written: Expression) -> int | None:

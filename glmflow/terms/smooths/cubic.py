@@ -1,5 +1,7 @@
 """Cubic regression splines, `bs = "cr"`. Wood (2017), Generalized Additive Models, 2nd ed., section 5.3.1."""
 
+import numpy as np
+
 from glmflow.terms.smooths.basis import DistinctPoints, SmoothBasis
 from glmflow.terms.smooths.splines import CubicSplines, knot_splines
 
@@ -10,4 +12,5 @@ class CubicBasis(SmoothBasis):
     least_k = 3
 
     def splines(self, points: DistinctPoints, k: int) -> CubicSplines:
-        return knot_splines(points.standardised[0], points.counts, k, cyclic=False)
+        x = points.standardised[0]
+        return knot_splines(x, points.counts, np.quantile(x, np.linspace(0, 1, k)), cyclic=False)

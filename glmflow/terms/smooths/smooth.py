@@ -133,7 +133,7 @@ def _numbers(variable: Expression, evaluator: Evaluator) -> Array:
 
 
 def _check_points(written: Call, call: SmoothCall, distinct: Array) -> None:
-    count = distinct.shape[1]
+    count = call.basis.places(distinct)
     names = [f"`{deparse(covariate)}`" for covariate in call.covariates]
     if count < call.k:
         holds = f"{names[0]} has" if len(names) == 1 else f"{' and '.join(names)} have"

@@ -42,12 +42,11 @@ class CubicSplines:
         return replace(self, values=mixture @ self.values, slopes=mixture @ self.slopes)
 
 
-def knot_splines(distinct: Array, counts: Index, k: int, *, cyclic: bool) -> CubicSplines:
-    """The curved splines on `k` knots that sum to zero over the rows, with the identity as their penalty.
+def knot_splines(distinct: Array, counts: Index, knots: Array, *, cyclic: bool) -> CubicSplines:
+    """The curved splines on `knots` that sum to zero over the rows, with the identity as their penalty.
 
-    The rows hold each of `distinct` so many times as `counts` says. The knots are quantiles of `distinct`.
+    The rows hold each of `distinct` so many times as `counts` says.
     """
-    knots = np.quantile(distinct, np.linspace(0, 1, k))
     splines, penalty = _cardinal_splines(knots, cyclic)
     totals = splines.at(distinct[None]) @ counts
     centred = np.linalg.qr(totals[:, None], mode="complete")[0][:, 1:]
