@@ -18,6 +18,7 @@ from glmflow.inference.effects.subjects import Subject, subjects_of
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.grid import crossed
 from glmflow.language.values import Column
+from glmflow.model.uncertainty import Estimates
 
 MOST_PREDICTORS = 24
 MOST_CONDITIONS = 200
@@ -48,7 +49,7 @@ def statements(predictors: FocalPredictors, confidence: float, time: str | None)
             if conditions > MOST_CONDITIONS:
                 yield {**keys, "form": "tangled", "where": _as_text(partners, [0] * len(partners))}
                 continue
-            effect = _Effect(predictors, subject, focus, partners, confidence)
+            effect = PredictorEffect(predictors, subject, focus, partners, confidence)
             for rows in effect.of_levels() if focus.has_levels else effect.of_number(name == time):
                 yield {**keys, "is_date": focus.variable.is_date, **rows}
 
@@ -66,7 +67,9 @@ def _as_text(partners: Sequence[Focus], positions: Sequence[int]) -> str:
     )
 
 
-class _Effect:
+class PredictorEffect:
+    """The effect of `focus` on `subject`, at each combination of the values of its `partners`."""
+
     def __init__(
         self,
         predictors: FocalPredictors,
@@ -84,13 +87,13 @@ class _Effect:
         positions = product(*(range(len(partner.labels)) for partner in reversed(partners)))
         self.where = [_as_text(partners, at[::-1]) for at in positions]
 
-    def _at(self, values: Column) -> tuple[Predictor, ...]:
+    def at(self, values: Column) -> tuple[Predictor, ...]:
         """The rows run through `values` for each condition in turn."""
         return self.grid.at(crossed({self.focus.name: values, **self.partners}), self.subject.model)
 
     def of_levels(self) -> Iterator[Rows]:
         labels = self.focus.labels
-        predictors = self._at(self.focus.values)
+        predictors = self.at(self.focus.values)
         if self.subject.has_one_effect:
             rows = self._compared(predictors, len(labels), np.arange(1, len(labels)))
             yield {"form": "level", "level": labels[1:] * len(self.where), "baseline": labels[0], **rows}
@@ -102,28 +105,31 @@ class _Effect:
             }
 
     def of_number(self, is_time: bool) -> Iterator[Rows]:
-        variable = self.focus.variable
-        low, high = variable.ends
-        span = high - low
-        step = sensible_step(span, variable.is_date)
-        even = self._at(np.r_[span_of(self.focus, PROBES), low + step])
         if not self.subject.has_one_effect:
             yield self._course()
-        elif self._is_straight(even):
-            rows = self._compared(even, PROBES + 1, np.array([PROBES]))
-            yield {"form": "step", "step": step, **rows, **self._greatest(rows)}
-            if is_time and span > step:
-                yield self._span(even)
-        elif logged := self._if_logged():
-            predictors, factor = logged
+        elif stepped := self.stepped():
+            predictors, form = stepped
             rows = self._compared(predictors, PROBES + 1, np.array([PROBES]))
-            yield {"form": "factor", "step": factor, **rows, **self._greatest(rows)}
-            if is_time:
+            yield {**form, **rows, **self._greatest(rows)}
+            if is_time and (form["form"] == "factor" or np.ptp(self.focus.variable.ends) > form["step"]):
                 yield self._span(predictors)
         else:
             yield self._course()
             if is_time:
-                yield self._span(even)
+                yield self._span(self._evenly()[0])
+
+    def stepped(self) -> tuple[tuple[Predictor, ...], Rows] | None:
+        """If one step or factor does the same everywhere: the probes and then that step, and what it is."""
+        even, step = self._evenly()
+        if self._is_straight(even):
+            return even, {"form": "step", "step": step}
+        logged = self._if_logged()
+        return logged and (logged[0], {"form": "factor", "step": logged[1]})
+
+    def _evenly(self) -> tuple[tuple[Predictor, ...], float]:
+        low, high = self.focus.variable.ends
+        step = sensible_step(high - low, self.focus.variable.is_date)
+        return self.at(np.r_[span_of(self.focus, PROBES), low + step]), step
 
     def _if_logged(self) -> tuple[tuple[Predictor, ...], float] | None:
         """A doubling; or a tenth more, where the data hold no doubling and the formula asks for none."""
@@ -137,7 +143,7 @@ class _Effect:
         factor = 2.0 if asks or high >= 2 * low else 1.1
         if high < factor * low and not asks:
             return None
-        predictors = self._at(np.r_[span_of(self.focus, PROBES, geometric=True), low * factor])
+        predictors = self.at(np.r_[span_of(self.focus, PROBES, geometric=True), low * factor])
         return (predictors, factor) if self._is_straight(predictors) else None
 
     def _is_straight(self, predictors: Sequence[Predictor]) -> bool:
@@ -158,13 +164,16 @@ class _Effect:
         """Those at `positions` against the first of the `size` values, in each condition."""
         starts = np.repeat(np.arange(len(self.where)) * size, len(positions))
         compared = starts + np.tile(positions, len(self.where))
-        differences = self.subject.differences(predictors, compared, starts)
+        rows = self.read(self.subject.differences(predictors, compared, starts))
+        return {"where": [text for text in self.where for _ in positions], **rows}
+
+    def read(self, differences: Estimates) -> Rows:
+        """Differences on the link scale, as the subject's own measure."""
         estimate = differences.value
         reading = self.subject.reading
         low, high = np.sort(reading.of(differences.limits(self.confidence)), axis=0)
         return {
             "reading": reading.kind,
-            "where": [text for text in self.where for _ in positions],
             "estimate": np.where(np.isnan(low), np.nan, reading.of(estimate)),
             "conf_low": low,
             "conf_high": high,
@@ -190,7 +199,7 @@ class _Effect:
         skewed = bool(variable.ends[0] > 0 and variable.ends[1] > 100 * variable.ends[0])
         between = variable.rounded(span_of(self.focus, CURVE_POINTS, skewed))[1:-1]
         values = np.unique(np.r_[between, variable.ends])
-        rows = self._values(self._at(values), len(values))
+        rows = self._values(self.at(values), len(values))
         kept, marks = [], []
         for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
             turns = {}

@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.inference.effects.coefficients import coefficient_limits
 from glmflow.inference.effects.curves import curve_rows
+from glmflow.inference.effects.interactions import interactions
 from glmflow.inference.effects.observed import observed_for, point_rows
 from glmflow.inference.effects.panels import PanelPlan, is_adjusted, plan_panels
 from glmflow.inference.effects.predictors import FocalPredictors
@@ -42,6 +43,8 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
     panels, undrawn = plan_panels(predictors, views)
     about = {"model": model.name, **_about(predictors), "undrawn": json.dumps(undrawn)}
     yield "effect_coefficients", coefficient_limits(model, grid.variables, confidence)
+    for rows in interactions(predictors, confidence):
+        yield "effect_interactions", rows
     for rows in statements(predictors, confidence, study.spec.data.time):
         yield "effect_statements", rows
     for rows in curve_rows(predictors, panels, views, confidence) if panels else ():

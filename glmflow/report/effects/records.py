@@ -78,6 +78,13 @@ class StatementRow(Record, frame="effect_statements"):
         """Each variable that `variable` interacts with, and its value."""
         return [(name, value) for name, value in json.loads(self.where)]
 
+    @property
+    def excludes_no_change(self) -> bool | None:
+        """None if it has no limits."""
+        if self.conf_low is None or self.conf_high is None:
+            return None
+        return not self.conf_low <= (1 if self.reading in ("ratio", "odds") else 0) <= self.conf_high
+
 
 @dataclass(frozen=True)
 class EffectPanel(Record, frame="effect_panels"):

@@ -124,15 +124,15 @@ def _by_changes(source: Source, rows: list[StatementRow], settled: Collection[st
         x=source.label(first.variable),
         partners=_partners(source, first),
         reading=first.reading,
-        contrasted=_contrasted(rows),
-        changes=[_change(source, row, settled) for row in shown],
+        contrasted=contrasted_in(rows),
+        changes=[change_of(source, row, settled) for row in shown],
         is_listed=len(rows) > 1,
         extremes_of=len(known) if is_crowded else 0,
         greatest_points=None if greatest is None or abs(greatest) > GREATEST_TOLD else abs(greatest) * 100,
     )
 
 
-def _contrasted(rows: Sequence[StatementRow]) -> Contrasted:
+def contrasted_in(rows: Sequence[StatementRow]) -> Contrasted:
     first = rows[0]
     step = first.step or 0
     has_one_level = len({row.level for row in rows}) == 1
@@ -146,7 +146,7 @@ def _contrasted(rows: Sequence[StatementRow]) -> Contrasted:
     )
 
 
-def _change(source: Source, row: StatementRow, settled: Collection[str]) -> Change:
+def change_of(source: Source, row: StatementRow, settled: Collection[str]) -> Change:
     level = row.level or ""
     difference = None
     ratio = None

@@ -9,6 +9,7 @@ from glmflow.report.records import FitRow
 from glmflow.report.sections import contributed
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
+from glmflow.report.support import DoubtfulTerm, doubtful_terms
 from glmflow.report.text import Phrase
 
 
@@ -20,6 +21,7 @@ class SetAnswer:
     lead: findings.Lead
     contenders: findings.Contenders
     model: ModelInfo | None  # the best
+    doubtful: list[DoubtfulTerm]  # of the best
     fit: FitRow | None  # the best one's, unless it is the null model
 
 
@@ -68,5 +70,6 @@ def set_answer(source: Source, group: SetRanking) -> SetAnswer:
         lead=findings.lead_of(group),
         contenders=findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets)),
         model=source.info.get(best) if best else None,
+        doubtful=doubtful_terms(source, best) if best else [],
         fit=next(iter(fits), None),
     )

@@ -9,6 +9,7 @@ from glmflow.inference.effects.coefficients import AIC_LEVEL
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.effects.described import DescribedModel
+from glmflow.report.effects.interactions import InteractionStatement, interactions
 from glmflow.report.effects.records import (
     EffectCurves,
     EffectModel,
@@ -72,6 +73,7 @@ class ModelEffects:
     formula: str
     kind: Phrase
     settled: list[object]
+    interactions: list[InteractionStatement]
     statements: list[EffectStatement]
     effects: Figure | None
     coefficients: Figure | None
@@ -180,6 +182,7 @@ def _model(source: Source, model: DescribedModel, ranked: RankingRow) -> ModelEf
         formula=ranked.formula,
         kind=source.kind(ranked),
         settled=[source.label(term) for term in settled],
+        interactions=list(interactions(source, name)),
         statements=list(statements(source, name, settled)),
         effects=_effect_figure(source, model),
         coefficients=_coefficient_figure(source, model),
