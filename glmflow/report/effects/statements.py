@@ -99,14 +99,14 @@ def statements(source: Source, model: str, settled: Collection[str]) -> Iterator
         elif form in ("course", "levels"):
             yield _by_values(source, own)
         else:
-            yield _by_changes(source, own, settled)
+            yield by_changes(source, own, settled)
 
 
 def _partners(source: Source, row: StatementRow) -> list[object]:
     return [source.label(name) for name, _ in row.conditions]
 
 
-def _by_changes(source: Source, rows: list[StatementRow], settled: Collection[str]) -> EffectStatement:
+def by_changes(source: Source, rows: list[StatementRow], settled: Collection[str]) -> EffectStatement:
     first = rows[0]
     known = [row for row in rows if row.estimate is not None]
     is_crowded = len(known) > MOST_ITEMS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from glmflow.model.info import ModelInfo
 from glmflow.report import findings
+from glmflow.report.effects.averaged import AveragedEffects, averaged_effects
 from glmflow.report.records import FitRow
 from glmflow.report.sections import contributed
 from glmflow.report.sets import SetRanking
@@ -22,6 +23,7 @@ class SetAnswer:
     contenders: findings.Contenders
     model: ModelInfo | None  # the best
     doubtful: list[DoubtfulTerm]  # of the best
+    averaged: AveragedEffects | None
     fit: FitRow | None  # the best one's, unless it is the null model
 
 
@@ -71,5 +73,6 @@ def set_answer(source: Source, group: SetRanking) -> SetAnswer:
         contenders=findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets)),
         model=source.info.get(best) if best else None,
         doubtful=doubtful_terms(source, best) if best else [],
+        averaged=averaged_effects(source, group),
         fit=next(iter(fits), None),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from glmflow.inference.effects.coefficients import AIC_LEVEL
 from glmflow.model.record import Record
 from glmflow.report import numbers
+from glmflow.report.effects.averaged import AveragedEffects, averaged_effects
 from glmflow.report.effects.described import DescribedModel
 from glmflow.report.effects.interactions import InteractionStatement, interactions
 from glmflow.report.effects.records import (
@@ -78,6 +79,7 @@ class ModelEffects:
     effects: Figure | None
     coefficients: Figure | None
     terms: TermTests | None
+    was_chosen: bool  # by a search whose averaged effects are shown
     open: bool = False
 
 
@@ -91,6 +93,8 @@ class FitMeasures:
 
 @dataclass(frozen=True)
 class EffectsContent:
+    averaged: list[AveragedEffects]
+    several_sets: bool
     models: list[ModelEffects]
     more: int  # models in detail that have no figures
     measures: FitMeasures
@@ -140,6 +144,8 @@ def prepare(source: Source) -> EffectsContent | None:
     models = [_model(source, DescribedModel.of(source, about), ranked[about.model]) for about in described]
     opened = _opened(source, models)
     return EffectsContent(
+        averaged=_averaged(source),
+        several_sets=len(source.sets) > 1,
         models=[replace(model, open=model.name in opened) for model in models],
         more=len(source.detailed) - len(models),
         measures=_fit_measures(source),
@@ -163,6 +169,19 @@ def methods(source: Source) -> Iterator[Phrase]:
     )
     if sentences := source.wording("effects").methods(facts):
         yield sentences
+    if _averaged(source):
+        yield source.wording("averaged_effects").methods()
+
+
+def _averaged(source: Source) -> list[AveragedEffects]:
+    return [own for group in source.sets if (own := averaged_effects(source, group))]
+
+
+def _was_chosen(source: Source, model: str) -> bool:
+    """The global model was written down beforehand, and so was any that the spec names."""
+    if source.info[model].named or model in source.spec.report.detail:
+        return False
+    return any(one.best == model != one.largest and averaged_effects(source, one) for one in source.sets)
 
 
 def _opened(source: Source, models: list[ModelEffects]) -> set[str]:
@@ -187,6 +206,7 @@ def _model(source: Source, model: DescribedModel, ranked: RankingRow) -> ModelEf
         effects=_effect_figure(source, model),
         coefficients=_coefficient_figure(source, model),
         terms=_term_tests(source, name),
+        was_chosen=_was_chosen(source, name),
     )
 
 
