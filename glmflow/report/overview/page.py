@@ -1,6 +1,6 @@
 """The overview's sections, and its Methods."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from glmflow.report.overview.answer import overview_facts
@@ -8,7 +8,7 @@ from glmflow.report.overview.cases import CaseLabel, Cases
 from glmflow.report.overview.effects import across_facts
 from glmflow.report.overview.tables import winners_facts
 from glmflow.report.overview.winners import CaseName, case_winners
-from glmflow.report.records import CoefficientRow, RankingRow, SetRow
+from glmflow.report.records import AveragedRow, CoefficientRow, RankingRow, SetRow
 from glmflow.report.sections import PageSection, provenance
 from glmflow.report.sections.methods import methods_file, methods_paragraphs
 from glmflow.report.source import Source
@@ -26,7 +26,7 @@ class CaseBrief:
     best: str | None
     objections: list[NoWinner]  # to calling it the winner
     ranking: list[RankingRow]
-    estimates: list[CoefficientRow]  # of the best model
+    estimates: Sequence[CoefficientRow | AveragedRow]
     noted: list[RankingRow]  # best and unranked models, one for each distinct note
 
 
@@ -35,6 +35,7 @@ class BriefsFacts:
     briefs: list[CaseBrief]
     limits_name: str
     more: bool  # whether there are cases past these
+    are_averaged: bool  # the estimates; or else they are the best model's
 
 
 def case_names(spec: Spec, cases: Cases) -> list[str]:
@@ -62,11 +63,15 @@ def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) ->
     texts = case_names(source.spec, cases)
     names = [CaseName(number, text, has_brief=number < MOST_BRIEFS) for number, text in enumerate(texts)]
     winners = case_winners(cases, names)
+    averaged = bool(source.spec.dredge) and AveragedRow.frame in source.summary.tables
+    briefs = _briefs(
+        cases, names, pages, _full_averages(cases) if averaged else cases.of_winners(CoefficientRow)
+    )
     contents = {
         "overview": overview_facts(source, cases, winners),
         "winners": winners_facts(source.templates, cases, winners),
         "across": across_facts(source, cases, texts),
-        "cases": BriefsFacts(_briefs(cases, names, pages), source.limits_name, len(names) > MOST_BRIEFS),
+        "cases": BriefsFacts(briefs, source.limits_name, len(names) > MOST_BRIEFS, averaged),
         "provenance": provenance.prepare(source),
     }
     title = source.wording("overview").section_title
@@ -82,21 +87,30 @@ def overview_methods(first: Source, cases: Cases, name: str) -> bytes:
     return methods_file(first, [opening, *methods_paragraphs(first)])
 
 
-def _briefs(cases: Cases, names: list[CaseName], pages: Mapping[int, str]) -> list[CaseBrief]:
-    coefficients = cases.of_winners(CoefficientRow)
+def _full_averages(cases: Cases) -> dict[int, list[AveragedRow]]:
+    """After a search these are quoted, as the winner's limits are too narrow."""
+    table = cases.summary.tables[AveragedRow.frame]
+    return cases.by_case(AveragedRow, table[table["kind"] == "full"])
+
+
+def _briefs(
+    cases: Cases,
+    names: list[CaseName],
+    pages: Mapping[int, str],
+    coefficients: Mapping[int, Sequence[CoefficientRow | AveragedRow]],
+) -> list[CaseBrief]:
     briefs = []
     for case in names[:MOST_BRIEFS]:
         leaders = cases.leaders[case.number]
-        best = next((row.model for row in leaders if row.rank == 1), None)
-        estimates = [
-            row for row in coefficients.get(case.number, [])[:MOST_COEFFICIENTS] if row.model == best
-        ]
+        best = next((row for row in leaders if row.rank == 1), None)
+        own = coefficients.get(case.number, [])[:MOST_COEFFICIENTS]
+        estimates = [row for row in own if best and _is_of(row, best)]
         noted = {row.note: row for row in reversed(leaders) if row.note and row.rank in (None, 1)}
         briefs.append(
             CaseBrief(
                 case=case,
                 page=pages.get(case.number),
-                best=best,
+                best=best.model if best else None,
                 objections=cases.objections[case.number],
                 ranking=leaders,
                 estimates=estimates,
@@ -104,3 +118,7 @@ def _briefs(cases: Cases, names: list[CaseName], pages: Mapping[int, str]) -> li
             )
         )
     return briefs
+
+
+def _is_of(row: CoefficientRow | AveragedRow, best: RankingRow) -> bool:
+    return row.set == best.set if isinstance(row, AveragedRow) else row.model == best.model

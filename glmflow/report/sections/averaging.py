@@ -8,6 +8,7 @@ import pandas as pd
 
 from glmflow.model.record import Record
 from glmflow.report import numbers
+from glmflow.report.effects.averaged import averaged_effects
 from glmflow.report.figures.subsets import averaged_coefficients
 from glmflow.report.figures.svg import Figure
 from glmflow.report.records import AveragedRow, AveragingCounts
@@ -114,6 +115,7 @@ class ShownAverage:
     collinear: list[AveragingCaution]
     uncentred: list[str]
     has_optional_interaction: bool
+    has_effects: bool  # from averaged predictions, which keep one meaning
     figure: Figure | None
     tables: list[Grid]
 
@@ -176,6 +178,7 @@ def _shown(source: Source, average: SetAverage) -> ShownAverage:
         collinear=[row for row in average.cautions if row.kind == "collinear"],
         uncentred=list(dict.fromkeys(row.term for row in average.cautions if row.kind == "uncentred")),
         has_optional_interaction=_has_optional_interaction(source, average.importance),
+        has_effects=averaged_effects(source, average.group) is not None,
         figure=_figure(source, average) if average.is_wanted and average.has_coefficients else None,
         tables=list(_tables(source, average, for_paper=False)),
     )
