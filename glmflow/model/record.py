@@ -10,6 +10,7 @@ import pandas as pd
 FRAMES = frozenset(
     {
         "averaged",
+        "averaged_statements",
         "averaging",
         "averaging_cautions",
         "baselines",
@@ -26,6 +27,7 @@ FRAMES = frozenset(
         "dropped",
         "effect_coefficients",
         "effect_curves",
+        "effect_interactions",
         "effect_models",
         "effect_panels",
         "effect_points",
