@@ -16,6 +16,7 @@ from glmflow.errors import Faults, located, refusal
 from glmflow.inference.details import check_means
 from glmflow.inference.prediction.tables import new_rows
 from glmflow.model.omissions import Omissions
+from glmflow.model.shown import complete_shown
 from glmflow.model.study import Study, Tables
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
@@ -34,6 +35,7 @@ Shards = Iterable[Mapping[str, np.ndarray]]
 Outcomes = dict[int, Arrays | Tables]  # of one shard of refits, by their positions
 
 RESTARTED = "restarted"  # prefixes the fits that a second start raised
+COMPLETED = "completed"  # and those of a dredge that were corrected for small samples once it was ranked
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,37 +139,47 @@ def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None
 
 
 def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays:
-    """A shard's fits, with the restarts of each case that it holds whole."""
+    """A shard's fits, with the second fits of each case that it holds whole."""
     pieces = [plan.pieces[i] for i in plan.runs[shard]]
     arrays = fit_pieces([case.comparison for case in plan.cases], pieces, done)
     whole = [piece for piece in pieces if piece.comparisons.start not in plan.split_cases]
-    return arrays | _restarts(plan, whole, [arrays])
+    return arrays | _second_fits(plan, whole, [arrays])
 
 
-def _restarts(plan: Plan, pieces: list[Piece], fits: Shards) -> Arrays:
+def _second_fits(plan: Plan, pieces: list[Piece], fits: Shards) -> Arrays:
+    """What needs all of a case's first fits: restarts, and then the refits of the dredged models shown."""
     doubtful = [piece for piece in pieces if needs_restarts(plan.cases[piece.comparisons.start].comparison)]
     arrays: Arrays = {}
     for number, own in gather(doubtful, fits).items():
         case = plan.cases[number]
-        arrays |= prefixed(f"{RESTARTED}.{number}", restart(case.comparison, case.nesting, own))
+        restarts = restart(case.comparison, case.nesting, own)
+        arrays |= prefixed(f"{RESTARTED}.{number}", restarts)
+        own = with_restarts(own, restarts)
+        if any(found.provisional is not None and found.provisional.any() for found in own):
+            arrays |= prefixed(f"{COMPLETED}.{number}", complete_shown(_study(plan, case, own)))
     return arrays
 
 
 def _final_fits(plan: Plan, shards: list[Mapping[str, np.ndarray]]) -> list[list[Fits]]:
     """Those of each block of each case."""
     owners = by_prefix(shards)
-    gathered = gather(plan.pieces, shards)
-    return [with_restarts(own, owners[f"{RESTARTED}.{number}"]) for number, own in gathered.items()]
+    return [
+        with_restarts(with_restarts(own, owners[f"{RESTARTED}.{number}"]), owners[f"{COMPLETED}.{number}"])
+        for number, own in gather(plan.pieces, shards).items()
+    ]
+
+
+def _study(plan: Plan, case: Case, fits: list[Fits]) -> Study:
+    ranking = rankings.rank(case.comparison, case.sets, fits, plan.spec)
+    return Study(plan.spec, plan.inputs, case, ranking, len(plan.cases))
 
 
 def rank(plan: Plan, fits: Shards) -> Ranked:
     shards = list(fits)
     split = [piece for piece in plan.pieces if piece.comparisons.start in plan.split_cases]
-    restarts = _restarts(plan, split, shards)
-    studies = []
-    for case, own in zip(plan.cases, _final_fits(plan, [*shards, restarts]), strict=True):
-        ranking = rankings.rank(case.comparison, case.sets, own, plan.spec)
-        studies.append(Study(plan.spec, plan.inputs, case, ranking, len(plan.cases)))
+    restarts = _second_fits(plan, split, shards)
+    final = _final_fits(plan, [*shards, restarts])
+    studies = [_study(plan, case, own) for case, own in zip(plan.cases, final, strict=True)]
     refits = [
         (number, one)
         for number, study in enumerate(studies)

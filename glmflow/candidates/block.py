@@ -121,7 +121,6 @@ class Block:
             random=tuple(part.effect for part in self.random),
             penalised=tuple(self.design.penalised),
             quadrature=None if self.candidate.spec.quadrature == "auto" else self.candidate.spec.quadrature,
-            reml=self.candidate.reml,
         )
 
     @cached_property

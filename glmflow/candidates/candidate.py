@@ -64,8 +64,11 @@ class Candidate:
 
     @property
     def reml(self) -> bool:
-        """Whether estimates come from REML. A spec's `reml` is for those candidates that have variances."""
-        return self.spec.reml and not self.rows_are_independent
+        """Whether estimates come from REML. The key is for normal linear models with several variances."""
+        is_normal = self.family.has_normal_errors and self.likelihood.link.name == "identity"
+        has_variances = not self.rows_are_independent or "dispersion" in self.parts
+        applies = is_normal and has_variances and "zero" not in self.parts
+        return self.spec.reml and applies and estimator_named(self.spec.method).maximises_likelihood
 
     @property
     def coefficient_meaning(self) -> tuple[object, ...]:
@@ -158,7 +161,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
     faults.raise_any()
-    check_terms(model, spec, likelihood, terms, parts.get("dispersion"))
+    check_terms(model, likelihood, terms, parts.get("dispersion"))
     return Candidate(
         spec=model,
         left=left,

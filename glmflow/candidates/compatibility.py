@@ -33,10 +33,8 @@ def check_part(key: str, terms: Terms) -> None:
         raise refusal(f"`{key}` has nothing to estimate.", "Write `~ 1` for a constant, or `none`.")
 
 
-def check_terms(
-    model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms, dispersion: Terms | None
-) -> None:
-    _refuse_first(model, _of_terms(model, spec, likelihood, terms))
+def check_terms(model: ModelSpec, likelihood: Likelihood, terms: Terms, dispersion: Terms | None) -> None:
+    _refuse_first(model, _of_terms(model, likelihood, terms))
     _refuse_first(model, _of_intercepts(likelihood.family, {"formula": terms, "dispersion": dispersion}))
 
 
@@ -90,22 +88,13 @@ def _of_unused(model: ModelSpec, spec: Spec) -> Iterator[Complaint]:
             yield "priors", "`priors` are used only by `method: bayes`.", "Add that method, or remove them."
 
 
-def _of_terms(model: ModelSpec, spec: Spec, likelihood: Likelihood, terms: Terms) -> Iterator[Complaint]:
+def _of_terms(model: ModelSpec, likelihood: Likelihood, terms: Terms) -> Iterator[Complaint]:
     family = likelihood.family
     estimator = estimator_named(model.method)
     yield from estimator.complaints_of_terms(terms)
     if terms.random and not family.has_likelihood:
         cause = f"random effects need a likelihood, and the {family.name} family has none."
         yield "formula", cause, FOR_EXTRA_SCATTER
-    if terms.random:
-        is_normal = family.has_normal_errors and not family.models_logarithm
-        is_linear = is_normal and likelihood.link.name == "identity" and not _parts(model)
-        may_ask_for_reml = is_linear and estimator.maximises_likelihood
-    else:
-        may_ask_for_reml = spec.reml  # at the top of a spec, it is for whichever have random effects
-    if model.reml and not may_ask_for_reml:
-        cause = "`reml` is for gaussian models with random effects, the identity link and a constant sigma."
-        yield "reml", cause, "Remove it, or write `reml: false` in this model."
 
 
 def _of_intercepts(family: Family, formulas: dict[str, Terms | None]) -> Iterator[Complaint]:

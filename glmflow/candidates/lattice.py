@@ -35,7 +35,7 @@ class Rules:
 def rules_of(terms: Sequence[Term], spec: Spec, evaluator: Evaluator) -> Rules:
     dredge = spec.dredge
     assert dredge is not None
-    needs = _margins(terms)
+    needs = margins_among(terms)
     with located(spec.place("dredge", "fixed"), "dredge.fixed"):
         fixed = np.isin(np.arange(len(terms)), [j for text in dredge.fixed for j in _positions(text, terms)])
     clashes = _too_correlated(terms, dredge, evaluator) & ~needs & ~needs.T
@@ -105,7 +105,7 @@ def _positions(text: str, terms: Sequence[Term]) -> list[int]:
     return [keys.index(term.key) for term in wanted]
 
 
-def _margins(terms: Sequence[Term]) -> Mask:
+def margins_among(terms: Sequence[Term]) -> Mask:
     """A term needs each other one whose variables it holds, to the same power or a higher."""
     powers = [_powers(term) for term in terms]
     bases = {base: j for j, base in enumerate(dict.fromkeys(base for own in powers for base in own))}

@@ -10,6 +10,7 @@ import numpy as np
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.costs import member_seconds
+from glmflow.candidates.reported import reported_fits
 from glmflow.engine.fits import Fits
 from glmflow.engine.groups import LARGEST_GROUP
 from glmflow.engine.problem import Batch
@@ -92,7 +93,7 @@ def fit_pieces(
             if len(twins) == 1 and (block.members.named or block.is_penalised)
             else ROOT_CELLS
         )
-        fits = block.solve(batch, roots=len(twins) * len(block) * block.problem.size**2 <= most)
+        fits = reported_fits(block, batch, roots=len(twins) * len(block) * block.problem.size**2 <= most)
         arrays |= prefixed(piece.key, fits.arrays())
         done(piece.seconds)
     return arrays

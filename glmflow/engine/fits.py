@@ -36,6 +36,7 @@ class Satterthwaite(MemberArrays):
 
     df: Array  # (members, coefficients)
     covariance_slopes: Array | None = None  # with roots: (members, any, coefficients, coefficients)
+    roots: Array | None = None  # of the covariance that gives v, where that is a working model's
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,7 @@ class Fits(MemberArrays):
     effective_df: EffectiveDf | None = None
     satterthwaite: Satterthwaite | None = None
     integration: Integration | None = None
+    provisional: Mask | None = None  # those whose errors still lack the correction for small samples
     posterior: Posterior | None = None
     penalised_loglik: Array | None = None  # what was maximised, where `loglik` is only its value there
     responses: Array | None = None  # (members, rows): what each was fitted to, if not the problem's own

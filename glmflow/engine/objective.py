@@ -1,6 +1,7 @@
 """The objective: each member's log-likelihood, with its gradient and Hessian, as sums over the rows."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from typing import NamedTuple
@@ -149,6 +150,8 @@ def own_rows(
     if batch.weights is not None:
         own = batch.weights[members, rows]
         weights = own if weights is None else own * weights
+    if batch.precisions is not None:
+        y = replace(y, precision=batch.precisions[members, rows])
     return y if batch.responses is None else y.with_values(batch.responses[members, rows]), weights
 
 

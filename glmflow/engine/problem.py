@@ -129,6 +129,7 @@ class Batch:
     start: Array | None = None  # a guess near the maximum; others are tried if it fails
     weights: Array | None = None  # (members, rows): multiply the log densities; 0 leaves a row out
     responses: Array | None = None  # (members, rows): replace the values of the response
+    precisions: Array | None = None  # (members, rows): with `responses`, replace its precisions
 
     def __len__(self) -> int:
         return len(self.masks)

@@ -22,6 +22,7 @@ class CoefficientCells(NamedTuple):
     variance: Array
     estimated: Mask
     df: Array
+    provisional: Mask
 
 
 NO_CELLS = CoefficientCells(
@@ -32,6 +33,7 @@ NO_CELLS = CoefficientCells(
     variance=np.zeros(0),
     estimated=np.zeros(0, bool),
     df=np.zeros(0),
+    provisional=np.zeros(0, bool),
 )
 
 
@@ -42,7 +44,7 @@ def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells
     finite = cells.estimated & ~np.isinf(cells.variance)
     estimate = np.where(finite, cells.value, np.nan)
     std_error = np.sqrt(np.where(finite, cells.variance * stack.variance_factor, np.nan))
-    notes = pd.array([None, "infinite", "aliased"], dtype="str")
+    notes = pd.array([None, "infinite", "aliased", "uncorrected"], dtype="str")
     return {
         CASE: stack.cases(numbers)[cells.position],
         "model": stack.names(numbers).take(cells.position),
@@ -50,7 +52,7 @@ def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells
         "term": pd.array(cells.term, dtype="str"),
         **wald_columns(estimate, std_error, cells.df, confidence),
         "df": cells.df,
-        "note": notes.take(np.select([finite, cells.estimated], [0, 1], default=2)),
+        "note": notes.take(np.select([~cells.estimated, ~finite, cells.provisional], [2, 1, 3])),
     }
 
 
@@ -58,6 +60,7 @@ def _cells_of(run: Run) -> CoefficientCells:
     parts, names, slots = zip(*map(cache(run.block.reported), run.members.tolist()), strict=True)
     counts = [len(own) for own in slots]
     at = np.repeat(np.arange(len(run.members)), counts), np.concatenate(slots)
+    provisional = np.zeros(len(counts), bool) if run.fits.provisional is None else run.fits.provisional
     return CoefficientCells(
         position=np.repeat(run.positions, counts),
         part=np.array(list(chain(*parts)), dtype=object),
@@ -66,6 +69,7 @@ def _cells_of(run: Run) -> CoefficientCells:
         variance=run.fits.variances[at],
         estimated=run.fits.masks[at],
         df=coefficient_df(run.block, run.fits)[at],
+        provisional=provisional[at[0]],
     )
 
 

@@ -45,7 +45,7 @@ def _penalised_limits(model: FittedModel, study: Study) -> pd.DataFrame:
 
 def _penalised_tests(model: FittedModel, study: Study) -> pd.DataFrame:
     """As `drop1` of a `logistf` fit: each term's coefficients are held at zero."""
-    terms = droppable(model)
+    terms = [one.coded for one in droppable(model)]
     masks = np.array([model.mask & ~np.isin(np.arange(len(model.mask)), coded.columns) for coded in terms])
     chisq = _shortfall(model, study.ranking.variance_factor, Batch(masks))[0]
     df = model.mask.sum() - masks.sum(axis=1)

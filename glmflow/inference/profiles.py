@@ -6,20 +6,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
+from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.multistart import may_spike
 from glmflow.engine.problem import Batch
+from glmflow.engine.small_sample.design_df import design_df
 from glmflow.engine.starts import is_crowded
 from glmflow.inference.frames import stacked
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
+from glmflow.model.wald import coefficient_df, critical_value
 
 # Refits a batch. Gives twice the log-likelihood that each member loses (inf if it fails), and its estimates.
 Shortfall = Callable[[Batch], tuple[Array, Array]]
@@ -41,11 +43,19 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
     """Unless it is named, a model is not profiled where the limits would repeat Wald's, or mostly fail."""
     if not has_likelihood_ratios(model):
         return False
-    if is_linear(model.problem) or study.is_named_in_detail(model):
+    if _has_exact_limits(model) or study.is_named_in_detail(model):
         return True
     if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):
         return False
     return study.comparison.n <= FEW_ROWS or not _is_nearly_quadratic(model)
+
+
+def _has_exact_limits(model: FittedModel) -> bool:
+    """Whether it is quadratic in the mean, so that a profile could only repeat t, or fall short of it."""
+    problem = model.problem
+    return is_linear(problem) or (
+        allows_for_variances(model.block) and problem.likelihood.is_normal(problem.y)
+    )
 
 
 def _is_nearly_quadratic(model: FittedModel) -> bool:
@@ -73,7 +83,7 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
 
 
 def profile_seconds(study: Study, model: FittedModel) -> float:
-    if is_linear(model.problem) or not is_profiled(study, model):
+    if _has_exact_limits(model) or not is_profiled(study, model):
         return 0
     members = 2 * int(model.mask[: model.problem.fixed_size].sum())
     if model.fit.endings[0] == Ending.SEPARATED and not model.problem.plain:
@@ -98,7 +108,7 @@ def _profile_columns(study: Study, model: FittedModel) -> dict[str, Any] | None:
     confidence = study.spec.confidence
     if not len(slots):
         return None
-    if is_linear(model.problem):
+    if _has_exact_limits(model):
         limits = model.uncertainty.coefficients().limits(confidence)[:, slots]
     else:
         unit = _dispersion_ratio(model) * study.ranking.variance_factor
@@ -127,13 +137,25 @@ def _shortfall(model: FittedModel, unit: float, batch: Batch) -> tuple[Array, Ar
     return np.where(fits.usable, 2 * (model.fit.loglik - fits.loglik) / unit, np.inf), fits.coefficients
 
 
+def _critical_roots(model: FittedModel, slots: Index, confidence: float) -> Array:
+    """For each slot, the likelihood root at which its test rejects: by t, where a variance is estimated."""
+    block = model.block
+    if allows_for_variances(block):
+        units, df = design_df(model.problem, Batch(model.fit.masks), model.fit)
+        t = critical_value(confidence, df[0, slots])
+        return np.asarray(np.sqrt(units[0, slots] * np.log1p(t**2 / df[0, slots])))
+    if conventions_of(block).small_sample:
+        return critical_value(confidence, coefficient_df(block, model.fit)[0, slots])
+    return critical_value(confidence, np.full(len(slots), np.inf))
+
+
 def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall: Shortfall) -> Array:
     """(2, slots): the lower and the upper limits. One that is unbounded, or is not found, is NaN.
 
     The likelihood root, which is the square root of the shortfall, is nearly straight in the coefficient.
-    So secant steps find where it meets the normal quantile, safeguarded by bisection.
+    So secant steps find where it meets its critical value, safeguarded by bisection.
     """
-    quantile = ndtri((1 + confidence) / 2)
+    quantile = np.tile(_critical_roots(model, slots, confidence), 2)
     slot = np.tile(slots, 2)
     side = np.repeat([-1.0, 1.0], len(slots))
     estimate = model.x[slot]
@@ -174,7 +196,7 @@ class _SecantSearch:
     Every array is (limits,), and `step` changes them in place.
     """
 
-    quantile: float
+    quantile: Array
     distance: Array  # to try next
     inside: Array  # the bracket's end with a root under the quantile
     outside: Array  # its other end, infinite until one is met
@@ -183,7 +205,7 @@ class _SecantSearch:
     found: Array  # NaN until the search converges
 
     @staticmethod
-    def starting_at(distance: Array, quantile: float) -> "_SecantSearch":
+    def starting_at(distance: Array, quantile: Array) -> "_SecantSearch":
         count = len(distance)
         return _SecantSearch(
             quantile=quantile,
@@ -198,18 +220,19 @@ class _SecantSearch:
     def step(self, active: Index, root: Array) -> Mask:
         """Take the `active` limits' roots at `distance`, inf where a refit failed. Say which are finished."""
         distance = self.distance[active]
+        quantile = self.quantile[active]
         fitted = np.isfinite(root)
-        is_inside = root < self.quantile
+        is_inside = root < quantile
         inside = np.where(is_inside, distance, self.inside[active])
         outside = np.where(is_inside, self.outside[active], distance)
 
         run = distance - self.previous[active]
         rise = root - self.previous_root[active]
-        secant = distance + (self.quantile - root) * run / rise
+        secant = distance + (quantile - root) * run / rise
         ceiling = np.minimum(outside, WIDEST_STEP * distance)
         trusted = fitted & (secant >= inside) & (secant <= ceiling)
         bisection = np.where(np.isinf(outside), ceiling, (inside + outside) / 2)
-        converged = np.abs(root - self.quantile) < CLOSE
+        converged = np.abs(root - quantile) < CLOSE
 
         self.inside[active] = inside
         self.outside[active] = outside

@@ -9,6 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.candidate import Candidate
+from glmflow.candidates.reported import completed, reported_fits
 from glmflow.data.sample import Sample
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Predictor, Problem
@@ -116,12 +117,20 @@ def uncertainty_of(block: Block, fits: Fits, position: int | slice = slice(None)
     return kind(block, fits, position)
 
 
-def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:
-    """The fits of some members of a block, with covariances that allow for a given c_hat."""
-    fits = ranking.fits[index].take(members)
+def with_roots(ranking: Ranking, index: int, members: Index, *, complete: bool = False) -> Fits:
+    """The fits of some members of a block, with covariances that allow for a given c_hat.
+
+    Those that the ranking left provisional stay so, unless they are to be `complete`.
+    """
+    block = ranking.comparison.blocks[index]
+    ranked = fits = ranking.fits[index].take(members)
     if fits.roots is None:
         start = np.where(fits.usable[:, None], fits.coefficients, 0)
-        fits = ranking.comparison.blocks[index].solve(Batch(fits.masks, start=start), roots=True)
+        fits = reported_fits(block, Batch(fits.masks, start=start), roots=True)
+    if fits.provisional is not None and ranked.provisional is not None:
+        wanted = fits.provisional & (complete | ~ranked.provisional)
+        if wanted.any():
+            fits.put(wanted, completed(block, fits.take(wanted)))
     assert fits.roots is not None
     factor = ranking.variance_factor
     return replace(fits, roots=fits.roots * np.sqrt(factor), variances=fits.variances * factor)
@@ -130,7 +139,7 @@ def with_roots(ranking: Ranking, index: int, members: Index) -> Fits:
 def fitted_model(ranking: Ranking, number: int) -> FittedModel:
     comparison = ranking.comparison
     index, member = comparison.locate(number)
-    fit = with_roots(ranking, index, np.array([member]))
+    fit = with_roots(ranking, index, np.array([member]), complete=True)
     return FittedModel(
         comparison.name_of(number), number, comparison.blocks[index], member, fit, comparison.sample
     )

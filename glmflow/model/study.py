@@ -77,6 +77,10 @@ class Study:
     @cached_property
     def detailed(self) -> list[FittedModel]:
         """The models that are described in full, in the order of the ranking."""
+        return [self.model(number) for number in self.detailed_numbers]
+
+    @cached_property
+    def detailed_numbers(self) -> list[int]:
         ranking, asked = self.ranking, self.spec.report.detail
         if not (self.drawn or asked or self.spec.means):
             return []
@@ -91,7 +95,7 @@ class Study:
                 *self.comparison.named.values(),
                 *order[order >= len(self.comparison.named)][:DREDGED_IN_DETAIL],
             ]
-        return [self.model(int(number)) for number in order[np.isin(order, chosen) & ranking.usable[order]]]
+        return [int(number) for number in order[np.isin(order, chosen) & ranking.usable[order]]]
 
     @cached_property
     def tabled(self) -> Index:
@@ -104,7 +108,7 @@ class Study:
             number for one in self.ranking.sets for number in (one.null, one.largest) if number is not None
         ]
         marked += [
-            *(model.number for model in self.detailed),
+            *self.detailed_numbers,
             *(number for pair in self.pairs for number in pair),
         ]
         return order[

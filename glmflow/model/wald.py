@@ -1,7 +1,7 @@
 """Wald's tests and limits, and the delta method, with t for finite `df` and z for infinite.
 
-Degrees of freedom are settled here and nowhere else: a coefficient's in `coefficient_df`, and from those
-any combination's in `WaldUncertainty._df`.
+A fit arrives with its errors corrected for small samples (`engine/small_sample`). Its degrees of freedom are
+read here and nowhere else: a coefficient's in `coefficient_df`, and a combination's in `WaldUncertainty._df`.
 """
 
 from collections.abc import Callable
@@ -134,7 +134,7 @@ class WaldUncertainty(Uncertainty):
         variance = np.vecdot(root, root)
         is_known = np.isfinite(value) & ~self._runs_away(jacobian)
         std_error = np.where(is_known, np.sqrt(variance), np.nan)
-        return WaldEstimates(value, std_error, self._df(jacobian, variance))
+        return WaldEstimates(value, std_error, self._df(jacobian))
 
     def _runs_away(self, jacobian: Array) -> np.ndarray:
         """Which rows move along a direction in which the fit ran to infinity."""
@@ -143,15 +143,36 @@ class WaldUncertainty(Uncertainty):
             return np.zeros(1, bool)
         return np.asarray(np.abs(jacobian @ directions[self.position]).max(axis=-1, initial=0) > RUNS_AWAY)
 
-    def _df(self, jacobian: Array, variance: Array) -> Array:
-        """Satterthwaite's (1946), if the covariance's slopes are known; else the least of those involved."""
+    def _df(self, jacobian: Array) -> Array:
+        """Satterthwaite's (1946), for the mean's share of each row; else the least of those involved."""
+        least = self._least_df(jacobian != 0)
         satterthwaite = self.fits.satterthwaite
         if satterthwaite is None or satterthwaite.covariance_slopes is None:
-            return self._least_df(jacobian != 0)
+            return least
+        root = self._working_root(jacobian)
         slopes = satterthwaite.covariance_slopes[self.position]
-        variance_slopes = np.einsum("...ri,...kij,...rj->...rk", jacobian, slopes, jacobian)
-        df = 2 * variance**2 / np.vecdot(variance_slopes, variance_slopes)
-        return np.where(df > 0, df, np.inf)
+        variance_slopes = np.vecdot(jacobian[..., None, :, :] @ slopes, jacobian[..., None, :, :])
+        df = 2 * np.vecdot(root, root) ** 2 / np.sum(variance_slopes**2, axis=-2)
+        most = np.maximum(self._coefficient_df.max(axis=-1, keepdims=True), 1)
+        return np.where(np.isfinite(df) & (df > 0), np.clip(df, 1, most), least)
+
+    def _working_root(self, weights: Array) -> Array:
+        """Of the covariance that Satterthwaite's slopes belong to, for the combinations `weights`."""
+        satterthwaite = self.fits.satterthwaite
+        if satterthwaite is not None and satterthwaite.roots is not None:
+            return np.asarray(weights @ satterthwaite.roots[self.position])
+        mean = self.block.mean
+        return weights[..., mean] @ self.root[..., mean, :]
+
+    @np.errstate(all="ignore")
+    def _joint_df(self, weights: Array) -> float:
+        """The F whose mean is that of the independent t² into which the test falls (Fai & Cornelius 1996)."""
+        root = np.nan_to_num(self._working_root(weights)) if self.fits.satterthwaite else weights
+        df = self._df(np.linalg.svd(root, full_matrices=False)[0].T @ weights)
+        if np.ptp(df) == 0 or df.min() <= 2 or np.isinf(df).any():
+            return float(df.min())
+        expected = np.sum(df / (df - 2))
+        return float(2 * expected / (expected - len(df)))
 
     def _least_df(self, involved: np.ndarray) -> Array:
         """(..., rows), from the (..., rows, coefficients) that each row involves."""
@@ -161,9 +182,9 @@ class WaldUncertainty(Uncertainty):
 
     def joint_test(self, weights: Array) -> JointTest:
         df = len(weights)
-        df_denominator = float(self._least_df(weights != 0).min(initial=np.inf))
         if not df:
-            return JointTest(np.nan, df, df_denominator, np.nan)
+            return JointTest(np.nan, df, np.inf, np.nan)
+        df_denominator = self._joint_df(weights)
         chisq = float(np.sum(self._whitened_step(weights) ** 2))
         p_value = chdtrc(df, chisq) if np.isinf(df_denominator) else fdtrc(df, df_denominator, chisq / df)
         return JointTest(chisq, df, df_denominator, float(p_value))

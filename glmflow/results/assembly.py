@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from glmflow.inference.false_discoveries import with_adjusted_p
 from glmflow.model.study import Tables
 from glmflow.results.rankings import LAST_IN_SELECTION
 from glmflow.results.summary import Summary
@@ -40,6 +41,8 @@ def assemble(parts: Sequence[Tables], labels: Sequence[Mapping[str, str]]) -> Su
         return Summary(
             *({name: f.drop(columns=CASE) for name, f in own.items()} for own in (tables, details))
         )
+    if "terms" in tables:
+        tables["terms"] = with_adjusted_p(tables["terms"])
     cases = pd.DataFrame(list(labels), dtype="str")
     return Summary(
         {name: _labelled(table, cases) for name, table in tables.items()}, details | {"cases": cases}

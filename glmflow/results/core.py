@@ -11,13 +11,13 @@ from glmflow.candidates.shards import twin_runs
 from glmflow.errors import GlmflowError
 from glmflow.inference.coefficients import coefficients_table
 from glmflow.inference.fit_table import fit_table
+from glmflow.inference.nested_tests import nested_tests_table
 from glmflow.model.study import Study, Tables
 from glmflow.results.averages import averaging_tables
 from glmflow.results.descriptions import baselines_table, models_table, names_table, rows_tables, sets_table
 from glmflow.results.objections import objections_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
-from glmflow.selection.ratio_tests import tests_table
 from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.grids import ModelSpec
 
@@ -44,7 +44,7 @@ def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
     return {
         "ranking": ranking,
         "selection": selection_table(stack, ranking, numbers),
-        "tests": tests_table(stack, first.case.nesting, pairs),
+        "tests": nested_tests_table(stack, studies, pairs),
         "coefficients": coefficients_table(stack, numbers, first.spec.confidence),
         "fit": fit_table(stack, numbers),
         "sets": sets_table(stack),

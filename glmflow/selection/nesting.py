@@ -73,7 +73,7 @@ class Nesting:
         (low, reduced), (high, full) = sorted(pair, key=lambda entry: entry[0].sizes[0])
         if reason := self.relation(low.block, high.block).obstacle:
             return reason
-        space = self._space(low.block, high.block)
+        space = self.space(low.block, high.block)
         spanned = space.spanned(high.masks)[0]
         if len(lacking := np.flatnonzero(low.masks[0] & ~spanned[space.small])):
             column = self.comparison.blocks[low.block].design.names[lacking[0]]
@@ -89,12 +89,13 @@ class Nesting:
         return _Members(index, masks, masks.sum(axis=1) + others)
 
     def _within(self, low: _Members, high: _Members) -> Mask:
-        space = self._space(low.block, high.block)
+        space = self.space(low.block, high.block)
         spanned = space.spanned(high.masks)
         within = low.masks.astype(np.float32) @ (~spanned[:, space.small]).astype(np.float32).T == 0
         return np.asarray(within if space.offset is None else within & spanned[:, space.offset])
 
-    def _space(self, small: int, large: int) -> Space:
+    def space(self, small: int, large: int) -> Space:
+        """Of the means of two blocks."""
         if (small, large) not in self._spaces:
             self._spaces[small, large] = joint_space(
                 self.comparison.blocks[small].design, self.comparison.blocks[large].design

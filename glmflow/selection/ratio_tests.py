@@ -90,10 +90,10 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
     )
     estimates = np.array([block.problem.estimates_dispersion for block in comparison.blocks])
     by_f = estimates[small] & estimates[large]
-    f = np.full(len(df), np.nan)
-    p_f = np.full(len(df), np.nan)
+    f, df_denominator = np.full((2, len(df)), np.nan)
     has_f = by_f & fitted
-    f[has_f], p_f[has_f] = _f_tests(stack, reduced[has_f], full[has_f], df[has_f])
+    f[has_f], df_denominator[has_f] = _f_tests(stack, reduced[has_f], full[has_f], df[has_f])
+    p_f = fdtrc(df, df_denominator, f)
     p_chisq = chdtrc(df, chisq)
     columns: dict[str, Any] = {
         CASE: stack.cases(full),
@@ -107,6 +107,7 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
         "boundary": boundary,
         "p_value": np.where(by_f, p_f, np.where(boundary, boundary_p_value(chisq, df), p_chisq)),
         "test": pd.array(np.where(by_f, "F", np.where(boundary, "boundary", "chi-square")), dtype="str"),
+        "df_denominator": df_denominator,
     }
     return columns
 
@@ -126,7 +127,7 @@ def boundary_p_value(chisq: Array, df: Array) -> Array:
 
 
 def _f_tests(stack: Stack, reduced: Index, full: Index, df: Array) -> tuple[Array, Array]:
-    """Each pair's F, the fall in deviance per df over the full model's dispersion, and its p-value."""
+    """Each pair's F, the fall in deviance per df over the full model's dispersion, and that one's df."""
     numbers, position = np.unique(np.r_[reduced, full], return_inverse=True)
     deviances, dispersions, df_residual = np.zeros((3, len(numbers)))
     for block, _, fits, at in stack.runs(numbers):
@@ -135,4 +136,4 @@ def _f_tests(stack: Stack, reduced: Index, full: Index, df: Array) -> tuple[Arra
         df_residual[at] = residual_df(block, fits)
     low, high = position.reshape(2, -1)
     f = np.maximum(deviances[low] - deviances[high], 0) / df / dispersions[high]
-    return f, fdtrc(df, df_residual[high], f)
+    return f, df_residual[high]

@@ -7,6 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.reported import reported_fits
 from glmflow.candidates.shards import Arrays, by_prefix, prefixed
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
@@ -80,7 +81,7 @@ def _gains(
     for x, mask, number in zip(start, old.masks[members], better, strict=True):
         other, member = comparison.locate(int(number))
         _imitate(block, x, mask, comparison.blocks[other], fits[other].coefficients[member])
-    again = block.solve(Batch(old.masks[members], start=start), roots=old.roots is not None)
+    again = reported_fits(block, Batch(old.masks[members], start=start), roots=old.roots is not None)
     gained = again.usable & ~(old.usable[members] & (again.loglik <= old.loglik[members] + SLACK / 10))
     return members[gained], again.take(gained)
 

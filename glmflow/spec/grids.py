@@ -31,7 +31,7 @@ class ModelSpec:
     hurdle: str | None = None
     dispersion: str | None = None
     zero_link: str = "logit"
-    reml: bool = False
+    reml: bool = True
     inference: Inference = "small_sample"
     quadrature: int | Literal["auto"] = "auto"
     expectation: Expectation = "mean"

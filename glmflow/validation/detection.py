@@ -6,11 +6,15 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.fits import Fits
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.small_sample.correction import corrected, has_working_model
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.model.fitted import FittedModel
+from glmflow.inference.hypotheses import Hypothesis, f_test, selecting
+from glmflow.model.fitted import FittedModel, uncertainty_of
 from glmflow.terms.design import CodedTerm, columns_of
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.smooths import smooth_p_values
@@ -42,7 +46,10 @@ def p_values(
         fits = maximum_likelihood(pool, batch, errors=False)
         ledger.note_fits(np.full(len(fits), model.number), fits)
         firsts = np.arange(count)[:, None] * len(masks)
-        found.append(_ratio_tests(pool, batch, fits, firsts + larger, firsts + smaller))
+        if allows_for_variances(model.block):
+            found.append(_f_tests(model.block, pool, batch, fits, firsts + larger, firsts + smaller))
+        else:
+            found.append(_ratio_tests(model.block, pool, batch, fits, firsts + larger, firsts + smaller))
     if not model.block.is_parametric(model.member):
         own = (
             replace(pool, y=pool.y.with_values(values)).take(np.flatnonzero(rows))
@@ -67,16 +74,46 @@ def _comparisons(model: FittedModel) -> tuple[Mask, Index]:
     return distinct, position.reshape(-1, 2).T
 
 
-def _ratio_tests(problem: Problem, batch: Batch, fits: Fits, larger: Index, smaller: Index) -> Array:
-    """As `drop1`: F where a GLM estimates its dispersion, else the likelihood ratio. NaN with no test."""
+def _tested_df(fits: Fits, larger: Index, smaller: Index) -> Array:
+    """NaN with no test."""
     df = fits.masks[larger].sum(axis=-1) - fits.masks[smaller].sum(axis=-1)
-    df = np.where(fits.usable[larger] & fits.usable[smaller], df, np.nan)
-    df = np.where(df > 0, df, np.nan)
+    return np.where(fits.usable[larger] & fits.usable[smaller] & (df > 0), df, np.nan)
+
+
+def _ratio_tests(
+    block: Block, problem: Problem, batch: Batch, fits: Fits, larger: Index, smaller: Index
+) -> Array:
+    """F where a GLM estimates its dispersion, else the likelihood ratio."""
+    df = _tested_df(fits, larger, smaller)
     if not problem.estimates_dispersion:
         return np.asarray(chdtrc(df, np.maximum(2 * (fits.loglik[larger] - fits.loglik[smaller]), 0)))
     objective = Objective(problem, batch)
+    likelihood, everyone = problem.likelihood, np.arange(len(fits))
     spare = objective.rows_used - fits.mean_df(problem.mean.slots)
     with np.errstate(all="ignore"):
-        deviance = objective.total(problem.likelihood.unit_deviance, fits.coefficients, np.arange(len(fits)))
-        f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (deviance / spare)[larger]
+        scatter = deviance = objective.total(likelihood.unit_deviance, fits.coefficients, everyone)
+        if conventions_of(block).small_sample:
+            scatter = objective.total(lambda *row: likelihood.pearson(*row) ** 2, fits.coefficients, everyone)
+        f = np.maximum(deviance[smaller] - deviance[larger], 0) / df / (scatter / spare)[larger]
         return np.asarray(fdtrc(df, spare[larger], f))
+
+
+def _f_tests(
+    block: Block, problem: Problem, batch: Batch, fits: Fits, larger: Index, smaller: Index
+) -> Array:
+    """Where a variance is estimated, the larger models are corrected for small samples."""
+    df = _tested_df(fits, larger, smaller)
+    chisq = np.maximum(2 * (fits.loglik[larger] - fits.loglik[smaller]), 0)
+    members, places = np.unique(larger, return_inverse=True)
+    rows = replace(batch.take(members), start=np.nan_to_num(fits.coefficients[members]))
+    found = fits.take(members)
+    if has_working_model(problem):
+        found = corrected(problem, rows, maximum_likelihood(problem, rows, roots=True), conventions_of(block))
+    p_values = np.full(df.shape, np.nan)
+    for at in zip(*np.nonzero(np.isfinite(df)), strict=True):
+        lacks = fits.masks[larger[at]] & ~fits.masks[smaller[at]]
+        hypothesis = Hypothesis(lacks, df[at], chisq[at], selecting(lacks) if lacks.sum() == df[at] else None)
+        place = int(places[at])
+        test = f_test(problem, rows.take(np.r_[place]), uncertainty_of(block, found, place), hypothesis)
+        p_values[at] = test.p_value
+    return p_values

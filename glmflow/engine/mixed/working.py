@@ -137,6 +137,7 @@ def _working_batch(fixed: Problem, batch: Batch, rows: Index, smooths: Mask) -> 
         return None if parameters is None else np.c_[parameters, np.zeros(smooths.shape)]
 
     batch = replace(batch, weights=reordered(batch.weights), responses=reordered(batch.responses))
+    batch = replace(batch, precisions=reordered(batch.precisions))
     identified = drop_unidentified(Objective(fixed, batch.leading(fixed.size))).masks
     masks = np.c_[identified, batch.masks[:, fixed.size :], smooths]
     return replace(batch, masks=masks, held=extended(batch.held), start=extended(batch.start))

@@ -116,7 +116,10 @@ def _table(source: Source, model: EstimatedModel) -> Grid:
     """The page and the paper share it. A column with nothing in it is left out."""
     words = source.wording("coefficients")
     rows = model.rows
-    estimates = [words.no_estimate(row.note) if row.note else numbers.estimate_of(row) for row in rows]
+    estimates = [
+        words.no_estimate(row.note) if row.estimate is None and row.note else numbers.estimate_of(row)
+        for row in rows
+    ]
     columns = [
         Column(words.header("term"), [source.label(row.term) for row in rows], "name"),
         Column(words.header("estimate"), estimates),
