@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmflow.candidates.shards import Arrays, Piece, by_prefix, cut_pieces, fit_pieces, gather, pack, prefixed
-from glmflow.data.dataset import Dataset
+from glmflow.data.frequencies import long_dataset
 from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
 from glmflow.data.table import Table
 from glmflow.engine.fits import Fits
@@ -122,7 +122,7 @@ def read_inputs(spec: Spec, data: pd.DataFrame | None = None) -> dict[str, Table
 
 def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     """Raises every fault of the spec and its data, and fits nothing."""
-    outcomes = plan_cases(spec, Dataset(spec, inputs["data"]), partial(_check_requests, spec, inputs))
+    outcomes = plan_cases(spec, long_dataset(spec, inputs["data"]), partial(_check_requests, spec, inputs))
     pieces = cut_pieces([case.comparison for case in outcomes if isinstance(case, Case)])
     return Plan(spec, inputs, outcomes, pieces, pack([piece.seconds for piece in pieces]))
 

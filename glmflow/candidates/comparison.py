@@ -15,6 +15,7 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block, Context
 from glmflow.candidates.building import build_block
 from glmflow.candidates.candidate import Candidate, parse_candidate
+from glmflow.candidates.circularity import refuse_response_in_parts
 from glmflow.candidates.members import Members, Named
 from glmflow.candidates.subsets import Subsets
 from glmflow.data.dataset import Dataset
@@ -114,6 +115,7 @@ def build_comparison(
     for model in models:
         with faults.gathering():
             candidates.append(parse_candidate(model, spec, dataset, response))
+            refuse_response_in_parts(candidates[-1], dataset)
     if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)

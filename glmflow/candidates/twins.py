@@ -6,6 +6,7 @@ Twins share their rows, columns and masks, so they are planned once and fitted a
 from dataclasses import replace
 
 from glmflow.candidates.block import Block
+from glmflow.candidates.circularity import refuse_response_in_parts
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.outcome import likelihood_for, outcome_of
 from glmflow.engine.least_squares import is_linear
@@ -34,6 +35,7 @@ def twin_of(first: Comparison, old: str, new: str) -> Comparison | None:
     blocks = []
     for block in first.blocks:
         candidate = replace(block.candidate, left=left)
+        refuse_response_in_parts(candidate, sample.dataset)
         outcome = outcome_of(candidate, sample.evaluator)
         has_like_trials = (outcome.y.trials is None) == (block.outcome.y.trials is None)
         if not has_like_trials or likelihood_for(candidate, outcome) is not block.likelihood:

@@ -124,6 +124,12 @@ class Dataset:
         faults.raise_any()
         return assemble(columns, self.rows, self.table.file)
 
+    def unfiltered(self, name: str) -> Frame:
+        """One column, in every row of the table."""
+        return assemble(
+            {name: cast(Evaluated, self._derivation.column(name))}, self.table.rows, self.table.file
+        )
+
     def new_rows(
         self,
         source: Table | Frame,

@@ -15,7 +15,7 @@ def _of_rows(y: Response, log_mu: Array, log_own: Array) -> tuple[Array, Array]:
 
 
 class _Skewed(Glm):
-    """A family whose own parameter is the reciprocal of its dispersion, and so multiplies a row's precision."""
+    """A family whose own parameter is the reciprocal of its dispersion. A row's precision multiplies it."""
 
     scale = "log"
     support = POSITIVE

@@ -56,6 +56,7 @@ FRAMES = frozenset(
         "priors",
         "random",
         "ranking",
+        "redundant_terms",
         "refit_notes",
         "refit_troubles",
         "refits",

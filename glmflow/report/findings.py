@@ -100,6 +100,7 @@ class RowsUsed:
     dropped: int
     reasons: list[str]
     fitted: int
+    frequencies: str | None
 
 
 def lead_of(group: SetRanking) -> Lead:
@@ -177,4 +178,5 @@ def rows_used(summary: Summary) -> RowsUsed:
         dropped=counts.dropped,
         reasons=list(reasons),
         fitted=counts.fitted,
+        frequencies=counts.frequencies,
     )

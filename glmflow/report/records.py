@@ -110,6 +110,7 @@ class RowCounts(Record, frame="rows"):
     other_groups: int
     dropped: int
     fitted: int
+    frequencies: str | None = None  # the column by which rows were repeated, before any was counted
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,14 @@ from glmflow.inference.fit_table import fit_table
 from glmflow.inference.nested_tests import nested_tests_table
 from glmflow.model.study import Study, Tables
 from glmflow.results.averages import averaging_tables
-from glmflow.results.descriptions import baselines_table, models_table, names_table, rows_tables, sets_table
+from glmflow.results.descriptions import (
+    baselines_table,
+    models_table,
+    names_table,
+    redundant_terms_table,
+    rows_tables,
+    sets_table,
+)
 from glmflow.results.objections import objections_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
@@ -22,7 +29,7 @@ from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.grids import ModelSpec
 
 PUBLISHED = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance", "variables")
-MAY_BE_EMPTY = {"ranking": ("set", "rank", "n"), "selection": ("set",)}  # whole numbers
+MAY_BE_EMPTY = {"ranking": ("set", "rank", "n", "sample_size"), "selection": ("set",)}  # whole numbers
 
 
 def core_tables(studies: Sequence[Study]) -> Tables:
@@ -51,8 +58,9 @@ def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
         "models": models_table(stack, studies, numbers),
         "names": names_table(stack),
         "objections": objections_table(studies),
+        "redundant_terms": redundant_terms_table(stack),
         "baselines": baselines_table(studies),
-        **rows_tables(stack.comparison.sample, len(studies), first.spec.by),
+        **rows_tables(stack.comparison.sample, len(studies), first.spec),
         **averaging_tables(stack, studies),
     }
 

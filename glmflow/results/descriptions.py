@@ -16,6 +16,7 @@ from glmflow.results.names import name_rows, response_rows
 from glmflow.results.rankings import formulas
 from glmflow.results.structures import structures
 from glmflow.selection.stack import CASE, Cells, Stack
+from glmflow.spec.schema import Spec
 from glmflow.terms.design import columns_of
 
 ROWS_LISTED = 10
@@ -135,12 +136,14 @@ def redundant_terms_table(stack: Stack) -> Cells:
     )
 
 
-def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
+def rows_tables(sample: Sample, cases: int, spec: Spec) -> dict[str, Cells]:
     """The same for each of `cases` twins."""
     table = sample.dataset.table
+    by = spec.by
     fitted = len(sample.frame)
     ungrouped = int(is_missing(sample.dataset.frame([by], [by]).columns[by]).sum()) if by else 0
     counts = {
+        "frequencies": spec.frequencies,
         "read": len(table),
         "filtered_out": sample.dataset.filtered_out,
         "grouped": len(sample.dataset.rows) - ungrouped,
@@ -149,7 +152,12 @@ def rows_tables(sample: Sample, cases: int, by: str | None) -> dict[str, Cells]:
         "fitted": fitted,
     }
     dropped = [
-        {"reason": one.reason, "column": one.column, "count": len(one.rows), "rows": first_rows(one.rows)}
+        {
+            "reason": one.reason,
+            "column": one.column,
+            "count": len(one.rows),
+            "rows": first_rows(np.unique(one.rows)),
+        }
         for one in sample.dropped
     ]
     kinds = {CASE: "int64", "reason": "string", "column": "string", "count": "int64", "rows": "string"}

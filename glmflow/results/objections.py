@@ -13,6 +13,8 @@ from scipy.special import fdtrc
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.copies import constant_within
 from glmflow.engine.fits import Ending
+from glmflow.language.deparse import deparse
+from glmflow.language.transform import unwrapped
 from glmflow.model.record import Record
 from glmflow.model.study import Study
 from glmflow.results.descriptions import by_column
@@ -59,6 +61,20 @@ def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
         top = np.argmax(np.where(counts, lead, -np.inf))
         model = _name(study, others[top])
         yield NoWinner(ranked.about.number, "unranked_fits_better", model, size=float(gain[top] / 2))
+
+
+def constant_decides(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
+    """The Jacobian of log(y + c) is 1 / c at each zero, so the choice of c ranks such a left side."""
+    blocks = study.comparison.blocks
+    if len({unwrapped(blocks[index].candidate.left) for index in ranked.about.rivals}) < 2:
+        return
+    lefts = {
+        unwrapped(blocks[index].candidate.left): blocks[index].outcome.transform
+        for index, _, _ in study.comparison.by_block(ranked.ranked)
+    }
+    shifted = [left for left, transform in lefts.items() if transform and transform.is_shifted]
+    if shifted and len(lefts) > 1:
+        yield NoWinner(ranked.about.number, "constant_decides", name=deparse(shifted[0]))
 
 
 def _is_comparable(study: Study, ranked: RankedSet) -> Mask:
@@ -120,6 +136,7 @@ def _name(study: Study, number: int) -> str:
 # Each is asked about every set that has a ranked candidate, in every case, so it must be quick to say no.
 FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (
     copied_rows,
+    constant_decides,
     unseen_by_loo,
     unranked_fits_better,
 )

@@ -304,6 +304,7 @@ class Spec(SpecSection):
     family: Text = key("The response's distribution, for candidates that name none.", "gaussian")
     link: Text | None = key("The link function, for candidates that name neither link nor family.")
     weights: Text | None = key("An expression for the rows' weights, for candidates that name none.")
+    frequencies: Text | None = key("A column that says how many identical rows each row stands for.")
     method: Method = key("How to estimate candidates that name no method.", DEFAULT_METHOD)
     reml: bool = key("Report REML estimates of mixed models. The ranking still uses ML.", False)
     inference: Inference = key(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from glmflow.model.record import Record
 from glmflow.report.figures.subsets import terms_in_models
 from glmflow.report.figures.svg import Figure
 from glmflow.report.records import AveragingCounts
@@ -16,6 +17,14 @@ from glmflow.terms.design import INTERCEPT
 
 MOST_DRAWN = 1000
 MOST_TERMS = 40
+
+
+@dataclass(frozen=True)
+class RedundantTerm(Record, frame="redundant_terms"):
+    """It added nothing to some subsets, which were left out."""
+
+    term: str
+    is_constant: bool
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,13 @@ def prepare(source: Source) -> SubsetsContent | None:
 def opening(source: Source) -> Iterator[Phrase]:
     if source.spec.dredge:
         yield source.wording("subsets").opening()
+    if terms := source.read(RedundantTerm):
+        yield source.wording("subsets").redundant(terms)
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    if terms := source.read(RedundantTerm):
+        yield source.wording("subsets").redundant_in_methods(terms)
 
 
 def _content(source: Source, group: SetRanking, counts: AveragingCounts) -> SubsetsContent:
