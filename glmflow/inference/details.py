@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glmflow.candidates.block import Block
+from glmflow.inference.effects.averaged import averaged_statements
 from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.means.grid import ReferenceGrid
@@ -50,6 +51,8 @@ def detail_tables(study: Study) -> Tables:
     for model in described_models(study) if study.drawn else ():
         for name, rows in effect_rows(study, model, grids[model]):
             details[name].append(rows)
+    if study.drawn:
+        details["averaged_statements"] += averaged_statements(study, variables)
     for request in mean_requests(study.spec, study.case, variables):
         for model, grid in grids.items():
             means, contrasts, pairs = model_means(study, request, model, grid)

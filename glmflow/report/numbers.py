@@ -11,6 +11,7 @@ MINUS = "−"
 DASH = "–"
 MOST_DECIMALS = 6
 LARGEST_PLAIN = 1e9
+LARGEST_FIXED = 1e12  # even where a column has fixed decimals
 COARSEST_PLAIN = -3  # the thousands; past that, most digits of a plain number would be noise
 
 Number = Any  # a cell of a table: a Python or NumPy number, None or pandas.NA
@@ -32,6 +33,8 @@ def fixed(value: Number, decimals: int = 2) -> str:
         return DASH
     if math.isinf(value):
         return "∞" if value > 0 else f"{MINUS}∞"
+    if abs(value) >= LARGEST_FIXED:
+        return significant(value)
     return f"{float(value):z.{decimals}f}".replace("-", MINUS)
 
 

@@ -83,3 +83,14 @@ def test_a_hopeless_candidate_does_not_widen_the_averaged_limits(predict, datase
     table = predict(spec, dataset("trees"), Girth=[19])
     assert np.isinf(table.loc["inverse", "pred_high"])
     assert table.loc["averaged", "pred_high"] == pytest.approx(table.loc["log", "pred_high"])
+
+
+def test_a_bayesian_prediction_is_a_median_and_is_empty_where_it_cannot_be_estimated(predict):
+    pytest.importorskip("nutpie")
+    data = pd.DataFrame({"a": list("uuuuvv"), "b": list("ppqqpp"), "y": [3, 40, 9, 0.7, 20, 1.5]})
+    spec = {"method": "bayes", "chains": 2, "draws": 400, "models": {"m": "log(y) ~ a * b"}}
+    known, unknown = (row for _, row in predict(spec, data, a=["u", "v"], b=["p", "q"]).loc[["m"]].iterrows())
+    # With 3 df for sigma, the posterior of exp(mu + sigma^2 / 2) has no mean.
+    assert known["conf_low"] < known["estimate"] < known["conf_high"]
+    assert known["estimate"] < 20 * data["y"].max()
+    assert unknown["estimate":"pred_high"].isna().all()

@@ -113,7 +113,7 @@ def test_an_average_over_models_with_and_without_an_interaction_says_so(plots, s
 
 @pytest.mark.parametrize(
     ("left", "family", "words"),
-    [("I(z > 0)", "binomial", ">Probability</th>"), ("log(days)", "gaussian", "contribute geometric")],
+    [("I(z > 0)", "binomial", ">Probability</th>"), ("log(days)", "gaussian", "counts by its weight")],
 )
 def test_averaged_means_say_what_they_are(plots, left, family, words):
     models = {"one": f"{left} ~ x", "two": f"{left} ~ x + m"}

@@ -81,7 +81,7 @@ def test_a_trend_after_log10_is_a_percentage_for_a_year_and_for_the_span(survey)
     assert told.numbers()[0] == pytest.approx(10**b)
     assert told.numbers("span")[0] == pytest.approx(10 ** (19 * b))
     assert (
-        f"from 2001 to 2020, the geometric mean of mass is {100 * (1 - 10 ** (19 * b[0])):.0f}% lower"
+        f"from 2001 to 2020, the expected value of mass is {100 * (1 - 10 ** (19 * b[0])):.0f}% lower"
         in told.text
     )
 

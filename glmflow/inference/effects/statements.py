@@ -101,7 +101,7 @@ class PredictorEffect:
             yield {
                 "form": "levels",
                 "level": labels * len(self.where),
-                **self._values(predictors, len(labels)),
+                **self._values(self.focus.values),
             }
 
     def of_number(self, is_time: bool) -> Iterator[Rows]:
@@ -187,10 +187,10 @@ class PredictorEffect:
         with np.errstate(divide="ignore"):
             return {"greatest": np.tanh(np.log(rows["estimate"]) / 4)}
 
-    def _values(self, predictors: Sequence[Predictor], size: int) -> Rows:
-        linked = self.subject.model.linked(predictors, self.subject.quantity)
-        estimate, _, low, high = linked.estimate(self.confidence)
-        where = [text for text in self.where for _ in range(size)]
+    def _values(self, values: Column) -> Rows:
+        rows = self.grid.design_of(crossed({self.focus.name: values, **self.partners}), self.subject.model)
+        estimate, _, low, high = self.subject.values(rows).estimate(self.confidence)
+        where = [text for text in self.where for _ in range(len(values))]
         return {"where": where, "estimate": estimate, "conf_low": low, "conf_high": high}
 
     def _course(self) -> Rows:
@@ -199,7 +199,7 @@ class PredictorEffect:
         skewed = bool(variable.ends[0] > 0 and variable.ends[1] > 100 * variable.ends[0])
         between = variable.rounded(span_of(self.focus, CURVE_POINTS, skewed))[1:-1]
         values = np.unique(np.r_[between, variable.ends])
-        rows = self._values(self.at(values), len(values))
+        rows = self._values(values)
         kept, marks = [], []
         for k, curve in enumerate(rows["estimate"].reshape(-1, len(values))):
             turns = {}

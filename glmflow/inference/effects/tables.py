@@ -21,6 +21,7 @@ from glmflow.language.syntax import Call, Name
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
 from glmflow.model.fitted import FittedModel
+from glmflow.model.marginal import asks_for_mean, expectation_of, keeps_effects
 from glmflow.model.study import Study
 
 MOST_MODELS = 6
@@ -76,13 +77,21 @@ def _about(predictors: FocalPredictors) -> Rows:
     names = {name for group in predictors.groups() for name in group}
     counts = family.support.measure == "probability"
     exposures = (predictors.variables[name] for name in predictors.exposures)
-    measure = _measure(model, is_undone and not isinstance(left, Name), reading.kind)
+    typical = _measure(model, is_undone and not isinstance(left, Name), reading.kind)
+    block = model.block
+    gives_mean = asks_for_mean(block) and expectation_of(block) == "mean"
+    value_measure = "mean" if gives_mean and typical in ("geometric", "typical") else typical
     return {
         "response": transform.column if is_undone and transform else response,
         "is_column": is_undone or isinstance(left, Name),
-        "measure": measure,
+        "measure": value_measure if family.has_linked_mean and keeps_effects(block) else typical,
+        "value_measure": value_measure,
         # Mixed with its zeros, any kind of mean makes a plain expected value.
-        "whole_measure": measure if family.conditional is family else "mean",
+        "whole_measure": value_measure if family.conditional is family else "mean",
+        "is_transformed": typical in ("geometric", "typical"),
+        "is_logged": typical == "geometric" and family.has_linked_mean,
+        "is_typical": expectation_of(block) == "typical",
+        "within_group": bool(block.random) and not keeps_effects(block),
         "success": model.block.success or "",
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,
@@ -100,7 +109,7 @@ def _about(predictors: FocalPredictors) -> Rows:
 
 
 def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
-    """What kind of value the curves give."""
+    """What kind of value the mean's predictor gives, if it is merely taken back to the response."""
     if not model.family.support.is_numeric:
         return "class"
     if model.family.weights_are == "trials":

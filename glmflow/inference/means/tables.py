@@ -22,7 +22,7 @@ from glmflow.language.factors import label_number
 from glmflow.language.values import Factor
 from glmflow.model.expectation import Linked
 from glmflow.model.fitted import FittedModel
-from glmflow.model.marginal import expectation_of, expected_by
+from glmflow.model.marginal import expectation_of, expected_by, keeps_effects
 from glmflow.model.study import Study
 from glmflow.model.uncertainty import Estimates, RowTests
 
@@ -68,6 +68,7 @@ def model_means(study: Study, request: Request, model: FittedModel, grid: Refere
     contrasts = {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
     contrasts |= _of_reported_means(means, first, second, differences, families, confidence)
     pairs = {**keys, "first": [labels[i] for i in first], "second": [labels[j] for j in second]}
+    pairs["holds_for_means"] = keeps_effects(model.block)
     return ModelMeans(rows, contrasts, pairs)
 
 

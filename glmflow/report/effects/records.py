@@ -21,8 +21,13 @@ class EffectModel(Record, frame="effect_models"):
     model: str
     response: str
     is_column: bool  # or else an expression
-    measure: Measure  # of the part that the mean's formula describes
+    measure: Measure  # of the part that the mean's formula describes, as its comparisons speak of it
+    value_measure: Measure  # of the same, as its values are given
     whole_measure: Measure  # of the expected response, with all its parts
+    is_transformed: bool  # whether the model is of a curved function of the response
+    is_logged: bool  # whether the model is of the response's logarithm
+    is_typical: bool  # whether its values are typical ones, and so differ from E[y]
+    within_group: bool  # whether a comparison within a group differs from that of the means over groups
     success: str
     truncated: bool
     mean_trials: float

@@ -66,7 +66,7 @@ class EffectChart:
         return chart
 
     def _spans_magnitudes(self) -> bool:
-        if not self.points or self.model.about.whole_measure != "geometric":
+        if not self.points or not self.model.about.is_logged:
             return False
         values = np.r_[self.points.y, self.curves.estimate]
         values = values[np.isfinite(values)]

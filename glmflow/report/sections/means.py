@@ -12,6 +12,7 @@ from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.effects.described import DescribedModel, value_text
 from glmflow.report.effects.records import EffectModel
+from glmflow.report.expectations import ValueFacts
 from glmflow.report.figures import Axis, Chart
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
@@ -49,6 +50,17 @@ class ContrastRow(Record, frame="contrasts"):
     ratio: float | None = None
     ratio_low: float | None = None
     ratio_high: float | None = None
+    difference: float | None = None  # of the two means as they are reported
+    difference_low: float | None = None
+    difference_high: float | None = None
+
+    @property
+    def rounded_difference(self) -> str:
+        low, high = self.difference_low, self.difference_high
+        if low is None or high is None:
+            return numbers.DASH
+        size, *limits = (numbers.to_error(value, (high - low) / 4) for value in (self.difference, low, high))
+        return f"{size} ({numbers.between(*limits)})"
 
     @property
     def ratio_limits(self) -> str:
@@ -59,6 +71,7 @@ class ContrastRow(Record, frame="contrasts"):
 class ContrastPair(Record, frame="contrast_pairs"):
     first: str
     second: str
+    holds_for_means: bool  # whether the contrast on the link scale says the same of the means reported
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,7 @@ class ShownMeans:
     rows: list[MeanRow]
     total: int
     measures: list[str]
+    facts: ValueFacts
     are_probabilities: bool
     trials: float  # those of the row that they are for, or 0 if they hold for any
 
@@ -78,6 +92,7 @@ class ShownContrasts:
     within: list[Column]
     rows: list[ContrastRow]
     pairs: list[ContrastPair]
+    shows_differences: bool  # of the means, where the contrasts are not those already
     total: int
 
 
@@ -115,6 +130,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         return
     contrasts = source.frame(ContrastRow)
     yield source.wording("means").methods(
+        facts=ValueFacts.of(source, means),
         are_tested=contrasts is not None and contrasts["p_value"].notna().any(),
         are_averaged=(means["model"] == AVERAGED).any(),
     )
@@ -164,6 +180,7 @@ def _means(source: Source, frame: pd.DataFrame, variables: list[str], model: str
         rows=rows,
         total=len(frame),
         measures=sorted({about.whole_measure for about in described}),
+        facts=ValueFacts.of(source, frame),
         are_probabilities=len({about.measure for about in described}) == 1 and described[0].gives_probability,
         trials=max((source.info[name].mean_trials for name in behind), default=0),
     )
@@ -175,7 +192,9 @@ def _contrasts(source: Source, name: str, model: str, within: Sequence[str]) -> 
         return None
     rows = ContrastRow.from_frame(frame.head(MOST_ROWS))
     pairs = ContrastPair.from_frame(_requested(source, ContrastPair, name, model).head(MOST_ROWS))
-    return ShownContrasts([_variable(source, one, rows) for one in within], rows, pairs, len(frame))
+    are_differences = np.allclose(frame["estimate"], frame["difference"], rtol=1e-6, atol=0, equal_nan=True)
+    columns = [_variable(source, one, rows) for one in within]
+    return ShownContrasts(columns, rows, pairs, shows_differences=not are_differences, total=len(frame))
 
 
 def _variable(source: Source, name: str, rows: Sequence[MeanRow | ContrastRow]) -> Column:

@@ -1,11 +1,14 @@
 """Predictions for the rows of the `predict` file: averaged, and by each model in detail."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glmflow.inference.prediction.averaged import AVERAGED
 from glmflow.model.record import Record
 from glmflow.report import numbers
+from glmflow.report.expectations import ValueFacts
 from glmflow.report.source import Source
+from glmflow.report.text import Phrase
 from glmflow.results.privacy import file_name
 
 MOST_ROWS = 10
@@ -32,6 +35,7 @@ class ModelPredictions:
     open: bool
     rows: list[PredictionRow]
     total: int
+    facts: ValueFacts
     new_limits: list[str]  # each row's limits for a new observation, if any row has them
 
 
@@ -62,10 +66,19 @@ def prepare(source: Source) -> PredictionsContent | None:
                 open=position == 0,
                 rows=rows,
                 total=len(own),
+                facts=ValueFacts.of(source, own),
                 new_limits=_new_limits(rows),
             )
             tables.append(table)
     return PredictionsContent(file_name(source.spec.predict or ""), source.level, tables)
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    predictions = source.frame(PredictionRow)
+    if predictions is not None and not predictions.empty:
+        counts = (source.averaging_counts(group) for group in source.sets)
+        are_averaged = any(own and own.averaged > 1 for own in counts)
+        yield source.wording("means").prediction_methods(ValueFacts.of(source, predictions), are_averaged)
 
 
 def _new_limits(rows: list[PredictionRow]) -> list[str]:
