@@ -1,13 +1,13 @@
 """The Python interface: `analyse`, and the `Result` that it returns."""
 
+import pickle
 from collections.abc import Mapping
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from glmflow import stages
 from glmflow.errors import refusal
@@ -16,18 +16,40 @@ from glmflow.report.render import RenderedReport, render_report, write_results
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.running import run_stages
+from glmflow.running.settings import own_settings
 from glmflow.spec.load import load_spec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from glmflow.model.study import Study
 
 
 class Result:
     """The tables of one analysis, each a DataFrame and an attribute: `result.ranking`, `result.tests`, ..."""
 
     def __init__(self, ranked: stages.Ranked, summary: Summary) -> None:
-        self._plan, self._studies = ranked.plan, ranked.studies
+        self._spec, self._ranked = ranked.plan.spec, ranked
         self.summary = summary
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The models hold functions, which need cloudpickle. Kept apart, they are opened only if used."""
+        import cloudpickle
+
+        models = vars(self).get("_models") or cloudpickle.dumps(self._ranked)
+        return {"_spec": self._spec, "summary": self.summary, "_models": models}
+
+    @cached_property
+    def _ranked(self) -> stages.Ranked:
+        return cast(stages.Ranked, pickle.loads(vars(self)["_models"]))
+
+    @property
+    def _plan(self) -> stages.Plan:
+        return self._ranked.plan
+
+    @property
+    def _studies(self) -> list["Study"]:
+        return self._ranked.studies
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -36,13 +58,13 @@ class Result:
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return provenance(self._plan.spec, self.summary)
+        return provenance(self._spec, self.summary)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name == "summary" or name not in self.tables:
-            raise AttributeError(
-                name if name == "summary" else f"no table `{name}`: there are {', '.join(self.tables)}"
-            )
+        if "summary" not in vars(self):  # a copy that is still being made
+            raise AttributeError(name)
+        if name not in self.tables:
+            raise AttributeError(f"no table `{name}`: there are {', '.join(self.tables)}")
         return self.tables[name]
 
     def __dir__(self) -> list[str]:
@@ -50,11 +72,13 @@ class Result:
 
     def save(self, folder: str | Path) -> None:
         """Write the tables and the report, as `glmflow run` does."""
-        write_results(self._plan.spec, self.summary, Path(folder))
+        with own_settings():
+            write_results(self._spec, self.summary, Path(folder))
 
     @cached_property
     def _report(self) -> RenderedReport:
-        return render_report(self._plan.spec, self.summary)
+        with own_settings():
+            return render_report(self._spec, self.summary)
 
     @property
     def figures(self) -> Mapping[str, "Figure"]:
@@ -68,7 +92,7 @@ class Result:
         """
         comparison = self._plan.cases[self._position(case)].comparison
         index, member = comparison.locate(comparison.require(name))
-        return statsmodels_fit(comparison.blocks[index], member, self._plan.spec.rank.c_hat)
+        return statsmodels_fit(comparison.blocks[index], member, self._spec.rank.c_hat)
 
     def to_arviz(self, name: str, **case: object) -> Any:
         """The draws of the Bayesian candidate `name`, in the form that ArviZ takes."""
@@ -109,6 +133,6 @@ def analyse(
     fault of the spec or the data. Writes no file: see `Result.save`.
     """
     loaded = load_spec(spec)
-    plan = stages.plan(loaded, stages.read_inputs(loaded, data))
-    with threadpool_limits(1):  # the matrices are too small to gain from threads
+    with own_settings():
+        plan = stages.plan(loaded, stages.read_inputs(loaded, data))
         return Result(*run_stages(plan, jobs))

@@ -35,8 +35,14 @@ def run_stages(plan: stages.Plan, jobs: int | None = None) -> tuple[stages.Ranke
 def _workers_for(shards: int, jobs: int | None) -> int:
     if shards == 1 or jobs == 1:
         return 1
+    import multiprocessing
+
     import loky
 
+    # In the caller's own pool the cores are taken, and a daemon may start no process at all.
+    in_pool = multiprocessing.parent_process() is not None
+    if multiprocessing.current_process().daemon or (in_pool and jobs is None):
+        return 1
     return min(shards, jobs or int(loky.cpu_count()))
 
 

@@ -6,6 +6,8 @@ from glmflow.spec.schema import Spec
 
 # An editor's YAML reader takes `1`, `no` and `null` for other types; in a spec they are text.
 ANY_SCALAR = ["string", "number", "boolean", "null"]
+EMPTY = {"type": "null"}
+SWITCH_WORDS = {"enum": ["yes", "no", "on", "off"]}  # which an editor takes for text
 SHORT_FORMS = ("Data", "Model", "Dredge", "Rank")
 
 
@@ -25,12 +27,29 @@ def json_schema() -> dict[str, Any]:
                 keys[name] = {"description": keys[name]["description"], **values}
     for name in SHORT_FORMS:
         sections[name]["type"] = ["object", "string"]
+    for section in (schema, *sections.values()):
+        section.pop("required", None)  # an extended spec may hold the key
+        section["properties"] = {name: _or_empty(key) for name, key in section["properties"].items()}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "glmflow spec",
         **schema,
         "anyOf": [{"required": ["models"]}, {"required": ["dredge"]}, {"required": ["extends"]}],
     }
+
+
+def _or_empty(key: dict[str, Any]) -> dict[str, Any]:
+    """A key may be left empty. So may an entry under it, to remove one that `extends` brought."""
+    notes = {name: key[name] for name in ("description", "default") if name in key}
+    values = {name: value for name, value in key.items() if name not in notes}
+    choices = values["anyOf"] if list(values) == ["anyOf"] else [values]
+    for choice in choices:
+        if isinstance(entry := choice.get("additionalProperties"), dict):
+            choice["additionalProperties"] = {"anyOf": [entry, EMPTY]}
+    if "enum" in values:
+        return notes | {"enum": [*values["enum"], None]}
+    words = [SWITCH_WORDS] if any(choice.get("type") == "boolean" for choice in choices) else []
+    return notes | {"anyOf": [*(choice for choice in choices if choice != EMPTY), *words, EMPTY]}
 
 
 def _for_editors(part: Any) -> Any:

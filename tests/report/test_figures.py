@@ -4,6 +4,7 @@ import sys
 from datetime import date
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.text import Text
@@ -96,6 +97,19 @@ assert "matplotlib.pyplot" not in sys.modules
 assert {name: matplotlib.rcParams[name] for name in names} == before
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_callers_settings_do_not_reach_a_saved_figure():
+    theirs = {
+        "savefig.transparent": True,
+        "xtick.direction": "in",
+        "text.antialiased": False,
+        "font.weight": 700,
+    }
+    plain = saved(scatter(), "png")
+    with matplotlib.rc_context(theirs):
+        assert saved(scatter(), "png") == plain
+        assert matplotlib.rcParams["xtick.direction"] == "in"
 
 
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<svg"), ("pdf", b"%PDF"), ("png", b"\x89PNG")])

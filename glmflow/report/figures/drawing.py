@@ -1,14 +1,16 @@
 """A chart as a matplotlib Figure, with an ordinary Axes for each panel.
 
 The page's layout gives the size, the limits and the line breaks. matplotlib finds the ticks and the margins,
-so both follow what a user changes. pyplot is never used, and the caller's settings are left as they were.
+so both follow what a user changes. pyplot is never used, and the caller's settings are neither read nor changed.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
 import numpy as np
-from matplotlib import dates, rc_context, ticker
+from matplotlib import dates, rc_context, style, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
 from matplotlib.collections import LineCollection, PolyCollection
@@ -57,7 +59,7 @@ class Drawing(Figure):
         file = BytesIO()
         dpi = min(dpi, LARGEST_IMAGE / max(self.get_size_inches()))
         undated = {"CreationDate": None} if suffix == "pdf" else {}
-        with rc_context({"pdf.fonttype": 42, "savefig.bbox": "standard"}):  # journals refuse Type 3 fonts
+        with _settings({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
             self.savefig(file, format=suffix, dpi=dpi, metadata=undated)
         return file.getvalue()
 
@@ -68,7 +70,7 @@ class Drawing(Figure):
 def draw(page: Page) -> Drawing:
     """`drawing.axes` are the panels in order, with their marks in the data's units."""
     font = _font()
-    with rc_context(_style(font)):
+    with _settings(_style(font)):
         size = (page.width / PIXELS, page.height / PIXELS)
         has_map = any(placed.panel.equal for placed in page.panels)
         drawing = Drawing(size, PIXELS, facecolor=WHITE, layout="compressed" if has_map else "constrained")
@@ -77,6 +79,13 @@ def draw(page: Page) -> Drawing:
         if page.keys:
             _add_legend(drawing, page)
     return drawing
+
+
+@contextmanager
+def _settings(own: dict[Any, Any]) -> Iterator[None]:
+    """matplotlib's defaults under our own. A style leaves the time zone out."""
+    with style.context("default"), rc_context({"timezone": "UTC", **own}):
+        yield
 
 
 def _font() -> dict[str, Any]:
