@@ -69,16 +69,17 @@ def publishing(out: Path, kind: str = "results") -> Iterator[Path]:
         state = out / STATE
         state.mkdir(parents=True, exist_ok=True)
         with FileLock(state / "lock"):
-            scratch = state / "staging"
-            if scratch.exists():  # left by a run that was killed
-                shutil.rmtree(scratch)
+            staging, aside = state / "new", state / "old"  # short, for Windows' limit on a path
             try:
-                (scratch / "new").mkdir(parents=True)
-                (scratch / "old").mkdir()
-                yield scratch / "new"
-                _swap(scratch / "new", scratch / "old", out, kind)
+                for folder in (staging, aside):
+                    if folder.exists():  # left by a run that was killed
+                        shutil.rmtree(folder)
+                    folder.mkdir()
+                yield staging
+                _swap(staging, aside, out, kind)
             finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+                for folder in (staging, aside):
+                    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _swap(staging: Path, aside: Path, out: Path, kind: str) -> None:

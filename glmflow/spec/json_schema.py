@@ -27,6 +27,8 @@ def json_schema() -> dict[str, Any]:
                 keys[name] = {"description": keys[name]["description"], **values}
     for name in SHORT_FORMS:
         sections[name]["type"] = ["object", "string"]
+    joins = sections["Data"]["properties"]["join"]
+    joins["anyOf"] = [{"type": joins.pop("type"), "items": joins["items"]}, joins.pop("items")]  # or just one
     for section in (schema, *sections.values()):
         section.pop("required", None)  # an extended spec may hold the key
         section["properties"] = {name: _or_empty(key) for name, key in section["properties"].items()}

@@ -167,3 +167,12 @@ def test_a_response_that_cannot_be_modelled_is_refused(response, words):
     assert done.exit_code == 2
     assert words in done.stderr
     assert not Path("project").exists()
+
+
+def test_git_is_told_what_to_leave_out_and_a_repositorys_own_settings_stay():
+    Path(".gitattributes").write_text("mine")
+    assert init(".").exit_code == 0
+    assert {".snakemake/", ".work/"} <= set(Path(".gitignore").read_text().splitlines())
+    assert Path(".gitattributes").read_text() == "mine"
+    init("other")
+    assert "* -text" in Path("other/.gitattributes").read_text()

@@ -15,7 +15,7 @@ def dredge_needs(rows, terms):
 
 def test_a_large_dredge_asks_for_more_than_it_was_measured_to_use():
     plan, needs = dredge_needs(1000, 18)
-    assert 2 * 548 < needs.of(0).memory() < 4 * 548  # its peak in MB, from docs/snakemake.md
+    assert 2 * 548 < needs.of(0).memory() < 4 * 548  # its peak resident MB in one process, on Linux
     assert len(needs.shards) == plan.shards
     assert np.isclose(sum(needs.shards), plan.seconds)
 
