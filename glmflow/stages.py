@@ -1,7 +1,7 @@
 """The stages of an analysis, and what they hand over. Every interface calls these and nothing else."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from glmflow.model.study import Study, Tables
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
 from glmflow.results.summary import Summary
+from glmflow.results.versions import fitting_versions
 from glmflow.selection import ranking as rankings
 from glmflow.selection.case import Case
 from glmflow.selection.cases import Unfitted, plan_cases
@@ -259,4 +260,5 @@ def summarise(ranked: Ranked, refits: Iterable[Outcomes]) -> Summary:
             parts.append(
                 of_cases(refused_tables([(model, case.error) for model in all_models(plan.spec)]), [number])
             )
-    return assemble(parts, [case.labels for case in plan.outcomes])
+    summary = assemble(parts, [case.labels for case in plan.outcomes])
+    return replace(summary, versions=fitting_versions(plan.cases))

@@ -38,9 +38,10 @@ def assemble(parts: Sequence[Tables], labels: Sequence[Mapping[str, str]]) -> Su
     last = [name for name in LAST_IN_SELECTION if name in tables["selection"]]
     tables["selection"] = tables["selection"][[*tables["selection"].columns.drop(last), *last]]
     if not labels[0]:
-        return Summary(
-            *({name: f.drop(columns=CASE) for name, f in own.items()} for own in (tables, details))
+        tables, details = (
+            {name: f.drop(columns=CASE) for name, f in own.items()} for own in (tables, details)
         )
+        return Summary(tables, details)
     if "terms" in tables:
         tables["terms"] = with_adjusted_p(tables["terms"])
     cases = pd.DataFrame(list(labels), dtype="str")
