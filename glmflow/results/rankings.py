@@ -99,9 +99,20 @@ def _criteria(stack: Stack, order: Index, n: Array, c_hat: Array) -> dict[str, A
     if any(fits.integration is not None for fits in stack.rankings[0].fits):
         errors = stack.gathered(lambda ranking: ranking.loglik_error)[order]
         columns["loglik_error"] = np.where(np.isnan(loglik), np.nan, errors)
+        columns["nodes"] = stack.gathered(_nodes)[order]
     added = [scoring_columns(ranking) for ranking in stack.rankings]
     columns |= {name: np.concatenate([own[name] for own in added])[order] for name in added[0]}
     return columns
+
+
+def _nodes(ranking: Ranking) -> Array:
+    """Of quadrature. Empty for a candidate that has no integral to find."""
+    return np.concatenate(
+        [
+            np.full(len(own), np.nan) if own.integration is None else own.integration.nodes
+            for own in ranking.fits
+        ]
+    )
 
 
 def _loglik_of_ranked(ranking: Ranking) -> Array:

@@ -15,16 +15,16 @@ EXTREME_SD = 5  # on the link scale of a probability
 
 
 def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, member: int) -> list[str]:
-    """Sentences on a singular fit, an extreme variance, and a grouping factor with few levels."""
+    """Sentences on a singular fit, a variance too large to integrate, and a factor with few levels."""
     notes = []
     for part, slots in zip(parts, problem.random_slots, strict=True):
         factor = part.effect.factor(fits.coefficients[member, slots])
         if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
             notes.append(_singular_note(part, factor, tied_slopes(parts)))
-        if fits.posterior is None and fits.usable[member] and _is_extreme(problem, part.effect, factor):
+        if fits.loglik_error[member] and fits.usable[member] and _is_extreme(problem, part.effect, factor):
             notes.append(
-                f"Levels of `{part.group}` differ so much that most are all or nothing. Laplace's "
-                "approximation is poor there, so doubt this likelihood and these estimates."
+                f"Levels of `{part.group}` differ so much that most are all or nothing. The integral "
+                "over them was not found accurately, so doubt this likelihood and these estimates."
             )
     few = {part.group: part for part in parts if len(part.levels) < FEW_LEVELS}
     return notes + [_few_levels_note(part, problem, fits.masks[member]) for part in few.values()]
@@ -45,7 +45,7 @@ def singular_terms(problem: Problem, fits: Fits) -> Mask:
     marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
         factor = effect.factor(fits.coefficients[:, slots])
-        extreme = _is_extreme(problem, effect, factor)
+        extreme = _is_extreme(problem, effect, factor) & (fits.loglik_error != 0)
         marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
     return np.concatenate(marks, axis=1)
 

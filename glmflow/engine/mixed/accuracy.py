@@ -29,7 +29,8 @@ SHIFT_TOLERANCE = 0.05  # of the estimates, in standard errors
 STATED_ERROR = 0.05  # a smaller error in the log-likelihood is reported as none
 
 NODES = (7, 15, 31, 63, 127, 255)  # each count is checked against the next
-HOPELESS_NODES = 31  # a search that fails with so many has a variance on its way to infinity
+HOPELESS_NODES = 31  # a search that fails with so many would fail with more
+HOPELESS_SD = 20  # in units. Where a rule is still inaccurate beyond this, the sd is on its way to infinity
 # Beyond this `remainder` the series is no guide, the fewest nodes are too few, and Laplace's maximum may be
 # far from the true one.
 UNRULY = 1.0
@@ -182,8 +183,11 @@ class AccurateLikelihood:
             error = finer.value - own.value
             shift = np.where(own.drifting, 0, self._shift(finer, members[places], own))
             goes_on = (np.abs(error) > LOGLIK_TOLERANCE) | (shift > SHIFT_TOLERANCE)
-            goes_on &= (more != ladder[-1]) & (own.converged | (nodes < HOPELESS_NODES))
-            likelihood.finish(members[places], own, errors=errors, among=~goes_on)
+            largest_sd = np.abs(own.estimate[:, self.model.terms[effect.term].slots]).max(axis=1)
+            hopeless = goes_on & (largest_sd > HOPELESS_SD) & (self.nodes is None)
+            own.converged[hopeless] = False
+            goes_on &= (more != ladder[-1]) & ~hopeless & (own.converged | (nodes < HOPELESS_NODES))
+            likelihood.finish(members[places], own, errors=errors, among=~goes_on & ~hopeless)
             state.put(places, own)
             found.nodes[places] = nodes
             found.error[places] = error
