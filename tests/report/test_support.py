@@ -81,3 +81,28 @@ def test_the_answer_says_when_the_best_model_has_a_term_that_its_test_does_not_s
     result = glmflow.analyse({"models": {"flat": "y ~ 1", "slope": "y ~ x"}, "validate": False}, rows)
     assert result.ranking["model"][0] == "slope"
     assert "own test does not support x (p = 0.075), so its rank is no firm" in section(result, "answer")
+
+
+def test_after_a_dredge_the_averaged_effects_are_quoted_and_not_the_winners(baci):
+    result = glmflow.analyse({"dredge": "n ~ time + site + x", "family": "poisson", "validate": False}, baci)
+    assert result.ranking["model"][0] != "time + site + x"
+    ratio = np.exp(result.averaged.query("kind == 'full' and term == 'timelate'")["estimate"].item())
+    answer = section(result, "answer")
+    assert "Where time is late rather than early, the expected value of n is" in answer
+    assert f"rate ratio {ratio:.2f};" in answer
+    assert re.search("For (site and x|x and site), the limits include no change", answer)
+    assert "The search chose this model" in section(result, "effects")
+    assert "from model-averaged predictions" in section(result, "methods")
+
+
+def test_an_averaged_curve_is_told_in_stretches_and_not_as_its_whole_span(baci):
+    rows = baci.assign(y=(baci["x"] - 5) ** 2 + np.random.default_rng(1).normal(size=120))
+    answer = section(glmflow.analyse({"dredge": "y ~ poly(x, 2) + z", "validate": False}, rows), "answer")
+    directions = re.findall(r"Where x is [\d.]+ rather than [\d.]+, .*? is [\d.]+ (lower|higher)", answer)
+    assert directions == ["lower", "higher"]
+
+
+def test_averaged_ordered_classes_are_told_by_the_expected_class(baci):
+    rows = baci.assign(grade=np.digitize(baci["n"], [5, 9]))
+    spec = {"dredge": "grade ~ time + z", "family": "ordinal", "validate": False}
+    assert "the expected class number of grade is" in section(glmflow.analyse(spec, rows), "answer")

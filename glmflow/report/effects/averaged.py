@@ -1,5 +1,6 @@
 """Effects averaged over a set's candidates, whose limits allow for the search as the winner's do not."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -20,29 +21,17 @@ class AveragedStatementRow(StatementRow, frame="averaged_statements"):
 
 
 @dataclass(frozen=True)
-class AveragedEffect:
-    statement: EffectStatement
-    is_clear: bool  # the limits of some comparison exclude no change
-
-
-@dataclass(frozen=True)
 class AveragedEffects:
-    """`effects` run from the variable with the most weight down."""
+    """Each list runs from the variable with the most weight down."""
 
     set: int
     described: DescribedModel
-    effects: list[AveragedEffect]
-    interacting: list[object]  # variables whose partners are held at their means, or averaged over
-
-    @property
-    def clear(self) -> list[EffectStatement]:
-        return [effect.statement for effect in self.effects if effect.is_clear]
-
-    @property
-    def unclear(self) -> list[object]:
-        """The variables with no clear comparison."""
-        clear = [statement.x for statement in self.clear]
-        return list(dict.fromkeys(one.statement.x for one in self.effects if one.statement.x not in clear))
+    statements: list[EffectStatement]
+    clear: list[EffectStatement]  # those with limits that exclude no change
+    unclear: list[object]  # the variables whose limits all include it
+    unknown: list[object]  # those without limits, as where some candidates are separated
+    slight: list[object]  # those of so little weight that both limits lie at no change: they get no statement
+    interacting: list[object]  # those whose partners are held at their means, or averaged over
 
 
 def averaged_effects(source: Source, group: SetRanking) -> AveragedEffects | None:
@@ -52,15 +41,33 @@ def averaged_effects(source: Source, group: SetRanking) -> AveragedEffects | Non
         return None
     # They are of the whole response, whatever parts a candidate has.
     described = DescribedModel.of(source, replace(abouts[0], measure=abouts[0].whole_measure))
-    effects = []
-    for _, run in groupby(rows, lambda row: (row.variable, row.form, row.baseline)):
-        own: list[StatementRow] = list(run)
-        effects.append(
-            AveragedEffect(by_changes(source, own, ()), any(row.excludes_no_change for row in own))
-        )
+    told = [_as_told(row, described) for row in rows if row.conf_low is None or row.conf_low != row.conf_high]
+    runs = [list(run) for _, run in groupby(told, lambda row: (row.variable, row.form, row.baseline))]
+    statements = [by_changes(source, run, ()) for run in runs]
+    clear = {row.variable for row in rows if row.excludes_no_change}
+    unknown = {row.variable for row in rows if row.excludes_no_change is None} - clear
+    everyone = {row.variable for row in rows}
+
+    def labelled(names: Collection[str]) -> list[object]:
+        return [source.label(name) for name in dict.fromkeys(row.variable for row in rows) if name in names]
+
     return AveragedEffects(
         set=group.number,
         described=replace(described, info=replace(described.info, zero_inflation=None, hurdle=None)),
-        effects=effects,
-        interacting=[source.label(name) for name in dict.fromkeys(r.variable for r in rows if r.interacts)],
+        statements=statements,
+        clear=[
+            own for own, run in zip(statements, runs, strict=True) if any(r.excludes_no_change for r in run)
+        ],
+        unclear=labelled(everyone - clear - unknown),
+        unknown=labelled(unknown),
+        slight=labelled(everyone - {row.variable for row in told}),
+        interacting=labelled({row.variable for row in rows if row.interacts}),
+    )
+
+
+def _as_told(row: StatementRow, model: DescribedModel) -> StatementRow:
+    """Its spans are not the whole range, and of ordered classes it compares no latent score."""
+    is_of_classes = model.about.measure == "class" and row.reading == "difference"
+    return replace(
+        row, form="level" if row.form == "span" else row.form, reading=None if is_of_classes else row.reading
     )

@@ -63,7 +63,7 @@ class RoundedRatio:
             is_higher=estimate > 1,
             is_multiple=estimate >= LARGEST_PERCENT,
             is_near_zero=estimate < SMALLEST_PERCENT,
-            spans_one=low < 1 < high,
+            spans_one=low <= 1 <= high,
         )
 
 

@@ -197,10 +197,10 @@ def _has_optional_interaction(source: Source, importance: list[ImportanceRow]) -
 def _tables(source: Source, average: SetAverage, *, for_paper: bool) -> Iterator[Grid]:
     if average.full and average.has_coefficients:
         yield _coefficients(source, average, for_paper=for_paper)
-    if average.importance:
-        yield _importance(source, average, for_paper=for_paper)
     if average.variables:
         yield _variables(source, average)
+    if average.importance:
+        yield _importance(source, average, for_paper=for_paper)
 
 
 def _term(source: Source, row: AveragedRow | ImportanceRow) -> object:
