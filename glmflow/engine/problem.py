@@ -53,7 +53,6 @@ class Problem:
     # Sets of the mean's columns whose coefficients are independent normals with one variance: a smooth each.
     penalised: tuple[Index, ...] = ()
     quadrature: int | None = 1  # nodes for random effects: 1 is Laplace's method, and None as many as matter
-    reml: bool = False  # whether estimates, but never the likelihood, come from REML
 
     @property
     def mean(self) -> Predictor:

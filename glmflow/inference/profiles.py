@@ -45,6 +45,8 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if _has_exact_limits(model) or study.is_named_in_detail(model):
         return True
+    if not study.drawn:  # one of many cases, described only for its means
+        return False
     if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):
         return False
     return study.comparison.n <= FEW_ROWS or not _is_nearly_quadratic(model)
@@ -95,6 +97,9 @@ def profile_tables(study: Study, model: FittedModel) -> Tables:
     if is_profiled(study, model):
         columns = _profile_columns(study, model)
         return Tables(columns={"coefficients": stacked([columns])} if columns else {})
+    if has_likelihood_ratios(model) and not study.drawn:
+        empty = {"model": model.name, "profile_low": np.nan, "profile_high": np.nan}
+        return Tables(columns={"coefficients": stacked([empty])})
     if has_likelihood_ratios(model):
         return Tables(details={"unprofiled": stacked([{"model": model.name}])})
     return Tables()

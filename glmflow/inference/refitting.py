@@ -1,9 +1,7 @@
 """Refitting one model with some coefficients held, for likelihood ratios."""
 
-from dataclasses import replace
-
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.problem import Batch
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.model.fitted import FittedModel
 
@@ -13,10 +11,5 @@ def has_likelihood_ratios(model: FittedModel) -> bool:
     return model.block.estimator.maximises_likelihood and model.block.is_parametric(model.member)
 
 
-def by_likelihood(problem: Problem) -> Problem:
-    """Restricted likelihoods of different means cannot be compared."""
-    return replace(problem, reml=False) if problem.reml else problem
-
-
 def refit(model: FittedModel, batch: Batch) -> Fits:
-    return maximum_likelihood(by_likelihood(model.problem), batch, errors=False)
+    return maximum_likelihood(model.problem, batch, errors=False)

@@ -101,14 +101,9 @@ class FittedModel:
     def predictors_on(self, evaluator: Evaluator) -> tuple[Predictor, ...]:
         return self.block.predictors_on(evaluator, np.array([self.member]))
 
-    def linked(
-        self,
-        predictors: Sequence[Predictor],
-        quantity: Quantity | None = None,
-        evaluator: Evaluator | None = None,
-    ) -> Linked:
+    def linked(self, predictors: Sequence[Predictor], quantity: Quantity | None = None) -> Linked:
         """The expected response at these rows, or another `quantity`, with random effects at zero."""
-        return linked(self.uncertainty, np.array([self.member]), predictors, quantity, evaluator)
+        return linked(self.uncertainty, np.array([self.member]), predictors, quantity)
 
 
 def uncertainty_of(block: Block, fits: Fits, position: int | slice = slice(None)) -> Uncertainty:

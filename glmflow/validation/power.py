@@ -132,7 +132,7 @@ def run(study: Study, piece: Refit) -> Arrays:
         count = min(batch_size(n), piece.stop - first)
         counts = np.array([_draw(model.problem, units, rng, n) for _ in range(count)])
         ledger.note_draws(study.comparison, counts)
-        pool, taken = pooled(replace(model.problem, weights=None, reml=False), counts, units)
+        pool, taken = pooled(replace(model.problem, weights=None), counts, units)
         responses = moved(model, pool).simulate(rng, count, x)
         found.append(p_values(model, pool, taken, responses, start, ledger))
     return {"p_values": np.concatenate(found)} | ledger.arrays()

@@ -13,7 +13,6 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.inference.refitting import by_likelihood
 from glmflow.model.study import Study, Tables
 from glmflow.selection.ratio_tests import LEAST_DF
 from glmflow.validation.costs import draw_seconds, fits_seconds
@@ -38,9 +37,9 @@ def _rows(block: Block) -> int | None:
 
 def _counted_out(problem: Problem) -> Problem:
     if problem.weights is None:
-        return by_likelihood(problem)
+        return problem
     rows = np.repeat(np.arange(len(problem.y)), problem.weights.astype(np.intp))
-    return replace(problem.take(rows), weights=None, reml=False)
+    return replace(problem.take(rows), weights=None)
 
 
 def _block(study: Study, number: int) -> Block:

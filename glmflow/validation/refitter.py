@@ -11,8 +11,8 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.costs import member_seconds
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.small_sample.correction import Conventions, corrected
 from glmflow.estimators.ml import maximum_likelihood
-from glmflow.inference.refitting import by_likelihood
 from glmflow.model.study import Study
 from glmflow.validation.costs import OWN_ROWS_SECONDS
 from glmflow.validation.ledger import Ledger
@@ -65,22 +65,30 @@ class Refitter:
     def fit(self, index: int, draws: Index, batch: Batch, *, as_reported: bool = False) -> Fits:
         """Any models over a block's columns, each on its draw. `draws` must be in order."""
         block = self.study.comparison.blocks[index]
-        problem = block.problem if as_reported else by_likelihood(block.problem)
+        by_reml = as_reported and block.candidate.reml
         edges = np.flatnonzero(np.diff(draws)) + 1
         alone = len(draws) / (len(edges) + 1) * member_seconds(block, own_rows=True) > OWN_ROWS_SECONDS
         if not alone:
-            step = max(1, BATCH_CELLS // len(problem.y))
+            step = max(1, BATCH_CELLS // block.design.rows)
             edges = np.arange(step, len(draws), step)
         parts = np.split(np.arange(len(draws)), edges)
-        return Fits.join([self._together(block, problem, draws[part], batch.take(part)) for part in parts])
+        return Fits.join([self._together(block, draws[part], batch.take(part), by_reml) for part in parts])
 
-    def _together(self, block: Block, problem: Problem, draws: Index, batch: Batch) -> Fits:
+    def _together(self, block: Block, draws: Index, batch: Batch, by_reml: bool) -> Fits:
+        problem, batch = self._on_draws(block, draws, batch)
+        fits = maximum_likelihood(problem, batch, errors=False)
+        return (
+            corrected(problem, batch, fits, Conventions(reml=True, small_sample=False)) if by_reml else fits
+        )
+
+    def _on_draws(self, block: Block, draws: Index, batch: Batch) -> tuple[Problem, Batch]:
+        problem = block.problem
         if self.responses is not None:
-            return maximum_likelihood(problem, replace(batch, responses=self.responses[draws]), errors=False)
+            return problem, replace(batch, responses=self.responses[draws])
         distinct, position = np.unique(draws, return_inverse=True)
         taken: Index | Mask = self.counts[distinct]
         # A weight of 2 would double a group's evidence about its one effect, where two groups are meant.
         if len(distinct) == 1 or (block.estimates_variances and taken.max() > 1):
             problem, taken = pooled(problem, self.counts[distinct], self.units)
         weights = None if len(distinct) == 1 else taken.astype(float)[position]
-        return maximum_likelihood(problem, replace(batch, weights=weights), errors=False)
+        return problem, replace(batch, weights=weights)

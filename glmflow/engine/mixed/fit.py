@@ -71,18 +71,9 @@ def _groups(
 def _fit_straight(
     working: WorkingModel, members: Index, state: SearchState, errors: bool, roots: bool
 ) -> Fits:
-    """By maximum likelihood, and then by REML if the estimates are to be its. The likelihood stays ML's."""
+    """By maximum likelihood."""
     model = working.model
-    by_reml = working.given.reml and model.linear and bool(model.in_mean.any())
-    likelihood = AccurateLikelihood(model, working.given.quadrature)
-    integration = likelihood.maximise(members, state, errors=errors and not by_reml)
-    if by_reml:
-        by_ml = state
-        model = working.restricted()
-        state = reml_state(model, members, by_ml.estimate)
-        MarginalLikelihood(model, LAPLACE).maximise(members, state, errors=errors)
-        state.converged[~by_ml.converged] = False
-        state.value[:] = np.where(np.isfinite(state.value), by_ml.value, state.value)
+    integration = AccurateLikelihood(model, working.given.quadrature).maximise(members, state, errors=errors)
     fits = conclude(working, model, members, state, errors=errors, roots=roots)
     return replace(fits, integration=integration)
 
@@ -125,7 +116,7 @@ def _put_likelihood_at_curves(problem: Problem, batch: Batch, fits: Fits, member
         masks[:, problem.mean.slots.stop : problem.fixed_size] = False
     x = fits.coefficients[members]
     at_curves = replace(batch.take(members), masks=masks, held=x, start=x)
-    found = fit_mixed(replace(problem, penalised=(), reml=False), at_curves, errors=False)
+    found = fit_mixed(replace(problem, penalised=()), at_curves, errors=False)
     assert fits.integration is not None and found.integration is not None
     fits.loglik[members] = found.loglik
     fits.integration.put(members, found.integration)

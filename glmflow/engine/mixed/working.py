@@ -67,7 +67,7 @@ class WorkingModel:
 
 
 def fixed_part(problem: Problem) -> Problem:
-    return replace(problem, random=(), penalised=(), reml=False)
+    return replace(problem, random=(), penalised=())
 
 
 def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> WorkingModel:
