@@ -176,7 +176,7 @@ class Model(SpecSection):
         "A formula for the log of the family's own parameter or spread, or `none`."
     )
     zero_link: OneOrList = key("The link of the zero part.", "logit")
-    reml: bool | None = key("Report REML estimates of a mixed model. The ranking still uses ML.")
+    reml: bool | None = key("Whether this model's estimates come from REML, if it is normal and linear.")
     priors: dict[str, Text] = key("Priors for `method: bayes`, over those of the spec.", {})
     chains: int | None = key("Chains for `method: bayes`.", ge=1, le=MOST_CHAINS)
     draws: int | None = key("Draws kept from each chain.", ge=10, le=MOST_DRAWS)
@@ -306,7 +306,7 @@ class Spec(SpecSection):
     weights: Text | None = key("An expression for the rows' weights, for candidates that name none.")
     frequencies: Text | None = key("A column that says how many identical rows each row stands for.")
     method: Method = key("How to estimate candidates that name no method.", DEFAULT_METHOD)
-    reml: bool = key("Report REML estimates of mixed models. The ranking still uses ML.", False)
+    reml: bool = key("REML estimates for normal linear models with variances. The ranking uses ML.", True)
     inference: Inference = key(
         "Tests and limits on df that fit the design, or R's z and chi-square.", "small_sample"
     )
