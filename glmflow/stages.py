@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-import pandas as pd
 
 from glmflow.candidates.shards import Arrays, Piece, by_prefix, cut_pieces, fit_pieces, gather, pack, prefixed
 from glmflow.data.frequencies import long_dataset
-from glmflow.data.reading import read_new_rows, read_table, table_from_dataframe
+from glmflow.data.inputs import read_inputs as read_inputs
 from glmflow.data.table import Table
 from glmflow.engine.fits import Fits
-from glmflow.errors import Faults, located, refusal
+from glmflow.errors import Faults
 from glmflow.inference.details import check_means
 from glmflow.inference.prediction.tables import new_rows
 from glmflow.model.omissions import Omissions
@@ -20,6 +19,7 @@ from glmflow.model.shown import complete_shown
 from glmflow.model.study import Study, Tables
 from glmflow.results.assembly import assemble, of_cases
 from glmflow.results.core import core_tables, refused_tables
+from glmflow.results.files import FileRead, files_table
 from glmflow.results.summary import Summary
 from glmflow.results.versions import fitting_versions
 from glmflow.selection import ranking as rankings
@@ -105,25 +105,11 @@ class Ranked:
         return sum(one.seconds for _, one in self.refits)
 
 
-def read_inputs(spec: Spec, data: pd.DataFrame | None = None) -> dict[str, Table]:
-    with located(spec.place("data", "path")):
-        if data is not None:
-            inputs = {"data": table_from_dataframe(data, spec.data)}
-        elif spec.data.path is None:
-            raise refusal("the spec names no data.", "Add a line such as `data: plots.csv`.")
-        else:
-            inputs = {"data": read_table(spec.resolve(spec.data.path), spec.data, spec.data.path)}
-    if spec.predict is not None:
-        with located(spec.place("predict")):
-            inputs["predict"] = read_new_rows(
-                spec.resolve(spec.predict), spec.data, spec.predict, inputs["data"]
-            )
-    return inputs
-
-
 def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     """Raises every fault of the spec and its data, and fits nothing."""
-    outcomes = plan_cases(spec, long_dataset(spec, inputs["data"]), partial(_check_requests, spec, inputs))
+    dataset = long_dataset(spec, inputs["data"])
+    spec = spec.model_copy(update={"response": tuple(dataset.responses()) or None})
+    outcomes = plan_cases(spec, dataset, partial(_check_requests, spec, inputs))
     pieces = cut_pieces([case.comparison for case in outcomes if isinstance(case, Case)])
     return Plan(spec, inputs, outcomes, pieces, pack([piece.seconds for piece in pieces]))
 
@@ -261,4 +247,5 @@ def summarise(ranked: Ranked, refits: Iterable[Outcomes]) -> Summary:
                 of_cases(refused_tables([(model, case.error) for model in all_models(plan.spec)]), [number])
             )
     summary = assemble(parts, [case.labels for case in plan.outcomes])
-    return replace(summary, versions=fitting_versions(plan.cases))
+    details = summary.details | {FileRead.frame: files_table(plan.inputs)}
+    return replace(summary, details=details, versions=fitting_versions(plan.cases))

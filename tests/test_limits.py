@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import struct
 import subprocess
 import sys
 import zipfile
@@ -20,17 +21,25 @@ CONSTANTS = {
     "Keys and values": "spec.document.MOST_VALUES",
     "Characters, with aliases": "spec.document.MOST_CHARACTERS",
     "Levels of keys": "spec.document.DEEPEST",
-    "Bytes in a data file": "data.reading.MOST_BYTES",
-    "Bytes in a gzip": "data.reading.MOST_UNPACKED_BYTES",
+    "Specs in a chain": "spec.extension.MOST_EXTENDED",
+    "Bytes in the data": "data.reading.MOST_BYTES",
+    "Bytes in a packed": "data.reading.MOST_UNPACKED_BYTES",
     "Bytes in one line": "data.delimited.LONGEST_LINE",
     "Cells of a sheet": "data.workbook_size.MOST_CELLS",
-    "Cells of a parquet": "data.reading.MOST_PARQUET_CELLS",
+    "Cells of a parquet": "data.parquet.MOST_CELLS",
+    "Bytes in an R file": "data.r_files.MOST_BYTES",
+    "Cells of text in an R": "data.r_files.MOST_TEXTS",
+    "Values in an R file": "data.r_files.MOST_SEQUENCE_VALUES",
+    "Files stacked": "spec.schema.MOST_STACKED_FILES",
+    "Files joined": "spec.schema.MOST_JOINS",
     "The size of a number": "language.functions.site.LARGEST_NUMBER",
     "Characters in a formula": "language.parser.MAX_LENGTH",
     "Operations": "language.parser.MAX_DEPTH",
     "Terms": "language.terms.MAX_TERMS",
     "Values of `seq`": "language.functions.lists.LONGEST_SEQUENCE",
     "Intervals": "language.functions.categories.MOST_INTERVALS",
+    "Names and operations": "language.ranges.MOST_PARTS",
+    "Characters in all": "language.functions.text.MOST_PASTED_CHARACTERS",
     "Columns of a design": "language.coding.MAX_COLUMNS",
     "Columns times rows": "language.coding.MAX_CELLS",
     "Classes": "candidates.outcome.MOST_CLASSES",
@@ -72,6 +81,9 @@ THIRTY = " + ".join(f"x{i}" for i in range(30))
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
 CHAIN = ", ".join(["d0: x0", *(f"d{i + 1}: d{i} + 1" for i in range(299))])
 GRID = ", ".join(f"~ I(x0 + {i})" for i in range(101))
+NESTED_RANGES = "rowSums(columns(x0:x29) * " * 5 + "1" + ")" * 5
+LONG_PASTE = f"'paste(id, \"{'x' * 2000}\")'"
+R_HEAD = b"X\n" + struct.pack(">3i", 2, 0x40000, 0x20300)
 PAST_A_LIMIT = {
     "spec size": (spec() + "#" * 500_000, "500,000 bytes"),
     "aliases": (ALIASES, "100,000 values"),
@@ -94,6 +106,15 @@ PAST_A_LIMIT = {
     "endless line": (spec(data="line.gz"), "1,000,000 bytes"),
     "zipped sheet": (spec(data="bomb.xlsx"), "500 MB"),
     "far cell": (spec(data="far.xlsx"), "20,000,000 cells"),
+    "packed R file": (spec(data="bomb.rds"), "200 MB"),
+    "R texts": (spec(data="texts.rds"), "2,000,000 cells of text"),
+    "R sequence": (spec(data="sequence.rds"), "50,000,000 values"),
+    "stacked files": (spec(data=f"{{path: {[f'{i}.csv' for i in range(1001)]}}}"), "at most 1000"),
+    "stacked bytes": (spec(data="{path: [half.csv, other.csv]}"), "2,000,000,000 bytes"),
+    "joins": (spec(data=f"{{path: small.csv, join: [{'{path: small.csv, by: y}, ' * 21}]}}"), "at most 20"),
+    "rows of a join": (spec("y ~ 1", "{path: long.csv, join: {path: long.csv, by: y}}"), "repeat rows"),
+    "ranges": (spec("y ~ r", f"{{path: small.csv, derive: {{r: {NESTED_RANGES}}}}}"), "1,000,000 names"),
+    "pasted text": (spec("y ~ p", f"{{path: long.csv, derive: {{p: {LONG_PASTE}}}}}"), "100,000,000 char"),
     "repeated cells": (spec(data="bomb.ods"), "20,000,000 cells"),
 }
 # RLIMIT_DATA caps the memory that is asked for. RLIMIT_AS would also count what libraries only reserve.
@@ -126,6 +147,18 @@ def write_tables(folder):
     (folder / "long.csv").write_text("id,a,b,y\n" + "".join(long))
     (folder / "bomb.gz").write_bytes(gzip.compress(b"1,2\n" * 250_000) * 5000)
     (folder / "line.gz").write_bytes(gzip.compress(b"a," * 500_000) * 50)
+
+    (folder / "bomb.rds").write_bytes(gzip.compress(R_HEAD) + gzip.compress(bytes(10**6)) * 201)
+    (folder / "texts.rds").write_bytes(gzip.compress(R_HEAD + b"\0\4\0\x09\0\0\0\0" * 2_000_001, 1))
+    # `1:2e9` as R saves it: a class named by two symbols and a type, then the length, start and step.
+    names = b"".join(struct.pack(">4i", 2, 1, 9, len(name)) + name for name in (b"compact_intseq", b"base"))
+    sequence = (
+        struct.pack(">i", 238) + names + struct.pack(">7i3di", 2, 13, 1, 13, 254, 14, 3, 2e9, 1, 1, 254)
+    )
+    (folder / "sequence.rds").write_bytes(R_HEAD + sequence)
+    for name in ("half.csv", "other.csv"):
+        with (folder / name).open("wb") as sparse:
+            sparse.truncate(10**9 + 1)
 
     with zipfile.ZipFile(folder / "bomb.xlsx", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.xml", "")

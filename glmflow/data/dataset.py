@@ -47,7 +47,6 @@ class Dataset:
     def __init__(self, spec: Spec, table: Table) -> None:
         self._spec = spec
         table = table.spelt_as(file_columns(spec))
-        self._file_names = table.names
         self._check_rename(table)
         self.table = table.renamed(spec.data.rename) if spec.data.rename else table
         self.names: list[str] = list(self.table.names)
@@ -140,7 +139,6 @@ class Dataset:
         """Other rows through the same steps, unfiltered. A Frame's columns are all taken as they stand."""
         if not isinstance(source, Frame):
             rename = self._spec.data.rename
-            source = source.spelt_as([*self._file_names, *self.names])
             source = source.renamed({new: old for new, old in rename.items() if old in source.names})
         teacher = self._for_count(n_fitted or len(self.rows))
         derivation = Derivation(source, teacher.steps, teacher.factors, teacher.n_fitted, teacher)

@@ -32,7 +32,8 @@ def read_inputs(spec: Spec, frame: "pd.DataFrame | None" = None) -> dict[str, Ta
         return {"data": table}
     with located(spec.place("predict")):
         new = read_new_rows(spec.resolve(spec.predict), options, spec.predict, table, used)
-        return {"data": table, "predict": join_new_rows(new, table, options)}
+        names = [*table.spelt_as(used).names, *options.rename, *options.derive]
+        return {"data": table, "predict": join_new_rows(new.spelt_as(names), table, options).spelt_as(names)}
 
 
 def _stacked(spec: Spec, used: Collection[str]) -> Table:

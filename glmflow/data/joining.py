@@ -38,7 +38,6 @@ def join(table: Table, source: DataFile, by: Mapping[str, str], options: Data) -
 def join_new_rows(table: Table, data: Table, options: Data) -> Table:
     """New rows go through each join whose key they hold, and keep the columns that they have."""
     for entry, joined in zip(options.join, data.joins, strict=True):
-        table = table.spelt_as(entry.by)
         held = {old: new for new, old in options.rename.items() if new in table.names}
         held |= {name: name for name in table.names}
         if held.keys() >= entry.by.keys():
@@ -67,7 +66,7 @@ def _matches(table: Table, source: DataFile, by: Mapping[str, str], options: Dat
     for number, (ours, theirs) in enumerate(by.items()):
         codes = key_codes(table.cells(ours), source.column(theirs), missing_words)
         if not options.factors.get(new_names.get(ours, ours)):
-            _refuse_case_twins(codes, theirs, source.file, table.file)
+            _refuse_lookalikes(codes, theirs, source.file, table.file)
         own = np.concatenate([codes.ours, codes.theirs])
         keys = np.where((keys < 0) | (own < 0), -1, keys * len(codes.labels) + own)
         if number:
@@ -93,13 +92,13 @@ def _key(columns: Sequence[Cells], names: Sequence[str], position: int) -> str:
     return " and ".join(f"`{name}` is {quoted(cell)}" for name, cell in zip(names, cells, strict=True))
 
 
-def _refuse_case_twins(codes: KeyCodes, name: str, theirs: str, ours: str) -> None:
-    if twins := codes.case_twins():
+def _refuse_lookalikes(codes: KeyCodes, name: str, theirs: str, ours: str) -> None:
+    if twins := codes.lookalikes():
         other, own = twins
         holder = ours if (codes.ours == other).any() else theirs
         raise refusal(
             f"`{name}` is {quoted(codes.labels[own].as_py())}, but {holder} has "
-            f"{quoted(codes.labels[other].as_py())}, which differs only in case.",
+            f"{quoted(codes.labels[other].as_py())}, which differs only in case, spacing or a full stop.",
             "Spell them alike or, if they are different keys, list all levels under `data.factors`.",
             Place(theirs, row=int(np.argmax(codes.theirs == own)) + 1),
         )

@@ -54,7 +54,7 @@ def _logical(written: Sequence[str], codes: Index, declared: Sequence[str]) -> F
     return Factor(recoded[codes], levels, logical=levels == TRUTH_LEVELS)
 
 
-def _folded(label: str) -> str:
+def folded_label(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().removesuffix(".").split())
 
 
@@ -62,10 +62,10 @@ def _refuse_lookalikes(written: Sequence[str], labels: Sequence[str], any_case: 
     """`Male` and `male` are most likely one level, and plots `1.1` and `1.10` most likely two."""
     seen: dict[str, str] = {}
     for position, (cell, label) in enumerate(zip(written, labels, strict=True)):
-        other = seen.setdefault(_folded(label), cell)
+        other = seen.setdefault(folded_label(label), cell)
         if other == cell or (any_case and other.lower() == cell.lower()):
             continue
-        if _folded(other) == _folded(cell):
+        if folded_label(other) == folded_label(cell):
             why = f"and also {quoted(other)}, which differs only in case, spacing or a full stop"
         elif is_number(cell) and not (label.isdigit() and cell.lstrip("0") != other.lstrip("0")):
             why = f"and also {quoted(other)}, which is the same number"

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -12,6 +14,7 @@ from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObject, RObjectType, pa
 from glmflow.data.cells import Cells, tidy
 from glmflow.data.typed_sources import from_arrow
 from glmflow.errors import Place, ReadingOption, refusal, some_names
+from glmflow.number_text import number_label
 from glmflow.spec.schema import FileOptions
 
 MOST_BYTES = 200_000_000
@@ -32,7 +35,7 @@ def read_r_file(content: bytes, options: FileOptions, file: str) -> pa.Table:
         raise refusal(f"the R file passes the limit of {MOST_TEXTS:,} cells of text.", TOO_LARGE, Place(file))
     try:
         with warnings.catch_warnings(action="ignore"):  # of a file's extension, which we do not go by
-            parsed = parse_data(content, altrep_constructor_dict=_bounded_sequences(file))
+            parsed = parse_data(content, altrep_constructor_dict=_compact_forms(file))
         reader = FrameReader(options.encoding or parsed.extra.encoding or "utf-8", options.decimal)
         objects = reader.pairs(parsed.object) if content.startswith(b"RD") else {"": parsed.object}
         frames = {name: one for name, one in objects.items() if "data.frame" in reader.classes(one)}
@@ -41,25 +44,36 @@ def read_r_file(content: bytes, options: FileOptions, file: str) -> pa.Table:
         cause = f"the R file holds text that is not {error.encoding.upper()}."
         mend = "Name its encoding under `data`. Windows most often writes `encoding: cp1252`."
         raise refusal(cause, mend, Place(file), option=ReadingOption("encoding", "cp1252")) from None
-    except (AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ):
         cause = "the R file is damaged, or holds an object that cannot be read."
         raise refusal(cause, MEND, Place(file)) from None
 
 
-def _bounded_sequences(file: str) -> dict[bytes, Any]:
+def _compact_forms(file: str) -> dict[bytes, Any]:
+    """How to write out the vectors that R saves in short."""
     lengths = []
 
-    def bounded(name: bytes) -> Any:
-        def expand(state: RObject) -> Any:
-            lengths.append(abs(state.value[0]))
-            if not sum(lengths) <= MOST_SEQUENCE_VALUES:
-                cause = f"the R file passes the limit of {MOST_SEQUENCE_VALUES:,} values in sequences."
-                raise refusal(cause, TOO_LARGE, Place(file))
-            return DEFAULT_ALTREP_MAP[name](state)
+    def sequence(kind: bytes, state: RObject) -> Any:
+        lengths.append(abs(state.value[0]))
+        if not sum(lengths) <= MOST_SEQUENCE_VALUES:
+            cause = f"the R file passes the limit of {MOST_SEQUENCE_VALUES:,} values in sequences."
+            raise refusal(cause, TOO_LARGE, Place(file))
+        return DEFAULT_ALTREP_MAP[kind](state)
 
-        return expand
+    def numbers_as_text(state: RObject) -> Any:
+        """They stay numbers, since the library would spell NA as a word."""
+        return replace(state.value[0].info, attributes=False), state.value[0].value
 
-    return {**DEFAULT_ALTREP_MAP, **{name: bounded(name) for name in (b"compact_intseq", b"compact_realseq")}}
+    sequences = {kind: partial(sequence, kind) for kind in (b"compact_intseq", b"compact_realseq")}
+    return {**DEFAULT_ALTREP_MAP, **sequences, b"deferred_string": numbers_as_text}
 
 
 def _chosen(frames: dict[str, RObject], wanted: str | None, file: str) -> RObject:
@@ -90,8 +104,11 @@ class FrameReader:
         return None if cell.value is None else str(cell.value, encoding)
 
     def texts(self, vector: RObject | None) -> list[str | None]:
-        is_text = vector is not None and vector.info.type is RObjectType.STR
-        return list(map(self.text, vector.value)) if vector and is_text else []
+        if vector is None:
+            return []
+        if vector.info.type in (RObjectType.INT, RObjectType.REAL):
+            return [number_label(float(number)) for number in vector.value]
+        return list(map(self.text, vector.value)) if vector.info.type is RObjectType.STR else []
 
     def pairs(self, chain: RObject | None) -> dict[str, RObject]:
         """The entries of a pairlist, by name."""

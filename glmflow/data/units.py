@@ -49,6 +49,8 @@ def _is_units_below(header: Sequence[str], row: Sequence[str], rest: Sequence[Se
     cells = {place: cell.strip() for place, cell in enumerate(row) if cell.strip() not in MISSING_WORDS}
     if any(map(is_number, cells.values())):
         return False
+    if rest and cells and set("".join(cells.values())) <= set("-–— "):  # columns that have no unit
+        return True
     above_numbers = []
     for place, cell in cells.items():
         column = [other[place].strip() for other in rest if place < len(other)]

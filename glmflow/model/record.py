@@ -32,6 +32,7 @@ FRAMES = frozenset(
         "effect_panels",
         "effect_points",
         "effect_statements",
+        "files",
         "fit",
         "group_effects",
         "icc",

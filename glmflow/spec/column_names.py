@@ -39,7 +39,15 @@ def _expressions(spec: Spec) -> Iterator[str | None]:
 
 def _plain_names(spec: Spec) -> Iterator[str | None]:
     data = spec.data
-    yield from (*spec.responses, spec.by, data.id, data.time, *data.coordinates, *data.factors)
+    yield from (
+        *spec.responses,
+        spec.by,
+        spec.frequencies,
+        data.id,
+        data.time,
+        *data.coordinates,
+        *data.factors,
+    )
     yield None if spec.sample_size == "rows" else spec.sample_size
     if spec.validation and spec.validation.cross_validation:
         yield spec.validation.cross_validation.group

@@ -11,7 +11,7 @@ from glmflow.spec.fields import local_path
 
 MOST_EXTENDED = 10
 # The keys that hold a path, or a list of them.
-PATHS = ("data", "data.path", "data.join.*.path", "predict", "report.templates")
+PATHS = ("data", "data.path", "data.join.path", "data.join.*.path", "predict", "report.templates")
 SHORT_FORMS = {"data": "path", "models.*": "formula", "dredge": "formula", "rank": "criterion"}
 
 

@@ -12,6 +12,7 @@ from glmflow.arrays import Index
 from glmflow.model.record import Record
 from glmflow.report.records import RankingRow, RowCounts, SetRow
 from glmflow.results.core import PUBLISHED
+from glmflow.results.files import FileRead
 from glmflow.results.objections import NoWinner
 from glmflow.results.rankings import OWN_COLUMNS
 from glmflow.results.summary import Summary
@@ -116,6 +117,7 @@ class Cases:
             for name, frame in self.summary.details.items()
             if CASE in frame
         }
+        details[FileRead.frame] = self.summary.details[FileRead.frame]
         absent = tables["selection"].columns[tables["selection"].isna().all()].difference(OWN_COLUMNS)
         tables["selection"] = tables["selection"].drop(columns=absent)
         return Summary(_kept(tables, PUBLISHED), _kept(details, ALWAYS_DETAILS), self.summary.versions)

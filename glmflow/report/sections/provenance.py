@@ -9,8 +9,11 @@ from glmflow.spec.document import document_from_mapping
 
 @dataclass(frozen=True)
 class ProvenanceContent:
+    """`files` has the key, name and hash of each file, unless the data's is the only one."""
+
     file: str | None
     sha256: str | None
+    files: list[dict[str, str]]
     seed: int
     versions: dict[str, str]
     spec_text: str
@@ -21,6 +24,7 @@ def prepare(source: Source) -> ProvenanceContent:
     return ProvenanceContent(
         file=record["data"]["file"],
         sha256=record["data"]["sha256"],
+        files=record["files"] if len(record["files"]) > 1 else [],
         seed=record["seed"],
         versions=record["versions"],
         spec_text=document_from_mapping(record["spec"], Faults()).text,

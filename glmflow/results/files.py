@@ -1,0 +1,41 @@
+"""The files that an analysis read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from glmflow.data.source import DataFile
+from glmflow.data.table import Table
+from glmflow.model.record import Record
+from glmflow.results.descriptions import first_rows
+from glmflow.results.privacy import private_path
+
+
+@dataclass(frozen=True)
+class FileRead(Record, frame="files"):
+    """`key` is the spec's that names it. A join leaves `unmatched` rows of the data without a match."""
+
+    key: str
+    file: str
+    sha256: str
+    rows: int
+    unmatched: int = 0
+    unmatched_rows: str = ""  # the first of their numbers
+
+
+def files_table(inputs: Mapping[str, Table]) -> pd.DataFrame:
+    """It is the same for every case."""
+    return pd.DataFrame(map(asdict, _files(inputs)))
+
+
+def _files(inputs: Mapping[str, Table]) -> Iterator[FileRead]:
+    yield from (_read("data", file) for file in inputs["data"].stacked)
+    for join in inputs["data"].joins:
+        yield _read("join", join.source, len(join.unmatched), first_rows(join.unmatched))
+    if "predict" in inputs:
+        yield _read("predict", inputs["predict"].stacked[0])
+
+
+def _read(key: str, file: DataFile, unmatched: int = 0, unmatched_rows: str = "") -> FileRead:
+    return FileRead(key, private_path(file.file), file.sha256, len(file), unmatched, unmatched_rows)
