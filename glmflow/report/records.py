@@ -86,6 +86,14 @@ class SetRow(Record, frame="sets"):
 
 
 @dataclass(frozen=True)
+class RedundantTerm(Record, frame="redundant_terms"):
+    """It added nothing to some subsets of a dredge, which were left out."""
+
+    term: str
+    is_constant: bool
+
+
+@dataclass(frozen=True)
 class NestedTestRow(Record, frame="tests"):
     reduced: str
     full: str

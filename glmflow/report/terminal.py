@@ -8,7 +8,7 @@ from glmflow.checks.registry import check_title
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.findings import lead_of, rows_used, troubled_fits
-from glmflow.report.records import RankingRow
+from glmflow.report.records import RankingRow, RedundantTerm
 from glmflow.report.sets import SetRanking, ranked_sets
 from glmflow.report.tables import Column
 from glmflow.report.templating import Templates, shipped_templates, templates_for
@@ -42,12 +42,19 @@ def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
             print(_printable(templates.wording("terminal").more(len(group.candidates) - TOP_ROWS)))
         print(_printable(templates.wording("answer").verdict(lead_of(group))), end="\n\n")
     sentences = [
+        *_redundant_terms(summary, templates),
         *_failed_checks(summary, sets, templates),
         *(templates.wording("troubles").trouble(group) for group in troubled_fits(summary)),
         templates.wording("rows").used(rows_used(summary)),
     ]
     for sentence in sentences:
         print(_printable(sentence))
+
+
+def _redundant_terms(summary: Summary, templates: Templates) -> Iterator[Phrase]:
+    frame = summary.details.get(RedundantTerm.frame)
+    if frame is not None and len(frame):
+        yield templates.wording("subsets").redundant(RedundantTerm.from_frame(frame))
 
 
 def _failed_checks(summary: Summary, sets: list[SetRanking], templates: Templates) -> Iterator[Phrase]:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import glmflow
+from glmflow.report.terminal import print_ranking
 
 NO_WINNER = "No candidate can be called the best"
 
@@ -64,8 +65,11 @@ def test_no_subset_holds_a_term_that_follows_from_its_others(plots):
     assert not any({"x", "twice"} <= terms or {"region", "site"} <= terms for terms in held)
 
 
-def test_the_terms_that_add_nothing_are_named(plots, tmp_path):
-    page = text_of(analyse(plots, dredge={"formula": "y ~ x + twice + zeros"}), tmp_path)
+def test_the_terms_that_add_nothing_are_named(plots, tmp_path, capsys):
+    result = analyse(plots, dredge={"formula": "y ~ x + twice + zeros"})
+    print_ranking(result.summary)
+    assert "zeros is the same in every row" in capsys.readouterr().out
+    page = text_of(result, tmp_path)
     assert "<code>zeros</code> is the same in every row" in page
     assert "<code>x</code> or <code>twice</code> follows exactly from the other terms" in page
     assert "We left out the subsets to which" in page

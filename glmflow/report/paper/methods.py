@@ -82,6 +82,7 @@ class DesignFacts:
     events: list[EventModelled]
     offsets: SettingUsed | None
     weights: SettingUsed | None
+    weights_are_precisions: bool  # in every model that has some
     transformed: list[str]  # the left sides whose likelihoods include a Jacobian
     zero_parts: list[ZeroPartUsed]
     mean_trials: list[float]
@@ -126,6 +127,9 @@ def design_facts(source: Source) -> DesignFacts:
         events=[EventModelled(source.label(left), level) for left, level in events],
         offsets=_setting(models, lambda model: model.mean.offsets),
         weights=_setting(models, lambda model: [model.weights]),
+        weights_are_precisions=all(
+            one.distribution.weights_are == "precisions" for one in models if one.weights
+        ),
         transformed=_transformed(source, models),
         zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from glmflow.model.record import Record
 from glmflow.report.figures.subsets import terms_in_models
 from glmflow.report.figures.svg import Figure
-from glmflow.report.records import AveragingCounts
+from glmflow.report.records import AveragingCounts, RedundantTerm
 from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
@@ -17,14 +16,6 @@ from glmflow.terms.design import INTERCEPT
 
 MOST_DRAWN = 1000
 MOST_TERMS = 40
-
-
-@dataclass(frozen=True)
-class RedundantTerm(Record, frame="redundant_terms"):
-    """It added nothing to some subsets, which were left out."""
-
-    term: str
-    is_constant: bool
 
 
 @dataclass(frozen=True)
