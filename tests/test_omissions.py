@@ -12,6 +12,7 @@ from glmflow import table_makers
 from glmflow.checks import tables as check_tables
 from glmflow.checks.registry import CHECKS
 from glmflow.families import FAMILIES
+from glmflow.inference import details
 from glmflow.model.omissions import STRICT
 from glmflow.report.figures import svg
 from glmflow.report.sections import random
@@ -52,11 +53,12 @@ def test_a_count_can_be_drawn_at_any_mean(name):
     assert np.log(drawn) == pytest.approx([30, 80], abs=0.02)
 
 
-def test_a_species_seen_three_times_has_results_and_no_false_verdict(tmp_path):
+@pytest.mark.parametrize(("family", "hurdle"), [("negbin", "~ depth"), ("poisson", "~ 1")])
+def test_a_species_seen_three_times_has_results_and_no_false_verdict(tmp_path, family, hurdle):
     rng = np.random.default_rng(3)
     frame = pd.DataFrame({"depth": rng.normal(size=40), "area": rng.lognormal(size=40), "y": 0})
     frame.loc[:2] = [[-0.8, 3.4, 1], [0.3, 10, 1], [-1.3, 1.9, 3]]
-    model = {"formula": "y ~ depth + area", "family": "negbin", "hurdle": "~ depth"}
+    model = {"formula": "y ~ depth + area", "family": family, "hurdle": hurdle}
     result, _, causes = run(tmp_path, {"models": {"m": model}}, frame)
     assert not causes
     assert set(result.checks.query("verdict != 'ok'")["check"]) == {"separation"}
@@ -104,6 +106,7 @@ class TestAFault:
         [
             (check_tables, "residual_figures"),
             (check_tables, "data_figures"),
+            (details, "effect_rows"),
             (subsamples, "run"),
             (random, "prepare"),
             (svg, "lay_out"),
@@ -113,4 +116,6 @@ class TestAFault:
         monkeypatch.setattr(module, name, broken)
         _, page, causes = run(tmp_path)
         assert set(causes) == {"ValueError: &lt;struck&gt;"}
-        assert all(f'<section id="{own}">' in page for own in ("answer", "checks", "coefficients", "data"))
+        assert all(
+            f'<section id="{own}">' in page for own in ("answer", "checks", "means", "coefficients", "data")
+        )

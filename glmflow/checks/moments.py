@@ -10,8 +10,7 @@ from glmflow.checks.finding import upper_tail
 from glmflow.checks.fit import Tested
 from glmflow.engine.fits import Ending
 
-# Simulated excesses so many standard errors from zero have missed the rare, huge values of a runaway fit.
-UNREPRESENTATIVE = 6
+RUNAWAY = 100  # times the largest count: a separated fit's mean there is only where its search stopped
 
 
 class Departure(NamedTuple):
@@ -27,6 +26,9 @@ def moment_test(tested: Tested, excess: Callable[[Array], Array]) -> Departure:
     come from simulated responses, with no refit. Newey (1985), Econometrica 53, 1047-1070.
     """
     own = tested.residuals
+    is_separated = tested.fit.model.fit.endings[0] == Ending.SEPARATED
+    if is_separated and not own.mean.max() <= RUNAWAY * max(own.y.values.max(), 1):
+        return Departure(np.nan, False)
     responses = np.vstack([own.y.values, tested.simulated])
     _, first, second = own.likelihood.derivatives(own.y.with_values(responses), *own.etas)
     inverse_root = np.where(tested.root_weights > 1e-6, 1 / tested.root_weights, 0)
@@ -36,10 +38,7 @@ def moment_test(tested: Tested, excess: Callable[[Array], Array]) -> Departure:
         slopes = (values * score)[1:].mean(axis=0)
         return np.asarray(values - score * (slopes - tested.unexplained(slopes)))
 
-    excesses = excess(responses)
-    if not abs(excesses[1:].sum()) <= UNREPRESENTATIVE * np.linalg.norm(excesses[1:]):
-        return Departure(np.nan, False)
-    left = beyond_mean(excesses)
+    left = beyond_mean(excess(responses))
     if len(first) > 1 and tested.fit.model.fit.endings[0] != Ending.BOUNDARY:
         others = np.array([beyond_mean(np.nan_to_num(values + 0 * score)) for values in first[1:]])
         flat = others[:, 1:].reshape(len(others), -1)

@@ -23,6 +23,7 @@ from glmflow.inference.r_squared import (
     null_loglik,
 )
 from glmflow.model.fitted import FittedModel
+from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
 from glmflow.selection.case import Case
 from glmflow.spec.schema import Spec
@@ -44,23 +45,28 @@ def detail_tables(study: Study) -> Tables:
     variables = Variables(study.spec, study.comparison.sample)
     null_of = cache(partial(_null_loglik, study))
     grids = {model: ReferenceGrid.of(variables, model) for model in study.detailed}
+    omissions = Omissions()
     for model in grids:
-        measures, curve = _fit_measures(model, null_of)
-        columns["fit"].append(measures)
-        details["roc"].append(curve)
+        with omissions.guard("table", "fit", model.name):
+            measures, curve = _fit_measures(model, null_of)
+            columns["fit"].append(measures)
+            details["roc"].append(curve)
     for model in described_models(study) if study.drawn else ():
-        for name, rows in effect_rows(study, model, grids[model]):
-            details[name].append(rows)
+        with omissions.guard("table", "effects", model.name):
+            for name, rows in list(effect_rows(study, model, grids[model])):  # all of them, or none
+                details[name].append(rows)
     if study.drawn:
-        details["averaged_statements"] += averaged_statements(study, variables)
-    for request in mean_requests(study.spec, study.case, variables):
-        for model, grid in grids.items():
-            means, contrasts, pairs = model_means(study, request, model, grid)
-            tables["means"].append(means)
-            tables["contrasts"].append(contrasts)
-            details["contrast_pairs"].append(pairs)
-        tables["means"] += averaged_means(study, request, variables)
-    return Tables(_frames(tables), _frames(details), _frames(columns))
+        with omissions.guard("table", "averaged_effects"):
+            details["averaged_statements"] += averaged_statements(study, variables)
+    with omissions.guard("table", "means"):
+        for request in mean_requests(study.spec, study.case, variables):
+            for model, grid in grids.items():
+                means, contrasts, pairs = model_means(study, request, model, grid)
+                tables["means"].append(means)
+                tables["contrasts"].append(contrasts)
+                details["contrast_pairs"].append(pairs)
+            tables["means"] += averaged_means(study, request, variables)
+    return Tables(_frames(tables), _frames(details) | omissions.details, _frames(columns))
 
 
 def _null_loglik(study: Study, block: Block) -> float:

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.candidates.copies import constant_within
 from glmflow.candidates.subsets import Subsets
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import distinct_rows
@@ -97,6 +98,8 @@ def _without_estimates(block: Block, fits: Fits, member: int) -> tuple[list[str]
 def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
     if (own := block.estimator.note(fits, member)) is not None:
         return own
+    if not fits.usable[member] and (group := constant_within(block)):
+        return f"The response never varies within `{group}`, so its likelihood has no maximum."
     link = block.likelihood.link.name
     match int(fits.endings[member]):
         case Ending.BOUNDARY:
@@ -125,7 +128,9 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 "values, or on very few rows. Try another family, or fewer terms."
             )
         case Ending.NOT_CONVERGED:
-            return "The search for the maximum did not settle. Try fewer terms, or the family's default link."
+            default = block.family.links[0]
+            other = "" if link == default else f", or `link: {default}`"
+            return f"The search for the maximum did not settle. Try fewer terms{other}."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
             return f"No coefficients keep all means in the {link} link's range. Try another link."
         case Ending.NO_START | Ending.EXACT:

@@ -109,6 +109,7 @@ def test_rows_that_copy_their_group_leave_no_winner(family, capsys):
     print_ranking(result.summary)
     said = capsys.readouterr().out
     assert "No candidate can be called the best. The response never varies within id" in said
+    assert "fewer terms" not in said
 
 
 def test_a_few_ties_by_chance_are_no_copies(capsys):
