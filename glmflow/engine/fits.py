@@ -110,6 +110,16 @@ class Fits(MemberArrays):
         """As `Integration.error`."""
         return np.zeros(len(self)) if self.integration is None else self.integration.error
 
+    @property
+    def is_laplace(self) -> Mask:
+        """As `Integration.is_laplace`. A test with one such model takes both without their correction."""
+        return np.zeros(len(self), bool) if self.integration is None else self.integration.is_laplace
+
+    @property
+    def laplace_correction(self) -> Array:
+        """As `Integration.correction`."""
+        return np.zeros(len(self)) if self.integration is None else self.integration.correction
+
     def mean_df(self, mean: slice) -> Array:
         """The parameters of the mean, whose coefficients are `mean`."""
         if self.effective_df is not None:

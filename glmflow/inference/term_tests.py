@@ -105,7 +105,10 @@ def _reduced_fits(study: Study, model: FittedModel, masks: Mask) -> Fits:
 def _refitted_tests(study: Study, model: FittedModel, masks: Mask, df: Array) -> Columns:
     fits = _reduced_fits(study, model, masks)
     tested = fits.usable & (df > 0)
-    gain = np.maximum(2 * (model.fit.loglik - fits.loglik), 0)
+    unshared = (model.fit.laplace_correction - fits.laplace_correction) * (
+        model.fit.is_laplace | fits.is_laplace
+    )
+    gain = np.maximum(2 * (model.fit.loglik - fits.loglik - unshared), 0)
     chisq = np.where(tested, gain / study.ranking.variance_factor, np.nan)
     if model.problem.estimates_dispersion:
         return _deviance_tests(model, fits, np.where(tested, df, np.nan), chisq)

@@ -129,6 +129,17 @@ def copied_rows(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
             return
 
 
+def within_integral_error(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
+    """A rival trails by less than the error of integrating the random effects. What both share cancels."""
+    ranking, numbers = study.ranking, ranked.ranked
+    errors = ranking.loglik_error[numbers]
+    doubt = 2 * np.abs(errors - errors[0]) / (ranked.c_hat or 1)
+    within = np.flatnonzero(ranking.delta[numbers] < doubt)
+    if len(within):
+        rival = _name(study, numbers[within[0]])
+        yield NoWinner(ranked.about.number, "within_integral_error", rival, size=float(doubt[within[0]]))
+
+
 def _name(study: Study, number: int) -> str:
     return str(study.comparison.names(np.array([number]))[0])
 
@@ -139,6 +150,7 @@ FINDERS: tuple[Callable[[Study, RankedSet], Iterator[NoWinner]], ...] = (
     constant_decides,
     unseen_by_loo,
     unranked_fits_better,
+    within_integral_error,
 )
 
 

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 from glmflow.arrays import Array, Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
+from glmflow.candidates.reported import conventions_of
 from glmflow.candidates.subsets import Subsets
 from glmflow.errors import Faults, located, refusal
 from glmflow.selection.nesting import Nesting, neighbours
@@ -78,12 +79,15 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
         # A curve may stiffen as other parameters are added, which must not hide them from the test.
         added = _unpenalised(stack, full) - _unpenalised(stack, reduced)
         df = np.where(added >= 1, np.maximum(df, added), df)
+        # Each curve was fitted as wiggly as helped it most. On its effective df alone, idle ones pass.
+        chosen = np.maximum(_smoothing_parameters(stack, full) - _smoothing_parameters(stack, reduced), 0)
+        df = np.where(chosen > 0, np.maximum(df, 0) + chosen, df)
     # Smooths can leave the larger model with no more effective parameters than the smaller.
     fitted = stack.usable[reduced] & stack.usable[full] & (df > LEAST_DF)
     has_ratio = np.array(
         [b.family.has_likelihood or not b.problem.estimates_dispersion for b in comparison.blocks]
     )
-    gain = np.maximum(2 * (loglik[full] - loglik[reduced]), 0)
+    gain = np.maximum(2 * (loglik[full] - loglik[reduced] - _unshared_correction(stack, reduced, full)), 0)
     chisq = np.where(fitted & has_ratio[large], gain / stack.variance_factor, np.nan)
     boundary = np.array(
         [nesting.relation(*blocks).boundary for blocks in zip(small, large, strict=True)], dtype=bool
@@ -118,6 +122,23 @@ def _unpenalised(stack: Stack, numbers: Index) -> Index:
         penalised = fits.masks[:, block.mean][:, block.design.shrunk]
         counts[positions] = fits.masks.sum(axis=1) - penalised.sum(axis=1)
     return counts
+
+
+def _smoothing_parameters(stack: Stack, numbers: Index) -> Index:
+    """Those that a test counts: none under `inference: asymptotic`."""
+    counts = np.zeros(len(numbers), np.intp)
+    for block, _, fits, positions in stack.runs(numbers):
+        if conventions_of(block).small_sample:
+            counts[positions] = fits.masks[:, [columns[0] for columns in block.problem.penalised]].sum(axis=1)
+    return counts
+
+
+def _unshared_correction(stack: Stack, reduced: Index, full: Index) -> Array:
+    """What to take from each gain, so that both models are by Laplace's approximation where one has to be."""
+    fits = [own for ranking in stack.rankings for own in ranking.fits]
+    is_laplace = np.concatenate([own.is_laplace for own in fits])
+    correction = np.concatenate([own.laplace_correction for own in fits])
+    return np.where(is_laplace[reduced] | is_laplace[full], correction[full] - correction[reduced], 0)
 
 
 def boundary_p_value(chisq: Array, df: Array) -> Array:

@@ -112,3 +112,14 @@ def test_groups_that_are_all_or_nothing_keep_a_warning():
     data = groups(20, 6, 1, 0).assign(y=lambda rows: rows["g"] % 2)
     row = analyse(data, {"m": "y ~ 1 + (1 | g)"}).ranking.iloc[0]
     assert "all or nothing" in row["note"]
+
+
+def test_no_winner_is_named_within_the_error_of_the_integral():
+    # Negative binomial counts, for which Laplace's error alone puts the wrong family first.
+    data = groups(300, 1, 0, 0).assign(count=np.random.default_rng(1).negative_binomial(0.3, 0.375, 300))
+    models = {"rows": "count ~ x + (1 | g)", "negbin": {"formula": "count ~ x", "family": "negbin"}}
+    exact = analyse(data, models, "poisson")
+    assert exact.ranking["model"].iloc[0] == "negbin" and exact.summary.details["objections"].empty
+    result = analyse(data, models, "poisson", quadrature=1)
+    assert result.summary.details["objections"]["reason"].tolist() == ["within_integral_error"]
+    assert "approximate integral" in result._repr_html_()

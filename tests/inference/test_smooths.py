@@ -131,6 +131,20 @@ def test_a_cycle_repeats_after_the_period_that_the_report_states(values, argumen
     assert f"has a period of {period}:" in " ".join(result._repr_html_().split())
 
 
+def test_idle_curves_seldom_pass_against_their_lines():
+    rng = np.random.default_rng(8)
+    responses = [f"y{i}" for i in range(100)]
+    data = pd.DataFrame(rng.normal(size=(120, 104)), columns=[*"abcd", *responses])
+    models = {
+        "lines": "~ a + b + c + d",
+        "curves": "~ s(a, k = 6) + s(b, k = 6) + s(c, k = 6) + s(d, k = 6)",
+    }
+    spec = {"response": responses, "models": models, "report": {"detail": []}, "validate": False}
+    p_values = glmflow.analyse(spec, data).tests["p_value"]
+    assert p_values.count() == 100
+    assert (p_values < 0.05).sum() <= 9  # 5%, with two standard errors; on the edf alone, four give 20%
+
+
 def test_predictions_go_straight_on_past_the_data(dataset, tmp_path):
     (tmp_path / "new.csv").write_text("times\n0\n21\n70\n")
     result = analyse(dataset("mcycle"), "accel ~ s(times)", predict=str(tmp_path / "new.csv"))
