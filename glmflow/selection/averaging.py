@@ -116,6 +116,8 @@ class Pooled:
 
     def total(self, positions: Index, values: Array | None = None) -> Array:
         """(averages,): the sum of `values` over each average's `positions`, or else their count."""
+        if len(self.cases) == 1:  # as in a large dredge, where a plain sum is several times faster
+            return np.array([len(positions) if values is None else values.sum()], dtype=float)
         return np.asarray(np.bincount(self.owners[positions], values, len(self.cases)), dtype=float)
 
     def log_weight(self, positions: Index) -> Array:

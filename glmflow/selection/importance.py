@@ -58,7 +58,7 @@ def _sums_of_weights(
     for index, members, _, positions in stack.rows(pooled.numbers):
         for key, label, holds in held_by(stack.comparison.blocks[index], members):
             labels.setdefault(key, label)
-            at = positions[holds]
+            at = positions[np.flatnonzero(holds)]
             sums[key] = sums.get(key, 0) + np.array([pooled.total(at, weights[at]), pooled.total(at)])
     by_item = np.reshape(list(sums.values()), (len(sums), 2, len(pooled.cases)))
     weight, count = by_item.transpose(1, 2, 0)  # each is (averages, items)
