@@ -1,5 +1,6 @@
 """The `terms` table: what a model loses when each term is dropped in turn, as in R's `drop1`."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
 from glmflow.candidates.lattice import margins_among
 from glmflow.candidates.reported import allows_for_variances, conventions_of
-from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.chord import fit_nearby
+from glmflow.engine.fits import Ending, Fits, Integration
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch
 from glmflow.inference.frames import stacked
@@ -22,6 +24,7 @@ from glmflow.terms.design import CodedTerm
 
 Columns = dict[str, Any]
 COLUMNS = ("chisq", "f", "p_value", "test", "df_denominator")
+MANY_ROWS = 10_000  # from here a pass over the rows costs more than the calls around it
 
 
 class DroppedTerm(NamedTuple):
@@ -94,12 +97,30 @@ def _already_fitted(study: Study, model: FittedModel, masks: Mask) -> tuple[Fits
 def _reduced_fits(study: Study, model: FittedModel, masks: Mask) -> Fits:
     fitted, members = _already_fitted(study, model, masks)
     fits = Fits.blank(len(masks), model.problem.size, roots=False)
+    fits = replace(fits, integration=Integration.exact(len(masks)))
     fits.put(members >= 0, fitted.take(members[members >= 0]))
-    if len(new := masks[members < 0]):
-        is_regular = model.fit.endings[0] <= Ending.BOUNDARY
-        start = np.array([_nearest_without(model, mask) for mask in new]) if is_regular else None
-        fits.put(members < 0, refit(model, Batch(new, start=start)))
+    new = np.flatnonzero(members < 0)
+    start = None
+    if len(new) and model.fit.endings[0] <= Ending.BOUNDARY:
+        start = np.array([_nearest_without(model, mask) for mask in masks[new]])
+    if start is not None and _keeps_its_hessian(model, masks[new]):
+        root = model.root[model.mask] / np.sqrt(study.ranking.variance_factor)
+        hessian = np.eye(len(model.mask))
+        hessian[np.ix_(model.mask, model.mask)] = np.linalg.inv(root @ root.T)
+        near = fit_nearby(model.problem, Batch(masks[new], start=start), hessian, model.fit.loglik[0])
+        fits.put(new, near)
+        new, start = new[~near.usable], near.coefficients[~near.usable]
+    if len(new):
+        fits.put(new, refit(model, Batch(masks[new], start=start)))
     return fits
+
+
+def _keeps_its_hessian(model: FittedModel, masks: Mask) -> bool:
+    """Whether the chord method will pay, and find the one maximum of each reduced model."""
+    problem = model.problem
+    is_simple = problem.plain and problem.likelihood.unimodal and not problem.estimates_dispersion
+    is_regular = model.fit.endings[0] == Ending.CONVERGED and not (masks & ~model.mask).any()
+    return bool(len(problem.y) >= MANY_ROWS and is_simple and is_regular)
 
 
 def _refitted_tests(study: Study, model: FittedModel, masks: Mask, df: Array) -> Columns:

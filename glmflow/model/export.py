@@ -8,6 +8,7 @@ import pandas as pd
 
 from glmflow.arrays import Array
 from glmflow.candidates.block import Block
+from glmflow.candidates.reported import allows_for_variances
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch, Problem
 from glmflow.errors import refusal
@@ -47,6 +48,9 @@ def statsmodels_fit(block: Block, member: int, c_hat: float | None) -> Any:
     if is_linear(problem):
         return _linear_model(block, exog).fit()
     x = fit.coefficients[0]
+    if allows_for_variances(block):
+        scale = (c_hat or 1) * len(exog) / (len(exog) - len(columns))
+        return _glm(block, exog, x).fit(x[columns], scale=scale, use_t=True)
     return _glm(block, exog, x).fit(x[columns], scale="X2" if problem.estimates_dispersion else c_hat)
 
 

@@ -135,6 +135,26 @@ class ModelInfo(Record, frame="models"):
         """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
         return self.distribution.has_normal_errors and self.link == "identity" and self.zero_words is None
 
+    def small_sample_method(
+        self, inference: str
+    ) -> Literal["satterthwaite", "working_model", "residual_df"] | None:
+        """How its errors and df allow for an estimated variance, other than as `lm` and `glm` do."""
+        family, random = self.distribution, bool(self.mean.random)
+        if not self.estimator.maximises_likelihood or (self.mean.smooths and not random):
+            return None
+        if inference != "small_sample":
+            return (
+                "satterthwaite"
+                if self.is_normal_linear and random and "dispersion" not in self.parts
+                else None
+            )
+        if self.is_normal_linear and (random or self.reml):
+            return "satterthwaite"
+        if random or (family.parameters and "dispersion" in self.parts):
+            return "working_model"
+        is_glm = family.estimates_dispersion and self.zero_words is None
+        return "residual_df" if family.parameters and not is_glm else None
+
     @property
     def likelihood_maximised(self) -> Literal["quasi", "penalised"] | None:
         """What is maximised in place of the plain likelihood, where the model and not its method decides."""

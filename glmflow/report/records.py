@@ -98,6 +98,7 @@ class NestedTestRow(Record, frame="tests"):
     reduced: str
     full: str
     df: float | None
+    df_denominator: float | None
     chisq: float | None
     f: float | None
     boundary: bool

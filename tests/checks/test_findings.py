@@ -192,7 +192,7 @@ def test_a_response_that_never_varies_has_no_autocorrelation(plots):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_shapiro_wilk_of_a_mixed_model_agrees_with_lme4(dataset, seed):
     # R: shapiro.test(resid(lmer(Reaction ~ Days + (1 | Subject), sleepstudy, REML = FALSE)))
-    spec = {"seed": seed, "models": {"m": "Reaction ~ Days + (1 | Subject)"}}
+    spec = {"seed": seed, "models": {"m": "Reaction ~ Days + (1 | Subject)"}, "reml": False}
     row = glmflow.analyse(spec, dataset("sleepstudy")).checks.set_index("check").loc["shapiro_wilk"]
     assert (row["statistic"], row["p_value"]) == pytest.approx((0.97516678, 0.0026535325), rel=1e-4)
 

@@ -37,7 +37,9 @@ def test_leverage_counts_random_effects_as_lme4_does(dataset):
     # R: m <- lmer(Reaction ~ Days + (Days | Subject), sleepstudy, REML = FALSE)
     # hatvalues(m); residuals(m). Cook's distance is d' solve(vcov(m)) d / 2, where d is the change in
     # fixef(m) without the row, with start = getME(m, "theta") and lmerControl(optimizer = NULL).
-    rows = observations(dataset("sleepstudy"), "Reaction ~ Days + (Days | Subject)").loc[[1, 5, 10]]
+    rows = observations(dataset("sleepstudy"), "Reaction ~ Days + (Days | Subject)", reml=False).loc[
+        [1, 5, 10]
+    ]
     assert list(rows["leverage"]) == pytest.approx([0.222466, 0.0903068, 0.290101], 1e-3)
     assert list(rows["cooks_distance"]) == pytest.approx([0.000198463, 0.000413085, 0.00648075], 2e-3)
     assert list(rows["resid_pearson"]) == pytest.approx([-4.66089, 24.4598, 36.2475], 1e-3)
@@ -46,7 +48,7 @@ def test_leverage_counts_random_effects_as_lme4_does(dataset):
 def test_leverage_of_crossed_effects_in_shuffled_rows(dataset):
     # R: hatvalues(lmer(diameter ~ 1 + (1 | plate) + (1 | sample), Penicillin, REML = FALSE))
     shuffled = dataset("Penicillin").sample(frac=1, random_state=1)
-    rows = observations(shuffled, "diameter ~ 1 + (1 | plate) + (1 | sample)")
+    rows = observations(shuffled, "diameter ~ 1 + (1 | plate) + (1 | sample)", reml=False)
     assert rows["leverage"].to_numpy() == pytest.approx(0.1907316, 1e-3)
 
 

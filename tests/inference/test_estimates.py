@@ -6,7 +6,8 @@ import glmflow
 
 def test_negbin_agrees_with_glm_nb(dataset):
     # R: m <- MASS::glm.nb(Days ~ Eth + Age, MASS::quine); summary(m)
-    result = glmflow.analyse({"family": "negbin", "models": {"m": "Days ~ Eth + Age"}}, dataset("quine"))
+    spec = {"family": "negbin", "models": {"m": "Days ~ Eth + Age"}, "inference": "asymptotic"}
+    result = glmflow.analyse(spec, dataset("quine"))
     row = result.coefficients.set_index("term").loc["EthN", ["estimate", "std_error", "p_value"]]
     assert row.tolist() == pytest.approx([-0.5610874817, 0.1546672164, 0.0002859485], rel=1e-5)
     summary = result.fit.loc[0, ["theta", "deviance", "null_deviance"]]

@@ -5,7 +5,8 @@ import glmflow
 
 
 def analyse(data, formula, **keys):
-    return glmflow.analyse({"models": {"m": {"formula": formula, **keys}}, "quadrature": 1}, data)
+    as_r = {"quadrature": 1, "reml": False, "inference": "asymptotic"}
+    return glmflow.analyse({"models": {"m": {"formula": formula, **keys}}, **as_r}, data)
 
 
 # R: logLik, summary and VarCorr of lme4::lmer(REML = FALSE) for the gaussian models without a dispersion
@@ -163,14 +164,15 @@ def test_a_variance_of_zero_is_singular_and_explained(dataset):
     assert "variance between levels of `Batch` is estimated as zero" in batch["note"]
 
 
-def test_few_groups_are_noted_and_their_tests_doubted(dataset, tmp_path):
+@pytest.mark.parametrize("inference", ["small_sample", "asymptotic"])
+def test_few_groups_are_noted_and_their_chi_square_tests_doubted(dataset, tmp_path, inference):
     data = dataset("sleepstudy").query("Subject < 331")
     models = {"null": "Reaction ~ (1 | Subject)", "days": "Reaction ~ Days + (1 | Subject)"}
-    result = glmflow.analyse({"models": models}, data)
+    result = glmflow.analyse({"models": models, "inference": inference}, data)
     result.save(tmp_path)
     assert result.ranking["note"].str.contains("`Subject` has only 4 levels").all()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "can be too small" in page
+    assert ("can be too small" in page) == (inference == "asymptotic")
     assert "departure from the average" in page
 
 

@@ -6,7 +6,8 @@ import glmflow
 
 
 def detailed(formula, data, **model):
-    return glmflow.analyse({"models": {"m": {"formula": formula, **model}}, "report": {"detail": "m"}}, data)
+    spec = {"models": {"m": {"formula": formula, **model}}, "report": {"detail": "m"}}
+    return glmflow.analyse({**spec, "reml": False, "inference": "asymptotic"}, data)
 
 
 def limits(result, term):
@@ -107,7 +108,7 @@ def test_a_mixed_model_with_few_rows_for_each_parameter_is_profiled_only_by_name
     data = pd.DataFrame(rng.normal(size=(18, 4)), columns=["y", "a", "b", "c"]).assign(g=np.arange(18) % 3)
     data["y"] += data["g"]
     formula = "y ~ a + b + c + (1 | g)"
-    spec = {"models": {"m": formula}}
+    spec = {"models": {"m": formula}, "reml": False, "inference": "asymptotic"}
     assert "profile_low" in glmflow.analyse(spec, data).coefficients
     assert "profile_low" not in glmflow.analyse(spec, data[:17]).coefficients
     assert limits(detailed(formula, data[:17]), "a").notna().all()

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from glmflow.model.info import ModelInfo
 from glmflow.report import numbers
 from glmflow.report.records import CoefficientRow, FitRow, RankingRow
@@ -26,6 +28,7 @@ class EstimatedModel:
     rows: list[CoefficientRow]
     total: int
     parameters: dict[str, float]
+    small_sample_method: str | None
 
     @property
     def parts(self) -> list[str]:
@@ -48,6 +51,14 @@ class ModelCoefficients:
 
 
 @dataclass(frozen=True)
+class Corrections:
+    """What was done for small samples, in any model. `methods` are those of `small_sample_method`."""
+
+    by_reml: bool
+    methods: list[str]
+
+
+@dataclass(frozen=True)
 class CoefficientsContent:
     models: list[ModelCoefficients]
     more: bool
@@ -64,8 +75,17 @@ def methods(source: Source) -> Iterator[Phrase]:
     table = source.frame(CoefficientRow)
     if table is None or all(source.info[name].estimator.samples for name in table["model"].unique()):
         return
-    profiled = table.loc[table["profile_low"].notna(), "model"].nunique() if "profile_low" in table else 0
-    yield source.wording("coefficients").methods(source.level, profiled)
+    profiled = 0
+    if "profile_low" in table:
+        differs = ~np.isclose(table["profile_low"], table["conf_low"], rtol=1e-9, atol=0)
+        profiled = table.loc[table["profile_low"].notna() & differs, "model"].nunique()
+    yield source.wording("coefficients").methods(source.level, profiled, _corrections(source))
+
+
+def _corrections(source: Source) -> Corrections:
+    fitted = [model for model in source.info.values() if model.estimator.maximises_likelihood]
+    kinds = {model.small_sample_method(source.spec.inference) for model in fitted}
+    return Corrections(any(model.reml for model in fitted), sorted(filter(None, kinds)))
 
 
 def detailed_tables(source: Source) -> list[Grid]:
@@ -89,7 +109,8 @@ def _estimated(source: Source, wanted: list[str]) -> Iterator[EstimatedModel]:
         if rows := estimates.get(ranked.model):
             info = source.info[ranked.model]
             parameters = _own_parameters(info, fits[ranked.model]) if ranked.model in fits else {}
-            yield EstimatedModel(ranked, info, rows[:MOST_ROWS], len(rows), parameters)
+            method = info.small_sample_method(source.spec.inference)
+            yield EstimatedModel(ranked, info, rows[:MOST_ROWS], len(rows), parameters, method)
 
 
 def _own_parameters(model: ModelInfo, fit: FitRow) -> dict[str, float]:

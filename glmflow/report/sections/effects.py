@@ -30,6 +30,7 @@ from glmflow.report.text import Phrase
 from glmflow.terms.design import INTERCEPT
 
 MOST_COEFFICIENTS = 40
+SKEWED = 1.25  # the ratio of a profile's two sides from which it, and not chance, parts from Wald's limits
 MOST_TERMS = 60
 MOST_CURVES = 4
 LINEAR_MEASURES = ("r2", "r2_adjusted")
@@ -37,12 +38,15 @@ LINEAR_MEASURES = ("r2", "r2_adjusted")
 
 @dataclass(frozen=True)
 class TermTestRow(Record, frame="terms"):
+    part: str
     term: str
     df: float | None
+    df_denominator: float | None
     chisq: float | None
     f: float | None
     p_value: float | None
     test: str
+    p_adjusted: float | None = None
 
     @property
     def statistic(self) -> float | None:
@@ -128,6 +132,7 @@ class DrawnCoefficients:
 
 @dataclass(frozen=True)
 class EffectMethods:
+    has_adjusted_p: bool
     tests: list[str]
     interacts: bool
     held: list[EffectModel]  # the models whose plots hold other predictors
@@ -161,6 +166,7 @@ def methods(source: Source) -> Iterator[Phrase]:
     has_plot = plotted is not None and bool(plotted["model"].duplicated().any())
     facts = EffectMethods(
         tests=[] if tests is None else tests["test"].unique().tolist(),
+        has_adjusted_p=tests is not None and "p_adjusted" in tests,
         interacts=any(about.interacts for about in described),
         held=[about for about in described if about.several],
         has_inner_limits=has_plot and source.spec.confidence > AIC_LEVEL,
@@ -216,7 +222,9 @@ def _is_settled_by_profile(row: CoefficientRow) -> bool:
         return False
     if row.conf_low is None or row.conf_high is None or row.profile_low is None or row.profile_high is None:
         return False
-    return row.conf_low * row.conf_high < 0 < row.profile_low * row.profile_high
+    estimate = (row.conf_low + row.conf_high) / 2
+    near, far = sorted((estimate - row.profile_low, row.profile_high - estimate))
+    return far > SKEWED * near and row.conf_low * row.conf_high < 0 < row.profile_low * row.profile_high
 
 
 def _effect_figure(source: Source, model: DescribedModel) -> Figure | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from glmflow.model.info import ModelInfo
-from glmflow.report.records import FitRow, NestedTestRow
+from glmflow.report.records import NestedTestRow
 from glmflow.report.source import Source
 
 MOST_ROWS = 100
@@ -25,7 +25,6 @@ class TestedPair:
     larger: TestedModel
     row: NestedTestRow
     statistic: float | None
-    df_residual: float | None
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,12 @@ def prepare(source: Source) -> TestsContent | None:
     rows = source.read(NestedTestRow, most=MOST_ROWS)
     if not rows:
         return None
-    df_residual = {fit.model: fit.df_residual for fit in source.read(FitRow, [row.full for row in rows])}
     pairs = [
         TestedPair(
             smaller=_described(source, row.reduced, row.full),
             larger=_described(source, row.full, row.reduced),
             row=row,
-            statistic=row.f if row.test == "F" else row.chisq,
-            df_residual=df_residual.get(row.full),
+            statistic=row.chisq if row.f is None else row.f,
         )
         for row in rows
     ]

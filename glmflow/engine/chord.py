@@ -1,0 +1,58 @@
+"""The chord method: Newton's steps with a Hessian that is already known, so that no pass forms another.
+
+With many rows, a model that lacks one term has nearly the whole model's Hessian, and starts near its
+maximum. Kelley (1995), Iterative Methods for Linear and Nonlinear Equations, section 5.4.
+"""
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.linalg import inverse_root
+from glmflow.engine.newton_step import NewtonStep
+from glmflow.engine.objective import Objective, weighted
+from glmflow.engine.problem import Batch, Problem
+
+TOLERANCE = 1e-5  # of the decrement, which is then added: the error left is a small share of it
+RELATIVE_TOLERANCE = 1e-6  # of the log-likelihood that a member loses
+LEAST_FALL = 10  # of the decrement in a step: a slower search is better left to Newton's
+
+
+def fit_nearby(problem: Problem, batch: Batch, negative_hessian: Array, loglik: float) -> Fits:
+    """Restrictions of a model with this `negative_hessian` and `loglik`, from `batch.start`, without errors.
+
+    One that ends as not converged holds a better start for another search.
+    """
+    assert batch.start is not None
+    objective = Objective(problem, batch)
+    roots = inverse_root(negative_hessian[None], batch.masks)[0]
+    x = batch.start.copy()
+    fits = Fits(
+        masks=batch.masks,
+        coefficients=x,
+        variances=np.full(x.shape, np.nan),
+        loglik=np.full(len(x), np.nan),
+        endings=np.full(len(x), Ending.NOT_CONVERGED),
+    )
+    running, previous = np.arange(len(x)), np.full(len(x), np.inf)
+    while len(running):
+        step = NewtonStep.solving(roots[running], *_value_and_gradient(objective, x[running], running), 0)
+        is_falling = step.decrement < previous / LEAST_FALL
+        x[running[is_falling]] += step.direction[is_falling]
+        done = is_falling & (step.decrement < TOLERANCE + RELATIVE_TOLERANCE * (loglik - step.value))
+        fits.loglik[running[done]] = (step.value + step.decrement)[done]
+        fits.endings[running[done]] = Ending.CONVERGED
+        running, previous = running[is_falling & ~done], step.decrement[is_falling & ~done]
+    return fits
+
+
+def _value_and_gradient(objective: Objective, x: Array, members: Index) -> tuple[Array, Array]:
+    problem = objective.problem
+    value, gradient = np.zeros(len(x)), np.zeros(x.shape)
+    for tile in objective.tiles(members):
+        loglik, first, _ = problem.likelihood.derivatives(tile.y, *problem.etas(x[tile.part], tile.rows))
+        value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
+        for predictor, score in zip(problem.predictors, first, strict=True):
+            columns = predictor.columns.values[:, tile.rows]
+            gradient[tile.part, predictor.slots] += weighted(score, tile, loglik.shape) @ columns.T
+    return value, gradient
