@@ -160,12 +160,12 @@ class CurvedTerms:
         found = [
             positions
             for part, term, positions in self.held
-            if part == coefficient.part and coefficient.term and _replaces(term, coefficient.term)
+            if part == coefficient.part and coefficient.term and replaces(term, coefficient.term)
         ]
         return np.bincount(np.concatenate(found), minlength=self.size) > 0 if found else None
 
 
-def _replaces(other: Term, term: Term) -> bool:
+def replaces(other: Term, term: Term) -> bool:
     """As `s(x)` or `s(x, z)` does `x`, and as `x` does `poly(x, 2)`."""
     if not set(columns_read(term.variables)) <= set(columns_read(other.variables)):
         return False

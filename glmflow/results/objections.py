@@ -13,6 +13,7 @@ from scipy.special import fdtrc
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.copies import constant_within
 from glmflow.engine.fits import Ending
+from glmflow.engine.multistart import may_spike
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
 from glmflow.model.record import Record
@@ -45,8 +46,10 @@ def unranked_fits_better(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
     """The top of a ranking is no winner if the candidate that would beat it was left out."""
     ranking = study.ranking
     best = ranked.ranked[0]
+    if not (len(ranked.unranked) and ranked.about.scoring.by_likelihood) or any(copied_rows(study, ranked)):
+        return
     others = ranked.unranked[_is_comparable(study, ranked)]
-    if not (len(others) and ranked.about.scoring.by_likelihood) or any(copied_rows(study, ranked)):
+    if not len(others):
         return
     spare_rows = study.comparison.n - ranking.parameters[others] + 1  # the variance takes no row
     exact = others[(ranking.endings[others] == Ending.EXACT) & (spare_rows > 0)]
@@ -78,11 +81,17 @@ def constant_decides(study: Study, ranked: RankedSet) -> Iterator[NoWinner]:
 
 
 def _is_comparable(study: Study, ranked: RankedSet) -> Mask:
-    """Over the unranked: whether each has a log-likelihood of the same kind as the ranked."""
+    """Over the unranked: whether each has a log-likelihood of the same kind as the ranked.
+
+    One that grew without bound, by piling its density on a few rows, says nothing of the fit to the rest.
+    """
     blocks = study.comparison.blocks
     kind = blocks[ranked.about.rivals[0]].family.has_likelihood
     alike = np.array([block.family.has_likelihood == kind for block in blocks])
-    return alike[study.comparison.block_of(ranked.unranked)]
+    spikes = np.array([may_spike(block.problem) for block in blocks])
+    of_block = study.comparison.block_of(ranked.unranked)
+    ran_away = spikes[of_block] & (study.ranking.endings[ranked.unranked] == Ending.NOT_CONVERGED)
+    return np.asarray(alike[of_block] & ~ran_away)
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,8 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.shards import Arrays
+from glmflow.inference.averaged_coefficients import replaces
+from glmflow.language.terms import Term
 from glmflow.model.study import Study, Tables
 from glmflow.selection.averaging import choose_averaged
 from glmflow.selection.ranking import RankedSet
@@ -35,6 +37,8 @@ class SharedCoefficients:
         self.numbers = everyone.numbers[everyone.alike]
         self.names: list[str] = []
         self._cells: dict[int, tuple[list[int], list[int]]] = {}
+        self._members = [block.members for block in study.comparison.blocks]
+        self._terms: dict[int, Term] = {}
         places: dict[Hashable, int] = {}
         for index, members, _ in study.comparison.by_block(self.numbers):
             block = study.comparison.blocks[index]
@@ -42,12 +46,18 @@ class SharedCoefficients:
             own = {key: j for key, j in block.design.keys.items() if used[j] and block.parametric_columns[j]}
             self.names += [block.design.names[j] for key, j in own.items() if key not in places]
             self._cells[index] = [places.setdefault(key, len(places)) for key in own], list(own.values())
+            terms = {j: coded.term for coded in block.members.coded if coded.term for j in coded.columns}
+            self._terms |= {places[key]: terms[j] for key, j in own.items() if j in terms}
 
-    def gathered(self, block: int, coefficients: Array) -> Array:
-        """A block's coefficients in the order of `names`, with 0 for those that it lacks."""
+    def gathered(self, block: int, members: Index, coefficients: Array) -> Array:
+        """Their coefficients in the order of `names`: 0 if lacking, but NaN if another shape stands in."""
         places, columns = self._cells[block]
         values = np.zeros((len(coefficients), len(self.names)))
         values[:, places] = coefficients[:, columns]
+        own = self._members[block]
+        for other, holds in zip(own.terms, own.present[members].T, strict=True):
+            for place in (place for place, term in self._terms.items() if replaces(other, term)):
+                values[holds & (values[:, place] == 0), place] = np.nan
         return values
 
 
@@ -73,7 +83,7 @@ def run(study: Study, piece: Refit) -> Arrays:
         draws = np.flatnonzero(winners >= 0)
         for found in refitter.candidates(draws, winners[draws], as_reported=True):
             own = draws[found.at]
-            values[own] = effects.gathered(found.block, estimates(refitter, own, found))
+            values[own] = effects.gathered(found.block, found.members, estimates(refitter, own, found))
         arrays |= {f"effects{one.about.number}": values, f"winners{one.about.number}": winners}
     return arrays | resampled.ledger.arrays()
 
@@ -112,7 +122,8 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     for one in contested(study):
         effects = SharedCoefficients(study, one)
         index, member = study.comparison.locate(int(one.ranked[0]))
-        best = effects.gathered(index, limiting(study.ranking.fits[index].take(np.array([member]))))[0]
+        members = np.array([member])
+        best = effects.gathered(index, members, limiting(study.ranking.fits[index].take(members)))[0]
         values = joined(parts, f"effects{one.about.number}")
         spread = np.array([_spread(own[~np.isnan(own)], study.spec.confidence) for own in values.T])
         names = ("std_error", "conf_low", "conf_high", "included")

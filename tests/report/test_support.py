@@ -106,3 +106,22 @@ def test_averaged_ordered_classes_are_told_by_the_expected_class(baci):
     rows = baci.assign(grade=np.digitize(baci["n"], [5, 9]))
     spec = {"dredge": "grade ~ time + z", "family": "ordinal", "validate": False}
     assert "the expected class number of grade is" in section(glmflow.analyse(spec, rows), "answer")
+
+
+@pytest.mark.parametrize(
+    ("left", "family", "read"),
+    [("n", "gaussian", float), ("n", "poisson", np.exp), ("cbind(n, 30 - n)", "binomial", np.exp)],
+)
+def test_an_averaged_effect_is_the_averaged_coefficient_where_that_has_one_meaning(baci, left, family, read):
+    result = glmflow.analyse({"dredge": f"{left} ~ time + x", "family": family, "validate": False}, baci)
+    full = result.averaged.query("kind == 'full'").set_index("term")["estimate"]
+    effects = result.summary.details["averaged_statements"].set_index("variable")["estimate"]
+    assert effects[["time", "x"]].tolist() == pytest.approx([read(full["timelate"]), read(full["x"])])
+
+
+def test_the_bootstrap_counts_no_zero_for_a_slope_that_a_curve_replaces(baci):
+    rows = baci.assign(y=baci["x"] + 0.02 * baci["x"] ** 2 + np.random.default_rng(2).normal(size=120))
+    spec = {"models": {"line": "y ~ x", "curve": "y ~ poly(x, 2)"}, "validate": {"bootstrap": 100}}
+    slope = glmflow.analyse(spec, rows).bootstrap.set_index("term").loc["x"]
+    assert 0 < slope["resamples"] < 100
+    assert slope["conf_low"] > 1

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask, slices
-from glmflow.families.links import Scale, from_scale
+from glmflow.families.links import Scale
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, span_of
 from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, STRAIGHT, sensible_step
 from glmflow.inference.effects.subjects import SCALES
 from glmflow.inference.frames import Rows
-from glmflow.inference.means.measures import effect_measure
+from glmflow.inference.means.measures import EffectMeasure, effect_measure
 from glmflow.inference.means.shared_grid import SharedGrid
 from glmflow.inference.means.variables import Variables
 from glmflow.inference.prediction.averaged import CELLS_AT_ONCE, SEARCHED_MODELS, Weighted, weighted_fits
@@ -186,7 +186,7 @@ class _AveragedEffects:
             estimate = self._estimate_over_all(designs, first, second, holders)
         limits = _limits_beside_no_change(parts, weight, self.study.spec.confidence)
         estimate, low, high = np.where(
-            lost > SLIGHT, np.nan, from_scale(self.scale, np.array([estimate, *limits]))
+            lost > SLIGHT, np.nan, EffectMeasure(self.reading).of(np.array([estimate, *limits]))
         )
         return {"estimate": estimate, "conf_low": low, "conf_high": high, "runs_away": running > SLIGHT}
 
