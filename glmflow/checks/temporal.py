@@ -63,7 +63,7 @@ def autocorrelation(fit: Fit) -> Finding:
     series, correlation, p_value = test
     values = series.values
     steps = np.subtract(*series.pairs(1))
-    statistic = float(np.mean(steps**2) * (len(values) - 1) / (values @ values))
+    statistic = float(steps @ steps / (values @ values))
     within = f" within each `{series.within}`" if series.within else ""
     if (verdict := judge(p_value, correlation, notable=0.05, grave=0.25)) == Verdict.OK:
         return passed(statistic, p_value, f"No sign that successive residuals are alike{within}.")
