@@ -1,6 +1,6 @@
 """What the ranking's notes say of a fit's random effects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from glmflow.engine.random_effect import RandomEffect
 from glmflow.terms.random_effects import RandomPart, tied_slopes
 
 FEW_LEVELS = 5
+NEAR_ZERO = 0.5  # standard deviations outside the data, which lets visits be numbered from 1
 EXTREME_SD = 5  # on the link scale of a probability
 
 
@@ -19,8 +20,14 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
     notes = []
     for part, slots in zip(parts, problem.random_slots, strict=True):
         factor = part.effect.factor(fits.coefficients[member, slots])
+        tied = [name for own, name, distance in tied_slopes(parts) if own is part and distance > NEAR_ZERO]
         if fits.usable[member] and fits.masks[member, slots].all() and not factor.diagonal().all():
-            notes.append(_singular_note(part, factor, tied_slopes(parts)))
+            notes.append(_singular_note(part, factor, bool(tied)))
+        if tied:
+            notes.append(
+                f"The slopes of `{tied[0]}` are uncorrelated with the intercepts, which ties them to where "
+                f"`{tied[0]}` is 0. That is outside the data, so centre it, or write a single `|`."
+            )
         if fits.loglik_error[member] and fits.usable[member] and _is_extreme(problem, part.effect, factor):
             notes.append(
                 f"Levels of `{part.group}` differ so much that most are all or nothing. The integral "
@@ -57,22 +64,16 @@ def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
     return np.asarray((variance > EXTREME_SD**2) & family.is_categorical)
 
 
-def _singular_note(part: RandomPart, factor: Array, tied: Iterable[tuple[RandomPart, str, float]]) -> str:
+def _singular_note(part: RandomPart, factor: Array, is_tied: bool) -> str:
     flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
     if not flat:
         how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
         return f"The random effects of `{part.group}` are estimated as {how}: {_simpler(part)}."
-    for own, name, _ in tied:
-        if own is part:
-            return (
-                f"The variance in {' and '.join(flat)} between levels of `{part.group}` is estimated as "
-                f"zero. But uncorrelated slopes are tied to where `{name}` is 0, which is outside the data: "
-                "centre it before you trust that. It still counts in df."
-            )
     which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
+    reading = "" if is_tied else ": they differ no more than chance would make them"
     return (
-        f"The variance{which} between levels of `{part.group}` is estimated as zero: they differ no more "
-        "than chance would make them. It still counts in df."
+        f"The variance{which} between levels of `{part.group}` is estimated as zero{reading}. "
+        "It still counts in df."
     )
 
 

@@ -92,10 +92,11 @@ def test_uncorrelated_slopes_far_from_zero_are_refused(trends, random):
     assert set(centred.checks["verdict"]) == set(centred.ranking["status"]) == {"ok"}
 
 
-def test_uncorrelated_slopes_nearer_to_zero_fail_a_check(trends):
+def test_uncorrelated_slopes_nearer_to_zero_are_noted(trends):
     result = analyse(trends, models={"m": "y ~ age + (age || site)"})
-    assert flagged(result, "random_slopes")["mend"].item() == "formula: y ~ age + (age | site)"
-    assert "no more than chance" not in str(result.ranking["note"].item())
+    note = result.ranking["note"].item()
+    assert "ties them to where `age` is 0" in note
+    assert "no more than chance" not in note
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "binomial"])
@@ -105,7 +106,9 @@ def test_rows_that_copy_their_group_leave_no_winner(family, capsys):
     frame = pd.DataFrame({"id": np.arange(20), "x": rng.normal(size=20), "y": values}).iloc[
         np.arange(80) // 4
     ]
-    result = analyse(frame, family=family, models={"plain": "y ~ x", "mixed": "y ~ x + (1 | id)"})
+    result = analyse(
+        frame, family=family, quadrature=1, models={"plain": "y ~ x", "mixed": "y ~ x + (1 | id)"}
+    )
     print_ranking(result.summary)
     said = capsys.readouterr().out
     assert "No candidate can be called the best. The response never varies within id" in said

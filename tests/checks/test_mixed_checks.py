@@ -122,6 +122,12 @@ def test_rounding_alone_trips_no_check(formula, family, step):
     assert set(found["verdict"]) == {"ok"}
 
 
+def test_the_methods_say_that_residuals_were_spread(visits, tmp_path):
+    frame = visits.assign(y=visits["noise"].round())
+    glmflow.analyse({"models": {"m": "y ~ x"}, "validate": False}, frame).save(tmp_path / "out")
+    assert "spread at random over its step" in (tmp_path / "out/methods.md").read_text(encoding="utf-8")
+
+
 def test_rounding_excuses_no_skew():
     counts = np.random.default_rng(2).poisson(1, 500)
     assert checks(pd.DataFrame({"y": counts}), "y ~ 1").loc["shapiro_wilk", "verdict"] != "ok"

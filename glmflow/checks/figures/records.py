@@ -96,6 +96,7 @@ class ResidualFigures:
     tested_rows: int
     predictors: int
     draws_effects: bool  # whether residuals are taken given one draw of the random effects
+    is_rounded: bool  # whether they are spread over the steps in which the response was recorded
     qq: QqPlot
     by_fitted: Scatter
     by_predictor: tuple[Scatter, ...]

@@ -42,6 +42,7 @@ def residual_figures(fit: Fit) -> ResidualFigures:
         tested_rows=tested.n,
         predictors=len(fit.predictors),
         draws_effects=fit.draws_effects,
+        is_rounded=fit.rounding is not None,
         qq=_qq(fit),
         by_fitted=scatter("", ranks(fitted_order(fit))[0], tested.quantiles, shown, LOWESS),
         by_predictor=tuple(_by_predictor(fit, name, shown) for name in _clearest_predictors(fit)),

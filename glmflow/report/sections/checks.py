@@ -176,6 +176,10 @@ def methods(source: Source) -> Iterator[Phrase]:
     )
     if residuals:
         yield residuals
+    if any(own.is_rounded for own in stored):
+        yield words.rounding()
+    if "offset_scale" in tested:
+        yield words.offset()
     if any(len(model.inflations) > 1 for model in models):
         yield words.collinearity()
 
