@@ -122,6 +122,13 @@ class Candidate:
             (self.spec.method, estimator_named(self.spec.method).settings(self.spec)),
         )
 
+    def part_formula(self, key: str) -> str | None:
+        """The formula under a key such as `hurdle`, as written but with its dot spelt out."""
+        text: str | None = getattr(self.spec, key)
+        if text is None or Name(".") not in names_in(right := _parsed(text).right):
+            return text
+        return f"~ {deparse(with_dot_as(self.terms, right))}"
+
     def blamed(self, key: str = "formula") -> AbstractContextManager[None]:
         return blamed(self.spec, key)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Array
-from glmflow.data.dates import iso_labels
 from glmflow.data.sample import MISSING
+from glmflow.language.factors import iso_labels
 from glmflow.language.values import Factor
 from glmflow.model.study import Study
 

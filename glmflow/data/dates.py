@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Array
 from glmflow.data.cells import BadCell, Cells, matching, to_floats
-from glmflow.language.factors import iso_labels as iso_labels
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"

@@ -1,14 +1,16 @@
-"""What the workbook library does not tell of an ods file: where its cells lie, and which are merged."""
+"""What the workbook library does not tell of an ods file: where cells lie, merged cells and durations."""
 
+import datetime
 import io
 import re
 import zipfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)([\s/>][^>]*)")
+TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^>]*)")
 REPEATS = re.compile(rb"""number-(?:rows|columns)-repeated=["'](\d{1,18})""")
 SPANNED_ROWS = re.compile(rb"""number-rows-spanned=["'](\d{1,18})""")
+DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 
 
 class OpenCell(NamedTuple):
@@ -40,6 +42,14 @@ def open_cells(content: bytes) -> Iterator[OpenCell]:
 
 def _repeats(attributes: bytes) -> int:
     return int(found[1]) if b"repeated" in attributes and (found := REPEATS.search(attributes)) else 1
+
+
+def with_duration(cell: object) -> object:
+    """The library leaves a duration of a day or more as the file's text, such as `PT36H00M00S`."""
+    if not (isinstance(cell, str) and (found := DURATION.fullmatch(cell))):
+        return cell
+    hours, minutes, seconds = map(float, found.groups()[1:])
+    return datetime.timedelta(hours=hours, minutes=minutes, seconds=seconds) * (-1 if found[1] else 1)
 
 
 def merged_down(workbook: bytes, sheet: int) -> Iterator[tuple[int, int, int]]:

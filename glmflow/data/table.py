@@ -66,7 +66,8 @@ class Table:
     @property
     def file(self) -> str:
         first, *others = self.stacked
-        return f"{first.file} and {len(others)} more" if others else first.file
+        files = "files" if len(others) > 1 else "file"
+        return f"{first.file} and {len(others)} more {files}" if others else first.file
 
     @property
     def sha256(self) -> str:

@@ -22,7 +22,7 @@ from python_calamine import (
 from glmflow.data.cells import tidy
 from glmflow.data.layout import SAMPLED_ROWS, header_position, named_body, refuse_skipping_past
 from glmflow.data.numbers import is_number
-from glmflow.data.open_document import merged_down
+from glmflow.data.open_document import merged_down, with_duration
 from glmflow.data.typed_sources import cell_text, from_objects
 from glmflow.data.units import unit_rows
 from glmflow.data.workbook_size import check_cells, check_size
@@ -120,16 +120,15 @@ class Workbook:
         if sheet.end:
             check_cells((sheet.end[0] + 1) * (sheet.end[1] + 1), self.file)
         rows: Rows = sheet.to_python(skip_empty_area=False)
-        for column, top, bottom in self._merged(name, ranges):
+        merged: Iterable[tuple[int, int, int]] = ((left, top, end) for (top, left), (end, _) in ranges or ())
+        if ranges is None and self.content.startswith(b"PK"):
+            merged = merged_down(self.content, self.names.index(name))
+            rows = [list(map(with_duration, row)) for row in rows]
+        for column, top, bottom in merged:
             if top < len(rows) and column < len(rows[top]):
                 for row in rows[top + 1 : bottom + 1]:
                     row[column] = rows[top][column]
         return rows
-
-    def _merged(self, name: str, ranges: Any) -> Iterable[tuple[int, int, int]]:
-        if ranges is None and self.content.startswith(b"PK"):
-            return merged_down(self.content, self.names.index(name))
-        return ((left, top, bottom) for (top, left), (bottom, _) in ranges or ())
 
 
 def _header_and_body(rows: Rows, options: FileOptions, file: str) -> tuple[list[str], Rows]:

@@ -9,12 +9,15 @@ from glmflow.language.terms import Term, Terms
 FORMULA_OPERATORS = ("(", "+", "-", "*", "/", ":", "^", "%in%")
 
 
-def with_dot_as(mean: Terms, right: Expression) -> Expression:
+def with_dot_as(mean: Terms, right: Expression, is_operand: bool = False) -> Expression:
     """`right` with each `.` written as the fixed terms of `mean`, without its offsets."""
     if right == Name("."):
-        return Call("+", tuple(map(_product, mean.terms)) or (Number(1.0),), excerpt=right.excerpt)
+        first, *others = tuple(map(_product, mean.terms)) or (Number(1.0),)
+        written = Call("+", (first, *others), excerpt=right.excerpt) if others else first
+        return Call("(", (written,), excerpt=right.excerpt) if is_operand and others else written
     if isinstance(right, Call) and right.function in FORMULA_OPERATORS:
-        return replace(right, arguments=tuple(with_dot_as(mean, part) for part in right.arguments))
+        binds = right.function not in ("(", "+")
+        return replace(right, arguments=tuple(with_dot_as(mean, part, binds) for part in right.arguments))
     return right
 
 

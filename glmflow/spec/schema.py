@@ -152,11 +152,6 @@ class Data(FileOptions):
     )
     time: Text | None = key("The column that orders rows in time, for the temporal check.")
 
-    @property
-    def path(self) -> str | None:
-        """The first file."""
-        return next(iter(self.paths), None)
-
     @classmethod
     def short_form(cls) -> str:
         return "path"

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 
 import glmflow
+from glmflow.candidates.candidate import parse_candidate
 from glmflow.data.dataset import Dataset
 from glmflow.data.inputs import read_inputs
 from glmflow.errors import GlmflowError
 from glmflow.language.evaluator import Evaluator
+from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Name
+from glmflow.language.terms import expand
 from glmflow.language.values import Factor
+from glmflow.spec.grids import all_models
 from glmflow.spec.load import load_spec
 
 VOLES = """\
@@ -110,3 +114,16 @@ def test_refusals(derived, text, words):
 def test_what_looks_at_other_rows_cannot_stand_in_a_formula(spec, term):
     with pytest.raises(GlmflowError, match="cannot stand in a model"):
         glmflow.analyse(spec(f"a ~ {term}"))
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [("~ .", "~ site + year"), ("~ . - site", "~ (site + year) - site"), ("~ . + c", "~ site + year + c")],
+)
+def test_a_dot_in_a_zero_part_is_the_mean_s_terms_and_is_shown_so(spec, written, shown):
+    model = {"formula": "a ~ site + year + offset(c)", "family": "poisson", "zero_inflation": written}
+    loaded = load_spec(spec(model))
+    dataset = Dataset(loaded, read_inputs(loaded)["data"])
+    candidate = parse_candidate(all_models(loaded)[0], loaded, dataset, None)
+    assert candidate.part_formula("zero_inflation") == shown
+    assert candidate.parts["zero"] == expand(parse_formula(shown).right)

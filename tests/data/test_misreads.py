@@ -1,6 +1,7 @@
 """Files that could be misread in silence, or refused for no good reason. Values are worked out on paper."""
 
 import datetime
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -204,3 +205,27 @@ def test_a_refusal_carries_the_option_that_mends_it(read, content, option):
         first_column()
     assert caught.value.faults[0].option == option
     assert first_column(**{option.key: list(option.value) if option.key == "na" else option.value})[0] == 1
+
+
+def test_an_ods_file_has_its_merged_cells_filled_and_its_durations_in_days(read):
+    def text(words, more=""):
+        return (
+            f'<table:table-cell office:value-type="string" {more}><text:p>{words}</text:p></table:table-cell>'
+        )
+
+    def duration(iso):
+        return f'<table:table-cell office:value-type="time" office:time-value="{iso}"/>'
+
+    covered = "<table:covered-table-cell/>"
+    rows = [
+        text("site") + text("soak"),
+        text("Alder", 'table:number-rows-spanned="2"') + duration("PT36H00M00S"),
+        covered + duration("PT18H00M00S"),
+        text("Brook") + duration("PT120H00M00S"),
+    ]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile("d", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<x><table:table table:name="pots">{body}</table:table></x>')
+    assert (list(read().column("site").codes), list(read().column("soak"))) == ([0, 0, 1], [1.5, 0.75, 5])

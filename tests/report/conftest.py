@@ -60,6 +60,7 @@ def invented_summary(*models, null=None, dropped=0):
         "sets": pd.DataFrame({"set": numbers, "reason": reasons}).assign(**sets),
         "models": ranking[["model", "set", "family", "link"]].assign(detail=ranking.index == 0, **plain),
         "rows": pd.DataFrame([rows | {"dropped": dropped, "fitted": 50}]),
+        "files": pd.DataFrame([{"key": "data", "file": "plots.csv", "sha256": "ab" * 32, "rows": 50}]),
         "dropped": pd.DataFrame([lost] if dropped else [], columns=list(lost)),
     }
     return Summary(tables, details)

@@ -230,8 +230,8 @@ def test_all_faults_come_at_once_in_order(load):
 def test_a_dict_may_hold_python_values(load):
     data = {"path": Path("a/b.csv"), "na": -999, "factors": {"f": (3, 1.5, True)}, "filter": None}
     spec = load_spec({"data": data, "seed": 2, "models": {None: "y ~ 1", 1: "y ~ x"}, "tests": [(None, 1)]})
-    assert (spec.data.path, spec.data.na, spec.data.factors) == (
-        "a/b.csv",
+    assert (spec.data.paths, spec.data.na, spec.data.factors) == (
+        ("a/b.csv",),
         ("-999",),
         {"f": ("3", "1.5", "TRUE")},
     )

@@ -44,7 +44,7 @@ def row_number(site: Site) -> Array:
     return site.scope.rows.astype(float)
 
 
-class Series(NamedTuple):
+class RowTimes(NamedTuple):
     """Each row's time and group."""
 
     times: Array
@@ -60,22 +60,22 @@ def lag(
     steps = site.whole(n, "`n` of `lag`", 1, LONGEST_LAG)
     times = np.broadcast_to(site.numbers(order), scope.rows.shape)
     one_group = Factor(np.zeros(len(times), dtype=np.intp), ("",))
-    own = Series(times, one_group if by is None else site.groups(by))
+    own = RowTimes(times, one_group if by is None else site.groups(by))
     scope.lessons[site.call] = own
     sources = [(scope, own)]
     if teacher := scope.teacher:
         teacher.outcome(site.call)
         holds_x = all(scope.lookup(name.name) is not None for name in names_in(x))
-        sources = [(teacher, cast(Series, teacher.lessons[site.call])), *(sources if holds_x else [])]
+        sources = [(teacher, cast(RowTimes, teacher.lessons[site.call])), *(sources if holds_x else [])]
 
-    wanted = Series(times - steps, own.groups)
+    wanted = RowTimes(times - steps, own.groups)
     found: list[Column] = []
     for source, series in sources:
         positions, is_repeated = _positions(wanted, series)
         mend = "Add what tells them apart to `by`, as in `by = site:visit`."
         site.flag(is_repeated, order, "and several rows of its group hold the value before it.", mend)
         found.append(site.column_at(x, source, positions))
-        wanted = Series(np.where(positions < 0, wanted.times, np.nan), own.groups)
+        wanted = RowTimes(np.where(positions < 0, wanted.times, np.nan), own.groups)
     value = found[0]
     if len(found) > 1:
         (first, second), kind = unify(site, found)
@@ -84,7 +84,7 @@ def lag(
     return value
 
 
-def _positions(wanted: Series, among: Series) -> tuple[Index, Mask]:
+def _positions(wanted: RowTimes, among: RowTimes) -> tuple[Index, Mask]:
     """The position of each wanted time and group, or -1, and whether several rows have it."""
     groups = np.concatenate([with_levels(wanted.groups, among.groups.levels).codes, among.groups.codes])
     times, distinct = pd.factorize(np.round(np.concatenate([wanted.times, among.times]), TIME_DECIMALS) + 0.0)
