@@ -157,7 +157,7 @@ def _final_fits(plan: Plan, shards: list[Mapping[str, np.ndarray]]) -> list[list
 
 
 def _study(plan: Plan, case: Case, fits: list[Fits]) -> Study:
-    ranking = rankings.rank(case.comparison, case.sets, fits, plan.spec)
+    ranking = rankings.rank(case.comparison, case.sets, case.nesting, fits, plan.spec)
     return Study(plan.spec, plan.inputs, case, ranking, len(plan.cases))
 
 

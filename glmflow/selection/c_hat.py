@@ -30,7 +30,7 @@ class EstimatedCHat(NamedTuple):
     source: int | None  # the candidate that gave it, or None for a global model that is no candidate
 
 
-def estimate_c_hat(ranking: Scorable, numbers: Index) -> EstimatedCHat:
+def estimate_c_hat(ranking: Scorable, nesting: Nesting, numbers: Index) -> EstimatedCHat:
     """From the usable candidates `numbers`, which are of one set."""
     comparison = ranking.comparison
     fits = list(ranking.fits)
@@ -44,10 +44,11 @@ def estimate_c_hat(ranking: Scorable, numbers: Index) -> EstimatedCHat:
         elif fitted := _global_model(dredge):
             subsets = np.array([len(comparison)])
             comparison = Comparison(comparison.sample, [*comparison.blocks, fitted[0]], comparison.named, [])
+            nesting = Nesting(comparison)
             fits.append(fitted[1])
         else:
             subsets = subsets[~SubsetLookup(present).can_grow()]
-    widest = _uncontained(Nesting(comparison), named, subsets)
+    widest = _uncontained(nesting, named, subsets)
     dispersions = np.full(len(widest), np.inf)
     for index, members, at in comparison.by_block(widest):
         dispersions[at] = pearson_dispersion(comparison.blocks[index], fits[index].take(members))

@@ -11,6 +11,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending, Fits
 from glmflow.selection.c_hat import estimate_c_hat
+from glmflow.selection.nesting import Nesting
 from glmflow.selection.sample_size import SampleSize, asked_sample_size, natural_sample_size
 from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
@@ -76,9 +77,11 @@ class Ranking:
         return next(ranked for ranked in self.sets if block in ranked.about.blocks)
 
 
-def rank(comparison: Comparison, sets: Sequence[ModelSet], fits: Sequence[Fits], spec: Spec) -> Ranking:
+def rank(
+    comparison: Comparison, sets: Sequence[ModelSet], nesting: Nesting, fits: Sequence[Fits], spec: Spec
+) -> Ranking:
     ranking = _unranked(comparison, fits, spec)
-    ranking.sets.extend(_rank_set(ranking, about, spec) for about in sets)
+    ranking.sets.extend(_rank_set(ranking, about, nesting, spec) for about in sets)
     return ranking
 
 
@@ -126,7 +129,7 @@ def _unranked(comparison: Comparison, fits: Sequence[Fits], spec: Spec) -> Ranki
     )
 
 
-def _rank_set(ranking: Ranking, about: ModelSet, spec: Spec) -> RankedSet:
+def _rank_set(ranking: Ranking, about: ModelSet, nesting: Nesting, spec: Spec) -> RankedSet:
     comparison = ranking.comparison
     uses_c_hat = about.criterion.startswith("Q")
     for index in about.blocks:
@@ -140,7 +143,9 @@ def _rank_set(ranking: Ranking, about: ModelSet, spec: Spec) -> RankedSet:
     largest = _largest(ranking, fitted)
     c_hat = source = None
     if uses_c_hat and len(fitted):
-        c_hat, source = (spec.rank.c_hat, None) if spec.rank.c_hat else estimate_c_hat(ranking, fitted)
+        c_hat, source = (
+            (spec.rank.c_hat, None) if spec.rank.c_hat else estimate_c_hat(ranking, nesting, fitted)
+        )
     value = about.scoring.values(ranking, rivals, size.total, c_hat or 1)
     ranked = rivals[np.lexsort((ranking.df[rivals], value.round(TIE_DECIMALS)))]
     ranking.value[rivals] = value

@@ -65,7 +65,7 @@ def _scores(study: Study, numbers: Index, density: Array, mean: Array, rows: Mas
         if block.family.weights_are == "trials":
             y = block.problem.y.take(rows)
             # With no terms, a held-out success lowers its own prediction, and nothing else varies.
-            for i in at[block.members.present[members].any(axis=1) | (not block.rows_are_independent)]:
+            for i in at[~block.without_terms[members] | (not block.rows_are_independent)]:
                 auc[i] = _auc(mean[i, rows], weights * y.values, weights * (y.size - y.values))
     elpd[:] = density.sum(axis=1)
     elpd_se[:] = np.sqrt(rows.sum() * density.var(axis=1, ddof=1))
