@@ -95,7 +95,7 @@ def test_the_draft_for_an_awkward_file_runs():
     columns = {name: rng.normal(size=ROWS) for name in ["Mass, g", *usable]}
     unusable = {
         "row": np.arange(1, ROWS + 1),
-        "NestID": rng.integers(100, 140, ROWS),
+        "NestID": 100 + rng.permutation(ROWS),
         "ring": [f"R{i}" for i in range(ROWS)],
         "observer": ["AB"] * ROWS,
         "empty": [None] * ROWS,
@@ -114,10 +114,10 @@ def test_numbers_that_stand_for_groups_are_not_slopes():
     rng = np.random.default_rng(1)
     whole = {name: rng.integers(1, 5, ROWS) for name in ("Site", "plot_area", "eggs_per_nest", "species")}
     spec, ranking = draft({"y": rng.normal(size=ROWS), "Nest no.": np.arange(ROWS) // 5 + 101} | whole)
-    # An intercept and sigma, with three contrasts or one slope.
-    alone = {"Site alone": 5, "plot_area alone": 3, "eggs_per_nest alone": 3, "species alone": 3}
-    assert dict(zip(ranking["model"], ranking["df"], strict=True)) == {"null": 2, "full": 8} | alone
-    assert "Nest no.: it has 40 levels; to group rows by it, add + (1 | `Nest no.`)" in spec.text
+    # An intercept, sigma and the nests' sd, with three contrasts or one slope.
+    alone = {"Site alone": 6, "plot_area alone": 4, "eggs_per_nest alone": 4, "species alone": 4}
+    assert dict(zip(ranking["model"], ranking["df"], strict=True)) == {"null": 3, "full": 9} | alone
+    assert spec.models["null"].formula == "~ 1 + (1 | `Nest no.`)"
 
 
 def test_a_level_that_only_unanswered_rows_have_is_declared():
@@ -176,3 +176,73 @@ def test_git_is_told_what_to_leave_out_and_a_repositorys_own_settings_stay():
     assert Path(".gitattributes").read_text() == "mine"
     init("other")
     assert "* -text" in Path("other/.gitattributes").read_text()
+
+
+def drafted(*options, name="field.csv", response="flux"):
+    done = init("project", "--data", name, "--response", response, *options)
+    assert done.exit_code == 0, done.output
+    (path,) = Path("project/specs").glob("*.yaml")
+    return load_spec(path), glmflow.analyse(path).ranking
+
+
+def fluxes():
+    rng = np.random.default_rng(1)
+    return pd.DataFrame({"temp": rng.uniform(5, 25, 40).round(1), "flux": rng.normal(4, 1, 40).round(2)})
+
+
+@pytest.mark.parametrize("code", ["-", "?", "-9999"])
+@pytest.mark.parametrize("column", ["temp", "flux"])
+def test_a_placeholder_goes_into_the_draft_with_a_comment(code, column):
+    data = fluxes().astype(str)
+    data.loc[[3, 9], column] = code
+    data.to_csv("field.csv", index=False)
+    spec, ranking = drafted()
+    assert list(spec.data.na) == [code]
+    assert "taken here for a missing value" in spec.text
+    assert set(ranking["n"]) == {38}
+    assert "full" in set(ranking["model"])
+
+
+def windows_text():
+    fluxes().rename(columns={"temp": "temp °C"}).to_csv("field.csv", index=False, encoding="cp1252")
+    return "field.csv", "--encoding=cp1252"
+
+
+def below_detection():
+    data = fluxes().astype(str)
+    data.loc[[3, 9], "flux"] = "BDL"
+    data.to_csv("field.csv", index=False)
+    return "field.csv", "--na=BDL"
+
+
+@pytest.mark.parametrize("write", [windows_text, below_detection])
+def test_a_refusal_names_the_option_that_gives_a_draft(write):
+    name, option = write()
+    refused = init("project", "--data", name, "--response", "flux")
+    assert refused.exit_code == 2
+    assert f"`{option}`" in refused.output
+    assert not Path("project").exists()
+    assert (drafted(option, name=name)[1]["rank"] == 1).any()
+
+
+def test_a_sheet_and_a_header_row_go_into_the_draft():
+    with pd.ExcelWriter("field.xlsx") as book:
+        fluxes().rename(columns={"flux": "other"}).to_excel(book, sheet_name="2023", index=False)
+        fluxes().to_excel(book, sheet_name="2024", index=False, startrow=2)
+    spec, ranking = drafted("--sheet", "2024", "--header-row", "3", name="field.xlsx")
+    assert (spec.data.sheet, spec.data.header_row, set(ranking["n"])) == ("2024", 3, {40})
+
+
+def test_a_wrong_option_is_refused_by_its_own_name():
+    fluxes().to_csv("field.csv", index=False)
+    refused = init("project", "--data", "field.csv", "--response", "flux", "--encoding", "klingon")
+    assert refused.exit_code == 2
+    assert "`--encoding`" in refused.output
+
+
+def test_a_repeated_identifier_is_a_random_effect_and_a_long_code_is_no_slope():
+    data = fluxes().assign(BirdID=np.arange(40) // 4, band=8_100_311 + 7 * (np.arange(40) // 4))
+    data.assign(barcode=np.random.default_rng(1).integers(10**8, 10**9, 40)).to_csv("field.csv", index=False)
+    spec, _ = drafted()
+    assert spec.models["null"].formula == "~ 1 + (1 | BirdID)"
+    assert spec.models["full"].formula == "~ temp + (1 | BirdID)"
