@@ -44,8 +44,9 @@ class Excerpt:
 class ReadingOption:
     """The one key under `data`, and its likeliest value, that would let a file be read."""
 
-    key: Literal["encoding", "sheet", "header_row", "na"]
+    key: Literal["encoding", "sheet", "header_row", "decimal", "na"]
     value: str | int | tuple[str, ...]
+    is_placeholder: bool = False  # for `na`: the words can only mean a missing value, which `BDL` does not
 
 
 @dataclass(frozen=True)

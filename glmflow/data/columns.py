@@ -261,7 +261,18 @@ def _refuse_censored(cells: Cells, numeric: Mask) -> None:
             '`ifelse(x == "BDL", 0.005, as.numeric(x))` under `data.derive`, and `x` under `data.factors`. '
             f"{AS_FACTOR}"
         )
-        raise BadCell(censored.argmax(), "which is not a number, though others in the column are", mend)
+        raise BadCell(
+            censored.argmax(),
+            "which is not a number, though others in the column are",
+            mend,
+            _as_missing(cells.filter(censored)),
+        )
+
+
+def _as_missing(words: Cells) -> ReadingOption | None:
+    if len(words) > MOST_CODES:
+        return None
+    return ReadingOption("na", tuple(words.to_pylist()), bool(matching(words, PLACEHOLDER).all()))
 
 
 def _refuse_coded_measurements(distinct: Distinct, numeric: Mask) -> None:
@@ -278,7 +289,7 @@ def _refuse_coded_measurements(distinct: Distinct, numeric: Mask) -> None:
 def _refuse_stray(cells: Cells, stray: Mask, why: str) -> None:
     if stray.any():
         words = cells.filter(stray)
-        option = ReadingOption("na", tuple(words.to_pylist())) if matching(words, PLACEHOLDER).all() else None
+        option = _as_missing(words)
         mend = f"Mend the cell or, if it stands for a missing value, add it under `data.na`. {AS_FACTOR}"
         raise BadCell(stray.argmax(), why, mend, option)
 

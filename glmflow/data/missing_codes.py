@@ -126,5 +126,5 @@ class CodeCheck:
             "That is a usual code for a missing value.",
             f"Write `na: [{label}]` under `data` or, if it is a true value, `not_na: [{label}]`.",
             Place(self._derivation.source.file, row=int(rows[holds.argmax()])),
-            option=ReadingOption("na", (label,)),
+            option=ReadingOption("na", (label,), is_placeholder=True),
         )

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Mask
 from glmflow.data.cells import BadCell, Cells, matching, to_floats
+from glmflow.errors import ReadingOption
 
 SPACERS = "[ '\u2019\xa0\u2009\u202f]"
 SIGN = "[+\u2212-]?"
@@ -100,5 +101,6 @@ def _column_mark(cells: Cells, valid: dict[str, Mask], notation: Notation) -> st
             "whose mark may part either decimals or thousands",
             'Say which is the decimal mark under `data`: `decimal: "."` or `decimal: ","`. '
             "Or write it with four decimals, or with no thousands separator.",
+            ReadingOption("decimal", "."),
         )
     return mark

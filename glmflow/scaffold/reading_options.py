@@ -1,6 +1,5 @@
 """How a draft's file is read: by the options that were given, and with its placeholders as missing values."""
 
-import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,10 +13,12 @@ from glmflow.spec.schema import Data
 
 Options = Mapping[str, str | int | tuple[str, ...]]  # by their keys under `data`
 
-# Not `BDL`, `n.d.` or `none`, which say that a value is small.
-PLACEHOLDER = re.compile(
-    r"[-–—?.*/_ ]+|-?9{3,}(\.0*)?|x|n[./]?a\.?|missing|unknown|lost|no data", re.IGNORECASE
-)
+ADVICE = {
+    "na": "If that is a missing value, run the command again with `{flags}`. If it is a small amount, "
+    "leaving it out would bias the rest: give it a number in the file.",
+    "encoding": "If Windows saved it, run the command again with `{flags}`. If not, give its own encoding.",
+    "decimal": "Run the command again with `--decimal=.` or `--decimal=,`, whichever parts the decimals.",
+}
 
 
 def as_data_keys(options: Options) -> Data:
@@ -32,9 +33,8 @@ def as_data_keys(options: Options) -> Data:
 
 def placeholders_in(error: GlmflowError) -> list[str]:
     """The words of a refusal that plainly stand for a missing value."""
-    values = [fault.option.value for fault in error.faults if fault.option and fault.option.key == "na"]
-    words = [word for value in values if isinstance(value, tuple) for word in value]
-    return [word for word in words if PLACEHOLDER.fullmatch(word)]
+    values = [fault.option.value for fault in error.faults if fault.option and fault.option.is_placeholder]
+    return [word for value in values if isinstance(value, tuple) for word in value]
 
 
 def placeholders_of(table: Table) -> list[str]:
@@ -63,8 +63,8 @@ def _with_option(fault: Fault) -> Fault:
     value = fault.option.value
     values = value if isinstance(value, tuple) else (str(value),)
     flags = " ".join(f"{_flag(fault.option.key)}={shlex.quote(one)}" for one in values)
-    condition = {"na": "If that is a missing value, run", "encoding": "If Windows saved it, run"}
-    return replace(fault, mend=f"{condition.get(fault.option.key, 'Run')} the command again with `{flags}`.")
+    advice = ADVICE.get(fault.option.key, "Run the command again with `{flags}`.")
+    return replace(fault, mend=advice.format(flags=flags))
 
 
 def _flag(key: str) -> str:

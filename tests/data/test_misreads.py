@@ -102,7 +102,7 @@ def test_a_value_beyond_detection_is_refused_however_common(read, code):
     table = read("x\ty\n" + f"{code}\t1\n" * 9 + "0.5\t1\n")
     with pytest.raises(GlmflowError, match=f"`x` holds `{code}`") as caught:
         table.column("x")
-    assert caught.value.faults[0].option is None
+    assert not caught.value.faults[0].option.is_placeholder
     assert len(table.column("x", levels=[]).levels) == 2
 
 
@@ -128,7 +128,7 @@ def test_any_word_among_measurements_is_refused_but_one_among_doses_is_a_level(r
 def test_a_missing_code_that_would_reach_a_fit_is_refused(planned, xs, formula, data):
     with pytest.raises(GlmflowError, match=f"row 5: .* is {xs[-1]} in this row") as caught:
         planned(xs, formula, **data)
-    assert caught.value.faults[0].option == ReadingOption("na", (str(xs[-1]),))
+    assert caught.value.faults[0].option == ReadingOption("na", (str(xs[-1]),), is_placeholder=True)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,8 @@ def test_parquet_s_categories_are_factors_whoever_wrote_them(read):
     [
         ("x,é\n1,2\n".encode("cp1252"), ReadingOption("encoding", "cp1252")),
         ("x,y\n1,2\n".encode("utf-16-le"), ReadingOption("encoding", "utf-16-le")),
-        (b"x,y\n1,1\n-,2\nn.d.,3\n", ReadingOption("na", ("-", "n.d."))),
+        (b"x,y\n1,1\n-,2\nn.d.,3\n", ReadingOption("na", ("-", "n.d."), is_placeholder=True)),
+        (b"x\ty\n1,234\t1\n2,345\t2\n", ReadingOption("decimal", ".")),
         (b"\n2019\t2020\n1\t2\n", ReadingOption("header_row", 2)),
     ],
 )

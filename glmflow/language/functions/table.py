@@ -14,6 +14,7 @@ from glmflow.language.functions import arithmetic, categories, learnt, logic, ro
 from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Evaluated
+from glmflow.language.r_functions import INSTEAD
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, names_in, parts_of
 
 
@@ -40,7 +41,7 @@ FLAGS: dict[Expression, bool] = {
     Name("T"): True,
     Name("F"): False,
 }
-OTHER_NAMES = {"ln": "log", "if_else": "ifelse", "average": "mean", "arcsin": "asin", "as.integer": "floor"}
+OTHER_NAMES = {"ln": "log", "average": "mean", "arcsin": "asin"}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ def unknown_function(call: Call) -> GlmflowError:
         return refusal("`columns` gives several columns, where one is needed.", mend, excerpt=call.excerpt)
     if call.function == "~":
         return refusal("`~` has no meaning here.", "It belongs inside `case_when`.", excerpt=call.excerpt)
+    if advice := INSTEAD.get(call.function):
+        return refusal(
+            f"R has a function `{call.function}`, but glmflow does not.", advice, excerpt=call.excerpt
+        )
     words = sorted((name for name in FUNCTIONS if name[0].isalpha()), key=str.casefold)
     close = OTHER_NAMES.get(call.function) or nearest(call.function, words)
     mend = f"Did you mean `{close}`?" if close else f"The functions are {', '.join(words)}."
