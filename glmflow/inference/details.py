@@ -92,10 +92,11 @@ def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tupl
 
 def _frames(gathered: Gathered) -> dict[str, pd.DataFrame]:
     kept = {name: [rows for rows in parts if rows] for name, parts in gathered.items()}
-    frames = {name: stacked(parts) for name, parts in kept.items() if parts}
-    for name in frames.keys() & {"means", "contrasts"}:
-        frames[name] = frames[name][sorted(frames[name].columns, key=_variables_in_the_middle)]
-    return frames
+    return {
+        name: stacked(parts, _variables_in_the_middle) if name in ("means", "contrasts") else stacked(parts)
+        for name, parts in kept.items()
+        if parts
+    }
 
 
 def _variables_in_the_middle(column: str) -> int:

@@ -1,6 +1,6 @@
 """Pieces of a table, and the one frame that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,17 @@ import pandas as pd
 Rows = dict[str, Any]  # columns of one length; a single value stands for a whole column
 
 
-def stacked(parts: Sequence[Rows]) -> pd.DataFrame:
+def stacked(parts: Sequence[Rows], place: Callable[[str], int] = lambda name: 0) -> pd.DataFrame:
     """One frame, built once: a frame for each part would cost more than the statistics.
 
     A column of text is a list, and one of numbers an array. A part that lacks a column leaves it empty.
+    Columns are sorted by `place`, and then come as they are met.
     """
     sizes = [
         max((len(v) for v in rows.values() if isinstance(v, list | np.ndarray)), default=1) for rows in parts
     ]
     columns: dict[str, Any] = {}
-    for name in dict.fromkeys(name for rows in parts for name in rows):
+    for name in sorted(dict.fromkeys(name for rows in parts for name in rows), key=place):
         values = [rows.get(name) for rows in parts]
         if any(isinstance(value, str | list) for value in values):
             cells = (v if isinstance(v, list) else [v] * size for v, size in zip(values, sizes, strict=True))

@@ -38,7 +38,7 @@ def normal_mean(function: Callable[[Array], Array], centre: Array, variance: Arr
         return function(centre)
     largest = np.max(sd / unit, where=np.isfinite(sd), initial=1)
     nodes, weights = _normal_rule(min(int(np.ceil(np.log2(largest))), MOST_HALVINGS))
-    total = np.zeros(centre.shape)
+    total = np.zeros(())
     for run in slices(len(nodes), CELLS_AT_ONCE // max(centre.size, 1)):
         values = function(centre + np.multiply.outer(nodes[run], sd))
         total = total + np.tensordot(weights[run], values, 1)

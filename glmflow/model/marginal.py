@@ -188,15 +188,12 @@ def _log_odds(block: Block, variance: Array, eta: Array, *own: Array) -> Array:
     """Both tails are integrated, so that a probability near 1 keeps its digits."""
     likelihood = block.likelihood
 
-    def log_tail(sign: int) -> Array:
-        def tail(eta: Array) -> Array:
-            return np.asarray(
-                expit(sign * likelihood.scales(likelihood.inside(eta, block.problem.y), *own)[0])
-            )
+    def tails(eta: Array) -> Array:
+        log_odds = likelihood.scales(likelihood.inside(eta, block.problem.y), *own)[0]
+        return np.stack([expit(log_odds), expit(-log_odds)], axis=-1)
 
-        return np.log(normal_mean(tail, eta, variance))
-
-    return log_tail(1) - log_tail(-1)
+    shares = normal_mean(tails, eta, variance)
+    return np.asarray(np.log(shares[..., 0]) - np.log(shares[..., 1]))
 
 
 def _untransformed_share(block: Block) -> Callable[[Array], Array]:
