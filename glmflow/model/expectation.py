@@ -162,8 +162,8 @@ def mean_unit(block: Block) -> float:
 
 def as_left_side(block: Block, values: Array) -> Array:
     """Values in the column's units, through any transform."""
-    branch = block.outcome.transform and block.outcome.transform.branch
-    return values if branch is None else branch.curve(values)[0]
+    transform = block.outcome.transform
+    return values if transform is None or transform.branch is None else transform.branch.curve(values)[0]
 
 
 def _to_link(block: Block, mean: Array) -> Array:

@@ -109,7 +109,7 @@ def _is_normal(block: Block) -> bool:
 
 
 def _curved_transform(block: Block) -> Branch | None:
-    branch = block.outcome.transform and block.outcome.transform.branch
+    branch = None if block.outcome.transform is None else block.outcome.transform.branch
     return branch if branch is not None and branch.growth != 0 else None
 
 

@@ -19,6 +19,7 @@ from glmflow.model.estimands import Estimand
 from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests, Uncertainty
 
 DELTA_STEP = 1e-4  # of the delta method's central difference, in standard errors
+SPENT = 1e-5  # a slope in an infinite coefficient, under which it has had all its effect
 RUNS_AWAY = 1e-3  # a value that moves this much along a direction that is infinite has no standard error
 
 
@@ -134,7 +135,9 @@ class WaldUncertainty(Uncertainty):
         variance = np.vecdot(root, root)
         is_known = np.isfinite(value) & ~self._runs_away(jacobian)
         std_error = np.where(is_known, np.sqrt(variance), np.nan)
-        return WaldEstimates(value, std_error, self._df(jacobian))
+        # A row that an infinite coefficient no longer moves owes it no df.
+        is_spent = np.isinf(self.fits.variances[self.position])[..., None, :] & (np.abs(jacobian) < SPENT)
+        return WaldEstimates(value, std_error, self._df(np.where(is_spent, 0, jacobian)))
 
     def _runs_away(self, jacobian: Array) -> np.ndarray:
         """Which rows move along a direction in which the fit ran to infinity."""

@@ -12,6 +12,7 @@ DASH = "–"
 MOST_DECIMALS = 6
 LARGEST_PLAIN = 1e9
 LARGEST_FIXED = 1e12  # even where a column has fixed decimals
+FAR_LIMIT = 100  # standard errors: so skewed a limit is not known to their digits
 COARSEST_PLAIN = -3  # the thousands; past that, most digits of a plain number would be noise
 
 Number = Any  # a cell of a table: a Python or NumPy number, None or pandas.NA
@@ -88,7 +89,12 @@ def estimate_of(row: Estimated) -> str:
 
 
 def limits_of(row: Estimated) -> str:
-    return between(to_error(row.conf_low, row.std_error), to_error(row.conf_high, row.std_error))
+    def limit(value: Number) -> str:
+        is_known = all(map(_is_finite, (value, row.estimate, row.std_error)))
+        is_far = is_known and abs(value - row.estimate) > FAR_LIMIT * (row.std_error or math.inf)
+        return significant(value) if is_far else to_error(value, row.std_error)
+
+    return between(limit(row.conf_low), limit(row.conf_high))
 
 
 def between(low: str, high: str) -> str:

@@ -73,6 +73,16 @@ def test_an_averaged_effect_counts_an_absent_predictor_as_no_change(dredged, nam
     assert row[["conf_low", "conf_high"]].tolist() == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_an_averaged_ratio_is_that_of_the_averaged_coefficient(dataset, family):
+    spec = {"family": family, "dredge": "low ~ smoke + ht + ui", "validate": False}
+    result = glmflow.analyse(spec, dataset("birthwt"))
+    rows = result.summary.details["averaged_statements"].set_index("variable")
+    full = result.averaged.query("kind == 'full'").set_index("term").loc[rows.index]
+    assert rows["estimate"].tolist() == pytest.approx(np.exp(full["estimate"]).tolist())
+    assert (rows["conf_low"] <= 1).all()  # those without each hold over 2.5%
+
+
 def test_a_hump_is_averaged_in_two_stretches():
     x = np.linspace(0, 10, 101)
     data = pd.DataFrame({"x": x, "y": 25 - (x - 5) ** 2 + np.random.default_rng(1).normal(0, 0.1, 101)})

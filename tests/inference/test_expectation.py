@@ -99,7 +99,7 @@ def test_a_random_slope_gives_each_level_its_own_variance(sites, tmp_path):
         [means[0] - means[1], means[0] / means[1]]
     )
     text = text_of(result, tmp_path)
-    assert "Comparisons are within a group. Values are means over all groups" in text
+    assert "Comparisons are within a group, so they need not match" in text
     assert "The contrasts and p-values are within a group" in text
 
 

@@ -16,7 +16,7 @@ from glmflow.inference.effects.predictors import FocalPredictors, Focus, span_of
 from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, STRAIGHT, sensible_step
 from glmflow.inference.effects.subjects import SCALES
 from glmflow.inference.frames import Rows
-from glmflow.inference.means.measures import EffectMeasure, effect_measure
+from glmflow.inference.means.measures import EffectMeasure, Kind, effect_measure
 from glmflow.inference.means.shared_grid import SharedGrid
 from glmflow.inference.means.variables import Variables
 from glmflow.inference.prediction.averaged import CELLS_AT_ONCE, SEARCHED_MODELS, Weighted, weighted_fits
@@ -67,7 +67,7 @@ class _AveragedEffects:
         blocks = [study.comparison.blocks[index] for index in self.members]
         kinds = [self._kind(index, design) for index, design in self._designs({}).items()]
         own = kinds[list(self.members).index(study.comparison.locate(self.best.number)[0])]
-        self.reading = "difference" if own == "other" else own
+        self.reading: Kind = "difference" if own == "other" else own
         self.scale: Scale = SCALES[self.reading]
         # Whether a step in a straight predictor does the same wherever it is taken.
         self.has_one_effect = set(kinds) == {self.reading} and all(
@@ -78,7 +78,7 @@ class _AveragedEffects:
         blocks = self.study.comparison.blocks
         return {i: self.shared.grid.design(cells, blocks[i], members) for i, members in self.members.items()}
 
-    def _kind(self, index: int, design: RowDesign) -> str:
+    def _kind(self, index: int, design: RowDesign) -> Kind:
         block = self.study.comparison.blocks[index]
         member = self.members[index][:1]
         uncertainty = uncertainty_of(block, self.study.ranking.fits[index].take(member))

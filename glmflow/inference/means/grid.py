@@ -127,7 +127,7 @@ class ReferenceGrid:
             return np.ones(shape)
         products = self._mean(cells, part, slopes, partial(_random_products, part), width=effects**2)
         products = np.broadcast_to(products.reshape(effects, effects, -1), shape).T
-        is_known = np.isfinite(products).all(axis=(1, 2))
+        is_known = np.isfinite(products.sum(axis=(1, 2)))
         # Scaled to a unit diagonal, a column such as a year leaves the others their digits.
         lengths = np.sqrt(np.where(is_known[:, None], np.diagonal(products, axis1=1, axis2=2), 0))
         lengths = np.where(lengths > 0, lengths, 1)[:, :, None]

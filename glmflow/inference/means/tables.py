@@ -67,7 +67,7 @@ def model_means(study: Study, request: Request, model: FittedModel, grid: Refere
     tests = _adjusted(differences, families, confidence)
     contrasts = {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
     contrasts |= _of_reported_means(means, first, second, differences, families, confidence)
-    pairs = {**keys, "first": [labels[i] for i in first], "second": [labels[j] for j in second]}
+    pairs: Rows = {**keys, "first": [labels[i] for i in first], "second": [labels[j] for j in second]}
     pairs["holds_for_means"] = keeps_effects(model.block)
     return ModelMeans(rows, contrasts, pairs)
 

@@ -142,4 +142,4 @@ def _averaged_limits(
     best = study.model(int(candidates.numbers[0]))
     if best.family.support.measure == "probability" and best.problem.y.trials is None:
         ends = np.round(ends)
-    return np.clip(ends, np.fmin.reduce(limits), np.fmax.reduce(limits))
+    return np.asarray(np.clip(ends, np.fmin.reduce(limits), np.fmax.reduce(limits)))

@@ -7,6 +7,7 @@ from glmflow.inference.prediction.averaged import AVERAGED
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.expectations import ValueFacts
+from glmflow.report.sections.means import MeanRow
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 from glmflow.results.privacy import file_name
@@ -78,7 +79,9 @@ def methods(source: Source) -> Iterator[Phrase]:
     if predictions is not None and not predictions.empty:
         counts = (source.averaging_counts(group) for group in source.sets)
         are_averaged = any(own and own.averaged > 1 for own in counts)
-        yield source.wording("means").prediction_methods(ValueFacts.of(source, predictions), are_averaged)
+        facts = ValueFacts.of(source, predictions)
+        follows_means = source.frame(MeanRow) is not None
+        yield source.wording("means").prediction_methods(facts, are_averaged, follows_means)
 
 
 def _new_limits(rows: list[PredictionRow]) -> list[str]:
