@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from glmflow.candidates.block import Block
 from glmflow.candidates.building import build_block
@@ -14,19 +13,17 @@ from glmflow.candidates.members import Named
 from glmflow.checks.fit import Fit, shared
 from glmflow.errors import GlmflowError
 from glmflow.language.deparse import deparse
-from glmflow.spec.schema import GRID_KEYS, Model
+from glmflow.spec.schema import Model
 
 
 def amended(fit: Fit, **settings: Any) -> Block | None:
     """The model with these keys set, on the same rows. None if glmflow would refuse it."""
     own = fit.model.candidate
     model = replace(own.spec, **{"formula": own.formula, **settings})
-    written = {key: value for key in ("formula", *GRID_KEYS) if (value := getattr(model, key))}
     try:
-        Model.model_validate(written)
         candidate = parse_candidate(model, fit.study.spec, fit.model.sample.dataset, deparse(own.left))
         return build_block([candidate], fit.model.block.context, partial(Named, [candidate]))
-    except (GlmflowError, ValidationError):
+    except GlmflowError:
         return None
 
 

@@ -123,10 +123,11 @@ def zero_inflation(fit: Fit) -> Finding:
     gap = abs(seen - expected) / max(expected, 1)
     if (verdict := judge(p_value, gap, notable=0.03, grave=0.2)) == Verdict.OK:
         return Finding(ratio, p_value, verdict, f"{counted}.")
+    has_zero_part = fit.family.zero_words is not None  # a model takes only one
     if seen < expected:
         meaning = f"{counted}. Zeros may have gone unrecorded, or arise by a process of their own."
-        return Finding(ratio, p_value, verdict, meaning, "hurdle: ~ 1")
-    if fit.family.zero_words is not None:
+        return Finding(ratio, p_value, verdict, meaning, "" if has_zero_part else "hurdle: ~ 1")
+    if has_zero_part:
         meaning = (
             f"{counted}, even with its zero part. That part may lack a predictor, or the family be wrong."
         )
