@@ -39,9 +39,12 @@ class AnswerContent:
 def prepare(source: Source) -> AnswerContent:
     # Whether the best model fits comes before any other caution.
     warnings = sorted(contributed(source, "warnings").items(), key=lambda item: item[0] != "checks")
+    openings = contributed(source, "opening")
+    if all(group.objections for group in source.sets):
+        openings.pop("trust", None)  # refits share the ranking's fault, so their agreement is no comfort
     return AnswerContent(
         sets=[set_answer(source, group) for group in source.sets],
-        openings=[sentence for own in contributed(source, "opening").values() for sentence in own],
+        openings=[sentence for own in openings.values() for sentence in own],
         rows=findings.rows_used(source.summary),
         troubles=findings.troubled_fits(source.summary),
         warnings=dict(warnings),
