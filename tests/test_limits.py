@@ -42,6 +42,7 @@ CONSTANTS = {
     "Characters in all": "language.functions.text.MOST_PASTED_CHARACTERS",
     "Columns of a design": "language.coding.MAX_COLUMNS",
     "Columns times rows": "language.coding.MAX_CELLS",
+    "Rows, once": "data.frequencies.MOST_ROWS",
     "Classes": "candidates.outcome.MOST_CLASSES",
     "Random effects of one": "terms.random_effects.MOST_EFFECTS",
     "Random effects crossed": "terms.random_effects.MOST_CROSSED",
