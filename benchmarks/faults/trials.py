@@ -44,7 +44,7 @@ Files = dict[str, bytes]
 
 def run(project: Path, *call: str, fault: str = "") -> tuple[int, str]:
     environment = os.environ | {
-        "PYTHONPATH": str(HERE),
+        "PYTHONPATH": os.pathsep.join([str(HERE), str(HERE.parents[1])]),
         "FAULT": fault,
         "STRUCK": str(project.with_suffix(".struck")),
         "TMPDIR": str(project / "tmp"),
