@@ -182,7 +182,8 @@ class ProjectRules:
             analysis.work.fault.unlink(missing_ok=True)
             spec, folder = analysis.spec, analysis.work.folder
             read = [*spec.files(), *template_files(spec)] if spec else []
-            _date_no_later_than_now([analysis.path, *read, *folder.glob("*"), *folder.glob("*/*")])
+            made = [*folder.glob("*"), *folder.glob("*/*"), analysis.out / REPORT]
+            _date_no_later_than_now([analysis.path, *read, *made])
 
     def _on_error(self) -> None:
         # A job's own message is far up the log by now.

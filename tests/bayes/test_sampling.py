@@ -1,5 +1,7 @@
+import pickle
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,13 @@ def cars(dataset):
     priors = {"intercept": FLAT, "b": FLAT, "sigma": "gamma(1e-9, 1e-9)"}  # p(b, sigma) = 1 / sigma
     spec = SHORT | {"draws": 1000, "priors": priors, "models": models, "report": {"detail": ["line"]}}
     return data, glmflow.analyse(spec, data, jobs=1)
+
+
+def test_a_pickled_result_keeps_its_draws_and_names_the_sampler(cars):
+    _, result = cars
+    twin = pickle.loads(pickle.dumps(result))
+    assert twin.provenance["versions"]["nutpie"] == metadata.version("nutpie")
+    assert twin.to_arviz("line").posterior.equals(result.to_arviz("line").posterior)
 
 
 @pytest.mark.parametrize(
