@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from glmflow.arrays import Array, slices
 from glmflow.families.base import Family
@@ -20,6 +21,9 @@ REACH = 7  # sds, and one more for each halving, since a rising integrand moves 
 CELLS_AT_ONCE = 2**18
 SCATTER_NODES = np.linspace(-5, 5, 61)  # their sinh reaches 74 sds
 NEGLIGIBLE_TAIL = 1e-6
+CELLS_WORTH_A_SERIES = 2000
+DEGREES = (32, 10)  # of the series, in the centre and in the variance
+SERIES_TOLERANCE = 1e-6  # of its last terms, as a share of the values' range
 
 
 @cache
@@ -43,6 +47,39 @@ def normal_mean(function: Callable[[Array], Array], centre: Array, variance: Arr
         values = function(centre + np.multiply.outer(nodes[run], sd))
         total = total + np.tensordot(weights[run], values, 1)
     return total
+
+
+def tabulated(function: Callable[[Array, Array], Array], centre: Array, variance: Array) -> Array:
+    """`function(centre, variance)`, cell by cell, where it is smooth and each cell costs an integral.
+
+    Many cells, as of a dredge or a posterior, are read from its Chebyshev series, if that converges.
+    """
+    centre, variance = np.broadcast_arrays(centre, variance)
+    is_known = np.isfinite(centre + variance)
+    if is_known.sum() < CELLS_WORTH_A_SERIES:
+        return function(centre, variance)
+    axes = [centre[is_known], variance[is_known]]
+    middles = [(axis.max() + axis.min()) / 2 for axis in axes]
+    reaches = [np.ptp(axis) / 2 for axis in axes]
+    points = [chebpts1(degree + 1) for degree in DEGREES]
+    table = function(
+        *np.meshgrid(*(m + r * p for m, r, p in zip(middles, reaches, points, strict=True)), indexing="ij")
+    )
+    first, second = (np.linalg.inv(chebvander(p, len(p) - 1)) for p in points)
+    series = first @ table @ second.T
+    if not max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) <= SERIES_TOLERANCE * np.ptp(table):
+        return function(centre, variance)
+    u, v = ((axis - m) / (r or 1) for axis, m, r in zip(axes, middles, reaches, strict=True))
+    values = np.full(centre.shape, np.nan)
+    values[is_known] = np.concatenate(
+        [
+            np.einsum(
+                "ij,ij->j", series.T @ chebvander(u[run], DEGREES[0]).T, chebvander(v[run], DEGREES[1]).T
+            )
+            for run in slices(len(u), CELLS_AT_ONCE // DEGREES[0])
+        ]
+    )
+    return values
 
 
 def untransformed_mean(family: Family, transform: Branch, precision: Array | None, *s: Array) -> Array:

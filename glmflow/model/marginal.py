@@ -20,7 +20,7 @@ from glmflow.language.curves import Branch
 from glmflow.model.estimands import OfPredictors, OverGroups
 from glmflow.model.expectation import Linked, as_left_side, linked, mean_unit, on_own_scale, response_quantity
 from glmflow.model.fitted import FittedModel
-from glmflow.model.integrals import normal_mean, untransformed_mean
+from glmflow.model.integrals import normal_mean, tabulated, untransformed_mean
 from glmflow.model.row_design import RowDesign
 from glmflow.model.uncertainty import Uncertainty
 from glmflow.model.wald import uses_pearson_dispersion
@@ -172,8 +172,7 @@ def _linked_mean(
     if (exponent := _exponent(block)) is not None:
         return np.asarray(eta + exponent * variance / 2)
     if transform is None or _is_normal(block):
-        # Where the range ends, as for a square root, the integrand has a corner, which needs finer steps.
-        return typical.forward(normal_mean(typical.back, eta, variance, typical.unit / 8))
+        return tabulated(partial(_linked_normal_mean, typical), eta, variance)
 
     def in_group(eta: Array) -> Array:
         s = block.likelihood.scales(block.likelihood.inside(eta, block.problem.y), *own)
@@ -184,16 +183,25 @@ def _linked_mean(
     )
 
 
-def _log_odds(block: Block, variance: Array, eta: Array, *own: Array) -> Array:
+def _linked_normal_mean(typical: Linked, eta: Array, variance: Array) -> Array:
+    """Where the range ends, as for a square root, the integrand has a corner, which needs finer steps."""
+    return typical.forward(normal_mean(typical.back, eta, variance, typical.unit / 8))
+
+
+def _log_odds(block: Block, variance: Array, eta: Array, *_: Array) -> Array:
     """Both tails are integrated, so that a probability near 1 keeps its digits."""
     likelihood = block.likelihood
+    own = [np.zeros(1)] * len(block.parts)
 
     def tails(eta: Array) -> Array:
         log_odds = likelihood.scales(likelihood.inside(eta, block.problem.y), *own)[0]
         return np.stack([expit(log_odds), expit(-log_odds)], axis=-1)
 
-    shares = normal_mean(tails, eta, variance)
-    return np.asarray(np.log(shares[..., 0]) - np.log(shares[..., 1]))
+    def integrated(eta: Array, variance: Array) -> Array:
+        shares = normal_mean(tails, eta, variance)
+        return np.asarray(np.log(shares[..., 0]) - np.log(shares[..., 1]))
+
+    return tabulated(integrated, eta, variance)
 
 
 def _untransformed_share(block: Block) -> Callable[[Array], Array]:

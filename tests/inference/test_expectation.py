@@ -132,6 +132,19 @@ def test_a_mean_is_integrated_through_the_transform(sites, left, forward, back):
     assert found == pytest.approx(scatter.expect(back, lb=low, ub=high), rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    "model", ["sqrt(mass) ~ w", {"formula": "alive ~ w + (1 | site)", "family": "binomial"}]
+)
+def test_many_rows_are_predicted_as_few_are(sites, model, tmp_path):
+    found = []
+    for rows in (3, 3001):
+        pd.DataFrame({"w": np.linspace(-9, 9, rows)}).to_csv(tmp_path / "new.csv", index=False)
+        spec = {"models": {"m": model}, "predict": tmp_path / "new.csv", "validate": False}
+        table = glmflow.analyse(spec, sites).predictions.query("model == 'm'")
+        found.append(table.iloc[:: rows // 2][["estimate", "conf_low", "conf_high"]])
+    np.testing.assert_allclose(*found, rtol=1e-4)
+
+
 def test_a_transform_under_another_family(sites):
     result = analysed(sites, {"formula": "sqrt(mass) ~ trt", "family": "gamma", "link": "log"})
     # The second moment of a gamma
