@@ -45,7 +45,7 @@ class Integration(MemberArrays):
 
     nodes: Index  # of quadrature; 1 for Laplace's method, with or without the next term of its series
     is_laplace: Mask  # whether `loglik` is an approximation that nothing has corrected
-    correction: Array  # `loglik` less the maximum of Laplace's approximation
+    correction: Array  # `loglik` less Laplace's approximation: at its own maximum, if that was sought
     error: Array  # a rough estimate of the true integral less `loglik`; 0 where it is negligible
 
     @staticmethod

@@ -123,3 +123,11 @@ def test_no_winner_is_named_within_the_error_of_the_integral():
     result = analyse(data, models, "poisson", quadrature=1)
     assert result.summary.details["objections"]["reason"].tolist() == ["within_integral_error"]
     assert "approximate integral" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("nodes", "words"), [(1, "approximation (Skaug & Fournier 2006)."), (9, "Pierce 1994) with 9 nodes.")]
+)
+def test_the_methods_name_the_integral(nodes, words, tmp_path):
+    analyse(groups(20, 5, 1, 0), {"m": "y ~ 1 + (1 | g)"}, quadrature=nodes).save(tmp_path)
+    assert words in " ".join((tmp_path / "methods.md").read_text(encoding="utf-8").split())

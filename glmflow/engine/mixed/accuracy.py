@@ -5,32 +5,37 @@ of Laplace's series; quadrature at that maximum; or a search by quadrature, with
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.fits import Integration
 from glmflow.engine.linalg import finite_or_zero
-from glmflow.engine.mixed.integrator import Marginal
 from glmflow.engine.mixed.laplace import LAPLACE
-from glmflow.engine.mixed.laplace_error import LaplaceError, laplace_error, scalar_effects
+from glmflow.engine.mixed.laplace_error import (
+    LaplaceError,
+    laplace_error,
+    of_effect,
+    scalar_effects,
+    worst_effect,
+)
 from glmflow.engine.mixed.levels import ScalarEffect
 from glmflow.engine.mixed.maximum import MarginalLikelihood
 from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.quadrature import Quadrature
+from glmflow.engine.mixed.quadrature_search import (
+    HOPELESS_SD,
+    LOGLIK_TOLERANCE,
+    NODES,
+    SHIFT_TOLERANCE,
+    QuadratureSearch,
+)
 from glmflow.engine.mixed.search import MarginalSearch
 from glmflow.engine.mixed.starts import fresh_state, state_off_boundaries
 from glmflow.engine.mixed.state import SearchState
 
-# Tighter tolerances cost time in every dredge, and change no conclusion.
-LOGLIK_TOLERANCE = 0.01
-SHIFT_TOLERANCE = 0.05  # of the estimates, in standard errors
 STATED_ERROR = 0.05  # a smaller error in the log-likelihood is reported as none
 
-NODES = (7, 15, 31, 63, 127, 255)  # each count is checked against the next
-HOPELESS_NODES = 31  # a search that fails with so many would fail with more
-HOPELESS_SD = 20  # in units. Where a rule is still inaccurate beyond this, the sd is on its way to infinity
 # Beyond this `remainder` the series is no guide, the fewest nodes are too few, and Laplace's maximum may be
 # far from the true one.
 UNRULY = 1.0
@@ -44,24 +49,62 @@ class AccurateLikelihood:
     model: MixedModel
     nodes: int | None
 
+    @property
+    def _quadrature(self) -> QuadratureSearch:
+        return QuadratureSearch(self.model, self.nodes)
+
     def maximise(self, members: Index, state: SearchState, *, errors: bool) -> Integration:
         """Move `state` to the maximum. With `errors`, it is left with the roots of the true covariances."""
-        laplace = MarginalLikelihood(self.model, LAPLACE)
         found = Integration.exact(len(members))
         if self.model.linear:
-            laplace.maximise(members, state, errors=errors)
+            MarginalLikelihood(self.model, LAPLACE).maximise(members, state, errors=errors)
             return found
+        if self.nodes == 1 or self.model.batch.start is None:
+            return self._from_laplace(members, state, errors=errors)
+        places = np.flatnonzero(~self._from_given_start(members, state, found, errors=errors))
+        if len(places):
+            own = state.take(places)
+            found.put(places, self._from_laplace(members[places], own, errors=errors))
+            state.put(places, own)
+        return found
+
+    def _from_given_start(
+        self, members: Index, state: SearchState, found: Integration, *, errors: bool
+    ) -> Mask:
+        """Refit by quadrature at once those that Laplace's method would lead far away, and return them."""
+        here = MarginalSearch(self.model, LAPLACE, state, members).at_estimates()
+        state.modes[:] = finite_or_zero(here.modes)
+        error = laplace_error(self.model, members, state)
+        worst = worst_effect(error)
+        is_finite = np.abs(state.estimate[:, self.model.scales]).max(axis=1) < HOPELESS_SD
+        unruly = np.isfinite(here.value) & is_finite & (of_effect(error.remainder, worst) > UNRULY)
+        done = np.zeros(len(members), bool)
+        for position in np.unique(worst[unruly]):
+            places = np.flatnonzero(unruly & (worst == position))
+            own = state.take(places)
+            how = self._quadrature.maximise(position, members[places], own, NODES[1:], errors=errors)
+            laplace = MarginalSearch(self.model, LAPLACE, own, members[places]).at_estimates()
+            how.correction[:] = finite_or_zero(own.value - laplace.value)
+            done[places] = own.converged
+            state.put(places[own.converged], own.take(own.converged))
+            found.put(places[own.converged], how.take(own.converged))
+        found.error[~(np.abs(found.error) > STATED_ERROR)] = 0
+        return done
+
+    def _from_laplace(self, members: Index, state: SearchState, *, errors: bool) -> Integration:
+        laplace = MarginalLikelihood(self.model, LAPLACE)
+        found = Integration.exact(len(members))
         laplace.search(members, state, errors=errors)
         error = laplace_error(self.model, members, state)
-        worst = _worst(error)
+        worst = worst_effect(error)
         by_series = self._series_is_enough(error, worst) & state.converged
         found.is_laplace[:] = ~by_series
-        found.correction[by_series] = _of(error.correction, worst)[by_series]
+        found.correction[by_series] = of_effect(error.correction, worst)[by_series]
         found.error[:] = error.correction.sum(axis=1) - found.correction
 
         # Where effects carry a mean to the edge of the link's range, no rule has an integral to find.
         left = ~by_series & (state.converged | (not self.model.problem.likelihood.side))
-        orderly = state.converged & (_of(error.remainder, worst) < UNRULY)
+        orderly = state.converged & (of_effect(error.remainder, worst) < UNRULY)
         searched = np.zeros(len(members), bool)
         for position, is_orderly in sorted(set(zip(worst[left], orderly[left], strict=True))):
             places = np.flatnonzero(left & (worst == position) & (orderly == is_orderly))
@@ -71,9 +114,11 @@ class AccurateLikelihood:
             if is_orderly and self.nodes is None and self.model.flat is None:
                 self._correct(effect, members[places], own, how, of_others)
             if self.nodes != 1:
-                searched[places] = self._search(effect, members[places], own, how, is_orderly, errors=errors)
+                searched[places] = self._search(
+                    position, members[places], own, how, is_orderly, errors=errors
+                )
             elif not is_orderly:
-                finer = self._at_estimates(Quadrature(effect, NODES[2]), members[places], own)
+                finer = self._quadrature.at_estimates(Quadrature(effect, NODES[2]), members[places], own)
                 how.error[:] = finer.value - own.value
             state.put(places, own)
             found.put(places, how)
@@ -87,17 +132,21 @@ class AccurateLikelihood:
         """The series holds the other effects still, so it serves only where there are none."""
         if self.nodes is not None:
             return np.zeros(len(worst), bool)
-        is_alone = (error.edf.sum(axis=1) - _of(error.edf, worst) < VANISHED_EDF) & (not self.model.dense)
-        converges = _of(error.remainder, worst) < LOGLIK_TOLERANCE
-        stays = _of(error.shift, worst) < SHIFT_TOLERANCE
-        return np.asarray((is_alone & converges & stays) | (_of(error.size, worst) < LOGLIK_TOLERANCE / 10))
+        is_alone = (error.edf.sum(axis=1) - of_effect(error.edf, worst) < VANISHED_EDF) & (
+            not self.model.dense
+        )
+        converges = of_effect(error.remainder, worst) < LOGLIK_TOLERANCE
+        stays = of_effect(error.shift, worst) < SHIFT_TOLERANCE
+        return np.asarray(
+            (is_alone & converges & stays) | (of_effect(error.size, worst) < LOGLIK_TOLERANCE / 10)
+        )
 
     def _correct(
         self, effect: ScalarEffect, members: Index, state: SearchState, found: Integration, of_others: Array
     ) -> None:
         """Put quadrature's gain in `found`, for those whose estimates it would leave where they are."""
-        point = self._at_estimates(Quadrature(effect, NODES[0]), members, state)
-        shift = self._shift(point, members, state)
+        point = self._quadrature.at_estimates(Quadrature(effect, NODES[0]), members, state)
+        shift = self._quadrature.shift(point, members, state)
         stays = (shift < SHIFT_TOLERANCE) & np.isfinite(point.value)
         found.correction[stays] = (point.value + shift**2 / 2 - state.value)[stays]
         found.error[stays] = of_others[stays]
@@ -106,7 +155,7 @@ class AccurateLikelihood:
 
     def _search(
         self,
-        effect: ScalarEffect,
+        position: int,
         members: Index,
         state: SearchState,
         found: Integration,
@@ -118,7 +167,14 @@ class AccurateLikelihood:
         moved = np.zeros(len(members), bool)
         places = np.flatnonzero(found.is_laplace)
         if len(places):
-            ended, how = self._searched(effect, members[places], state.take(places), orderly, errors=errors)
+            own = members[places]
+            if orderly:
+                ended = state_off_boundaries(self.model, own, state.take(places))
+            else:
+                ended = fresh_state(self.model, own)
+            how = self._quadrature.maximise(
+                position, own, ended, NODES if orderly else NODES[1:], errors=errors
+            )
             gain = finite_or_zero(ended.value - state.value[places])
             how.correction[:] = gain
             found.error[places] = np.where(gain == 0, found.error[places], gain)
@@ -126,89 +182,3 @@ class AccurateLikelihood:
             state.put(moved, ended.take(ended.converged))
             found.put(moved, how.take(ended.converged))
         return moved
-
-    def _searched(
-        self, effect: ScalarEffect, members: Index, state: SearchState, orderly: bool, *, errors: bool
-    ) -> tuple[SearchState, Integration]:
-        """From Laplace's maximum if it is `orderly`, and again if another effect then has more need."""
-        state = (
-            state_off_boundaries(self.model, members, state) if orderly else fresh_state(self.model, members)
-        )
-        ladder = self._ladder(NODES if orderly else NODES[1:])
-        found = self._refined(effect, members, state, ladder, errors=errors)
-        effects = scalar_effects(self.model)
-        if len(effects) == 1:
-            return state, found
-        error = laplace_error(self.model, members, state)
-        chosen = np.full(len(members), effects.index(effect))
-        worst = _worst(error)
-        outgrown = _of(error.size, worst) > 2 * _of(error.size, chosen) + LOGLIK_TOLERANCE
-        for position in np.unique(worst[outgrown]):
-            places = np.flatnonzero(outgrown & (worst == position))
-            again = state.take(places)
-            how = self._refined(effects[position], members[places], again, ladder, errors=errors)
-            kept = places[again.converged]
-            state.put(kept, again.take(again.converged))
-            found.put(kept, how.take(again.converged))
-            chosen[kept] = position
-        found.error[:] += error.correction.sum(axis=1) - _of(error.correction, chosen)
-        return state, found
-
-    def _ladder(self, automatic: tuple[int, ...]) -> tuple[int, ...]:
-        """The counts of nodes to try. Among other effects, very few would misjudge the curvature."""
-        if self.nodes is None:
-            return automatic
-        is_alone = len(scalar_effects(self.model)) == 1 and not self.model.dense
-        nodes = self.nodes if is_alone else max(self.nodes, NODES[0])
-        return nodes, max(2 * nodes + 1, NODES[1])
-
-    def _refined(
-        self,
-        effect: ScalarEffect,
-        members: Index,
-        state: SearchState,
-        ladder: tuple[int, ...],
-        *,
-        errors: bool,
-    ) -> Integration:
-        """Search with each count of nodes in turn, until the next one agrees with it."""
-        found = Integration.exact(len(members))
-        places = np.arange(len(members))
-        for nodes, more in pairwise(ladder):
-            likelihood = MarginalLikelihood(self.model, Quadrature(effect, nodes))
-            own = state.take(places)
-            own.decrement[:] = np.inf  # so that the search makes its Hessian anew
-            likelihood.search(members[places], own, errors=errors)
-            finer = self._at_estimates(Quadrature(effect, more), members[places], own)
-            error = finer.value - own.value
-            shift = np.where(own.drifting, 0, self._shift(finer, members[places], own))
-            goes_on = (np.abs(error) > LOGLIK_TOLERANCE) | (shift > SHIFT_TOLERANCE)
-            largest_sd = np.abs(own.estimate[:, self.model.terms[effect.term].slots]).max(axis=1)
-            hopeless = goes_on & (largest_sd > HOPELESS_SD) & (self.nodes is None)
-            own.converged[hopeless] = False
-            goes_on &= (more != ladder[-1]) & ~hopeless & (own.converged | (nodes < HOPELESS_NODES))
-            likelihood.finish(members[places], own, errors=errors, among=~goes_on & ~hopeless)
-            state.put(places, own)
-            found.nodes[places] = nodes
-            found.error[places] = error
-            places = places[goes_on]
-            if not len(places):
-                break
-        return found
-
-    def _at_estimates(self, rule: Quadrature, members: Index, state: SearchState) -> Marginal:
-        return MarginalSearch(self.model, rule, state, members).at_estimates()
-
-    def _shift(self, point: Marginal, members: Index, state: SearchState) -> Array:
-        """The length of Newton's step from a `point` at the estimates, in their standard errors."""
-        z = np.vecmat(point.gradient * self.model.batch.masks[members], state.root)
-        return np.asarray(np.linalg.norm(z, axis=1))
-
-
-def _worst(error: LaplaceError) -> Index:
-    """The effect that most needs quadrature: as a rule, that of the factor with the fewest rows a level."""
-    return np.asarray(np.argmax(np.nan_to_num(error.size), axis=1))
-
-
-def _of(by_effect: Array, chosen: Index) -> Array:
-    return np.asarray(by_effect[np.arange(len(chosen)), chosen])

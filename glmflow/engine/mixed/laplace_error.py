@@ -73,3 +73,13 @@ def _at_modes(joint: JointDensity, modes: Array) -> LaplaceError:
             ]
         )
     return LaplaceError(*np.transpose(columns, (1, 2, 0)))
+
+
+def worst_effect(error: LaplaceError) -> Index:
+    """The effect that most needs quadrature: as a rule, that of the factor with the fewest rows a level."""
+    return np.asarray(np.argmax(np.nan_to_num(error.size), axis=1))
+
+
+def of_effect(by_effect: Array, chosen: Index) -> Array:
+    """Each member's entry of one of `LaplaceError`'s arrays, for its `chosen` effect."""
+    return np.asarray(by_effect[np.arange(len(chosen)), chosen])

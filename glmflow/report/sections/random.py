@@ -91,6 +91,7 @@ class RandomMethods:
     effects: list[VaryingEffect]
     in_every_model: bool
     fitted: list[ModelInfo]
+    quadrature: int | Literal["auto"]
     has_icc: bool
 
 
@@ -129,6 +130,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         effects=[_effect(source, row) for row in distinct.values()],
         in_every_model=all_alike and len(mixed) == len(source.info),
         fitted=[model for model in mixed if model.estimator.maximises_likelihood],
+        quadrature=source.spec.quadrature,
         has_icc=fits is not None and "icc" in fits,
     )
     if sentences := source.wording("random").methods(facts):

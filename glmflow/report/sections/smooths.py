@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from glmflow.model.record import Record
 from glmflow.report.figures.smooths import SmoothPanel, curves_figure, maps_figure
 from glmflow.report.figures.svg import Figure
+from glmflow.report.records import NestedTestRow
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase, TermCode
 
@@ -56,6 +57,7 @@ class SmoothMethods:
     cycles: list[Cycle]
     chosen_by: list[str]
     are_tested: bool
+    counts_smoothness: bool  # in the df of tests between models
 
 
 def prepare(source: Source) -> SmoothsContent | None:
@@ -77,6 +79,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         cycles=_cycles(rows),
         chosen_by=[choice.chosen for choice in source.read(SmoothnessChoice)],
         are_tested=any(row.p_value is not None for row in rows),
+        counts_smoothness=source.spec.inference == "small_sample" and bool(source.read(NestedTestRow)),
     )
     yield source.wording("smooths").methods(facts)
 
