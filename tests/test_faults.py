@@ -93,6 +93,7 @@ def test_a_killed_snakemake_says_how_to_unlock_and_keeps_finished_shards(old_res
     assert python(*SNAKEMAKE, fault="rank:kill -9")[0] == -9
     assert "--unlock" in python(*SNAKEMAKE)[1]
     assert python(*SNAKEMAKE, "--unlock")[0] == 0
+    assert python(*SNAKEMAKE, "--dry-run")[0] == 0  # with a plan, and no ranking
     status, said = python(*SNAKEMAKE)
     assert status == 0, said
     assert "rule fit:" not in said

@@ -58,6 +58,11 @@ def test_a_spec_edited_during_a_run_is_not_mixed_with_the_work_for_its_earlier_v
         with pytest.raises(GlmflowError, match="changed while Snakemake was running"):
             job(timber.work, timber.path, timber.out)
 
+    edited = Analysis(timber.path, timber.results)
+    assert not edited.is_planned(is_made=never)
+    jobs.plan(edited.work, edited.path, edited.out)
+    assert list(edited.work.folder.parent.iterdir()) == [edited.work.folder]
+
 
 def test_an_upgrade_fits_again(timber, monkeypatch):
     monkeypatch.setattr(fingerprints, "__version__", "99.0")
