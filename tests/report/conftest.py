@@ -28,7 +28,9 @@ def invented_summary(*models, null=None, dropped=0):
     tables = {
         "ranking": ranking,
         "selection": terms.join(ranking[["df", "loglik", "AICc", "delta", "weight"]]),
-        "tests": pd.DataFrame(columns=["reduced", "full", "df", "chisq", "f", "p_value", "test", "boundary"]),
+        "tests": pd.DataFrame(
+            columns=["reduced", "full", "df", "chisq", "f", "df_denominator", "p_value", "test", "boundary"]
+        ),
         "coefficients": names.assign(**estimate),
         "fit": names.assign(deviance=40.0, null_deviance=60.0, df_residual=48.0, dispersion=1.0),
     }

@@ -28,7 +28,7 @@ def test_an_unranked_candidate_that_fits_far_better_leaves_no_winner_anywhere(tm
     answer = json.loads((tmp_path / "out/provenance.json").read_text())["answer"]
     for text in (said(result, capsys), answer, unescape(result._repr_html_())):
         assert NO_WINNER in text
-        assert f"log-likelihood is {gain:.1f} above" in text
+        assert f"log-likelihood is {gain:.1f} higher" in text
         assert "nothing competes" not in text
     assert "We named no best model." in (tmp_path / "out/methods.md").read_text()
 
