@@ -145,6 +145,16 @@ def test_idle_curves_seldom_pass_against_their_lines():
     assert (p_values < 0.05).sum() <= 9  # 5%, with two standard errors; on the edf alone, four give 20%
 
 
+def test_a_bayesian_band_holds_the_quantiles_of_the_curves_drawn(wave):
+    pytest.importorskip("nutpie")
+    model = {"formula": "y ~ s(x, k = 5)", "method": "bayes"}
+    result = analyse(wave[:60], model, chains=2, draws=200, validate=False)
+    band = result.summary.details["smooth_curves"]
+    assert ((band["conf_low"] < band["estimate"]) & (band["estimate"] < band["conf_high"])).all()
+    # A normal band would be symmetric.
+    assert np.abs(band["conf_low"] + band["conf_high"] - 2 * band["estimate"]).max() > 1e-3
+
+
 def test_predictions_go_straight_on_past_the_data(dataset, tmp_path):
     (tmp_path / "new.csv").write_text("times\n0\n21\n70\n")
     result = analyse(dataset("mcycle"), "accel ~ s(times)", predict=str(tmp_path / "new.csv"))

@@ -71,14 +71,23 @@ class AccurateLikelihood:
     def _from_given_start(
         self, members: Index, state: SearchState, found: Integration, *, errors: bool
     ) -> Mask:
-        """Refit by quadrature at once those that Laplace's method would lead far away, and return them."""
+        """Refit, and return, those at whose start Laplace's series diverges.
+
+        They go straight to quadrature, since Laplace's method would lead them far away. But a start whose sd
+        has run away comes from a fit that quadrature gave up, so it keeps that fit's likelihood.
+        """
         here = MarginalSearch(self.model, LAPLACE, state, members).at_estimates()
         state.modes[:] = finite_or_zero(here.modes)
         error = laplace_error(self.model, members, state)
         worst = worst_effect(error)
-        is_finite = np.abs(state.estimate[:, self.model.scales]).max(axis=1) < HOPELESS_SD
-        unruly = np.isfinite(here.value) & is_finite & (of_effect(error.remainder, worst) > UNRULY)
-        done = np.zeros(len(members), bool)
+        unruly = np.isfinite(here.value) & (of_effect(error.remainder, worst) > UNRULY)
+        slots = np.concatenate([self.model.terms[effect.term].slots for effect in scalar_effects(self.model)])
+        done = unruly & (np.abs(state.estimate[:, slots]).max(axis=1) > HOPELESS_SD) & (self.nodes is None)
+        if done.any():
+            own = state.take(done)
+            found.put(done, AccurateLikelihood(self.model, 1).maximise(members[done], own, errors=errors))
+            state.put(done, own)
+        unruly &= ~done
         for position in np.unique(worst[unruly]):
             places = np.flatnonzero(unruly & (worst == position))
             own = state.take(places)
@@ -132,14 +141,12 @@ class AccurateLikelihood:
         """The series holds the other effects still, so it serves only where there are none."""
         if self.nodes is not None:
             return np.zeros(len(worst), bool)
-        is_alone = (error.edf.sum(axis=1) - of_effect(error.edf, worst) < VANISHED_EDF) & (
-            not self.model.dense
-        )
+        others_edf = error.edf.sum(axis=1) - of_effect(error.edf, worst)
+        is_alone = (others_edf < VANISHED_EDF) & (not self.model.dense)
         converges = of_effect(error.remainder, worst) < LOGLIK_TOLERANCE
         stays = of_effect(error.shift, worst) < SHIFT_TOLERANCE
-        return np.asarray(
-            (is_alone & converges & stays) | (of_effect(error.size, worst) < LOGLIK_TOLERANCE / 10)
-        )
+        is_tiny = of_effect(error.size, worst) < LOGLIK_TOLERANCE / 10
+        return np.asarray((is_alone & converges & stays) | is_tiny)
 
     def _correct(
         self, effect: ScalarEffect, members: Index, state: SearchState, found: Integration, of_others: Array
