@@ -44,7 +44,7 @@ def droppable(model: FittedModel) -> list[DroppedTerm]:
             continue
         layout = block.members.layout(model.member) if part == "mean" else named.layout
         terms = {coded.term: coded for coded in layout if coded.term and coded.is_parametric}
-        is_margin = margins_among(list(terms)).any(axis=0)
+        is_margin = np.asarray(margins_among(list(terms)).any(axis=0))
         for coded in (coded for coded, kept in zip(terms.values(), is_margin, strict=True) if not kept):
             mask = model.mask.copy()
             mask[named.slots] = named.design.mask_of(tuple(other for other in layout if other is not coded))

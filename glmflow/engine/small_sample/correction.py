@@ -68,7 +68,7 @@ def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *,
 def _is_parametric(problem: Problem, fits: Fits) -> Mask:
     """The others have smooths, and so come from the restricted likelihood already."""
     penalised = np.concatenate([np.zeros(0, np.intp), *problem.penalised])
-    return ~fits.masks[:, penalised].any(axis=1)
+    return np.asarray(~fits.masks[:, penalised].any(axis=1))
 
 
 def _on_residual_df(problem: Problem, batch: Batch, fits: Fits) -> Fits:
