@@ -155,8 +155,9 @@ def _has_finite_mean(block: Block) -> bool:
     if _is_normal(block):
         reach = FAR * y.values.std() * np.array([-1, 1])
         return bool(np.isfinite(transform.solve(y.values.mean() + reach)).all())
-    # The scatter about the overall mean is at least that about any fit.
-    overall = block.likelihood.scales(*block.likelihood.starts(y)[0])
+    # The starting values have the scatter about the overall mean, which no fit exceeds, and heavy tails.
+    starts = np.array([[np.mean(part) for part in start] for start in block.likelihood.starts(y)])
+    overall = block.likelihood.scales(*starts.T)
     return bool(np.isfinite(untransformed_mean(family, transform, None, *overall)).all())
 
 

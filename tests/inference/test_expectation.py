@@ -165,6 +165,7 @@ def test_a_precision_weight_narrows_a_row_s_scatter(sites, tmp_path):
         ("I(1 / mass) ~ trt", np.reciprocal),
         ({"formula": "I(mass + 30) ~ trt + (1 | site)", "family": "gamma"}, lambda eta: 1 / eta - 30),
         ({"formula": "log(mass) ~ trt", "method": "robust"}, np.exp),
+        ({"formula": "sqrt(mass) ~ trt", "family": "student"}, np.square),
     ],
 )
 def test_with_no_finite_mean_the_typical_value_is_given_by_name(sites, model, back, tmp_path):
