@@ -79,7 +79,10 @@ def methods(source: Source) -> Iterator[Phrase]:
     if "profile_low" in table:
         differs = ~np.isclose(table["profile_low"], table["conf_low"], rtol=1e-9, atol=0)
         profiled = table.loc[table["profile_low"].notna() & differs, "model"].nunique()
-    yield source.wording("coefficients").methods(source.level, profiled, _corrections(source))
+    words, corrections = source.wording("coefficients"), _corrections(source)
+    if corrections.by_reml or corrections.methods:
+        yield words.small_samples(corrections)
+    yield words.methods(source.level, profiled)
 
 
 def _corrections(source: Source) -> Corrections:
