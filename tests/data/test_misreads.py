@@ -193,7 +193,7 @@ def test_parquet_s_categories_are_factors_whoever_wrote_them(read):
         ("x,é\n1,2\n".encode("cp1252"), ReadingOption("encoding", "cp1252")),
         ("x,y\n1,2\n".encode("utf-16-le"), ReadingOption("encoding", "utf-16-le")),
         (b"x,y\n1,1\n-,2\nn.d.,3\n", ReadingOption("na", ("-", "n.d."), is_placeholder=True)),
-        (b"x\ty\n1,234\t1\n2,345\t2\n", ReadingOption("decimal", ".")),
+        (b"x;y\n1.000;1\n2.000;2\n", ReadingOption("decimal", ".")),
         (b"\n2019\t2020\n1\t2\n", ReadingOption("header_row", 2)),
     ],
 )
