@@ -28,14 +28,14 @@ class Conventions(NamedTuple):
 
 def estimates_variance(problem: Problem) -> bool:
     """Whether the likelihood holds a variance or a dispersion that Pearson's does not replace."""
-    has_one = bool(problem.random or problem.likelihood.family.parameters)
+    has_one = problem.integrates_effects or bool(problem.likelihood.family.parameters)
     return has_one and not problem.estimates_dispersion
 
 
 def has_working_model(problem: Problem) -> bool:
     """Whether rows differ in variance, or covary, by amounts that are estimated."""
     own = problem.predictors[problem.likelihood.family.own]
-    return bool(problem.random) or not all(predictor.constant for predictor in own)
+    return problem.integrates_effects or not all(predictor.constant for predictor in own)
 
 
 def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *, refit: bool = True) -> Fits:
@@ -52,7 +52,7 @@ def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *,
     with np.errstate(all="ignore"):
         if not has_working_model(problem):
             return _on_residual_df(problem, batch, fits)
-        fits = _prepared(problem, batch, fits, is_normal and bool(problem.random), asked)
+        fits = _prepared(problem, batch, fits, is_normal and problem.integrates_effects, asked)
         assert fits.provisional is not None
         members = np.flatnonzero(fits.provisional)
         if refit and len(members):
@@ -87,7 +87,7 @@ def _prepared(problem: Problem, batch: Batch, fits: Fits, has_own_df: bool, aske
     needs_refit = fits.usable & fits.masks[:, : problem.thresholds.stop].any(axis=1)
     if has_own_df:
         return replace(fits, provisional=needs_refit & is_parametric & asked.reml)
-    if not problem.random:
+    if not problem.integrates_effects:
         needs_refit &= is_parametric
     slopes = roots = None
     if fits.roots is not None:

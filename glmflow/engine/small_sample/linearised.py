@@ -60,7 +60,7 @@ def linearised(problem: Problem, batch: Batch, fits: Fits) -> tuple[Problem, Bat
 def _working_rows(problem: Problem, batch: Batch, fits: Fits) -> tuple[Array, Array, Array]:
     """Each (member, row)'s working response and weight, and whether it has any weight."""
     eta, *others = problem.etas(fits.coefficients)
-    if problem.random:
+    if problem.integrates_effects:
         eta = eta + _group_effects(problem, batch, fits)
     y, _ = own_rows(problem, batch, np.arange(len(fits)), problem.y, slice(None))
     _, (score, *_), second = problem.likelihood.expected(y, eta, *others)
