@@ -33,7 +33,8 @@ def test_tukeys_adjustment_matches_the_studentised_range(t, means, df, p, critic
 def test_ratios_are_adjusted_within_each_level(dataset):
     # R: confint(pairs(emmeans(glm.nb(Days ~ Eth * Age + Sex, quine), "Age", by = "Eth", type = "response")))
     request = {"vary": "Age", "within": "Eth", **PAIRS}
-    table = means_of("Days ~ Eth * Age + Sex", dataset("quine"), request, "negbin").contrasts
+    result = means_of("Days ~ Eth * Age + Sex", dataset("quine"), request, "negbin", inference="asymptotic")
+    table = result.contrasts
     row = table.set_index(["Eth", "contrast"]).loc[("N", "F1 - F3"), ["ratio", "ratio_low", "ratio_high"]]
     assert len(table) == 12
     assert row.tolist() == pytest.approx([0.37575528, 0.18159329, 0.7775179], rel=2e-5)
