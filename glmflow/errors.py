@@ -123,8 +123,8 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known word that `word` is likely a slip for, ignoring case. A mere likeness is no slip."""
     folded = {name.casefold(): name for name in known}
     typed = word.casefold()
-    swapped = [name for name in folded if sorted(name) == sorted(typed)]
-    matches = get_close_matches(typed, folded, 1, LIKELY_SLIP) or get_close_matches(typed, swapped, 1)
+    same_letters = [name for name in folded if set(name) == set(typed)]  # swapped or doubled
+    matches = get_close_matches(typed, folded, 1, LIKELY_SLIP) or get_close_matches(typed, same_letters, 1)
     return folded[matches[0]] if matches else None
 
 

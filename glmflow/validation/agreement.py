@@ -62,7 +62,8 @@ def _new_differences(on_all_rows: Array, on_subsamples: Array) -> Array:
 
     The caller adds what new noise gives each parameter: on average, a deviance lower by 1.
     """
-    return on_all_rows + _centred(on_subsamples) * np.sqrt(2 / (SUBSAMPLE_SHARE * (1 - SUBSAMPLE_SHARE)))
+    noise = _centred(on_subsamples) * np.sqrt(2 / (SUBSAMPLE_SHARE * (1 - SUBSAMPLE_SHARE)))
+    return np.asarray(on_all_rows + noise)
 
 
 def _centred(values: Array) -> Array:
