@@ -47,9 +47,10 @@ def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Te
     from_prior = (across * precisions) @ across.T
     estimates = one.model.x[columns]
     if not covariance.any():
-        return Test(0, 0, 1)
+        return Test(one.edf, 0, 1)
     collapsed = np.count_nonzero(covariance.diagonal() == 0)
-    rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), 0)
+    # tr(2F - FF) is at least the edf, but a covariance that allows for other parameters can understate it.
+    rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), one.edf)
     if not one.smooth.free:
         return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
     values = one.smooth.values[one.kept]
