@@ -10,6 +10,7 @@ from glmflow.data.columns import CENSORED, MISSING_WORDS, PLACEHOLDER
 from glmflow.data.numbers import is_number
 
 MOST_UNIT_ROWS = 3
+LONGEST_UNIT = 30  # which also bounds the time that the pattern takes
 MEASURE = (
     r"(?:[nuµμmcdhkKM]?(?:m|g|l|L|mol|M|s|S|Pa|W|J|V|A|Hz|bar|eq|cal)|ha|ac|t|h|hrs?|d|yrs?|mins?|secs?|K|C|F|"
     r"in|ft|lbs?|oz|pp[mbt]|psu|PSU|[NF]TU|lu?x|dB|ind\.?|masl|m a\.?s\.?l\.?)"
@@ -51,23 +52,32 @@ def _is_units_below(header: Sequence[str], row: Sequence[str], rest: Sequence[Se
         return False
     if rest and cells and set("".join(cells.values())) <= set("-–— "):  # columns that have no unit
         return True
+    texts = pa.array(list(cells.values()), pa.string())
+    if matching(texts, CENSORED).any():
+        return False
     above_numbers = []
-    for place, cell in cells.items():
-        column = [other[place].strip() for other in rest if place < len(other)]
-        filled = [other for other in column if other not in MISSING_WORDS]
+    for (place, cell), is_placeholder in zip(cells.items(), matching(texts, PLACEHOLDER), strict=True):
         is_name = place < len(header) and cell == header[place].strip()  # merged down from the header
-        if is_name or matching(pa.array([cell]), PLACEHOLDER)[0]:
+        if is_name or is_placeholder:
             continue
-        if cell in filled[MOST_UNIT_ROWS - 1 :] or matching(pa.array([cell]), CENSORED)[0]:
+        column = (other[place].strip() for other in rest if place < len(other))
+        filled = [other for other in column if other not in MISSING_WORDS]
+        if cell in filled[MOST_UNIT_ROWS - 1 :]:
             return False
         if 2 * sum(map(is_number, filled)) > len(filled):
             above_numbers.append(cell)
+        elif re.search(r"\d", cell) and (cell.isalnum() or not _is_unit(cell)):  # a label or a date
+            return False
     return 2 * sum(map(_is_unit, above_numbers)) >= max(len(above_numbers), 1)
 
 
 def _symbol_count(cells: Sequence[str]) -> int:
-    return sum(UNIT_SYMBOL.fullmatch(cell.strip()) is not None for cell in cells)
+    return sum(_is_symbol(cell.strip()) for cell in cells)
+
+
+def _is_symbol(cell: str) -> bool:
+    return len(cell) <= LONGEST_UNIT and UNIT_SYMBOL.fullmatch(cell) is not None
 
 
 def _is_unit(cell: str) -> bool:
-    return bool(UNIT_SYMBOL.fullmatch(cell) or UNIT_WORD.fullmatch(cell))
+    return _is_symbol(cell) or UNIT_WORD.fullmatch(cell) is not None

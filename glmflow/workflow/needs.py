@@ -17,7 +17,8 @@ PLANNING_MEGABYTES = 2000
 BYTES_PER_FILE_BYTE = 10
 BYTES_PER_DESIGN_CELL = 40
 BYTES_PER_COEFFICIENT = 160  # of each candidate
-PACKED, PACKING = (".gz", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet"), 5
+PACKED = (".gz", ".bz2", ".xz", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".rds", ".rdata", ".rda")
+PACKING = 5
 
 SMALL_SECONDS = 10  # a stage this quick runs on in the job before it
 LEAST_MINUTES = 10

@@ -77,7 +77,7 @@ def test_a_row_of_units_is_skipped_in_text_and_in_workbooks(read, head):
 
 
 @pytest.mark.parametrize(
-    "first", ["z,NA,NA", "z,BDL,trace", "z,lost,broken", "z,m,4", "z,-,n/a", "z,(1.5),<0.1"]
+    "first", ["z,NA,NA", "z,BDL,trace", "z,lost,broken", "z,m,4", "s1,t,t", "z,-,n/a", "z,(1.5),<0.1"]
 )
 def test_a_first_row_of_data_is_never_taken_for_units(read, first):
     assert len(read(f"site,temp,flux\n{first}\n{ROWS}")) == 5
