@@ -36,7 +36,8 @@ def vif(fit: Fit) -> list[Finding]:
         if coded.term and len(kept := coded.columns[model.mask[coded.columns]])
     }
     if not terms:
-        return [untested("the model has no terms to overlap")]
+        has_smooths = not model.block.is_parametric(model.member)
+        return [untested("smooths are left out" if has_smooths else "the mean has no terms to overlap")]
     factor, places = _information(fit, terms)
     inverse = np.asarray(np.linalg.inv(factor))
     findings = []

@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from glmflow.arrays import Array, Index, Mask, some_rows
 from glmflow.checks.check import check
-from glmflow.checks.finding import Finding, Verdict
+from glmflow.checks.finding import HINT_LEVEL, Finding, Verdict
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_columns
 from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows, smooths_of, working
@@ -115,7 +115,8 @@ def _judged(one: FittedSmooth, chisq: float, df: int, *, rows: int, tests: int) 
     p_value = float(chdtrc(df, chisq))
     found = Finding(chisq / df, p_value, term=label)
     if p_value * tests >= WARN:
-        return replace(found, meaning=f"k = {call.k} leaves no pattern in the residuals along `{label}`.")
+        pattern = "no pattern" if p_value >= HINT_LEVEL else "no more than a hint of a pattern"
+        return replace(found, meaning=f"k = {call.k} leaves {pattern} in the residuals along `{label}`.")
     grave = p_value * tests < FAIL and chisq - df > FAILING_SHARE * rows
     larger = min(2 * call.k, distinct_points(one.covariates)[0].shape[1], MOST_K)
     return replace(

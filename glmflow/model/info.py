@@ -156,13 +156,15 @@ class ModelInfo(Record, frame="models"):
         return "residual_df" if family.parameters and not is_glm else None
 
     @property
-    def likelihood_maximised(self) -> Literal["quasi", "penalised"] | None:
+    def likelihood_maximised(self) -> Literal["quasi", "penalised", "restricted"] | None:
         """What is maximised in place of the plain likelihood, where the model and not its method decides."""
         if not self.estimator.maximises_likelihood:
             return None
         if not self.distribution.has_likelihood:
             return "quasi"
-        return "penalised" if self.mean.smooths else None
+        if self.mean.smooths:
+            return "penalised"
+        return "restricted" if self.reml else None
 
     @property
     def equation_form(self) -> str:

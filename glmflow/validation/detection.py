@@ -1,6 +1,7 @@
 """Test each term of a model on simulated data, as the tables of a real analysis would."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -14,19 +15,34 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.small_sample.correction import corrected, has_working_model
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.inference.hypotheses import Hypothesis, f_test, selecting
+from glmflow.language.terms import Term
 from glmflow.model.fitted import FittedModel, uncertainty_of
-from glmflow.terms.design import CodedTerm, columns_of
 from glmflow.validation.ledger import Ledger
 from glmflow.validation.smooths import smooth_p_values
 
 
-def _parametric(model: FittedModel) -> list[CodedTerm]:
-    return [one for one in model.block.parametric_terms(model.member) if model.mask[one.columns].any()]
+class TestedTerm(NamedTuple):
+    part: str
+    term: Term
+    label: str  # with any part but the mean before it, as under `power.coefficients`
+    slots: Index
+
+
+def _parametric(model: FittedModel) -> list[TestedTerm]:
+    """The terms of every part that have a coefficient."""
+    found = []
+    for part, named in model.block.predictors.items():
+        for coded in model.layout if part == "mean" else named.layout:
+            slots = named.slots.start + coded.columns
+            if coded.term and coded.is_parametric and model.mask[slots].any():
+                label = coded.label if part == "mean" else f"{part}: {coded.label}"
+                found.append(TestedTerm(part, coded.term, label, slots))
+    return found
 
 
 def tested_labels(model: FittedModel) -> list[str]:
     smooths = [smooth.label for coded in model.layout for smooth, _ in coded.smooths]
-    return [coded.label for coded in _parametric(model)] + smooths
+    return [one.label for one in _parametric(model)] + smooths
 
 
 def p_values(
@@ -63,12 +79,13 @@ def _comparisons(model: FittedModel) -> tuple[Mask, Index]:
     """Distinct models, and the two that test each term: with and without it, less the terms above it."""
     masks = []
     terms = _parametric(model)
-    for coded in terms:
-        assert coded.term is not None
-        above = tuple(other for other in terms if other.term and other.term.key > coded.term.key)
+    for one in terms:
         larger = model.mask.copy()
-        smaller = model.mask.copy()
-        larger[columns_of(above)] = smaller[columns_of((*above, coded))] = False
+        for other in terms:
+            if other.part == one.part and other.term.key > one.term.key:
+                larger[other.slots] = False
+        smaller = larger.copy()
+        smaller[one.slots] = False
         masks += [larger, smaller]
     distinct, position = np.unique(masks, axis=0, return_inverse=True)
     return distinct, position.reshape(-1, 2).T
@@ -112,7 +129,8 @@ def _f_tests(
     p_values = np.full(df.shape, np.nan)
     for at in zip(*np.nonzero(np.isfinite(df)), strict=True):
         lacks = fits.masks[larger[at]] & ~fits.masks[smaller[at]]
-        hypothesis = Hypothesis(lacks, df[at], chisq[at], selecting(lacks) if lacks.sum() == df[at] else None)
+        is_of_mean = lacks[block.mean].sum() == lacks.sum() == df[at]
+        hypothesis = Hypothesis(lacks, df[at], chisq[at], selecting(lacks) if is_of_mean else None)
         place = int(places[at])
         test = f_test(problem, rows.take(np.r_[place]), uncertainty_of(block, found, place), hypothesis)
         p_values[at] = test.p_value

@@ -121,7 +121,7 @@ def _power_seconds(spec: Spec, asked: PowerAnalysis, case: Case) -> float:
     if max(asked.n) * block.problem.size > MOST_SIMULATED_CELLS:
         most = MOST_SIMULATED_CELLS // block.problem.size
         raise refusal(f"`n` is {max(asked.n):,}, and the limit for this model is {most:,}.", "Lower `n`.")
-    terms = len(block.members.terms)
+    terms = len(block.members.terms) + sum(len(part.terms) for part in block.candidate.parts.values())
     return asked.simulations * sum(simulation_seconds(block, terms, n, batch_size(n)) for n in asked.n)
 
 
@@ -131,7 +131,7 @@ def _check_model(spec: Spec, asked: PowerAnalysis, comparison: Comparison, index
     if not can_refit(block):
         cause = f"`{name}` has `method: {block.method}`, and only maximum-likelihood fits are refitted."
         raise refusal(cause, "Name a model with `method: ml`.")
-    if not block.members.present[member].any():
+    if block.without_terms[member]:
         raise refusal(f"`{name}` has no terms to test.", "Name a model with the terms that matter.")
     estimated = block.masks(np.array([member]))[0]
     if min(asked.n) <= (size := int(estimated.sum())):

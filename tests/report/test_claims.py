@@ -121,3 +121,39 @@ def test_averaged_means_say_what_they_are(plots, left, family, words):
         {"family": family, "models": models, "means": {"x": {"at": {"x": [0, 1]}}}}, plots
     )
     assert words in page(result).partition("Means under averaged")[2].partition("</details>")[0]
+
+
+def test_the_methods_give_one_account_of_how_a_mixed_model_was_estimated(dataset):
+    spec = {"models": {"m": "Reaction ~ Days + (1 | Subject)"}}
+    by_default = page(glmflow.analyse(spec, dataset("sleepstudy")))
+    assert "estimation was by restricted maximum likelihood (REML)." in by_default
+    assert "fitted and ranked by maximum likelihood" not in by_default
+    as_asked = page(glmflow.analyse(spec | {"reml": False}, dataset("sleepstudy")))
+    assert "estimation was by maximum likelihood." in as_asked
+    assert "REML" not in as_asked
+
+
+def test_the_methods_give_no_advice_and_no_tests_of_a_model_that_failed(plots, tmp_path):
+    copies = plots.assign(y=plots.groupby("site")["x"].transform("mean"))
+    result = glmflow.analyse({"models": {"mixed": "y ~ z + (1 | site)", "plain": "y ~ z"}}, copies)
+    result.save(tmp_path)
+    methods = (tmp_path / "methods.md").read_text(encoding="utf-8")
+    assert "Keep one row" in page(result)
+    assert "never varies within" in methods
+    assert "Keep one row" not in methods
+    assert "Satterthwaite" not in methods
+
+
+def test_the_overview_says_how_often_a_new_study_would_agree(plots):
+    spec = {"response": ["n", "m"], "family": "negbin", "models": {"null": "~ 1", "z": "~ z"}}
+    result = glmflow.analyse(spec | {"validate": True}, plots)
+    table = page(result).split("New study agrees")[1].split("</table>")[0]
+    quoted = [int(share) / 100 for share in re.findall(r"about (\d+)%", table)]
+    assert quoted == pytest.approx(result.validation["agreement"].dropna().tolist(), abs=0.025)
+
+
+def test_the_note_on_df_counts_the_smoothness_that_the_test_does(plots):
+    spec = {"models": {"line": "m ~ x", "curve": "m ~ s(x)"}, "family": "poisson", "validate": False}
+    result = glmflow.analyse(spec, plots)
+    assert result.tests["df"].item() == pytest.approx(np.ptp(result.ranking["df"]) + 1)
+    assert "adds, and one more for the smoothness" in page(result)

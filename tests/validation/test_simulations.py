@@ -84,6 +84,20 @@ def test_power_from_assumed_values_is_the_t_tests(dataset, n):
     assert power["power"].item() == near(stats.binom.pmf(k, n, 0.5) @ given, draws)
 
 
+@pytest.mark.parametrize(("family", "mean"), [("poisson", "1"), ("negbin", "side")])
+def test_power_covers_the_terms_of_a_zero_part(family, mean):
+    rng = np.random.default_rng(5)
+    data = pd.DataFrame({"side": np.tile([-1, 1], 100)})
+    data["y"] = (1 + rng.negative_binomial(3, 0.4, 200)) * rng.integers(0, 2, 200)
+    asked = {"n": [200], "simulations": 150, "coefficients": {"zero: (Intercept)": 0, "zero: side": 0.3}}
+    model = {"formula": f"y ~ {mean}", "family": family, "hurdle": "~ side"}
+    power = glmflow.analyse({"models": {"m": model}, "validate": {"power": asked}}, data).power
+    # A hurdle is a logistic regression, whose slope here has a variance of 1 / (n p (1 - p)).
+    p = stats.logistic.cdf(0.3)
+    expected = stats.norm.sf(1.96 - 0.3 * np.sqrt(200 * p * (1 - p)))
+    assert power.set_index("term").loc["zero: side", "power"] == near(expected, 150)
+
+
 def test_power_draws_new_groups():
     rng = np.random.default_rng(3)
     data = pd.DataFrame({"plot": np.repeat(np.arange(10), 4), "dose": np.repeat([-1, 1], 20)})

@@ -48,7 +48,7 @@ def winners_table(templates: Templates, cases: Cases, winners: list[CaseWinner])
     bests = [winner.best if winner.has_won else None for winner in winners]
     seconds = [winner.runner_up if winner.has_won else None for winner in winners]
     weights = [best.weight if best else None for best in bests]
-    shares = [winner.subsamples_won if winner.has_won else None for winner in winners]
+    shares = [winner.agreement if winner.has_won else None for winner in winners]
     flaws = [words.flaws(winner) if winner.is_flawed or not winner.has_won else "" for winner in winners]
 
     columns = [Column(words.case_header(cases.noun), [winner.case for winner in winners], "name")]
@@ -57,15 +57,17 @@ def winners_table(templates: Templates, cases: Cases, winners: list[CaseWinner])
     columns.append(Column(words.best_header(), list(map(_name, bests)), "name"))
     bars = [weight or 0 for weight in weights]
     columns.append(Column(words.weight_header(), list(map(numbers.proportion, weights)), bars=bars))
+    notes = [words.winners_note(cases.criterion)]
     if any(share is not None for share in shares):
-        columns.append(Column(words.subsamples_header(), list(map(numbers.share, shares))))
+        columns.append(Column(words.agreement_header(), list(map(words.agreement, shares))))
+        notes.append(words.agreement_note())
     next_best = [words.extension(row) if row and row.extends else _name(row) for row in seconds]
     columns.append(Column(words.rival_header(), next_best, "name"))
     columns.append(Column(words.lead_header(), [numbers.fixed(row and row.delta) for row in seconds]))
     columns.append(Column(words.rows_header(), [numbers.count(best and best.n) for best in firsts]))
     if any(flaws):
         columns.append(Column(words.flaws_header(), flaws, "prose"))
-    return Grid.of(words.winners_title(), columns, [words.winners_note(cases.criterion)])
+    return Grid.of(words.winners_title(), columns, notes)
 
 
 def _name(ranked: RankingRow | None) -> object:

@@ -44,7 +44,7 @@ class CaseWinner:
     rival: RankingRow | None
     runner_up: RankingRow | None = None
     objections: Sequence[NoWinner] = ()
-    subsamples_won: float | None = None
+    agreement: float | None = None  # how often a new study would rank `best` first
     failed_checks: Sequence[str] = ()
     overdispersion: float | None = None  # Pearson's ratio, if it is too high and no checks were made
 
@@ -81,7 +81,7 @@ def case_winners(cases: Cases, names: Sequence[CaseName]) -> list[CaseWinner]:
             continue
         own_checks = [row for row in checks.get(number, ()) if row.model == best.model]
         failed = dict.fromkeys(check_title(row.check) for row in own_checks if row.verdict == "fail")
-        share = next((row.selected for row in validations.get(number, ()) if row.model == best.model), None)
+        shares = (row.agreement for row in validations.get(number, ()) if row.model == best.model)
         seconds = (row for row in cases.leaders[number] if row.set == best.set and row.rank == 2)
         winners.append(
             CaseWinner(
@@ -90,7 +90,7 @@ def case_winners(cases: Cases, names: Sequence[CaseName]) -> list[CaseWinner]:
                 rival=rival,
                 runner_up=next(seconds, None),
                 objections=[one for one in cases.objections[number] if one.set == best.set],
-                subsamples_won=share,
+                agreement=next(shares, None),
                 failed_checks=list(failed),
                 overdispersion=None if own_checks else _overdispersion(best, fits.get(number, ())),
             )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,14 +79,14 @@ def methods(source: Source) -> Iterator[Phrase]:
     if "profile_low" in table:
         differs = ~np.isclose(table["profile_low"], table["conf_low"], rtol=1e-9, atol=0)
         profiled = table.loc[table["profile_low"].notna() & differs, "model"].nunique()
-    words, corrections = source.wording("coefficients"), _corrections(source)
+    words, corrections = source.wording("coefficients"), _corrections(source, table["model"].unique())
     if corrections.by_reml or corrections.methods:
         yield words.small_samples(corrections)
     yield words.methods(source.level, profiled)
 
 
-def _corrections(source: Source) -> Corrections:
-    fitted = [model for model in source.info.values() if model.estimator.maximises_likelihood]
+def _corrections(source: Source, estimated: Iterable[str]) -> Corrections:
+    fitted = [source.info[name] for name in estimated if source.info[name].estimator.maximises_likelihood]
     kinds = {model.small_sample_method(source.spec.inference) for model in fitted}
     return Corrections(any(model.reml for model in fitted), sorted(filter(None, kinds)))
 

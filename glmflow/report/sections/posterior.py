@@ -28,6 +28,7 @@ class SamplingRow(Record, frame="sampling"):
     min_ess: float
     high_pareto_k: int
     mixed: bool
+    left_out: str | None = None  # the factor whose groups LOO left out, in place of rows
 
     @property
     def verdict(self) -> Literal["mixed", "rough", "not mixed"]:
@@ -39,8 +40,6 @@ class SamplingRow(Record, frame="sampling"):
     @property
     def style(self) -> str:
         return "" if self.verdict == "mixed" else "attention"
-
-    left_out: str | None = None  # the factor whose groups LOO left out, in place of rows
 
 
 @dataclass(frozen=True)
@@ -166,7 +165,7 @@ def warnings(source: Source) -> Iterator[Phrase]:
     mixed = [row for row in source.read(SamplingRow) if row.mixed]
     if rough := [row.model for row in mixed if row.verdict == "rough"]:
         yield source.wording("posterior").rough(rough)
-    if len(mixed) > 1 and (swayed := [row.model for row in mixed if row.high_pareto_k]):
+    if len(mixed) > 1 and (swayed := [row.model for row in mixed if row.high_pareto_k and not row.left_out]):
         yield source.wording("posterior").swayed(swayed)
 
 

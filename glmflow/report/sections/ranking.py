@@ -9,6 +9,7 @@ from glmflow.model.record import cells_by_row
 from glmflow.report import numbers
 from glmflow.report.findings import ModelList, StatusGroup
 from glmflow.report.records import RankingRow
+from glmflow.report.sections.posterior import SamplingRow
 from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
@@ -51,11 +52,19 @@ class ShownSet:
 class RankingContent:
     sets: list[ShownSet]
     by_likelihood: bool
+    left_out: list[str]  # the factors whose whole groups LOO left out
+    leaves_out_rows: bool
 
 
 def prepare(source: Source) -> RankingContent:
     sets = [_shown_set(source, group) for group in source.sets]
-    return RankingContent(sets, all(group.scoring.by_likelihood for group in source.sets))
+    units = dict.fromkeys(row.left_out for row in source.read(SamplingRow) if row.mixed)
+    return RankingContent(
+        sets,
+        by_likelihood=all(group.scoring.by_likelihood for group in source.sets),
+        left_out=list(filter(None, units)),
+        leaves_out_rows=None in units,
+    )
 
 
 def shown_rows(source: Source, group: SetRanking) -> list[RankingRow]:

@@ -31,6 +31,7 @@ class TestedPair:
 class TestsContent:
     pairs: list[TestedPair]
     total: int
+    counts_smoothness: bool
 
 
 def prepare(source: Source) -> TestsContent | None:
@@ -46,7 +47,9 @@ def prepare(source: Source) -> TestsContent | None:
         )
         for row in rows
     ]
-    return TestsContent(pairs, source.count(NestedTestRow))
+    has_smooths = any(source.info[row.full].mean.smooths for row in rows if row.full in source.info)
+    counts_smoothness = has_smooths and source.spec.inference == "small_sample"
+    return TestsContent(pairs, source.count(NestedTestRow), counts_smoothness)
 
 
 def _described(source: Source, name: str, other_name: str) -> TestedModel:
