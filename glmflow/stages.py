@@ -13,7 +13,7 @@ from glmflow.data.table import Table
 from glmflow.engine.fits import Fits
 from glmflow.errors import Faults
 from glmflow.inference.details import check_means
-from glmflow.inference.prediction.tables import new_rows
+from glmflow.inference.prediction.new_rows import new_rows
 from glmflow.model.omissions import Omissions
 from glmflow.model.shown import complete_shown
 from glmflow.model.study import Study, Tables

@@ -31,8 +31,8 @@ def read_inputs(spec: Spec, frame: "pd.DataFrame | None" = None) -> dict[str, Ta
     if spec.predict is None:
         return {"data": table}
     with located(spec.place("predict")):
-        new = read_new_rows(spec.resolve(spec.predict), options, spec.predict, table, used)
-        names = [*table.spelt_as(used).names, *options.rename, *options.derive]
+        new = read_new_rows(spec.resolve(spec.predict.path), options, spec.predict.path, table, used)
+        names = [*table.spelt_as(used).names, *options.rename, *options.derive, *spec.predict.keep]
         return {"data": table, "predict": join_new_rows(new.spelt_as(names), table, options).spelt_as(names)}
 
 

@@ -14,6 +14,7 @@ from glmflow.engine.random_effect import RandomEffect
 from glmflow.families.response import Response
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.estimands import GroupVariance
+from glmflow.model.known_groups import KnownGroups
 from glmflow.model.sizes import blank_response
 
 
@@ -27,6 +28,7 @@ class RowDesign:
     predictors: Sequence[Predictor]
     random: Sequence[Array]
     y: Response | None = None
+    known: KnownGroups | None = None  # only `inference.prediction` reads it
 
     @classmethod
     def on(cls, block: Block, members: Index, evaluator: Evaluator) -> Self:
@@ -58,7 +60,15 @@ class RowDesign:
             [predictor.take(rows) for predictor in self.predictors],
             [columns[..., rows] for columns in self.random],
             None if self.y is None else self.y.take(rows),
+            None if self.known is None else self.known.take(rows),
         )
+
+    def in_groups(self, known: KnownGroups | None) -> "RowDesign":
+        """With the effects of `known` groups, and the variance of new ones only where a level is new."""
+        if known is None:
+            return self
+        random = [np.where(is_new, own, 0) for own, is_new in zip(self.random, known.is_new(), strict=True)]
+        return replace(self, random=random, known=known)
 
     def group_variance(self, block: Block) -> GroupVariance:
         problem = block.problem

@@ -11,8 +11,22 @@ from glmflow.spec.fields import local_path
 
 MOST_EXTENDED = 10
 # The keys that hold a path, or a list of them.
-PATHS = ("data", "data.path", "data.join.path", "data.join.*.path", "predict", "report.templates")
-SHORT_FORMS = {"data": "path", "models.*": "formula", "dredge": "formula", "rank": "criterion"}
+PATHS = (
+    "data",
+    "data.path",
+    "data.join.path",
+    "data.join.*.path",
+    "predict",
+    "predict.path",
+    "report.templates",
+)
+SHORT_FORMS = {
+    "data": "path",
+    "models.*": "formula",
+    "dredge": "formula",
+    "rank": "criterion",
+    "predict": "path",
+}
 
 
 def is_analysis(path: Path) -> bool:

@@ -27,6 +27,7 @@ from glmflow.spec.fields import (
 )
 from glmflow.spec.methods import DEFAULT_METHOD, Method
 from glmflow.spec.paths import as_stored, composed
+from glmflow.spec.prediction import Predict
 
 MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
@@ -320,7 +321,7 @@ class Spec(SpecSection):
     )
     average: Average = Field(default_factory=Average, description="Which candidates are averaged.")
     means: dict[str, Means] = key("Estimated marginal means, by a name of your choice.", {})
-    predict: LocalPath | None = key("A file of new rows to predict, relative to the spec.")
+    predict: Predict | None = key("A file of new rows to predict, or keys with its path.")
     # Pydantic keeps the name `validate` for itself. None stands for `validate: false`.
     validation: Annotated[
         Validation | None, BeforeValidator(_switch, json_schema_input_type=Validation | bool)
@@ -363,7 +364,8 @@ class Spec(SpecSection):
     def files(self) -> list[Path]:
         """Every file that the analysis reads, but for this spec and the templates."""
         joined = (join.path for join in self.data.join)
-        named = (*self.data.paths, *joined, self.predict, *(base.name for base in self.bases))
+        new = self.predict.path if self.predict else None
+        named = (*self.data.paths, *joined, new, *(base.name for base in self.bases))
         return list(dict.fromkeys(self.resolve(path) for path in named if path))
 
     def place(self, *keys: str | int) -> Place:

@@ -9,10 +9,11 @@ from scipy.special import ndtr, ndtri
 from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.candidates.block import Block
 from glmflow.inference.frames import Rows
+from glmflow.inference.prediction.in_groups import predicted
 from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits
 from glmflow.model.expectation import Estimate, Linked
 from glmflow.model.fitted import uncertainty_of, with_roots
-from glmflow.model.marginal import expectation_of, expected
+from glmflow.model.marginal import expectation_of
 from glmflow.model.row_design import RowDesign
 from glmflow.model.study import Study
 from glmflow.selection.averaging import Averaged
@@ -137,9 +138,10 @@ def weighted_fits(
     for index, members, positions in study.comparison.by_block(candidates.numbers):
         block = study.comparison.blocks[index]
         width = max(uncertainty_of(block, study.ranking.fits[index]).points.shape[1:])
-        for run in slices(len(members), CELLS_AT_ONCE // (width * (width + len(designs[index])))):
+        at_once = CELLS_AT_ONCE // (width * (width + len(designs[index])))
+        for run in slices(len(members), at_once if designs[index].known is None else 1):
             uncertainty = uncertainty_of(block, with_roots(study.ranking, index, members[run]))
-            linked = expected(uncertainty, members[run], designs[index])
+            linked = predicted(uncertainty, members[run], designs[index])
             linked = derived(linked) if derived else linked
             weights = candidates.weights[positions[run], None] * ~linked.is_unbounded
             yield positions[run], WeightedFits(linked, weights)

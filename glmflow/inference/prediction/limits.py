@@ -1,4 +1,4 @@
-"""Limits that hold one new observation, in a new group, with the stated probability."""
+"""Limits that hold one new observation with the stated probability."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
+from glmflow.inference.prediction.in_groups import GroupShare, about_modes, shifted
 from glmflow.inference.prediction.quantiles import mixture_quantiles
+from glmflow.model.estimands import OfPredictors
+from glmflow.model.expectation import Linked
 from glmflow.model.fitted import FittedModel
 from glmflow.model.marginal import typical_values
 from glmflow.model.row_design import RowDesign
@@ -34,32 +37,47 @@ class NormalMixture(NamedTuple):
     others: list[Array]
 
 
-def prediction_limits(model: FittedModel, rows: RowDesign, confidence: float) -> Array:
+def prediction_limits(
+    model: FittedModel, rows: RowDesign, confidence: float, share: GroupShare | None = None
+) -> Array:
     """(2, rows): quantiles of the family, mixed over the mean's uncertainty and the variance between groups.
 
     A row with no expected value has none. Nor have 0/1 outcomes, ordered classes or quasi families.
+    Rows in known groups come with those groups' `share`.
     """
     if model.block.classes or not model.family.has_likelihood:
         return np.full((2, len(rows)), np.nan)
     y = typical_response(model.block, len(rows)) if rows.y is None else rows.y
     with np.errstate(all="ignore"):
-        typical = typical_values(model.uncertainty, np.array([model.member]), rows)
-        ends = _limits(model, rows, typical.on_link_scale, y, confidence)
+        central = rows if share is None else shifted(rows, share.shift.mean(axis=0))
+        typical = typical_values(model.uncertainty, np.array([model.member]), central)
+        ends = _limits(model, rows, share, typical, y, confidence)
         if (transform := model.block.outcome.transform) is not None:
             ends = transform.inverse(ends)
     return np.where(np.isnan(typical.moments()[0]), np.nan, [np.minimum(*ends), np.maximum(*ends)])
 
 
 def _limits(
-    model: FittedModel, rows: RowDesign, expected: Estimates, y: Response, confidence: float
+    model: FittedModel,
+    rows: RowDesign,
+    share: GroupShare | None,
+    typical: Linked,
+    y: Response,
+    confidence: float,
 ) -> Array:
     """Many points carry the coefficients' uncertainty among them. A lone one needs a normal about it."""
-    points = model.uncertainty.points
-    x = points[:: max(1, len(points) // POINTS_USED)]
+    used = slice(None, None, max(1, len(model.uncertainty.points) // POINTS_USED))
+    x = model.uncertainty.points[used]
+    rows = rows if share is None else shifted(rows, share.shift[used] if len(x) > 1 else share.shift[0])
     centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in rows.predictors)
     eta = NormalMixture(centre, rows.group_variance(model.block).at(x), others)
     if len(x) > 1:
         return _mixed_quantiles(model, y, eta, [(np.arange(len(y)), _scattered_nodes(len(x)))], confidence)
+    linear = OfPredictors(rows.predictors, None, typical.estimand.estimable())
+    if share is not None:
+        expected: Estimates = about_modes(model.uncertainty, linear, share, np.ones(1))
+    else:
+        expected = typical.on_link_scale if model.family.has_linked_mean else model.uncertainty.of(linear)
     eta = _with_sampling_error(model, eta, rows.predictors[0], expected)
     if model.problem.likelihood.is_normal(model.problem.y):
         return _normal_limits(model, y, eta, expected.df, confidence)
@@ -71,11 +89,15 @@ def _limits(
 def _with_sampling_error(
     model: FittedModel, eta: NormalMixture, mean: Predictor, expected: Estimates
 ) -> NormalMixture:
-    if model.family.has_linked_mean:
-        return eta._replace(centre=expected.value[None], variance=eta.variance + expected.std_error**2)
-    root = mean.columns.values.T @ model.root[mean.slots]
-    centre = np.where(np.isfinite(expected.value), eta.centre, np.nan)
-    return eta._replace(centre=centre, variance=eta.variance + np.vecdot(root, root))
+    """A predictor that is infinite in the limit has no error of its own, though the mean may have one."""
+    std_error = expected.std_error
+    if not model.family.has_linked_mean:
+        std_error = np.where(
+            np.isnan(std_error),
+            np.linalg.norm(mean.columns.values.T @ model.root[mean.slots], axis=1),
+            std_error,
+        )
+    return eta._replace(centre=expected.value[None], variance=eta.variance + std_error**2)
 
 
 def _scattered_nodes(count: int) -> Nodes:

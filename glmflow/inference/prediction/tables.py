@@ -4,123 +4,140 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
-from glmflow.arrays import Array
-from glmflow.candidates.comparison import Comparison
-from glmflow.data.sample import Sample
-from glmflow.data.table import Table
-from glmflow.errors import GlmflowError, located, refusal
-from glmflow.inference.frames import Rows, stacked
+from glmflow.arrays import Array, Index, slices
+from glmflow.candidates.block import Block
+from glmflow.inference.frames import Rows
 from glmflow.inference.prediction.averaged import AVERAGED, Weighted, averaged_columns, averaged_values
+from glmflow.inference.prediction.in_groups import expected_in_groups, group_share
 from glmflow.inference.prediction.limits import prediction_limits
+from glmflow.inference.prediction.new_rows import NewRows, candidates_of, names_by_row, new_rows, texts
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.syntax import Expression, names_in
-from glmflow.language.values import Factor
 from glmflow.model.expectation import Estimate
 from glmflow.model.fitted import FittedModel
+from glmflow.model.known_groups import known_groups
 from glmflow.model.marginal import expectation_of, expected_by
 from glmflow.model.row_design import RowDesign
 from glmflow.model.sizes import blank_response
 from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
-from glmflow.spec.schema import Spec
 
 MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
 SLIGHT = 1e-3  # a candidate of less weight cannot move a quantile, though its own limits be infinite
-
-
-def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str, str]) -> Evaluator:
-    """The rows to predict, or with `by` the group's own if the file has that column. Refuses faulty ones."""
-    sample = comparison.sample
-    dataset = sample.dataset
-    candidates = [
-        block.members.candidate(member) if block.members.named else block.candidate
-        for block in comparison.blocks
-        for member in range(len(block) if block.members.named else 1)
-    ]
-    needed = list(dict.fromkeys(variable for one in candidates for variable in one.variables))
-    offered = {*table.names, *(new for new, old in spec.data.rename.items() if old in table.names)}
-
-    def available(name: str) -> bool:
-        return name in offered or offered.issuperset(dataset.sources(name))
-
-    sizes = _names(size for one in candidates for size in one.positive)
-    optional = [name for name in sizes if name in sample.frame.columns and available(name)]
-    with located(spec.place("predict"), "`predict`"):
-        if AVERAGED in comparison.named:
-            raise refusal(f"a model is named `{AVERAGED}`, as the averaged predictions are.", "Rename it.")
-        evaluator = sample.on(table, [*_names(needed), *optional])
-        if spec.by and available(spec.by):
-            groups = dataset.new_rows(table, [spec.by], [spec.by]).columns[spec.by]
-            assert not isinstance(groups, np.ndarray)
-            own = np.array([level == labels["group"] for level in (*groups.levels, None)])[groups.codes]
-            evaluator = sample.evaluator.on(evaluator.frame.take(own))
-        for variable in needed:
-            try:
-                evaluator.value(variable)
-            except GlmflowError:
-                if not labels:
-                    raise
-                evaluator = _without_absent_levels(sample, evaluator, variable)
-                evaluator.value(variable)
-    return evaluator
-
-
-def _without_absent_levels(sample: Sample, evaluator: Evaluator, variable: Expression) -> Evaluator:
-    """Leave out the rows with a level that the data have, but that this group or response lacks."""
-    names = _names([variable])
-    whole = Evaluator(sample.dataset.frame(names, [name for name in names if name in sample.grouping]))
-    new = whole.on(evaluator.frame).value(variable)
-    own = sample.evaluator.value(variable)
-    anywhere = whole.value(variable)
-    if not (isinstance(new, Factor) and isinstance(own, Factor) and isinstance(anywhere, Factor)):
-        return evaluator
-    absent = np.array([*(level not in own.levels for level in anywhere.levels), False])
-    return sample.evaluator.on(evaluator.frame.take(~absent[new.codes]))
-
-
-def _names(expressions: Iterable[Expression]) -> list[str]:
-    return list(dict.fromkeys(name.name for expression in expressions for name in names_in(expression)))
+CELLS_AT_ONCE = 2**20  # draws times rows
+OWN_COLUMNS = (
+    *("set", "model", "row", *Estimate._fields, "pred_low", "pred_high"),
+    *("expectation", "left_out", "weight_left_out", "outside", "new_groups"),
+)
 
 
 def prediction_tables(study: Study) -> Tables:
-    if "predict" not in study.inputs:
+    if study.spec.predict is None:
         return Tables()
-    evaluator = new_rows(study.spec, study.comparison, study.inputs["predict"], study.case.labels)
+    new = new_rows(study.spec, study.comparison, study.inputs["predict"], study.case.labels)
+    evaluator = new.evaluator
     if not len(evaluator.frame):
         return Tables()
     ranking = study.ranking
+    are_known = study.spec.predict.groups == "known"
     detailed = {model.number for model in study.detailed}
     shown = [
         int(n)
         for n in study.tabled
         if ranking.usable[n] and (n < len(study.comparison.named) or n in detailed)
     ]
-    predict = cache(lambda number: _predict(study.model(number), evaluator, study.spec.confidence))
-    rows = {"row": evaluator.frame.rows}
-    parts: list[Rows] = []
+
+    def design_of(block: Block, members: Index) -> RowDesign:
+        rows = RowDesign.on(block, members, evaluator)
+        return rows.in_groups(known_groups(block, evaluator)) if are_known else rows
+
+    @cache
+    def predict(number: int) -> tuple[Estimate, Array]:
+        model = study.model(number)
+        rows = design_of(model.block, np.array([model.member]))
+        has_sizes = blank_response(model.block, evaluator, typical=False) is not None
+        return _predict(model, rows, has_sizes, study.spec.confidence)
+
+    frames = []
     for model in map(study.model, shown):
-        keys = {"set": ranking.set_of(model.number).about.number, "model": model.name, **rows}
-        parts.append({**keys, **_columns(*predict(model.number)), "expectation": expectation_of(model.block)})
+        columns = {**_columns(*predict(model.number)), "expectation": expectation_of(model.block)}
+        columns["outside"] = new.outside([model.candidate])
+        if are_known:
+            columns["new_groups"] = _new_groups([model.block], evaluator)
+        frames.append(_frame(ranking.set_of(model.number).about.number, model.name, new, columns))
     for one in study.averaged:
-        values = averaged_values(study, one, lambda block, members: RowDesign.on(block, members, evaluator))
+        values = averaged_values(study, one, design_of)
         limits = _averaged_limits(study, Weighted.of(one), values.estimate.estimate, predict)
-        keys = {"set": one.set, "model": AVERAGED, **rows}
-        parts.append({**keys, **_columns(values.estimate, limits), **averaged_columns(study, one, values)})
-    return Tables({"predictions": stacked(parts)} if parts else {})
+        columns = {**_columns(values.estimate, limits), **averaged_columns(study, one, values)}
+        columns["outside"] = new.outside(candidates_of(study.comparison, one.numbers))
+        if are_known:
+            blocks = (
+                study.comparison.blocks[index] for index, _, _ in study.comparison.by_block(one.numbers)
+            )
+            columns["new_groups"] = _new_groups(blocks, evaluator)
+        frames.append(_frame(one.set, AVERAGED, new, columns))
+    if not frames:
+        return Tables()
+    table = pd.concat(frames, ignore_index=True)
+    last = [name for name in OWN_COLUMNS[3:] if name in table]
+    return Tables({"predictions": table[[*table.columns.drop(last), *last]]})
+
+
+def kept_name(name: str) -> str:
+    """That of a column under `keep`, in the table."""
+    return f"`{name}`" if name in OWN_COLUMNS else name
+
+
+def _frame(number: int, model: str, new: NewRows, columns: Rows) -> pd.DataFrame:
+    rows = new.evaluator.frame.rows
+    kept = {kept_name(name): column for name, column in new.kept.items()}
+    cells: Rows = {"set": np.full(len(rows), number), "model": model, "row": rows, **kept, **columns}
+    for name, own in cells.items():
+        if isinstance(own, str):
+            cells[name] = texts([own], np.zeros(len(rows), np.intp))
+        elif isinstance(own, list):
+            cells[name] = pd.array(own, dtype="str")
+    return pd.DataFrame(cells, copy=False)
+
+
+def _new_groups(blocks: Iterable[Block], evaluator: Evaluator) -> pd.Series:
+    """For each row, the grouping factors of which it has no level that was fitted."""
+    names, marks = [], []
+    for block in blocks:
+        if (known := known_groups(block, evaluator)) is not None:
+            names += [part.group for part in block.random]
+            marks += known.is_new()
+    return names_by_row(names, marks, len(evaluator.frame))
 
 
 def _columns(estimate: Estimate, limits: Array) -> Rows:
     return {**estimate._asdict(), "pred_low": limits[0], "pred_high": limits[1]}
 
 
-def _predict(model: FittedModel, evaluator: Evaluator, confidence: float) -> tuple[Estimate, Array]:
+def _predict(
+    model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float
+) -> tuple[Estimate, Array]:
     """Limits for a new observation need its own trials or precision, where the model has them."""
-    rows = RowDesign.on(model.block, np.array([model.member]), evaluator)
-    estimate = expected_by(model, rows).estimate(confidence)
-    if blank_response(model.block, evaluator, typical=False) is None:
-        return estimate, np.full((2, len(rows)), np.nan)
-    return estimate, prediction_limits(model, rows, confidence)
+    runs = slices(len(rows), CELLS_AT_ONCE // len(model.uncertainty.points))
+    found = [
+        _predict_run(model, rows.take(np.arange(run.start, run.stop)), has_sizes, confidence) for run in runs
+    ]
+    columns = np.concatenate(found, axis=1)
+    return Estimate(*columns[:4]), columns[4:]
+
+
+def _predict_run(model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float) -> Array:
+    """(6, rows): an `Estimate`, and the limits for a new observation."""
+    limits = np.full((2, len(rows)), np.nan)
+    if rows.known is None:
+        linked = expected_by(model, rows)
+        limits = prediction_limits(model, rows, confidence) if has_sizes else limits
+    else:
+        share = group_share(model.uncertainty, rows.known)
+        linked = expected_in_groups(model.uncertainty, np.array([model.member]), rows, share)
+        limits = prediction_limits(model, rows, confidence, share) if has_sizes else limits
+    return np.array([*linked.estimate(confidence), *limits])
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean

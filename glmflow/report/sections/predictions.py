@@ -49,7 +49,7 @@ class PredictionsContent:
 
 def prepare(source: Source) -> PredictionsContent | None:
     predictions = source.frame(PredictionRow)
-    if predictions is None or predictions.empty:
+    if predictions is None or predictions.empty or source.spec.predict is None:
         return None
     tables = []
     for group in source.sets:
@@ -71,7 +71,7 @@ def prepare(source: Source) -> PredictionsContent | None:
                 new_limits=_new_limits(rows),
             )
             tables.append(table)
-    return PredictionsContent(file_name(source.spec.predict or ""), source.level, tables)
+    return PredictionsContent(file_name(source.spec.predict.path), source.level, tables)
 
 
 def methods(source: Source) -> Iterator[Phrase]:

@@ -1,0 +1,113 @@
+"""The seam for `predict.groups: known`: what the rows fitted say of the random part of other rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self, cast
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.engine.fits import Fits
+from glmflow.engine.random_effect import RandomEffect
+from glmflow.estimators.bayes.draws import group_draws, posterior_of
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.factors import to_factor
+from glmflow.language.interpreter import CONSTANTS
+from glmflow.language.syntax import names_in
+from glmflow.language.values import Column
+from glmflow.terms.random_effects import RandomPart
+
+
+class KnownGroups(ABC):
+    """For one block and some new rows: what is added to the mean's predictor, beyond the coefficients."""
+
+    # Whether that includes the residual, so that a row has no further scatter about its predictor.
+    holds_residual: ClassVar[bool] = False
+
+    @abstractmethod
+    def take(self, rows: Index) -> Self: ...
+
+    @abstractmethod
+    def conditional(self, x: Array, mask: Mask) -> tuple[Array, Array]:
+        """Its mean and its variance given the data, each (points, rows), were the coefficients `x` known.
+
+        `x` is (points, coefficients), all near one fit, whose `mask` is given.
+        """
+
+    @abstractmethod
+    def drawn(self, fits: Fits, member: int) -> Array:
+        """(draws, rows): its value in each draw of a posterior."""
+
+    @abstractmethod
+    def is_new(self) -> list[Mask]:
+        """For each random effect, the rows that it leaves out. They are averaged over it, as if new."""
+
+
+@dataclass(frozen=True, eq=False)
+class KnownLevels(KnownGroups):
+    """Each row has the effects of its own levels. `effects` are the block's, on the new rows.
+
+    A row in a level that was not fitted has columns of zeros there, and `unseen` marks it.
+    """
+
+    block: Block
+    effects: list[RandomEffect]
+    unseen: list[Mask]
+
+    @classmethod
+    def on(cls, block: Block, evaluator: Evaluator) -> Self:
+        codes = [level_codes(part, evaluator) for part in block.random]
+        effects = [
+            RandomEffect(
+                own.clip(0),
+                part.effect.levels,
+                np.where(own < 0, 0, np.nan_to_num(part.columns_on(evaluator))),
+                part.effect.covariance,
+            )
+            for part, own in zip(block.random, codes, strict=True)
+        ]
+        # A row that lacks a slope's value is left to the variance of a new group, which is NaN there.
+        lacking = [np.isnan(part.columns_on(evaluator)).any(axis=0) for part in block.random]
+        return cls(block, effects, [(own < 0) | lacks for own, lacks in zip(codes, lacking, strict=True)])
+
+    def take(self, rows: Index) -> Self:
+        effects = [
+            RandomEffect(one.codes[rows], one.levels, one.columns[:, rows], one.covariance)
+            for one in self.effects
+        ]
+        return type(self)(self.block, effects, [own[rows] for own in self.unseen])
+
+    def conditional(self, x: Array, mask: Mask) -> tuple[Array, Array]:
+        from glmflow.engine.mixed.new_rows import conditional_on_rows
+
+        return conditional_on_rows(self.block.problem, x, mask, self.effects)
+
+    def drawn(self, fits: Fits, member: int) -> Array:
+        draws = group_draws(self.block.problem, posterior_of(fits).effect_draws[member])
+        return np.asarray(sum(one.contribution(b) for one, b in zip(self.effects, draws, strict=True)))
+
+    def is_new(self) -> list[Mask]:
+        return self.unseen
+
+
+def level_codes(part: RandomPart, evaluator: Evaluator) -> Index:
+    """Each new row's level among those fitted. It is -1 for another, a blank, or a missing column."""
+    names = (name.name for variable in part.term.group for name in names_in(variable))
+    if not all(name in evaluator.frame.columns or name in CONSTANTS for name in names):
+        return np.full(len(evaluator.frame), -1)
+    codes = np.zeros(len(evaluator.frame), np.intp)
+    labels: list[tuple[str | None, ...]] = [()]
+    for variable in part.term.group:
+        factor = to_factor(cast(Column, evaluator.unchecked(variable)))
+        own = (None, *factor.levels)
+        pairs, codes = np.unique(codes * len(own) + factor.codes + 1, return_inverse=True)
+        labels = [(*labels[pair // len(own)], own[pair % len(own)]) for pair in pairs.tolist()]
+    fitted = {level: code for code, level in enumerate(part.levels)}
+    found = [-1 if None in label else fitted.get(":".join(map(str, label)), -1) for label in labels]
+    return np.array(found, np.intp)[codes]
+
+
+def known_groups(block: Block, evaluator: Evaluator) -> KnownGroups | None:
+    """None for a model whose rows are independent, so that those fitted say nothing more of others."""
+    return KnownLevels.on(block, evaluator) if block.random else None
