@@ -32,7 +32,13 @@ def read_inputs(spec: Spec, frame: "pd.DataFrame | None" = None) -> dict[str, Ta
         return {"data": table}
     with located(spec.place("predict")):
         new = read_new_rows(spec.resolve(spec.predict.path), options, spec.predict.path, table, used)
-        names = [*table.spelt_as(used).names, *options.rename, *options.derive, *spec.predict.keep]
+        names = [
+            *table.spelt_as(used).names,
+            *options.rename,
+            *options.derive,
+            *spec.predict.keep,
+            *spec.predict.coordinates,
+        ]
         return {"data": table, "predict": join_new_rows(new.spelt_as(names), table, options).spelt_as(names)}
 
 

@@ -48,6 +48,8 @@ FRAMES = frozenset(
         "posterior_densities",
         "posterior_traces",
         "power",
+        "prediction_map",
+        "prediction_sites",
         "predictions",
         "predictive_groups",
         "predictive_shares",

@@ -21,6 +21,7 @@ class ValueFacts:
     left_out: list[str]
     rows_left_out: int
     most_weight: float
+    in_known_groups: bool = False  # each row has its own groups' effects
 
     @classmethod
     def of(cls, source: Source, frame: pd.DataFrame) -> Self:

@@ -8,7 +8,7 @@ from glmflow.spec.schema import Spec
 ANY_SCALAR = ["string", "number", "boolean", "null"]
 EMPTY = {"type": "null"}
 SWITCH_WORDS = {"enum": ["yes", "no", "on", "off"]}  # which an editor takes for text
-SHORT_FORMS = ("Data", "Model", "Dredge", "Rank")
+SHORT_FORMS = ("Data", "Model", "Dredge", "Rank", "Predict")
 
 
 def json_schema() -> dict[str, Any]:

@@ -23,11 +23,12 @@ from glmflow.terms.smooths.smooth import is_smooth, smooth_variables
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """`kept` holds the columns under `keep`, in the rows of `evaluator`."""
+    """`kept` holds the columns under `keep` and the coordinates, in the rows of `evaluator`."""
 
     sample: Sample
     evaluator: Evaluator
     kept: dict[str, pd.Series]
+    coordinates: tuple[str, ...]  # the two of those that place a row on a map, if there are any
 
     def outside(self, candidates: Iterable[Candidate]) -> pd.Series:
         """For each row, the numbers that lie beyond the rows fitted. An offset is no extrapolation."""
@@ -109,7 +110,18 @@ def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str,
     places = evaluator.frame.rows - 1
     with located(spec.place("predict", "keep"), "`predict`"):
         kept = {name: _carried(spec, sample, table, name, places) for name in spec.predict.keep}
-    return NewRows(sample, evaluator, kept)
+    with located(spec.place("predict", "coordinates"), "`predict`"):
+        for name in spec.predict.coordinates:
+            kept[name] = _carried(spec, sample, table, name, places)
+            if not pd.api.types.is_numeric_dtype(kept[name]):
+                raise refusal(
+                    f"`{name}` is a coordinate, but it does not hold numbers.", "Name another column."
+                )
+    coordinates = spec.predict.coordinates or spec.data.coordinates
+    if coordinates and not spec.predict.coordinates and all(map(available, coordinates)):
+        kept |= {name: _carried(spec, sample, table, name, places) for name in coordinates}
+    is_mapped = all(name in kept and pd.api.types.is_numeric_dtype(kept[name]) for name in coordinates)
+    return NewRows(sample, evaluator, kept, coordinates if is_mapped else ())
 
 
 def _carried(spec: Spec, sample: Sample, table: Table, name: str, places: Index) -> pd.Series:
@@ -127,7 +139,7 @@ def _carried(spec: Spec, sample: Sample, table: Table, name: str, places: Index)
     else:
         close = nearest(name, table.names)
         mend = f"Write `{close}`." if close else f"Its columns are {some_names(table.names)}."
-        raise refusal(f"`{name}` is to be kept, but {table.file} has no such column.", mend)
+        raise refusal(f"`{name}` is named here, but {table.file} has no such column.", mend)
     return _as_series(column[places], is_date)
 
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, Index, slices
+from glmflow.arrays import Array, Index, slices, some_rows
 from glmflow.candidates.block import Block
 from glmflow.inference.frames import Rows
 from glmflow.inference.prediction.averaged import AVERAGED, Weighted, averaged_columns, averaged_values
@@ -25,6 +25,7 @@ from glmflow.model.wald import critical_value
 
 MIXTURE_MODELS = 24  # candidates drawn by weight to stand for all, in averaged prediction limits
 SLIGHT = 1e-3  # a candidate of less weight cannot move a quantile, though its own limits be infinite
+MOST_SITES = 1000  # marked on a map
 CELLS_AT_ONCE = 2**20  # draws times rows
 OWN_COLUMNS = (
     *("set", "model", "row", *Estimate._fields, "pred_low", "pred_high"),
@@ -81,7 +82,19 @@ def prediction_tables(study: Study) -> Tables:
         return Tables()
     table = pd.concat(frames, ignore_index=True)
     last = [name for name in OWN_COLUMNS[3:] if name in table]
-    return Tables({"predictions": table[[*table.columns.drop(last), *last]]})
+    return Tables({"predictions": table[[*table.columns.drop(last), *last]]}, _map_details(study, new))
+
+
+def _map_details(study: Study, new: NewRows) -> dict[str, pd.DataFrame]:
+    """The columns that place the predictions, and where some of the rows fitted lie."""
+    if not new.coordinates:
+        return {}
+    details = {"prediction_map": pd.DataFrame([new.coordinates], columns=["east", "north"])}
+    east, north = (new.sample.frame.columns.get(name) for name in new.coordinates)
+    if isinstance(east, np.ndarray) and isinstance(north, np.ndarray):
+        sites = pd.DataFrame({"east": east, "north": north}).dropna().drop_duplicates()
+        details["prediction_sites"] = sites.take(some_rows(len(sites), MOST_SITES, study.rng("sites")))
+    return details
 
 
 def kept_name(name: str) -> str:

@@ -43,6 +43,16 @@ class Note:
     anchor: Anchor | None
 
 
+@dataclass(frozen=True)
+class ColourKey:
+    """A bar beside a panel, whose `colours` stand for even steps from `low` to `high`."""
+
+    title: str
+    low: float
+    high: float
+    colours: Sequence[str]
+
+
 @dataclass(eq=False)
 class Panel:
     """Sizes are in pixels. A missing value is skipped, and breaks a line."""
@@ -52,6 +62,8 @@ class Panel:
     y: Axis
     height: float | None = None
     equal: bool = False
+    aspect: float = 1  # with `equal`: the length of a unit of y, in units of x
+    key: ColourKey | None = None
     marks: list[Mark] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 

@@ -1,7 +1,8 @@
 """A chart as a matplotlib Figure, with an ordinary Axes for each panel.
 
 The page's layout gives the size, the limits and the line breaks. matplotlib finds the ticks and the margins,
-so both follow what a user changes. pyplot is never used, and the caller's settings are neither read nor changed.
+so both follow what a user changes. pyplot is never used, and the caller's settings are neither read nor
+changed.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,9 @@ import numpy as np
 from matplotlib import dates, rc_context, style, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
@@ -21,7 +24,7 @@ from matplotlib.text import Text
 
 from glmflow.arrays import Array
 from glmflow.report.figures.axes import Axis
-from glmflow.report.figures.chart import Mark
+from glmflow.report.figures.chart import ColourKey, Mark
 from glmflow.report.figures.colours import GRID, INK, LIGHT_GREY, WHITE
 from glmflow.report.figures.layout import EDGE, SWATCH, Key, Page, tick_colour
 from glmflow.report.figures.lettering import SIZE, width
@@ -137,7 +140,7 @@ def _draw_panel(axes: Axes, placed: PlacedPanel, font: dict[str, Any]) -> None:
     axes.set_xlim(*_unwarped(panel.x, placed.x_span))
     axes.set_ylim(*_unwarped(panel.y, placed.y_span))
     if panel.equal:
-        axes.set_aspect("equal")
+        axes.set_aspect(panel.aspect)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.minorticks_off()
     axes.tick_params(length=0, labelsize=font["size"], labelfontfamily=font["family"])
@@ -157,6 +160,17 @@ def _draw_panel(axes: Axes, placed: PlacedPanel, font: dict[str, Any]) -> None:
         _draw_mark(axes, placed, mark, zorder=2 + order)
     for callout in placed.callouts:
         _annotate(axes, placed, callout, zorder=2 + len(panel.marks))
+    if panel.key is not None:
+        _add_colour_bar(axes, panel.key, placed.key_title)
+
+
+def _add_colour_bar(axes: Axes, key: ColourKey, title: list[str]) -> None:
+    """In an inset, so that the Figure's `axes` stay its panels."""
+    shades = ScalarMappable(Normalize(key.low, key.high), ListedColormap(list(key.colours)))
+    bar = axes.figure.colorbar(shades, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.tick_params(length=0)
+    _write(bar.ax.yaxis.label, title)
 
 
 def _write(text: Text, lines: list[str]) -> None:

@@ -8,6 +8,7 @@ from glmflow.arrays import Array
 from glmflow.report.figures.annotations import place_line_labels, place_notes, wrapped_line_labels
 from glmflow.report.figures.axes import Axis
 from glmflow.report.figures.chart import Chart, Kind, Panel
+from glmflow.report.figures.colour_keys import key_room, place_key
 from glmflow.report.figures.colours import DARK_GREY, INK
 from glmflow.report.figures.lettering import LINE, clean, widest, width, wrap
 from glmflow.report.figures.placed import GAP, PlacedPanel, Span, Words, stacked
@@ -120,6 +121,7 @@ def _arrange(placed: PlacedPanel, columns: int, title_room: bool) -> None:
     labels_height = LINE * sum(len(lines) for _, lines in line_labels)
     placed.plot_height = max(_plot_height(panel, levels, columns), labels_height)
     right = max((widest(lines) + GAP + 2 for _, lines in line_labels), default=EDGE + GAP)
+    right = max(right, key_room(placed))
     if panel.equal:
         _equalise(placed, nominal - right - 60)
     _measure_y_axis(placed, levels)
@@ -132,6 +134,7 @@ def _arrange(placed: PlacedPanel, columns: int, title_room: bool) -> None:
     _place_x_axis(placed)
     place_line_labels(placed, line_labels)
     place_notes(placed)
+    place_key(placed)
 
 
 def _plot_height(panel: Panel, levels: list[list[str]], columns: int) -> float:
@@ -166,9 +169,10 @@ def _equalise(placed: PlacedPanel, plot_width: float, y_too: bool = True) -> Non
     """Widen the spans until a unit is as long on one axis as on the other."""
     x0, x1 = placed.x_span
     y0, y1 = placed.y_span
-    unit = max((x1 - x0) / plot_width if y_too else 0, (y1 - y0) / placed.plot_height)
+    height = placed.plot_height / placed.panel.aspect
+    unit = max((x1 - x0) / plot_width if y_too else 0, (y1 - y0) / height)
     placed.x_span = ((x0 + x1 - unit * plot_width) / 2, (x0 + x1 + unit * plot_width) / 2)
-    placed.y_span = ((y0 + y1 - unit * placed.plot_height) / 2, (y0 + y1 + unit * placed.plot_height) / 2)
+    placed.y_span = ((y0 + y1 - unit * height) / 2, (y0 + y1 + unit * height) / 2)
 
 
 def _place_title(placed: PlacedPanel, title_room: bool) -> None:

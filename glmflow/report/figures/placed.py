@@ -69,6 +69,8 @@ class PlacedPanel:
     upright_ticks: bool = False
     x_grid: list[float] = field(default_factory=list)
     y_grid: list[float] = field(default_factory=list)
+    key_boxes: list[tuple[float, float, float, float, str]] = field(default_factory=list)
+    key_title: list[str] = field(default_factory=list)
     callouts: list[Callout] = field(default_factory=list)
     words: list[Words] = field(default_factory=list)
 

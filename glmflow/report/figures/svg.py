@@ -59,7 +59,7 @@ def _content(placed: PlacedPanel) -> Markup:
     ]
     words = [_on_baseline(line) for line in placed.words]
     box = (placed.left, placed.top, placed.plot_width, placed.plot_height)
-    return Markup(macros("figure.html").panel(box, FINE, "".join(grid), marks, words))
+    return Markup(macros("figure.html").panel(box, FINE, "".join(grid), marks, words, placed.key_boxes))
 
 
 def _on_baseline(words: Words) -> Words:
