@@ -1,7 +1,8 @@
 """Candidates that differ only in the columns of their means, and so are fitted as one batch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +18,14 @@ from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.likelihood import Likelihood
 from glmflow.language.evaluator import Evaluator
+from glmflow.language.structures import StructureCall
+from glmflow.spec.schema import Spec
 from glmflow.terms.design import CodedTerm, Design, Layout, columns_of, names_of
 from glmflow.terms.random_effects import RandomPart
+
+if TYPE_CHECKING:
+    from glmflow.data.trees import Tree
+    from glmflow.terms.covariance.placement import Placed
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +70,13 @@ class Context:
     """What a block takes from the whole comparison."""
 
     evaluator: Evaluator
-    seed: int
+    spec: Spec
+    tree: "Tree | None" = None
+    structures: dict[tuple[StructureCall, bool], "Placed"] = field(default_factory=dict)
+
+    @property
+    def seed(self) -> int:
+        return self.spec.seed
 
 
 @dataclass(frozen=True, eq=False)

@@ -119,7 +119,7 @@ def build_comparison(
     if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
-            context = Context(sample.evaluator, spec.seed)
+            context = Context(sample.evaluator, spec, dataset.table.tree)
             build = partial(_comparison, spec, sample, context, whole)
             try:
                 comparison = build(candidates)

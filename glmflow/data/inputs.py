@@ -1,6 +1,7 @@
 """Reading all the files that a spec names."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from glmflow.data.joining import join, join_new_rows
@@ -28,6 +29,11 @@ def read_inputs(spec: Spec, frame: "pd.DataFrame | None" = None) -> dict[str, Ta
             with of_joined_file():
                 source = read_file(spec.resolve(entry.path), own, entry.path, [*entry.by.values(), *used])
             table = join(table, source, entry.by, options)
+    if options.tree is not None:
+        from glmflow.data.trees import read_tree
+
+        with located(spec.place("data", "tree")):
+            table = replace(table, tree=read_tree(spec.resolve(options.tree), options.tree, options.encoding))
     if spec.predict is None:
         return {"data": table}
     with located(spec.place("predict")):

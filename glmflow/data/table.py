@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,9 @@ from glmflow.data.source import DataFile, of_joined_file, read_stream, respelt, 
 from glmflow.data.stacking import aligned, stacked_cells, stacked_column
 from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.language.values import Column, Factor
+
+if TYPE_CHECKING:
+    from glmflow.data.trees import Tree
 
 
 class Origin(NamedTuple):
@@ -47,6 +50,7 @@ class Table:
     origins: Mapping[str, Sequence[Origin]]  # several, where files share a name
     joins: Sequence[Joined] = ()
     picked: Index | None = None  # the positions of the rows, unless it has each once
+    tree: "Tree | None" = None  # of the species that its rows may name
     _typed: dict[tuple[str, Wanted], Typed] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -127,17 +131,25 @@ class Table:
         assert self.picked is None
         matches = pa.table({str(number): join.matches for number, join in enumerate(self.joins)})
         with path.open("wb") as stream:
-            write_stream(matches, [len(self.stacked), self.origins], stream)
+            write_stream(matches, [len(self.stacked), self.origins, self.tree is not None], stream)
             for file in (*self.stacked, *(join.source for join in self.joins)):
                 file.write(stream)
+            if self.tree is not None:
+                self.tree.write(stream)
 
     @classmethod
     def load(cls, path: Path) -> "Table":
         with pa.OSFile(str(path)) as stream:
-            matches, (count, origins) = read_stream(stream)
+            matches, (count, origins, has_tree) = read_stream(stream)
             stacked = [DataFile.read(stream) for _ in range(count)]
             joins = [Joined(DataFile.read(stream), column.to_numpy()) for column in matches.columns]
-        return cls(stacked, {name: [Origin(*one) for one in own] for name, own in origins.items()}, joins)
+            tree = None
+            if has_tree:
+                from glmflow.data.trees import Tree
+
+                tree = Tree.read(stream)
+        origins = {name: [Origin(*one) for one in own] for name, own in origins.items()}
+        return cls(stacked, origins, joins, tree=tree)
 
     def _read(self, name: str, wanted: Wanted) -> Typed:
         if (name, wanted) not in self._typed:

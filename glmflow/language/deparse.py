@@ -8,6 +8,7 @@ from glmflow.number_text import number_label
 TIGHT = frozenset({"^", ":", "/", "%%", "%/%"})
 SPACED = frozenset({"+", "-", "*", "<", ">", "<=", ">=", "==", "!=", "&", "&&", "|", "||", "~", "%in%"})
 PREFIXES = frozenset({"+", "-", "!", "~"})
+OPERATORS = PREFIXES | SPACED | TIGHT
 RESERVED = frozenset(
     {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"}
     | {"Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"}

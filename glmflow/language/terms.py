@@ -7,12 +7,10 @@ from itertools import chain
 from operator import or_
 
 from glmflow.errors import GlmflowError, refusal
-from glmflow.language.deparse import PREFIXES, SPACED, TIGHT, deparse
+from glmflow.language.deparse import OPERATORS, deparse
 from glmflow.language.syntax import Call, Expression, Name, Number, Text
 
 MAX_TERMS = 2_000
-
-OPERATORS = PREFIXES | SPACED | TIGHT
 
 
 @dataclass(frozen=True)

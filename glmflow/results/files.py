@@ -33,6 +33,8 @@ def _files(inputs: Mapping[str, Table]) -> Iterator[FileRead]:
     yield from (_read("data", file) for file in inputs["data"].stacked)
     for join in inputs["data"].joins:
         yield _read("join", join.source, len(join.unmatched), first_rows(join.unmatched))
+    if tree := inputs["data"].tree:
+        yield FileRead("tree", private_path(tree.file), tree.sha256, len(tree.tips))
     if "predict" in inputs:
         yield _read("predict", inputs["predict"].stacked[0])
 

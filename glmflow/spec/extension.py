@@ -14,6 +14,7 @@ MOST_EXTENDED = 10
 PATHS = (
     "data",
     "data.path",
+    "data.tree",
     "data.join.path",
     "data.join.*.path",
     "predict",

@@ -152,6 +152,7 @@ class Data(FileOptions):
         "Two columns of positions, for the spatial check.", (), min_length=2, max_length=2
     )
     time: Text | None = key("The column that orders rows in time, for the temporal check.")
+    tree: LocalPath | None = key("A Newick or Nexus file of the species' phylogeny, relative to the spec.")
 
     @classmethod
     def short_form(cls) -> str:
@@ -365,7 +366,7 @@ class Spec(SpecSection):
         """Every file that the analysis reads, but for this spec and the templates."""
         joined = (join.path for join in self.data.join)
         new = self.predict.path if self.predict else None
-        named = (*self.data.paths, *joined, new, *(base.name for base in self.bases))
+        named = (*self.data.paths, *joined, self.data.tree, new, *(base.name for base in self.bases))
         return list(dict.fromkeys(self.resolve(path) for path in named if path))
 
     def place(self, *keys: str | int) -> Place:

@@ -1,0 +1,159 @@
+"""The seam for a correlation R among levels: times, places or species. `terms/covariance/` has the kinds.
+
+The same object correlates a random effect's levels, or the residuals themselves. R has at most one
+parameter. It is searched as `t`, on a scale where the likelihood is nearly quadratic, and between `bounds`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from glmflow.arrays import Array, Index
+
+
+class Sites(NamedTuple):
+    """Where some rows or levels lie."""
+
+    blocks: Index  # each one's series or group; -1 is one that was not fitted
+    coordinates: Array  # (dimensions, sites)
+
+    def take(self, chosen: Index | slice) -> "Sites":
+        return Sites(self.blocks[chosen], self.coordinates[:, chosen])
+
+
+class Root(ABC):
+    """A square matrix L with L L' = R. It acts on the last axis of `values`, which runs over the levels."""
+
+    log_determinant: float  # of R; NaN where rounding leaves R singular
+
+    @abstractmethod
+    def times(self, values: Array, *, transposed: bool = False) -> Array:
+        """L times `values`: independent draws become correlated ones."""
+
+    @abstractmethod
+    def solve(self, values: Array, *, transposed: bool = False) -> Array:
+        """L's inverse times `values`, which whitens them."""
+
+    def precision_times(self, values: Array) -> Array:
+        """R's inverse times `values`."""
+        return self.solve(self.solve(values), transposed=True)
+
+
+class Kriging(NamedTuple):
+    """A value at each new site is `weights` times those of the levels, plus noise of this `variance`."""
+
+    weights: Any  # (sites, levels), dense or one of SciPy's sparse arrays
+    variance: Array
+
+
+class Correlation(ABC):
+    """Levels are sorted by block, and those of different blocks are independent."""
+
+    name: ClassVar[str]  # as in a spec
+    kind: str
+    sites: Sites
+
+    @property
+    def levels(self) -> int:
+        return len(self.sites.blocks)
+
+    @property
+    def blocks(self) -> Index:
+        return self.sites.blocks
+
+    @property
+    def variances(self) -> Array:
+        """R's diagonal, which does not depend on `t`. Its mean is 1."""
+        return np.ones(self.levels)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the likelihood often has several maxima in `t`, however many the levels."""
+        return False
+
+    @property
+    @abstractmethod
+    def parameter(self) -> str | None:
+        """The name under which `t` is reported. Without one, every `t` gives the same R."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[float, float]:
+        """Of `t`. Where a parameter has no limit of its own, R has all but stopped changing there."""
+
+    @property
+    @abstractmethod
+    def independent_at(self) -> float | None:
+        """The `t` at which R is the identity: one of `bounds`, unless it lies between them."""
+
+    @abstractmethod
+    def grid(self, count: int) -> Array:
+        """Rising values of `t`, over those that the levels could tell apart."""
+
+    @abstractmethod
+    def reported(self, t: Array) -> Array:
+        """The parameter in the data's own units. It rises with `t`."""
+
+    @abstractmethod
+    def root(self, t: float) -> Root: ...
+
+    @abstractmethod
+    def between(self, t: float, sites: Sites) -> Array:
+        """(sites, levels): the covariances, on R's scale."""
+
+    @abstractmethod
+    def take(self, levels: Index) -> Self:
+        """Among some `levels`, in rising order. Each `t` keeps its meaning."""
+
+    def variances_at(self, sites: Sites) -> Array:
+        return np.ones(len(sites.blocks))
+
+    def kriging(self, t: float, sites: Sites) -> Kriging:
+        """The best linear predictor at new `sites`. Cressie (1993), Statistics for Spatial Data, 3.4.5."""
+        covariances = self.between(t, sites)
+        weights = self.root(t).precision_times(covariances)
+        return Kriging(weights, np.maximum(self.variances_at(sites) - np.vecdot(weights, covariances), 0))
+
+
+class Transitions(NamedTuple):
+    """Each node is `a` times its parent, plus noise of variance `v`. The slopes are by `t`."""
+
+    a: Array
+    v: Array
+    a_slope: Array
+    v_slope: Array
+
+
+class MarkovCorrelation(Correlation):
+    """Levels are nodes of a forest, whose precision is as sparse as the forest itself."""
+
+    @property
+    @abstractmethod
+    def parents(self) -> Index:
+        """Of every node, or -1. Some nodes may be no level, as a tree's ancestors are not."""
+
+    @property
+    def nodes(self) -> Index:
+        """Each level's."""
+        return np.arange(self.levels)
+
+    @abstractmethod
+    def transitions(self, t: float) -> Transitions: ...
+
+
+class DenseCorrelation(Correlation):
+    """Each block of R is a full matrix."""
+
+    @property
+    @abstractmethod
+    def stacks(self) -> list[Index]:
+        """The levels of all blocks of one size, as (blocks, size), for each size."""
+
+    @abstractmethod
+    def matrices(self, t: float) -> list[Array]:
+        """For each of `stacks`, (blocks, size, size)."""
+
+    @abstractmethod
+    def slopes(self, t: float) -> list[Array]:
+        """Their derivatives by `t`."""
