@@ -9,7 +9,7 @@ import time
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, poch
+from scipy.special import expit, gammaln, logit, poch, softmax
 
 import glmflow
 from glmflow import stages
@@ -32,6 +32,7 @@ ROWS, GROUPS, TRIALS = 240, 12, 12
 SLOPE, STEP, BEND, GROUP_SD = 0.5, 0.4, 0.6, 0.4
 SHORT_CHAINS = {"chains": 2, "draws": 300, "warmup": 150}  # if they do not mix, the defaults must
 CUTS = np.array([-1.0, 0.2, 1.2])
+END_CUT = 1.8
 MOST_ERRORS = (
     4.5  # standard errors between an estimate and the truth; the grid makes thousands of comparisons
 )
@@ -48,6 +49,8 @@ class Truth:
     left: str = "y"
     # The chance of a zero, for families that have zeros of their own.
     zero: Callable[[Array, Array], Array] | None = None
+    is_truncated: bool = False  # whether those zeros are cut off
+    mean: Callable[[Array, Array], Array] = lambda m, k: m  # of the response
 
 
 def _tweedie(rng: Rng, mean: Array, own: Array) -> Array:
@@ -59,6 +62,35 @@ def _beta(rng: Rng, mean: Array, own: Array) -> Array:
     return rng.beta(8 * own * mean, 8 * own * (1 - mean))
 
 
+def _compois_chances(mean: Array, own: Array) -> Array:
+    """(rows, counts from 0), with nu at twice `own`. The rate that gives the mean is found by bisection."""
+    counts = np.arange(60)
+    log_rate = np.zeros(len(mean))
+    for step in 16 / 2 ** np.arange(40):
+        chances = softmax(log_rate[:, None] * counts - 2 * own[:, None] * gammaln(counts + 1), axis=1)
+        log_rate += step * np.sign(mean - chances @ counts)
+    return np.asarray(chances)
+
+
+def _compois(rng: Rng, mean: Array, own: Array) -> Array:
+    return np.sum(_compois_chances(mean, own).cumsum(axis=1) < rng.uniform(size=(len(mean), 1)), axis=1)
+
+
+def _ordbeta(rng: Rng, mean: Array, own: Array) -> Array:
+    hidden = rng.logistic(logit(mean))
+    return np.select([hidden < -END_CUT, hidden > END_CUT], [0, 1], _beta(rng, mean, own))
+
+
+def _ordbeta_mean(mean: Array, own: Array) -> Array:
+    above_zero, one = expit(logit(mean) + END_CUT), expit(logit(mean) - END_CUT)
+    return np.asarray(one + (above_zero - one) * mean)
+
+
+NEGBIN = Truth(
+    "log",
+    lambda rng, m, k: rng.negative_binomial(3 * k, 3 * k / (3 * k + m)),
+    zero=lambda m, k: (3 * k / (3 * k + m)) ** (3 * k),
+)
 POISSON = Truth("log", lambda rng, m, k: rng.poisson(m), zero=lambda m, k: np.exp(-m))
 SUCCESSES = f"cbind(y, {TRIALS} - y)"
 BINOMIAL = Truth(
@@ -76,18 +108,18 @@ TRUTHS = {
     "inverse_gaussian": Truth("log", lambda rng, m, k: rng.wald(m, 20 * k)),
     "tweedie": Truth("log", _tweedie, zero=lambda m, k: np.exp(-2 * np.sqrt(m) / k)),
     "beta": Truth("logit", _beta, high=1),
+    "ordbeta": Truth("logit", _ordbeta, high=1, mean=_ordbeta_mean),
     "poisson": POISSON,
     "quasipoisson": POISSON,
-    "negbin": Truth(
-        "log",
-        lambda rng, m, k: rng.negative_binomial(3 * k, 3 * k / (3 * k + m)),
-        zero=lambda m, k: (3 * k / (3 * k + m)) ** (3 * k),
-    ),
+    "negbin": NEGBIN,
     "nbinom1": Truth(
         "log",
         lambda rng, m, k: rng.negative_binomial(m / (1.5 * k), 1 / (1 + 1.5 * k)),
         zero=lambda m, k: (1 + 1.5 * k) ** (-m / (1.5 * k)),
     ),
+    "compois": Truth("log", _compois, zero=lambda m, k: _compois_chances(m, k)[:, 0]),
+    "truncated_poisson": replace(POISSON, low=1, is_truncated=True),
+    "truncated_negbin": replace(NEGBIN, low=1, is_truncated=True),
     "binomial": BINOMIAL,
     "quasibinomial": BINOMIAL,
     "betabinomial": Truth(
@@ -122,6 +154,10 @@ class Cell:
     def truth(self) -> Truth:
         return TRUTHS[self.family]
 
+    @property
+    def truncates(self) -> bool:
+        return "hurdle" in self.parts or self.truth.is_truncated
+
     def location(self, rows: pd.DataFrame, effects: Array | float = 0.0) -> Array:
         eta = SLOPE * rows["x"].to_numpy() + STEP * (rows["f"] == "b").to_numpy() + effects
         if "smooth" in self.parts:
@@ -142,11 +178,11 @@ class Cell:
         mean, own = self.location(rows), self.own(rows)
         if self.family == "ordinal":
             return np.asarray(1 + expit((mean[:, None] - CUTS) / own[:, None]).sum(axis=1))
-        if "hurdle" in self.parts and self.truth.zero:
+        if self.truncates and self.truth.zero:
             mean = mean / (1 - self.truth.zero(mean, own))
         if "hurdle" in self.parts and self.family == "lognormal":
             mean = mean * np.exp((0.5 * own) ** 2 / 2)
-        return (1 - self.zero_chance(rows)) * mean
+        return (1 - self.zero_chance(rows)) * self.truth.mean(mean, own)
 
     def data(self) -> pd.DataFrame:
         rng = np.random.default_rng([self.seed, zlib.crc32(str(self).encode())])
@@ -156,7 +192,7 @@ class Cell:
         effects = rng.normal(0, GROUP_SD, GROUPS)[np.arange(n) % GROUPS] if "random" in self.parts else 0.0
         mean, own = self.location(rows, effects), self.own(rows)
         y = np.asarray(self.truth.draw(rng, mean, own), float)
-        while "hurdle" in self.parts and (zeros := y == 0).any():
+        while self.truncates and (zeros := y == 0).any():
             y[zeros] = self.truth.draw(rng, mean[zeros], own[zeros])
         return rows.assign(y=y * (rng.uniform(size=n) >= self.zero_chance(rows)))
 

@@ -59,7 +59,7 @@ class Kind:
         """The kinds that are special cases or limits of this one."""
         kinds = [replace(self, dispersion=False)] * self.dispersion
         kinds += [replace(self, zero=None)] * (self.zero == "inflated")
-        limit = FAMILIES[self.family].limit
+        limit = FAMILIES[self.family].limit or FAMILIES[self.family].special_case
         if limit and FAMILIES[limit].support.measure == FAMILIES[self.family].support.measure:
             kinds.append(Kind(limit, zero=self.zero))
         return kinds
@@ -73,6 +73,10 @@ _PLAIN = {
     "lognormal": Kind("lognormal", (-0.5,), (1,)),
     "negbin": Kind("negbin", (1,), (3,)),
     "nbinom1": Kind("nbinom1", (0,), (3,)),
+    "compois": Kind("compois", (1,), (1.5,)),
+    "truncated_poisson": Kind("truncated_poisson"),
+    "truncated_negbin": Kind("truncated_negbin", (1,), (2,)),
+    "ordbeta": Kind("ordbeta", (2, -2, 2), (2, 1.5, 1.5)),
     "beta": Kind("beta", (2.5,), (2.5,)),
     "betabinomial": Kind("betabinomial", (2,), (3,)),
     "tweedie": Kind("tweedie", (0.3, 0), (1.5, 2)),
@@ -82,7 +86,8 @@ _PLAIN = {
 KINDS = (
     {
         name: _PLAIN[name]
-        for name in ("negbin", "nbinom1", "beta", "betabinomial", "tweedie", "student", "ordinal")
+        for name in _PLAIN
+        if name not in ("poisson", "binomial", "gaussian", "gamma", "lognormal")
     }
     | {
         f"inflated-{name}": replace(_PLAIN[name], zero="inflated")

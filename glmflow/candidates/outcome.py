@@ -211,7 +211,10 @@ class _Reader:
 
     def from_proportions(self, shares: Array, trials: Array | None) -> Response:
         if trials is None:
-            advice = "Give the trials as `weights`. A proportion such as cover suits `family: beta`."
+            advice = (
+                "Give the trials as `weights`. A proportion such as cover suits `family: beta`, "
+                "or `ordbeta` if it can be 0 or 1."
+            )
             need = "0 or 1, or trials to go with a proportion"
             self.require((shares == 0) | (shares == 1), shares, self.label, need, advice)
         assert trials is not None and self.candidate.weights is not None

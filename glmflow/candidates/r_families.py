@@ -1,22 +1,12 @@
 """Well-known families and links of R's packages that glmflow lacks, and what to write in their place."""
 
 _INSTEAD = {
+    ("truncated_nbinom1",): "Write `family: truncated_negbin`. With zeros, `nbinom1` with `hurdle: ~ 1`.",
     (
-        "truncated_poisson",
-        "pospoisson",
-        "ztpoisson",
-    ): "For counts with no zeros, model `I(y - 1)` with `family: poisson`. With zeros, add `hurdle: ~ 1`.",
-    (
-        "truncated_nbinom1",
-        "truncated_nbinom2",
-        "truncated_negbin",
-        "posnegbinomial",
-    ): "For counts with no zeros, model `I(y - 1)` with `family: negbin`. With zeros, add `hurdle: ~ 1`.",
-    (
-        "compois",
-        "com_poisson",
-        "genpois",
-    ): "For counts with too little scatter write `family: quasipoisson`, and with too much `negbin`.",
+        "truncated_compois",
+        "truncated_genpois",
+    ): "For counts with zeros, write `family: compois` with `hurdle`.",
+    ("genpois",): "For counts with too little scatter write `family: compois`, and with too much `negbin`.",
     ("zip", "ziplss", "zero_inflated_poisson"): "Write `family: poisson` with `zero_inflation: ~ 1`.",
     ("zinb", "zero_inflated_negbinomial"): "Write `family: negbin` with `zero_inflation: ~ 1`.",
     (
@@ -27,10 +17,7 @@ _INSTEAD = {
         "zigamma",
     ): "Write the family alone, such as `poisson` or `gamma`, with `hurdle: ~ 1`.",
     ("zero_inflated_beta",): "Write `family: beta` with `hurdle: ~ 1`.",
-    (
-        "ordbeta",
-        "zero_one_inflated_beta",
-    ): "For proportions with zeros and ones, model `squeeze(y)` with `family: beta`.",
+    ("zero_one_inflated_beta",): "For proportions with zeros and ones, write `family: ordbeta`.",
     ("betar",): "Write `family: beta`.",
     ("negbinomial",): "Write `family: negbin`.",
     ("tw",): "Write `family: tweedie`.",
@@ -57,8 +44,5 @@ _INSTEAD = {
         "skewnormal",
         "skew_normal",
     ): "For positive values with a long tail, write `family: lognormal` or `gamma`.",
-    (
-        "loglog",
-    ): "Model the other outcome with `link: cloglog`, which is the same model with the signs reversed.",
 }
 INSTEAD = {name: advice for names, advice in _INSTEAD.items() for name in names}

@@ -98,7 +98,11 @@ def _tail_areas(fit: Fit) -> Array:
     return tails
 
 
-@check(title="zeros", applies=lambda fit: fit.residuals.is_count, coverage=tested_rows, symbol="ratio")
+def _has_zero_counts(fit: Fit) -> bool:
+    return fit.residuals.is_count and bool(fit.family.support.holds(np.zeros(1))[0])
+
+
+@check(title="zeros", applies=_has_zero_counts, coverage=tested_rows, symbol="ratio")
 def zero_inflation(fit: Fit) -> Finding:
     """The zeros observed over the zeros expected, with a score test that allows for the fitting.
 
@@ -123,11 +127,10 @@ def zero_inflation(fit: Fit) -> Finding:
     gap = abs(seen - expected) / max(expected, 1)
     if (verdict := judge(p_value, gap, notable=0.03, grave=0.2)) == Verdict.OK:
         return Finding(ratio, p_value, verdict, f"{counted}.")
-    has_zero_part = fit.family.zero_words is not None  # a model takes only one
     if seen < expected:
         meaning = f"{counted}. Zeros may have gone unrecorded, or arise by a process of their own."
-        return Finding(ratio, p_value, verdict, meaning, "" if has_zero_part else "hurdle: ~ 1")
-    if has_zero_part:
+        return Finding(ratio, p_value, verdict, meaning, mends.no_zeros(fit))
+    if fit.family.zero_words:
         meaning = (
             f"{counted}, even with its zero part. That part may lack a predictor, or the family be wrong."
         )

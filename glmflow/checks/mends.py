@@ -23,9 +23,14 @@ def more_scatter(fit: Fit) -> str:
 
 
 def less_scatter(fit: Fit) -> str:
-    """The families for that take neither random effects nor other parts."""
-    is_simple = fit.model.block.rows_are_independent and not fit.family.parts
-    return _family(_advice(fit).for_less_scatter) if is_simple else ""
+    return _family(_advice(fit).for_less_scatter)
+
+
+def no_zeros(fit: Fit) -> str:
+    """For counts with fewer zeros than expected: a family that has none, or a part to set their share."""
+    if fit.family.zero_words:  # a model takes only one
+        return ""
+    return (_family(_advice(fit).for_no_zeros) if fit.residuals.y.values.all() else "") or "hurdle: ~ 1"
 
 
 def finite_estimates(fit: Fit) -> str:
@@ -51,7 +56,14 @@ def _family(name: str | None) -> str:
 
 
 def _for_skew(fit: Fit) -> str:
-    name = _advice(fit).for_skew
+    """Skew comes of a bound: 0, or 0 and 1 for proportions."""
+    advice = _advice(fit)
+    y = fit.residuals.y.values
+    is_end = (y == 0) | (y == 1)
+    is_proportion = isinstance(fit.model.candidate.left, Name) and y.min() >= 0 and y.max() <= 1
+    if is_proportion and advice.for_proportions and is_end.any() and not is_end.all():
+        return _family(advice.for_proportions)
+    name = advice.for_skew
     return _family(name) if name and _logarithm_fits_better(fit) else ""
 
 

@@ -13,7 +13,7 @@ from glmflow.families.links import Link, Scale, from_scale
 from glmflow.families.response import Response
 from glmflow.families.words import FOR_EXTRA_SCATTER, Advice, FamilyWords, Objection, ZeroWords
 
-# Likelihoods of different measures cannot be compared. "mixed" is a density with a mass at zero.
+# Likelihoods of different measures cannot be compared. "mixed" is a density with some masses.
 Measure = Literal["density", "probability", "mixed"]
 
 MEASURE_WORDS = {
@@ -48,6 +48,8 @@ class Support:
     advice: str = ""
     # Whether values are amounts, so that the distance between two of them means something.
     is_numeric: bool = True
+    # The values that a "mixed" measure gives a probability in every row.
+    masses: tuple[float, ...] = ()
 
     @property
     def has_negatives(self) -> bool:
@@ -60,6 +62,8 @@ class Support:
         if self.measure != other.measure:
             theirs, ours = MEASURE_WORDS[other.measure], MEASURE_WORDS[self.measure]
             return f"the likelihood is {theirs}, which cannot be compared with {ours}"
+        if unshared := {*self.masses} ^ {*other.masses}:
+            return f"a {max(unshared):g} has a probability in one likelihood, and a density in the other"
         return None
 
 
@@ -113,9 +117,11 @@ class Family(ABC):
     # The family that this one becomes when an own parameter reaches its boundary; that one, and its value.
     limit: str | None = None
     limit_at: tuple[str, float] | None = None
+    # The family that this one is at a value inside its own parameter's range.
+    special_case: str | None = None
     # Whether the density can pile up on single rows without bound, so that only a local maximum has meaning.
     spikes = False
-    # Whether the values above a hurdle follow a family whose zeros have been cut off.
+    # Whether its values, or those above its hurdle, follow a family whose zeros have been cut off.
     truncates = False
     # Whether the dispersion can be traded against the mean without end, so that only a prior holds it.
     has_loose_scale = False
@@ -293,8 +299,8 @@ class Family(ABC):
         return self
 
     def is_within(self, other: "Family") -> bool:
-        """Whether it is `other`, or what that becomes at a boundary. Zero parts are not compared."""
-        return self.name in (other.name, other.limit)
+        """Whether it is `other`, or what that can become. Zero parts are not compared."""
+        return self.name in (other.name, other.limit, other.special_case)
 
     # --- How its fits are read
 

@@ -14,7 +14,8 @@ PROPORTIONS = Support(
     "proportions between 0 and 1, but neither of them",
     "density",
     lambda y: (y > 0) & (y < 1),
-    "Derive `squeeze(y, 0, 1)`, or `squeeze(y, 0, 100)` of a percentage. For true zeros, add `hurdle: ~ 1`.",
+    "For true 0s and 1s write `family: ordbeta`, or for zeros alone add `hurdle: ~ 1`. If they come of "
+    "rounding, derive `squeeze(y, 0, 1)`, or `squeeze(y, 0, 100)` of a percentage.",
 )
 LONGEST_SUM = 200  # of probabilities in a tail; past it, quadrature is as accurate
 NODES = 24
@@ -30,7 +31,7 @@ class Beta(Family):
 
     name = "beta"
     mistaken_names = ("beta_family",)
-    links = unimodal_links = ("logit", "probit", "cloglog")
+    links = unimodal_links = ("logit", "probit", "cloglog", "loglog")
     scale = "logit"
     support = PROPORTIONS
     parameters = ("phi",)
@@ -87,7 +88,7 @@ class BetaBinomial(Family):
     """Successes whose chance varies between rows, with precision phi. Agrees with `glmmTMB`."""
 
     name = "betabinomial"
-    links = unimodal_links = ("logit", "probit", "cloglog")
+    links = unimodal_links = ("logit", "probit", "cloglog", "loglog")
     scale = "logit"
     support = COUNTS
     parameters = ("phi",)

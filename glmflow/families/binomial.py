@@ -15,10 +15,10 @@ class Binomial(Glm):
 
     name = "binomial"
     mistaken_names = ("logistic", "bernoulli")
-    links = ("logit", "probit", "cloglog", "cauchit", "log")
+    links = ("logit", "probit", "cloglog", "loglog", "cauchit", "log")
     scale = "logit"
     support = COUNTS
-    unimodal_links = ("logit", "probit", "cloglog", "log")
+    unimodal_links = ("logit", "probit", "cloglog", "loglog", "log")
     weights_are = "trials"
     splits_rows = True
     statsmodels_name = "Binomial"

@@ -26,7 +26,12 @@ class Poisson(_Counts):
     links = unimodal_links = ("log", "identity", "sqrt")
     statsmodels_name = "Poisson"
     words = FamilyWords("Poisson", "Poisson", "μ")
-    advice = Advice(for_more_scatter="negbin", for_less_scatter="quasipoisson", for_other_shape="negbin")
+    advice = Advice(
+        for_more_scatter="negbin",
+        for_less_scatter="compois",
+        for_other_shape="negbin",
+        for_no_zeros="truncated_poisson",
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         mu = np.exp(s[0])
@@ -95,7 +100,12 @@ class NegativeBinomial(_Counts):
         "The variance is μ + μ²/θ.",
         dispersion_symbol="θ",
     )
-    advice = Advice(for_more_scatter="nbinom1", for_other_shape="nbinom1")
+    advice = Advice(
+        for_more_scatter="nbinom1",
+        for_less_scatter="compois",
+        for_other_shape="nbinom1",
+        for_no_zeros="truncated_negbin",
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_mu, log_theta = s
@@ -160,7 +170,12 @@ class LinearNegativeBinomial(Family):
         "The variance is μ(1 + φ).",
         dispersion_symbol="φ",
     )
-    advice = Advice(for_more_scatter="negbin", for_other_shape="negbin")
+    advice = Advice(
+        for_more_scatter="negbin",
+        for_less_scatter="compois",
+        for_other_shape="negbin",
+        for_no_zeros="truncated_negbin",
+    )
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         loglik, (by_mu, by_theta), second = self._negbin.derivatives(y, s[0], s[0] - s[1])

@@ -151,6 +151,24 @@ class Cloglog(Probability):
         return eta - hazard, 1 - hazard
 
 
+class Loglog(Probability):
+    """-log(-log(mu)): the complementary log-log of 1 - mu, with its sign changed."""
+
+    name = "loglog"
+    _mirror = Cloglog()
+
+    def forward(self, mu: Array) -> Array:
+        return -np.log(-np.log(mu))
+
+    def log_tails(self, eta: Array) -> tuple[Array, Array]:
+        upper, lower = self._mirror.log_tails(-eta)
+        return lower, upper
+
+    def log_density(self, eta: Array) -> tuple[Array, Array]:
+        log_f, slope = self._mirror.log_density(-eta)
+        return log_f, -slope
+
+
 class Cauchit(Probability):
     name = "cauchit"
 
@@ -175,6 +193,7 @@ LINKS: dict[str, Link] = {
         Logit(),
         Probit(),
         Cloglog(),
+        Loglog(),
         Cauchit(),
     )
 }
@@ -188,4 +207,4 @@ def from_scale(scale: Scale, s: Array) -> Array:
 
 
 # Of the distribution whose quantile function each link is.
-LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6}
+LATENT_VARIANCES = {"logit": np.pi**2 / 3, "probit": 1.0, "cloglog": np.pi**2 / 6, "loglog": np.pi**2 / 6}

@@ -30,7 +30,7 @@ class Gaussian(Glm):
     has_normal_errors = True
     statsmodels_name: str | None = "Gaussian"
     words = FamilyWords("Gaussian", "Normal", "μσ", "σ is the standard deviation.", dispersion_symbol="σ")
-    advice = Advice(for_other_shape="student", for_skew="lognormal")
+    advice = Advice(for_other_shape="student", for_skew="lognormal", for_proportions="ordbeta")
 
     def least_squares_target(self, y: Response) -> Array:
         return y.values

@@ -25,7 +25,7 @@ class Ordinal(Family):
 
     name = "ordinal"
     mistaken_names = ("cumulative",)
-    links = unimodal_links = ("logit", "probit", "cloglog")
+    links = unimodal_links = ("logit", "probit", "cloglog", "loglog")
     scale = "identity"
     support = CLASSES
     has_linked_mean = False

@@ -61,6 +61,11 @@ class Response:
         return self.with_values(np.where(self.values == 0, 0.5, self.values))
 
     @cached_property
+    def without_ends(self) -> "Response":
+        """With that stand-in for each one too."""
+        return self.with_values(np.where(self.values == 1, 0.5, self.without_zeros.values))
+
+    @cached_property
     def zeros(self) -> "Response":
         """A zero in every row."""
         if self.trials is None and self.precision is None:

@@ -1,12 +1,13 @@
-"""Gamma functions in forms that keep their digits as a shape parameter runs to infinity."""
+"""Gamma functions in forms that keep their digits as a shape parameter runs to infinity, and count draws."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 from scipy.special import digamma, gammaln, zeta
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
 from glmflow.families.links import Curve
 
 HALF_LOG_2PI = float(np.log(2 * np.pi) / 2)
@@ -79,3 +80,21 @@ def poisson_draws(rng: np.random.Generator, rate: Array) -> Array:
     """Past NumPy's limit, where a separated fit's means can lie, a count is its mean to nine digits."""
     in_reach = rate < LARGEST_RATE
     return np.where(in_reach, rng.poisson(np.where(in_reach, np.maximum(rate, 0), 0)), rate)
+
+
+def least_count(
+    cdf: Callable[[Index, Array], Array], target: Array, short: Array, enough: Array | float = np.inf
+) -> Array:
+    """In each row, the least count whose `cdf(rows, counts)` reaches `target`, by doubling and then halving.
+
+    It lies above the count `short`, and not above `enough`.
+    """
+    short = short.copy()
+    enough = np.full(len(short), enough)
+    while len(rows := np.flatnonzero((enough - short > 1) & (short < 2**50))):
+        middle = np.floor((short[rows] + enough[rows]) / 2)
+        trial = np.where(np.isinf(middle), 2 * short[rows] + 1, middle)
+        under = cdf(rows, trial) < target[rows]
+        short[rows[under]] = trial[under]
+        enough[rows[~under]] = trial[~under]
+    return short + 1

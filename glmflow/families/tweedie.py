@@ -12,7 +12,11 @@ from glmflow.families.tweedie_series import STRIDE, log_series
 from glmflow.families.words import FamilyWords
 
 AMOUNTS = Support(
-    "numbers from zero up", "mixed", lambda y: y >= 0, "For negative values, try `family: gaussian`."
+    "numbers from zero up",
+    "mixed",
+    lambda y: y >= 0,
+    "For negative values, try `family: gaussian`.",
+    masses=(0,),
 )
 MOST_CDF_TERMS = 400
 

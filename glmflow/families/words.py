@@ -27,6 +27,8 @@ class FamilyWords:
     # For a law of cumulative probabilities, whose equation sets a threshold against the linear predictor.
     threshold_symbol: str = ""
     dispersion_note: str = ""  # glosses `dispersion_symbol`, where `note` does not
+    # Follows "the expected value of y", where the mean's formula describes less than the whole response.
+    mean_holds: str = ""
 
     @staticmethod
     def plain(name: str, parameters: tuple[str, ...]) -> "FamilyWords":
@@ -57,3 +59,5 @@ class Advice:
     for_less_scatter: str | None = None
     for_other_shape: str | None = None
     for_skew: str | None = None  # where the response is positive, and its logarithm would fit better
+    for_no_zeros: str | None = None  # where many zeros are expected, and there is none
+    for_proportions: str | None = None  # where the values run from 0 to 1, and some reach an end

@@ -11,11 +11,10 @@ from glmflow.arrays import Array
 from glmflow.families.base import Derivatives, Family, Quantity
 from glmflow.families.links import Link, Scale
 from glmflow.families.response import ZERO, Response
+from glmflow.families.truncated import ZeroTruncated
 from glmflow.families.words import ZeroWords
 
 ZERO_LINKS = ("logit", "probit", "cloglog")
-LEAST_LOG_MEAN = -100
-REDRAWS = 5  # of a truncated count that came out as zero, before the slower inversion takes over
 
 
 class ZeroPart(Family):
@@ -39,11 +38,12 @@ class ZeroPart(Family):
         self.parameters = base.parameters
         self.limit = base.limit
         self.limit_at = base.limit_at
+        self.special_case = base.special_case
         self.weights_are = base.weights_are
         self.spikes = base.spikes
         self.models_logarithm = base.models_logarithm
         self.words = base.words
-        self.advice = replace(base.advice, for_less_scatter=None)
+        self.advice = base.advice
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -193,6 +193,7 @@ class Hurdle(ZeroPart):
     def __init__(self, base: Family, trials: float | None = None) -> None:
         super().__init__(base, trials)
         self.truncates = base.support.measure != "density"
+        self.above = ZeroTruncated(base) if self.truncates else base
         self.has_loose_scale = base.support.measure == "mixed"
         self.unimodal_links = () if self.truncates and base.parameters else base.unimodal_links
         if not self.truncates:
@@ -202,6 +203,7 @@ class Hurdle(ZeroPart):
                 measure="mixed",
                 holds=lambda y: (y == 0) | base.support.holds(y),
                 advice="Correct the cell, or choose another family.",
+                masses=(0,),
             )
 
     def for_response(self, y: Response, levels: Sequence[str], link: Link, *, has_dispersion: bool) -> Family:
@@ -215,7 +217,7 @@ class Hurdle(ZeroPart):
         return Hurdle(self.base, y.take(y.trials > 1).typical_size)
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
-        loglik, first, second = self._above_zero(y, *s[:-1])
+        loglik, first, second = self.above.derivatives(self._counted(y), *s[:-1])
         last = len(s) - 1
         is_zero = y.values == 0
         chance = expit(s[-1])
@@ -227,67 +229,21 @@ class Hurdle(ZeroPart):
             {**{pair: counted * value for pair, value in second.items()}, (last, last): -chance * rest},
         )
 
-    def _above_zero(self, y: Response, *s: Array) -> Derivatives:
-        if not self.truncates:
-            return self.base.derivatives(y.without_zeros, *s)
-        s = self._floored(*s)
-        loglik, first, second = self.base.derivatives(y, *s)
-        log_zero, zero_first, zero_second = self.base.derivatives(y.zeros, *s)
-        above = -np.expm1(log_zero)
-        odds = np.exp(log_zero) / above
-        corrections = [odds * slope for slope in zero_first]
-        return Derivatives(
-            loglik - np.log(above),
-            [slope + correction for slope, correction in zip(first, corrections, strict=True)],
-            {
-                (k, j): value + odds * zero_second[k, j] + corrections[k] * zero_first[j] / above
-                for (k, j), value in second.items()
-            },
-        )
-
-    def _floored(self, *s: Array) -> tuple[Array, ...]:
-        """A truncated count is 1 for certain long before its mean would underflow."""
-        return (np.maximum(s[0], LEAST_LOG_MEAN), *s[1:]) if self.truncates else s
-
-    def _share_above(self, y: Response, *s: Array) -> Array:
-        """The base's own probability of a value above zero."""
-        return -np.expm1(self.base.loglik(y.zeros, *self._floored(*s))) if self.truncates else np.ones(1)
+    def _counted(self, y: Response) -> Response:
+        """With a stand-in for each zero, where the base has no density there."""
+        return y if self.truncates else y.without_zeros
 
     def _conditional_mean(self, y: Response, *s: Array) -> Array:
-        return self.base.arithmetic_mean(*self._floored(*s)) / self._share_above(y, *s)
+        return self.above.row_mean(y, *s) if self.truncates else self.base.arithmetic_mean(*s)
 
     def _conditional_variance(self, y: Response, *s: Array) -> Array:
-        above = self._share_above(y, *s)
-        return np.maximum(self.base.variance(y, *s) - self.base.mean(*s) ** 2 * (1 / above - 1), 0) / above
+        return self.above.variance(y, *s)
 
     def _conditional_cdf(self, y: Response, *s: Array) -> Array:
-        beyond = 1 - self.base.cdf(y if self.truncates else y.without_zeros, *s)
-        return np.where(y.values > 0, np.clip(1 - beyond / self._share_above(y, *s), 0, 1), 0)
+        return np.where(y.values > 0, self.above.cdf(self._counted(y), *s), 0)
 
     def _conditional_draw(self, rng: np.random.Generator, y: Response, *s: Array) -> Array:
-        if (values := self.base.draw_above_zero(rng, y, *s)) is not None:
-            return values
-        values = self.base.draw(rng, y, *s)
-        for attempt in range(REDRAWS + 1):
-            if not len((zeros := np.nonzero(values == 0))[0]):
-                break
-            trials = None if y.trials is None else np.broadcast_to(y.trials, values.shape)[zeros]
-            draw = self.base.draw if attempt < REDRAWS else self._inverted
-            at = (np.broadcast_to(x, values.shape)[zeros] for x in s)
-            values[zeros] = draw(rng, Response(values[zeros], trials), *at)
-        return values
-
-    def _inverted(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        """The least count whose CDF reaches a uniform draw, by doubling and then halving."""
-        target = 1 - (1 - rng.uniform(size=len(y))) * self._share_above(y, *s)
-        short = np.zeros(len(y))
-        enough = np.full(len(y), np.inf)
-        while len(rows := np.flatnonzero((enough - short > 1) & (short < 2**50))):
-            trial = np.minimum(2 * short[rows] + 1, np.floor((short[rows] + enough[rows]) / 2))
-            under = self.base.cdf(y.take(rows).with_values(trial), *(x[rows] for x in s)) < target[rows]
-            short[rows[under]] = trial[under]
-            enough[rows[~under]] = trial[~under]
-        return short + 1
+        return self.above.draw(rng, y, *s)
 
 
 ZERO_PARTS: dict[str, type[ZeroPart]] = {Inflated.zero_words.key: Inflated, Hurdle.zero_words.key: Hurdle}

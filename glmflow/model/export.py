@@ -23,6 +23,7 @@ LINKS = {
     "logit": "Logit",
     "probit": "Probit",
     "cloglog": "CLogLog",
+    "loglog": "LogLog",
     "cauchit": "Cauchy",
 }
 

@@ -107,8 +107,9 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         case Ending.EDGE:
             return f"A fitted mean is at the edge of the {link} link's range, so standard errors are rough."
         case Ending.SEPARATED if block.family.truncates and block.family.parameters:
+            which = "values above the hurdle" if block.family.zero_words else "values"
             return (
-                "Some values above the hurdle are as low as this family allows, so there is no finite "
+                f"Some {which} are as low as this family allows, so there is no finite "
                 f"estimate of {some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit."
             )
         case Ending.SEPARATED:

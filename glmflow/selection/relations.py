@@ -40,7 +40,7 @@ def relation(small: Block, large: Block) -> Relation:
     obstacle = obstacle or _zero_obstacle(small, large) or _dispersion_obstacle(small, large)
     added = (named for name, named in large.predictors.items() if name not in small.predictors)
     adds_constant_zero = any(named.name == "zero" and named.predictor.constant for named in added)
-    return Relation(obstacle, boundary=adds_variance or adds_constant_zero or a.family.name != b.family.name)
+    return Relation(obstacle, boundary=adds_variance or adds_constant_zero or a.family.name == b.family.limit)
 
 
 def _zero_obstacle(small: Block, large: Block) -> str | None:
@@ -61,7 +61,7 @@ def _zero_obstacle(small: Block, large: Block) -> str | None:
 
 def _dispersion_obstacle(small: Block, large: Block) -> str | None:
     ours, theirs = small.predictors.get("dispersion"), large.predictors.get("dispersion")
-    at_limit = small.family.dispersion_part is None
+    at_limit = small.family.name == large.family.limit and small.family.dispersion_part is None
     if (ours is None and theirs is None) or _within(ours, theirs, small, at_limit=at_limit):
         return None
     return "the smaller's `dispersion` is not within the larger's"

@@ -78,7 +78,7 @@ def difference(first: Block, other: Block) -> str | None:
         return f"the response is `{b.label}`, not `{a.label}`"
     if first.estimator.own_criterion != other.estimator.own_criterion:
         return "Bayesian fits are ranked by LOO, and the others by their likelihood"
-    if obstacle := first.candidate.family.support.obstacle_to_comparing(other.candidate.family.support):
+    if obstacle := first.family.support.obstacle_to_comparing(other.family.support):
         return obstacle
     if not (same_values(_multipliers(first), _multipliers(other)) and same_values(a.y.trials, b.y.trials)):
         return "the rows carry other weights, so the likelihoods are not of the same data"

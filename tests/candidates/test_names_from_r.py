@@ -21,9 +21,8 @@ def refusal_of(**model):
 @pytest.mark.parametrize(
     ("model", "said"),
     [
-        ({"family": "truncated_poisson"}, "though R has. For counts with no zeros"),
+        ({"family": "genpois"}, "though R has. For counts with too little scatter"),
         ({"family": "ziGamma"}, "`hurdle: ~ 1`"),
-        ({"family": "binomial", "link": "loglog"}, "`link: cloglog`"),
         ({"family": "poison"}, "Write `poisson`"),
         ({"formula": "y ~ ns(x, 3)"}, "R has a function `ns`, but glmflow does not."),
         ({"formula": "y ~ cumsum(x)"}, "a script of your own"),

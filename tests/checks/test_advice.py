@@ -57,6 +57,9 @@ def test_a_line_that_would_be_refused_is_not_advised():
     rng = np.random.default_rng(3)
     frame = pd.DataFrame({"y": 1 + rng.poisson(1, 400)})
     model = {"formula": "y ~ 1", "family": "poisson"}
+    found = flagged(analyse(frame, models={"m": model}), "zero_inflation")
+    assert found["mend"].item() == "family: truncated_poisson"
+    frame.loc[0, "y"] = 0
     assert flagged(analyse(frame, models={"m": model}), "zero_inflation")["mend"].item() == "hurdle: ~ 1"
     inflated = analyse(frame, models={"m": model | {"zero_inflation": "~ 1"}})
     assert flagged(inflated, "zero_inflation")["mend"].item() == ""
@@ -126,3 +129,18 @@ def test_few_groups_are_advised_as_fixed_only_if_that_swallows_no_term(trends, t
     note = analyse(trends.query("site < 4"), models={"m": f"y ~ {term} + (1 | site)"}).ranking["note"].item()
     assert "only 4 levels" in note
     assert ("fixed effect" in note) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("family", "draw", "check", "mend"),
+    [
+        ("poisson", lambda rng: rng.binomial(6, 0.7, 300), "dispersion", "family: compois"),
+        ("gaussian", lambda rng: rng.normal(0.3, 0.5, 300).clip(0, 1), "shapiro_wilk", "family: ordbeta"),
+    ],
+)
+def test_a_family_that_is_advised_passes_the_check(family, draw, check, mend):
+    frame = pd.DataFrame({"y": draw(np.random.default_rng(4))})
+    found = flagged(analyse(frame, models={"m": {"formula": "y ~ 1", "family": family}}), check)
+    assert found["mend"].item() == mend
+    mended = analyse(frame, models={"m": {"formula": "y ~ 1", "family": mend.removeprefix("family: ")}})
+    assert flagged(mended, check).empty

@@ -14,7 +14,9 @@ from glmflow.families.zeros import Hurdle, Inflated
 @pytest.mark.parametrize("name", FAMILIES)
 def test_advice_and_limits_name_families_that_exist(name):
     family = FAMILIES[name]
-    assert {*vars(family.advice).values(), family.limit} - {None, family.name} <= set(FAMILIES)
+    assert {*vars(family.advice).values(), family.limit, family.special_case} - {None, family.name} <= set(
+        FAMILIES
+    )
 
 
 @pytest.mark.parametrize("name", FAMILIES)

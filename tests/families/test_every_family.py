@@ -28,9 +28,9 @@ def variants(kind, link):
         return [kind("abcd", LINKS[link]), ScaledOrdinal("abcd", LINKS[link])]
     if not family.has_likelihood:
         return [family]
-    inflated = family.support.measure != "density"
+    inflated = not family.objection_to("zero_inflation")
     hurdle = Hurdle(family, TRIALS if family.weights_are == "trials" else None)
-    return [family, *[Inflated(family)] * inflated, *[hurdle] * (not family.support.has_negatives)]
+    return [family, *[Inflated(family)] * inflated, *[hurdle] * (not family.objection_to("hurdle"))]
 
 
 def label(family):
@@ -116,11 +116,12 @@ def expectation(family, function, upto=np.inf):
     if not family.support.is_numeric:
         return weighted(np.arange(1, min(upto, len(family.levels)) + 1)).sum()
     if family.support.measure == "probability":
-        return weighted(np.arange(min(upto, TRIALS if family.weights_are == "trials" else 400) + 1)).sum()
+        counts = np.arange(min(upto, TRIALS if family.weights_are == "trials" else 400) + 1)
+        return weighted(counts[family.support.holds(counts)]).sum()
     lowest = -np.inf if family.support.holds(np.array([-1.0]))[0] else 0
     highest = min(upto, 1 if inside < 1 else np.inf)
-    at_zero = weighted(0)[0] if family.support.measure == "mixed" else 0
-    return at_zero + integrate.quad(lambda value: weighted(value)[0], lowest, highest)[0]
+    at_masses = sum(weighted(mass)[0] for mass in family.support.masses if mass <= upto)
+    return at_masses + integrate.quad(lambda value: weighted(value)[0], lowest, highest)[0]
 
 
 @families
@@ -143,7 +144,7 @@ def test_cdf_mean_and_variance_follow_from_the_density(family):
 def test_draws_follow_the_cdf(family):
     (first, *own), response, inside = one_row(family)
     draws = family.draw(np.random.default_rng(2), response(np.zeros(40_000)), np.repeat(first, 40_000), *own)
-    for y in (response(np.array([value])) for value in (inside, draws.min())):
+    for y in (response(np.array([value])) for value in (inside, draws.min(), draws.max())):
         assert np.mean(draws <= y.values) == pytest.approx(family.cdf(y, first, *own)[0], abs=0.01)
         assert np.mean(draws < y.values) == pytest.approx(family.cdf_below(y, first, *own)[0], abs=0.01)
 
@@ -152,6 +153,7 @@ ORACLE_LINKS = {
     "inverse": "InversePower",
     "inverse_squared": "InverseSquared",
     "cloglog": "CLogLog",
+    "loglog": "LogLog",
     "cauchit": "Cauchy",
 }
 
@@ -162,7 +164,7 @@ def test_estimates_agree_with_statsmodels(likelihood):
     y, _, x = simulate(likelihood, 400)
     name, link = likelihood.family.name, likelihood.link.name
     left = "y" if y.trials is None else "cbind(y, 7 - y)"
-    spec = {"family": name, "link": link, "models": {"m": f"{left} ~ x"}}
+    spec = {"family": name, "link": link, "inference": "asymptotic", "models": {"m": f"{left} ~ x"}}
     result = glmflow.analyse(spec, pd.DataFrame({"y": y.values, "x": x}))
     kind = {"negbin": "NegativeBinomial", "lognormal": "Gaussian"}.get(
         name, name.removeprefix("quasi").title()

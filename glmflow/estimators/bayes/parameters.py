@@ -14,7 +14,7 @@ from glmflow.estimators.bayes.priors import Prior
 
 BREADTH = 2.5  # of a default prior, in large changes of its predictor
 NARROW = 0.5  # the same for a dispersion that the data cannot hold
-UNSCALED = {"nu": Prior("gamma", (2, 0.1)), "power": Prior("normal", (1.5, 0.25))}
+UNSCALED = {("student", "nu"): Prior("gamma", (2, 0.1)), ("tweedie", "power"): Prior("normal", (1.5, 0.25))}
 
 
 class Parameter(NamedTuple):
@@ -118,10 +118,12 @@ def _own(block: Fittable, named: FittablePredictor, guess: float) -> Parameter:
     low, high = family.own_range(name)
     if name == "sigma":
         prior = _scaled("student_t", 0, BREADTH * np.exp(guess))
+    elif low == -inf:  # a cut point
+        prior = _scaled("student_t", 0, BREADTH)
     elif named.position == 1 and block.family.has_loose_scale:
         prior = _scaled("normal", 0, np.exp(guess + NARROW))
     else:
-        prior = UNSCALED.get(name) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
+        prior = UNSCALED.get((family.name, name)) or _scaled("cauchy", 0, 2 * BREADTH * np.exp(guess))
     return Parameter(slot, "family", name, (name,), replace(prior, low=low, high=high))
 
 

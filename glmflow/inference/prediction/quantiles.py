@@ -38,8 +38,9 @@ def mixture_quantiles(
         reached = reaches(middle)
         low = np.where(reached, low, middle)
         high = np.where(reached, middle, high)
-    at_mass = (low < 0) & (high > 0) & (family.support.measure == "mixed")
-    return np.where(known, np.where(at_mass, 0, high), np.nan)
+    for mass in family.support.masses:
+        high = np.where((low < mass) & (high > mass), mass, high)
+    return np.where(known, high, np.nan)
 
 
 def _bracket(
