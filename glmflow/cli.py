@@ -17,7 +17,7 @@ from glmflow.workflow.failures import system_message
 SYSTEM_FAILURE = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
-OBJECTS_BETWEEN_COLLECTIONS = 200_000  # imports make many objects and little garbage
+OBJECTS_BETWEEN_COLLECTIONS = 2_000_000  # imports make many objects and little garbage
 
 
 class Commands(click.Group):

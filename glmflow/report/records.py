@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
+from glmflow.estimators.bayes.diagnostics import SOUND, Mixing
 from glmflow.model.record import Record
 
 
@@ -154,3 +156,28 @@ class AveragedRow(Record, frame="averaged"):
     conf_low: float | None
     conf_high: float | None
     note: str | None
+
+
+@dataclass(frozen=True)
+class SamplingRow(Record, frame="sampling"):
+    model: str
+    chains: int
+    draws: int
+    warmup: int
+    divergent: int
+    max_rhat: float
+    min_ess: float
+    high_pareto_k: int
+    mixed: bool
+    left_out: str | None = None  # the factor whose groups LOO left out, in place of rows
+
+    @property
+    def verdict(self) -> Literal["mixed", "rough", "not mixed"]:
+        if not self.mixed:
+            return "not mixed"
+        mixing = Mixing(self.max_rhat, self.min_ess, self.divergent, self.chains * self.draws)
+        return "mixed" if all(mixing.passes(SOUND)) else "rough"
+
+    @property
+    def style(self) -> str:
+        return "" if self.verdict == "mixed" else "attention"

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import roots_hermitenorm
+from numpy.polynomial.hermite_e import hermegauss
 
 from glmflow.arrays import Array
 from glmflow.engine.linalg import finite_or_zero
@@ -38,7 +38,7 @@ class ScalarEffect(NamedTuple):
 @cache
 def gauss_hermite(count: int) -> tuple[Array, Array]:
     """Nodes z, and the logarithms of weights that integrate over dz / sqrt(2 pi); both (count, 1, 1)."""
-    z, weights = roots_hermitenorm(count)
+    z, weights = hermegauss(count)
     log_weights = np.log(weights / weights.sum()) + z**2 / 2
     return z[:, None, None], log_weights[:, None, None]
 

@@ -34,6 +34,13 @@ NAMES = (
     "provenance",
 )
 
+# A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
+FRAMES_NEEDED = {
+    "smooths": ("smooths", "smooth_panels"),
+    "predictions": ("predictions",),
+    "posterior": ("sampling",),
+}
+
 
 @dataclass(frozen=True)
 class PageSection:
@@ -44,7 +51,7 @@ class PageSection:
 
 def prepared_sections(source: Source) -> list[PageSection]:
     sections = []
-    for name in NAMES:
+    for name in _relevant(source):
         title = str(source.wording("page").section_title(name))
         with source.omissions.guard("section", name):
             if content := _module(name).prepare(source):
@@ -55,12 +62,17 @@ def prepared_sections(source: Source) -> list[PageSection]:
 def contributed(source: Source, hook: Literal["opening", "warnings", "methods"]) -> dict[str, list[object]]:
     """The sentences of each section that has any."""
     found = {}
-    for name in NAMES:
+    for name in _relevant(source):
         own = getattr(_module(name), hook, None)
         with source.omissions.guard("section", name):
             if own and (sentences := list(own(source))):
                 found[name] = sentences
     return found
+
+
+def _relevant(source: Source) -> list[str]:
+    present = source.summary.tables.keys() | source.summary.details.keys()
+    return [name for name in NAMES if name not in FRAMES_NEEDED or present.intersection(FRAMES_NEEDED[name])]
 
 
 def _module(name: str) -> ModuleType:

@@ -4,42 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from glmflow.estimators.bayes.diagnostics import RANKABLE, SOUND, Limits, Mixing
+from glmflow.estimators.bayes.diagnostics import RANKABLE, SOUND, Limits
 from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.figures.posterior import PosteriorDensities, PosteriorTraces, density_chart, trace_chart
 from glmflow.report.figures.predictive import SimulatedStatistic, predictive_figure
 from glmflow.report.figures.svg import Figure
+from glmflow.report.records import SamplingRow
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 
 MOST_ROWS = 50
 EXTREME = 0.01  # of the simulations, on either side
-
-
-@dataclass(frozen=True)
-class SamplingRow(Record, frame="sampling"):
-    model: str
-    chains: int
-    draws: int
-    warmup: int
-    divergent: int
-    max_rhat: float
-    min_ess: float
-    high_pareto_k: int
-    mixed: bool
-    left_out: str | None = None  # the factor whose groups LOO left out, in place of rows
-
-    @property
-    def verdict(self) -> Literal["mixed", "rough", "not mixed"]:
-        if not self.mixed:
-            return "not mixed"
-        mixing = Mixing(self.max_rhat, self.min_ess, self.divergent, self.chains * self.draws)
-        return "mixed" if all(mixing.passes(SOUND)) else "rough"
-
-    @property
-    def style(self) -> str:
-        return "" if self.verdict == "mixed" else "attention"
 
 
 @dataclass(frozen=True)

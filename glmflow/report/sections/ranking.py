@@ -8,8 +8,7 @@ from glmflow.model.info import ModelInfo
 from glmflow.model.record import cells_by_row
 from glmflow.report import numbers
 from glmflow.report.findings import ModelList, StatusGroup
-from glmflow.report.records import RankingRow
-from glmflow.report.sections.posterior import SamplingRow
+from glmflow.report.records import RankingRow, SamplingRow
 from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
