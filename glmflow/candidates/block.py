@@ -132,7 +132,7 @@ class Block:
             predictors=tuple(predictors),
             weights=self.outcome.weights,
             random=tuple(part.effect for part in self.random),
-            penalised=tuple(self.design.penalised),
+            penalties=tuple(self.design.penalties),
             quadrature=None if self.candidate.spec.quadrature == "auto" else self.candidate.spec.quadrature,
         )
 

@@ -15,7 +15,7 @@ from glmflow.language.terms import Term, expand
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
 from glmflow.spec.schema import Dredge, Spec
-from glmflow.terms.smooths.variables import is_evaluable, margins_of
+from glmflow.terms.smooths.variables import is_evaluable, is_margin_of, margins_of
 
 MOST_SUBSETS = 2**22
 MOST_CELLS = 2**27  # subsets times terms, which sets the memory that their estimates take
@@ -115,6 +115,9 @@ def margins_among(terms: Sequence[Term]) -> Mask:
     needs = np.zeros((len(terms), len(terms)), bool)
     for j, row in enumerate(table):
         needs[:, j] = np.all(table[:, row > 0] >= row[row > 0], axis=1)
+    for j, term in enumerate(terms):
+        if not is_evaluable(term.variables[0]):
+            needs[j] |= [is_margin_of(other.variables, term.variables) for other in terms]
     return needs & ~needs.T
 
 

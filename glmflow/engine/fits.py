@@ -27,7 +27,8 @@ class EffectiveDf(MemberArrays):
 
     total: Array  # what a criterion counts
     mean: Array  # those of the mean alone
-    smooths: Array  # (members, smooths): those of each set of penalised columns
+    smooths: Array  # (members, penalties): those of each one's columns, or its share of them
+    sds: Array  # (members, penalties): the standard deviations that were chosen; 0 for one that is absent
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ class ModelMatrix:
         return np.maximum(ALIASED_SPREAD * self.spreads, ALIASED_LENGTH * self.lengths)
 
     def spanned(self, masks: Mask) -> Mask:
-        """Which columns lie in the space of each mask's own, which must be independent."""
+        """Which columns lie in the space of each mask's own."""
         if self.full_rank:
             return masks
         spanned = np.zeros(masks.shape, bool)
@@ -81,7 +81,13 @@ class ModelMatrix:
         for size in np.unique(sizes):
             for members in chunks(np.flatnonzero(sizes == size), SWEEP_CELLS // len(self) ** 2):
                 own = self.factor.T[np.nonzero(masks[members])[1].reshape(len(members), size)]
-                basis = np.linalg.qr(own.mT)[0]
+                basis, triangle = np.linalg.qr(own.mT)
+                # Only a penalty may hold a smooth's columns apart. A QR would make up directions for them.
+                least = self.tolerances[np.nonzero(masks[members])[1]].reshape(len(members), size)
+                for i in np.flatnonzero((np.abs(triangle.diagonal(0, 1, 2)) <= least).any(axis=1)):
+                    kept = self.independent(np.flatnonzero(masks[members[i]]))
+                    basis[i] = 0
+                    basis[i, :, : len(kept)] = np.linalg.qr(self.factor[:, kept])[0]
                 left = self.factor - basis @ (basis.mT @ self.factor)
                 spanned[members] = np.linalg.norm(left, axis=1) <= self.tolerances
         return spanned

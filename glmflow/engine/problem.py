@@ -8,6 +8,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.penalties import Penalty
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
@@ -50,13 +51,17 @@ class Problem:
     predictors: tuple[Predictor, ...]
     weights: Array | None = None  # multiply each row's log density
     random: tuple[RandomEffect, ...] = ()
-    # Sets of the mean's columns whose coefficients are independent normals with one variance: a smooth each.
-    penalised: tuple[Index, ...] = ()
+    penalties: tuple[Penalty, ...] = ()  # of the smooths: one for each smoothing parameter
     quadrature: int | None = 1  # nodes for random effects: 1 is Laplace's method, and None as many as matter
 
     @property
     def mean(self) -> Predictor:
         return self.predictors[0]
+
+    @property
+    def penalised(self) -> tuple[Index, ...]:
+        """The columns under each penalty. Those of a tensor product's penalties overlap."""
+        return tuple(penalty.columns for penalty in self.penalties)
 
     @cached_property
     def fixed_size(self) -> int:

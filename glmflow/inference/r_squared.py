@@ -46,7 +46,7 @@ def null_loglik(block: Block) -> float:
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
         for k, one in enumerate(whole.predictors)
     )
-    problem = replace(whole, y=y, predictors=predictors, weights=weights, penalised=())
+    problem = replace(whole, y=y, predictors=predictors, weights=weights, penalties=())
     mask = np.ones((1, problem.size), bool)
     mask[0, : len(predictors)] = np.isin([one.first for one in whole.predictors], block.absorbed, invert=True)
     null = maximum_likelihood(problem, Batch(mask), errors=False)

@@ -12,6 +12,8 @@ from glmflow.language.syntax import Call, Expression, Name, Number, Text
 
 MAX_TERMS = 2_000
 
+SMOOTH_FUNCTIONS = ("s", "te", "ti")
+
 
 @dataclass(frozen=True)
 class Term:
@@ -31,7 +33,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Terms:
-    """`offsets` holds what is inside each `offset()`, and `smooths` each `s()` call as it was written.
+    """`offsets` holds what is inside each `offset()`, and `smooths` each smooth's call as it was written.
 
     `cautions` are sentences about parts that are valid R but do nothing, such as a bare `x^2`.
     """
@@ -119,7 +121,10 @@ class _Expansion:
                 return []
             case Name("."):
                 return self._all_columns(node)
-            case Call("(", (Call("|" | "||"),)) | Call("offset" | "s"):
+            case Call("(", (Call("|" | "||"),)) | Call("offset"):
+                self._set_aside(node, within)
+                return []
+            case Call(function) if function in SMOOTH_FUNCTIONS:
                 self._set_aside(node, within)
                 return []
             case Call("(" | "+", parts):

@@ -71,6 +71,7 @@ FRAMES = frozenset(
         "sets",
         "smooth_curves",
         "smooth_maps",
+        "smooth_margins",
         "smooth_method",
         "smooth_panels",
         "smooth_points",

@@ -104,7 +104,7 @@ def _score(block: Block, fits: Fits, member: int, factor: RandomPart) -> LeftOut
 
 def _group_logliks(block: Block, draws: Array, factor: RandomPart) -> Iterator[Array]:
     """For each group, (draws, 1): its marginal log-likelihood, on the scale of the data's column."""
-    problem = replace(block.problem, penalised=())  # a draw holds the curves too
+    problem = replace(block.problem, penalties=())  # a draw holds the curves too
     held = Batch(np.zeros(draws.shape, bool), held=draws)
     log_jacobian = np.broadcast_to(block.outcome.weighted_log_jacobian, len(problem.y))
     codes = factor.effect.codes

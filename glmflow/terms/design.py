@@ -1,13 +1,15 @@
 """One model matrix whose columns several models share, each column made once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.penalties import Penalty, covered
 from glmflow.language.coding import check_columns, check_size, full_codings, term_columns
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Expression
@@ -65,8 +67,8 @@ class Design:
         self.offsets = tuple(offsets)
         self.names: list[str] = []
         self.keys: dict[Hashable, int] = {}
-        self.penalised: list[Index] = []  # the columns of each smooth that are shrunk
-        self._values: list[Array] = []
+        self.penalties: list[Penalty] = []
+        self._values: dict[int, Array] = {}  # by place; a smooth writes its own straight into the pool
         self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
         names = [INTERCEPT] if intercept else []
         self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
@@ -82,7 +84,7 @@ class Design:
 
     @property
     def is_penalised(self) -> bool:
-        return bool(self.penalised)
+        return bool(self.penalties)
 
     def is_factor(self, variable: Expression) -> bool:
         return not is_smooth(variable) and isinstance(self.evaluator.value(variable), Factor)
@@ -115,31 +117,37 @@ class Design:
     def _add_smooths(self, term: Term, call: Call) -> CodedTerm:
         placed = []
         for smooth in build_smooths(call, self.evaluator):
-            names = [f"{smooth.label}.{j}" for j in range(1, len(smooth.values) + 1)]
-            placed.append((smooth, self._place([(call, name) for name in names], names, smooth.values)))
-        self.penalised += [columns[own] for smooth, columns in placed for own in smooth.penalties]
+            names = [f"{smooth.label}.{j}" for j in range(1, len(smooth.basis) + 1)]
+            placed.append((smooth, self._place([(call, name) for name in names], names, ())))
+        self.penalties += [penalty for smooth, columns in placed for penalty in smooth.penalties(columns)]
         columns = np.concatenate([columns for _, columns in placed])
         return CodedTerm(term, [self.names[j] for j in columns], columns, smooths=tuple(placed))
 
-    def _place(self, keys: Sequence[Hashable], names: list[str], values: Array) -> Index:
-        for key, name, column in zip(keys, names, values, strict=True):
+    def _place(self, keys: Sequence[Hashable], names: list[str], values: Iterable[Array]) -> Index:
+        for key, name, column in zip_longest(keys, names, values):
             if key not in self.keys:
                 self.keys[key] = len(self.names)
                 self.names.append(name)
-                self._values.append(column)
+                if column is not None:
+                    self._values[self.keys[key]] = column
         check_columns(len(self.names), self.rows)
         return np.array([self.keys[key] for key in keys], dtype=np.intp)
 
     @cached_property
     def columns(self) -> ModelMatrix:
-        values = np.array(self._values).reshape(len(self.names), self.rows)
-        self._values = []  # so that the columns are not held twice
+        values = np.zeros((len(self.names), self.rows))
+        while self._values:  # emptied, so that the columns are not held twice
+            place, column = self._values.popitem()
+            values[place] = column
+        for coded in self._coded.values():
+            for smooth, columns in coded.smooths:
+                smooth.write(values[columns[0] : columns[-1] + 1], self.evaluator)
         return ModelMatrix(values)
 
     @cached_property
     def shrunk(self) -> Mask:
         """The penalised columns. Their penalty identifies them, so they are never aliased."""
-        return np.isin(np.arange(len(self.names)), np.concatenate([[], *self.penalised]))
+        return np.isin(np.arange(len(self.names)), covered(self.penalties))
 
     def mask_of(self, layout: Layout) -> Mask:
         """A model's columns less the aliased. Which is the last depends on its own order, not the pool's."""

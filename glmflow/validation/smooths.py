@@ -18,10 +18,7 @@ def smooth_p_values(model: FittedModel, problem: Problem, ledger: Ledger) -> lis
     fit = maximum_likelihood(problem, Batch(model.fit.masks), roots=True)
     ledger.note_fits(np.array([model.number]), fit)
     refitted = moved(replace(model, fit=fit), problem)
-    pool = problem.mean.columns.values
-    smooths = [
-        replace(one, smooth=replace(one.smooth, values=pool[one.columns])) for one in smooths_of(refitted)
-    ]
+    smooths = smooths_of(refitted)
     if not fit.usable[0]:
         return [np.nan] * len(smooths)
     return [test.p_value for test in tests_of(smooths, working(refitted).weights)]

@@ -8,7 +8,8 @@ from glmflow.terms.smooths.registry import BASES
 
 
 def curves_of(covariates, kind, k):
-    return build_curves(*distinct_points(covariates), BASES[kind], k)
+    curves = build_curves(*distinct_points(covariates), BASES[kind], k)
+    return curves, curves.table[:, curves.position]
 
 
 @pytest.mark.parametrize("kind", ["tp", "cr", "cc"])

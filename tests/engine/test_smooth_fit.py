@@ -8,6 +8,7 @@ from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending
 from glmflow.engine.gam.fit import fit_smooth
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.penalties import Penalty
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families import FAMILIES
 from glmflow.families.likelihood import Likelihood
@@ -22,7 +23,11 @@ RNG = np.random.default_rng(4)
 X, W, Z = RNG.random((3, ROWS))
 COUNTS = RNG.poisson(RNG.gamma(4, np.exp(1 + np.sin(6 * X) + Z) / 4, (2, ROWS))).astype(float)
 COLUMNS = np.vstack(
-    [np.ones(ROWS), Z, *(build_curves(*distinct_points(v[None]), DEFAULT_BASIS, 7)[1] for v in (X, W))]
+    [
+        np.ones(ROWS),
+        Z,
+        *(build_curves(*distinct_points(v[None]), DEFAULT_BASIS, 7).at(v[None]) for v in (X, W)),
+    ]
 )
 SETTINGS = [("gaussian", "identity"), ("poisson", "log"), ("negbin", "log"), ("quasipoisson", "log")]
 
@@ -31,8 +36,8 @@ def problem_of(family, link, y=COUNTS[0], rows=slice(None), offset=None):
     kind, columns = FAMILIES[family](), COLUMNS[:, rows]
     own = [Predictor.own(columns.shape[1], len(columns) + k) for k in range(len(kind.parameters))]
     predictors = (Predictor(ModelMatrix(columns), offset=offset), *own)
-    penalised = (np.arange(3, 8), np.arange(9, 14))
-    return Problem(Likelihood(kind, LINKS[link]), Response(y[rows]), predictors, penalised=penalised)
+    penalties = (Penalty(np.arange(3, 8), np.ones(5)), Penalty(np.arange(9, 14), np.ones(5)))
+    return Problem(Likelihood(kind, LINKS[link]), Response(y[rows]), predictors, penalties=penalties)
 
 
 def whole(problem, members=1):

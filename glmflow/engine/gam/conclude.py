@@ -13,6 +13,7 @@ from glmflow.engine.limits import VANISHED, SplitInformation, ran_away, split_li
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.newton import Optimum
 from glmflow.engine.objective import SecondOrder
+from glmflow.engine.penalties import shares_of
 from glmflow.families.response import Response
 
 LEAST_RESIDUAL_DF = 0.5  # with fewer, the curves pass through every row
@@ -105,7 +106,7 @@ def _mark_perfect_fits(reml: RestrictedLikelihood, fits: Fits, df: EffectiveDf) 
     fits.limits[perfect] = fits.masks[perfect, :, None] * np.eye(objective.problem.size)
     df.total[perfect] = fits.masks[perfect].sum(axis=1)
     df.mean[perfect] = reml.mean_masks[perfect].sum(axis=1)
-    df.smooths[perfect] = reml.ranks[perfect]
+    df.smooths[perfect] = shares_of(reml.penalties[perfect]).sum(axis=2)
 
 
 def _mean_roots(

@@ -6,6 +6,7 @@ from glmflow.arrays import Array
 from glmflow.engine.corrected_df import ChosenSmoothness
 from glmflow.engine.fits import EffectiveDf
 from glmflow.engine.gam.reml import RemlPoint, RestrictedLikelihood, log_precision_slopes
+from glmflow.engine.penalties import shares_of
 
 
 def degrees_of_freedom(
@@ -18,9 +19,10 @@ def degrees_of_freedom(
     mean, own, smooths, rest = reml.mean, reml.own, reml.smooths, reml.rest
     precisions = reml.precisions(outer, np.arange(len(outer)))
     covariance = roots[:, mean, mean] @ roots[:, mean, mean].mT
-    edf = np.maximum(reml.ranks - np.einsum("mji,mii->mj", precisions, covariance), 0)
+    ranks = shares_of(precisions).sum(axis=2)
+    edf = np.maximum(ranks - np.einsum("mji,mii->mj", precisions, covariance), 0)
     columns = reml.mean_masks.sum(axis=1)
-    mean_df = columns - (reml.ranks - edf).sum(axis=1)
+    mean_df = columns - (ranks - edf).sum(axis=1)
 
     # The other parameters follow the smoothness; their own uncertainty is counted once, as a df each.
     outer_information = point.negative_hessian
@@ -38,4 +40,4 @@ def degrees_of_freedom(
         dispersion=point.dispersion,
     )
     total = mean_df + chosen.added_df() + reml.masks[:, rest].sum(axis=1)
-    return EffectiveDf(total=total, mean=mean_df, smooths=edf)
+    return EffectiveDf(total=total, mean=mean_df, smooths=edf, sds=reml.sds(outer))

@@ -11,6 +11,7 @@ from glmflow.engine.gam.edge import fit_in_range
 from glmflow.engine.gam.penalised import penalised_objective
 from glmflow.engine.glm import fit_glm
 from glmflow.engine.groups import groups
+from glmflow.engine.penalties import covered, weights_over
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.reparameterisation import reparameterise
 
@@ -22,13 +23,12 @@ def fit_smooth(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
 
     The search for smoothness ignores `batch.start`, so that a refit finds the same maximum.
     """
-    penalised = np.zeros(problem.size, bool)
-    penalised[np.concatenate(problem.penalised)] = True
+    penalised = np.isin(np.arange(problem.size), covered(problem.penalties))
     curved = batch.masks & penalised
     held = None if batch.held is None else batch.fixed_values()
     fits = fit_glm(problem, replace(batch, masks=batch.masks & ~penalised, held=held), roots=roots)
-    edf = np.zeros((len(batch), len(problem.penalised)))
-    fits = replace(fits, effective_df=EffectiveDf(fits.df, fits.mean_df(problem.mean.slots), edf))
+    edf, sds = np.zeros((2, len(batch), len(problem.penalties)))
+    fits = replace(fits, effective_df=EffectiveDf(fits.df, fits.mean_df(problem.mean.slots), edf, sds))
 
     # The straight fit has dropped the aliased columns, and gives the start.
     ill_conditioned = drop_aliased(problem, fits.masks)[1]
@@ -59,12 +59,13 @@ def _fit_group(
     as_held = Batch(batch.masks & ~penalised, held=batch.fixed_values() + (batch.masks & penalised))
     working = reparameterise(problem, as_held, orthogonal)
     objective = penalised_objective(working.problem, working.enter(batch))
-    owns = np.array([np.isin(working.slots, columns) for columns in problem.penalised])
-    present: Index = np.flatnonzero(owns.any(axis=1))
-    shapes = (owns[present] * working.to_original.diagonal() ** 2)[:, objective.mean]
+    weights = weights_over(problem.penalties, working.slots)
+    present: Index = np.flatnonzero(weights.any(axis=1))
+    shapes = (weights[present] * working.to_original.diagonal() ** 2)[:, objective.mean]
     found = fit_in_range(objective, shapes, separated)
-    edf = np.zeros((len(batch), len(problem.penalised)))
+    edf, sds = np.zeros((2, len(batch), len(problem.penalties)))
     assert found.effective_df is not None
     edf[:, present] = found.effective_df.smooths
-    df = replace(found.effective_df, smooths=edf)
+    sds[:, present] = found.effective_df.sds
+    df = replace(found.effective_df, smooths=edf, sds=sds)
     return replace(working.leave(found, found.limits, problem.size, roots), effective_df=df)

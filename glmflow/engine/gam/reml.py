@@ -15,6 +15,7 @@ from glmflow.engine.ascent import ascend
 from glmflow.engine.gam.penalised import DIFFERENCE, PenalisedObjective
 from glmflow.engine.linalg import diagonals, inverse_root, masked, solve
 from glmflow.engine.newton import MAX_EVALUATIONS
+from glmflow.engine.penalties import shares_of
 from glmflow.families.response import Response
 
 STRAIGHT = 1e-9  # the least variance of a smooth, as a share of what the data can just detect
@@ -36,30 +37,32 @@ class RemlPoint(NamedTuple):
 
 
 class RestrictedLikelihood:
-    """The outer parameters are a `t` for each smooth, then the coefficients outside the mean: the `rest`.
+    """The outer parameters are a `t` for each penalty, then the coefficients outside the mean: the `rest`.
 
     A smooth's standard deviation is proportional to sinh(t). That is a log scale where the smooth is
     curved, and has the straight line at 0, where Newton's method arrives in a step or two.
     """
 
     def __init__(
-        self, objective: PenalisedObjective, *, penalties: Array, ridge: Array, x: Array, t: Array
+        self, objective: PenalisedObjective, *, shapes: Array, sizes: Array, ridge: Array, x: Array, t: Array
     ) -> None:
-        """`penalties` (members, smooths, the mean's coefficients) holds S's diagonal at sinh(t) = 1.
+        """At sinh(t) = 1, the penalties' diagonals are `shapes` (members, smooths, the mean's coefficients)
+        times `sizes` (members, smooths).
 
         `ridge` (members, the mean's coefficients) is added to it. The search starts from `x` and `t`.
         """
         self.objective = objective
-        self.penalties = penalties
+        self.sizes = sizes
+        self.penalties = shapes * sizes[:, :, None]
         self.ridge = ridge
-        self.ranks = np.count_nonzero(penalties, axis=2)
+        self.shrunk: Mask = np.asarray(shapes.any(axis=1))
 
         # Places among the coefficients, and then among the outer parameters.
         self.mean, self.own = objective.mean, slice(objective.mean.stop, None)
-        self.smooths, self.rest = slice(penalties.shape[1]), slice(penalties.shape[1], None)
+        self.smooths, self.rest = slice(shapes.shape[1]), slice(shapes.shape[1], None)
         masks = objective.batch.masks
         self.mean_masks = masks[:, self.mean]
-        self.masks: Mask = np.hstack([self.ranks > 0, masks[:, self.own]])
+        self.masks: Mask = np.hstack([shapes.any(axis=2), masks[:, self.own]])
         self.start = np.hstack([t, x[:, self.own]])
         in_mean = np.arange(masks.shape[1]) < self.mean.stop
         objective.batch = replace(objective.batch, masks=masks & in_mean)  # the inner search moves only these
@@ -68,7 +71,7 @@ class RestrictedLikelihood:
         self._outer = self.start.copy()
         self._x = x.copy()
         self._mode_jacobian = np.zeros((*self.mean_masks.shape, self.masks.shape[1]))
-        self.edf = np.zeros(self.ranks.shape)
+        self.edf = np.zeros(t.shape)
         # Where curves can predict every row, the criterion rises without end as their penalty vanishes.
         self.perfect = np.zeros(len(x), bool)
 
@@ -113,6 +116,12 @@ class RestrictedLikelihood:
         """Each smooth's part of S's diagonal, as (members, smooths, the mean's coefficients)."""
         return self.penalties[members] / _variance(outer[:, self.smooths])[:, :, None]
 
+    def sds(self, outer: Array) -> Array:
+        """(members, smooths): each penalty is its shape over the square of this."""
+        return np.where(
+            self.masks[:, self.smooths], np.sqrt(_variance(outer[:, self.smooths]) / self.sizes), 0
+        )
+
     def _set_penalties(self, outer: Array, members: Index) -> None:
         total = self.precisions(outer, members).sum(axis=1) + self.ridge[members]
         self.objective.precisions[members, self.mean] = total
@@ -143,7 +152,7 @@ class RestrictedLikelihood:
     def _near_mode(self, outer: Array, x: Array, members: Index) -> RemlPoint:
         """Correct to first order in the distance of `x` from the mode."""
         mean, own, smooths, rest = self.mean, self.own, self.smooths, self.rest
-        objective, masks, ranks = self.objective, self.mean_masks[members], self.ranks[members]
+        objective, masks = self.objective, self.mean_masks[members]
         bare = objective.unpenalised(x, members)
         penalised, score, information = objective.penalise(bare, x, members)
         roots, definite = inverse_root(information[:, mean, mean], masks)
@@ -156,6 +165,8 @@ class RestrictedLikelihood:
         # Derivatives by rho, the log of each smooth's precision, and by the rest. `coupling` is minus the
         # second derivative by those and beta, so the implicit function theorem gives the mode's Jacobian.
         precisions = self.precisions(outer, members)
+        shares = shares_of(precisions)
+        ranks = shares.sum(axis=2)  # tr(S^-1 S_j): the count of its columns, unless it shares some
         coupling = np.concatenate([precisions * x[:, None, mean], information[:, own, mean]], axis=1)
         mode_jacobian = -covariance @ coupling.mT
         roughness = np.einsum("mji,mi->mj", coupling[:, smooths], x[:, mean]) / dispersion[:, None]  # b'S_j b
@@ -166,11 +177,11 @@ class RestrictedLikelihood:
         gradient[:, rest] -= np.einsum("mji,mi->mj", coupling[:, rest], step)
         negative_hessian = coupling @ mode_jacobian / dispersion[:, None, None]
         negative_hessian[:, rest, rest] += information[:, own, own]
-        of_determinant = precisions @ covariance**2 @ precisions.mT
+        of_determinant = precisions @ covariance**2 @ precisions.mT - shares @ shares.mT
         of_dispersion = roughness[:, :, None] * roughness[:, None, :] / df[:, None, None]
         negative_hessian[:, smooths, smooths] -= (of_determinant + of_dispersion) / 2
         diagonal = diagonals(negative_hessian)[:, smooths]
-        diagonal += (roughness + shrinkage) / 2
+        diagonal += (roughness + shrinkage - ranks) / 2
 
         # The chain rule from rho to t.
         t = outer[:, smooths]
@@ -181,7 +192,8 @@ class RestrictedLikelihood:
 
         log_det = np.linalg.slogdet(masked(information[:, mean, mean], masks))[1]
         value += np.sum(log_det_score[:, mean] * step, axis=1)
-        value -= (log_det + np.sum(ranks * np.log(_variance(t)), axis=1)) / 2
+        log_pdet = np.log(np.where(self.shrunk[members], precisions.sum(axis=1), 1)).sum(axis=1)
+        value += (log_pdet - log_det) / 2
         return RemlPoint(
             value=np.where(definite, value, -np.inf),
             gradient=np.where(self.masks[members], gradient * slopes, 0),
@@ -201,7 +213,7 @@ class RestrictedLikelihood:
         """
         if self._saturated is None:
             return value, np.ones(len(members)), np.full(len(members), np.inf)
-        unpenalised = self.mean_masks[members].sum(axis=1) - self.ranks[members].sum(axis=1)
+        unpenalised = self.mean_masks[members].sum(axis=1) - self.shrunk[members].sum(axis=1)
         df = self.objective.rows_used[members] - unpenalised
         deviance = 2 * (self._saturated[members] - value)
         return -df / 2 * np.log(deviance), deviance / df, df

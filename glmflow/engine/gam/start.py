@@ -34,8 +34,8 @@ def starting_reml(objective: PenalisedObjective, shapes: Array, separated: Mask)
     x = _away_from_limits(objective, np.where(separated[:, None], guess, batch.start), guess)
 
     objective.anchor(x)
-    penalties, t = _balanced(objective, shapes, x)
-    objective.precisions[:, mean] = (penalties / np.sinh(t)[:, :, None] ** 2).sum(axis=1) + ridge
+    sizes, t = _balanced(objective, shapes, x)
+    objective.precisions[:, mean] = np.vecmat(sizes / np.sinh(t) ** 2, shapes) + ridge
     best = ascend(objective, x, everyone, tolerance=ROUGH_TOLERANCE)
     reached, converged = best.x, best.converged
     if not problem.likelihood.unimodal or not converged.all():
@@ -47,8 +47,8 @@ def starting_reml(objective: PenalisedObjective, shapes: Array, separated: Mask)
     roomy = 2 * free.sum(axis=1) < objective.rows_used
     x = np.where((converged & roomy)[:, None], _away_from_limits(objective, reached, guess), x)
     objective.anchor(x)
-    penalties, t = _balanced(objective, shapes, x)
-    return RestrictedLikelihood(objective, penalties=penalties, ridge=ridge, x=x, t=t)
+    sizes, t = _balanced(objective, shapes, x)
+    return RestrictedLikelihood(objective, shapes=shapes, sizes=sizes, ridge=ridge, x=x, t=t)
 
 
 def _away_from_limits(objective: PenalisedObjective, x: Array, guess: Array) -> Array:
@@ -61,7 +61,7 @@ def _away_from_limits(objective: PenalisedObjective, x: Array, guess: Array) -> 
 
 
 def _balanced(objective: PenalisedObjective, shapes: Array, x: Array) -> tuple[Array, Array]:
-    """Penalties that halve each smooth's best known column, and the `t` that halves a typical one."""
+    """The size at which each penalty halves its best known column, and the `t` that halves a typical one."""
     problem = objective.problem
     derive = problem.likelihood.expected if problem.plain else None
     information = objective.unpenalised(x, np.arange(len(x)), derive).negative_hessian
@@ -71,4 +71,4 @@ def _balanced(objective: PenalisedObjective, shapes: Array, x: Array) -> tuple[A
     most = np.where(most > 0, most, 1)
     logs = np.log(np.maximum(ratios / most[:, :, None], 1e-10)) * (shapes > 0)
     typical = logs.sum(axis=2) / np.maximum(np.count_nonzero(shapes, axis=2), 1)
-    return shapes * most[:, :, None], np.arcsinh(np.exp(-typical / 2))
+    return most, np.arcsinh(np.exp(-typical / 2))

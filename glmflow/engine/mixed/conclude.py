@@ -11,7 +11,7 @@ from glmflow.engine.linalg import made_definite
 from glmflow.engine.mixed.joint_covariance import effects_root, joint_root, mean_root
 from glmflow.engine.mixed.maximum import is_vanishing
 from glmflow.engine.mixed.model import MixedModel
-from glmflow.engine.mixed.smooths import effective_df, with_effective_df
+from glmflow.engine.mixed.smooths import ridges_of, smoothness, with_effective_df
 from glmflow.engine.mixed.state import SearchState
 from glmflow.engine.mixed.working import WorkingModel
 from glmflow.engine.problem import Problem
@@ -47,12 +47,8 @@ def conclude(
     fits = with_effective_df(working.given, fits)
     if len(working.smooths):
         u_root = effects_root(model, state, mean_root(model, members, state))
-        widths = [len(working.given.penalised[j]) for j in working.smooths]
-        edf = np.zeros((len(members), len(working.given.penalised)))
-        edf[:, working.smooths], added = effective_df(
-            model, state, u_root=u_root, root=of_parameters, widths=widths
-        )
-        fits = with_effective_df(working.given, fits, edf, added)
+        chosen = smoothness(model, state, u_root=u_root, root=of_parameters, size=working.model.dense)
+        fits = with_effective_df(working.given, fits, working.smooths, chosen)
     if not errors:
         fits.variances[fits.masks & np.isfinite(fits.variances)] = np.nan
     if model.linear:
@@ -139,8 +135,9 @@ def _selection(working: WorkingModel, model: MixedModel) -> Array:
 
 def _reported_masks(working: WorkingModel, members: Index) -> Mask:
     masks = working.model.batch.masks[members]
-    widths = [len(working.given.penalised[j]) for j in working.smooths]
-    of_smooths = np.repeat(masks[:, working.reported :], widths, axis=1)
+    if not len(working.smooths):
+        return masks
+    of_smooths = masks[:, working.reported :] @ (ridges_of(working.model).weights > 0)
     return np.hstack([masks[:, : working.reported], of_smooths])
 
 

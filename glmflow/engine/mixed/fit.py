@@ -116,7 +116,7 @@ def _put_likelihood_at_curves(problem: Problem, batch: Batch, fits: Fits, member
         masks[:, problem.mean.slots.stop : problem.fixed_size] = False
     x = fits.coefficients[members]
     at_curves = replace(batch.take(members), masks=masks, held=x, start=x)
-    found = fit_mixed(replace(problem, penalised=()), at_curves, errors=False)
+    found = fit_mixed(replace(problem, penalties=()), at_curves, errors=False)
     assert fits.integration is not None and found.integration is not None
     fits.loglik[members] = found.loglik
     fits.integration.put(members, found.integration)

@@ -1,9 +1,11 @@
-"""Smooths as random effects: each one's penalised coefficients are independent, with one variance.
+"""Smooths as random effects: their penalised coefficients are independent, with a scale for each penalty.
 
 Wood (2017), Generalized Additive Models, 2nd ed., section 5.8.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +18,48 @@ from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.state import SearchState
 from glmflow.engine.mixed.structure import SparsityPattern
 from glmflow.engine.mixed.term import EffectTerm
+from glmflow.engine.penalties import Penalty, covered, prior_sds, typical_sizes, weights_over
 from glmflow.engine.problem import Problem
+
+BESIDE_ZERO = 1e-20  # where the slopes at a theta of zero are taken
 
 
 class Ridges(CovarianceFactor):
-    """A diagonal Lambda: theta times `sds` (smooths, effects), which is zero outside each smooth's own."""
+    """A diagonal Lambda. Penalty j has `weights[j]` over the effects, and the sd `units[j]` times theta_j."""
 
-    def __init__(self, sds: Array) -> None:
-        self.sds = sds
-        self.size = len(sds)
+    def __init__(self, weights: Array, units: Array) -> None:
+        self.weights = weights
+        self.units = units
+        self.size = len(weights)
         self.scales = np.ones(self.size, bool)
-        self._jacobian = sds[:, :, None] * np.eye(sds.shape[1])
+
+    def widened(self, effects: int) -> "Ridges":
+        """With so many more effects, which no penalty covers."""
+        return Ridges(np.pad(self.weights, [(0, 0), (0, effects)]), self.units)
+
+    def shares(self, theta: Array) -> Array:
+        """(members, penalties, effects), as `shares_of`."""
+        return self._diagonal(theta)[1]
 
     def factor(self, theta: Array) -> Array:
-        factor = np.zeros((len(theta), self.sds.shape[1], self.sds.shape[1]))
-        diagonals(factor)[...] = theta @ self.sds
-        return factor
+        return self._diagonal(theta)[0][:, :, None] * np.eye(self.weights.shape[1])
 
     def jacobian(self, theta: Array) -> Array:
-        return self._jacobian
+        return self._slopes(theta)[..., None] * np.eye(self.weights.shape[1])
+
+    def gradient(self, theta: Array, by_factor: Array) -> Array:
+        return np.asarray(np.matvec(self._slopes(theta), diagonals(by_factor)))
+
+    def _diagonal(self, theta: Array) -> tuple[Array, Array]:
+        """It changes sign with each theta, so that it is smooth through zero."""
+        sds, shares = prior_sds(self.weights, theta * self.units)
+        return sds * (-1.0) ** ((theta < 0) @ np.sign(self.weights)), shares
+
+    def _slopes(self, theta: Array) -> Array:
+        """(members, penalties, effects): of the diagonal."""
+        theta = np.where(theta == 0, BESIDE_ZERO, theta)
+        diagonal, shares = self._diagonal(theta)
+        return np.asarray(diagonal[:, None] * shares / theta[:, :, None])
 
 
 def held_smooths(problem: Problem, masks: Mask) -> Mask:
@@ -43,29 +68,50 @@ def held_smooths(problem: Problem, masks: Mask) -> Mask:
     return np.array(held, bool).reshape(-1, len(masks)).T
 
 
-def smooths_term(structure: SparsityPattern, smooths: list[Array], slots: Index, unit: float) -> EffectTerm:
-    """The last term of `structure`, from each smooth's (columns, rows). A theta of 1 is a `unit` of eta."""
-    owner = np.repeat(np.arange(len(smooths)), [len(columns) for columns in smooths])
-    sizes = np.sqrt([np.mean(np.sum(columns**2, axis=0)) for columns in smooths])
-    sds = (owner == np.arange(len(smooths))[:, None]) * unit / sizes[:, None]
-    return EffectTerm.placed(structure, -1, columns=np.vstack(smooths), slots=slots, covariance=Ridges(sds))
+def smooths_term(
+    structure: SparsityPattern, pool: Array, penalties: Sequence[Penalty], *, slots: Index, unit: float
+) -> EffectTerm:
+    """The last term of `structure`, from the mean's (columns, rows). A theta of 1 is a `unit` of eta."""
+    columns = pool[covered(penalties)][:, structure.rows]
+    weights = weights_over(penalties, covered(penalties))
+    ridges = Ridges(weights, unit / typical_sizes(weights, columns))
+    return EffectTerm.placed(structure, -1, columns=columns, slots=slots, covariance=ridges)
+
+
+def ridges_of(model: MixedModel) -> Ridges:
+    """Those of a model that has smooths."""
+    ridges = model.terms[-1].covariance
+    assert isinstance(ridges, Ridges)
+    return ridges
+
+
+class Smoothness(NamedTuple):
+    """What was chosen for each penalty, as (members, penalties), and the df that choosing it adds."""
+
+    edf: Array
+    sds: Array
+    added: Array
 
 
 def with_effective_df(
-    problem: Problem, fits: Fits, edf: Array | None = None, added: Array | float = 0.0
+    problem: Problem, fits: Fits, held: Index | None = None, chosen: Smoothness | None = None
 ) -> Fits:
-    """`fits`, with df in which penalised columns count by their `edf` (members, smooths), by default zero.
+    """`fits`, with df in which the columns of the penalties `held` count as `chosen`, and others as zero.
 
-    `added` is for the choice of smoothness. Without smooths, nothing changes.
+    Without smooths, nothing changes.
     """
-    if not problem.penalised:
+    if not problem.penalties:
         return fits
-    edf = np.zeros((len(fits), len(problem.penalised))) if edf is None else edf
+    edf, sds = np.zeros((2, len(fits), len(problem.penalties)))
+    if chosen is not None:
+        edf[:, held] = chosen.edf
+        sds[:, held] = chosen.sds
     unpenalised = without_curves(problem, fits.masks)
     df = EffectiveDf(
-        total=unpenalised.sum(axis=1) + edf.sum(axis=1) + added,
+        total=unpenalised.sum(axis=1) + edf.sum(axis=1) + (0 if chosen is None else chosen.added),
         mean=unpenalised[:, problem.mean.slots].sum(axis=1) + edf.sum(axis=1),
         smooths=edf,
+        sds=sds,
     )
     return replace(fits, effective_df=df)
 
@@ -78,36 +124,35 @@ def without_curves(problem: Problem, masks: Mask) -> Mask:
     return masks
 
 
-def effective_df(
-    model: MixedModel, state: SearchState, *, u_root: Array, root: Array, widths: list[int]
-) -> tuple[Array, Array]:
-    """The edf (members, smooths) of smooths with these `widths`, and what choosing their smoothness adds.
+def smoothness(model: MixedModel, state: SearchState, *, u_root: Array, root: Array, size: int) -> Smoothness:
+    """For the smooths that own the first `size` of the dense effects.
 
     `u_root` and `root` are those of the covariances of the dense u and of the parameters. A penalised
     coefficient counts by the share of its prior variance that the data remove.
     """
-    size, slots = sum(widths), model.terms[-1].slots
-    owns = np.repeat(np.eye(len(widths)), widths, axis=1)
+    ridges, slots = ridges_of(model), model.terms[-1].slots
+    shares = ridges.shares(state.estimate[:, slots])[:, :, :size]
     covariance = u_root[:, :size] @ u_root[:, :size].mT
-    edf = np.maximum((1 - diagonals(covariance)) @ owns.T, 0)
+    edf = np.maximum(np.matvec(shares, 1 - diagonals(covariance)), 0)
 
     present = np.asarray(root[:, slots].any(axis=2))
     theta = np.where(present, state.estimate[:, slots], 1)
     of_smoothness = _inverse(root[:, slots] @ root[:, slots].mT, present)
     follow = root @ root[:, slots].mT @ of_smoothness  # how every parameter moves with the smoothness
-    # A curve is theta times u. Its change is measured in u's present units.
+    # A curve is Lambda times u. Its change is measured in u's present units.
     u = state.dense_effects(model, state.estimate)[:, :size]
     through_u = state.mode_jacobian[:, :, model.dense_span][:, :, :size].mT @ follow
     chosen = ChosenSmoothness(
         covariance=covariance,
         information=_inverse(covariance, np.ones(u.shape, bool)) - np.eye(size),
-        precisions=np.broadcast_to(owns, (len(u), *owns.shape)),
-        jacobian=through_u + u[:, :, None] * owns.T / theta[:, None],
+        precisions=shares,
+        jacobian=through_u + u[:, :, None] * shares.mT / theta[:, None],
         of_smoothness=of_smoothness,
         slopes=-2 / theta,
         present=present,
     )
-    return edf, np.fmax(chosen.added_df(), 0)
+    sds = np.where(present, np.abs(theta) * ridges.units, 0)
+    return Smoothness(edf, sds, added=np.fmax(chosen.added_df(), 0))
 
 
 def _inverse(matrices: Array, masks: Mask) -> Array:

@@ -8,10 +8,11 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.aliasing import drop_unidentified
 from glmflow.engine.maximum import maximise
 from glmflow.engine.mixed.model import MixedModel
-from glmflow.engine.mixed.smooths import Ridges, smooths_term
+from glmflow.engine.mixed.smooths import Ridges, ridges_of, smooths_term
 from glmflow.engine.mixed.structure import SparsityPattern, structure_of
 from glmflow.engine.mixed.term import EffectTerm
 from glmflow.engine.objective import Objective
+from glmflow.engine.penalties import covered
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.reparameterisation import Reparameterisation, reparameterise
 from glmflow.engine.starts import is_crowded, largest_mask
@@ -30,7 +31,7 @@ class WorkingModel:
     given: Problem
     model: MixedModel
     reparameterisation: Reparameterisation
-    smooths: Index  # the sets of penalised columns that some member holds
+    smooths: Index  # the penalties that some member holds
 
     @property
     def reported(self) -> int:
@@ -43,17 +44,15 @@ class WorkingModel:
         width = len(mean.columns)
         structure = structure_of(self.given.random, len(model.problem.y), model.dense + width)
         terms = list(model.terms[: len(self.given.random)])
-        columns, sds = mean.columns.values, np.zeros((0, 0))
+        columns, ridges = mean.columns.values, Ridges(np.zeros((0, 0)), np.zeros(0))
         if model.dense:
-            smooths = model.terms[-1]
-            assert isinstance(smooths.covariance, Ridges)
-            columns, sds = np.vstack([smooths.columns, columns]), smooths.covariance.sds
+            columns, ridges = np.vstack([model.terms[-1].columns, columns]), ridges_of(model)
         dense = EffectTerm(
             structure.groupings[-1],
             structure.spans[-1],
             columns=columns,
             slots=np.arange(self.reported, model.size),
-            covariance=Ridges(np.pad(sds, [(0, 0), (0, width)])),
+            covariance=ridges.widened(width),
             unit=1,
         )
         return replace(
@@ -67,14 +66,15 @@ class WorkingModel:
 
 
 def fixed_part(problem: Problem) -> Problem:
-    return replace(problem, random=(), penalised=())
+    return replace(problem, random=(), penalties=())
 
 
 def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> WorkingModel:
     """`batch` masks out the penalised columns, which `smooths` (members, smooths) gives instead."""
     used = np.flatnonzero(smooths.any(axis=0))
-    penalised = [problem.penalised[j] for j in used]
-    dense = sum(map(len, penalised))
+    penalties = [problem.penalties[j] for j in used]
+    penalised = covered(penalties)
+    dense = len(penalised)
     structure = structure_of(problem.random, len(problem.y), dense)
     of_fixed = reparameterise(fixed_part(problem), batch.leading(problem.fixed_size), orthogonal)
     fixed = of_fixed.problem.take(structure.rows)
@@ -82,11 +82,11 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
 
     terms, theta_to_original = _random_terms(problem, batch, structure, first=fixed.size, unit=unit)
     reported = fixed.size + len(theta_to_original)
-    if penalised:
-        columns = [problem.mean.columns.values[own][:, structure.rows] for own in penalised]
-        terms.append(smooths_term(structure, columns, reported + np.arange(len(used)), unit))
+    if penalties:
+        own = reported + np.arange(len(used))
+        terms.append(smooths_term(structure, problem.mean.columns.values, penalties, slots=own, unit=unit))
 
-    slots = np.concatenate([of_fixed.slots, np.arange(problem.fixed_size, problem.size), *penalised])
+    slots = np.concatenate([of_fixed.slots, np.arange(problem.fixed_size, problem.size), penalised])
     to_original = np.eye(len(slots))
     to_original[: fixed.size, : fixed.size] = of_fixed.to_original
     to_original[fixed.size : reported, fixed.size : reported] = theta_to_original

@@ -133,7 +133,7 @@ def _put_working_reml(problem: Problem, batch: Batch, fits: Fits, members: Index
     own, members = own.take(is_parametric), members[is_parametric]
     if not len(members):
         return
-    by_ml = fit(replace(working, penalised=()), own, roots=True)
+    by_ml = fit(replace(working, penalties=()), own, roots=True)
     start = np.where(by_ml.usable[:, None], by_ml.coefficients, own.start)  # type: ignore[arg-type]
     by_reml = fit_reml(working, replace(own, masks=by_ml.masks, start=start))
     by_reml.endings[~by_ml.usable] = Ending.NOT_CONVERGED

@@ -19,7 +19,7 @@ from glmflow.engine.problem import Batch, Problem
 
 def fit_reml(problem: Problem, batch: Batch) -> Fits:
     """With roots, for members without smooths, from the maximum-likelihood estimates in `batch.start`."""
-    problem = replace(problem, penalised=())
+    problem = replace(problem, penalties=())
     found, places = [], []
     for members, orthogonal in groups(problem, batch, drop_aliased(problem, batch.masks)[1]):
         working = prepare(problem, batch.take(members), np.zeros((len(members), 0), bool), orthogonal)

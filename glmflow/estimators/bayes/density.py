@@ -1,15 +1,16 @@
 """The log posterior of one model and its gradient, over a vector without bounds.
 
-Priors are keyed by slot: a fit's coefficients, then one standard deviation for each smooth. Among a random
+Priors are keyed by slot: a fit's coefficients, then one standard deviation for each penalty. Among a random
 effect's slots, the diagonal stands for the standard deviations, and the rest for the correlations.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.penalties import covered, overlapping_sets, weights_over
 from glmflow.engine.problem import Predictor, Problem
 from glmflow.estimators.bayes.latent import Effects, Latent, SmoothEffects, group_effects
 from glmflow.estimators.bayes.priors import LogDensity, Prior
@@ -35,6 +36,16 @@ def unpenalised(problem: Problem, mask: Mask) -> Mask:
     for columns in problem.penalised:
         free[columns] = False
     return free
+
+
+def smooth_effects(problem: Problem, mask: Mask) -> Iterator[tuple[SmoothEffects, Index]]:
+    """The latent term of each set of penalties that `mask` holds, with its columns."""
+    for own in overlapping_sets(problem.penalties):
+        columns = covered(problem.penalties[own])
+        if mask[columns].any():
+            weights = weights_over(problem.penalties[own], columns)
+            slots = range(problem.size + own.start, problem.size + own.stop)
+            yield SmoothEffects(problem.mean.columns.values[columns], weights, slots), columns
 
 
 def intercept_of(predictor: Predictor, mask: Mask) -> int | None:
@@ -70,17 +81,12 @@ class Density:
         thresholds = self._place_of(problem.thresholds)
         self.gaps = slice(thresholds.start + 1, thresholds.stop)  # logs of the gaps keep thresholds in order
         self._ordered = self.gaps.start < self.gaps.stop
-        model_matrix = problem.mean.columns.values
-        self.smooths = {
-            j: SmoothEffects(model_matrix[columns], problem.size + j)
-            for j, columns in enumerate(problem.penalised)
-            if mask[columns].any()
-        }
+        self.smooths = list(smooth_effects(problem, mask))
         self.groups = [
             group_effects(effect, slots)
             for effect, slots in zip(problem.random, problem.random_slots, strict=True)
         ]
-        self.latents: list[Latent] = [*self.smooths.values(), *self.groups]
+        self.latents: list[Latent] = [*(smooth for smooth, _ in self.smooths), *self.groups]
         self.priors = [priors[slot].working_density() for slot in self.free.tolist()]
         for latent in self.latents:
             latent.spread = slice(len(self.priors), len(self.priors) + len(latent.slots))
@@ -178,8 +184,8 @@ class Density:
         sds = np.zeros((len(thetas), len(problem.penalised)))
         x[:, self.free] = self.in_order(thetas)[:, : len(self.free)]
         x -= x @ self.shift.T
-        for j, smooth in self.smooths.items():
-            sds[:, j : j + 1], x[:, problem.penalised[j]] = _latent_draws(smooth, thetas)
+        for smooth, columns in self.smooths:
+            sds[:, np.subtract(smooth.slots, problem.size)], x[:, columns] = _latent_draws(smooth, thetas)
         effects = [np.zeros((len(thetas), 0))]
         for group in self.groups:
             x[:, group.slots], own = _latent_draws(group, thetas)

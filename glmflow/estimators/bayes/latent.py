@@ -11,12 +11,14 @@ Science 22, section 4; Tan (2021), Journal of the Royal Statistical Society B 83
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from math import exp
 from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.penalties import typical_sizes
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.estimators.bayes.spreads import Entries, by_spread, cholesky_entries
 
@@ -73,8 +75,17 @@ class ScalarEffects(Latent):
     def summed(self, by_row: Array, power: int = 1) -> Array:
         """For each level, the sum of `by_row` times a power of its column."""
 
-    def effects_at(self, theta: Array) -> Effects:
+    def sds_at(self, theta: Array) -> tuple[list[float], Array | float, Array]:
+        """The spreads, the effects' sd, and the slopes (spreads, levels) of its logarithm by theirs."""
         sd = exp(theta[self.spread.start])
+        return [sd], sd, self._ones
+
+    @cached_property
+    def _ones(self) -> Array:
+        return np.ones((1, self.levels))
+
+    def effects_at(self, theta: Array) -> Effects:
+        spreads, sd, slopes = self.sds_at(theta)
         variance = 1 / (1 + sd * sd * self.information)
         root = np.sqrt(variance)
         mean = sd * self.score * variance
@@ -86,29 +97,43 @@ class ScalarEffects(Latent):
             by_z = sd * by_u - z
             gradient[self.offsets] = by_z * root
             # The log of the sd scales u, and moves the conditional mean and variance of z.
-            through_variance = (variance - 1).dot(by_z * (mean + z) + 1)
-            gradient[self.spread.start] = by_u.dot(u) + by_z.dot(mean) + through_variance
+            through_variance = (variance - 1) * (by_z * (mean + z) + 1)
+            gradient[self.spread] = slopes.dot(by_u * u + by_z * mean + through_variance)
             log_jacobian = np.add.reduce(np.log(root))
             return float(log_jacobian - z.dot(z) / 2)
 
-        return Effects([sd], u, self.z_times(u), backpropagate)
+        return Effects(spreads, u, self.z_times(u), backpropagate)
 
     def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
         self.information = self.summed(information, 2)
         self.score = self.summed(score) + self.information * u
-        sd = exp(theta[self.spread.start])
+        sd = self.sds_at(theta)[1]
         precision = 1 + sd**2 * self.information
         conditional_mean = sd * self.score / precision
         theta[self.offsets] = (u / sd - conditional_mean) * np.sqrt(precision)
 
 
 class SmoothEffects(ScalarEffects):
-    """The penalised coefficients of a smooth, whose `columns` are (coefficients, rows)."""
+    """Penalised coefficients, with a spread for each of the penalties that share them.
 
-    def __init__(self, columns: Array, slot: int) -> None:
-        size = np.linalg.norm(columns) / np.sqrt(columns.shape[1])
-        super().__init__([(0, 0)], len(columns), range(slot, slot + 1), np.array([size]))
+    `columns` is (coefficients, rows), and `weights` is (penalties, coefficients).
+    """
+
+    def __init__(self, columns: Array, weights: Array, slots: range) -> None:
+        entries = [(j, j) for j in range(len(weights))]
+        super().__init__(entries, len(columns), slots, typical_sizes(weights, columns))
         self.columns = columns
+        self.weights = weights
+
+    @property
+    def size(self) -> int:
+        return self.levels
+
+    def sds_at(self, theta: Array) -> tuple[list[float], Array, Array]:
+        spreads = [exp(value) for value in theta[self.spread].tolist()]
+        precisions = self.weights / np.square(spreads)[:, None]
+        total = np.add.reduce(precisions)
+        return spreads, total**-0.5, precisions / total
 
     def z_times(self, u: Array) -> Array:
         return np.asarray(u.dot(self.columns))

@@ -9,7 +9,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.estimators.base import Fittable, FittablePredictor
-from glmflow.estimators.bayes.density import intercept_of, unpenalised
+from glmflow.estimators.bayes.density import intercept_of, smooth_effects, unpenalised
 from glmflow.estimators.bayes.priors import Prior
 
 BREADTH = 2.5  # of a default prior, in large changes of its predictor
@@ -145,13 +145,13 @@ def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:
 
 
 def _smooths(block: Fittable, mask: Mask, unit: float) -> Iterator[Parameter]:
-    """The standard deviation of each smooth's penalised coefficients."""
-    for j, columns in enumerate(block.problem.penalised):
-        if mask[columns].any():
-            label = block.design.names[columns[0]].rpartition(".")[0]
-            size = np.linalg.norm(block.design.columns.lengths[columns]) / np.sqrt(block.design.rows)
+    """The standard deviation that goes with each penalty of a smooth."""
+    problem = block.problem
+    for smooth, _ in smooth_effects(problem, mask):
+        for slot, size in zip(smooth.slots, smooth.sizes, strict=True):
+            label = problem.penalties[slot - problem.size].label
             prior = replace(_scaled("student_t", 0, BREADTH * unit / size), low=0)
-            yield Parameter(block.problem.size + j, "smooth", label, (f"sds_{label}", "sds"), prior)
+            yield Parameter(slot, "smooth", label, (f"sds_{label}", "sds"), prior)
 
 
 def _scaled(name: str, location: float, scale: float) -> Prior:

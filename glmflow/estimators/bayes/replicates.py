@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from glmflow.arrays import Array, Mask
+from glmflow.engine.penalties import prior_sds
 from glmflow.engine.problem import Problem
-from glmflow.estimators.bayes.density import Draws, centring, unpenalised
+from glmflow.estimators.bayes.density import Draws, centring, smooth_effects, unpenalised
 from glmflow.estimators.bayes.draws import etas_of
 from glmflow.estimators.bayes.latent import entries_of
 from glmflow.estimators.bayes.priors import Prior
@@ -28,10 +29,10 @@ def prior_draws(
         x[:, slot] = working(slot)
     x[:, problem.thresholds].sort(axis=1)
     x -= x @ centring(problem, mask).T
-    for j, columns in enumerate(problem.penalised):
-        if mask[columns].any():
-            sds[:, j] = np.exp(working(problem.size + j))
-            x[:, columns] = sds[:, j, None] * rng.standard_normal((count, len(columns)))
+    for smooth, columns in smooth_effects(problem, mask):
+        own = np.exp([working(slot) for slot in smooth.slots]).T
+        sds[:, np.subtract(smooth.slots, problem.size)] = own
+        x[:, columns] = prior_sds(smooth.weights, own)[0] * rng.standard_normal((count, len(columns)))
     effects = [np.zeros((count, 0))]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
         entries = entries_of(effect)

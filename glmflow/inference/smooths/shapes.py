@@ -6,6 +6,7 @@ from glmflow.arrays import Array
 from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows
 
 CURVE_POINTS = 100
+LINE_POINTS = 40  # of one among many
 MAP_SIDE = 40
 TOO_FAR = 0.1  # of the map's side: further than this from any row, nothing is drawn
 MOST_POINTS = 400
@@ -16,10 +17,35 @@ Cells = dict[str, Array]
 def curve(one: FittedSmooth, confidence: float) -> Cells:
     x = np.linspace(one.covariates.min(), one.covariates.max(), max(CURVE_POINTS, 3 * one.smooth.call.k))
     weights = np.zeros((len(x), len(one.model.x)))
-    weights[:, one.columns] = one.smooth.at(x[None]).T
+    weights[:, one.columns] = one.smooth.basis.at(x[None]).T
     found = one.model.uncertainty.linear(weights)
     low, high = found.limits(confidence)
-    return {"x": x, "estimate": found.value, "conf_low": low, "conf_high": high}
+    return {"x": x, "estimate": found.value, "conf_low": low, "conf_high": high, "line": np.zeros(len(x))}
+
+
+def group_curves(one: FittedSmooth) -> Cells:
+    """A line for each group of a smooth that has them, over the group's own range."""
+    x, codes = one.arguments
+    grids = {code: _grid(x[codes == code]) for code in np.unique(codes)}
+    return _lines(
+        [(grid, one.at(np.array([grid, np.full(len(grid), code)]))) for code, grid in grids.items()]
+    )
+
+
+def level_curves(levels: list[FittedSmooth]) -> Cells:
+    """A line for each of these smooths."""
+    grids = [_grid(one.covariates[0]) for one in levels]
+    return _lines([(grid, one.at(grid[None])) for one, grid in zip(levels, grids, strict=True)])
+
+
+def _grid(x: Array) -> Array:
+    return np.linspace(x.min(), x.max(), LINE_POINTS)
+
+
+def _lines(lines: list[tuple[Array, Array]]) -> Cells:
+    x, estimate = np.hstack(lines)
+    line = np.repeat(np.arange(len(lines), dtype=float), LINE_POINTS)
+    return {"x": x, "estimate": estimate, "conf_low": np.nan * x, "conf_high": np.nan * x, "line": line}
 
 
 def partial_residuals(one: FittedSmooth, rows: WorkingRows) -> Cells:
@@ -39,27 +65,31 @@ def partial_residuals(one: FittedSmooth, rows: WorkingRows) -> Cells:
     x = np.bincount(pools, one.covariates[0, order]) / np.bincount(pools)
     with np.errstate(all="ignore"):
         residuals = np.bincount(pools, rows.scores[own] * one.multiplier[own]) / np.bincount(pools, weights)
-    fitted = one.model.x[one.columns] @ one.smooth.at(x[None])
+    fitted = one.at(x[None])
     return {"x": x, "y": fitted + residuals, "rows": np.full(len(x), float(size))}
 
 
-def surface(one: FittedSmooth) -> Cells:
-    """Its value at the centres of a grid's cells, missing where no row is near."""
+def surface(one: FittedSmooth, third: float | None = None) -> Cells:
+    """Its value at the centres of a grid's cells, missing where no row is near.
+
+    A smooth of three variables is cut at a value of the `third`.
+    """
     from scipy.ndimage import distance_transform_edt
 
-    low = one.covariates.min(axis=1, keepdims=True)
-    side = np.ptp(one.covariates, axis=1, keepdims=True)
+    plane = one.covariates[:2]
+    low = plane.min(axis=1, keepdims=True)
+    side = np.ptp(plane, axis=1, keepdims=True)
     side = np.where(side > 0, side, 1)
     grid = np.indices((MAP_SIDE, MAP_SIDE)).reshape(2, -1)
     occupied = np.zeros((MAP_SIDE, MAP_SIDE), bool)
-    occupied[*np.minimum((one.covariates - low) / side * MAP_SIDE, MAP_SIDE - 1).astype(int)] = True
+    occupied[*np.minimum((plane - low) / side * MAP_SIDE, MAP_SIDE - 1).astype(int)] = True
     near = distance_transform_edt(~occupied).ravel() <= round(TOO_FAR * MAP_SIDE)
     centres = low + side * (grid + 0.5) / MAP_SIDE
-    estimate = one.model.x[one.columns] @ one.smooth.at(centres)
+    estimate = one.at(centres if third is None else np.vstack([centres, np.full(len(near), third)]))
     return {"x": centres[0], "y": centres[1], "estimate": np.where(near, estimate, np.nan)}
 
 
 def sites(one: FittedSmooth) -> Cells:
     """Where the rows lie on a map, thinned."""
-    x, y = one.covariates[:, :: 1 + len(one.rows) // (2 * MOST_POINTS)]
+    x, y = one.covariates[:2, :: 1 + len(one.rows) // (2 * MOST_POINTS)]
     return {"x": x, "y": y, "rows": np.ones(len(x))}

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, slices
 from glmflow.inference.smooths.fitted import FittedSmooth
 from glmflow.inference.smooths.quadratic_forms import upper_tail
 from glmflow.model.fitted import FittedModel
 
 NEGLIGIBLE = 1e-14  # of the largest eigenvalue
+CELLS_AT_ONCE = 2**16  # so that the weighted columns stay in cache
 
 
 class Test(NamedTuple):
@@ -30,9 +31,10 @@ def tests_of(smooths: list[FittedSmooth], weights: Array) -> list[Test]:
     model = smooths[0].model
     precisions = np.zeros(model.problem.size)
     for one in smooths:
-        # The edf is the count of columns less the precision times their variances.
-        if (variance := np.sum(model.root[one.penalised] ** 2)) > 0:
-            precisions[one.penalised] = (len(one.penalised) - one.penalised_edf) / variance
+        # The count of columns less the edf is the sum of their precisions times their variances.
+        shrunk, sds = one.columns[one.prior_sds > 0], one.prior_sds[one.prior_sds > 0]
+        if (total := np.sum(model.root[shrunk] ** 2, axis=1) @ sds**-2) > 0:
+            precisions[shrunk] = (len(shrunk) - one.penalised_edf) / total / sds**2
     df = max(1.0, np.round(residual_df(model)))
     return [_test(one, precisions, weights, df) for one in smooths]
 
@@ -51,12 +53,18 @@ def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Te
     collapsed = np.count_nonzero(covariance.diagonal() == 0)
     # tr(2F - FF) is at least the edf, but a covariance that allows for other parameters can understate it.
     rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), one.edf)
-    if not one.smooth.free:
+    if one.model.block.design.shrunk[one.columns].all():
         return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
-    values = one.smooth.values[one.kept]
-    sizes, directions = np.linalg.eigh((values * weights) @ values.T)
+    sizes, directions = np.linalg.eigh(_gram(one, weights)[np.ix_(one.kept, one.kept)])
     to_curve = np.sqrt(np.maximum(sizes, 0))[:, None] * directions.T
     return Test(rank, *_wald(to_curve @ estimates, to_curve @ covariance @ to_curve.T, rank, df))
+
+
+def _gram(one: FittedSmooth, weights: Array) -> Array:
+    """X'WX of its own columns."""
+    values = one.model.problem.mean.columns.values[one.columns[0] : one.columns[-1] + 1]
+    runs = slices(len(weights), CELLS_AT_ONCE // len(values))
+    return np.asarray(sum((values[:, rows] * weights[rows]) @ values[:, rows].T for rows in runs))
 
 
 def _wald(curve: Array, covariance: Array, rank: float, df: float) -> tuple[float, float]:

@@ -81,7 +81,7 @@ def as_numbers(value: Value, expression: Expression) -> Array:
 def several_columns(expression: Expression) -> GlmflowError:
     return refusal(
         f"`{deparse(expression)}` gives several columns, where one is needed.",
-        "`poly` can only be a term of a formula, and `cbind` its left side.",
+        "`poly`, `ns` and `bs` can only be terms of a formula, and `cbind` its left side.",
         excerpt=expression.excerpt,
     )
 

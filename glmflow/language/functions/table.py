@@ -10,7 +10,16 @@ from functools import cache
 from inspect import Parameter, signature
 
 from glmflow.errors import Faults, GlmflowError, nearest, refusal
-from glmflow.language.functions import arithmetic, categories, learnt, logic, rows, summaries, text
+from glmflow.language.functions import (
+    arithmetic,
+    categories,
+    fixed_splines,
+    learnt,
+    logic,
+    rows,
+    summaries,
+    text,
+)
 from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Evaluated
@@ -29,11 +38,12 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     **logic.FUNCTIONS,
     **categories.FUNCTIONS,
     **learnt.FUNCTIONS,
+    **fixed_splines.FUNCTIONS,
     **summaries.FUNCTIONS,
     **rows.FUNCTIONS,
     **text.FUNCTIONS,
 }
-LIST_PARAMETERS = ("table", "breaks", "levels", "labels")
+LIST_PARAMETERS = ("table", "breaks", "levels", "labels", "knots", "Boundary_knots")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 FLAGS: dict[Expression, bool] = {
     Logical(True): True,

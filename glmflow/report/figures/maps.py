@@ -1,5 +1,6 @@
 """Values in the plane, as shades with a titled key."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MOST_CELLS = 80  # along a side
 MOST_DOTS = 2000
 LEAST_FILLED = 0.15  # of a grid's cells, for places to count as a grid
 OVERLAP = 1.08  # of cells, so that no hairline shows between them
+LATITUDE = re.compile(r"(decimal)?[._ ]?lat(itude)?([._ ].*)?", re.IGNORECASE)
 
 
 class Cells(NamedTuple):
@@ -79,6 +81,13 @@ def map_panel(
         panel.points(east, north, colours.GREY, size + 1.5, 1)
         panel.points(east, north, shades(values), size, 1)
     return panel
+
+
+def aspect_of(name: str, north: Array) -> float:
+    """For coordinates in one unit, the second of which is `name`. Degrees east shrink towards a pole."""
+    if not (LATITUDE.fullmatch(name) and np.abs(north).max() < 90):
+        return 1
+    return float(1 / np.cos(np.radians((north.min() + north.max()) / 2)))
 
 
 def pooled(east: Array, north: Array, *values: Array, aspect: float = 1) -> tuple[Cells, list[Array]]:

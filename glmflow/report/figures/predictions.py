@@ -1,6 +1,5 @@
 """Predictions that have coordinates, as maps of the estimate and of its standard error."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,13 +12,12 @@ from glmflow.report.arrays import ColumnArrays
 from glmflow.report.effects.described import DescribedModel
 from glmflow.report.effects.records import EffectModel
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.maps import map_panel, pooled
+from glmflow.report.figures.maps import aspect_of, map_panel, pooled
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 
 TAIL = 0.01  # of the cells, at each end, which a few wild values need not stretch the key to hold
 WILD = 3  # times the range of the others
-LATITUDE = re.compile(r"(decimal)?[._ ]?lat(itude)?([._ ].*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,7 @@ def prediction_map(source: Source, name: str, rows: pd.DataFrame, model: str | N
     east, north = east[placed], north[placed]
     if not np.isfinite(values[0]).any() or not (np.ptp(east) or np.ptp(north)):
         return None
-    is_latitude = LATITUDE.fullmatch(names.north) and np.abs(north).max() < 90
-    aspect = 1 / np.cos(np.radians((north.min() + north.max()) / 2)) if is_latitude else 1
+    aspect = aspect_of(names.north, north)
     cells, (estimate, std_error, outside) = pooled(east, north, *values, aspect=aspect)
 
     words = source.wording("predictions")

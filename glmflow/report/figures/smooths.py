@@ -1,36 +1,49 @@
 """Each smooth of a model: a curve over its partial residuals, or a map."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.model.record import Record
-from glmflow.report import numbers
+from glmflow.number_text import number_label
 from glmflow.report.arrays import ColumnArrays
+from glmflow.report.effects.described import value_text
 from glmflow.report.figures import Axis, Chart, colours
+from glmflow.report.figures.maps import Cells, aspect_of, map_panel
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 
-ALIKE = 2  # two axes whose ranges are within this factor are drawn to one scale
-DEEPEST = 0.9  # of the shades, so that dots still show on a map
+# Two axes are drawn to one scale if their ranges are within this factor; more, if they should share a unit.
+ALIKE, ALIKE_COORDINATES = 2, 20
+NORTH = re.compile(r"y|.*north.*|.*utm.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class SmoothPanel(Record, frame="smooth_panels"):
-    """`y` is empty for a curve. `by` and its `level` are empty where they do not apply."""
+    """`y` is empty for a curve. Other texts are empty where they do not apply.
+
+    A map may be cut at `z_value` of a third variable. A panel with `groups` has a line for each of them.
+    """
 
     panel: int
     model: str
     term: str
     x: str
     y: str
+    z: str
+    z_value: float | None
     by: str
     level: str
+    groups: str
     is_straight: bool
+    is_isotropic: bool
+    has_undrawn_levels: bool
     x_is_date: bool
     y_is_date: bool
+    z_is_date: bool
 
     @property
     def is_slope(self) -> bool:
@@ -45,6 +58,7 @@ class SmoothCurves(ColumnArrays, frame="smooth_curves"):
     estimate: Array
     conf_low: Array
     conf_high: Array
+    line: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +90,23 @@ def curves_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figu
         up = words.curve_axis(source.label(plan.by) if plan.is_slope else None)
         panel = chart.panel(across, up, _title(source, plan))
         panel.rule(y=0)
+        curve = curves.where(curves.panel == plan.panel)
+        if plan.groups:
+            breaks = np.flatnonzero(np.diff(curve.line)) + 1
+            x, y = (np.insert(own, breaks, np.nan) for own in (curve.x, curve.estimate))
+            panel.line(x, y, colour, width=1, opacity=0.7)
+            continue
         points = residuals.where(residuals.panel == plan.panel)
         far = _outlying(points.y)
         panel.points(points.x[~far], points.y[~far])
         panel.points(points.x[far], points.y[far], size=4, fit=False)
-        curve = curves.where(curves.panel == plan.panel)
         panel.band(curve.x, curve.conf_low, curve.conf_high, colour)
         panel.line(curve.x, curve.estimate, colour)
     drawn = np.isin(residuals.panel, [plan.panel for plan in panels])
     are_pooled = bool((residuals.rows[drawn] > 1).any())
-    return source.figure(f"smooths-{model}", chart, words.curves_caption(model, source.level, are_pooled))
+    groups = list(dict.fromkeys(source.label(plan.groups) for plan in panels if plan.groups))
+    caption = words.curves_caption(model, source.level if drawn.any() else None, are_pooled, groups)
+    return source.figure(f"smooths-{model}", chart, caption)
 
 
 def maps_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figure | None:
@@ -93,32 +114,54 @@ def maps_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figure
         return None
     maps = SmoothMaps.read(source.summary)
     sites = SmoothPoints.read(source.summary)
-    drawn = np.isin(maps.panel, [plan.panel for plan in panels])
-    reach = float(np.nanmax(np.abs(maps.estimate[drawn]), initial=0)) or 1
+    words = source.wording("smooths")
+    # The levels and the slices of one smooth share a key.
+    smooths = [(plan.x, plan.y, plan.z, plan.by, plan.term.partition("(")[0]) for plan in panels]
     chart = Chart(columns=min(2, len(panels)))
-    for plan in panels:
-        cells = maps.where(maps.panel == plan.panel)
-        half_x, half_y = (np.diff(np.unique(centres)).mean() / 2 for centres in (cells.x, cells.y))
-        panel = chart.panel(
+    for plan, smooth in zip(panels, smooths, strict=True):
+        alike = [other.panel for other, own in zip(panels, smooths, strict=True) if own == smooth]
+        reach = float(np.nanmax(np.abs(maps.estimate[np.isin(maps.panel, alike)]), initial=0))
+        grid = maps.where(maps.panel == plan.panel)
+        width, height = (float(np.diff(np.unique(centres)).mean()) for centres in (grid.x, grid.y))
+        cells = Cells(grid.x, grid.y, width, height)
+        axes = (
             Axis(source.label(plan.x), dates=plan.x_is_date, grid=False),
             Axis(source.label(plan.y), dates=plan.y_is_date, grid=False),
-            _title(source, plan),
-            height=420 if len(panels) == 1 else 300,
-            equal=1 / ALIKE < half_x / half_y < ALIKE,
         )
-        shades = colours.shades(DEEPEST * cells.estimate / reach)
-        panel.boxes(cells.x - half_x, cells.y - half_y, cells.x + half_x, cells.y + half_y, shades)
+        panel = map_panel(
+            chart,
+            axes,
+            cells,
+            grid.estimate,
+            words.curve_axis(source.label(plan.by) if plan.is_slope else None),
+            title=_title(source, plan),
+            aspect=_aspect(plan, cells),
+            limits=(-reach, reach),
+            diverging=True,
+        )
         own = sites.where(sites.panel == plan.panel)
         panel.points(own.x, own.y, colours.INK, size=2, opacity=0.5)
-    for share in (-1, -0.5, 0.5, 1):
-        chart.key(numbers.significant(share * reach, 2), colours.shades(DEEPEST * share)[0], "boxes")
-    return source.figure(f"surface-{model}", chart, source.wording("smooths").maps_caption(model))
+    caption = words.maps_caption(model, any(plan.has_undrawn_levels for plan in panels))
+    return source.figure(f"surface-{model}", chart, caption)
+
+
+def _aspect(plan: SmoothPanel, cells: Cells) -> float | None:
+    aspect = aspect_of(plan.y, cells.north)
+    are_coordinates = plan.is_isotropic or aspect != 1 or NORTH.fullmatch(plan.y)
+    most = ALIKE_COORDINATES if are_coordinates else ALIKE
+    return aspect if 1 / most < cells.width / cells.height < most else None
 
 
 def _title(source: Source, plan: SmoothPanel) -> Phrase | str:
-    return (
-        source.wording("smooths").level_title(source.label(plan.by), plan.level) if plan.level else plan.term
-    )
+    words = source.wording("smooths")
+    if plan.groups:
+        return words.groups_title(source.label(plan.groups))
+    title = words.level_title(source.label(plan.by), plan.level) if plan.level else plan.term
+    if plan.z_value is None:
+        return title
+    day = np.datetime64(round(plan.z_value), "D") if plan.z_is_date else None
+    value = value_text(number_label(plan.z_value)) if day is None else str(day)
+    return words.slice_title(title if plan.level else None, source.label(plan.z), value)
 
 
 def _outlying(values: Array) -> Mask:

@@ -10,6 +10,8 @@ from glmflow.report.records import NestedTestRow
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase, TermCode
 
+TENSORS = ("te", "ti")
+
 
 @dataclass(frozen=True)
 class SmoothRow(Record, frame="smooths"):
@@ -19,12 +21,24 @@ class SmoothRow(Record, frame="smooths"):
     edf: float | None
     max_edf: int
     p_value: float | None
+
+
+@dataclass(frozen=True)
+class SmoothMargin(Record, frame="smooth_margins"):
+    """One spline of the smooth `term`, whose `kind` is its `basis` in the table."""
+
+    term: str
+    kind: str
+    variable: str
+    basis: str
+    k: int
     period: float | None
 
 
 @dataclass(frozen=True)
 class Cycle:
     term: TermCode
+    variable: str  # empty unless the smooth has several
     period: float
 
 
@@ -53,7 +67,9 @@ class SmoothsContent:
 
 @dataclass(frozen=True)
 class SmoothMethods:
-    dimensions: dict[str, list[int]]  # of each basis
+    dimensions: dict[str, list[int]]  # of each basis of `s()`
+    margins: dict[str, list[int]]  # the same, of tensor products
+    kinds: set[str]
     cycles: list[Cycle]
     chosen_by: list[str]
     are_tested: bool
@@ -73,10 +89,12 @@ def methods(source: Source) -> Iterator[Phrase]:
     rows = source.read(SmoothRow)
     if not rows:
         return
-    bases = sorted({row.basis for row in rows}, reverse=True)
+    margins = source.read(SmoothMargin)
     facts = SmoothMethods(
-        dimensions={basis: sorted({row.k for row in rows if row.basis == basis}) for basis in bases},
-        cycles=_cycles(rows),
+        dimensions=_dimensions([own for own in margins if own.kind not in TENSORS]),
+        margins=_dimensions([own for own in margins if own.kind in TENSORS]),
+        kinds={own.kind for own in margins},
+        cycles=_cycles(margins),
         chosen_by=[choice.chosen for choice in source.read(SmoothnessChoice)],
         are_tested=any(row.p_value is not None for row in rows),
         counts_smoothness=source.spec.inference == "small_sample" and bool(source.read(NestedTestRow)),
@@ -84,9 +102,14 @@ def methods(source: Source) -> Iterator[Phrase]:
     yield source.wording("smooths").methods(facts)
 
 
-def _cycles(rows: list[SmoothRow]) -> list[Cycle]:
-    distinct = dict.fromkeys((row.term, row.period) for row in rows)
-    return [Cycle(TermCode(term), period) for term, period in distinct if period]
+def _dimensions(margins: list[SmoothMargin]) -> dict[str, list[int]]:
+    bases = sorted({own.basis for own in margins}, reverse=True)
+    return {basis: sorted({own.k for own in margins if own.basis == basis}) for basis in bases}
+
+
+def _cycles(margins: list[SmoothMargin]) -> list[Cycle]:
+    distinct = dict.fromkeys((own.term, own.variable, own.period) for own in margins)
+    return [Cycle(TermCode(term), variable, period) for term, variable, period in distinct if period]
 
 
 def _model(source: Source, name: str, panels: list[SmoothPanel]) -> ModelSmooths:
@@ -96,7 +119,7 @@ def _model(source: Source, name: str, panels: list[SmoothPanel]) -> ModelSmooths
         rows=rows,
         terms=[TermCode(row.term) for row in rows],
         straight=[TermCode(panel.term) for panel in panels if panel.is_straight],
-        cycles=_cycles(rows),
+        cycles=_cycles(source.read(SmoothMargin, [name])),
         curves=curves_figure(source, name, [panel for panel in panels if not panel.y]),
         maps=maps_figure(source, name, [panel for panel in panels if panel.y]),
     )

@@ -1,63 +1,69 @@
-"""The seam for a smooth's basis: its columns, and its penalties. `registry` lists the bases."""
+"""The seam for a smooth: its columns, and a list of penalties. `shapes` builds one for each kind of call."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import reduce
+from itertools import accumulate
+from typing import Protocol
+
+import numpy as np
 
 from glmflow.arrays import Array, Index
 
 
-class Splines(Protocol):
-    """Functions of a smooth's standardised covariates."""
+class Margin(Protocol):
+    """Functions of some of a smooth's variables."""
 
-    def at(self, points: Array) -> Array:
-        """(splines, points), from (variables, points)."""
+    @property
+    def variables(self) -> int: ...
 
-    def combined(self, mixture: Array) -> Self:
-        """One spline for each row of `mixture` (any, splines)."""
+    @property
+    def table(self) -> Array:
+        """(functions, points): their values at the distinct points of the rows fitted."""
+
+    @property
+    def position(self) -> Index:
+        """(rows,): each row's point."""
+
+    def at(self, covariates: Array) -> Array:
+        """(functions, rows), from (variables, rows)."""
 
 
 @dataclass(frozen=True, eq=False)
-class DistinctPoints:
-    """Where a smooth is observed, as (variables, points), sorted."""
+class SmoothBasis:
+    """Its columns are the products of one function from each margin, the last margin's changing fastest.
 
-    given: Array  # in the data's units
-    standardised: Array
-    unit: float  # in the data, of a standardised distance of 1
-    counts: Index  # of the rows at each point
+    Where there are `means`, the first product is constant and is left out, and the others lose their means.
+    `penalties` holds the diagonal of each, under a word that tells it from the others.
+    """
+
+    margins: tuple[Margin, ...]
+    penalties: dict[str, Array]
+    means: Array | None = None
+
+    def __len__(self) -> int:
+        return int(np.prod([len(margin.table) for margin in self.margins])) - (self.means is not None)
+
+    def at(self, covariates: Array) -> Array:
+        """(columns, rows), from (variables, rows)."""
+        ends = list(accumulate(margin.variables for margin in self.margins))
+        parts = np.split(covariates, ends[:-1])
+        return self._columns([margin.at(own) for margin, own in zip(self.margins, parts, strict=True)])
+
+    def fitted(self, rows: slice | Index) -> Array:
+        """(columns, rows), in some of the rows fitted."""
+        return self._columns(margins_in(self.margins, rows))
+
+    def _columns(self, factors: list[Array]) -> Array:
+        products = row_products(factors)
+        return products if self.means is None else products[1:] - self.means[:, None]
 
 
-class SmoothBasis(ABC):
-    """A value of `bs`. Its columns are the penalty's null space less the constant, then the curved ones."""
+def margins_in(margins: Sequence[Margin], rows: slice | Index) -> list[Array]:
+    """Each one's (functions, rows), in some of the rows fitted."""
+    return [margin.table.take(margin.position[rows], axis=1) for margin in margins]
 
-    name: str  # as written in `bs`
-    label: str  # in a message
-    least_k: int  # for one variable
-    most_variables = 1
 
-    @abstractmethod
-    def splines(self, points: DistinctPoints, k: int) -> Splines:
-        """The curved part of the basis of size `k`, in the form whose penalty is the identity."""
-
-    def with_period(self, period: float) -> "SmoothBasis | None":
-        """This basis, repeating after `period`. None if it does not repeat."""
-        return None
-
-    def period(self, covariates: Array) -> float | None:
-        """After which it repeats, if it does, when fitted to `covariates` (variables, rows)."""
-        return None
-
-    def places(self, distinct: Array) -> int:
-        """The largest `k` that the `distinct` points (variables, points) allow."""
-        return int(distinct.shape[1])
-
-    def straight_columns(self, variables: int) -> int:
-        """How many of the covariates themselves are columns, which no penalty shrinks."""
-        return variables
-
-    def penalties(self, first: int, width: int) -> list[slice]:
-        """For each smoothing parameter, the columns that it puts under a ridge.
-
-        Of a smooth's `width` columns, those before `first` are not penalised.
-        """
-        return [slice(first, width)] if first < width else []
+def row_products(factors: Sequence[Array]) -> Array:
+    """The Kronecker product within each row, of arrays that are (functions, rows)."""
+    return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), a.shape[1]), factors)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.terms.smooths.basis import DistinctPoints, SmoothBasis
+from glmflow.terms.smooths.spline_basis import DistinctPoints, SplineBasis, Splines
 from glmflow.terms.smooths.splines import CubicSplines, knot_splines
 
 USUAL_PERIODS = {(1.0, 12.0): 12.0, (0.0, 23.0): 24.0}  # of whole numbers with this range: months, and hours
@@ -13,7 +13,7 @@ PHASE_DECIMALS = 9  # values a whole number of periods apart differ by rounding 
 
 
 @dataclass(frozen=True)
-class CyclicBasis(SmoothBasis):
+class CyclicBasis(SplineBasis):
     stated_period: float | None = None
 
     name = "cc"
@@ -42,6 +42,9 @@ class CyclicBasis(SmoothBasis):
     def straight_columns(self, variables: int) -> int:
         """None, since a line cannot end where it began."""
         return 0
+
+    def nodes(self, splines: Splines, ends: Array, count: int) -> Array:
+        return splines.knots[:-1]
 
     def _phases(self, distinct: Array) -> tuple[float, Array]:
         """Where the cycle starts, and the shares of it at which its ends and the data lie.

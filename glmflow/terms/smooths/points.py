@@ -1,15 +1,20 @@
 """The points at which a smooth is observed. Nothing here depends on the order of the rows."""
 
 import numpy as np
+import pandas as pd
 
 from glmflow.arrays import Array, Index
 
 
 def distinct_points(covariates: Array) -> tuple[Array, Index]:
     """The distinct columns in order, and each row's place among them."""
-    keys = covariates[0] if len(covariates) == 1 else covariates[0] + 1j * covariates[1]
-    distinct, position = np.unique(keys, return_inverse=True)
-    return np.array([distinct.real, distinct.imag][: len(covariates)]), position
+    position = np.zeros(covariates.shape[1], np.intp)
+    for j, covariate in enumerate(covariates):
+        codes, values = pd.factorize(covariate, sort=True)
+        position = pd.factorize(position * len(values) + codes, sort=True)[0] if j else codes
+    a_row = np.zeros(position.max(initial=-1) + 1, np.intp)
+    a_row[position] = np.arange(len(position))
+    return covariates[:, a_row], position
 
 
 def equal_cells(distinct: Array, least: int) -> Index:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, slices
-from glmflow.terms.smooths.basis import DistinctPoints, SmoothBasis
 from glmflow.terms.smooths.knot_sample import choose_knots
+from glmflow.terms.smooths.spline_basis import DistinctPoints, SplineBasis
 from glmflow.terms.smooths.splines import CubicSplines
 
 KERNEL_CELLS = 2**15  # worked on at once, so that they stay in cache
@@ -35,7 +35,7 @@ class PlateSplines:
         return replace(self, weights=mixture @ self.weights)
 
 
-class ThinPlateBasis(SmoothBasis):
+class ThinPlateBasis(SplineBasis):
     name = "tp"
     label = "thin plate"
     least_k = 3
@@ -44,6 +44,12 @@ class ThinPlateBasis(SmoothBasis):
     def splines(self, points: DistinctPoints, k: int) -> CubicSplines | PlateSplines:
         knots = points.standardised[:, choose_knots(points.given, points.counts)]
         return _thin_plate_splines(knots, k, points.unit)
+
+
+class ShrinkingThinPlateBasis(ThinPlateBasis):
+    name = "ts"
+    label = "thin plate with shrinkage"
+    shrinks = True
 
 
 def _thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | PlateSplines:

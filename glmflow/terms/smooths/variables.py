@@ -1,6 +1,6 @@
 """What a formula's variable reads from the data. A smooth is no value itself, but a call that names some."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from glmflow.language.syntax import Call, Expression, names_in
 from glmflow.terms.smooths.calls import read_call
@@ -38,3 +38,13 @@ def margins_of(variable: Expression) -> list[Expression]:
     """The main effects that it needs beside it: each level's curve is centred, and needs its own mean."""
     by = read_call(variable).by if is_smooth(variable) else None
     return [] if by is None else [by]
+
+
+def is_margin_of(lower: Sequence[Expression], higher: Sequence[Expression]) -> bool:
+    """Whether the term with the variables `lower` is one of those that `higher`, a `ti()`, leaves out."""
+    if not is_smooth(higher[0]) or not (call := read_call(higher[0])).is_interaction:
+        return False
+    if not is_smooth(lower[0]):
+        return len(lower) == 1 and lower[0] in call.covariates
+    other = read_call(lower[0])
+    return set(other.arguments) < set(call.covariates) and other.by in (None, call.by)
