@@ -12,8 +12,8 @@ from glmflow.data.inputs import read_inputs as read_inputs
 from glmflow.data.table import Table
 from glmflow.engine.fits import Fits
 from glmflow.errors import Faults
-from glmflow.inference.details import check_means
 from glmflow.inference.prediction.new_rows import new_rows
+from glmflow.inference.questions import check_means
 from glmflow.model.omissions import Omissions
 from glmflow.model.shown import complete_shown
 from glmflow.model.study import Study, Tables

@@ -11,8 +11,9 @@ from glmflow.inference.methods import method_tables
 from glmflow.inference.mixed.tables import random_tables
 from glmflow.inference.prediction.tables import prediction_tables
 from glmflow.inference.profiles import profile_seconds, profile_tables
+from glmflow.inference.questions import anova_tables, means_tables
 from glmflow.inference.smooths import smooth_tables
-from glmflow.inference.term_tests import term_seconds, term_tables
+from glmflow.inference.term_tests import anova_seconds, term_seconds, term_tables
 from glmflow.model.fitted import FittedModel
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
@@ -24,14 +25,17 @@ class ModelMaker(NamedTuple):
 
     make: Callable[[Study, FittedModel], Tables]
     seconds: Callable[[Study, FittedModel], float]
+    is_asked: Callable[[Study], bool] = lambda study: True
 
 
 MODEL_MAKERS = {
     "terms": ModelMaker(term_tables, term_seconds),
     "profiles": ModelMaker(profile_tables, profile_seconds),
+    "anova": ModelMaker(anova_tables, anova_seconds, lambda study: bool(study.spec.anova)),
 }
 TABLE_MAKERS = (
     detail_tables,
+    means_tables,
     random_tables,
     smooth_tables,
     method_tables,
@@ -45,7 +49,7 @@ OTHER_TABLES = "tables"
 def plan_descriptions(study: Study) -> Iterator[Refit]:
     """A piece's `target` is its model's number, or its place in `TABLE_MAKERS`."""
     for kind, maker in MODEL_MAKERS.items():
-        for model in study.detailed:
+        for model in study.detailed if maker.is_asked(study) else ():
             yield Refit(kind, model.number, 0, 1, maker.seconds(study, model))
     seconds = table_seconds(len(study.detailed), study.comparison.n)
     for place in range(len(TABLE_MAKERS)):

@@ -1,4 +1,4 @@
-"""What the detailed models say: R², means and effects."""
+"""What the detailed models say: R² and effects."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,8 +12,6 @@ from glmflow.inference.effects.averaged import averaged_statements
 from glmflow.inference.effects.tables import described_models, effect_rows
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.means.grid import ReferenceGrid
-from glmflow.inference.means.requests import mean_requests
-from glmflow.inference.means.tables import OWN_COLUMNS, averaged_means, model_means
 from glmflow.inference.means.variables import Variables
 from glmflow.inference.r_squared import (
     discrimination,
@@ -25,21 +23,13 @@ from glmflow.inference.r_squared import (
 from glmflow.model.fitted import FittedModel
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
-from glmflow.selection.case import Case
-from glmflow.spec.schema import Spec
 
 Gathered = defaultdict[str, list[Rows | None]]
-
-
-def check_means(spec: Spec, case: Case) -> None:
-    """Refuse, before any fit, a request under `means` that cannot be met."""
-    mean_requests(spec, case, Variables(spec, case.comparison.sample))
 
 
 def detail_tables(study: Study) -> Tables:
     if not study.detailed:
         return Tables()
-    tables: Gathered = defaultdict(list)
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
     variables = Variables(study.spec, study.comparison.sample)
@@ -58,15 +48,7 @@ def detail_tables(study: Study) -> Tables:
     if study.drawn:
         with omissions.guard("table", "averaged_effects"):
             details["averaged_statements"] += averaged_statements(study, variables)
-    with omissions.guard("table", "means"):
-        for request in mean_requests(study.spec, study.case, variables):
-            for model, grid in grids.items():
-                means, contrasts, pairs = model_means(study, request, model, grid)
-                tables["means"].append(means)
-                tables["contrasts"].append(contrasts)
-                details["contrast_pairs"].append(pairs)
-            tables["means"] += averaged_means(study, request, variables)
-    return Tables(_frames(tables), _frames(details) | omissions.details, _frames(columns))
+    return Tables({}, _frames(details) | omissions.details, _frames(columns))
 
 
 def _null_loglik(study: Study, block: Block) -> float:
@@ -92,12 +74,4 @@ def _fit_measures(model: FittedModel, null_of: Callable[[Block], float]) -> tupl
 
 def _frames(gathered: Gathered) -> dict[str, pd.DataFrame]:
     kept = {name: [rows for rows in parts if rows] for name, parts in gathered.items()}
-    return {
-        name: stacked(parts, _variables_in_the_middle) if name in ("means", "contrasts") else stacked(parts)
-        for name, parts in kept.items()
-        if parts
-    }
-
-
-def _variables_in_the_middle(column: str) -> int:
-    return 0 if column in ("model", "name", "contrast") else 2 if column in OWN_COLUMNS else 1
+    return {name: stacked(parts) for name, parts in kept.items() if parts}

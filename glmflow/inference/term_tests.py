@@ -1,5 +1,6 @@
 """The `terms` table: what a model loses when each term is dropped in turn, as in R's `drop1`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block, NamedPredictor
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
 from glmflow.candidates.lattice import margins_among
@@ -14,13 +16,15 @@ from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.chord import fit_nearby
 from glmflow.engine.fits import Ending, Fits, Integration
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.problem import Batch
 from glmflow.inference.frames import stacked
 from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
-from glmflow.terms.design import CodedTerm
+from glmflow.model.uncertainty import JointTest
+from glmflow.terms.design import CodedTerm, Design, Layout
 
 Columns = dict[str, Any]
 COLUMNS = ("chisq", "f", "p_value", "test", "df_denominator")
@@ -28,29 +32,58 @@ MANY_ROWS = 10_000  # from here a pass over the rows costs more than the calls a
 
 
 class DroppedTerm(NamedTuple):
-    """A term of the formula `part`, and the coefficients of the model without it."""
+    """A term of the formula `part`, and the coefficients of a `larger` model with it and of one without.
+
+    `weights` are the combinations of the fitted coefficients that it stands for, if they are known.
+    """
 
     part: str
     coded: CodedTerm
+    larger: Mask
     mask: Mask
+    weights: Array | None
+
+    @property
+    def df(self) -> int:
+        return int(self.larger.sum() - self.mask.sum())
+
+
+def formulas_of(model: FittedModel) -> list[tuple[NamedPredictor, Layout]]:
+    """Each predictor that has a formula, with the model's own terms in it."""
+    block = model.block
+    return [
+        (named, block.members.layout(model.member) if part == "mean" else named.layout)
+        for part, named in block.predictors.items()
+        if named.design is not None
+    ]
+
+
+def mask_without(model: FittedModel, slots: slice, design: Design, layout: Layout, absent: Layout) -> Mask:
+    """The model's coefficients, once the formula at `slots` has lost some terms."""
+    mask = model.mask.copy()
+    mask[slots] = design.mask_of(tuple(coded for coded in layout if coded not in absent))
+    mask[model.block.absorbed] = False
+    return mask
 
 
 def droppable(model: FittedModel) -> list[DroppedTerm]:
     """The terms of each formula that lie in no interaction or higher power. Smooths have their own tests."""
-    block = model.block
     dropped = []
-    for part, named in block.predictors.items():
-        if named.design is None:
-            continue
-        layout = block.members.layout(model.member) if part == "mean" else named.layout
+    for named, layout in formulas_of(model):
+        assert named.design is not None
         terms = {coded.term: coded for coded in layout if coded.term and coded.is_parametric}
         is_margin = np.asarray(margins_among(list(terms)).any(axis=0))
         for coded in (coded for coded, kept in zip(terms.values(), is_margin, strict=True) if not kept):
-            mask = model.mask.copy()
-            mask[named.slots] = named.design.mask_of(tuple(other for other in layout if other is not coded))
-            mask[block.absorbed] = False
-            dropped.append(DroppedTerm(part, coded, mask))
+            mask = mask_without(model, named.slots, named.design, layout, (coded,))
+            # A column that was aliased can stand in for the dropped term, which only a refit shows.
+            weights = None if (mask & ~model.mask).any() else selecting(model.mask & ~mask)
+            dropped.append(DroppedTerm(named.name, coded, model.mask, mask, weights))
     return dropped
+
+
+def anova_seconds(study: Study, model: FittedModel) -> float:
+    is_refitted = has_likelihood_ratios(model) and not is_linear(model.problem)
+    return refit_seconds(model.block, 2 * sum(len(layout) for _, layout in formulas_of(model)) * is_refitted)
 
 
 def term_seconds(study: Study, model: FittedModel) -> float:
@@ -64,26 +97,27 @@ def term_tables(study: Study, model: FittedModel) -> Tables:
     terms = droppable(model)
     if not terms or not model.uncertainty.has_p_values:
         return Tables()
-    masks = np.array([one.mask for one in terms])
-    df = (model.mask.sum() - masks.sum(axis=1)).astype(float)
-    # A column that was aliased can stand in for the dropped term, which only a refit shows.
-    stands_in = (masks & ~model.mask).any(axis=1)
-    wald_fails = bool(stands_in.any()) or model.fit.endings[0] in (Ending.SEPARATED, Ending.EDGE)
-    with np.errstate(all="ignore"):
-        if not has_likelihood_ratios(model):
-            tests = _wald_tests(model, masks, np.where(stands_in, np.nan, df))
-        elif is_linear(model.problem) and not wald_fails:
-            tests = _linear_tests(model, masks, df)
-        else:
-            tests = _refitted_tests(study, model, masks, df)
+    tests = tests_of(study, model, terms, model.block)
     rows = {
         "model": model.name,
         "part": [one.part for one in terms],
         "term": [one.coded.label for one in terms],
-        "df": df,
+        "df": np.array([one.df for one in terms], float),
         **{name: tests.get(name, np.nan) for name in COLUMNS},
     }
     return Tables({"terms": stacked([rows])})
+
+
+@np.errstate(all="ignore")
+def tests_of(study: Study, model: FittedModel, terms: Sequence[DroppedTerm], coding: Block) -> Columns:
+    """Some of `COLUMNS`. The masks are over `coding`: the model's block, or one with its factors recoded."""
+    df = np.array([one.df or np.nan for one in terms], float)
+    if not has_likelihood_ratios(model):
+        return _wald_tests(model, terms, df)
+    wald_fails = model.fit.endings[0] in (Ending.SEPARATED, Ending.EDGE)
+    if is_linear(model.problem) and not wald_fails and all(one.weights is not None for one in terms):
+        return _linear_tests(model, terms, df)
+    return _refitted_tests(study, model, terms, df, coding)
 
 
 def _already_fitted(study: Study, model: FittedModel, masks: Mask) -> tuple[Fits, Index]:
@@ -123,39 +157,50 @@ def _keeps_its_hessian(model: FittedModel, masks: Mask) -> bool:
     return bool(len(problem.y) >= MANY_ROWS and is_simple and is_regular)
 
 
-def _refitted_tests(study: Study, model: FittedModel, masks: Mask, df: Array) -> Columns:
-    fits = _reduced_fits(study, model, masks)
-    tested = fits.usable & (df > 0)
-    unshared = (model.fit.laplace_correction - fits.laplace_correction) * (
-        model.fit.is_laplace | fits.is_laplace
+def _refitted_tests(
+    study: Study, model: FittedModel, terms: Sequence[DroppedTerm], df: Array, coding: Block
+) -> Columns:
+    masks, position = distinct_rows(
+        np.array([(one.larger, one.mask) for one in terms]).reshape(2 * len(terms), -1)
     )
-    gain = np.maximum(2 * (model.fit.loglik - fits.loglik - unshared), 0)
-    chisq = np.where(tested, gain / study.ranking.variance_factor, np.nan)
+    if coding is model.block:
+        fits = _reduced_fits(study, model, masks)
+    else:
+        fits = refit(replace(model, block=coding), Batch(masks))
+    larger, smaller = (fits.take(own) for own in position.reshape(-1, 2).T)
+    df = np.where(larger.usable & smaller.usable, df, np.nan)
+    unshared = (larger.laplace_correction - smaller.laplace_correction) * (
+        larger.is_laplace | smaller.is_laplace
+    )
+    gain = np.maximum(2 * (larger.loglik - smaller.loglik - unshared), 0)
+    chisq = np.where(df > 0, gain / study.ranking.variance_factor, np.nan)
     if model.problem.estimates_dispersion:
-        return _deviance_tests(model, fits, np.where(tested, df, np.nan), chisq)
+        rise = np.diff(deviance(coding, fits)[position.reshape(-1, 2)])[:, 0]
+        return _deviance_tests(model, rise, df, chisq)
     if not allows_for_variances(model.block):
         return {"chisq": chisq, "p_value": chdtrc(df, chisq), "test": "chi-square"}
-    tests = [_f_test(model, *row) for row in zip(masks, df, chisq, strict=True)]
+    tests = [_f_test(model, *row) for row in zip(terms, chisq, strict=True)]
     f, df_denominator, p_value = np.transpose([test[:3] for test in tests])
     names = [test.test for test in tests]
     return {"chisq": chisq, "f": f, "p_value": p_value, "test": names, "df_denominator": df_denominator}
 
 
-def _f_test(model: FittedModel, mask: Mask, df: float, chisq: float) -> FTest:
-    lacks = model.mask & ~mask
-    is_of_mean = lacks[model.block.mean].sum() == lacks.sum() == df > 0
-    hypothesis = Hypothesis(lacks, df, chisq, selecting(lacks) if is_of_mean else None)
+def _f_test(model: FittedModel, term: DroppedTerm, chisq: float) -> FTest:
+    lacks = term.larger & ~term.mask
+    is_of_mean = term.df > 0 and lacks[model.block.mean].sum() == lacks.sum()
+    hypothesis = Hypothesis(lacks, term.df, chisq, term.weights if is_of_mean else None)
     return f_test(model.problem, Batch(model.fit.masks), model.uncertainty, hypothesis)
 
 
-def _deviance_tests(model: FittedModel, fits: Fits, df: Array, chisq: Array) -> Columns:
+def _deviance_tests(model: FittedModel, rise: Array, df: Array, chisq: Array) -> Columns:
     """Over Pearson's dispersion. `drop1` takes the deviance's, which sparse counts make far too small."""
     block = model.block
-    whole = deviance(block, model.fit)
     df_residual = float(residual_df(block, model.fit)[0])
     is_pearsons = conventions_of(block).small_sample
-    dispersion = pearson_dispersion(block, model.fit) if is_pearsons else whole / df_residual
-    f = np.maximum(deviance(block, fits) - whole, 0) / df / dispersion
+    dispersion = (
+        pearson_dispersion(block, model.fit) if is_pearsons else deviance(block, model.fit) / df_residual
+    )
+    f = np.maximum(rise, 0) / df / dispersion
     return {
         "chisq": chisq if model.family.has_likelihood else np.nan,
         "f": f,
@@ -170,22 +215,23 @@ def _nearest_without(model: FittedModel, mask: Mask) -> Array:
     return np.where(mask, model.uncertainty.nearest_null(selecting(model.mask & ~mask)), 0)
 
 
-def _joint_tests(model: FittedModel, masks: Mask, df: Array) -> tuple[Array, Array, Array]:
-    """Wald's chi-square, the denominator's df and the p-value of each term that has `df`."""
-    tests = [model.uncertainty.joint_test(selecting(model.mask & ~mask)) for mask in masks]
+def _joint_tests(model: FittedModel, terms: Sequence[DroppedTerm], df: Array) -> tuple[Array, Array, Array]:
+    """Wald's chi-square, the denominator's df and the p-value of each term that has `df` and weights."""
+    unknown = JointTest(np.nan, 0, np.nan, np.nan)
+    tests = [unknown if one.weights is None else model.uncertainty.joint_test(one.weights) for one in terms]
     chisq, _, df_denominator, p_value = np.where(df > 0, np.transpose(tests), np.nan)
     return chisq, df_denominator, p_value
 
 
-def _linear_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
+def _linear_tests(model: FittedModel, terms: Sequence[DroppedTerm], df: Array) -> Columns:
     """In a linear model the Wald statistic gives the rise in the residual sum of squares exactly."""
-    wald, df_denominator, p_value = _joint_tests(model, masks, df)
+    wald, df_denominator, p_value = _joint_tests(model, terms, df)
     chisq = model.block.design.rows * np.log1p(wald / df_denominator)
     return {"chisq": chisq, "f": wald / df, "p_value": p_value, "test": "F", "df_denominator": df_denominator}
 
 
-def _wald_tests(model: FittedModel, masks: Mask, df: Array) -> Columns:
-    wald, df_denominator, p_value = _joint_tests(model, masks, df)
+def _wald_tests(model: FittedModel, terms: Sequence[DroppedTerm], df: Array) -> Columns:
+    wald, df_denominator, p_value = _joint_tests(model, terms, df)
     by_f = np.isfinite(df_denominator)
     return {
         "chisq": np.where(by_f, np.nan, wald),

@@ -9,6 +9,7 @@ import pandas as pd
 # can tell a frame that is absent from one that is misspelt.
 FRAMES = frozenset(
     {
+        "anova",
         "averaged",
         "averaged_statements",
         "averaging",
@@ -20,7 +21,7 @@ FRAMES = frozenset(
         "check_figures",
         "checks",
         "coefficients",
-        "contrast_pairs",
+        "contrast_parts",
         "contrasts",
         "cramped_subsamples",
         "data_variables",
@@ -57,6 +58,7 @@ FRAMES = frozenset(
         "predictive_values",
         "prior_notes",
         "priors",
+        "question_scales",
         "random",
         "ranking",
         "redundant_terms",
@@ -69,6 +71,7 @@ FRAMES = frozenset(
         "selected_terms",
         "selection",
         "sets",
+        "slopes",
         "smooth_curves",
         "smooth_maps",
         "smooth_margins",
@@ -76,6 +79,7 @@ FRAMES = frozenset(
         "smooth_panels",
         "smooth_points",
         "smooths",
+        "solutions",
         "terms",
         "tests",
         "unprofiled",

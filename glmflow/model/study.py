@@ -82,7 +82,7 @@ class Study:
     @cached_property
     def detailed_numbers(self) -> list[int]:
         ranking, asked = self.ranking, self.spec.report.detail
-        if not (self.drawn or asked or self.spec.means):
+        if not (self.drawn or asked or self.spec.means or self.spec.anova):
             return []
         order = ranking.order
         chosen = [number for name in asked if (number := self.comparison.find(name)) is not None]

@@ -97,6 +97,12 @@ def limits_of(row: Estimated) -> str:
     return between(limit(row.conf_low), limit(row.conf_high))
 
 
+def ratio_and_limits(ratio: Number, low: Number, high: Number) -> list[str]:
+    """To three digits, or as many more as tell the limits apart."""
+    is_narrow = all(map(_is_finite, (ratio, low, high))) and 0 < high - low < ratio / 10
+    return [to_error(one, (high - low) / 4) if is_narrow else significant(one) for one in (ratio, low, high)]
+
+
 def between(low: str, high: str) -> str:
     return DASH if low == high == DASH else f"{low} to {high}"
 

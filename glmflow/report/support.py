@@ -33,6 +33,12 @@ def term_p_values(source: Source, model: str) -> dict[tuple[str, str], float]:
     return {key: p_value for key, p_value in found.items() if p_value is not None}
 
 
+def larger_than_chosen(source: Source, model: str) -> str | None:
+    """The largest of its set, if the ranking chose `model` over it, and both are in detail."""
+    larger = (group.largest for group in source.sets if model == group.best != group.largest)
+    return next((name for name in larger if name in source.detailed), None)
+
+
 def doubtful_terms(source: Source, model: str) -> list[DoubtfulTerm]:
     """Those whose tests miss the level of the spec's `confidence`."""
     return [

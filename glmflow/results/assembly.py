@@ -42,8 +42,7 @@ def assemble(parts: Sequence[Tables], labels: Sequence[Mapping[str, str]]) -> Su
             {name: f.drop(columns=CASE) for name, f in own.items()} for own in (tables, details)
         )
         return Summary(tables, details)
-    if "terms" in tables:
-        tables["terms"] = with_adjusted_p(tables["terms"])
+    tables |= {name: with_adjusted_p(tables[name]) for name in ("terms", "anova") if name in tables}
     cases = pd.DataFrame(list(labels), dtype="str")
     return Summary(
         {name: _labelled(table, cases) for name, table in tables.items()}, details | {"cases": cases}

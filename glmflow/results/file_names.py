@@ -16,12 +16,17 @@ USUAL_TABLES = ("averaged", "importance", "variables", "checks", "observations",
 OTHER_TABLES = (
     *USUAL_TABLES,
     *("means", "contrasts", "predictions", "random", "group_effects", "smooths", "priors"),
+    *("anova", "slopes", "solutions"),
     *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power"),
 )
 
 
 def likely_names(spec: "Spec") -> list[str]:
     """The files beyond `ALWAYS_WRITTEN` that a run of this spec can be expected to write."""
-    asked = {"means": spec.means, "predictions": spec.predict}
-    tables = [*USUAL_TABLES, *(table for table, keys in asked.items() if keys)]
-    return [METHODS, *(f"{table}.csv" for table in tables)]
+    asked = {"anova": spec.anova, "predictions": spec.predict}
+    tables = [
+        *USUAL_TABLES,
+        *(table for table, keys in asked.items() if keys),
+        *(one.table for one in spec.means.values()),
+    ]
+    return [METHODS, *(f"{table}.csv" for table in dict.fromkeys(tables))]

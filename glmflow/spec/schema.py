@@ -19,12 +19,12 @@ from glmflow.spec.fields import (
     Text,
     TextLists,
     Texts,
-    Words,
     distinct,
     key,
     listed,
     local_path,
 )
+from glmflow.spec.means import AnovaType, Means
 from glmflow.spec.methods import DEFAULT_METHOD, Method
 from glmflow.spec.paths import as_stored, composed
 from glmflow.spec.prediction import Predict
@@ -232,15 +232,6 @@ class Average(SpecSection):
         return self
 
 
-class Means(SpecSection):
-    """One table of estimated marginal means."""
-
-    vary: Texts = key("The factors whose levels get a mean each.", ())
-    at: dict[str, Words] = key("The values at which to set variables.", {})
-    within: Texts = key("The factors within whose levels contrasts are taken.", ())
-    contrasts: Literal["pairwise", "none"] = key("Whether to compare every pair of means.", "none")
-
-
 class CrossValidation(SpecSection):
     """How rows are held out."""
 
@@ -321,7 +312,8 @@ class Spec(SpecSection):
         "Pairs of nested models to test, besides the neighbours that are found unasked.", ()
     )
     average: Average = Field(default_factory=Average, description="Which candidates are averaged.")
-    means: dict[str, Means] = key("Estimated marginal means, by a name of your choice.", {})
+    anova: AnovaType = key("Test every term of the models in detail, by type 2 or 3.")
+    means: dict[str, Means] = key("Means, slopes or solutions, and contrasts, by a name of your choice.", {})
     predict: Predict | None = key("A file of new rows to predict, or keys with its path.")
     # Pydantic keeps the name `validate` for itself. None stands for `validate: false`.
     validation: Annotated[

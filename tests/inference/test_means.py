@@ -4,7 +4,7 @@ import pytest
 
 import glmflow
 from glmflow.errors import GlmflowError
-from glmflow.inference.means.tukey import tukey_critical, tukey_p
+from glmflow.inference.means.largest_t import tukey
 
 PAIRS = {"contrasts": "pairwise"}
 
@@ -26,8 +26,8 @@ def means_of(formula, rows, request, family="gaussian", **spec):
 )
 def test_tukeys_adjustment_matches_the_studentised_range(t, means, df, p, critical):
     df = np.array([df], float)
-    assert tukey_p(np.array([t]), means, df) == pytest.approx(p, rel=5e-5)
-    assert tukey_critical(0.95, means, df) == pytest.approx(critical, rel=5e-5)
+    assert tukey(means).p_value(np.array([t]), df) == pytest.approx(p, rel=5e-5)
+    assert tukey(means).critical_value(0.95, df) == pytest.approx(critical, rel=5e-5)
 
 
 def test_ratios_are_adjusted_within_each_level(dataset):

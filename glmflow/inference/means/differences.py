@@ -1,41 +1,73 @@
-"""Differences between the cells of a grid, on the scale on which a model's effects add."""
+"""Differences between the cells of a grid: where a model's effects add, and between the means reported.
+
+Each function takes `sums`, which are applied in turn: a slope's, and then a contrast's.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+
+import numpy as np
 
 from glmflow.arrays import Index
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
+from glmflow.families.links import Scale
 from glmflow.inference.means.measures import EffectMeasure, effect_measure
-from glmflow.model.expectation import working_predictor
+from glmflow.inference.means.sums import RowWeights, WeightedSums
+from glmflow.model.estimands import Estimand, Rescaled, Restricted
+from glmflow.model.expectation import Linked, linked, on_own_scale, working_predictor
 from glmflow.model.fitted import FittedModel
-from glmflow.model.uncertainty import Estimates
+from glmflow.model.uncertainty import Estimates, Uncertainty
 
 
 def differences_of(
     model: FittedModel, predictors: Sequence[Predictor], first: Index, second: Index
 ) -> tuple[Estimates, EffectMeasure]:
     """The cells `first` less the cells `second` on the link scale, and how to read that."""
-    family = model.family
-    latent_reading = family.latent_reading(model.block.likelihood.link)
+    sums = [RowWeights.differences(first, second)]
+    differences, reading = link_sums(model.uncertainty, np.array([model.member]), predictors, sums)
+    return differences.on_link_scale, reading
+
+
+def link_sums(
+    uncertainty: Uncertainty, members: Index, predictors: Sequence[Predictor], sums: Sequence[RowWeights]
+) -> tuple[Linked, EffectMeasure]:
+    """On the link scale, with random effects at zero; and how to read them."""
+    block = uncertainty.block
+    family = block.family
+    latent_reading = family.latent_reading(block.likelihood.link)
     if not (family.has_linked_mean or latent_reading):  # several predictors share in the mean
-        means = model.linked(predictors)
-        return means.differences(first, second), effect_measure(means.back)
+        means = linked(uncertainty, members, predictors)
+        return summed(means.estimand, uncertainty, sums), effect_measure(means.back)
     # Differences of the model matrix's rows can be estimable, and have more df, than the rows themselves.
+    apart = reduce(_summed_predictors, sums, predictors)
+    found = linked(uncertainty, members, apart, working_predictor(family, "mean") if latent_reading else None)
+    reading = EffectMeasure(latent_reading) if latent_reading else effect_measure(found.back)
+    return summed(found.estimand, uncertainty, ()), reading
+
+
+def response_sums(means: Linked, scale: Scale, sums: Sequence[RowWeights]) -> Linked:
+    """Of the values on the response's scale, or of their logarithms."""
+    rescaled = Rescaled(means.estimand, lambda eta: on_own_scale(scale, means.back(eta)), means.unit)
+    return summed(Restricted(rescaled, ~means.is_unbounded), means.uncertainty, sums)
+
+
+def summed(estimand: Estimand, uncertainty: Uncertainty, sums: Sequence[RowWeights]) -> Linked:
+    for own in sums:
+        estimand = WeightedSums(estimand, own)
+    return Linked(estimand, uncertainty, np.asarray, np.asarray)
+
+
+def _summed_predictors(predictors: Sequence[Predictor], sums: RowWeights) -> Sequence[Predictor]:
     mean, *others = predictors
-    apart = [predictor_difference(mean, first, second), *(own.take(first) for own in others)]
-    if latent_reading:
-        latent = model.linked(apart, working_predictor(family, "mean"))
-        return latent.on_link_scale, EffectMeasure(latent_reading)
-    differences = model.linked(apart)
-    return differences.on_link_scale, effect_measure(differences.back)
+    return [_summed_predictor(mean, sums), *(own.take(sums.rows[:, 0]) for own in others)]
 
 
 def predictor_difference(predictor: Predictor, first: Index, second: Index) -> Predictor:
-    values = predictor.columns.values
-    offset = predictor.offset
-    return replace(
-        predictor,
-        columns=ModelMatrix(values[:, first] - values[:, second]),
-        offset=None if offset is None else offset[first] - offset[second],
-    )
+    return _summed_predictor(predictor, RowWeights.differences(first, second))
+
+
+def _summed_predictor(predictor: Predictor, sums: RowWeights) -> Predictor:
+    offset = None if predictor.offset is None else sums.of(predictor.offset)
+    return replace(predictor, columns=ModelMatrix(sums.of(predictor.columns.values)), offset=offset)

@@ -1,160 +1,241 @@
-"""The `means` and `contrasts` tables: estimated marginal means, as in emmeans."""
+"""The tables `means`, `slopes`, `solutions` and `contrasts`: the answers to the spec's `means`."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
-from glmflow.families.links import Scale, from_scale
-from glmflow.inference.frames import Rows
-from glmflow.inference.means.differences import differences_of
-from glmflow.inference.means.grid import Cells, ReferenceGrid, count_of, crossed
+from glmflow.arrays import Array
+from glmflow.inference.frames import Rows, stacked
+from glmflow.inference.means.asked import Asked, AskedAverage, AskedModel, Reply
+from glmflow.inference.means.compared import CellSums, Testing, limit_columns, main_columns
+from glmflow.inference.means.differences import summed
+from glmflow.inference.means.grid import Cells, ReferenceGrid, count_of
+from glmflow.inference.means.letters import letters_of
 from glmflow.inference.means.measures import EffectMeasure
-from glmflow.inference.means.requests import Request, block_expressions
-from glmflow.inference.means.shared_grid import SharedGrid
-from glmflow.inference.means.tukey import Tukey
+from glmflow.inference.means.requests import Request, block_expressions, mean_requests
+from glmflow.inference.means.solutions import Crossings, DoseCurves, Solutions, step_at
+from glmflow.inference.means.sums import RowWeights
 from glmflow.inference.means.variables import Variables
-from glmflow.inference.prediction.averaged import AVERAGED, Weighted, averaged_columns, averaged_values
-from glmflow.language.factors import label_number
+from glmflow.inference.prediction.averaged import averaged_columns, averaged_values
 from glmflow.language.values import Factor
-from glmflow.model.expectation import Linked
-from glmflow.model.fitted import FittedModel
-from glmflow.model.marginal import expectation_of, expected_by, keeps_effects
-from glmflow.model.study import Study
-from glmflow.model.uncertainty import Estimates, RowTests
+from glmflow.model.marginal import expected, is_integrated
+from glmflow.model.omissions import Omissions
+from glmflow.model.study import Study, Tables
+from glmflow.selection.averaging import Averaged
+from glmflow.spec.means import Solve
 
+FIRST_COLUMNS = ("model", "name", "contrast")
 OWN_COLUMNS = (
-    *("model", "name", "set", "contrast", "estimate", "std_error", "df", "statistic", "p_value"),
-    *("conf_low", "conf_high", "ratio", "ratio_low", "ratio_high", "ratio_of"),
+    *("equals", "estimate", "std_error", "df", "statistic", "p_value", "conf_low", "conf_high"),
+    *("letters", "adjust", "crossings", "ratio", "ratio_low", "ratio_high", "ratio_of", "set"),
     *("difference", "difference_low", "difference_high", "mean_ratio", "mean_ratio_low", "mean_ratio_high"),
     *("expectation", "left_out", "weight_left_out"),
 )
-REPORTED_CONTRASTS: dict[str, Scale] = {"difference": "identity", "mean_ratio": "log"}
+DETAILS = ("contrast_parts", "question_scales")
+
+NamedRows = Iterator[tuple[str, Rows]]
 
 
-class ModelMeans(NamedTuple):
-    """`pairs` names the two cells of each contrast."""
-
-    means: Rows | None = None
-    contrasts: Rows | None = None
-    pairs: Rows | None = None
-
-
-def model_means(study: Study, request: Request, model: FittedModel, grid: ReferenceGrid) -> ModelMeans:
-    """The means, and any contrasts. There are none if the model lacks a variable."""
-    if not request.needs <= grid.reads(request.values):
-        return ModelMeans()
-    cells = crossed(request.values)
-    confidence = study.spec.confidence
-    design = grid.design_of(cells, model)
-    means = expected_by(model, design)
-    keys = {"model": model.name, "name": request.name}
-    in_set = {"set": study.ranking.set_of(model.number).about.number}
-    shown = _variable_columns(study, grid.variables, cells)
-    rows = {**keys, **shown, **means.estimate(confidence)._asdict(), **in_set}
-    rows["expectation"] = expectation_of(model.block)
-    if not (request.pairwise and request.compared > 1):
-        return ModelMeans(rows)
-    first, second = _pairs(request)
-    labels = _cell_labels(request, grid.variables, cells)
-    within = _variable_columns(study, grid.variables, {name: cells[name][first] for name in request.within})
-    contrast = [f"{labels[i]} - {labels[j]}" for i, j in zip(first, second, strict=True)]
-    differences, reading = differences_of(model, design.predictors, first, second)
-    families = count_of(cells) // request.compared
-    tests = _adjusted(differences, families, confidence)
-    contrasts = {**keys, "contrast": contrast, **within, **tests, **_ratios(tests, reading), **in_set}
-    contrasts |= _of_reported_means(means, first, second, differences, families, confidence)
-    pairs: Rows = {**keys, "first": [labels[i] for i in first], "second": [labels[j] for j in second]}
-    pairs["holds_for_means"] = keeps_effects(model.block)
-    return ModelMeans(rows, contrasts, pairs)
-
-
-def averaged_means(study: Study, request: Request, variables: Variables) -> Iterator[Rows]:
-    """A candidate that lacks a variable takes part too: it says that the variable makes no difference."""
-    cells = crossed(request.values)
-    for averaged in study.averaged:
-        blocks = (
-            study.comparison.blocks[index] for index, _, _ in study.comparison.by_block(averaged.numbers)
-        )
-        names = variables.names_in(one for block in blocks for one in block_expressions(block))
-        if len(averaged.numbers) > 1 and request.needs <= ReferenceGrid(variables, names).reads(cells):
-            grid = SharedGrid(variables, study.comparison, Weighted.of(averaged).numbers).grid
-            values = averaged_values(study, averaged, partial(grid.design, cells))
-            keys = {"model": AVERAGED, "name": request.name, **_variable_columns(study, variables, cells)}
-            about = {"set": averaged.set, **averaged_columns(study, averaged, values)}
-            yield {**keys, **values.estimate._asdict(), **about}
-
-
-def _pairs(request: Request) -> tuple[Index, Index]:
-    size = request.compared
-    starts = np.arange(0, count_of(crossed(request.values)), size)[:, None]
-    first, second = np.triu_indices(size, 1)
-    return (starts + first).ravel(), (starts + second).ravel()
-
-
-def _adjusted(differences: Estimates, families: int, confidence: float) -> dict[str, Array]:
-    """Tukey's adjustment within each family, for the means that can be estimated."""
-    tests = []
-    for rows in np.arange(len(differences.value)).reshape(families, -1):
-        family = differences.take(rows)
-        means = _means_with(int(np.isfinite(family.value).sum()))
-        tests.append(family.tests(confidence, Tukey(means)))
-    return dict(zip(RowTests._fields, np.concatenate(tests, axis=1), strict=True))
-
-
-@np.errstate(all="ignore")  # a ratio needs means above zero
-def _of_reported_means(
-    means: Linked, first: Index, second: Index, on_link_scale: Estimates, families: int, confidence: float
-) -> Rows:
-    """Their differences and ratios, with the df and the adjustment of the contrasts `on_link_scale`."""
-    columns: Rows = {}
-    for name, scale in REPORTED_CONTRASTS.items():
-        compared = replace(means.compared(first, second, scale).on_link_scale, df=on_link_scale.df)
-        tests = _adjusted(compared, families, confidence)
-        for suffix, column in (("", "estimate"), ("_low", "conf_low"), ("_high", "conf_high")):
-            columns[name + suffix] = from_scale(scale, tests[column])
-    return columns
-
-
-def _means_with(pairs: int) -> int:
-    """The fewest means that make so many pairs."""
-    return int(np.ceil((1 + np.sqrt(1 + 8 * pairs)) / 2))
-
-
-def _ratios(tests: dict[str, Array], reading: EffectMeasure) -> Rows:
-    if not reading.is_ratio:
-        return {}
-    low, high = np.sort(reading.of(np.array([tests["conf_low"], tests["conf_high"]])), axis=0)
-    of = "odds" if reading.kind == "odds" else "means"
-    return {"ratio": reading.of(tests["estimate"]), "ratio_low": low, "ratio_high": high, "ratio_of": of}
-
-
-def _variable_columns(study: Study, variables: Variables, cells: Cells) -> Rows:
-    taken = (*OWN_COLUMNS, *study.case.labels)
-    return {
-        f"`{name}`" if name in taken else name: (
-            variables[name].labels(column)
-            if isinstance(column, Factor) or variables[name].is_date
-            else column
-        )
-        for name, column in cells.items()
-    }
-
-
-def _cell_labels(request: Request, variables: Variables, cells: Cells) -> list[str]:
-    """As in emmeans, a number follows its variable's name, so that `dose1 - dose2` is not read as a sum."""
-    compared = [
-        name for name, values in request.values.items() if len(values) > 1 and name not in request.within
+def tables_of(study: Study) -> Tables:
+    variables = Variables(study.spec, study.comparison.sample)
+    models = [AskedModel(study, model, ReferenceGrid.of(variables, model)) for model in study.detailed]
+    averages = [
+        (AskedAverage(study, one, variables), _whole_grid(study, one, variables))
+        for one in study.averaged
+        if len(one.numbers) > 1
     ]
-    words = [
-        [
-            label if label_number(label) is None else name + label
-            for label in variables[name].labels(cells[name])
-        ]
-        for name in compared
-    ]
-    labels = map(" ".join, zip(*words, strict=True))
-    return [f"({label})" if " - " in label else label for label in labels]
+    found: dict[str, list[Rows]] = defaultdict(list)
+    omissions = Omissions()
+    for request in mean_requests(study.spec, study.case, variables):
+        for asked, grid in (*((model, model.grid) for model in models), *averages):
+            if request.needs <= grid.reads(request.reads):
+                with omissions.guard("table", "means", asked.name):
+                    for name, rows in list(_Answer(study, request, asked).rows()):  # all of them, or none
+                        found[name].append(
+                            {"model": asked.name, "name": request.name, **rows, "set": asked.set}
+                        )
+    # The report learns from these frames that something was asked, even if no model could answer.
+    nothing: Rows = {"model": [], "name": [], "set": np.zeros(0, int)}
+    details = {name: stacked(found.pop(name, [nothing])) for name in DETAILS}
+    return Tables(
+        {name: stacked(parts, _place) for name, parts in found.items()}, details | omissions.details
+    )
+
+
+def _whole_grid(study: Study, averaged: Averaged, variables: Variables) -> ReferenceGrid:
+    """Of all that the averaged blocks could hold, however little it weighs."""
+    blocks = (study.comparison.blocks[index] for index, _, _ in study.comparison.by_block(averaged.numbers))
+    return ReferenceGrid(
+        variables, variables.names_in(one for own in blocks for one in block_expressions(own))
+    )
+
+
+def _place(column: str) -> int:
+    """The variables stand between the keys and the estimates."""
+    return -2 if column in FIRST_COLUMNS else OWN_COLUMNS.index(column) if column in OWN_COLUMNS else -1
+
+
+class _Answer:
+    """To one request, by one model or average."""
+
+    def __init__(self, study: Study, request: Request, asked: Asked) -> None:
+        self.study = study
+        self.request = request
+        self.asked = asked
+        self.variables = asked.grid.variables
+        self.cells = request.cells
+        self.count = count_of(self.cells)
+
+    def rows(self) -> NamedRows:
+        keys = self.request.keys
+        if keys.solve:
+            return self._solutions(keys.solve)
+        return self._slopes(keys.slope) if keys.slope else self._means()
+
+    def _means(self) -> NamedRows:
+        asked = self.asked
+        sums = CellSums(asked, asked.designs(self.cells))
+        if isinstance(asked, AskedAverage):
+            values = averaged_values(self.study, asked.averaged, lambda block, _: sums.designs[block])
+            columns = {**values.estimate._asdict(), **averaged_columns(self.study, asked.averaged, values)}
+        else:
+            means = asked.values(sums.designs, expected, self.study.spec.confidence)
+            columns = {**means._asdict(), "expectation": asked.expectation}
+        yield from self._with_contrasts("means", columns, sums, [])
+
+    def _slopes(self, name: str) -> NamedRows:
+        """By central differences, at the variable's mean unless the request sets it."""
+        variable = self.variables[name]
+        x = self.cells.get(name, np.full(self.count, variable.mean))
+        assert not isinstance(x, Factor)
+        step = step_at(variable, x)
+        each = np.arange(self.count)
+        ends = np.r_[x + step, x - step]
+        cells = {**{other: column[np.r_[each, each]] for other, column in self.cells.items()}, name: ends}
+        rise = RowWeights.differences(each, each + self.count)
+        slopes = [rise._replace(weights=rise.weights / rise.of(ends)[:, None])]
+        sums = CellSums(self.asked, self.asked.designs(cells))
+        columns = {**sums.columns(slopes, Testing(self.study)), "expectation": self.asked.expectation}
+        yield from self._with_contrasts("slopes", columns, sums, slopes)
+
+    def _with_contrasts(self, table: str, own: Rows, sums: CellSums, first: list[RowWeights]) -> NamedRows:
+        """`own` are the columns of `table`, whose rows are the cells, or their sums `first`."""
+        shown = self._variable_columns(self.cells)
+        if first or self.request.contrasts:
+            yield "question_scales", self._scale(sums.reading.kind, sums.holds_for_means)
+        if family := self.request.contrasts:
+            testing = self._testing(self.count)
+            weights = family.sums.repeated(testing.families, self.request.compared)
+            columns = sums.columns([*first, weights], testing)
+            own |= self._letters(own["estimate"], columns)
+            changes = [
+                sums.reading.of(sums.main([*first, half]).estimates.value) for half in self._halves(weights)
+            ]
+            yield from self._contrast_rows(shown, columns, testing, changes)
+        yield table, {**shown, **own}
+
+    def _halves(self, weights: RowWeights) -> Sequence[RowWeights]:
+        """Of each `(A - B) - (C - D)`: B - A at C, and B - A at D."""
+        if self.request.keys.kind != "interaction":
+            return ()
+        return [RowWeights.differences(weights.rows[:, k + 1], weights.rows[:, k]) for k in (0, 2)]
+
+    @np.errstate(all="ignore")
+    def _solutions(self, solve: Solve) -> NamedRows:
+        """An average has no one curve of its coefficients, so its solutions have no contrasts."""
+        equals = np.array(solve.equals)
+        variable = self.variables[solve.variable]
+        curves = DoseCurves(self.asked, self.cells, variable, self.study.spec.confidence)
+        solutions = curves.solve(equals)
+        cell = np.tile(np.arange(self.count), len(equals))
+        shown = self._variable_columns({name: column[cell] for name, column in self.cells.items()})
+        shown["equals"] = np.repeat(equals, self.count)
+        own = solutions._asdict()
+        # Doses are compared by their ratio, whose logarithm is the nearer to normal.
+        is_logged = variable.ends[0] >= 0 and not variable.is_date and not (solutions.estimate <= 0).any()
+        is_typical = self.asked.expectation != "mean" or any(map(is_integrated, self.asked.members))
+        own["expectation"] = "typical" if is_typical else "mean"
+        yield "question_scales", self._scale("ratio" if is_logged else "difference", not is_typical)
+        if self.request.contrasts and isinstance(self.asked, AskedModel):
+            testing = self._testing(len(cell))
+            columns = self._compared_solutions(curves, solutions, equals, is_logged, testing)
+            own |= self._letters(solutions.estimate, columns)
+            yield from self._contrast_rows(shown, columns, testing, [])
+        yield "solutions", {**shown, **own}
+
+    def _compared_solutions(
+        self, curves: DoseCurves, solutions: Solutions, equals: Array, is_logged: bool, testing: Testing
+    ) -> Rows:
+        assert self.request.contrasts
+        weights = self.request.contrasts.sums.repeated(testing.families, self.request.compared)
+
+        def reply(is_logged: bool) -> Reply:
+            crossings = Crossings.of(curves, solutions, equals, is_logged)
+            linked = summed(crossings, self.asked.fits[0].uncertainty, [weights])
+            return Reply(linked.on_link_scale, [linked], [np.ones(1)])
+
+        main = reply(is_logged)
+        columns = main_columns(
+            testing.tests(main), EffectMeasure("ratio" if is_logged else "difference"), "solutions"
+        )
+        return columns | limit_columns("difference", "identity", testing.tests(reply(False), like=main))
+
+    def _scale(self, reading: str, holds_for_means: bool) -> Rows:
+        moved = self.request.keys.moved
+        return {
+            "reading": reading,
+            "holds_for_means": holds_for_means,
+            "compared": json.dumps(self.request.across),
+            "is_date": moved is not None and self.variables[moved].is_date,
+        }
+
+    def _testing(self, rows: int) -> Testing:
+        method = self.request.keys.adjustment if self.asked.has_p_values else "none"
+        return Testing(self.study, method, rows // self.request.compared)
+
+    def _contrast_rows(self, shown: Rows, columns: Rows, testing: Testing, changes: list[Array]) -> NamedRows:
+        family = self.request.contrasts
+        assert family
+        starts = np.repeat(np.arange(testing.families) * self.request.compared, len(family))
+        kept = {*map(self._column_name, self.request.keys.within), "equals"}
+        within = {
+            name: [own[row] for row in starts] if isinstance(own, list) else own[starts]
+            for name, own in shown.items()
+            if name in kept
+        }
+        yield (
+            "contrasts",
+            {"contrast": family.names * testing.families, **within, **columns, "adjust": testing.method},
+        )
+        parts: Rows = {"words": list(map(json.dumps, family.words)) * testing.families}
+        yield "contrast_parts", parts | dict(zip(("first_change", "second_change"), changes, strict=False))
+
+    def _letters(self, values: Array, contrasts: Rows) -> Rows:
+        """Without p-values, two means differ if their contrast's limits exclude zero."""
+        family = self.request.contrasts
+        if family is None or self.request.keys.kind != "pairwise":
+            return {}
+        differ = (contrasts["conf_low"] > 0) | (contrasts["conf_high"] < 0)
+        if self.asked.has_p_values:
+            differ = contrasts["p_value"] < 1 - self.study.spec.confidence
+        by_family = partial(np.split, indices_or_sections=len(values) // self.request.compared)
+        runs = zip(*map(by_family, (values, differ, np.isnan(contrasts["std_error"]))), strict=True)
+        return {"letters": [one for own, *tests in runs for one in letters_of(own, family.sums.rows, *tests)]}
+
+    def _column_name(self, variable: str) -> str:
+        is_taken = variable in (*FIRST_COLUMNS, *OWN_COLUMNS, *self.study.case.labels)
+        return f"`{variable}`" if is_taken else variable
+
+    def _variable_columns(self, cells: Cells) -> Rows:
+        variables = self.variables
+        return {
+            self._column_name(name): (
+                variables[name].labels(column)
+                if isinstance(column, Factor) or variables[name].is_date
+                else column
+            )
+            for name, column in cells.items()
+        }

@@ -76,10 +76,10 @@ def tail_area_limits(parts: Sequence[WeightedFits], areas: Array) -> Array:
         return np.asarray(low)
     sizes = np.abs(np.concatenate(own))
     least = np.fmin.reduce(np.where(sizes > 0, sizes, np.nan), axis=0)
-    return _root_between(excess, low, high, unit=np.clip(np.nan_to_num(least, nan=1), 1e-100, 1e100))
+    return root_between(excess, low, high, unit=np.clip(np.nan_to_num(least, nan=1), 1e-100, 1e100))
 
 
-def _root_between(rising: Callable[[Array], Array], low: Array, high: Array, unit: Array) -> Array:
+def root_between(rising: Callable[[Array], Array], low: Array, high: Array, unit: Array) -> Array:
     """By the Illinois method, for all rows at once. An end is the answer where the function jumps there.
 
     It searches in asinh(value / unit), where a bracket of many magnitudes is short. SciPy's `find_root`

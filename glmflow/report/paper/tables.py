@@ -4,7 +4,8 @@ import re
 
 from glmflow.report import numbers
 from glmflow.report.paper.markup import latex_table, markdown_table
-from glmflow.report.sections import averaging, coefficients, ranking
+from glmflow.report.paper.ratios import ratio_tables
+from glmflow.report.sections import averaging, coefficients, paper_tables, ranking
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Grid
@@ -20,7 +21,9 @@ def table_files(source: Source) -> dict[str, bytes]:
     kinds = {
         "selection": [_selection(source, group) for group in source.sets],
         "coefficients": coefficients.detailed_tables(source),
+        "ratios": ratio_tables(source),
         "averaged": averaging.paper_tables(source),
+        **paper_tables(source),
     }
     all_tables = [table for tables in kinds.values() for table in tables]
     files = {"tables.html": str(macros("table.html").plain(all_tables))}

@@ -3,7 +3,8 @@
 A section is a name in `NAMES`, a title in `wording/page.html`, the template `sections/<name>.html`, and a
 module whose `prepare` returns the facts that the template shows, or None when there is nothing to show. The
 module may also define `opening`, `warnings` and `methods`: each takes the `Source` and yields sentences from
-a template's macros, for the answer, for the box above the ranking and for the Methods.
+a template's macros, for the answer, for the box above the ranking and for the Methods. And `tables_for_paper`
+may give tables for the folder `paper/`, by the name of their file.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from types import ModuleType
 from typing import Any, Literal
 
 from glmflow.report.source import Source
+from glmflow.report.tables import Grid
 
 NAMES = (
     "answer",
@@ -19,6 +21,7 @@ NAMES = (
     "subsets",
     "averaging",
     "trust",
+    "anova",
     "effects",
     "means",
     "random",
@@ -36,6 +39,8 @@ NAMES = (
 
 # A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
 FRAMES_NEEDED = {
+    "anova": ("anova",),
+    "means": ("question_scales",),
     "smooths": ("smooths", "smooth_panels"),
     "predictions": ("predictions",),
     "posterior": ("sampling",),
@@ -67,6 +72,16 @@ def contributed(source: Source, hook: Literal["opening", "warnings", "methods"])
         with source.omissions.guard("section", name):
             if own and (sentences := list(own(source))):
                 found[name] = sentences
+    return found
+
+
+def paper_tables(source: Source) -> dict[str, list[Grid]]:
+    """Those of each section that has any, by the name of their file."""
+    found: dict[str, list[Grid]] = {}
+    for name in _relevant(source):
+        if own := getattr(_module(name), "tables_for_paper", None):
+            with source.omissions.guard("section", name):
+                found |= own(source)
     return found
 
 

@@ -15,7 +15,7 @@ MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
 FITTING = ("random", "smooths", "posterior")
 SELECTING = ("answer", "subsets", "averaging", "trust", "tests")
-DESCRIBING = ("coefficients", "effects", "means", "predictions")
+DESCRIBING = ("coefficients", "anova", "effects", "means", "predictions")
 
 
 @dataclass(frozen=True)

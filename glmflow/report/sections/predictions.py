@@ -15,7 +15,7 @@ from glmflow.report.effects.described import value_text
 from glmflow.report.expectations import ValueFacts
 from glmflow.report.figures.predictions import prediction_map
 from glmflow.report.figures.svg import Figure
-from glmflow.report.sections.means import MeanRow
+from glmflow.report.sections.means.answers import ValueRow
 from glmflow.report.source import Source
 from glmflow.report.tables import Column
 from glmflow.report.text import Phrase
@@ -117,7 +117,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         counts = (source.averaging_counts(group) for group in source.sets)
         are_averaged = any(own and own.averaged > 1 for own in counts)
         facts = _value_facts(source, predictions)
-        follows_means = source.frame(MeanRow) is not None
+        follows_means = source.frame(ValueRow) is not None
         yield source.wording("means").prediction_methods(facts, are_averaged, follows_means)
 
 

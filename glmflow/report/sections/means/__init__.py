@@ -1,0 +1,87 @@
+"""The answers to the spec's `means`: means, slopes or solutions, and their contrasts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from glmflow.report.figures.svg import Figure
+from glmflow.report.sections.means.answers import ModelAnswer, answers_to
+from glmflow.report.sections.means.figure import figure_of
+from glmflow.report.sections.means.sentences import sentences_of
+from glmflow.report.sections.means.tables import contrasts_table, values_table
+from glmflow.report.source import Source
+from glmflow.report.tables import Grid
+from glmflow.report.text import Phrase
+
+
+@dataclass(frozen=True)
+class ShownAnswer:
+    name: str
+    set: int | None  # if there are several
+    open: bool
+    sentences: list[Phrase]
+    values: Grid
+    contrasts: Grid | None
+
+
+@dataclass(frozen=True)
+class RequestedMeans:
+    name: str
+    models: list[ShownAnswer]
+    figure: Figure | None
+
+
+@dataclass(frozen=True)
+class MeansContent:
+    requests: list[RequestedMeans]
+
+
+def prepare(source: Source) -> MeansContent | None:
+    requests = [_request(source, name) for name in source.spec.means]
+    return MeansContent(requests) if requests else None
+
+
+def _request(source: Source, name: str) -> RequestedMeans:
+    answers = answers_to(source, name)
+    models = [
+        ShownAnswer(
+            name=answer.model,
+            set=answer.set if len(source.sets) > 1 else None,
+            open=answer is _leading(answers, answer.set),
+            sentences=sentences_of(source, answer),
+            values=values_table(source, answer),
+            contrasts=contrasts_table(source, answer),
+        )
+        for answer in answers
+    ]
+    drawn = [answer for answer in answers if answer.set == answers[0].set]
+    drawn.sort(key=lambda answer: answer is not _leading(answers, answer.set))
+    return RequestedMeans(name, models, figure_of(source, drawn) if drawn else None)
+
+
+def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
+    """The best of a set, unless it holds at zero all that the request compares, and another does not."""
+    own = [answer for answer in answers if answer.set == number]
+    return next((answer for answer in own if any(row.std_error for row in answer.contrasts)), own[0])
+
+
+def opening(source: Source) -> Iterator[Phrase]:
+    """A planned question is answered by the largest model, which the data had no part in choosing."""
+    for name in source.spec.means:
+        answers = [answer for answer in answers_to(source, name) if answer.set == source.sets[0].number]
+        answers.sort(key=lambda answer: answer.model != source.sets[0].largest)
+        if answers and (sentences := sentences_of(source, answers[0])):
+            yield source.wording("means").opening(answers[0], sentences, len(source.info) > 1)
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
+    if answers:
+        yield source.wording("means").methods(answers)
+
+
+def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
+    tables: dict[str, list[Grid]] = {"means": [], "slopes": [], "solutions": [], "contrasts": []}
+    for answer in (answer for name in source.spec.means for answer in answers_to(source, name)):
+        tables[answer.table].append(values_table(source, answer))
+        tables["contrasts"] += filter(None, [contrasts_table(source, answer)])
+    return tables

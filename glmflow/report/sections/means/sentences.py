@@ -1,0 +1,73 @@
+"""The answers that are short enough to be told in words: an interaction's contrast, and solutions."""
+
+from dataclasses import dataclass
+
+from glmflow.report import numbers
+from glmflow.report.effects.described import Condition
+from glmflow.report.sections.means.answers import ContrastParts, ModelAnswer, ValueRow
+from glmflow.report.sections.means.tables import ratio_texts, solution_texts, targets
+from glmflow.report.source import Source
+from glmflow.report.tables import Column
+from glmflow.report.text import Phrase
+
+MOST_INTERACTIONS = 3
+MOST_SOLUTIONS = 4
+
+
+@dataclass(frozen=True)
+class ChangeOfChange:
+    """From `start` to `end`, the `changes` at the two `places`; and the second's `size` against the first."""
+
+    start: str
+    end: str
+    places: list[str]
+    changes: list[str]
+    size: list[str]  # with its limits
+    p_value: float | None
+    where: list[Condition]
+
+
+@dataclass(frozen=True)
+class Reached:
+    row: ValueRow
+    target: str
+    value: list[str]  # with its limits
+    where: list[Condition]
+
+
+def sentences_of(source: Source, answer: ModelAnswer) -> list[Phrase]:
+    words = source.wording("means")
+    if answer.table == "solutions" and answer.total <= MOST_SOLUTIONS:
+        reached = [
+            Reached(row, target, solution_texts(answer, row), _conditions(answer.variables, place))
+            for place, (row, target) in enumerate(zip(answer.rows, targets(answer.rows), strict=True))
+            if row.estimate is not None
+        ]
+        return [words.reached(answer, reached)] if reached else []
+    if (
+        answer.table != "means"
+        or answer.keys.kind != "interaction"
+        or answer.total_contrasts > MOST_INTERACTIONS
+    ):
+        return []
+    return [
+        words.change_of_change(answer, _change_of_change(row, parts, _conditions(answer.within, place)))
+        for place, (row, parts) in enumerate(zip(answer.contrasts, answer.parts, strict=True))
+        if row.std_error and None not in (parts.first_change, parts.second_change)
+    ]
+
+
+def _change_of_change(row: ValueRow, parts: ContrastParts, where: list[Condition]) -> ChangeOfChange:
+    start, end, *places = parts.labels
+    changes = (parts.first_change, parts.second_change)
+    if row.ratio_of:
+        shown = [numbers.significant(change) for change in changes]
+        return ChangeOfChange(start, end, places, shown, ratio_texts(row), row.p_value, where)
+    texts = [
+        numbers.to_error(one, row.std_error) for one in (*changes, row.estimate, row.conf_low, row.conf_high)
+    ]
+    return ChangeOfChange(start, end, places, texts[:2], texts[2:], row.p_value, where)
+
+
+def _conditions(variables: list[Column], row: int) -> list[Condition]:
+    return [Condition(variable.header, str(variable.cells[row])) for variable in variables]
