@@ -120,7 +120,7 @@ def test_averaged_means_say_what_they_are(plots, left, family, words):
     result = glmflow.analyse(
         {"family": family, "models": models, "means": {"x": {"at": {"x": [0, 1]}}}}, plots
     )
-    assert words in page(result).partition("Means under averaged")[2].partition("</details>")[0]
+    assert words in page(result).partition("averaged over the models")[2].partition("</details>")[0]
 
 
 def test_the_methods_give_one_account_of_how_a_mixed_model_was_estimated(dataset):
