@@ -21,7 +21,7 @@ DATA = pd.DataFrame(
         ({"formula": "f ~ x"}, "is a factor"),
         ({"formula": "x ~ p", "weights": "y"}, r"row 4: `y` is -1"),
         ({"formula": "y ~ y + x"}, "cannot also be a predictor"),
-        ({"formula": "y ~ . - X"}, "Write `x`"),
+        ({"formula": "y ~ . - xx"}, "Write `x`"),
         ({"formula": "y ~ x", "family": "poison"}, "Write `poisson`"),
         ({"formula": "y ~ x", "link": "logit"}, "gaussian family has no link `logit`"),
     ],

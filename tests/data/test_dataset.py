@@ -72,7 +72,7 @@ def test_all_faults_of_the_steps_are_reported_together(dataset):
             factors={"Habitats": ["bog"]},
             filter="`Area (ha)` > 1",
         )
-    wanted = ["no function `lg`", "before data.derive", "Write `count`", "Write `Habitat`", "Write `area`"]
+    wanted = ["before data.derive", "no function `lg`", "Write `count`", "Write `Habitat`", "Write `area`"]
     assert [words in str(fault) for words, fault in zip(wanted, caught.value.faults, strict=True)] == [
         True
     ] * 5
@@ -130,9 +130,8 @@ def test_a_derived_value_that_is_not_finite_is_refused_only_in_the_rows_fitted(d
 def test_a_mean_over_a_value_that_is_not_finite_spoils_every_row_unless_it_is_filtered_out(dataset):
     data = dataset(derive={"centred": "log(area) - mean(log(area))"}, filter="area > 0")
     assert sample(data, "centred").evaluator.numbers(Name("centred"))[0] == pytest.approx(-np.log(24) / 4)
-    data = dataset(derive={"centred": "log(area) - mean(log(area))"}, filter="area > 0 | is.na(centred)")
     with pytest.raises(GlmflowError, match="row 4"):
-        sample(data, "centred").evaluator.value(Name("centred"))
+        dataset(derive={"centred": "log(area) - mean(log(area))"}, filter="area > 0 | is.na(centred)")
 
 
 def test_common_rows_names_what_cost_each_row(dataset):

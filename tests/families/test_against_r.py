@@ -43,7 +43,8 @@ FORMULAS = {
 
 
 def analyse(data, **model):
-    return glmflow.analyse({"family": "poisson", "validate": False, "models": {"m": model}}, data)
+    as_r = {"inference": "asymptotic", "reml": False}
+    return glmflow.analyse({"family": "poisson", "validate": False, "models": {"m": model}, **as_r}, data)
 
 
 @pytest.mark.parametrize(("name", "model", "loglik", "df", "slope", "std_error"), TMB)

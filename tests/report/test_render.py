@@ -153,7 +153,7 @@ def test_an_infinite_coefficient_is_not_shown_as_an_absent_term(spec_with, summa
 
 
 def test_an_f_test_gives_both_its_degrees_of_freedom(spec_with, summary):
-    summary.tables["tests"].loc[0] = ["flat", "slope", 1.0, 9.0, 9.5, 0.0034, "F", False]
+    summary.tables["tests"].loc[0] = ["flat", "slope", 1.0, 9.0, 9.5, 48.0, 0.0034, "F", False]
     tests = render_report(spec_with(), summary).html.split("<section")[3]
     assert re.findall('<td class="number">(.*?)</td>', tests) == ["0.003", "9.50", "1, 48"]
 

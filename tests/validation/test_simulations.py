@@ -121,7 +121,7 @@ def test_power_draws_new_groups():
         ({"power": {"n": [50], "coefficients": {"woolB": 1}}}, "none is named"),
         ({"power": {"model": "wool", "n": [10**7], "simulations": 10**5}}, "hours"),
         ({"cross_validation": {"folds": 60}}, "54 rows cannot fill 60 folds"),
-        ({"cross_validation": {"group": "Tension"}}, "`tension`"),
+        ({"cross_validation": {"group": "tenson"}}, "`tension`"),
         ({"cross_validation": {"group": "loom"}}, "belongs to no fold"),
         ({"cross_validation": {"group": "mill"}}, "only one value"),
     ],
