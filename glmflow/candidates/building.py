@@ -32,7 +32,8 @@ def build_block(
             refuse_unlogged(first.terms.offsets, evaluator)
         random = build_random_parts(first.terms.random, evaluator)
         refuse_distant_slopes(random)
-        refuse_unidentified(random, likelihood, outcome.y)
+        if not first.has_known_variances:
+            refuse_unidentified(random, likelihood, outcome.y)
         if family.truncates and outcome.y.trials is not None:
             refuse_lone_trials(design, outcome.y.trials)
     return Block(

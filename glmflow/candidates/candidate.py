@@ -63,11 +63,22 @@ class Candidate:
         return not self.terms.random
 
     @property
+    def is_normal_linear(self) -> bool:
+        """Whether all its rows, or their logarithms, are normal about a linear mean."""
+        is_linear = self.likelihood.link.name == "identity" and "zero" not in self.parts
+        return self.family.has_normal_errors and is_linear
+
+    @property
+    def has_known_variances(self) -> bool:
+        """Whether `dispersion` is an offset alone, as in a meta-analysis."""
+        dispersion = self.parts.get("dispersion")
+        return dispersion is not None and not (dispersion.intercept or dispersion.terms)
+
+    @property
     def reml(self) -> bool:
         """Whether estimates come from REML. The key is for normal linear models with several variances."""
-        is_normal = self.family.has_normal_errors and self.likelihood.link.name == "identity"
-        has_variances = not self.rows_are_independent or "dispersion" in self.parts
-        applies = is_normal and has_variances and "zero" not in self.parts
+        estimates_spread = "dispersion" in self.parts and not self.has_known_variances
+        applies = self.is_normal_linear and (estimates_spread or not self.rows_are_independent)
         return self.spec.reml and applies and estimator_named(self.spec.method).maximises_likelihood
 
     @property

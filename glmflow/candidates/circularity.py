@@ -6,7 +6,7 @@ from glmflow.candidates.candidate import PART_KEYS, Candidate
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, refusal
 from glmflow.language.deparse import deparse
-from glmflow.language.syntax import Call, Expression, Name, parts_of
+from glmflow.language.syntax import Call, Expression, Name, names_in, parts_of
 from glmflow.language.transform import unwrapped
 
 OF_OTHER_ROWS = ("lag",)  # an earlier response is a predictor like any other
@@ -19,6 +19,8 @@ def refuse_response_in_parts(candidate: Candidate, dataset: Dataset) -> None:
     faults = Faults()
     for key, part in PART_KEYS.items():
         if part not in candidate.parts or not getattr(candidate.spec, key):
+            continue
+        if part == "dispersion" and candidate.has_known_variances and _are_measured(candidate, dataset):
             continue
         used: set[str] = set()
         with faults.gathering(), candidate.blamed(key):
@@ -34,6 +36,17 @@ def refuse_response_in_parts(candidate: Candidate, dataset: Dataset) -> None:
                         excerpt=variable.excerpt,
                     )
     faults.raise_any()
+
+
+def _are_measured(candidate: Candidate, dataset: Dataset) -> bool:
+    """Whether known variances rest on more than the response's value.
+
+    An effect size and its standard error are worked out from the same counts, and often one from the other.
+    """
+    response = _ResponseColumns(candidate.left, dataset)
+    response.given = set(names_in(candidate.left))
+    behind = set().union(*map(response.columns_behind, candidate.parts["dispersion"].variables))
+    return any(dataset.definition(name) is None for name in behind)
 
 
 class _ResponseColumns:

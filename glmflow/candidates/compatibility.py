@@ -29,12 +29,13 @@ def check_part(key: str, terms: Terms) -> None:
     """`terms` are those of the formula under `key`, which is not the mean's."""
     if terms.random or terms.smooths:
         raise refusal(f"`{key}` takes no random effects or smooths.", "Keep them in the model's `formula`.")
-    if not (terms.intercept or terms.terms):
+    if not (terms.intercept or terms.terms or (key == "dispersion" and terms.offsets)):
         raise refusal(f"`{key}` has nothing to estimate.", "Write `~ 1` for a constant, or `none`.")
 
 
 def check_terms(model: ModelSpec, likelihood: Likelihood, terms: Terms, dispersion: Terms | None) -> None:
     _refuse_first(model, _of_terms(model, likelihood, terms))
+    _refuse_first(model, _of_known_variances(likelihood.family, dispersion))
     _refuse_first(model, _of_intercepts(likelihood.family, {"formula": terms, "dispersion": dispersion}))
 
 
@@ -95,6 +96,14 @@ def _of_terms(model: ModelSpec, likelihood: Likelihood, terms: Terms) -> Iterato
     if terms.random and not family.has_likelihood:
         cause = f"random effects need a likelihood, and the {family.name} family has none."
         yield "formula", cause, FOR_EXTRA_SCATTER
+
+
+def _of_known_variances(family: Family, dispersion: Terms | None) -> Iterator[Complaint]:
+    if dispersion and not (dispersion.intercept or dispersion.terms or family.has_normal_errors):
+        cause = (
+            f"`dispersion` has nothing to estimate, and the {family.name} family takes no known variances."
+        )
+        yield "dispersion", cause, "Remove the `0`, or write `family: gaussian`."
 
 
 def _of_intercepts(family: Family, formulas: dict[str, Terms | None]) -> Iterator[Complaint]:

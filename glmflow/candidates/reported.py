@@ -2,7 +2,7 @@
 
 from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Batch
+from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.small_sample.correction import Conventions, corrected, estimates_variance
 
 
@@ -21,7 +21,17 @@ def reported_fits(block: Block, batch: Batch, *, roots: bool) -> Fits:
     fits = block.solve(batch, roots=roots)
     if not block.estimator.maximises_likelihood:
         return fits
+    fits = as_ranked(block, block.problem, batch, fits)
     return corrected(block.problem, batch, fits, conventions_of(block), refit=block.members.named)
+
+
+def as_ranked(block: Block, problem: Problem, batch: Batch, fits: Fits) -> Fits:
+    """Maximum-likelihood `fits` of the block's models to `problem`, with their `ranked_loglik`."""
+    if not block.candidate.spec.ranked_by_reml:
+        return fits
+    from glmflow.engine.small_sample.reml import with_restricted_loglik
+
+    return with_restricted_loglik(problem, batch, fits)
 
 
 def completed(block: Block, fits: Fits) -> Fits:

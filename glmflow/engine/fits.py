@@ -89,6 +89,7 @@ class Fits(MemberArrays):
     provisional: Mask | None = None  # those whose errors still lack the correction for small samples
     posterior: Posterior | None = None
     penalised_loglik: Array | None = None  # what was maximised, where `loglik` is only its value there
+    restricted_loglik: Array | None = None  # REML's maximum, where the ranking asks for it
     responses: Array | None = None  # (members, rows): what each was fitted to, if not the problem's own
 
     def __len__(self) -> int:
@@ -105,6 +106,11 @@ class Fits(MemberArrays):
             return self.effective_df.total
         counted = self.masks if self.posterior is None else self.posterior.sampled
         return np.asarray(counted.sum(axis=1), dtype=float)
+
+    @property
+    def ranked_loglik(self) -> Array:
+        """What criteria, and ratios between candidates, are taken from."""
+        return self.loglik if self.restricted_loglik is None else self.restricted_loglik
 
     @property
     def loglik_error(self) -> Array:

@@ -39,7 +39,7 @@ def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:
 
 def own_parameters(block: Block, fits: Fits) -> dict[str, Array]:
     """Those that are constant, as users know them: at their limits if they ran there, or posterior means."""
-    if not block.parameters:
+    if not block.parameters or block.candidate.has_known_variances:
         return {}
     points = uncertainty_of(block, fits).points
     points = np.where(np.isinf(fits.variances)[:, None], np.copysign(np.inf, points), points)

@@ -49,6 +49,7 @@ def null_loglik(block: Block) -> float:
     problem = replace(whole, y=y, predictors=predictors, weights=weights, penalties=())
     mask = np.ones((1, problem.size), bool)
     mask[0, : len(predictors)] = np.isin([one.first for one in whole.predictors], block.absorbed, invert=True)
+    mask[0, 1:2] &= not block.candidate.has_known_variances
     null = maximum_likelihood(problem, Batch(mask), errors=False)
     return float(null.loglik[0]) if null.usable[0] else np.nan
 

@@ -90,6 +90,7 @@ class ModelInfo(Record, frame="models"):
     link: str
     method: str
     reml: bool
+    ranked_by_reml: bool
     zero_link: str | None
     zero_inflation: str | None
     hurdle: str | None
@@ -135,12 +136,19 @@ class ModelInfo(Record, frame="models"):
         """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
         return self.distribution.has_normal_errors and self.link == "identity" and self.zero_words is None
 
+    @property
+    def has_known_variances(self) -> bool:
+        """Whether `dispersion` is an offset alone, as in a meta-analysis."""
+        dispersion = self.parts.get("dispersion")
+        return dispersion is not None and not (dispersion.intercept or dispersion.terms)
+
     def small_sample_method(
         self, inference: str
     ) -> Literal["satterthwaite", "working_model", "residual_df"] | None:
         """How its errors and df allow for an estimated variance, other than as `lm` and `glm` do."""
         family, random = self.distribution, bool(self.mean.random)
-        if not self.estimator.maximises_likelihood or (self.mean.smooths and not random):
+        is_known = self.has_known_variances
+        if not self.estimator.maximises_likelihood or ((self.mean.smooths or is_known) and not random):
             return None
         if inference != "small_sample":
             return (

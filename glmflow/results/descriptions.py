@@ -97,6 +97,7 @@ def _settings(block: Block) -> dict[str, object]:
         "zero_link": candidate.spec.zero_link if block.family.zero_words else None,
         "dispersion": candidate.part_formula("dispersion"),
         "reml": candidate.reml,
+        "ranked_by_reml": candidate.spec.ranked_by_reml,
         "success": block.success,
     }
 

@@ -11,6 +11,7 @@ from glmflow.estimators.registry import check_before_fitting
 from glmflow.language.syntax import Expression
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.ratio_tests import Pair, requested_pairs
+from glmflow.selection.restricted import check_restricted_ranking
 from glmflow.selection.sample_size import asked_sample_size
 from glmflow.selection.sets import ModelSet, find_sets
 from glmflow.spec.schema import Spec
@@ -38,6 +39,7 @@ def plan_case(spec: Spec, dataset: Dataset, labels: dict[str, str], within: Mask
     unmet = Faults()
     with faults.gathering():
         sets = find_sets(comparison, spec)
+        check_restricted_ranking(spec, comparison, sets)
     with faults.gathering():
         asked_sample_size(spec, comparison.sample)  # a faulty one is refused before any fit
     requested = requested_pairs(spec, comparison, nesting, unmet if labels else faults)

@@ -119,7 +119,7 @@ def _unranked(comparison: Comparison, fits: Sequence[Fits], spec: Spec) -> Ranki
         sets=[],
         variance_factor=spec.rank.c_hat or 1.0,
         endings=np.concatenate([found.endings for found in fits]),
-        loglik=np.concatenate([found.loglik + block.outcome.total_log_jacobian for block, found in pairs]),
+        loglik=np.concatenate([own.ranked_loglik + block.outcome.total_log_jacobian for block, own in pairs]),
         parameters=parameters,
         df=parameters.copy(),
         too_few_rows=np.zeros(count, bool),

@@ -32,6 +32,7 @@ class ModelSpec:
     dispersion: str | None = None
     zero_link: str = "logit"
     reml: bool = True
+    ranked_by_reml: bool = False
     inference: Inference = "small_sample"
     quadrature: int | Literal["auto"] = "auto"
     expectation: Expectation = "mean"
@@ -91,6 +92,7 @@ def _candidate(
     )
     settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
     settings |= {key: getattr(spec, key) for key in FOR_ALL_MODELS}
+    settings["ranked_by_reml"] = spec.rank.likelihood == "reml"
     places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
     places |= {key: spec.place(key) for key in (*inherited, *FOR_ALL_MODELS) if key in spec.model_fields_set}
     for prior in settings["priors"]:

@@ -212,6 +212,7 @@ class Rank(SpecSection):
     c_hat: float | None = key(
         "The overdispersion for QAIC and QAICc. Default: the largest candidate's.", ge=1
     )
+    likelihood: Literal["ml", "reml"] = key("The likelihood to rank by. `reml` needs one set of terms.", "ml")
 
     @classmethod
     def short_form(cls) -> str:

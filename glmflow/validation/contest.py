@@ -52,7 +52,7 @@ class Contest:
         cells = (draws[own], places[own])
         fits = found.fits
         self.tried[cells] = True
-        self.loglik[cells] = np.where(fits.usable, fits.loglik, np.nan)[own]
+        self.loglik[cells] = np.where(fits.usable, fits.ranked_loglik, np.nan)[own]
         self.parameters[cells] = fits.df[own]
 
     def decide(self) -> tuple[Index, Array]:
@@ -117,7 +117,7 @@ class Contest:
         draws, which = np.divmod(np.arange(count * len(covered)), len(covered))
         starts = warm_start(whole.take(members[widest]))
         fits = self.refitter.fit(index, draws, Batch(supersets[which], start=starts[which]))
-        upper_bounds = np.where(fits.usable, fits.loglik, np.inf).reshape(count, -1)
+        upper_bounds = np.where(fits.usable, fits.ranked_loglik, np.inf).reshape(count, -1)
         # A candidate cannot lose more columns to a draw than a model that holds it does.
         lost = np.where(fits.usable, supersets.sum(axis=1)[which] - fits.df, np.inf).reshape(count, -1)
         loglik = np.full((count, len(members)), np.inf)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glmflow.candidates.block import Block
+from glmflow.candidates.reported import as_ranked
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
@@ -83,10 +84,11 @@ def run(study: Study, piece: Refit) -> Arrays:
         index, member = study.comparison.locate(number)
         whole = study.ranking.fits[index].take(np.full(len(responses), member))
         batch = Batch(whole.masks, start=warm_start(whole), responses=responses)
-        problem = _counted_out(study.comparison.blocks[index].problem)
-        fits = maximum_likelihood(problem, batch, errors=False)
+        block = study.comparison.blocks[index]
+        problem = _counted_out(block.problem)
+        fits = as_ranked(block, problem, batch, maximum_likelihood(problem, batch, errors=False))
         ledger.note_fits(np.full(len(fits), number), fits)
-        logliks.append(np.where(fits.usable, fits.loglik, np.nan))
+        logliks.append(np.where(fits.usable, fits.ranked_loglik, np.nan))
     return {"gains": np.transpose(logliks[1:]) - logliks[0][:, None]} | ledger.arrays()
 
 

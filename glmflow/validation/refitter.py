@@ -9,6 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.costs import member_seconds
+from glmflow.candidates.reported import as_ranked
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.small_sample.correction import Conventions, corrected
@@ -76,7 +77,7 @@ class Refitter:
 
     def _together(self, block: Block, draws: Index, batch: Batch, by_reml: bool) -> Fits:
         problem, batch = self._on_draws(block, draws, batch)
-        fits = maximum_likelihood(problem, batch, errors=False)
+        fits = as_ranked(block, problem, batch, maximum_likelihood(problem, batch, errors=False))
         return (
             corrected(problem, batch, fits, Conventions(reml=True, small_sample=False)) if by_reml else fits
         )

@@ -28,7 +28,8 @@ class Conventions(NamedTuple):
 
 def estimates_variance(problem: Problem) -> bool:
     """Whether the likelihood holds a variance or a dispersion that Pearson's does not replace."""
-    has_one = problem.integrates_effects or bool(problem.likelihood.family.parameters)
+    own = problem.predictors[problem.likelihood.family.own]
+    has_one = problem.integrates_effects or any(len(predictor.columns) for predictor in own)
     return has_one and not problem.estimates_dispersion
 
 

@@ -26,7 +26,7 @@ def variance_shares(model: FittedModel) -> dict[str, float]:
     between = within = 0.0
     for effect, variance in zip(problem.random, random_variances(problem, model.x), strict=True):
         # An intercept for each row is extra scatter, not a difference between groups.
-        if effect.levels == len(problem.y):
+        if effect.levels == len(problem.y) and not model.candidate.has_known_variances:
             within += variance
         else:
             between += variance

@@ -87,6 +87,7 @@ class DesignFacts:
     zero_parts: list[ZeroPartUsed]
     mean_trials: list[float]
     dispersion: SettingUsed | None
+    known_variances: SettingUsed | None
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class SelectionFacts:
     sized: list[SetRanking]  # the sets whose criterion has a sample size other than the observations
     sample_size_asked: str | None
     c_hat_was_given: bool
+    by_reml: bool
     has_extensions: bool  # whether a ranked model only adds parameters to a better one
     statuses: dict[str, int]  # the number of candidates with each status that occurs
     incomparable: int  # sound fits that are not ranked
@@ -133,7 +135,10 @@ def design_facts(source: Source) -> DesignFacts:
         transformed=_transformed(source, models),
         zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
-        dispersion=_setting(models, lambda model: [model.dispersion]),
+        dispersion=_setting(models, lambda model: [] if model.has_known_variances else [model.dispersion]),
+        known_variances=_setting(
+            models, lambda model: model.parts["dispersion"].offsets if model.has_known_variances else []
+        ),
     )
 
 
@@ -152,6 +157,7 @@ def selection_facts(source: Source) -> SelectionFacts:
         sized=[group for group in compared if group.uses_sample_size and group.counted != "rows"],
         sample_size_asked=source.spec.sample_size,
         c_hat_was_given=bool(source.spec.rank.c_hat),
+        by_reml=source.spec.rank.likelihood == "reml",
         has_extensions=any(group.ranked["extends"].notna().any() for group in compared),
         statuses=statuses,
         incomparable=int((ranking["rank"].isna() & ~ranking["status"].isin(UNRANKED)).sum()),

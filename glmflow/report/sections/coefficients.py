@@ -55,6 +55,7 @@ class Corrections:
     """What was done for small samples, in any model. `methods` are those of `small_sample_method`."""
 
     by_reml: bool
+    ranked_by_reml: bool
     methods: list[str]
 
 
@@ -88,7 +89,11 @@ def methods(source: Source) -> Iterator[Phrase]:
 def _corrections(source: Source, estimated: Iterable[str]) -> Corrections:
     fitted = [source.info[name] for name in estimated if source.info[name].estimator.maximises_likelihood]
     kinds = {model.small_sample_method(source.spec.inference) for model in fitted}
-    return Corrections(any(model.reml for model in fitted), sorted(filter(None, kinds)))
+    return Corrections(
+        by_reml=any(model.reml for model in fitted),
+        ranked_by_reml=source.spec.rank.likelihood == "reml",
+        methods=sorted(filter(None, kinds)),
+    )
 
 
 def detailed_tables(source: Source) -> list[Grid]:

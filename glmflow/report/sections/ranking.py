@@ -51,6 +51,7 @@ class ShownSet:
 class RankingContent:
     sets: list[ShownSet]
     by_likelihood: bool
+    by_reml: bool
     left_out: list[str]  # the factors whose whole groups LOO left out
     leaves_out_rows: bool
 
@@ -61,6 +62,7 @@ def prepare(source: Source) -> RankingContent:
     return RankingContent(
         sets,
         by_likelihood=all(group.scoring.by_likelihood for group in source.sets),
+        by_reml=source.spec.rank.likelihood == "reml",
         left_out=list(filter(None, units)),
         leaves_out_rows=None in units,
     )
