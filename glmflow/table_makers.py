@@ -6,6 +6,7 @@ from typing import NamedTuple
 from glmflow.candidates.costs import table_seconds
 from glmflow.checks.tables import check_tables
 from glmflow.inference.bayes.posterior import posterior_tables
+from glmflow.inference.dependence.table import dependence_tables
 from glmflow.inference.details import detail_tables
 from glmflow.inference.methods import method_tables
 from glmflow.inference.mixed.tables import random_tables
@@ -37,6 +38,7 @@ TABLE_MAKERS = (
     detail_tables,
     means_tables,
     random_tables,
+    dependence_tables,
     smooth_tables,
     method_tables,
     posterior_tables,

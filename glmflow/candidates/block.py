@@ -91,6 +91,7 @@ class Block:
     parts: list[Part]
     random: list[RandomPart]
     context: Context
+    correlation: "Placed | None" = None  # of the residuals
 
     def __len__(self) -> int:
         return len(self.members)
@@ -134,6 +135,7 @@ class Block:
             random=tuple(part.effect for part in self.random),
             penalties=tuple(self.design.penalties),
             quadrature=None if self.candidate.spec.quadrature == "auto" else self.candidate.spec.quadrature,
+            correlation=self.correlation.of_residuals if self.correlation else None,
         )
 
     @cached_property

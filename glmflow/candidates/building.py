@@ -36,6 +36,12 @@ def build_block(
             refuse_unidentified(random, likelihood, outcome.y)
         if family.truncates and outcome.y.trials is not None:
             refuse_lone_trials(design, outcome.y.trials)
+    correlation = None
+    if first.correlation:
+        from glmflow.candidates.correlation import placed_residuals
+
+        with first.blamed("correlation"):
+            correlation = placed_residuals(first.correlation, random, context)
     return Block(
         candidate=first,
         outcome=outcome,
@@ -45,6 +51,7 @@ def build_block(
         parts=[_part(first, family, name, evaluator) for name in family.parts],
         random=random,
         context=context,
+        correlation=correlation,
     )
 
 

@@ -17,10 +17,12 @@ from glmflow.language.deparse import deparse
 from glmflow.language.dots import with_dot_as
 from glmflow.language.evaluator import check_functions
 from glmflow.language.parser import parse_expression, parse_formula
+from glmflow.language.structures import StructureCall, read_structure
 from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.terms import Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
+from glmflow.terms.covariance.registry import checked_structure, structure_named
 from glmflow.terms.smooths.variables import inputs_of
 
 PART_KEYS = {"zero_inflation": "zero", "hurdle": "zero", "dispersion": "dispersion"}
@@ -39,6 +41,7 @@ class Candidate:
     likelihood: Likelihood
     weights: Expression | None
     order_is_given: bool  # for the classes of an ordinal response
+    correlation: StructureCall | None = None  # of the residuals
 
     @property
     def name(self) -> str:
@@ -60,7 +63,7 @@ class Candidate:
     @property
     def rows_are_independent(self) -> bool:
         """Whether the coefficients alone give each row's distribution, whatever the other rows hold."""
-        return not self.terms.random
+        return not self.terms.random and self.correlation is None
 
     @property
     def is_normal_linear(self) -> bool:
@@ -103,7 +106,15 @@ class Candidate:
 
     @property
     def groups(self) -> list[Expression]:
-        return [variable for effect in self.terms.random for variable in effect.group]
+        groups = [variable for effect in self.terms.random for variable in effect.group]
+        placing = self.correlation.variables if self.correlation else ()
+        return groups + [variable for variable in placing if variable not in self.positions]
+
+    @property
+    def positions(self) -> list[Expression]:
+        """The times and coordinates that place its rows. A species is among the `groups`."""
+        call = self.correlation
+        return list(call.positions) if call and not structure_named(call.name).positions_are_labels else []
 
     @property
     def positive(self) -> dict[Expression, str]:
@@ -127,7 +138,7 @@ class Candidate:
         zeros = self.family.zero_words
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(self.terms.offsets), self.reml),
+            (frozenset(self.terms.offsets), self.reml, self.correlation),
             tuple((name, own.key) for name, own in self.parts.items()),
             zeros and (zeros.key, self.spec.zero_link),
             (self.spec.method, estimator_named(self.spec.method).settings(self.spec)),
@@ -178,6 +189,10 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
                 check_part(key, parts[part])
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
+    correlation = None
+    if model.correlation:
+        with faults.gathering(), blamed(model, "correlation"):
+            correlation = _correlation(model.correlation, dataset)
     faults.raise_any()
     check_terms(model, likelihood, terms, parts.get("dispersion"))
     return Candidate(
@@ -189,7 +204,15 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
         likelihood=likelihood,
         weights=weights,
         order_is_given=not likelihood.family.support.is_numeric and order_is_given(left, spec),
+        correlation=correlation,
     )
+
+
+def _correlation(text: str, dataset: Dataset) -> StructureCall:
+    call = checked_structure(read_structure(parse_expression(text)), residual=True)
+    for variable in call.variables:
+        _checked(variable, dataset)
+    return call
 
 
 def checked_response(text: str, dataset: Dataset) -> Expression:

@@ -175,7 +175,8 @@ def _by_setting(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], within: Mask | None) -> Sample:
-    needed = list(dict.fromkeys(e for one in candidates for e in (one.left, *one.variables, *one.groups)))
+    used = (e for one in candidates for e in (one.left, *one.variables, *one.groups, *one.positions))
+    needed = list(dict.fromkeys(used))
     positive = {expression: reason for one in candidates for expression, reason in one.positive.items()}
     folds = spec.validation and spec.validation.cross_validation
     held_out = folds.group if folds else None
@@ -213,4 +214,5 @@ def _grouping(candidates: Sequence[Candidate]) -> list[str]:
         for name in names_in(variable)
         if name != variable or name in one.groups
     }
+    numeric |= {name for one in candidates for position in one.positions for name in names_in(position)}
     return [group.name for group in grouping if group not in numeric]

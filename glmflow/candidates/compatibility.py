@@ -22,6 +22,7 @@ def check_keys(model: ModelSpec, spec: Spec, family: Family, link: str) -> None:
     """`family` is still without its zero part."""
     _refuse_first(model, _of_parts(model, family))
     _refuse_first(model, estimator_named(model.method).complaints_of_keys(model, family, link))
+    _refuse_first(model, _of_correlation(model, family, link))
     _refuse_first(model, _of_unused(model, spec))
 
 
@@ -68,6 +69,23 @@ def _of_parts(model: ModelSpec, family: Family) -> Iterator[Complaint]:
     for key in _parts(model):
         if objection := family.objection_to(key):
             yield key, f"the {family.name} family takes no `{key}`, as {objection.reason}.", objection.mend
+
+
+def _of_correlation(model: ModelSpec, family: Family, link: str) -> Iterator[Complaint]:
+    if not model.correlation:
+        return
+    as_effect = f"Add `+ {model.correlation}` to the formula instead, where it is a random effect."
+    if not family.has_normal_errors:
+        yield "correlation", f"the {family.name} family has no normal residual for `correlation`.", as_effect
+    if link != "identity":
+        yield "correlation", f"`correlation` needs the identity link, not the {link} link.", as_effect
+    for key in _parts(model):
+        if key != "dispersion":
+            yield "correlation", f"`correlation` cannot go with `{key}`.", as_effect
+    estimator = estimator_named(model.method)
+    if not estimator.maximises_likelihood:
+        mend = as_effect if estimator.takes_random_effects else "Remove it, or write `method: ml`."
+        yield "correlation", f"`method: {model.method}` takes no `correlation`.", mend
 
 
 def _of_unused(model: ModelSpec, spec: Spec) -> Iterator[Complaint]:

@@ -20,6 +20,10 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     seconds = hardness * rough_seconds(problem, width, own_rows)
     terms = len(problem.random) + len(problem.penalised)
     seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
+    if problem.correlation:
+        from glmflow.engine.gls.costs import gls_seconds
+
+        seconds = gls_seconds(problem, 1 if own_rows else len(block))
     return block.estimator.seconds(seconds)
 
 

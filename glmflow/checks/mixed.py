@@ -15,6 +15,10 @@ MARGINAL_CELLS = 24_000  # draws times rows: more steady the marginal residuals,
 
 
 def fit_of(study: Study, model: FittedModel) -> Fit:
+    if model.block.correlation:
+        from glmflow.checks.correlated import CorrelatedFit
+
+        return CorrelatedFit(study, model)
     return Fit(study, model) if model.block.rows_are_independent else MixedFit(study, model)
 
 

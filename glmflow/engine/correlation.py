@@ -35,6 +35,13 @@ class Root(ABC):
     def solve(self, values: Array, *, transposed: bool = False) -> Array:
         """L's inverse times `values`, which whitens them."""
 
+    @abstractmethod
+    def innovations(self, values: Array) -> tuple[Array, Array]:
+        """For (any, levels): what the levels before each leave of it, over the sd of that; and those sds.
+
+        This whitens too, and each result belongs to its own level.
+        """
+
     def precision_times(self, values: Array) -> Array:
         """R's inverse times `values`."""
         return self.solve(self.solve(values), transposed=True)
@@ -51,6 +58,7 @@ class Correlation(ABC):
     """Levels are sorted by block, and those of different blocks are independent."""
 
     name: ClassVar[str]  # as in a spec
+    has_sparse_kriging: ClassVar[bool] = False
     kind: str
     sites: Sites
 
@@ -105,6 +113,10 @@ class Correlation(ABC):
     @abstractmethod
     def take(self, levels: Index) -> Self:
         """Among some `levels`, in rising order. Each `t` keeps its meaning."""
+
+    def contains(self, kind: str) -> bool:
+        """Whether, at one of its `bounds`, it is this other kind of the same structure."""
+        return False
 
     def variances_at(self, sites: Sites) -> Array:
         return np.ones(len(sites.blocks))

@@ -10,6 +10,10 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
 
     `roots` keeps the covariances. Without `errors`, variances may be NaN, which saves time in a refit.
     """
+    if problem.correlation:
+        from glmflow.engine.gls.fit import fit_gls
+
+        return fit_gls(problem, batch, roots=roots)
     if problem.integrates_effects:
         from glmflow.engine.mixed.fit import fit_mixed
 

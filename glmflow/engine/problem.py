@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from glmflow.engine.penalties import Penalty
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
+
+if TYPE_CHECKING:
+    from glmflow.engine.residual_correlation import ResidualCorrelation
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,7 @@ class Problem:
     random: tuple[RandomEffect, ...] = ()
     penalties: tuple[Penalty, ...] = ()  # of the smooths: one for each smoothing parameter
     quadrature: int | None = 1  # nodes for random effects: 1 is Laplace's method, and None as many as matter
+    correlation: "ResidualCorrelation | None" = None
 
     @property
     def mean(self) -> Predictor:
@@ -83,7 +88,13 @@ class Problem:
     @cached_property
     def size(self) -> int:
         """The length of a vector of coefficients."""
-        return self.fixed_size + sum(effect.covariance.size for effect in self.random)
+        of_correlation = 0 if self.correlation is None else self.correlation.size
+        return self.fixed_size + sum(effect.covariance.size for effect in self.random) + of_correlation
+
+    @property
+    def rows_are_independent(self) -> bool:
+        """Whether the likelihood is a sum over the rows."""
+        return not self.integrates_effects and self.correlation is None
 
     @property
     def integrates_effects(self) -> bool:
@@ -94,7 +105,7 @@ class Problem:
     def plain(self) -> bool:
         """Whether R's `glm`, `glm.nb` or `gam` could fit its models."""
         constant = all(own.constant for own in self.predictors[1:])
-        return self.likelihood.family.has_deviance and constant and not self.integrates_effects
+        return self.likelihood.family.has_deviance and constant and self.rows_are_independent
 
     @property
     def estimates_dispersion(self) -> bool:
@@ -117,6 +128,7 @@ class Problem:
             predictors=tuple(predictor.take(rows) for predictor in self.predictors),
             weights=None if self.weights is None else self.weights[rows],
             random=tuple(effect.regrouped(effect.codes[rows], rows) for effect in self.random),
+            correlation=self.correlation and self.correlation.take(rows),
         )
 
     def etas(self, x: Array, rows: slice = slice(None)) -> list[Array]:

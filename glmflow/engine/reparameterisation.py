@@ -81,7 +81,7 @@ def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> 
             to_original[first, first] = 1
             predictors.append(Predictor(predictor.columns, first, constant=True))
             continue
-        change = _scaling(predictor, chosen, can_centre(predictor, free))
+        change = scaling(predictor, chosen, can_centre(predictor, free))
         if orthogonal:
             change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
         if k == 0:
@@ -100,7 +100,7 @@ def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> 
     return Reparameterisation(working, slots, to_original)
 
 
-def _scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
+def scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
     """T, such that the `chosen` columns of X T reach 1 at most, and are centred where that helps."""
     columns = predictor.columns
     centres = np.zeros(len(columns))

@@ -87,6 +87,8 @@ def _lacking(small: Block, large: Block, small_mask: Mask, large_mask: Mask) -> 
             used = {key for key, j in ours.design.keys.items() if small_mask[ours.slots][j]}
             has[[j for key, j in theirs.design.keys.items() if key in used]] = True
         lacks[theirs.slots] = large_mask[theirs.slots] & ~has
+    if large.problem.correlation and large.problem.correlation.size:
+        lacks[-1] = small.correlation is not large.correlation
     return lacks
 
 

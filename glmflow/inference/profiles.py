@@ -172,7 +172,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
         trace = covariance * (side / variance)[:, None]
         first = np.where(infinite, np.abs(estimate), quantile * np.sqrt(variance))
         furthest = first * np.where(infinite, FURTHEST_FROM_INFINITY, FURTHEST)
-        search = _SecantSearch.starting_at(first, quantile)
+        search = SecantSearch.starting_at(first, quantile)
         failures = np.zeros(len(slot))
         unbounded = infinite & (side * estimate > 0)
         active = np.flatnonzero((first > 0) & ~unbounded)
@@ -195,7 +195,7 @@ def search_limits(model: FittedModel, slots: Index, confidence: float, shortfall
 
 
 @dataclass(frozen=True, eq=False)
-class _SecantSearch:
+class SecantSearch:
     """For each limit, the distance from the estimate at which the likelihood root equals `quantile`.
 
     Every array is (limits,), and `step` changes them in place.
@@ -210,9 +210,9 @@ class _SecantSearch:
     found: Array  # NaN until the search converges
 
     @staticmethod
-    def starting_at(distance: Array, quantile: Array) -> "_SecantSearch":
+    def starting_at(distance: Array, quantile: Array) -> "SecantSearch":
         count = len(distance)
-        return _SecantSearch(
+        return SecantSearch(
             quantile=quantile,
             distance=distance.copy(),
             inside=np.zeros(count),

@@ -95,6 +95,10 @@ class FittedModel:
             spherical = rng.standard_normal((count, effect.levels, len(effect.columns)))
             effects = spherical @ effect.factor(x[:, slots]).mT
             mean += effect.contribution(effects)
+        if problem.correlation:
+            from glmflow.engine.gls.rows import drawn_responses
+
+            return drawn_responses(problem, x, mean, rng)
         mean = problem.likelihood.inside(mean, problem.y)
         return self.family.draw(rng, problem.y, *problem.likelihood.scales(mean, *others))
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from glmflow.estimators.base import Estimator
 from glmflow.estimators.registry import estimator_named
@@ -27,6 +27,17 @@ class SmoothInfo:
     label: str
     covariates: list[str]
     by: str | None
+
+
+class StructureInfo(NamedTuple):
+    """A series, places or a tree. `label` is the call as it was written."""
+
+    label: str
+    name: str
+    kind: str | None
+    positions: list[str]
+    group: str | None
+    lonlat: bool
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,7 @@ class PartInfo:
     offsets: list[str]
     smooths: list[SmoothInfo]
     random: list[RandomInfo]
+    correlation: StructureInfo | None  # of the residuals about it
 
     @classmethod
     def from_json(cls, own: dict[str, Any]) -> Self:
@@ -63,6 +75,7 @@ class PartInfo:
             offsets=own["offsets"],
             smooths=[SmoothInfo(**smooth) for smooth in own["smooths"]],
             random=[RandomInfo.from_json(effect) for effect in own["random"]],
+            correlation=StructureInfo(**own["correlation"]) if own.get("correlation") else None,
         )
 
 
@@ -107,11 +120,20 @@ class ModelInfo(Record, frame="models"):
         return self.parts["mean"]
 
     @property
+    def correlation(self) -> StructureInfo | None:
+        return self.mean.correlation
+
+    @property
+    def structures(self) -> list[StructureInfo]:
+        return [self.correlation] if self.correlation else []
+
+    @property
     def other_formulas(self) -> list[PartFormula]:
         written = [
             ("zero_inflation", "zero", self.zero_inflation),
             ("hurdle", "zero", self.hurdle),
             ("dispersion", "dispersion", self.dispersion),
+            ("correlation", "correlation", self.correlation and self.correlation.label),
         ]
         return [PartFormula(key, part, formula) for key, part, formula in written if formula]
 
@@ -147,6 +169,8 @@ class ModelInfo(Record, frame="models"):
     ) -> Literal["satterthwaite", "working_model", "residual_df"] | None:
         """How its errors and df allow for an estimated variance, other than as `lm` and `glm` do."""
         family, random = self.distribution, bool(self.mean.random)
+        if self.correlation:
+            return "satterthwaite" if inference == "small_sample" else None
         is_known = self.has_known_variances
         if not self.estimator.maximises_likelihood or ((self.mean.smooths or is_known) and not random):
             return None

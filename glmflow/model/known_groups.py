@@ -110,4 +110,8 @@ def level_codes(part: RandomPart, evaluator: Evaluator) -> Index:
 
 def known_groups(block: Block, evaluator: Evaluator) -> KnownGroups | None:
     """None for a model whose rows are independent, so that those fitted say nothing more of others."""
+    if block.correlation:
+        from glmflow.model.kriging import beside_correlated
+
+        return beside_correlated(block, evaluator)
     return KnownLevels.on(block, evaluator) if block.random else None

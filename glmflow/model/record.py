@@ -25,6 +25,7 @@ FRAMES = frozenset(
         "contrasts",
         "cramped_subsamples",
         "data_variables",
+        "dependence",
         "dropped",
         "effect_coefficients",
         "effect_curves",

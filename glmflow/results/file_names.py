@@ -15,7 +15,7 @@ ALWAYS_WRITTEN = (REPORT, PROVENANCE, *(f"{table}.csv" for table in CORE_TABLES)
 USUAL_TABLES = ("averaged", "importance", "variables", "checks", "observations", "terms")
 OTHER_TABLES = (
     *USUAL_TABLES,
-    *("means", "contrasts", "predictions", "random", "group_effects", "smooths", "priors"),
+    *("means", "contrasts", "predictions", "random", "group_effects", "dependence", "smooths", "priors"),
     *("anova", "slopes", "solutions"),
     *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power"),
 )

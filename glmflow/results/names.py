@@ -61,6 +61,8 @@ def _names(block: Block) -> Iterator[Named]:
     for predictor in block.predictors.values():
         if predictor.design is not None:
             yield from _of_design(predictor.design, predictor.layout)
+    for variable in candidate.correlation.variables if candidate.correlation else ():
+        yield from _columns(variable)
     for effect in candidate.terms.random:
         for term in (Term(effect.group), *effect.effects.terms):
             yield from _of_term(term)

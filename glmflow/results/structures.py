@@ -11,6 +11,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.language.deparse import deparse
+from glmflow.language.structures import StructureCall
 from glmflow.language.syntax import Call
 from glmflow.language.terms import RandomTerm, Term, Terms
 
@@ -28,7 +29,8 @@ def structures(comparison: Comparison, numbers: Index) -> pa.Array:
 
 def _of_members(block: Block, members: list[int]) -> list[str]:
     shared = block.candidate.terms
-    mean = _part(shared)
+    correlation = block.candidate.correlation
+    mean = _part(shared) | {"correlation": correlation and _structure(correlation)}
     others = {name: _part(terms) for name, terms in block.candidate.parts.items()}
     described = cache(_term)
     texts = []
@@ -67,6 +69,17 @@ def _smooth(call: Call) -> Json:
         "label": deparse(call),
         "covariates": [deparse(argument) for argument in call.arguments],
         "by": None if by is None else deparse(by),
+    }
+
+
+def _structure(call: StructureCall) -> Json:
+    return {
+        "label": call.label,
+        "name": call.name,
+        "kind": call.kind,
+        "positions": [deparse(position) for position in call.positions],
+        "group": call.group_label or None,
+        "lonlat": bool(call.lonlat),
     }
 
 

@@ -12,6 +12,7 @@ from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.multistart import may_spike
 from glmflow.errors import some_names
 from glmflow.estimators.registry import remedy_for_separation
+from glmflow.selection.correlations import correlation_marks, correlation_note
 from glmflow.selection.random_notes import random_notes, singular_terms
 from glmflow.selection.ranking import Ranking
 
@@ -58,7 +59,7 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     endings = fits.endings[odd, None] == np.arange(len(Ending))
     infinite = np.isinf(fits.variances[odd])
     rises = (infinite & (fits.coefficients[odd] > 0))[:, block.mean.stop :]
-    singular = singular_terms(block.problem, fits.take(odd))
+    singular = np.c_[singular_terms(block.problem, fits.take(odd)), correlation_marks(block, fits.take(odd))]
     position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], infinite, rises, singular])[1]
     kind = np.zeros(len(block), np.intp)
     kind[odd] = position + 1
@@ -78,6 +79,7 @@ def _note(block: Block, fits: Fits, member: int, too_few: bool, is_rival: bool) 
         "" if is_rival else _unranked_note(block),
         aliased and f"Dropped as aliased with earlier columns, and not counted in df: {aliased}.",
         transform.note if transform is not None and transform.column else "",
+        correlation_note(block, fits, member),
         *random_notes(block.random, block.problem, fits, member),
         *(block.members.candidate(member) if block.members.named else block.candidate).terms.cautions,
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from glmflow.candidates.block import Block, NamedPredictor
 from glmflow.language.deparse import deparse
 from glmflow.language.transform import unwrapped
+from glmflow.selection.correlations import correlation_obstacle
 from glmflow.selection.random_nesting import random_obstacle
 from glmflow.selection.sets import same_values
 from glmflow.selection.spaces import joint_space
@@ -37,6 +38,9 @@ def relation(small: Block, large: Block) -> Relation:
     if not all(map(same_values, ours, theirs)):
         return Relation("their weights differ")
     obstacle, adds_variance = random_obstacle(small.random, large.random)
+    if obstacle is None and (small.correlation or large.correlation):
+        obstacle, is_on_edge = correlation_obstacle(small.correlation, large.correlation)
+        adds_variance |= is_on_edge
     obstacle = obstacle or _zero_obstacle(small, large) or _dispersion_obstacle(small, large)
     added = (named for name, named in large.predictors.items() if name not in small.predictors)
     adds_constant_zero = any(named.name == "zero" and named.predictor.constant for named in added)

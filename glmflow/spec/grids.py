@@ -13,7 +13,7 @@ from glmflow.spec.schema import Expectation, Inference, Model, Spec
 MOST_NAMED_MODELS = 10_000
 INHERITED = ("family", "link", "weights", "method", "reml", "chains", "draws", "warmup")
 FOR_ALL_MODELS = ("inference", "quadrature", "expectation")
-OPTIONAL = ("link", "weights", "zero_inflation", "hurdle", "dispersion")
+OPTIONAL = ("link", "weights", "zero_inflation", "hurdle", "dispersion", "correlation")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class ModelSpec:
     zero_inflation: str | None = None
     hurdle: str | None = None
     dispersion: str | None = None
+    correlation: str | None = None
     zero_link: str = "logit"
     reml: bool = True
     ranked_by_reml: bool = False

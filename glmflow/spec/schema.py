@@ -35,7 +35,16 @@ MOST_CHAINS = 64
 MOST_NODES = 100
 MOST_STACKED_FILES = 1_000
 MOST_JOINS = 20
-GRID_KEYS = ("formula", "family", "link", "zero_inflation", "hurdle", "dispersion", "zero_link")
+GRID_KEYS = (
+    "formula",
+    "family",
+    "link",
+    "zero_inflation",
+    "hurdle",
+    "dispersion",
+    "zero_link",
+    "correlation",
+)
 
 Criterion = Literal["AICc", "AIC", "BIC", "QAIC", "QAICc", "LOO"]
 Inference = Literal["small_sample", "asymptotic"]
@@ -172,6 +181,7 @@ class Model(SpecSection):
     dispersion: OneOrList | None = key(
         "A formula for the log of the family's own parameter or spread, or `none`."
     )
+    correlation: OneOrList | None = key("How normal residuals are correlated, as `ar1(year)`, or `none`.")
     zero_link: OneOrList = key("The link of the zero part.", "logit")
     reml: bool | None = key("Whether this model's estimates come from REML, if it is normal and linear.")
     priors: dict[str, Text] = key("Priors for `method: bayes`, over those of the spec.", {})

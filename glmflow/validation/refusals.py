@@ -27,6 +27,9 @@ def check_validation(spec: Spec, case: Case) -> None:
     faults = Faults()
     if asked is None:
         return
+    if "validation" in spec.model_fields_set and any(block.correlation for block in comparison.blocks):
+        cause = "`validate` draws single rows, which a model with `correlation` does not take as independent."
+        raise refusal(cause, "Remove `validate`.", spec.place("validate"))
     for key in Validation.model_fields:
         if getattr(asked, key):
             with faults.gathering(), located(spec.place("validate", key), f"validate.{key}"):

@@ -48,7 +48,7 @@ def _come_cheap(study: Study, cases: int) -> bool:
     return (
         spare > 0
         and USUAL_DRAWS * contest_seconds(blocks) < spare
-        and not any(_is_loosely_held(block) for block in blocks)
+        and not any(_is_loosely_held(block) or block.correlation for block in blocks)
         and any(len(one.ranked) > 1 for one in contested(study))
         and not any(_is_cramped(study, one) for one in contested(study))
         and units_of(blocks).count >= UNASKED_LEAST_UNITS

@@ -68,7 +68,7 @@ DEFINITIONS = [
     ("spatial(x, y, lonlat = TRUE)", 5, lambda r: np.exp(-great_circles() / r)),
     ('phylo(species, kind = "brownian")', 0, lambda _: SHARED / DEPTH),
     ("phylo(species)", 0.6, lambda k: SHARED / DEPTH * np.where(np.eye(8), 1, k)),
-    ("phylo(species)", 0, lambda k: SHARED / DEPTH * np.eye(8)),
+    ("phylo(species)", -np.inf, lambda _: SHARED / DEPTH * np.eye(8)),
     (
         'phylo(species, kind = "ou")',
         0.3,
@@ -101,6 +101,9 @@ def test_a_structure_has_the_matrix_of_its_definition(placed, text, t, definitio
     np.testing.assert_allclose(root.solve(lower.T), np.eye(7), atol=1e-7)
     np.testing.assert_allclose(root.precision_times(matrix), np.eye(7), atol=1e-7)
     assert root.log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1])
+    innovations, sds = root.innovations(np.eye(7))
+    np.testing.assert_allclose(innovations.T @ matrix @ innovations, np.eye(7), atol=1e-7)
+    np.testing.assert_allclose(innovations.diagonal() * sds, 1)
     np.testing.assert_allclose(correlation.variances, matrix.diagonal())
 
     sites = own.sites_on(own.setting.fitted.on(ALL.take(np.array([7]))))

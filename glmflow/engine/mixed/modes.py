@@ -37,6 +37,10 @@ def conditional_modes(problem: Problem, fit: Fits) -> list[tuple[Array, Array]]:
 
     These take every coefficient as known, as `lme4::ranef` does. A level without rows keeps its prior.
     """
+    if problem.correlation:
+        from glmflow.engine.gls.conditional import modes_and_sds
+
+        return modes_and_sds(problem, fit.coefficients[0])
     joint = joint_of(problem, fit)
     structure = joint.model.structure
     found = {}

@@ -29,14 +29,14 @@ class Conventions(NamedTuple):
 def estimates_variance(problem: Problem) -> bool:
     """Whether the likelihood holds a variance or a dispersion that Pearson's does not replace."""
     own = problem.predictors[problem.likelihood.family.own]
-    has_one = problem.integrates_effects or any(len(predictor.columns) for predictor in own)
+    has_one = not problem.rows_are_independent or any(len(predictor.columns) for predictor in own)
     return has_one and not problem.estimates_dispersion
 
 
 def has_working_model(problem: Problem) -> bool:
     """Whether rows differ in variance, or covary, by amounts that are estimated."""
     own = problem.predictors[problem.likelihood.family.own]
-    return problem.integrates_effects or not all(predictor.constant for predictor in own)
+    return not (problem.rows_are_independent and all(predictor.constant for predictor in own))
 
 
 def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *, refit: bool = True) -> Fits:
@@ -47,13 +47,13 @@ def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *,
     if not estimates_variance(problem):
         return fits
     is_normal = problem.likelihood.is_normal(problem.y)
-    has_lmer_df = is_normal and problem.predictors[1].constant
+    has_lmer_df = is_normal and problem.predictors[1].constant and not problem.correlation
     if not (asked.small_sample or (is_normal and asked.reml)):
         return fits if has_lmer_df else replace(fits, satterthwaite=None)
     with np.errstate(all="ignore"):
         if not has_working_model(problem):
             return _on_residual_df(problem, batch, fits)
-        fits = _prepared(problem, batch, fits, is_normal and problem.integrates_effects, asked)
+        fits = _prepared(problem, batch, fits, is_normal and not problem.rows_are_independent, asked)
         assert fits.provisional is not None
         members = np.flatnonzero(fits.provisional)
         if refit and len(members):

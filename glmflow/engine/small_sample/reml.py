@@ -24,6 +24,10 @@ def fit_reml(problem: Problem, batch: Batch) -> Fits:
 
     `loglik` is the restricted likelihood, with the constant that nlme and lme4 give it.
     """
+    if problem.correlation:
+        from glmflow.engine.gls.fit import fit_gls
+
+        return fit_gls(problem, batch, roots=True, restricted=True)
     problem = replace(problem, penalties=())
     found, places = [], []
     for members, orthogonal in groups(problem, batch, drop_aliased(problem, batch.masks)[1]):

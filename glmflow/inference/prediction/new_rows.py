@@ -83,14 +83,15 @@ def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str,
         return name in offered or offered.issuperset(dataset.sources(name))
 
     sizes = _names(size for one in candidates for size in one.positive)
-    groups = _names(group for one in candidates for group in one.groups if spec.predict.groups == "known")
+    placing = (variable for one in candidates for variable in (*one.groups, *one.positions))
+    groups = _names(placing) if spec.predict.groups == "known" else []
     optional = [name for name in (*sizes, *groups) if name in sample.frame.columns and available(name)]
     with located(spec.place("predict"), "`predict`"):
         if AVERAGED in comparison.named:
             raise refusal(f"a model is named `{AVERAGED}`, as the averaged predictions are.", "Rename it.")
         if groups and not any(map(available, groups)):
             raise refusal(
-                f"`groups: known` needs each row's group, but {table.file} lacks {some_names(groups)}.",
+                f"`groups: known` needs groups or positions, but {table.file} lacks {some_names(groups)}.",
                 "Add it to the file, or write `groups: new`.",
             )
         evaluator = sample.on(table, [*_names(needed), *optional])
@@ -117,11 +118,17 @@ def new_rows(spec: Spec, comparison: Comparison, table: Table, labels: dict[str,
                 raise refusal(
                     f"`{name}` is a coordinate, but it does not hold numbers.", "Name another column."
                 )
-    coordinates = spec.predict.coordinates or spec.data.coordinates
+    coordinates = spec.predict.coordinates or spec.data.coordinates or _places(candidates)
     if coordinates and not spec.predict.coordinates and all(map(available, coordinates)):
         kept |= {name: _carried(spec, sample, table, name, places) for name in coordinates}
     is_mapped = all(name in kept and pd.api.types.is_numeric_dtype(kept[name]) for name in coordinates)
     return NewRows(sample, evaluator, kept, coordinates if is_mapped else ())
+
+
+def _places(candidates: Iterable[Candidate]) -> tuple[str, ...]:
+    """The two columns, if there are such, that place the rows of some model."""
+    pairs = (tuple(_names(one.positions)) for one in candidates if len(one.positions) == 2)
+    return next((pair for pair in pairs if len(pair) == 2), ())
 
 
 def _carried(spec: Spec, sample: Sample, table: Table, name: str, places: Index) -> pd.Series:

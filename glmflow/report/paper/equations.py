@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from glmflow.model.info import ModelInfo, PartInfo, RandomInfo, SmoothInfo
 from glmflow.report.records import CoefficientRow
 from glmflow.report.source import Source
 from glmflow.terms.design import INTERCEPT
+
+if TYPE_CHECKING:
+    from glmflow.report.sections.dependence import NamedStructure
 
 LONGEST_RUN = 4  # of one term's coefficients; of more, the first and last are shown
 
@@ -69,6 +73,7 @@ class Equation:
     response: str
     predictors: dict[str, PredictorSymbols]
     has_indicators: bool
+    correlation: "NamedStructure | None"
 
 
 def equation(source: Source, model: ModelInfo) -> Equation:
@@ -80,7 +85,12 @@ def equation(source: Source, model: ModelInfo) -> Equation:
         for name, part in model.parts.items()
     }
     has_indicators = any(column.level for row in shown for column in _columns(source, row.term))
-    return Equation(model, source.labels.variable(model.left), predictors, has_indicators)
+    correlation = None
+    if model.correlation:
+        from glmflow.report.sections.dependence import named_structure
+
+        correlation = named_structure(source, model.correlation)
+    return Equation(model, source.labels.variable(model.left), predictors, has_indicators, correlation)
 
 
 def _predictor(source: Source, part: PartInfo, coefficients: list[str]) -> PredictorSymbols:

@@ -25,6 +25,7 @@ NAMES = (
     "effects",
     "means",
     "random",
+    "dependence",
     "smooths",
     "predictions",
     "tests",
@@ -39,6 +40,7 @@ NAMES = (
 
 # A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
 FRAMES_NEEDED = {
+    "dependence": ("structures",),
     "anova": ("anova",),
     "means": ("question_scales",),
     "smooths": ("smooths", "smooth_panels"),

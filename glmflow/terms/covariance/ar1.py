@@ -76,6 +76,7 @@ class Series(MarkovCorrelation):
     """tanh(t) is the correlation over one `step`, which no gap is shorter than."""
 
     name = "ar1"
+    has_sparse_kriging = True
     sites: Sites
     step: float
     usual_gap: float
@@ -189,6 +190,9 @@ class Innovations(Root):
         else:
             solved[..., 1:] += self.below * values[..., :-1]
         return solved
+
+    def innovations(self, values: Array) -> tuple[Array, Array]:
+        return self.solve(values), 1 / self.diagonal
 
     def times(self, values: Array, *, transposed: bool = False) -> Array:
         from scipy.linalg.lapack import dtbtrs

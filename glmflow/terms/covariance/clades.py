@@ -119,6 +119,7 @@ class Contrasts(Root):
     def __init__(self, clade: Clade, a: Array, v: Array) -> None:
         self._rounds = clade.rounds
         self._of_tips = 1 / np.sqrt(np.maximum(v[clade.tips], LEAST_VARIANCE))
+        self._branches = a, v, clade.tips
         k = a[clade.tips] * self._of_tips
         self._steps = []
         log_scales = np.log(self._of_tips).sum()
@@ -136,6 +137,30 @@ class Contrasts(Root):
 
     def times(self, values: Array, *, transposed: bool = False) -> Array:
         return self._swept(values, power=-1, upwards=transposed)
+
+    def innovations(self, values: Array) -> tuple[Array, Array]:
+        """Kalman's filter, back from the root. At each merge the kept subtree informs the other."""
+        a, v, tips = self._branches
+        own, k = values.T * self._of_tips[:, None], (a[tips] * self._of_tips)[:, None]
+        at_tips, k_at_tips = own.copy(), k.copy()
+        summaries = []
+        for merges, (cos, sin, scale) in zip(self._rounds, self._steps, strict=True):
+            summaries.append((own[merges.kept], k[merges.kept]))
+            for part in (own, k):
+                _rotate(part, merges, cos, sin)
+                part[merges.climbing] *= scale
+            k[merges.climbing] *= a[merges.branches, None]
+        # Of the node above each subtree, given the tips before it.
+        mean, variance = np.zeros(own.shape), np.zeros(k.shape)
+        for (kept, absorbed, climbing, branches), (seen, slope) in zip(
+            self._rounds[::-1], summaries[::-1], strict=True
+        ):
+            mean[climbing] *= a[branches, None]
+            variance[climbing] = a[branches, None] ** 2 * variance[climbing] + v[branches, None]
+            variance[absorbed] = variance[kept] / (1 + slope**2 * variance[kept])
+            mean[absorbed] = mean[kept] + variance[absorbed] * slope * (seen - slope * mean[kept])
+        spread = np.sqrt(1 + k_at_tips**2 * variance)
+        return ((at_tips - k_at_tips * mean) / spread).T, spread[:, 0] / self._of_tips
 
     def _swept(self, values: Array, *, power: int, upwards: bool) -> Array:
         """Through the rotations and scales, or back through their transposes; the scales to this `power`."""

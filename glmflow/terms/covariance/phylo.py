@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from glmflow.arrays import Array, Index
 from glmflow.data.trees import Tree, tip_key
@@ -80,7 +81,9 @@ class Phylo(Structure):
         if not clade.mean_depth > 0:
             cause = "the species fitted are no distance apart on the tree."
             raise refusal(cause, "Give the tree its branch lengths.", Place(tree.file))
-        found = Phylogeny(sites, call.kind or "", clade)
+        # R is singular at about these distances outside lambda's range, so it changes fastest near its ends.
+        shortest = max(float(clade.lengths[clade.tips].min()) / clade.mean_depth, NO_LENGTH)
+        found = Phylogeny(sites, call.kind or "", clade, margins=(2 / len(clade.tips), shortest))
         if setting.residual:
             _refuse_twins(found, tree)
         return found
@@ -115,12 +118,13 @@ def _refuse_twins(found: "Phylogeny", tree: Tree) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Phylogeny(MarkovCorrelation):
-    """t is lambda itself, or log(alpha times the mean depth). Only the Brownian has `transitions`."""
+    """t is nearly lambda's logit, or log(alpha times the mean depth). Only the Brownian has `transitions`."""
 
     name = "phylo"
     sites: Sites
     kind: str
     clade: Clade
+    margins: tuple[float, float]  # how far below 0 and above 1 the logit of lambda has its poles
 
     @property
     def parameter(self) -> str | None:
@@ -142,7 +146,8 @@ class Phylogeny(MarkovCorrelation):
     @property
     def bounds(self) -> tuple[float, float]:
         if self.kind != "ou":
-            return 0.0, 1.0
+            below, above = self.margins
+            return float(np.log(below / (1 + above))), float(np.log((1 + below) / above))
         closest = max(2 * np.partition(self._lengths[self.clade.tips], 1)[1], NO_LENGTH)
         return float(np.log(LEAST_ALPHA)), float(np.log(2 * MOST_ALPHA / min(closest, 0.5)))
 
@@ -151,15 +156,25 @@ class Phylogeny(MarkovCorrelation):
         """At a lambda of zero, tips of unequal depths keep unequal variances."""
         if self.kind == "ou":
             return self.bounds[1]
-        return 0.0 if self.kind == "pagel" and np.ptp(self.variances) < EVEN_DEPTHS else None
+        return self.bounds[0] if self.kind == "pagel" and np.ptp(self.variances) < EVEN_DEPTHS else None
+
+    def contains(self, kind: str) -> bool:
+        """As alpha falls to zero the root's variance grows without bound, so that is not Brownian."""
+        return (self.kind, kind) == ("pagel", "brownian")
 
     def grid(self, count: int) -> Array:
         if self.kind == "ou":
             return np.linspace(np.log(0.02), self.bounds[1] - np.log(MOST_ALPHA), count)
-        return np.asarray((1 - np.cos(np.linspace(0, np.pi, count))) / 2)
+        return np.linspace(*self.bounds, count)
 
     def reported(self, t: Array) -> Array:
-        return np.exp(t) / self.clade.mean_depth if self.kind == "ou" else t
+        if self.kind == "ou":
+            return np.exp(t) / self.clade.mean_depth
+        low, high = expit(self.bounds)
+        return np.asarray(np.clip((expit(t) - low) / (high - low), 0, 1))
+
+    def _lambda(self, t: float) -> float:
+        return float(self.reported(np.array(t)))
 
     def root(self, t: float) -> Root:
         lengths, tips = self._lengths, self.clade.tips
@@ -167,9 +182,11 @@ class Phylogeny(MarkovCorrelation):
             a, v = np.exp(-np.exp(t) * lengths), -np.expm1(-2 * np.exp(t) * lengths)
             v[0] = 1
             return Contrasts(self.clade, a, v)
-        v = lengths * t if self.kind == "pagel" else lengths
+        v = lengths
         if self.kind == "pagel":
-            v[tips] += (1 - t) * self.variances
+            share = self._lambda(t)
+            v = lengths * share
+            v[tips] += (1 - share) * self.variances
         return Contrasts(self.clade, np.ones(len(v)), v)
 
     def between(self, t: float, sites: Sites) -> Array:
@@ -180,7 +197,7 @@ class Phylogeny(MarkovCorrelation):
         else:
             covariances = (self.variances_at(sites)[:, None] + self.variances - apart) / 2
         if self.kind == "pagel":
-            covariances *= np.where(tips[:, None] == self.sites.coordinates[0], 1, t)
+            covariances *= np.where(tips[:, None] == self.sites.coordinates[0], 1, self._lambda(t))
         return np.asarray(covariances * (tips >= 0)[:, None])
 
     def take(self, levels: Index) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Index
 from glmflow.engine.correlation import Correlation, Sites
+from glmflow.engine.residual_correlation import ResidualCorrelation
 from glmflow.errors import Place, refusal
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
@@ -33,6 +34,10 @@ class Placed:
     def row_blocks(self) -> Index:
         """Each row's series or group."""
         return self.correlation.blocks[self.codes]
+
+    @cached_property
+    def of_residuals(self) -> ResidualCorrelation:
+        return ResidualCorrelation(self.codes, self.correlation)
 
     @cached_property
     def level_names(self) -> list[str]:

@@ -236,6 +236,12 @@ class Triangles(Root):
             result[stack] = act(lower, flat[stack])
         return result.T.reshape(values.shape)
 
+    def innovations(self, values: Array) -> tuple[Array, Array]:
+        sds = np.empty(values.shape[-1])
+        for stack, lower in zip(self.stacks, self.lowers, strict=True):
+            sds[stack] = np.einsum("bii->bi", lower)
+        return self.solve(values), sds
+
     def times(self, values: Array, *, transposed: bool = False) -> Array:
         return self._by_block(values, lambda lower, own: (lower.mT if transposed else lower) @ own)
 

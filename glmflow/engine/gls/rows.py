@@ -1,0 +1,31 @@
+"""One fit's residuals, row by row."""
+
+import numpy as np
+
+from glmflow.arrays import Array
+from glmflow.engine.problem import Problem
+
+
+def residual_sds(problem: Problem, x: Array) -> Array:
+    """S, over the rows. A tree's own variances are in R."""
+    log_variance = problem.y.plus_log_precision(2 * problem.predictors[1].at(x), power=-1)
+    return np.asarray(np.broadcast_to(np.exp(log_variance / 2), len(problem.y)))
+
+
+def marginal_residuals(problem: Problem, x: Array) -> Array:
+    """What the fixed effects leave of the response, or of its logarithm."""
+    target = problem.likelihood.family.least_squares_target(problem.y)
+    assert target is not None
+    return np.asarray(target - problem.mean.at(x))
+
+
+def drawn_responses(problem: Problem, x: Array, means: Array, rng: np.random.Generator) -> Array:
+    """(draws, rows), about `means` of that shape, for coefficients `x` (draws, size)."""
+    correlation = problem.correlation
+    assert correlation is not None
+    pairs = zip(x, rng.standard_normal(means.shape), strict=True)
+    noise = [
+        residual_sds(problem, own) * correlation.coloured(correlation.t_of(own), white)
+        for own, white in pairs
+    ]
+    return np.asarray(np.exp(means + noise) if problem.likelihood.family.models_logarithm else means + noise)

@@ -1,0 +1,1 @@
+"""What is said of dependence in time, in space and on a tree."""

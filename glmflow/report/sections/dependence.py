@@ -1,0 +1,87 @@
+"""How alike the rows are in time, in space or on a tree, by each model that allows for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from glmflow.model.info import StructureInfo
+from glmflow.model.record import Record
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
+
+MOST_MODELS = 12
+
+
+@dataclass(frozen=True)
+class DependenceRow(Record, frame="dependence"):
+    """`term` is the structure as it was written, and `part` says where."""
+
+    model: str
+    structure: Literal["ar1", "spatial", "phylo"]
+    parameter: Literal["sd", "rho", "range", "lambda", "alpha"]
+    estimate: float | None
+    conf_low: float | None
+    conf_high: float | None
+    term: str
+    part: Literal["residual", "random"]
+
+
+@dataclass(frozen=True)
+class NamedStructure:
+    """A structure, with its columns in the words of `report.labels`."""
+
+    info: StructureInfo
+    positions: list[object]
+    group: object | None
+
+
+@dataclass(frozen=True)
+class StructureParameter:
+    row: DependenceRow
+    structure: NamedStructure
+
+
+@dataclass(frozen=True)
+class DependenceContent:
+    """`leading` are the parameters of the first model shown, which the summary puts into words."""
+
+    parameters: list[StructureParameter]
+    leading: list[StructureParameter]
+    estimates_are_reml: set[bool]
+    limits_name: str
+    more: bool
+
+
+def prepare(source: Source) -> DependenceContent | None:
+    frame = source.frame(DependenceRow)
+    if frame is None:
+        return None
+    listed = list(dict.fromkeys(frame["model"]))
+    names = [name for name in listed if source.info[name].detail or source.info[name].named] or listed[:1]
+    names = names[:MOST_MODELS]
+    parameters = [_parameter(source, row) for row in source.read(DependenceRow, names)]
+    return DependenceContent(
+        parameters,
+        leading=[one for one in parameters if one.row.model == names[0]],
+        estimates_are_reml={source.info[name].reml for name in names},
+        limits_name=source.limits_name,
+        more=len(listed) > len(names),
+    )
+
+
+def named_structure(source: Source, info: StructureInfo) -> NamedStructure:
+    return NamedStructure(
+        info, list(map(source.label, info.positions)), info.group and source.label(info.group)
+    )
+
+
+def _parameter(source: Source, row: DependenceRow) -> StructureParameter:
+    info = next(one for one in source.info[row.model].structures if one.label == row.term)
+    return StructureParameter(row, named_structure(source, info))
+
+
+def methods(source: Source) -> Iterator[Phrase]:
+    having = [model.correlation for model in source.info.values() if model.correlation]
+    if having:
+        distinct = {info.label: named_structure(source, info) for info in having}
+        yield source.wording("dependence").methods(list(distinct.values()), len(having) == len(source.info))
