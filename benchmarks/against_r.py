@@ -143,8 +143,9 @@ def fitted_tables(keys: dict[str, Any], data: pd.DataFrame) -> dict[str, pd.Data
 def verdict(case: Case, data: pd.DataFrame, theirs: pd.DataFrame | None) -> str:
     model = {key: case[key] for key in MODEL_KEYS if case[key]}
     spec = {"models": {"m": model}, "validate": False, "rank": {"criterion": "AIC"}}
+    as_r = {"reml": False, "inference": "asymptotic", "sample_size": "rows"}
     try:
-        tables = fitted_tables(spec, data)
+        tables = fitted_tables(spec | as_r, data)
     except glmflow.GlmflowError as error:
         return "both refuse" if theirs is None else f"DISAGREES: refused: {error}"
     status, loglik = tables["ranking"].loc[0, ["status", "loglik"]]

@@ -94,6 +94,8 @@ def fit(folder: Path, design: dict[str, str]) -> dict[str, object]:
         "data": str(folder / f"{design['design']}.csv"),
         "models": {"m": model},
         "rank": {"criterion": "AIC"},
+        "quadrature": 1,  # glmmTMB's likelihood is Laplace's
+        "validate": False,
     }
     try:
         ranking = glmflow.analyse(spec).ranking

@@ -60,7 +60,8 @@ def simulate(rng: np.random.Generator, kind: Kind) -> pd.DataFrame:
 
 
 def our_fit(data: pd.DataFrame, formula: str, kind: Kind) -> pd.DataFrame:
-    result = glmflow.analyse({"family": kind.family, "link": kind.link, "models": {"m": formula}}, data)
+    spec = {"family": kind.family, "link": kind.link, "models": {"m": formula}}
+    result = glmflow.analyse(spec | {"inference": "asymptotic", "sample_size": "rows"}, data)
     ranked, slope = result.ranking.iloc[0], result.coefficients.set_index("term").loc["z"]
     flagged = any(result.checks.query("check == 'basis_size'")["verdict"] != "ok")
     fitted: pd.DataFrame = result.smooths[["term", "edf", "p_value"]].assign(
