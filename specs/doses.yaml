@@ -20,5 +20,6 @@ means:
 report:
   labels:
     dead: death
+    "cbind(dead, treated - dead)": mortality
     dose: Dose (µg)
     sex: Sex

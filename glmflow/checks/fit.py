@@ -158,7 +158,8 @@ class Fit:
     @cached_property
     def fitted(self) -> Array:
         transform = self.model.block.outcome.transform
-        return self.residuals.mean if transform is None else transform.inverse(self.residuals.mean)
+        mean = self.family.reported_mean(self.residuals.y, *self.residuals.scales)
+        return mean if transform is None else transform.inverse(mean)
 
     @cached_property
     def leverage(self) -> Array:

@@ -182,6 +182,10 @@ class Family(ABC):
         """The same as `mean`, unless that depends on the trials of `y`."""
         return self.mean(*s)
 
+    def reported_mean(self, y: Response | None, /, *s: Array) -> Array:
+        """`row_mean`, or without rows `mean`, in the data's own values where `y` holds codes for them."""
+        return self.mean(*s) if y is None else self.row_mean(y, *s)
+
     def arithmetic_mean(self, *s: Array) -> Array:
         """The same as `mean`, unless that is geometric."""
         return self.mean(*s)

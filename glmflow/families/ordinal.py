@@ -1,7 +1,7 @@
 """Ordered classes, as the intervals of a hidden variable."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Literal
 
@@ -13,6 +13,7 @@ from glmflow.families.likelihood import AT_LIMIT
 from glmflow.families.links import LATENT_VARIANCES, Link, Logit, Probability
 from glmflow.families.response import Response
 from glmflow.families.words import FamilyWords, Objection
+from glmflow.language.factors import label_number
 
 CLASSES = Support("ordered classes", "probability", lambda y: (y >= 1) & (y == np.round(y)), is_numeric=False)
 FAR = 1e3  # stands for an infinite threshold
@@ -56,7 +57,14 @@ class Ordinal(Family):
 
     @property
     def mean_bounds(self) -> tuple[float, float]:
-        return 1, len(self.levels)
+        return self.scores[0], self.scores[-1]
+
+    @cached_property
+    def scores(self) -> list[float]:
+        """The classes' own values, if they are rising numbers; or else their places, from 1."""
+        values = [one for one in map(label_number, self.levels) if one is not None]
+        are_own = len(values) == len(self.levels) and all(low < high for low, high in pairwise(values))
+        return values if are_own else list(range(1, len(self.levels) + 1))
 
     def objection_to(self, key: str) -> Objection | None:
         return (
@@ -133,6 +141,10 @@ class Ordinal(Family):
     def mean(self, *s: Array) -> Array:
         """The expected class number."""
         return np.asarray(1 + sum(np.exp(self.link.log_tails(threshold - s[0])[1]) for threshold in s[1:]))
+
+    def reported_mean(self, y: Response | None, /, *s: Array) -> Array:
+        """The expected score."""
+        return np.asarray(sum(map(np.multiply, self.scores, self.class_probabilities(*s))))
 
     def variance(self, y: Response, /, *s: Array) -> Array:
         mean = self.mean(*s)

@@ -82,7 +82,7 @@ class Linked:
         block = self.uncertainty.block
         seen = block.problem.y.observed
         seen = seen if block.outcome.transform is None else block.outcome.transform.inverse(seen)
-        is_past_the_data = np.abs(estimate) > np.abs(seen).max()
+        is_past_the_data = np.abs(estimate) > np.abs(block.family.mean_bounds or seen).max()
         return np.asarray(is_unbounded | (is_past_the_data & np.isnan(self.on_link_scale.std_error)))
 
     def moments(self) -> tuple[Array, Array]:
@@ -147,7 +147,7 @@ def _of_predictors(block: Block, quantity: Quantity, *eta: Array) -> Array:
 def response_quantity(block: Block, y: Response | None) -> Quantity:
     """The expected response where several predictors share in it: as a share of its range, if it has one."""
     family = block.family
-    mean = family.mean if y is None else partial(family.row_mean, y)
+    mean = partial(family.reported_mean, y)
     if family.mean_bounds is None:
         return Quantity(mean, "log")
     low, high = family.mean_bounds

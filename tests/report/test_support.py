@@ -105,7 +105,7 @@ def test_an_averaged_curve_is_told_in_stretches_and_not_as_its_whole_span(baci):
 def test_averaged_ordered_classes_are_told_by_the_expected_class(baci):
     rows = baci.assign(grade=np.digitize(baci["n"], [5, 9]))
     spec = {"dredge": "grade ~ time + z", "family": "ordinal", "validate": False}
-    assert "the expected class number of grade is" in section(glmflow.analyse(spec, rows), "answer")
+    assert "the expected score of grade is" in section(glmflow.analyse(spec, rows), "answer")
 
 
 @pytest.mark.parametrize(

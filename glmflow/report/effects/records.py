@@ -12,7 +12,7 @@ from glmflow.model.record import Record
 from glmflow.report.arrays import ColumnArrays
 
 # What a value of the response is. An "outcome" is 0 or 1, a "share" is of trials, and a "class" is the
-# expected number of an ordered class. A "typical" value is the mean of a transform, transformed back.
+# expected score of ordered classes. A "typical" value is the mean of a transform, transformed back.
 Measure = Literal["mean", "geometric", "typical", "proportion", "outcome", "share", "class"]
 
 

@@ -165,7 +165,7 @@ def methods(source: Source) -> Iterator[Phrase]:
     plotted = source.frame(PlottedCoefficient)
     has_plot = plotted is not None and bool(plotted["model"].duplicated().any())
     facts = EffectMethods(
-        tests=[] if tests is None else tests["test"].unique().tolist(),
+        tests=[] if tests is None or source.spec.anova else tests["test"].unique().tolist(),
         has_adjusted_p=tests is not None and "p_adjusted" in tests,
         interacts=any(about.interacts for about in described),
         held=[about for about in described if about.several],

@@ -81,7 +81,20 @@ def methods(source: Source) -> Iterator[Phrase]:
 
 def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
     tables: dict[str, list[Grid]] = {"means": [], "slopes": [], "solutions": [], "contrasts": []}
-    for answer in (answer for name in source.spec.means for answer in answers_to(source, name)):
-        tables[answer.table].append(values_table(source, answer))
+    answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
+    for answer in answers:
+        if not _is_told_elsewhere(answer, answers):
+            tables[answer.table].append(values_table(source, answer))
         tables["contrasts"] += filter(None, [contrasts_table(source, answer)])
     return tables
+
+
+def _is_told_elsewhere(answer: ModelAnswer, answers: list[ModelAnswer]) -> bool:
+    """Requests that differ only in their contrasts have the same means, which a paper needs once."""
+
+    def means(one: ModelAnswer) -> object:
+        return one.model, one.set, one.keys.variables, one.keys.at, one.keys.slope, one.keys.solve
+
+    alike = [other for other in answers if means(other) == means(answer)]
+    with_letters = [other for other in alike if other.keys.kind == "pairwise"]
+    return all(answer is not other for other in with_letters or alike[:1])

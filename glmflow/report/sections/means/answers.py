@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from glmflow.inference.prediction.averaged import AVERAGED
@@ -117,6 +118,13 @@ class ModelAnswer:
     @property
     def is_tested(self) -> bool:
         return any(row.p_value is not None for row in self.contrasts)
+
+    @property
+    def is_plain_difference(self) -> bool:
+        """Whether its contrasts are differences on the response's scale already."""
+        values = np.array([(row.estimate, row.difference) for row in self.contrasts], float).T
+        is_straight = self.scale is not None and self.scale.reading == "difference"
+        return is_straight and np.allclose(values[0], values[1], rtol=1e-5, atol=0, equal_nan=True)
 
     @property
     def adjust(self) -> str:

@@ -58,12 +58,10 @@ def contrasts_table(source: Source, answer: ModelAnswer) -> Grid | None:
     else:
         columns += _estimates(source, words.contrast_header(answer), rows)
     columns += _tests(source, rows)
-    differences = np.array([(row.estimate, row.difference) for row in rows], float).T
-    shows_differences = not np.allclose(*differences, rtol=1e-5, atol=0, equal_nan=True)
-    if shows_differences:
+    if not answer.is_plain_difference:
         cells = [words.with_limits(*difference_texts(row)) for row in rows]
         columns.append(Column(words.difference_header(answer), cells))
-    return Grid.of(words.contrasts_title(answer), columns, [words.contrast_notes(answer, shows_differences)])
+    return Grid.of(words.contrasts_title(answer), columns, [words.contrast_notes(answer)])
 
 
 def targets(rows: Sequence[ValueRow]) -> list[str]:
