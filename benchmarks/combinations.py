@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, gammaln, logit, poch, softmax
+from scipy.special import expit, gamma, gammaln, logit, poch, softmax
 
 import glmflow
 from glmflow import stages
@@ -106,6 +106,10 @@ TRUTHS = {
     "lognormal": Truth("log", lambda rng, m, k: rng.lognormal(np.log(m), 0.5 * k)),
     "gamma": Truth("log", lambda rng, m, k: rng.gamma(4 * k, m / (4 * k))),
     "inverse_gaussian": Truth("log", lambda rng, m, k: rng.wald(m, 20 * k)),
+    "weibull": Truth(
+        "log", lambda rng, m, k: m * rng.weibull(2 * k), mean=lambda m, k: m * gamma(1 + 0.5 / k)
+    ),
+    "cox": Truth("log", lambda rng, m, k: 10 * rng.exponential(1 / m) ** 0.5),
     "tweedie": Truth("log", _tweedie, zero=lambda m, k: np.exp(-2 * np.sqrt(m) / k)),
     "beta": Truth("logit", _beta, high=1),
     "ordbeta": Truth("logit", _ordbeta, high=1, mean=_ordbeta_mean),
@@ -155,6 +159,14 @@ class Cell:
         return TRUTHS[self.family]
 
     @property
+    def is_censored(self) -> bool:
+        return "censored" in self.parts or self.family == "cox"
+
+    @property
+    def can_simulate(self) -> bool:
+        return not (self.family.startswith("quasi") or self.family == "cox")
+
+    @property
     def truncates(self) -> bool:
         return "hurdle" in self.parts or self.truth.is_truncated
 
@@ -194,6 +206,9 @@ class Cell:
         y = np.asarray(self.truth.draw(rng, mean, own), float)
         while self.truncates and (zeros := y == 0).any():
             y[zeros] = self.truth.draw(rng, mean[zeros], own[zeros])
+        if self.is_censored:
+            ends = rng.uniform(*np.quantile(y, [0.3, 0.98]), n)
+            return rows.assign(y=np.minimum(y, ends), seen=y < ends)
         return rows.assign(y=y * (rng.uniform(size=n) >= self.zero_chance(rows)))
 
     def spec(self, new_rows: Path) -> dict[str, Any]:
@@ -201,7 +216,7 @@ class Cell:
         shared = {key: "~ x" for key in (*ZERO_PARTS, "dispersion") if key in self.parts}
         full = {"formula": f"~ x + f{rest}", **shared}
         spec: dict[str, Any] = {
-            "response": self.truth.left,
+            "response": "Surv(y, seen)" if self.is_censored else self.truth.left,
             "family": self.family,
             "link": "identity" if self.family == "lognormal" else self.truth.link,
             "method": self.method,
@@ -217,7 +232,7 @@ class Cell:
         if self.method == "bayes":
             return spec
         spec["validate"] = {"cross_validation": {"folds": 3}, "subsamples": 4, "bootstrap": 4}
-        if not self.family.startswith("quasi"):
+        if self.can_simulate:
             spec["validate"]["power"] = {"n": [ROWS], "simulations": 3}
         return spec
 
@@ -282,11 +297,12 @@ def _required(cell: Cell) -> dict[str, list[str]]:
         required |= {"tests": ["p_value"], "terms": ["p_value"], "averaged": estimates}
         required |= {"validation": ["rmse", "selected"]}
     if cell.method == "ml" and not cell.family.startswith("quasi"):
-        required |= {"tests": ["p_value", "p_bootstrap"], "power": ["power"]}
         required["validation"].append("elpd")
-    if cell.family == "ordinal":
+    if cell.method == "ml" and cell.can_simulate:
+        required |= {"tests": ["p_value", "p_bootstrap"], "power": ["power"]}
+    if cell.family == "ordinal" or cell.is_censored:
         required = {name: [key for key in keys if key != "rmse"] for name, keys in required.items()}
-    elif not cell.family.startswith("quasi"):
+    if cell.family != "ordinal" and cell.can_simulate:
         required["predictions"] += ["pred_low", "pred_high"]
     if "random" in cell.parts:
         required |= {"random": ["estimate"], "group_effects": estimates}
@@ -338,9 +354,12 @@ def _strays(
             (cell.truth.low <= low) & (low < estimate) & (estimate < high) & (high <= cell.truth.high)
         ).all():
             yield f"`{name}` leave their limits or the response's range"
-        reach = np.where(cell.expected(at) > estimate, high - estimate, estimate - low) / 1.96
-        if (np.abs(estimate - cell.expected(at)) > MOST_ERRORS * reach).any():
-            yield f"`{name}` are {estimate.round(2)} ± {reach.round(2)}, not {cell.expected(at).round(2)}"
+        expected = cell.expected(at)
+        if cell.family == "cox":  # whose hazards are relative to the average row's
+            expected /= np.exp(np.log(cell.expected(rows)).mean())
+        reach = np.where(expected > estimate, high - estimate, estimate - low) / 1.96
+        if (np.abs(estimate - expected) > MOST_ERRORS * reach).any():
+            yield f"`{name}` are {estimate.round(2)} ± {reach.round(2)}, not {expected.round(2)}"
         if (reach > rows["y"].std()).any():
             yield f"`{name}` are too vague: ± {reach.round(2)}"
     if "pred_low" in tables["predictions"]:
@@ -358,6 +377,8 @@ def structures(family: str) -> list[tuple[str, ...]]:
     taken = [part for part in PARTS if not refusal_of(Cell(family, (part,)))]
     rest = tuple(part for part in taken if part not in ZERO_PARTS)
     together = [(zero, *rest) for zero in ZERO_PARTS if zero in taken] or [rest]
+    if not refusal_of(Cell(family, ("censored",))) and family != "cox":
+        together += [("censored",), ("censored", *rest)]
     return list(dict.fromkeys([(), *((part,) for part in taken), *together]))
 
 

@@ -77,6 +77,7 @@ _PLAIN = {
     "truncated_poisson": Kind("truncated_poisson"),
     "truncated_negbin": Kind("truncated_negbin", (1,), (2,)),
     "ordbeta": Kind("ordbeta", (2, -2, 2), (2, 1.5, 1.5)),
+    "weibull": Kind("weibull", (0.5,), (1.5,)),
     "beta": Kind("beta", (2.5,), (2.5,)),
     "betabinomial": Kind("betabinomial", (2,), (3,)),
     "tweedie": Kind("tweedie", (0.3, 0), (1.5, 2)),

@@ -14,6 +14,7 @@ from glmflow.inference.prediction.tables import prediction_tables
 from glmflow.inference.profiles import profile_seconds, profile_tables
 from glmflow.inference.questions import anova_tables, means_tables
 from glmflow.inference.smooths import smooth_tables
+from glmflow.inference.survival import survival_tables
 from glmflow.inference.term_tests import anova_seconds, term_seconds, term_tables
 from glmflow.model.fitted import FittedModel
 from glmflow.model.omissions import Omissions
@@ -40,6 +41,7 @@ TABLE_MAKERS = (
     random_tables,
     dependence_tables,
     smooth_tables,
+    survival_tables,
     method_tables,
     posterior_tables,
     prediction_tables,

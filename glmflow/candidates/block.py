@@ -212,12 +212,12 @@ class Block:
 
     def estimates(self, coded: CodedTerm) -> bool:
         """Whether a term has coefficients: an intercept has none where the family supplies its own."""
-        return coded.term is not None or not self.family.intercepts
+        return coded.term is not None or self.family.has_intercept
 
     def spanning_columns(self, mask: Mask) -> Index:
         """The mean's columns that span a fit with this `mask`. The family's intercepts count as a column."""
         used = mask[self.mean].copy()
-        used[self.design.intercept.columns] |= bool(self.family.intercepts)
+        used[self.design.intercept.columns] |= not self.family.has_intercept
         return np.flatnonzero(used)
 
     def unestimable_rows(self, seen: Index | Mask, unseen: Index | Mask) -> Mask:

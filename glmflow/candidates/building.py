@@ -8,6 +8,7 @@ from glmflow.candidates.exposure import has_log_scale, refuse_unlogged
 from glmflow.candidates.members import Members
 from glmflow.candidates.outcome import likelihood_for, outcome_of
 from glmflow.candidates.part_designs import refuse_distant, refuse_distant_slopes, refuse_lone_trials
+from glmflow.candidates.survival import refuse_constant_in_strata
 from glmflow.families.base import Family
 from glmflow.language.evaluator import Evaluator
 from glmflow.terms.design import Design
@@ -34,6 +35,8 @@ def build_block(
         refuse_distant_slopes(random)
         if not first.has_known_variances:
             refuse_unidentified(random, likelihood, outcome.y)
+        if outcome.y.strata is not None:
+            refuse_constant_in_strata(design, outcome.y.strata)
         if family.truncates and outcome.y.trials is not None:
             refuse_lone_trials(design, outcome.y.trials)
     correlation = None

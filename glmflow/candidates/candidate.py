@@ -8,6 +8,7 @@ from functools import lru_cache
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.compatibility import check_part, check_terms, order_is_given
 from glmflow.candidates.likelihoods import likelihood_of
+from glmflow.candidates.survival import check_survival
 from glmflow.data.dataset import Dataset
 from glmflow.errors import Faults, located, refusal
 from glmflow.estimators.registry import estimator_named
@@ -107,6 +108,7 @@ class Candidate:
     @property
     def groups(self) -> list[Expression]:
         groups = [variable for effect in self.terms.random for variable in effect.group]
+        groups += self.terms.strata
         placing = self.correlation.variables if self.correlation else ()
         return groups + [variable for variable in placing if variable not in self.positions]
 
@@ -138,7 +140,7 @@ class Candidate:
         zeros = self.family.zero_words
         return (
             (self.left, self.weights, self.family.name, self.likelihood.link.name),
-            (frozenset(self.terms.offsets), self.reml, self.correlation),
+            (frozenset(self.terms.offsets), frozenset(self.terms.strata), self.reml, self.correlation),
             tuple((name, own.key) for name, own in self.parts.items()),
             zeros and (zeros.key, self.spec.zero_link),
             (self.spec.method, estimator_named(self.spec.method).settings(self.spec)),
@@ -164,8 +166,6 @@ def _variables(terms: Terms) -> Iterator[Expression]:
 
 def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: str | None) -> Candidate:
     faults = Faults()
-    with faults.gathering():
-        likelihood = likelihood_of(model, spec)
     with faults.gathering(), blamed(model, "weights"):
         weights = None if model.weights is None else _checked(parse_expression(model.weights), dataset)
     with blamed(model, "formula"):
@@ -178,6 +178,8 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
         else:
             with blamed(model, "formula"):
                 left = _checked(formula.left, dataset)
+    with faults.gathering():
+        likelihood = likelihood_of(model, spec, None if left == Name("") else left)
     terms = Terms(True, ())
     with faults.gathering(), blamed(model, "formula"):
         terms = _expanded(formula.right, left, spec, dataset)
@@ -194,6 +196,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
         with faults.gathering(), blamed(model, "correlation"):
             correlation = _correlation(model.correlation, dataset)
     faults.raise_any()
+    check_survival(model, left, terms, parts, likelihood.family)
     check_terms(model, likelihood, terms, parts.get("dispersion"))
     return Candidate(
         spec=model,
@@ -231,7 +234,11 @@ def _expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset)
     dataset.require(name for name in used if name.name != ".")
     terms = expand(right, _other_columns(spec, dataset, left) if Name(".") in used else ())
     terms = replace(terms, terms=terms.terms + tuple(Term((smooth,)) for smooth in terms.smooths))
-    for variable in (*_variables(terms), *(part for effect in terms.random for part in effect.group)):
+    for variable in (
+        *_variables(terms),
+        *terms.strata,
+        *(part for effect in terms.random for part in effect.group),
+    ):
         check_functions(variable)
         if variable == left:
             cause = f"`{deparse(left)}` is the response, so it cannot also be a predictor."

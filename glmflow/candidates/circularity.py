@@ -70,7 +70,7 @@ class _ResponseColumns:
                 yield {name}
                 if definition := self._dataset.definition(name):
                     yield from self._telling(definition)
-            case Call("cbind", _):
+            case Call("cbind" | "Surv", _):
                 self.given |= {Call("+", tuple(parts)), Call("+", tuple(reversed(parts)))}
                 for part in parts:
                     yield from self._telling(part)

@@ -5,20 +5,24 @@ from collections.abc import Iterable
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.compatibility import check_keys
 from glmflow.candidates.r_families import INSTEAD
+from glmflow.candidates.survival import family_for
 from glmflow.errors import choice_among, nearest, refusal
 from glmflow.families import FAMILIES, MISTAKEN_NAMES
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
 from glmflow.families.zeros import ZERO_LINKS, ZERO_PARTS
+from glmflow.language.syntax import Expression
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 
 R_SPELLINGS = MISTAKEN_NAMES | {"1/mu^2": "inverse_squared"}
 
 
-def likelihood_of(model: ModelSpec, spec: Spec) -> Likelihood:
+def likelihood_of(model: ModelSpec, spec: Spec, left: Expression | None) -> Likelihood:
+    """`left` is None if it is faulty, and only the keys are to be checked."""
     with blamed(model, "family"):
         family = FAMILIES[_known(model.family, FAMILIES, "glmflow has no family")]()
+        family = family if left is None else family_for(left, family)
     with blamed(model, "link"):
         link = _known(model.link or family.links[0], family.links, f"the {family.name} family has no link")
     with blamed(model, "zero_link"):

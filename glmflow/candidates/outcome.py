@@ -6,7 +6,10 @@ import numpy as np
 
 from glmflow.arrays import Array, Mask
 from glmflow.candidates.candidate import Candidate
+from glmflow.candidates.survival import Censoring, censoring_of, strata_of
 from glmflow.errors import Place, refusal, some_names
+from glmflow.families.base import Family
+from glmflow.families.kaplan_meier import censoring_limits
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
@@ -60,6 +63,8 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
     family = candidate.family
     weights = reader.weights()
     with candidate.blamed():
+        if censoring := censoring_of(candidate.left):
+            return _with_weights(reader.censored(censoring), weights, reader.label, family)
         if not family.support.is_numeric:
             return reader.classes(weights)
         if family.weights_are == "trials":
@@ -67,13 +72,19 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
         values = reader.within_support(reader.numbers())
         label = reader.label
         transform = None
-        if family.support.measure == "density":
+        # Only a linked mean can be taken back through a transform.
+        is_undone = family.has_linked_mean or isinstance(unwrapped(candidate.left), Name)
+        if family.support.measure == "density" and is_undone:
             transform = transform_of(candidate.left, evaluator)
             if transform.column is not None and transform.log_jacobian is not None:
                 label = transform.column
+    return replace(_with_weights(Response(values), weights, label, family), transform=transform)
+
+
+def _with_weights(y: Response, weights: Array | None, label: str, family: Family) -> Outcome:
     if family.weights_are == "precisions":
-        return Outcome(Response(values, precision=weights), None, label, transform)
-    return Outcome(Response(values), weights, label, transform)
+        return Outcome(replace(y, precision=weights), None, label)
+    return Outcome(y, weights, label)
 
 
 class _Reader:
@@ -118,6 +129,21 @@ class _Reader:
                 self.require(small, values, label or self.label, f"counts up to {LARGEST_COUNT:g}", advice)
         self.require(support.holds(values), values, label or self.label, support.words, support.advice)
         return values
+
+    def censored(self, censoring: Censoring) -> Response:
+        value = self.evaluator.value(self.candidate.left)
+        assert isinstance(value, Matrix)
+        values = self.within_support(value.values[0], _label(censoring.value))
+        is_seen = value.values[1] == 1
+        if not is_seen.any():
+            raise refusal(
+                f"every value of `{self.label}` is censored, so nothing can be estimated.",
+                "The second argument of `Surv` must be 1, or true, where the value or the event was seen.",
+                excerpt=self.candidate.left.excerpt,
+            )
+        limits = censoring_limits(values, is_seen, censoring.side)
+        strata = strata_of(self.candidate.terms, self.evaluator)
+        return Response(values, limits=limits, side=censoring.side, strata=strata)
 
     def successes(self, weights: Array | None) -> Outcome:
         value = self.evaluator.value(self.candidate.left)

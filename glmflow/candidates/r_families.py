@@ -31,15 +31,8 @@ _INSTEAD = {
         "categorical",
         "dirichlet",
     ): "For ordered classes write `family: ordinal`. Otherwise model each class with `binomial`.",
-    (
-        "exponential",
-        "weibull",
-    ): "For times that were all seen to end, write `family: gamma` with `link: log`, or `lognormal`.",
-    (
-        "cox",
-        "coxph",
-        "cox_ph",
-    ): "Censored times cannot be fitted. For survival to a fixed time, write `family: binomial`.",
+    ("exponential",): "Write `family: weibull`, which is the exponential where its `shape` is 1.",
+    ("loglogistic",): "Write `family: lognormal`, which is very like it.",
     (
         "skewnormal",
         "skew_normal",

@@ -155,6 +155,7 @@ class Subsets(Members):
     def right_sides(self, members: Index) -> pa.Array:
         terms = self.whole.terms
         always = [f"offset({deparse(offset)})" for offset in terms.offsets]
+        always += [terms.strata_label] * bool(terms.strata)
         always += [effect.label for effect in terms.random]
         after = "".join(PLUS + text for text in always)
         return self._joined(members, after if terms.intercept else f"{after} - 1")

@@ -57,7 +57,7 @@ def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, 
     """R, where R'R is the inverse of the slopes' covariance, and each term's columns in it."""
     model = fit.model
     columns = np.concatenate(list(terms.values()))
-    has_intercept = model.candidate.terms.intercept or bool(model.family.intercepts)
+    has_intercept = model.candidate.terms.intercept
     root = model.root[columns]
     if has_intercept and model.fit.endings[0] < Ending.EDGE and root.shape[1] >= len(columns):
         upper = _triangle((root / np.linalg.norm(root, axis=1, keepdims=True)).T)
@@ -158,7 +158,7 @@ def _fewer_terms(fit: Fit, bearable: int) -> str:
     model = fit.model
     block = model.block
     fits = fit.study.ranking.fits[fit.study.comparison.locate(model.number)[0]]
-    slopes = fits.mean_df(block.mean) - model.candidate.terms.intercept
+    slopes = fits.mean_df(block.mean) - (model.candidate.terms.intercept and block.family.has_intercept)
     sizes = block.members.present.sum(axis=1)
     most = int(sizes[slopes > bearable].min(initial=sizes[model.member])) - 1
     return f"max_terms: {most}" if most >= max(sizes.min(), 1) else ""
@@ -174,6 +174,8 @@ def _effective_rows(fit: Fit) -> tuple[float, str]:
     if fit.family.weights_are == "trials" and fit.family.has_likelihood:
         rarer = min(y.values.sum(), np.sum(y.size - y.values))
         return float(max(fit.n, rarer)), "rows or rarer outcomes"
+    if y.limits is not None:
+        return float(np.count_nonzero(~y.is_censored)), "uncensored rows"
     if fit.model.block.classes:  # whose weights are frequencies
         return float(max(fit.n, np.sum(fit.weights))), "rows"
     return float(fit.n), "rows"

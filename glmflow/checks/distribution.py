@@ -16,7 +16,12 @@ FEW_ZEROS = 5
 NO_DISTRIBUTION = "a quasi model states a mean and a variance, but no distribution"
 
 
-@check(title="distribution", coverage=tested_rows, symbol="D")
+@check(
+    title="distribution",
+    applies=lambda fit: fit.family.has_row_distribution,
+    coverage=tested_rows,
+    symbol="D",
+)
 def uniformity(fit: Fit) -> Finding:
     """The Kolmogorov-Smirnov distance of the quantile residuals from a uniform distribution.
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Index, some_rows
+from glmflow.checks.censored import residuals_of
 from glmflow.checks.leverage import cooks_distance, leverage, mean_columns, mean_df, orthonormal
 from glmflow.checks.residuals import Residuals, between
 from glmflow.checks.rounding import Rounding, rounding_of
@@ -80,8 +81,7 @@ class Fit:
     @cached_property
     def population(self) -> Residuals:
         """With random effects at zero."""
-        problem = self.model.problem
-        return Residuals(problem.likelihood, problem.y, problem.etas(self.model.x))
+        return residuals_of(self.model.problem, self.model.x)
 
     @property
     def conditional(self) -> Residuals:
@@ -142,8 +142,10 @@ class Fit:
 
     @property
     def comparable_residuals(self) -> Array:
-        """Pearson's, or normal scores under a distribution that has no variance."""
-        has_variance = self.pearson.any() and np.isfinite(self.pearson).all()
+        """Pearson's, or normal scores under censoring, or a distribution that has no variance."""
+        has_variance = (
+            self.residuals.has_even_variance and self.pearson.any() and np.isfinite(self.pearson).all()
+        )
         return self.pearson if has_variance else normal_scores(self.quantiles)
 
     @cached_property

@@ -149,6 +149,21 @@ def with_slope(fit: Fit, term: Term, random: RandomTerm) -> str:
     return _formula(_written(fit, replace(terms, random=(merged, *others))))
 
 
+def as_strata(fit: Fit, term: Term) -> str:
+    """The formula with a factor's term turned into strata."""
+    terms = fit.model.candidate.terms
+    others = tuple(own for own in terms.terms if own != term)
+    return _formula(_written(fit, replace(terms, terms=others, strata=(*terms.strata, *_bare(term)))))
+
+
+def _bare(term: Term) -> list[Expression]:
+    """Strata are factors anyway."""
+    return [
+        own.arguments[0] if isinstance(own, Call) and own.function == "factor" and own.arguments else own
+        for own in term.variables
+    ]
+
+
 def with_logged_offset(fit: Fit, offset: Expression) -> str:
     """The formula's text."""
     terms = fit.model.candidate.terms
@@ -165,6 +180,7 @@ def _addends(terms: Terms) -> list[str]:
         *([] if terms.intercept else ["0"]),
         *(term.label for term in terms.terms),
         *(f"offset({deparse(offset)})" for offset in terms.offsets),
+        *([terms.strata_label] if terms.strata else []),
         *(effect.label for effect in terms.random),
     ]
 

@@ -59,6 +59,6 @@ def _gain(plain: Block | None, logged: Block | None) -> float:
     if not (before.usable[0] and after.usable[0]):
         return np.nan
     gain = float(after.loglik[0] - before.loglik[0])
-    if logged.family.parameters:
+    if logged.family.parameters or not logged.family.has_deviance:
         return gain
     return gain / float(np.fmax(pearson_dispersion(logged, after)[0], 1))  # scatter inflates any gain

@@ -10,6 +10,7 @@ from glmflow.checks.check import Check
 # The order of a model's checks. Any that is not named here follows, by its name.
 ORDER = (
     "offset_scale",
+    "proportional_hazards",
     "uniformity",
     "dispersion",
     "zero_inflation",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -24,6 +25,7 @@ class Residuals:
     y: Response
     etas: list[Array]
     inflation: float | None = None
+    has_even_variance: ClassVar[bool] = True  # whether `standardised` has a variance near 1 in every row
 
     def __len__(self) -> int:
         return len(self.y)

@@ -32,6 +32,8 @@ def drop_aliased(problem: Problem, masks: Mask) -> tuple[Mask, Mask]:
 def drop_unidentified(objective: Objective) -> Batch:
     """The batch without the columns that a member's own rows no longer identify, as an absent level's."""
     batch = objective.batch
+    if objective.partial is not None:
+        return replace(batch, masks=objective.partial.identified())
     if batch.weights is None:
         return batch
     masks = batch.masks.copy()

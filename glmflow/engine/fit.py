@@ -22,4 +22,9 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
         from glmflow.engine.gam.fit import fit_smooth
 
         return fit_smooth(problem, batch, roots=roots)
-    return fit_glm(problem, batch, roots=roots, errors=errors)
+    fits = fit_glm(problem, batch, roots=roots, errors=errors)
+    if problem.likelihood.family.has_row_distribution:
+        return fits
+    from glmflow.engine.partial_likelihood import relative_to_average
+
+    return relative_to_average(problem, fits)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from glmflow.engine.cross import PRODUCT_CELLS, Cross
 from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
+
+if TYPE_CHECKING:
+    from glmflow.engine.partial_likelihood import PartialLikelihood
 
 TILE_CELLS = 2**15  # members times rows worked on at once, so that the temporaries stay in cache
 TILE_ROWS = 2**10  # likewise, for the products of columns that a tile's members share
@@ -61,6 +64,15 @@ class Objective:
         self._crosses: dict[Pair, Cross] = {}
         self._packings: dict[tuple[Pair, ...], tuple[list[Cross], Index]] = {}
 
+    @cached_property
+    def partial(self) -> "PartialLikelihood | None":
+        """What takes the place of the sums over rows, for a family whose likelihood compares them."""
+        if self.problem.likelihood.family.has_row_distribution:
+            return None
+        from glmflow.engine.partial_likelihood import PartialLikelihood
+
+        return PartialLikelihood(self.problem, self.batch)
+
     def cross(self, k: int, j: int) -> Cross:
         """What makes X_k' W X_j, for the model matrices of predictors `k` and `j`."""
         if (k, j) not in self._crosses:
@@ -84,6 +96,8 @@ class Objective:
         value, gradient = np.zeros(len(x)), np.zeros(x.shape)
         if not len(x):
             return SecondOrder(value, gradient, np.zeros((0, x.shape[1], x.shape[1])))
+        if self.partial is not None:
+            return self.partial.evaluate(x, members)
         derive = derive or self.problem.likelihood.derivatives
         packed = np.zeros((0, 0))  # the Hessian's distinct entries, after a zero for its empty blocks
         for tile in self.tiles(members):

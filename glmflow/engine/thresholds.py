@@ -1,4 +1,4 @@
-"""A mean whose intercept is played by thresholds: what that changes in centring and in aliasing."""
+"""A mean whose intercept is played by thresholds, or by a baseline hazard: its centring and its aliasing."""
 
 from dataclasses import replace
 
@@ -10,8 +10,8 @@ from glmflow.engine.problem import Problem
 
 
 def implied_intercept(problem: Problem) -> Array:
-    """(1, rows) ones where thresholds play an intercept that comes before all columns; else (0, rows)."""
-    return np.ones((1 if problem.likelihood.family.intercepts else 0, len(problem.y)))
+    """(1, rows) ones where the family plays an intercept that comes before all columns; else (0, rows)."""
+    return np.ones((0 if problem.likelihood.family.has_intercept else 1, len(problem.y)))
 
 
 def centred_on_thresholds(
@@ -19,10 +19,10 @@ def centred_on_thresholds(
 ) -> tuple[Problem, Array]:
     """`working` with its mean's columns centred where they lie far from zero, and the matching `to_original`.
 
-    Centring moves the thresholds, so nothing changes unless there are some, and all are `estimated`. The
+    Centring moves the thresholds, so nothing changes unless all of them are `estimated`. The
     `orthogonal` columns are also made so, to each other and to a constant, which they may nearly span.
     """
-    if not (working.likelihood.family.intercepts and estimated):
+    if working.likelihood.family.has_intercept or not estimated:
         return working, to_original
     mean, columns = working.mean, working.mean.columns
     is_far = (columns.lengths > 2 * columns.spreads) & (columns.spreads > 0)

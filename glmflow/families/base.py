@@ -14,12 +14,13 @@ from glmflow.families.response import Response
 from glmflow.families.words import FOR_EXTRA_SCATTER, Advice, FamilyWords, Objection, ZeroWords
 
 # Likelihoods of different measures cannot be compared. "mixed" is a density with some masses.
-Measure = Literal["density", "probability", "mixed"]
+Measure = Literal["density", "probability", "mixed", "partial"]
 
 MEASURE_WORDS = {
     "density": "a density of measurements",
     "probability": "a probability of counts",
     "mixed": "a density with a mass at zero",
+    "partial": "a partial one of the order of events",
 }
 
 
@@ -129,6 +130,10 @@ class Family(ABC):
     takes_linked_mean = True
     # The names of the predictors that take the place of the mean's intercept, and are listed with its slopes.
     intercepts: tuple[str, ...] = ()
+    # False where those, or a baseline that is left open, stand for it.
+    has_intercept = True
+    # False where the likelihood only compares rows, so that none has a density, a CDF or draws of its own.
+    has_row_distribution = True
 
     # --- What may be asked of its fits
 
@@ -311,6 +316,11 @@ class Family(ABC):
     @property
     def conditional(self) -> "Family":
         """The family that the mean's formula describes: this one, less any zero part."""
+        return self
+
+    @property
+    def uncensored(self) -> "Family":
+        """The family of the values themselves, whether or not they were seen."""
         return self
 
     @property

@@ -5,7 +5,8 @@ from scipy.special import ndtr
 
 from glmflow.arrays import Array
 from glmflow.families.base import POSITIVE, REALS, Derivatives, Glm
-from glmflow.families.links import Link
+from glmflow.families.links import Link, Probit
+from glmflow.families.location_scale import LocationScale
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI
 from glmflow.families.words import Advice, FamilyWords
@@ -15,7 +16,7 @@ def _log_sd(y: Response, log_sigma: Array) -> Array:
     return log_sigma if y.precision is None else log_sigma - np.log(y.precision) / 2
 
 
-class Gaussian(Glm):
+class Gaussian(Glm, LocationScale):
     """Measurements with constant variance. Agrees with `lm` and `glm`."""
 
     name = "gaussian"
@@ -28,12 +29,18 @@ class Gaussian(Glm):
     weights_are = "precisions"
     estimates_dispersion = True
     has_normal_errors = True
+    errors = Probit()
+    own_power = -1
     statsmodels_name: str | None = "Gaussian"
     words = FamilyWords("Gaussian", "Normal", "μσ", "σ is the standard deviation.", dispersion_symbol="σ")
     advice = Advice(for_other_shape="student", for_skew="lognormal", for_proportions="ordbeta")
 
     def least_squares_target(self, y: Response) -> Array:
         return y.values
+
+    def standardise(self, y: Response, /, *s: Array) -> tuple[Array, Array]:
+        inverse_sd = np.exp(-_log_sd(y, s[1]))
+        return (self.least_squares_target(y) - s[0]) * inverse_sd, inverse_sd
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         log_sd = _log_sd(y, s[1])
@@ -60,7 +67,7 @@ class Gaussian(Glm):
         return np.exp(2 * _log_sd(y, s[1])) + np.zeros_like(s[0])
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
-        return np.asarray(ndtr((self.least_squares_target(y) - s[0]) * np.exp(-_log_sd(y, s[1]))))
+        return np.asarray(ndtr(self.standardise(y, *s)[0]))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
         return np.asarray(rng.normal(s[0], np.exp(_log_sd(y, s[1]))))

@@ -31,6 +31,7 @@ class Ordinal(Family):
     support = CLASSES
     has_linked_mean = False
     takes_linked_mean = False
+    has_intercept = False
     is_categorical = True
     splits_rows = True
     dispersion_part = "dispersion"
@@ -43,6 +44,7 @@ class Ordinal(Family):
         dispersion_symbol="σ",
         dispersion_noun="the latent score's spread",
         threshold_symbol="α",
+        equation="thresholds",
         dispersion_note="σ is the spread of the latent score.",
     )
 

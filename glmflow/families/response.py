@@ -16,18 +16,26 @@ class Response:
     """`values` is (rows,), or (members, rows) where each member of a batch has a response of its own.
 
     With `trials`, the values are successes. `precision` divides each row's variance.
+    A value is censored if it has reached its row's entry of `limits`: from below if `side` is 1, and from
+    above if it is -1. A partial likelihood compares rows only within `strata`.
     """
 
     values: Array
     trials: Array | None = None
     precision: Array | None = None
+    limits: Array | None = None
+    side: int = 1
+    strata: Index | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[-1])
 
     def take(self, rows: slice | Index | Mask) -> "Response":
-        trials, precision = (None if x is None else x[rows] for x in (self.trials, self.precision))
-        return Response(self.values[..., rows], trials, precision)
+        trials, precision, limits = (
+            None if x is None else x[rows] for x in (self.trials, self.precision, self.limits)
+        )
+        strata = None if self.strata is None else self.strata[rows]
+        return Response(self.values[..., rows], trials, precision, limits, self.side, strata)
 
     def with_values(self, values: Array) -> "Response":
         return replace(self, values=values)
@@ -46,6 +54,12 @@ class Response:
     def observed(self) -> Array:
         """What the mean predicts: the values, or the proportion of successes."""
         return self.values if self.trials is None else self.values / self.trials
+
+    @cached_property
+    def is_censored(self) -> Mask:
+        if self.limits is None:
+            return np.zeros(self.values.shape, bool)
+        return self.side * self.values >= self.side * self.limits
 
     @cached_property
     def log(self) -> Array:

@@ -29,6 +29,9 @@ class FamilyWords:
     dispersion_note: str = ""  # glosses `dispersion_symbol`, where `note` does not
     # Follows "the expected value of y", where the mean's formula describes less than the whole response.
     mean_holds: str = ""
+    mean_holds_under_dispersion: str = ""  # the same, where a `dispersion` formula moves the mean too
+    equation: str = ""  # the template in `equations/`, if it has one of its own
+    ratio_of: str = "means"  # what the exponential of a difference on a log link compares
 
     @staticmethod
     def plain(name: str, parameters: tuple[str, ...]) -> "FamilyWords":

@@ -67,9 +67,13 @@ _INSTEAD = {
         "corGaus",
     ): "Correlated errors cannot be fitted. A smooth such as `s(time)` or `s(x, y)` takes up a trend.",
     (
-        "Surv",
-        "strata",
-    ): "Censored responses cannot be fitted. For survival to a fixed time, use `family: binomial`.",
+        "frailty",
+        "cluster",
+    ): "Write the random effect `(1 | group)` with `family: weibull`, or `strata(group)`.",
+    (
+        "tt",
+    ): "An effect cannot change with time. A factor can have a baseline for each level: `strata(group)`.",
+    ("pspline",): "Write `ns(x, 3)`.",
     (
         "cumsum",
         "cumprod",

@@ -43,6 +43,7 @@ class Terms:
     offsets: tuple[Expression, ...] = ()
     random: tuple["RandomTerm", ...] = ()
     smooths: tuple[Call, ...] = ()
+    strata: tuple[Expression, ...] = ()  # what is inside every `strata()`
     cautions: tuple[str, ...] = field(default=(), compare=False)
 
     @cached_property
@@ -54,7 +55,11 @@ class Terms:
     def key(self) -> Hashable:
         """The same however the formula orders its parts."""
         parts = (frozenset(part.key for part in own) for own in (self.terms, self.random))
-        return self.intercept, *parts, frozenset(self.offsets), frozenset(self.smooths)
+        return self.intercept, *parts, *map(frozenset, (self.offsets, self.smooths, self.strata))
+
+    @property
+    def strata_label(self) -> str:
+        return f"strata({', '.join(map(deparse, self.strata))})"
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,7 @@ class _Expansion:
         self.subtracting = False
         self.offsets: dict[Expression, None] = {}
         self.smooths: dict[Call, None] = {}
+        self.strata: dict[Expression, None] = {}
         self.random: dict[object, RandomTerm] = {}
         self.cautions: dict[str, None] = {}
 
@@ -111,6 +117,7 @@ class _Expansion:
             offsets=tuple(self.offsets),
             random=tuple(self.random.values()),
             smooths=tuple(self.smooths),
+            strata=tuple(self.strata),
             cautions=tuple(self.cautions),
         )
 
@@ -121,7 +128,7 @@ class _Expansion:
                 return []
             case Name("."):
                 return self._all_columns(node)
-            case Call("(", (Call("|" | "||"),)) | Call("offset"):
+            case Call("(", (Call("|" | "||"),)) | Call("offset" | "strata"):
                 self._set_aside(node, within)
                 return []
             case Call(function) if function in SMOOTH_FUNCTIONS:
@@ -204,7 +211,7 @@ class _Expansion:
         return terms
 
     def _set_aside(self, node: Call, within: str) -> None:
-        """Keep an offset, a smooth or a random effect apart from the fixed terms."""
+        """Keep an offset, strata, a smooth or a random effect apart from the fixed terms."""
         if within:
             mend = "Add it to the formula on its own, with `+`."
             raise refusal(f"`{deparse(node)}` cannot be {within}.", mend, excerpt=node.excerpt)
@@ -214,6 +221,13 @@ class _Expansion:
             case Call("offset"):
                 mend = "Write it as in `offset(log(Area))`."
                 raise refusal("`offset()` takes one value, without a name.", mend, excerpt=node.excerpt)
+            case Call("strata", (_, *_) as variables, ()):
+                self.strata.update(dict.fromkeys(variables))
+            case Call("strata"):
+                mend = "Write it as in `strata(site)` or `strata(site, sex)`."
+                raise refusal(
+                    "`strata()` takes one or more columns, without names.", mend, excerpt=node.excerpt
+                )
             case Call("(", (Call(bar, (effects, group)),)):
                 self._add_random(effects, group, correlated=bar == "|")
             case Call("s", (group,), (("bs", Text("re")),)):

@@ -109,6 +109,8 @@ class ModelInfo(Record, frame="models"):
     hurdle: str | None
     dispersion: str | None
     structure: str  # `parts`, as JSON
+    censoring: Literal["left", "right"] | None = None
+    strata: str | None = None  # their variables
 
     @cached_property
     def parts(self) -> dict[str, PartInfo]:
@@ -156,7 +158,11 @@ class ModelInfo(Record, frame="models"):
     @property
     def is_normal_linear(self) -> bool:
         """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
-        return self.distribution.has_normal_errors and self.link == "identity" and self.zero_words is None
+        return self.distribution.has_normal_errors and self.link == "identity" and self._is_unwrapped
+
+    @property
+    def _is_unwrapped(self) -> bool:
+        return self.zero_words is None and self.censoring is None
 
     @property
     def has_known_variances(self) -> bool:
@@ -184,16 +190,18 @@ class ModelInfo(Record, frame="models"):
             return "satterthwaite"
         if random or (family.parameters and "dispersion" in self.parts):
             return "working_model"
-        is_glm = family.estimates_dispersion and self.zero_words is None
+        is_glm = family.estimates_dispersion and self._is_unwrapped
         return "residual_df" if family.parameters and not is_glm else None
 
     @property
-    def likelihood_maximised(self) -> Literal["quasi", "penalised", "restricted"] | None:
+    def likelihood_maximised(self) -> Literal["quasi", "partial", "penalised", "restricted"] | None:
         """What is maximised in place of the plain likelihood, where the model and not its method decides."""
         if not self.estimator.maximises_likelihood:
             return None
         if not self.distribution.has_likelihood:
             return "quasi"
+        if not self.distribution.has_row_distribution:
+            return "partial"
         if self.mean.smooths:
             return "penalised"
         return "restricted" if self.reml else None
@@ -201,8 +209,8 @@ class ModelInfo(Record, frame="models"):
     @property
     def equation_form(self) -> str:
         """The name of the template in `equations/` that writes it out."""
-        if self.distribution.words.threshold_symbol:
-            return "thresholds"
+        if own := self.distribution.words.equation:
+            return own
         if self.estimator.resists_outliers:
             return "additive_error"
         return "zero_part" if self.zero_words else "distribution"

@@ -105,7 +105,9 @@ def expected(
 
 
 def _is_normal(block: Block) -> bool:
-    return block.likelihood.is_normal(block.problem.y.take(slice(1)))
+    """Censored or not."""
+    likelihood = replace(block.likelihood, family=block.family.uncensored)
+    return likelihood.is_normal(block.problem.y.take(slice(1)))
 
 
 def _curved_transform(block: Block) -> Branch | None:

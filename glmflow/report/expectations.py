@@ -18,6 +18,7 @@ class ValueFacts:
     typical_was_asked: bool
     has_groups: bool
     is_transformed: bool  # by its left side, or by being lognormal
+    are_hazards: bool
     left_out: list[str]
     rows_left_out: int
     most_weight: float
@@ -39,6 +40,7 @@ class ValueFacts:
             has_groups=any(info.mean.random for info in models),
             is_transformed=any(info.distribution.models_logarithm for info in models)
             or any(about.is_transformed for about in source.read(EffectModel, [one.model for one in models])),
+            are_hazards=any(not info.distribution.has_row_distribution for info in models),
             left_out=left_out,
             rows_left_out=len(omitting),
             most_weight=float(omitting["weight_left_out"].max()) if len(omitting) else 0.0,

@@ -84,6 +84,7 @@ def models_table(stack: Stack, studies: Sequence[Study], numbers: Index) -> Cell
 
 def _settings(block: Block) -> dict[str, object]:
     candidate = block.candidate
+    y = block.outcome.y
     return {
         "named": block.members.named,
         "weights": candidate.spec.weights,
@@ -99,6 +100,8 @@ def _settings(block: Block) -> dict[str, object]:
         "reml": candidate.reml,
         "ranked_by_reml": candidate.spec.ranked_by_reml,
         "success": block.success,
+        "censoring": None if y.limits is None else "right" if y.side > 0 else "left",
+        "strata": ", ".join(map(deparse, candidate.terms.strata)) or None,
     }
 
 

@@ -58,6 +58,8 @@ def _names(block: Block) -> Iterator[Named]:
     candidate = block.candidate
     if candidate.weights is not None:
         yield from _columns(candidate.weights)
+    for variable in candidate.terms.strata:
+        yield from _columns(variable)
     for predictor in block.predictors.values():
         if predictor.design is not None:
             yield from _of_design(predictor.design, predictor.layout)

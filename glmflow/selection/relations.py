@@ -30,6 +30,8 @@ def relation(small: Block, large: Block) -> Relation:
         return Relation("only maximum-likelihood fits have a likelihood ratio")
     if not a.family.is_within(b.family):
         return Relation(f"the {a.family.name} family is not a special case of the {b.family.name}")
+    if not same_values(small.outcome.y.strata, large.outcome.y.strata):
+        return Relation("their strata differ")
     if a.family.support.measure != b.family.support.measure:
         return Relation("only one of them gives zero a probability of its own")
     if a.likelihood.link.name != b.likelihood.link.name:

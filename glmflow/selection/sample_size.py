@@ -13,7 +13,7 @@ from glmflow.errors import Place, located, nearest, refusal
 from glmflow.language.factors import to_factor
 from glmflow.spec.schema import Spec
 
-Counted = Literal["rows", "file_rows", "trials", "frequencies", "groups", "given"]
+Counted = Literal["rows", "file_rows", "trials", "frequencies", "events", "groups", "given"]
 LEAST_GIVEN = 3  # a model with one parameter has no AICc with fewer
 MOST_GIVEN_DIGITS = 15
 
@@ -75,6 +75,9 @@ def natural_sample_size(blocks: Sequence[Block]) -> SampleSize:
     """
     first = blocks[0]
     rows = first.design.rows
+    if not first.family.has_row_distribution:  # only events add terms to a partial likelihood
+        events = 1.0 - first.outcome.y.is_censored
+        return SampleSize("events", round(events.sum()), shares=events)
     shares = first.outcome.rows_meant
     if shares is None or round(shares.sum()) == rows or not all(one.family.splits_rows for one in blocks):
         return SampleSize("rows", rows)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.errors import refusal
@@ -80,6 +80,8 @@ def difference(first: Block, other: Block) -> str | None:
         return "Bayesian fits are ranked by LOO, and the others by their likelihood"
     if obstacle := first.family.support.obstacle_to_comparing(other.family.support):
         return obstacle
+    if not same_values(a.y.strata, b.y.strata):
+        return "the strata differ, so the likelihoods set each event against other rows"
     if not (same_values(_multipliers(first), _multipliers(other)) and same_values(a.y.trials, b.y.trials)):
         return "the rows carry other weights, so the likelihoods are not of the same data"
     return None
@@ -93,7 +95,7 @@ def _multipliers(block: Block) -> Array | None:
     )
 
 
-def same_values(a: Array | None, b: Array | None) -> bool:
+def same_values(a: Array | Index | None, b: Array | Index | None) -> bool:
     return a is b or (a is not None and b is not None and np.allclose(a, b, rtol=1e-12, atol=0))
 
 

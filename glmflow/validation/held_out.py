@@ -10,8 +10,21 @@ from glmflow.families.response import Response
 
 def held_out(problem: Problem, fits: Fits, unseen: Index) -> tuple[Array, Array]:
     """Each is (fits, `unseen` rows). NaN where a mean leaves its range."""
+    if not problem.likelihood.family.has_row_distribution:
+        return _of_partial_likelihood(problem, fits, unseen)
     etas = [predictor.at(fits.coefficients, unseen) for predictor in problem.predictors]
     return density_and_mean(problem, problem.y.take(unseen), etas)
+
+
+def _of_partial_likelihood(problem: Problem, fits: Fits, unseen: Index) -> tuple[Array, Array]:
+    """The rows' shares of the likelihood of all the rows, at the refit's coefficients.
+
+    To first order they add up to the score of Verweij & van Houwelingen (1993), Stat. Med. 12, 2305-2314.
+    """
+    from glmflow.engine.partial_likelihood import at_estimates
+
+    partial, risks = at_estimates(problem, fits.coefficients)
+    return partial.row_terms(risks)[unseen].T, np.exp(problem.mean.at(fits.coefficients, unseen))
 
 
 def density_and_mean(problem: Problem, y: Response, etas: list[Array]) -> tuple[Array, Array]:

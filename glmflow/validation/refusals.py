@@ -4,6 +4,7 @@ import numpy as np
 
 from glmflow.candidates.comparison import Comparison
 from glmflow.errors import Faults, Place, located, nearest, refusal
+from glmflow.families.cox import FOR_A_DISTRIBUTION
 from glmflow.selection.case import Case
 from glmflow.spec.schema import CrossValidation, PowerAnalysis, Spec, Validation
 from glmflow.validation.costs import contest_seconds, fits_seconds, simulation_seconds
@@ -109,6 +110,8 @@ def _power_seconds(spec: Spec, asked: PowerAnalysis, case: Case) -> float:
     else:
         blocks = list(case.sets[0].rivals or case.sets[0].blocks)
     criterion = next((one.criterion for one in case.sets if blocks[0] in one.blocks), "")
+    if not all(comparison.blocks[index].family.has_row_distribution for index in blocks):
+        raise refusal("the cox family describes no distribution to simulate from.", FOR_A_DISTRIBUTION)
     if not all(can_simulate(comparison.blocks[index], criterion) for index in blocks):
         cause = "a quasi family, or `c_hat`, describes no distribution to simulate from."
         raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")

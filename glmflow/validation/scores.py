@@ -60,7 +60,11 @@ def _scores(study: Study, numbers: Index, density: Array, mean: Array, rows: Mas
         block = study.comparison.blocks[index]
         weights = np.ones(rows.sum()) if block.problem.weights is None else block.problem.weights[rows]
         density[at] *= weights if block.family.has_likelihood else np.nan
-        if block.family.support.is_numeric:
+        if (
+            block.family.support.is_numeric
+            and not block.problem.y.is_censored.any()
+            and block.family.has_row_distribution
+        ):
             rmse[at] = _rmse(block, mean[at][:, rows], rows, weights)
         if block.family.weights_are == "trials":
             y = block.problem.y.take(rows)

@@ -8,8 +8,8 @@ from glmflow.model.fitted import FittedModel
 
 
 def can_simulate(block: Block, criterion: str) -> bool:
-    """A quasi family, and a criterion that allows for `c_hat`, describe no distribution."""
-    return block.family.has_likelihood and not criterion.startswith("Q")
+    """A quasi family, Cox's model and a criterion that allows for `c_hat` describe no distribution."""
+    return block.family.has_likelihood and block.family.has_row_distribution and not criterion.startswith("Q")
 
 
 @dataclass(frozen=True, eq=False)

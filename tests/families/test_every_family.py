@@ -11,8 +11,10 @@ from scipy import integrate, special
 import glmflow
 from glmflow.families import FAMILIES
 from glmflow.families.base import Glm
+from glmflow.families.censored import Censored
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.links import LINKS
+from glmflow.families.location_scale import LocationScale
 from glmflow.families.ordinal import ScaledOrdinal
 from glmflow.families.response import Response
 from glmflow.families.special import log_rising_ratio, stirling_error
@@ -38,13 +40,19 @@ def label(family):
     return family.name if is_plain else f"{type(family).__name__.lower()}-{family.name}"
 
 
-CLASSES = list(dict.fromkeys(FAMILIES.values()))
+CLASSES = [kind for kind in dict.fromkeys(FAMILIES.values()) if kind.has_row_distribution]
 ZERO_LINKS = itertools.cycle(("logit", "probit", "cloglog"))
 LIKELIHOODS = [
     Likelihood(family, LINKS[link], LINKS[next(ZERO_LINKS)])
     for kind in CLASSES
     for link in kind.links
     for family in variants(kind, link)
+]
+CENSORED = [
+    Likelihood(Censored(kind()), LINKS[link])
+    for kind in CLASSES
+    if issubclass(kind, LocationScale)
+    for link in kind.links
 ]
 families = pytest.mark.parametrize("family", [f for c in CLASSES for f in variants(c, c.links[0])], ids=label)
 
@@ -73,6 +81,26 @@ def simulate(likelihood, rows, seed=1):
 @each(LIKELIHOODS)
 def test_derivatives_agree_with_differences(likelihood):
     y, eta, _ = simulate(likelihood, 40)
+    assert_exact_derivatives(likelihood, y, eta)
+
+
+@each(CENSORED)
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_censored_row_counts_by_its_tail(likelihood, side):
+    y, eta, _ = simulate(likelihood, 40)
+    family, s = likelihood.family, likelihood.scales(*eta)
+    limited = Response(y.values, limits=np.where(np.arange(40) % 2, y.values, side * np.inf), side=side)
+    assert_exact_derivatives(likelihood, limited, eta)
+    below = family.base.cdf(y, *s)
+    tail = 1 - below if side > 0 else below
+    expected = np.where(np.arange(40) % 2, np.log(tail), family.base.loglik(y, *s))
+    np.testing.assert_allclose(family.loglik(limited, *s), expected, atol=1e-10)
+    np.testing.assert_allclose(
+        family.cdf(limited, *s) - family.cdf_below(limited, *s), tail * limited.is_censored
+    )
+
+
+def assert_exact_derivatives(likelihood, y, eta):
     exact, h = likelihood.derivatives(y, *eta), 1e-6
     for k in range(len(eta)):
         up, down = (

@@ -66,7 +66,9 @@ def _response_figures(
 ) -> ResponseFigures:
     name, values = _response(fit)
     categories = _categories(fit, values)
-    is_measurement = not (fit.family.is_categorical or fit.residuals.is_count)
+    is_measurement = not (
+        fit.family.is_categorical or fit.residuals.is_count or fit.residuals.y.is_censored.any()
+    )
     left = fit.model.candidate.left
     return ResponseFigures(
         name=name,

@@ -98,8 +98,9 @@ class Observed:
 def observed_for(
     predictors: FocalPredictors, panels: Sequence[PanelPlan], rng: np.random.Generator
 ) -> Observed | None:
-    """None if the responses are not amounts, and so have no place on the curves' axis."""
-    if not predictors.model.family.support.is_numeric:
+    """None if the responses are not the amounts that are drawn, and so have no place on the curves' axis."""
+    family = predictors.model.family
+    if not (family.support.is_numeric and family.has_row_distribution):
         return None
     # Panels that split the rows among them count once.
     showings = sum(not panel.fixed or panel.fixed[0][1] == 0 for panel in panels)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from glmflow.candidates.survival import censoring_of
+from glmflow.families.base import Family
 from glmflow.inference.effects.coefficients import coefficient_limits
 from glmflow.inference.effects.curves import curve_rows
 from glmflow.inference.effects.interactions import interactions
@@ -73,9 +75,11 @@ def _about(predictors: FocalPredictors) -> Rows:
     response = left.name if isinstance(left, Name) else deparse(left)
     if isinstance(left, Call) and left.function == "cbind":
         response = deparse(left.arguments[0])
+    if censoring := censoring_of(left):
+        left = unwrapped(censoring.value)
+        response = left.name if isinstance(left, Name) else deparse(left)
     reading = subjects_of(model, predictors.grid.at({}, model))[0].reading
     names = {name for group in predictors.groups() for name in group}
-    counts = family.support.measure == "probability"
     exposures = (predictors.variables[name] for name in predictors.exposures)
     typical = _measure(model, is_undone and not isinstance(left, Name), reading.kind)
     block = model.block
@@ -96,7 +100,7 @@ def _about(predictors: FocalPredictors) -> Rows:
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,
         "truncated": family.truncates,
-        "ratio_name": "risk ratio" if family.weights_are == "trials" else "rate ratio" if counts else "ratio",
+        "ratio_name": _ratio_name(family),
         "several": len(predictors.groups()) > 1,
         "has_numbers": any(not predictors[name].has_levels for name in names),
         "has_factors": any(predictors[name].has_levels for name in names),
@@ -108,10 +112,18 @@ def _about(predictors: FocalPredictors) -> Rows:
     }
 
 
+def _ratio_name(family: Family) -> str:
+    if family.weights_are == "trials":
+        return "risk ratio"
+    return {"probability": "rate ratio", "partial": "hazard ratio"}.get(family.support.measure, "ratio")
+
+
 def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
     """What kind of value the mean's predictor gives, if it is merely taken back to the response."""
     if not model.family.support.is_numeric:
         return "class"
+    if not model.family.has_row_distribution:
+        return "hazard"
     if model.family.weights_are == "trials":
         y = model.problem.y
         if isinstance(model.sample.evaluator.value(model.candidate.left), Matrix):

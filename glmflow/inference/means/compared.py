@@ -90,7 +90,8 @@ class CellSums:
     @np.errstate(all="ignore")  # a ratio needs means above zero
     def columns(self, sums: Sequence[RowWeights], testing: Testing) -> Rows:
         main = self.main(sums)
-        columns = main_columns(testing.tests(main), self.reading)
+        ratio_of = next(iter(self.asked.members)).family.words.ratio_of
+        columns = main_columns(testing.tests(main), self.reading, ratio_of)
         for name, scale in REPORTED.items():
             columns |= limit_columns(name, scale, testing.tests(self.reported(scale, sums), like=main))
         return columns

@@ -42,10 +42,10 @@ def prediction_limits(
 ) -> Array:
     """(2, rows): quantiles of the family, mixed over the mean's uncertainty and the variance between groups.
 
-    A row with no expected value has none. Nor have 0/1 outcomes, ordered classes or quasi families.
+    A row with no expected value has none. Nor have 0/1 outcomes, ordered classes, quasi families or hazards.
     Rows in known groups come with those groups' `share`.
     """
-    if model.block.classes or not model.family.has_likelihood:
+    if model.block.classes or not (model.family.has_likelihood and model.family.has_row_distribution):
         return np.full((2, len(rows)), np.nan)
     y = typical_response(model.block, len(rows)) if rows.y is None else rows.y
     with np.errstate(all="ignore"):

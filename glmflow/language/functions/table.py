@@ -18,6 +18,7 @@ from glmflow.language.functions import (
     logic,
     rows,
     summaries,
+    survival,
     text,
 )
 from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
@@ -41,6 +42,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     **fixed_splines.FUNCTIONS,
     **summaries.FUNCTIONS,
     **rows.FUNCTIONS,
+    **survival.FUNCTIONS,
     **text.FUNCTIONS,
 }
 LIST_PARAMETERS = ("table", "breaks", "levels", "labels", "knots", "Boundary_knots")

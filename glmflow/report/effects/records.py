@@ -13,7 +13,8 @@ from glmflow.report.arrays import ColumnArrays
 
 # What a value of the response is. An "outcome" is 0 or 1, a "share" is of trials, and a "class" is the
 # expected score of ordered classes. A "typical" value is the mean of a transform, transformed back.
-Measure = Literal["mean", "geometric", "typical", "proportion", "outcome", "share", "class"]
+# A "hazard" is relative to that of the average row.
+Measure = Literal["mean", "geometric", "typical", "proportion", "outcome", "share", "class", "hazard"]
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ NAMES = (
     "random",
     "dependence",
     "smooths",
+    "survival",
     "predictions",
     "tests",
     "coefficients",
@@ -44,6 +45,7 @@ FRAMES_NEEDED = {
     "anova": ("anova",),
     "means": ("question_scales",),
     "smooths": ("smooths", "smooth_panels"),
+    "survival": ("censoring",),
     "predictions": ("predictions",),
     "posterior": ("sampling",),
 }
