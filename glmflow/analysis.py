@@ -90,7 +90,7 @@ class Result:
 
         With `by` or several responses, say which: `group="North"`, `response="Height"`.
         """
-        comparison = self._plan.cases[self._position(case)].comparison
+        comparison = self._studies[self._position(case)].comparison
         index, member = comparison.locate(comparison.require(name))
         return statsmodels_fit(comparison.blocks[index], member, self._spec.rank.c_hat)
 

@@ -1,8 +1,9 @@
 """The stages of an analysis, and what they hand over. Every interface calls these and nothing else."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,8 +32,12 @@ from glmflow.spec.schema import Spec
 from glmflow.table_makers import describe, is_description, plan_descriptions
 from glmflow.validation.refits import Refit, check_validation, plan_refits, run_refit, validation_tables
 
+if TYPE_CHECKING:
+    from glmflow.search.case_search import CaseSearch
+
 Progress = Callable[[float], None]  # told the planned seconds of each piece as it is done
 Shards = Iterable[Mapping[str, np.ndarray]]
+FittedCases = dict[int, tuple[Case, list[Fits]]]  # by position, with the fits of each block
 Outcomes = dict[int, Arrays | Tables]  # of one shard of refits, by their positions
 
 RESTARTED = "restarted"  # prefixes the fits that a second start raised
@@ -48,6 +53,7 @@ class Plan:
     outcomes: list[Case | Unfitted]  # each response in each group, in order
     pieces: list[Piece]
     runs: list[range]  # the pieces of each shard
+    searches: Mapping[int, "CaseSearch"]  # by the position of their cases
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -55,10 +61,10 @@ class Plan:
 
     @cached_property
     def split_cases(self) -> set[int]:
-        """Those whose candidates lie in more than one shard."""
+        """Those whose candidates lie in more than one shard, or are known only once all have searched."""
         before = (self.pieces[run.start - 1].comparisons for run in self.runs[1:])
         after = (self.pieces[run.start].comparisons for run in self.runs[1:])
-        return {
+        return set(self.searches) | {
             case
             for ending, starting in zip(before, after, strict=True)
             if ending == starting
@@ -110,8 +116,19 @@ def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     dataset = long_dataset(spec, inputs["data"])
     spec = spec.model_copy(update={"response": tuple(dataset.responses()) or None})
     outcomes = plan_cases(spec, dataset, partial(_check_requests, spec, inputs))
-    pieces = cut_pieces([case.comparison for case in outcomes if isinstance(case, Case)])
-    return Plan(spec, inputs, outcomes, pieces, pack([piece.seconds for piece in pieces]))
+    cases = [case for case in outcomes if isinstance(case, Case)]
+    searches = {i: _search_of(spec, case) for i, case in enumerate(cases) if case.comparison.awaits_search}
+    pieces = cut_pieces([case.comparison for case in cases])
+    pieces += [piece for number, search in searches.items() for piece in search.pieces(number)]
+    pieces.sort(key=lambda piece: piece.comparisons.start)
+    return Plan(spec, inputs, outcomes, pieces, pack([piece.seconds for piece in pieces]), searches)
+
+
+def _search_of(spec: Spec, case: Case) -> "CaseSearch":
+    """Raises if it cannot be made."""
+    from glmflow.search.case_search import CaseSearch
+
+    return CaseSearch(spec, case)
 
 
 def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None:
@@ -119,6 +136,9 @@ def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None
     for check in (check_means, check_validation):
         with faults.gathering():
             check(spec, case)
+    if case.comparison.awaits_search:
+        with faults.gathering():
+            _search_of(spec, case).check()
     if "predict" in inputs:
         with faults.gathering():
             new_rows(spec, case.comparison, inputs["predict"], case.labels)
@@ -128,17 +148,39 @@ def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None
 def fit(plan: Plan, shard: int, done: Progress = lambda seconds: None) -> Arrays:
     """A shard's fits, with the second fits of each case that it holds whole."""
     pieces = [plan.pieces[i] for i in plan.runs[shard]]
-    arrays = fit_pieces([case.comparison for case in plan.cases], pieces, done)
+    arrays = fit_pieces([case.comparison for case in plan.cases], _listed(plan, pieces), done)
+    for piece in pieces:
+        if (search := plan.searches.get(piece.comparisons.start)) and search.owns(piece):
+            arrays |= search.run(piece, done)
     whole = [piece for piece in pieces if piece.comparisons.start not in plan.split_cases]
-    return arrays | _second_fits(plan, whole, [arrays])
+    doubtful = [piece for piece in whole if needs_restarts(plan.cases[piece.comparisons.start].comparison)]
+    return arrays | _second_fits(plan, _first_fits(plan, doubtful, [arrays]))
 
 
-def _second_fits(plan: Plan, pieces: list[Piece], fits: Shards) -> Arrays:
+def _listed(plan: Plan, pieces: list[Piece]) -> list[Piece]:
+    """Those whose candidates are known without a search."""
+    searches = [plan.searches.get(piece.comparisons.start) for piece in pieces]
+    return [piece for piece, own in zip(pieces, searches, strict=True) if not (own and own.owns(piece))]
+
+
+def _first_fits(plan: Plan, pieces: list[Piece], shards: list[Mapping[str, np.ndarray]]) -> FittedCases:
+    """Of the cases that `pieces` hold whole. One that searched now has the subsets that it found."""
+    fits = gather(_listed(plan, pieces), shards)
+    fitted = {}
+    for number in dict.fromkeys(number for piece in pieces for number in piece.comparisons):
+        if search := plan.searches.get(number):
+            fitted[number] = search.concluded(number, fits.get(number, []), by_prefix(shards))
+        else:
+            fitted[number] = plan.cases[number], fits[number]
+    return fitted
+
+
+def _second_fits(plan: Plan, fitted: FittedCases) -> Arrays:
     """What needs all of a case's first fits: restarts, and then the refits of the dredged models shown."""
-    doubtful = [piece for piece in pieces if needs_restarts(plan.cases[piece.comparisons.start].comparison)]
     arrays: Arrays = {}
-    for number, own in gather(doubtful, fits).items():
-        case = plan.cases[number]
+    for number, (case, own) in fitted.items():
+        if not needs_restarts(case.comparison):
+            continue
         restarts = restart(case.comparison, case.nesting, own)
         arrays |= prefixed(f"{RESTARTED}.{number}", restarts)
         own = with_restarts(own, restarts)
@@ -147,13 +189,11 @@ def _second_fits(plan: Plan, pieces: list[Piece], fits: Shards) -> Arrays:
     return arrays
 
 
-def _final_fits(plan: Plan, shards: list[Mapping[str, np.ndarray]]) -> list[list[Fits]]:
-    """Those of each block of each case."""
+def _final_fits(fitted: FittedCases, shards: Shards) -> Iterator[tuple[Case, list[Fits]]]:
     owners = by_prefix(shards)
-    return [
-        with_restarts(with_restarts(own, owners[f"{RESTARTED}.{number}"]), owners[f"{COMPLETED}.{number}"])
-        for number, own in gather(plan.pieces, shards).items()
-    ]
+    for number, (case, own) in fitted.items():
+        restarted = with_restarts(own, owners[f"{RESTARTED}.{number}"])
+        yield case, with_restarts(restarted, owners[f"{COMPLETED}.{number}"])
 
 
 def _study(plan: Plan, case: Case, fits: list[Fits]) -> Study:
@@ -163,10 +203,9 @@ def _study(plan: Plan, case: Case, fits: list[Fits]) -> Study:
 
 def rank(plan: Plan, fits: Shards) -> Ranked:
     shards = list(fits)
-    split = [piece for piece in plan.pieces if piece.comparisons.start in plan.split_cases]
-    restarts = _second_fits(plan, split, shards)
-    final = _final_fits(plan, [*shards, restarts])
-    studies = [_study(plan, case, own) for case, own in zip(plan.cases, final, strict=True)]
+    fitted = _first_fits(plan, plan.pieces, shards)
+    restarts = _second_fits(plan, {number: fitted[number] for number in sorted(plan.split_cases)})
+    studies = [_study(plan, case, own) for case, own in _final_fits(fitted, [*shards, restarts])]
     refits = [
         (number, one)
         for number, study in enumerate(studies)
@@ -189,7 +228,9 @@ def restored(plan: Plan, fits: Shards, saved: Arrays) -> Ranked:
     """Undoes `ranked_arrays`."""
     owners = by_prefix([saved])
     studies = []
-    for number, (case, own) in enumerate(zip(plan.cases, _final_fits(plan, [*fits, saved]), strict=True)):
+    shards = list(fits)
+    fitted = _first_fits(plan, plan.pieces, shards)
+    for number, (case, own) in enumerate(_final_fits(fitted, [*shards, saved])):
         decided = owners[f"ranking.{number}"]
         ranking = rankings.restored_ranking(case.comparison, case.sets, own, plan.spec, decided)
         studies.append(Study(plan.spec, plan.inputs, case, ranking, len(plan.cases)))

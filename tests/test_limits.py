@@ -100,7 +100,7 @@ PAST_A_LIMIT = {
     "two wide factors": (spec("y ~ a + b", "long.csv"), "2,000 columns"),
     "id as groups": (spec("y ~ 1", "long.csv", "by: id"), "10,000"),
     "grid": (spec(f"{{formula: [{GRID}], dispersion: [{GRID}]}}", more="response: y"), "10,000 named"),
-    "dredge": (spec(more=f"dredge: y ~ {THIRTY}"), "max_terms"),
+    "dredge": (spec(more=f"dredge: {{formula: y ~ {THIRTY}, search: all}}"), "max_terms"),
     "resamples": (spec(more="validate: {bootstrap: 1000000000}"), "at most 100,000"),
     "rows left out": (spec("y ~ 1", "long.csv", "validate: {influence: true}"), "10,000"),
     "gzip": (spec(data="bomb.gz"), "500 MB"),

@@ -8,4 +8,4 @@ from glmflow.spec.grids import ModelSpec
 
 def blamed(model: ModelSpec, key: str) -> AbstractContextManager[None]:
     """Points a fault at the line of one of the model's keys."""
-    return located(model.place_of(key), "the dredge" if model.name == "dredge" else f"model `{model.name}`")
+    return located(model.place_of(key), model.subject)

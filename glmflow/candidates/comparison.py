@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
 
@@ -16,8 +16,10 @@ from glmflow.candidates.block import Block, Context
 from glmflow.candidates.building import build_block
 from glmflow.candidates.candidate import Candidate, parse_candidate
 from glmflow.candidates.circularity import refuse_response_in_parts
+from glmflow.candidates.dredge import Dredged, plan_dredge, subsets_of
 from glmflow.candidates.members import Members, Named
-from glmflow.candidates.subsets import Subsets
+from glmflow.candidates.scope import Scope
+from glmflow.candidates.searched import Searched
 from glmflow.data.dataset import Dataset
 from glmflow.data.sample import Sample, common_rows
 from glmflow.errors import Faults, GlmflowError, located, nearest, refusal
@@ -35,6 +37,8 @@ class Comparison:
     named: dict[str, int]
     refused: list[tuple[ModelSpec, GlmflowError]]  # with `by` or several responses, what these rows rule out
     twin_of: "Comparison | None" = None
+    dredged: Dredged = field(default_factory=lambda: Dredged("all"))
+    searched: Searched | None = None
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -47,6 +51,25 @@ class Comparison:
     def starts(self) -> Index:
         """The number of each block's first member, and then the count of all."""
         return np.cumsum([0, *map(len, self.blocks)])
+
+    @cached_property
+    def cells(self) -> dict[Scope, list[int]]:
+        """The blocks of each cell of the dredge. They follow those of the named models."""
+        cells: dict[Scope, list[int]] = {}
+        for index, block in enumerate(self.blocks):
+            if not block.members.named:
+                cells.setdefault(subsets_of(block).scope, []).append(index)
+        return cells
+
+    @property
+    def awaits_search(self) -> bool:
+        """Whether the dredge's blocks are still just the global models, from which a search starts."""
+        return self.dredged.search != "all" and self.searched is None
+
+    @cached_property
+    def listed(self) -> Mask:
+        """Which candidates tables may show: all but those of a search's sample."""
+        return np.ones(len(self), bool) if self.searched is None else self.searched.listed
 
     def block_of(self, numbers: Index) -> Index:
         return np.searchsorted(self.starts, numbers, side="right") - 1
@@ -85,10 +108,12 @@ class Comparison:
 
     def find(self, name: str) -> int | None:
         """The number of a named candidate, or of a dredged one by its terms in any order."""
-        if name in self.named or not isinstance(subsets := self.blocks[-1].members, Subsets):
+        if name in self.named or self.awaits_search:
             return self.named.get(name)
-        member = subsets.find(name)
-        return None if member is None else int(self.starts[-2]) + member
+        for index in chain(*self.cells.values()):
+            if (member := subsets_of(self.blocks[index]).find(name)) is not None:
+                return int(self.starts[index]) + member
+        return None
 
     def was_refused(self, name: str) -> bool:
         return any(model.name == name for model, _ in self.refused)
@@ -97,6 +122,8 @@ class Comparison:
         if (number := self.find(name)) is None:
             close = nearest(name, self.named)
             mend = f"Write `{close}`." if close else "Name a model of the spec, or a subset such as `a + b`."
+            if self.awaits_search and not close:
+                mend = "Add it under `models`: a search's own subsets are not known beforehand."
             raise refusal(f"there is no model `{name}`.", mend)
         return number
 
@@ -110,7 +137,6 @@ def build_comparison(
     """
     faults = Faults()
     models = all_models(spec)
-    whole = models[-1] if spec.dredge else None
     candidates: list[Candidate] = []
     for model in models:
         with faults.gathering():
@@ -120,7 +146,7 @@ def build_comparison(
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
             context = Context(sample.evaluator, spec, dataset.table.tree)
-            build = partial(_comparison, spec, sample, context, whole)
+            build = partial(_comparison, spec, sample, context, one_of_many)
             try:
                 comparison = build(candidates)
             except GlmflowError:
@@ -146,24 +172,26 @@ def _fault_of(
 
 
 def _comparison(
-    spec: Spec, sample: Sample, context: Context, whole: ModelSpec | None, candidates: Sequence[Candidate]
+    spec: Spec, sample: Sample, context: Context, one_of_many: bool, candidates: Sequence[Candidate]
 ) -> Comparison:
     faults = Faults()
     blocks = []
-    named = [one for one in candidates if one.spec is not whole]
+    named = [one for one in candidates if one.spec.cell is None]
     for alike in _by_setting(named):
         with faults.gathering():
             blocks.append(build_block(alike, context, partial(Named, alike)))
-    for dredged in candidates[len(named) :]:
+    dredged = Dredged("all")
+    if wholes := candidates[len(named) :]:
         with faults.gathering():
-            blocks.append(build_block([dredged], context, partial(Subsets, dredged, named, spec)))
+            dredged = plan_dredge(wholes, named, spec, context, one_of_many)
     faults.raise_any()
     numbers = {one.name: number for number, one in enumerate(chain(*_by_setting(named)))}
     return Comparison(
         sample=sample,
-        blocks=[block for block in blocks if len(block)],
+        blocks=blocks + dredged.blocks,
         named={one.name: numbers[one.name] for one in named},
         refused=[],
+        dredged=dredged,
     )
 
 

@@ -91,7 +91,8 @@ def _of_correlation(model: ModelSpec, family: Family, link: str) -> Iterator[Com
 def _of_unused(model: ModelSpec, spec: Spec) -> Iterator[Complaint]:
     if "zero_link" in model.places and not (model.zero_inflation or model.hurdle):
         # In a grid, it is enough that one candidate has a zero part.
-        grids = (grid for name, grid in spec.models.items() if model.name.startswith(f"{name}["))
+        grids = [grid for name, grid in spec.models.items() if model.name.startswith(f"{name}[")]
+        grids += [spec.dredge] if spec.dredge and model.cell else []
         formulas = (
             text for grid in grids for key in (grid.zero_inflation, grid.hurdle) for text in listed(key) or ()
         )

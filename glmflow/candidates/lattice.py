@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from math import comb
 
 import numpy as np
 
 from glmflow.arrays import Mask
-from glmflow.errors import GlmflowError, located, nearest, refusal
+from glmflow.candidates.rule import Rule
+from glmflow.errors import Fault, GlmflowError, refusal
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Call, Expression, Number
-from glmflow.language.terms import Term, expand
+from glmflow.language.terms import Term
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Factor, Matrix
-from glmflow.spec.schema import Dredge, Spec
 from glmflow.terms.smooths.variables import is_evaluable, is_margin_of, margins_of
 
 MOST_SUBSETS = 2**22
@@ -30,28 +29,32 @@ class Rules:
     fixed: Mask
     fewest: int
     most: int
+    rule: Rule | None = None
+
+    def may_allow(self, held: Mask, possible: Mask) -> Mask:
+        """For (subsets, terms) that are not all decided: False if their number or the `rule` forbids them."""
+        fits = (held.sum(axis=1) <= self.most) & (possible.sum(axis=1) >= self.fewest)
+        return np.asarray(fits if self.rule is None else fits & self.rule.may_hold(held, possible))
+
+    def allows(self, present: Mask) -> Mask:
+        """For a few whole subsets, (subsets, terms)."""
+        missing = ((present @ self.needs) | self.fixed) & ~present
+        clashing = (present @ self.clashes) & present
+        return np.asarray(self.may_allow(present, present) & ~(missing | clashing).any(axis=1))
 
 
-def rules_of(terms: Sequence[Term], spec: Spec, evaluator: Evaluator) -> Rules:
-    dredge = spec.dredge
-    assert dredge is not None
-    needs = margins_among(terms)
-    with located(spec.place("dredge", "fixed"), "dredge.fixed"):
-        fixed = np.isin(np.arange(len(terms)), [j for text in dredge.fixed for j in _positions(text, terms)])
-    clashes = _too_correlated(terms, dredge, evaluator) & ~needs & ~needs.T
-    with located(spec.place("dredge", "never_together"), "dredge.never_together"):
-        for texts in dredge.never_together:
-            for a, b in combinations(dict.fromkeys(j for text in texts for j in _positions(text, terms)), 2):
-                clashes[a, b] = clashes[b, a] = True
-    most = len(terms) if dredge.max_terms is None else dredge.max_terms
-    return Rules(needs, clashes, fixed | np.any(needs[fixed], axis=0), dredge.min_terms, most)
+class TooManySubsets(GlmflowError):
+    """They are more than can be listed."""
 
 
-def allowed_subsets(rules: Rules) -> Mask:
-    """(subsets, terms), one size at a time. Each size is counted, and may be refused, before it is made."""
+def subset_lattice(rules: Rules, cells: int = 1) -> Mask:
+    """(subsets, terms): all that meet the conditions, but for `rules.rule`. A grid's `cells` share the limit.
+
+    Each size is counted, and may be refused, before it is made.
+    """
     free = np.flatnonzero(~rules.fixed)
     free = free[np.argsort(rules.needs[free].sum(axis=1), kind="stable")]  # so that margins come first
-    limit = min(MOST_SUBSETS, MOST_CELLS // max(1, len(rules.fixed)))
+    limit = _limit(rules, cells)
     layer = rules.fixed[:, None]
     size = int(rules.fixed.sum())
     ends = np.ones(len(free), np.intp)  # how many subsets of the layer hold only terms before each free one
@@ -76,8 +79,7 @@ def allowed_subsets(rules: Rules) -> Mask:
         layer[np.repeat(free, sizes), np.arange(layer.shape[1])] = True
         ends = np.cumsum(sizes) - sizes
     if not found:
-        mend = "Loosen `fixed`, `min_terms`, `max_terms`, `never_together` or `max_correlation`."
-        raise refusal("no subset meets all the conditions.", mend)
+        raise no_subset()
     present = np.concatenate(found, axis=1)
     if not len(present):
         return present.T
@@ -86,23 +88,28 @@ def allowed_subsets(rules: Rules) -> Mask:
     return np.asarray(present.T[order])
 
 
-def _too_many(limit: int, size: int) -> GlmflowError:
+def no_subset() -> GlmflowError:
+    mend = "Loosen `fixed`, `min_terms`, `max_terms`, `never_together`, `max_correlation` or `rule`."
+    return refusal("no subset meets all the conditions.", mend)
+
+
+def surely_too_many(rules: Rules, cells: int) -> bool:
+    """Whether the terms that are bound to no other already make more subsets than can be listed."""
+    is_loose = ~(rules.fixed | (rules.needs & ~rules.fixed).any(axis=1) | rules.clashes.any(axis=1))
+    loose = int(is_loose.sum())
+    fixed = int(rules.fixed.sum())
+    sizes = range(max(rules.fewest - fixed, 0), min(rules.most - fixed, loose) + 1)
+    return sum(comb(loose, size) for size in sizes) > _limit(rules, cells)
+
+
+def _limit(rules: Rules, cells: int) -> int:
+    return min(MOST_SUBSETS, MOST_CELLS // max(1, len(rules.fixed))) // cells
+
+
+def _too_many(limit: int, size: int) -> TooManySubsets:
     cause = f"the subsets of up to {size} terms already pass the limit of {limit:,}."
-    return refusal(cause, f"Write `max_terms: {size - 1}` or less, or name fewer terms.")
-
-
-def _positions(text: str, terms: Sequence[Term]) -> list[int]:
-    labels, keys = [term.label for term in terms], [term.key for term in terms]
-    if f"`{text}`" in labels:
-        return [labels.index(f"`{text}`")]
-    written = expand(parse_formula(f"~ {text}").right)
-    wanted = [*written.terms, *(Term((smooth,)) for smooth in written.smooths)]
-    for term in wanted:
-        if term.key not in keys:
-            close = nearest(term.label, labels)
-            mend = f"Write `{close}`." if close else f"Its terms are {', '.join(labels[:12])}."
-            raise refusal(f"`{term.label}` is not a term of the dredge's formula.", mend)
-    return [keys.index(term.key) for term in wanted]
+    mend = f"Write `max_terms: {size - 1}` or less, name fewer terms, or use `search: best` or `stepwise`."
+    return TooManySubsets(Fault(cause, mend))
 
 
 def margins_among(terms: Sequence[Term]) -> Mask:
@@ -135,9 +142,9 @@ def _powers(term: Term) -> dict[Expression, float]:
     return powers
 
 
-def _too_correlated(terms: Sequence[Term], dredge: Dredge, evaluator: Evaluator) -> Mask:
+def too_correlated(terms: Sequence[Term], most: float | None, evaluator: Evaluator) -> Mask:
     clashes = np.zeros((len(terms), len(terms)), bool)
-    if dredge.max_correlation is None:
+    if most is None:
         return clashes
     numeric = {}
     for j, term in enumerate(terms):
@@ -149,7 +156,5 @@ def _too_correlated(terms: Sequence[Term], dredge: Dredge, evaluator: Evaluator)
             if len(columns) == 1 and np.ptp(columns) > 0:
                 numeric[j] = columns[0]
     if len(numeric) > 1:
-        clashes[np.ix_(list(numeric), list(numeric))] = (
-            np.abs(np.corrcoef(list(numeric.values()))) > dredge.max_correlation
-        )
+        clashes[np.ix_(list(numeric), list(numeric))] = np.abs(np.corrcoef(list(numeric.values()))) > most
     return clashes & ~np.eye(len(terms), dtype=bool)

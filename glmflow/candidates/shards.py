@@ -50,6 +50,7 @@ def cut_pieces(comparisons: Sequence[Comparison]) -> list[Piece]:
         Piece(twins, b, *run)
         for twins in twin_runs(comparisons)
         for b, block in enumerate(comparisons[twins.start].blocks)
+        if block.members.named or not comparisons[twins.start].awaits_search
         for run in _runs(block, len(twins))
     ]
 

@@ -1,6 +1,6 @@
 """The members of a dredge, kept as a table of which terms each has."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -11,65 +11,56 @@ import pyarrow.compute as pc
 
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
-from glmflow.candidates.lattice import allowed_subsets, rules_of
 from glmflow.candidates.members import Members
+from glmflow.candidates.scope import PLUS, PartTerm, Scope
 from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.engine.model_matrix import distinct_rows
-from glmflow.errors import located, refusal
 from glmflow.language.coding import full_codings
 from glmflow.language.deparse import deparse
 from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Expression
 from glmflow.language.terms import Term
-from glmflow.spec.schema import Spec
 from glmflow.terms.design import Design, Layout
-from glmflow.terms.random_effects import covariance_key
-
-PLUS = " + "
 
 
 class Subsets(Members):
-    """`repeats` holds the subsets that are left out because a named model, or a smaller one, is the same.
+    """Subsets of the mean's terms, all with the same `others`: the scope's terms of the other parts.
 
-    `redundant` lists the terms that add nothing to some subset, which would else have its weight twice.
+    `rows` places them in `listing`, the (subsets, scope's terms) that their cell's blocks were made from.
     """
 
     named = False
 
-    def __init__(self, whole: Candidate, named: Sequence[Candidate], spec: Spec, design: Design) -> None:
-        self.whole = whole
+    def __init__(self, scope: Scope, present: Mask, design: Design) -> None:
+        self.scope = scope
+        self.whole = scope.whole
         self.design = design
-        self.terms = list(whole.terms.terms)
-        with located(spec.place("dredge"), "the dredge"):
-            allowed = allowed_subsets(rules_of(self.terms, spec, design.evaluator))
-        repeated = np.zeros(len(allowed), bool)
-        shared = _shared_by_subsets(whole, design) if named else None
-        for candidate in named:
-            if candidate.kind == whole.kind and _shared_by_subsets(candidate, design) == shared:
-                repeated |= self._holding_only(allowed, {term.key for term in candidate.terms.terms})
-        self.present = allowed
-        self.coded = [design.intercept] if whole.terms.intercept else []
+        self.terms = list(self.whole.terms.terms)
+        self.present = present
+        self.others = np.ones(len(scope.terms) - len(self.terms), bool)
+        self.listing = present
+        self.rows = np.arange(len(present))
+        self.coded = [design.intercept] if self.whole.terms.intercept else []
         self._uses: list[Mask] = [np.broadcast_to(True, len(self))] * len(self.coded)
-        with whole.blamed():
+        with self.whole.blamed():
             self._add_codings()
-        self.redundant: list[Term] = []
-        for term, holders in self._adding_nothing():
-            self.redundant.append(term)
-            repeated[holders] = True
-        self.repeats = allowed[repeated]
-        if repeated.any():
-            self.present = allowed[~repeated]
-            self._uses = [uses[~repeated] for uses in self._uses]
-        for candidate in named:
-            if self.find(candidate.name) is not None:
-                with candidate.blamed():
-                    raise refusal("its name is also the name of another model, in the dredge.", "Rename it.")
 
-    def _holding_only(self, present: Mask, keys: set[object]) -> Mask:
-        wanted = np.array([term.key in keys for term in self.terms], dtype=bool)
-        if wanted.sum() != len(keys):
-            return np.zeros(len(present), bool)
-        return np.asarray(np.all(present == wanted, axis=1))
+    def narrowed(self, members: Index, whole: Candidate, listing: Mask, rows: Index) -> "Subsets":
+        """Some of its members, as the `rows` of a `listing`, with the other parts of `whole`."""
+        narrow = copy(self)
+        narrow.whole = whole
+        narrow.listing = listing
+        narrow.rows = rows
+        narrow.others = listing[rows[0], len(self.terms) :]
+        if not np.array_equal(members, self.rows):
+            narrow.present = self.present[members]
+            narrow._uses = [uses[members] for uses in self._uses]
+        return narrow
+
+    @property
+    def other_terms(self) -> list[PartTerm]:
+        """Those that all its members hold, in the other parts that vary."""
+        return [self.scope.terms[len(self.terms) + j] for j in np.flatnonzero(self.others)]
 
     def _add_codings(self) -> None:
         """A factor's columns depend on the other terms, so one term may have several codings."""
@@ -83,7 +74,7 @@ class Subsets(Members):
                     holders if len(variants) == 1 else holders & np.all(full == variant, axis=1)
                 )
 
-    def _adding_nothing(self) -> Iterator[tuple[Term, Index]]:
+    def adding_nothing(self) -> Iterator[tuple[Term, Index]]:
         """Each term that leaves the space that some subsets span as it is, and those subsets."""
         if self.design.columns.full_rank:
             return
@@ -99,11 +90,15 @@ class Subsets(Members):
 
     def find(self, name: str) -> int | None:
         """The member of this name, whatever the order of its terms."""
-        keys = {term.label: term.key for term in self.terms}
-        labels = [] if name == self._empty_name else _split(name, list(keys))
-        if labels is None:
+        wanted = self.scope.subset_named(name)
+        return None if wanted is None else self.member_with(wanted)
+
+    def member_with(self, wanted: Mask) -> int | None:
+        """The member that holds just these of the scope's terms."""
+        mean, others = np.split(wanted, [len(self.terms)])
+        if (others != self.others).any():
             return None
-        members = np.flatnonzero(self._holding_only(self.present, {keys[label] for label in labels}))
+        members = np.flatnonzero(np.all(self.present == mean, axis=1))
         return int(members[0]) if len(members) else None
 
     def uses(self, members: Index) -> Mask:
@@ -111,9 +106,7 @@ class Subsets(Members):
         return by_term.reshape(len(self.coded), len(members)).T
 
     def masks(self, members: Index) -> Mask:
-        masks = self.with_aliased(members)
-        shrunk = self.design.shrunk
-        return self.design.columns.drop_aliased(masks & ~shrunk, centred=False)[0] | (masks & shrunk)
+        return without_aliased(self.design, self.with_aliased(members))
 
     def with_aliased(self, members: Index) -> Mask:
         masks = np.zeros((len(self.design.names), len(members)), bool)
@@ -123,10 +116,6 @@ class Subsets(Members):
 
     def layout(self, member: int) -> Layout:
         return tuple(coded for coded, uses in zip(self.coded, self._uses, strict=True) if uses[member])
-
-    @property
-    def _empty_name(self) -> str:
-        return "1" if self.whole.terms.intercept else "0"
 
     @cached_property
     def _phrases(self) -> list[pa.Array]:
@@ -139,26 +128,28 @@ class Subsets(Members):
         ]
         return [pa.array([*own, *(text[len(PLUS) :] for text in own)], pa.large_string()) for own in texts]
 
-    def _joined(self, members: Index, after: str) -> pa.Array:
+    def _joined(self, members: Index, after: str, if_empty: str) -> pa.Array:
         codes = np.packbits(self.present[members], axis=1, bitorder="little")
         parts = []
         is_empty = np.ones(len(codes), bool)
         for phrases, column in zip(self._phrases, codes.T, strict=True):
             parts.append(phrases.take(column + is_empty * (len(phrases) // 2)))
             is_empty &= column == 0
-        ending = pa.array([after, self._empty_name + after], pa.large_string()).take(is_empty.astype(np.int8))
+        ending = pa.array([after, if_empty], pa.large_string()).take(is_empty.astype(np.int8))
         return pc.binary_join_element_wise(*parts, ending, pa.scalar("", pa.large_string()))
 
     def names(self, members: Index) -> pa.Array:
-        return self._joined(members, "")
+        others = "".join(PLUS + one.label for one in self.other_terms)
+        cell = self.whole.spec.cell or ""
+        return self._joined(members, others + cell, (others[len(PLUS) :] or self.scope.empty_name) + cell)
 
     def right_sides(self, members: Index) -> pa.Array:
         terms = self.whole.terms
         always = [f"offset({deparse(offset)})" for offset in terms.offsets]
         always += [terms.strata_label] * bool(terms.strata)
         always += [effect.label for effect in terms.random]
-        after = "".join(PLUS + text for text in always)
-        return self._joined(members, after if terms.intercept else f"{after} - 1")
+        after = "".join(PLUS + text for text in always) + ("" if terms.intercept else " - 1")
+        return self._joined(members, after, self.scope.empty_name + after)
 
     def with_left(self, left: Expression) -> "Subsets":
         twin = copy(self)
@@ -167,35 +158,14 @@ class Subsets(Members):
 
     def candidate(self, member: int) -> Candidate:
         only = np.array([member])
-        whole = self.whole
-        name = str(self.names(only)[0])
-        formula = f"{deparse(whole.left)} ~ {self.right_sides(only)[0]}"
-        kept = tuple(term for term, held in zip(self.terms, self.present[member], strict=True) if held)
-        smooths = tuple(
-            call for call in whole.terms.smooths if any(term.variables == (call,) for term in kept)
-        )
-        return replace(
-            whole,
-            spec=replace(whole.spec, name=name, formula=formula),
-            right=parse_formula(formula).right,
-            terms=replace(whole.terms, terms=kept, smooths=smooths),
-        )
+        left = self.whole.left
+        own = self.scope.candidate(np.r_[self.present[member], self.others])
+        formula = f"{deparse(left)} ~ {self.right_sides(only)[0]}"
+        spec = replace(own.spec, name=str(self.names(only)[0]), formula=formula)
+        return replace(own, spec=spec, left=left, right=parse_formula(formula).right)
 
 
-def _split(name: str, labels: list[str]) -> list[str] | None:
-    """A name as the labels that it joins. A label may itself hold a plus, inside its parentheses."""
-    found = []
-    rest = name + PLUS
-    while rest:
-        label = next((label for label in labels if rest.startswith(label + PLUS)), None)
-        if label is None:
-            return None
-        found.append(label)
-        rest = rest.removeprefix(label + PLUS)
-    return found
-
-
-def _shared_by_subsets(candidate: Candidate, design: Design) -> tuple[bool, Hashable]:
-    """The intercept and the random effects, which a dredge never drops."""
-    with candidate.blamed():
-        return candidate.terms.intercept, covariance_key(candidate.terms.random, design.evaluator)
+def without_aliased(design: Design, masks: Mask) -> Mask:
+    """`masks` are (members, the design's columns). A penalty identifies its columns, so those stay."""
+    shrunk = design.shrunk
+    return np.asarray(design.columns.drop_aliased(masks & ~shrunk, centred=False)[0] | (masks & shrunk))

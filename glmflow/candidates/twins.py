@@ -15,6 +15,8 @@ from glmflow.language.syntax import Name
 
 
 def can_have_twins(comparison: Comparison, response: str) -> bool:
+    if comparison.awaits_search:
+        return False
     return all(_takes_any_response(block, Name(response)) for block in comparison.blocks)
 
 

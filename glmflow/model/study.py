@@ -70,8 +70,8 @@ class Study:
 
     @cached_property
     def averaged(self) -> list[Averaged]:
-        """One for each set that has a ranked candidate."""
-        ranked = (one for one in self.ranking.sets if len(one.ranked))
+        """One for each set that has a ranked candidate, and weights."""
+        ranked = (one for one in self.ranking.sets if len(one.ranked) and one.about.has_weights)
         return [choose_averaged(self.ranking, one, self.extends, self.spec.average) for one in ranked]
 
     @cached_property
@@ -109,11 +109,21 @@ class Study:
         ]
         marked += [
             *self.detailed_numbers,
+            *self._best_of_cells(),
             *(number for pair in self.pairs for number in pair),
         ]
         return order[
             np.flatnonzero(~dredged | (np.cumsum(dredged) <= DREDGED_IN_TABLES) | np.isin(order, marked))
         ]
+
+    def _best_of_cells(self) -> list[int]:
+        """So that the tables, and the Methods that are made from them, leave out no cell of a grid."""
+        cells = self.comparison.cells.values()
+        if len(cells) < 2:
+            return []
+        order = self.ranking.order
+        blocks = self.comparison.block_of(order)
+        return [int(number) for own in cells for number in order[np.isin(blocks, own)][:1]]
 
     def is_named_in_detail(self, model: FittedModel) -> bool:
         asked = self.spec.report.detail

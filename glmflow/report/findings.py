@@ -1,5 +1,6 @@
 """What the ranking shows, as facts. `wording/answer.html` and `wording/rows.html` put them into words."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -52,6 +53,10 @@ class Lead:
     best: RankingRow | None
     runner_up: RankingRow | None
     objections: Sequence[NoWinner]  # to calling `best` the winner
+    search: str = "all"
+    kept: int | None = None  # as `SetRanking` has them
+    horizon: float = math.inf
+    is_named: bool = False  # whether `best` is a named model
 
     @property
     def is_tied(self) -> bool:
@@ -113,6 +118,10 @@ def lead_of(group: SetRanking) -> Lead:
         best=next(top, None),
         runner_up=next(top, None),
         objections=group.objections,
+        search=group.search,
+        kept=group.kept,
+        horizon=group.horizon,
+        is_named=group.best_is_named,
     )
 
 

@@ -85,6 +85,7 @@ class SetRow(Record, frame="sets"):
     best: str | None
     global_: str | None
     null: str | None
+    search: str = "all"
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ class AveragingCounts(Record, frame="averaging"):
     alike_weight: float
     confidence_set: int
     dredged: int
+    sampled: int = 0  # further subsets, which stand for all that a search did not list
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The ranking, cut into the sets of candidates that are compared with one another."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -27,6 +29,10 @@ class SetRanking:
     candidates: pd.DataFrame
     ranked: pd.DataFrame
     objections: list[NoWinner]  # with any, the first in the ranking is not called the winner
+    search: str = "all"
+    best_is_named: bool = False  # known only after a stepwise search
+    kept: int | None = None  # after `search: best`, unless they are all: the subsets proved to be the best
+    horizon: float = math.inf  # every candidate that trails the best by less than this is ranked
 
     @property
     def best(self) -> str | None:
@@ -67,9 +73,25 @@ def ranked_sets(summary: Summary) -> list[SetRanking]:
                 candidates=candidates,
                 ranked=candidates.iloc[: candidates["rank"].count()],
                 objections=[one for one in objections if one.set == about.set],
+                search=about.search,
+                **_extent(summary, about),
             )
         )
     return sets
+
+
+def _extent(summary: Summary, about: SetRow) -> dict[str, Any]:
+    """How much of the top of the ranking is known, where not all of it is."""
+    if about.search == "stepwise":
+        models = summary.details["models"]
+        return {"horizon": 0, "best_is_named": bool(models["named"][models["model"] == about.best].any())}
+    if about.search == "all" or "proved_lists" not in summary.details:
+        return {}
+    from glmflow.results.searches import ProvedList
+
+    lists = ProvedList.from_frame(summary.details[ProvedList.frame])
+    own = (one for one in lists if one.set == about.set and not one.is_whole)
+    return next(({"kept": one.kept, "horizon": one.horizon} for one in own), {})
 
 
 def _run_of(ranking: pd.DataFrame, number: int) -> pd.DataFrame:

@@ -106,6 +106,8 @@ def _columns(group: SetRanking, templates: Templates) -> list[Column]:
         Column("delta", [numbers.fixed(row.delta) for row in rows]),
         Column("weight", [numbers.proportion(row.weight) for row in rows]),
     ]
+    if group.search == "stepwise":
+        del columns[-1]  # a path has no weights
     if any(notes):
         columns.append(Column("note", notes, "text"))
     return [replace(own, cells=[_cell(cell, own.style) for cell in own.cells]) for own in columns]

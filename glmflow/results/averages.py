@@ -55,10 +55,12 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> dict[str, Cells]
 def _counts(study: Study, averaged: Averaged) -> dict[str, float]:
     weight = study.ranking.weight
     ranked = study.ranking.sets[averaged.set - 1].ranked
+    listed = study.comparison.listed[averaged.numbers]
     return {
         "set": averaged.set,
-        "averaged": len(averaged.numbers),
-        "alike": int(averaged.alike.sum()),
+        "averaged": int(listed.sum()),
+        "sampled": int((~listed).sum()),
+        "alike": int((averaged.alike & listed).sum()),
         "weight": weight[averaged.numbers].sum(),
         "alike_weight": weight[averaged.numbers[averaged.alike]].sum(),
         "confidence_set": min(len(ranked), int(np.searchsorted(weight[ranked].cumsum(), CONFIDENCE_SET)) + 1),

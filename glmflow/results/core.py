@@ -22,13 +22,14 @@ from glmflow.results.descriptions import (
     rows_tables,
     sets_table,
 )
+from glmflow.results.file_names import CORE_TABLES
 from glmflow.results.objections import objections_table
 from glmflow.results.privacy import without_paths
 from glmflow.results.rankings import ranking_table, selection_table
 from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.grids import ModelSpec
 
-PUBLISHED = ("ranking", "selection", "tests", "coefficients", "fit", "averaged", "importance", "variables")
+PUBLISHED = (*CORE_TABLES, "averaged", "importance", "variables", "steps")
 MAY_BE_EMPTY = {"ranking": ("set", "rank", "n", "sample_size"), "selection": ("set",)}  # whole numbers
 
 
@@ -62,7 +63,16 @@ def _of_twins(studies: Sequence[Study]) -> dict[str, Cells]:
         "baselines": baselines_table(studies),
         **rows_tables(stack.comparison.sample, len(studies), first.spec),
         **averaging_tables(stack, studies),
+        **_search_tables(first),
     }
+
+
+def _search_tables(study: Study) -> dict[str, Cells]:
+    if study.comparison.searched is None:
+        return {}
+    from glmflow.results.searches import search_tables
+
+    return search_tables(study, study.comparison.searched)
 
 
 def _frame(pieces: Sequence[pa.Table], whole_numbers: Sequence[str]) -> pd.DataFrame:

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from glmflow.arrays import Index
 from glmflow.candidates.block import Block
-from glmflow.candidates.subsets import Subsets
 from glmflow.data.sample import Sample
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
@@ -17,7 +16,6 @@ from glmflow.results.rankings import formulas
 from glmflow.results.structures import structures
 from glmflow.selection.stack import CASE, Cells, Stack
 from glmflow.spec.schema import Spec
-from glmflow.terms.design import columns_of
 
 ROWS_LISTED = 10
 
@@ -44,6 +42,7 @@ def sets_table(stack: Stack) -> Cells:
             "candidates": len(one.ranked) + len(one.unranked),
             "ranked": len(one.ranked),
             "reason": one.about.reason,
+            "search": one.about.search,
         }
         for case, one in sets
     )
@@ -127,13 +126,8 @@ def baselines_table(studies: Sequence[Study]) -> Cells:
 
 def redundant_terms_table(stack: Stack) -> Cells:
     """The terms for which a dredge left subsets out, as they added nothing there."""
-    block = stack.comparison.blocks[-1]
-    subsets = block.members
-    rows = []
-    for term in subsets.redundant if isinstance(subsets, Subsets) else ():
-        columns = columns_of(tuple(coded for coded in subsets.coded if coded.term == term))
-        is_constant = not np.ptp(block.design.columns.values[columns], axis=1).any()
-        rows.append({"term": term.label, "is_constant": is_constant})
+    redundant = stack.comparison.dredged.redundant
+    rows = [{"term": one.label, "is_constant": is_constant} for one, is_constant in redundant.items()]
     return by_column(
         ({CASE: case, **row} for case in range(len(stack.rankings)) for row in rows),
         {CASE: "int64", "term": "string", "is_constant": "bool"},

@@ -17,7 +17,7 @@ OTHER_TABLES = (
     *USUAL_TABLES,
     *("means", "contrasts", "predictions", "random", "group_effects", "dependence", "smooths", "priors"),
     *("anova", "slopes", "solutions"),
-    *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power"),
+    *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power", "steps"),
 )
 
 

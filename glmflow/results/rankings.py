@@ -1,6 +1,6 @@
 """The `ranking` table, and MuMIn's wide `selection` table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from glmflow.arrays import Array, Index
+from glmflow.candidates.block import Block
+from glmflow.candidates.dredge import subsets_of
 from glmflow.language.deparse import deparse
 from glmflow.model.study import Study
 from glmflow.selection.criteria import criterion_values
@@ -18,6 +20,7 @@ from glmflow.selection.stack import CASE, Cells, Stack
 
 LAST_IN_SELECTION = ("df", "loglik", "AIC", "AICc", "BIC", "QAIC", "QAICc", "LOO", "delta", "weight")
 OWN_COLUMNS = ("model", "set", *LAST_IN_SELECTION)
+OTHER_PARTS = 1e6  # where their terms stand in `selection`: after any interaction of the mean
 
 
 def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
@@ -29,18 +32,20 @@ def ranking_table(stack: Stack, studies: Sequence[Study]) -> Cells:
     names = stack.names(order)
     weight = stack.gathered(lambda ranking: ranking.weight)[order]
     extends = np.concatenate([study.extends for study in studies])[order]
-    row_of = np.empty(len(order), np.intp)
+    row_of = np.empty(len(stack.usable), np.intp)
     row_of[order] = np.arange(len(order))
     first_of_case = order - stack.local(order)
     extended_rows = np.where(extends < 0, -1, row_of[first_of_case + extends])
     set_starts = sizes.cumsum() - sizes
     ranks = np.arange(len(order)) + 1 - np.repeat(set_starts, sizes)
+    is_unranked = np.isnan(weight)
+    weight[np.repeat([not one.about.has_weights for one in sets], sizes)] = np.nan
     weights_by_set = np.split(weight, set_starts[1:])
     sample_size = np.repeat([one.sample_size.total for one in sets], sizes)
     return {
         CASE: stack.cases(order),
         "set": pd.array(np.repeat([one.about.number for one in sets], sizes), dtype="Int64"),
-        "rank": pd.arrays.IntegerArray(ranks, np.isnan(weight)),
+        "rank": pd.arrays.IntegerArray(ranks, is_unranked),
         "model": names,
         "formula": formulas(stack, order),
         "family": _texts([block.family.name for block in comparison.blocks]).take(blocks),
@@ -161,6 +166,12 @@ def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
                 marked.add(label)
             column = cells.setdefault(label, np.full(len(numbers), np.nan))
             column[positions[uses]] = 1 if label in marked else values[uses, coded.columns[0]]
+        for label, column, is_one_number in _varied_in_other_parts(block):
+            orders[label] = OTHER_PARTS
+            if not is_one_number:
+                marked.add(label)
+            own = 1 if label in marked else values[:, column]
+            cells.setdefault(label, np.full(len(numbers), np.nan))[positions] = own
         for label in (f"offset({deparse(offset)})" for offset in block.design.offsets):
             orders[label] = np.inf
             marked.add(label)
@@ -170,6 +181,14 @@ def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
         label: plus.take((cells[label] == 1).astype(int)) if label in marked else cells[label]
         for label in sorted(cells, key=orders.__getitem__)
     }
+
+
+def _varied_in_other_parts(block: Block) -> Iterator[tuple[str, int, bool]]:
+    """Each such term of a dredged block: its label, its first coefficient, and whether that says all."""
+    for one in () if block.members.named else subsets_of(block).other_terms:
+        named = block.predictors[one.part]
+        coded = next(coded for coded in named.layout if coded.term == one.term)
+        yield one.label, named.slots.start + int(coded.columns[0]), coded.is_one_number
 
 
 def _texts(values: Any) -> Any:

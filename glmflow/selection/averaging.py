@@ -23,14 +23,19 @@ class Averaged:
     """
 
     set: int
-    numbers: Index
+    numbers: Index  # a search's sample follows those that are listed
     weights: Array
     alike: Mask
     log_weights: Array  # up to a constant; they tell apart the weights that underflow
 
 
 def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: Average) -> Averaged:
+    searched = ranking.comparison.searched
     numbers = ranked.ranked
+    if searched is not None and rule.takes_all:
+        numbers = np.r_[numbers, ranked.sampled]
+    elif searched is not None:  # a rule chooses among those that are proved to be the best
+        numbers = numbers[searched.kept[numbers]]
     if rule.delta is not None:
         numbers = numbers[ranking.delta[numbers] < rule.delta]
     if rule.cum_weight is not None:
@@ -39,6 +44,8 @@ def choose_averaged(ranking: Ranking, ranked: RankedSet, extends: Index, rule: A
         numbers = numbers[extends[numbers] < 0]
     weights = ranking.weight[numbers]
     logs = ranked.about.scoring.log_weights(weights, ranking.delta[numbers])
+    if searched is not None:
+        logs = logs + np.log(searched.stands_for[numbers])
     weights = akaike_weights(2 * (logs.max() - logs))
     comparison = ranking.comparison
     scales = [_scale_of(block) for block in comparison.blocks]

@@ -4,6 +4,7 @@ Burnham & Anderson (2002, section 2.5) take it from the global model. A set may 
 only ever adds to Pearson's dispersion. So it is the least among the candidates that no other one contains.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.building import build_block
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.dredge import subsets_of
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.members import Named
 from glmflow.candidates.subset_lookup import SubsetLookup
@@ -31,29 +33,35 @@ class EstimatedCHat(NamedTuple):
 
 
 def estimate_c_hat(ranking: Scorable, nesting: Nesting, numbers: Index) -> EstimatedCHat:
-    """From the usable candidates `numbers`, which are of one set."""
+    """From the usable candidates `numbers`, which are of one set and in order."""
     comparison = ranking.comparison
     fits = list(ranking.fits)
-    named = numbers[numbers < len(comparison.named)]
-    subsets = numbers[numbers >= len(comparison.named)]
-    if len(subsets):
-        dredge = comparison.blocks[-1]
-        present = dredge.members.present[subsets - comparison.starts[-2]]
+    widest = numbers[numbers < len(comparison.named)].tolist()
+    globals_left_out = []
+    for blocks in comparison.cells.values():
+        own = numbers[np.isin(comparison.block_of(numbers), blocks)]
+        if not len(own):
+            continue
+        rows = [subsets_of(comparison.blocks[i]).rows[members] for i, members, _ in comparison.by_block(own)]
+        present = subsets_of(comparison.blocks[blocks[0]]).listing[np.concatenate(rows)]
         if (is_global := present.all(axis=1)).any():
-            subsets = subsets[is_global]
-        elif fitted := _global_model(dredge):
-            subsets = np.array([len(comparison)])
-            comparison = Comparison(comparison.sample, [*comparison.blocks, fitted[0]], comparison.named, [])
-            nesting = Nesting(comparison)
+            widest += own[is_global].tolist()
+        elif fitted := _global_model(comparison.blocks[blocks[0]]):
+            widest.append(len(comparison) + len(globals_left_out))
+            globals_left_out.append(fitted[0])
             fits.append(fitted[1])
         else:
-            subsets = subsets[~SubsetLookup(present).can_grow()]
-    widest = _uncontained(nesting, named, subsets)
-    dispersions = np.full(len(widest), np.inf)
-    for index, members, at in comparison.by_block(widest):
+            widest += own[~SubsetLookup(present).can_grow()].tolist()
+    if globals_left_out:
+        blocks_with_globals = [*comparison.blocks, *globals_left_out]
+        comparison = Comparison(comparison.sample, blocks_with_globals, comparison.named, [])
+        nesting = Nesting(comparison)
+    uncontained = _uncontained(nesting, np.array(widest))
+    dispersions = np.full(len(uncontained), np.inf)
+    for index, members, at in comparison.by_block(uncontained):
         dispersions[at] = pearson_dispersion(comparison.blocks[index], fits[index].take(members))
     least = np.argmin(np.nan_to_num(dispersions, nan=np.inf))
-    source = int(widest[least])
+    source = int(uncontained[least])
     return EstimatedCHat(
         float(np.fmax(dispersions[least], 1)), source if source < len(ranking.comparison) else None
     )
@@ -61,7 +69,7 @@ def estimate_c_hat(ranking: Scorable, nesting: Nesting, numbers: Index) -> Estim
 
 def _global_model(dredge: Block) -> tuple[Block, Fits] | None:
     """The model that the dredge's rules left out, if it can be fitted with rows to spare."""
-    whole = [dredge.candidate]
+    whole = [replace(subsets_of(dredge).scope.whole, left=dredge.candidate.left)]
     try:
         block = build_block(whole, dredge.context, partial(Named, whole))
     except GlmflowError:
@@ -70,12 +78,12 @@ def _global_model(dredge: Block) -> tuple[Block, Fits] | None:
     return (block, fit) if fit.usable[0] and block.design.rows - fit.df[0] >= LEAST_SPARE_ROWS else None
 
 
-def _uncontained(nesting: Nesting, named: Index, subsets: Index) -> Index:
-    """None of `subsets` is within another of them."""
-    everyone = np.concatenate([named, subsets])
-    if not len(named) or len(everyone) == 1:
-        return everyone
-    inside = np.concatenate(
-        [nesting.inside(named, everyone).any(axis=1), nesting.inside(subsets, named).any(axis=1)]
-    )
-    return everyone[~inside]
+def _uncontained(nesting: Nesting, numbers: Index) -> Index:
+    """Those of one block of the dredge must not be within one another."""
+    comparison = nesting.comparison
+    is_inside = np.zeros(len(numbers), bool)
+    for index, _, at in comparison.by_block(numbers):
+        others = numbers if comparison.blocks[index].members.named else np.delete(numbers, at)
+        if len(others) and len(numbers) > 1:
+            is_inside[at] = nesting.inside(numbers[at], others).any(axis=1)
+    return numbers[~is_inside]

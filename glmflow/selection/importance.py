@@ -7,6 +7,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.candidates.searched import Searched
 from glmflow.language.terms import Term
 from glmflow.selection.averaging import Pooled
 from glmflow.selection.stack import CASE, Cells, Stack
@@ -55,18 +56,24 @@ def _sums_of_weights(
     labels: dict[Hashable, tuple[str, ...]] = {}
     sums: dict[Hashable, Array] = {}
     weights = np.exp(pooled.log_weights)
+    searched = stack.comparison.searched
+    holders: dict[Hashable, list[Index]] = {}
     for index, members, _, positions in stack.rows(pooled.numbers):
         for key, label, holds in held_by(stack.comparison.blocks[index], members):
             labels.setdefault(key, label)
             at = positions[np.flatnonzero(holds)]
-            sums[key] = sums.get(key, 0) + np.array([pooled.total(at, weights[at]), pooled.total(at)])
-    by_item = np.reshape(list(sums.values()), (len(sums), 2, len(pooled.cases)))
-    weight, count = by_item.transpose(1, 2, 0)  # each is (averages, items)
+            listed = at if searched is None else at[searched.listed[pooled.numbers[at]]]
+            totals = [pooled.total(at, weights[at]), pooled.total(at), pooled.total(listed)]
+            sums[key] = sums.get(key, 0) + np.array(totals)
+            if searched is not None:
+                holders.setdefault(key, []).append(at)
+    by_item = np.reshape(list(sums.values()), (len(sums), 3, len(pooled.cases)))
+    weight, count, n_listed = by_item.transpose(1, 2, 0)  # each is (averages, items)
     owner, item = np.nonzero(count)
     order = np.lexsort((-weight[owner, item].round(9), owner))
     owner = owner[order]
     item = item[order]
-    return {
+    cells = {
         CASE: pooled.cases[owner],
         "set": pooled.sets[owner],
         **{
@@ -74,5 +81,24 @@ def _sums_of_weights(
             for j, name in enumerate(columns)
         },
         "sum_of_weights": np.minimum(weight[owner, item], 1),
-        "n_models": count[owner, item].astype(np.int64),
+        "n_models": n_listed[owner, item].astype(np.int64),
     }
+    if searched is not None:
+        errors = [_sampling_errors(searched, pooled, np.concatenate(own)) for own in holders.values()]
+        cells["mc_error"] = np.reshape(errors, (len(sums), len(pooled.cases)))[item, owner]
+    return cells
+
+
+def _sampling_errors(searched: Searched, pooled: Pooled, holders: Index) -> Array:
+    """(averages,): the standard error of the weight of `holders`, from the spread between the samples."""
+    holds = np.bincount(holders, minlength=len(pooled.numbers))
+    weights = np.exp(pooled.log_weights)
+    errors = np.zeros(len(pooled.cases))
+    for owner in range(len(errors)):
+        own = (pooled.owners == owner) & ~searched.listed[pooled.numbers]
+        share = weights[pooled.owners == owner] @ holds[pooled.owners == owner]
+        numbers = pooled.numbers[own]
+        # Each sample's own estimate of the ratio, linearised about that of them all.
+        each = (weights[own] * (holds[own] - share) / searched.stands_for[numbers]) @ searched.counts[numbers]
+        errors[owner] = each.std(ddof=1) / np.sqrt(len(each)) if own.any() else 0
+    return errors

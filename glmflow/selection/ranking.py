@@ -8,6 +8,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.dredge import subsets_of
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending, Fits
 from glmflow.selection.c_hat import estimate_c_hat
@@ -18,16 +19,20 @@ from glmflow.spec.schema import Spec
 
 TIE_DECIMALS = 6  # criteria that agree this far differ by the solver's tolerance alone
 DECIDED = ("df", "too_few_rows", "value", "delta", "weight")
-DECIDED_OF_SETS = ("ranked", "unranked", "c_hat", "c_hat_source", "largest", "null")
+DECIDED_OF_SETS = ("ranked", "unranked", "sampled", "c_hat", "c_hat_source", "largest", "null")
 
 
 @dataclass(frozen=True, eq=False)
 class RankedSet:
-    """`ranked` holds candidates' numbers from the best down, and `unranked` the others."""
+    """`ranked` holds candidates' numbers from the best down, and `unranked` the others.
+
+    After `search: best`, the `sampled` stand for all the subsets that are not listed, and carry their weight.
+    """
 
     about: ModelSet
     ranked: Index
     unranked: Index
+    sampled: Index
     sample_size: SampleSize
     c_hat: float | None
     c_hat_source: int | None  # the candidate whose dispersion it is
@@ -99,12 +104,12 @@ def restored_ranking(
 ) -> Ranking:
     ranking = replace(_unranked(comparison, fits, spec), **{name: saved[name] for name in DECIDED})  # type: ignore[arg-type]
     for position, about in enumerate(sets):
-        ranked, unranked, *single = (saved.get(f"{position}.{name}") for name in DECIDED_OF_SETS)
-        assert ranked is not None and unranked is not None
+        ranked, unranked, sampled, *single = (saved.get(f"{position}.{name}") for name in DECIDED_OF_SETS)
+        assert ranked is not None and unranked is not None and sampled is not None
         c_hat, source, largest, null = (None if value is None else value.item() for value in single)
         size = _sample_size(ranking, about, spec)[0]
         ranking.sets.append(
-            RankedSet(about, ranked, unranked, size, c_hat, c_hat_source=source, largest=largest, null=null)
+            RankedSet(about, ranked, unranked, sampled, size, c_hat, source, largest=largest, null=null)
         )
     return ranking
 
@@ -140,7 +145,8 @@ def _rank_set(ranking: Ranking, about: ModelSet, nesting: Nesting, spec: Spec) -
     size, ranking.too_few_rows[rivals] = _sample_size(ranking, about, spec)
     rivals = rivals[ranking.usable[rivals] & ~ranking.too_few_rows[rivals]]
     fitted = rivals if len(rivals) else everyone[ranking.usable[everyone]]
-    largest = _largest(ranking, fitted)
+    fitted = fitted[comparison.listed[fitted]]
+    largest = _largest(ranking, fitted if about.search == "all" else _written_down(comparison, fitted))
     c_hat = source = None
     if uses_c_hat and len(fitted):
         c_hat, source = (
@@ -152,9 +158,14 @@ def _rank_set(ranking: Ranking, about: ModelSet, nesting: Nesting, spec: Spec) -
     if len(ranked):
         ranking.delta[ranked] = np.maximum(ranking.value[ranked] - ranking.value[ranked[0]], 0)
         ranking.weight[ranked] = about.scoring.weights(ranking, ranked, ranking.delta[ranked])
-    unranked = everyone[np.isnan(ranking.weight[everyone])]
+    sampled = ranked[:0]
+    if comparison.searched is not None and len(ranked):
+        ranking.weight[ranked] *= comparison.searched.stands_for[ranked]
+        ranking.weight[ranked] /= ranking.weight[ranked].sum()
+        ranked, sampled = ranked[comparison.listed[ranked]], ranked[~comparison.listed[ranked]]
+    unranked = everyone[np.isnan(ranking.weight[everyone]) & comparison.listed[everyone]]
     null = _null(comparison, about, ranking)
-    return RankedSet(about, ranked, unranked, size, c_hat, c_hat_source=source, largest=largest, null=null)
+    return RankedSet(about, ranked, unranked, sampled, size, c_hat, source, largest=largest, null=null)
 
 
 def _sample_size(ranking: Ranking, about: ModelSet, spec: Spec) -> tuple[SampleSize, Mask]:
@@ -166,16 +177,24 @@ def _sample_size(ranking: Ranking, about: ModelSet, spec: Spec) -> tuple[SampleS
     comparison = ranking.comparison
     rivals = _numbers(comparison, about.rivals)
     needed = ranking.df[rivals] + 1 if about.criterion.endswith("c") else np.zeros(len(rivals))
-    if size := asked_sample_size(spec, comparison.sample):
+    if spec.sample_size or about.criterion.startswith("Q"):
+        size = planned_sample_size(comparison, about, spec)
         return size, size.total <= needed
-    if about.criterion.startswith("Q"):  # extra scatter lies between rows, so only they are independent
-        return SampleSize("rows", comparison.n), comparison.n <= needed
     blocks = comparison.block_of(rivals)
     splits = np.array([block.family.splits_rows for block in comparison.blocks])[blocks]
     is_out = ~splits & (comparison.n <= needed)
     voters = np.flatnonzero(np.bincount(blocks[~is_out])).tolist() or about.blocks
     size = natural_sample_size([comparison.blocks[index] for index in voters])
     return size, is_out | (size.total <= needed)
+
+
+def planned_sample_size(comparison: Comparison, about: ModelSet, spec: Spec) -> SampleSize:
+    """The set's, as it is known before any fit: when each of its blocks has a model with rows to spare."""
+    if size := asked_sample_size(spec, comparison.sample):
+        return size
+    if about.criterion.startswith("Q"):  # extra scatter lies between rows, so only they are independent
+        return SampleSize("rows", comparison.n)
+    return natural_sample_size([comparison.blocks[index] for index in about.rivals or about.blocks])
 
 
 def scoring_columns(ranking: Ranking) -> dict[str, Array]:
@@ -192,6 +211,16 @@ def _numbers(comparison: Comparison, blocks: Sequence[int]) -> Index:
     return np.concatenate([np.arange(starts[b], starts[b + 1]) for b in blocks] or [np.zeros(0, np.intp)])
 
 
+def _written_down(comparison: Comparison, numbers: Index) -> Index:
+    """The named and the global models. Any other is large only because a search went that way."""
+    is_written = np.ones(len(numbers), bool)
+    for index, members, at in comparison.by_block(numbers):
+        if not comparison.blocks[index].members.named:
+            subsets = subsets_of(comparison.blocks[index])
+            is_written[at] = subsets.listing[subsets.rows[members]].all(axis=1)
+    return numbers[is_written]
+
+
 def _largest(ranking: Ranking, numbers: Index) -> int | None:
     """The candidate with most parameters, then the highest likelihood."""
     if not len(numbers):
@@ -204,5 +233,5 @@ def _null(comparison: Comparison, about: ModelSet, ranking: Ranking) -> int | No
     """The best ranked candidate with no terms, in its mean or in any other part."""
     empty = np.concatenate([comparison.blocks[b].without_terms for b in about.blocks])
     numbers = _numbers(comparison, about.blocks)[empty]
-    numbers = numbers[~np.isnan(ranking.weight[numbers])]
+    numbers = numbers[~np.isnan(ranking.weight[numbers]) & comparison.listed[numbers]]
     return int(numbers[np.argmin(ranking.value[numbers])]) if len(numbers) else None

@@ -8,9 +8,9 @@ from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Index
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.dredge import subsets_of
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
 from glmflow.candidates.reported import conventions_of
-from glmflow.candidates.subsets import Subsets
 from glmflow.errors import Faults, located, refusal
 from glmflow.selection.nesting import Nesting, neighbours
 from glmflow.selection.ranking import Ranking
@@ -48,17 +48,29 @@ def tested_pairs(ranking: Ranking, nesting: Nesting, requested: list[Pair]) -> l
     comparison = ranking.comparison
     named = np.array(list(comparison.named.values()), dtype=np.intp)
     pairs = [*requested, *_neighbouring(ranking, nesting, named)]
-    if isinstance(subsets := comparison.blocks[-1].members, Subsets):
-        first = int(comparison.starts[-2])
-        ranked = ranking.set_of(first).ranked
-        for best in dict.fromkeys([*ranked[:1], *ranked[ranked >= first][:1]]):
-            index, member = comparison.locate(best)
-            members = comparison.blocks[index].members
-            held = {term.key for term, has in zip(members.terms, members.present[member], strict=True) if has}
-            own = np.array([term.key in held for term in subsets.terms], dtype=bool)
-            near = first + np.flatnonzero(np.count_nonzero(subsets.present != own, axis=1) <= 1)
-            pairs += [pair for pair in _neighbouring(ranking, nesting, np.r_[named, near]) if best in pair]
+    for one in ranking.sets:
+        dredged = one.ranked[one.ranked >= len(named)]
+        for best in dict.fromkeys([*one.ranked[:1], *dredged[:1]]) if len(dredged) else ():
+            near = np.r_[named, _a_term_apart(comparison, best)]
+            pairs += [pair for pair in _neighbouring(ranking, nesting, near) if best in pair]
     return list(dict.fromkeys(pairs))
+
+
+def _a_term_apart(comparison: Comparison, number: int) -> Index:
+    """The listed subsets, of any cell, that differ from a candidate in one term at most."""
+    index, member = comparison.locate(number)
+    formulas = comparison.blocks[index].members.candidate(member).formulas
+    held = {(part, term.key) for part, formula in formulas.items() for term in formula.terms}
+    near = []
+    for scope, blocks in comparison.cells.items():
+        mean, others = np.split(np.array([one.key in held for one in scope.terms], bool), [scope.in_mean])
+        for index in blocks:
+            subsets = subsets_of(comparison.blocks[index])
+            if (spare := 1 - np.count_nonzero(subsets.others != others)) >= 0:
+                is_near = np.count_nonzero(subsets.present != mean, axis=1) <= spare
+                near.append(comparison.starts[index] + np.flatnonzero(is_near))
+    numbers = np.concatenate([np.zeros(0, np.intp), *near])
+    return np.asarray(numbers[comparison.listed[numbers]])
 
 
 def _neighbouring(ranking: Ranking, nesting: Nesting, numbers: Index) -> list[Pair]:

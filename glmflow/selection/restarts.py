@@ -36,6 +36,7 @@ def restart(comparison: Comparison, nesting: Nesting, fits: Sequence[Fits]) -> A
         [block.estimator.maximises_likelihood and not block.is_penalised for block in comparison.blocks],
         np.diff(comparison.starts),
     )
+    comparable &= comparison.listed
     for _ in range(MOST_ROUNDS):
         loglik = np.concatenate([np.where(own.usable, own.loglik, -np.inf) for own in current])
         order = np.flatnonzero(comparable)[np.argsort(-loglik[comparable], kind="stable")]

@@ -7,9 +7,11 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
+from glmflow.candidates.searched import Searched, SearchedCell
 from glmflow.errors import refusal
 from glmflow.selection.scoring import Scoring, scoring_named
 from glmflow.spec.schema import Spec
+from glmflow.spec.subset_keys import SearchKind
 
 QUASI_CRITERIA = {None: "QAICc", "AICc": "QAICc", "QAICc": "QAICc", "AIC": "QAIC", "QAIC": "QAIC"}
 
@@ -25,6 +27,12 @@ class ModelSet:
     kind: str
     criterion: str
     reason: str | None
+    search: SearchKind = "all"  # of the dredge, if it has candidates here
+
+    @property
+    def has_weights(self) -> bool:
+        """A stepwise path is no fair sample of the subsets, so its weights would mean nothing."""
+        return self.search != "stepwise"
 
     @property
     def scoring(self) -> Scoring:
@@ -51,6 +59,8 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
         criterion = first.estimator.own_criterion or _criterion(spec, kind, quasi)
         reason = f"{text[0].upper()}{text[1:]}." if (text := difference(blocks[0], first)) else None
         rivals = tuple(likelihoods or scored)
+        is_searched = any(not blocks[index].members.named for index in group)
+        is_searched |= bool(comparison.searched and cells_beside(comparison.searched, first))
         sets.append(
             ModelSet(
                 number=number,
@@ -60,12 +70,18 @@ def find_sets(comparison: Comparison, spec: Spec) -> list[ModelSet]:
                 kind=kind,
                 criterion=criterion,
                 reason=reason,
+                search=comparison.dredged.search if is_searched else "all",
             )
         )
     if spec.rank.criterion == "LOO" and all(one.criterion != "LOO" for one in sets):
         mend = "Add `method: bayes`, or score these models with `validate: {cross_validation: {folds: loo}}`."
         raise refusal("LOO ranks Bayesian fits, and there is none.", mend, spec.place("rank", "criterion"))
     return sets
+
+
+def cells_beside(searched: Searched, block: Block) -> list[SearchedCell]:
+    """The cells of a search that are in the same set as `block`."""
+    return [cell for cell in searched.cells if not difference(block, cell.whole)]
 
 
 def difference(first: Block, other: Block) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from glmflow.errors import Place, refusal
 from glmflow.spec.schema import Expectation, Inference, Model, Spec
 
 MOST_NAMED_MODELS = 10_000
+MOST_DREDGE_CELLS = 100
 INHERITED = ("family", "link", "weights", "method", "reml", "chains", "draws", "warmup")
 FOR_ALL_MODELS = ("inference", "quadrature", "expectation")
 OPTIONAL = ("link", "weights", "zero_inflation", "hurdle", "dispersion", "correlation")
@@ -42,6 +43,12 @@ class ModelSpec:
     draws: int = 1000
     warmup: int = 300
     places: Mapping[str, Place] = field(default_factory=dict, compare=False, repr=False)
+    cell: str | None = None  # in a dredge, what follows a subset's terms in its name, such as " [negbin]"
+
+    @property
+    def subject(self) -> str:
+        """What a message calls it."""
+        return f"model `{self.name}`" if self.cell is None else f"the dredge{self.cell}"
 
     def place_of(self, key: str) -> Place:
         """Where a key such as `family` was written: in the model, or at the top of the spec."""
@@ -65,14 +72,25 @@ def named_models(spec: Spec) -> list[ModelSpec]:
     return list(candidates.values())
 
 
-def dredge_model(spec: Spec) -> ModelSpec | None:
-    """The global model of the dredge."""
-    return _candidate(spec, ("dredge",), "dredge", spec.dredge, {}) if spec.dredge else None
+def dredge_models(spec: Spec) -> list[ModelSpec]:
+    """The global model of each cell of the dredge's grid."""
+    if spec.dredge is None:
+        return []
+    grid = {key: getattr(spec.dredge, key) for key in spec.grid_keys(None)}
+    if (count := prod(map(len, grid.values()))) > MOST_DREDGE_CELLS:
+        cause = f"the dredge's grid has {count:,} cells, and the limit is {MOST_DREDGE_CELLS}."
+        raise refusal(cause, "List fewer values.", spec.place("dredge"))
+    models = []
+    for values in product(*grid.values()):
+        cell = f" [{', '.join(map(_label, values))}]" if grid else ""
+        chosen = dict(zip(grid, values, strict=True))
+        models.append(replace(_candidate(spec, ("dredge",), f"dredge{cell}", spec.dredge, chosen), cell=cell))
+    return models
 
 
 def all_models(spec: Spec) -> list[ModelSpec]:
-    """The named models, then any dredge's global model."""
-    return [*named_models(spec), *filter(None, [dredge_model(spec)])]
+    """The named models, then any dredge's global models."""
+    return [*named_models(spec), *dredge_models(spec)]
 
 
 def is_none(text: str | None) -> bool:

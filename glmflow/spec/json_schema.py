@@ -22,7 +22,7 @@ def json_schema() -> dict[str, Any]:
     for name, choices in known.items():
         one = {"enum": choices}
         grid = {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
-        for section, values in ((schema, one), (sections["Dredge"], one), (sections["Model"], grid)):
+        for section, values in ((schema, one), (sections["Dredge"], grid), (sections["Model"], grid)):
             if name in (keys := section["properties"]):
                 keys[name] = {"description": keys[name]["description"], **values}
     for name in SHORT_FORMS:

@@ -10,7 +10,7 @@ from glmflow.errors import Fault, Faults, GlmflowError, located, refusal
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.spec.document import Document, Keys, document_from_file, document_from_mapping
 from glmflow.spec.extension import extended
-from glmflow.spec.grids import is_none, named_models
+from glmflow.spec.grids import all_models, is_none
 from glmflow.spec.messages import named_keys, plain_faults, suggestion
 from glmflow.spec.schema import Spec
 
@@ -19,7 +19,7 @@ FORMULAS = ("models.*", "dredge", *(f"{owner}.formula" for owner in OWNERS))
 PARTS = tuple(f"{owner}.{part}" for owner in OWNERS for part in ("zero_inflation", "hurdle", "dispersion"))
 WEIGHTS = ("weights", *(f"{owner}.weights" for owner in OWNERS))
 # `response` is parsed once the columns are known, since it may name an awkward one without backticks.
-EXPRESSIONS = ("data.derive.*", "data.filter", "dredge.fixed", "dredge.never_together.*")
+EXPRESSIONS = ("data.derive.*", "data.filter", "dredge.fixed", "dredge.rule", "dredge.never_together.*")
 
 
 def load_spec(source: str | Path | Mapping[Any, Any]) -> Spec:
@@ -91,12 +91,15 @@ def _reference_faults(spec: Spec) -> Iterator[Fault]:
         mend = "Add `models:`, with a line such as `full: y ~ x` indented under it."
         yield Fault("the spec names no candidates.", mend, spec.place("models"))
         return
-    models = named_models(spec)
+    models = all_models(spec)
     for model in models:
         if model.zero_inflation and model.hurdle:
-            cause = f"model `{model.name}` has both `zero_inflation` and `hurdle`."
+            cause = f"{model.subject} has both `zero_inflation` and `hurdle`."
             yield Fault(cause, "Give each a model of its own.", model.place)
     if spec.dredge:
+        if spec.dredge.search == "stepwise" and "average" in spec.model_fields_set:
+            cause = "a stepwise path is no fair sample of the subsets, so it is not averaged."
+            yield Fault(cause, "Remove `average`, or use `search: best`.", spec.place("average"))
         return  # its candidates are named only once the data are read
     names = [model.name for model in models]
     for keys, name in _mentioned_models(spec):

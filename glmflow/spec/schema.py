@@ -28,6 +28,7 @@ from glmflow.spec.means import AnovaType, Means
 from glmflow.spec.methods import DEFAULT_METHOD, Method
 from glmflow.spec.paths import as_stored, composed
 from glmflow.spec.prediction import Predict
+from glmflow.spec.subset_keys import SubsetKeys
 
 MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
@@ -194,24 +195,16 @@ class Model(SpecSection):
         return "formula"
 
 
-class Dredge(Model):
-    """Every subset of a global formula's terms that respects marginality."""
-
-    fixed: Texts = key("Terms that every subset holds. Offsets and random effects always are.", ())
-    min_terms: int = key("The fewest terms in a subset.", 0, ge=0)
-    max_terms: int | None = key("The most terms in a subset.", ge=0)
-    never_together: TextLists = key("Lists of terms that may not share a subset.", ())
-    max_correlation: float | None = key(
-        "The largest |r| between a subset's numeric main effects.", ge=0, le=1
-    )
+class Dredge(Model, SubsetKeys):
+    """The subsets of a global formula's terms that respect marginality."""
 
     @model_validator(mode="after")
-    def _is_one_search(self) -> Self:
-        for name in GRID_KEYS:
-            if isinstance(getattr(self, name), tuple):
-                raise ValueError(f"takes one `{name}`, not a list. Put a grid under `models`")
-        if self.max_terms is not None and self.min_terms > self.max_terms:
-            raise ValueError("has `min_terms` above `max_terms`, which leaves no subset")
+    def _has_varied_parts(self) -> Self:
+        formulas = {"zero": ("zero_inflation", "hurdle"), "dispersion": ("dispersion",)}
+        for part, names in formulas.items():
+            texts = (text for name in names for text in listed(getattr(self, name)) or ())
+            if part in self.vary and all(text == "none" for text in texts):
+                raise ValueError(f"varies `{part}`, which has no formula. Add `{names[0]}`, or change `vary`")
         return self
 
 
@@ -235,6 +228,10 @@ class Average(SpecSection):
     delta: float | None = key("Average the candidates within this distance of the best.", gt=0)
     cum_weight: float | None = key("Average the best candidates, up to this total weight.", gt=0, le=1)
     nested: Literal["keep", "drop"] = key("What to do with a candidate that extends a better one.", "keep")
+
+    @property
+    def takes_all(self) -> bool:
+        return self.delta is None and self.cum_weight is None and self.nested == "keep"
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
@@ -317,7 +314,7 @@ class Spec(SpecSection):
     draws: int = key("Draws kept from each chain.", 1000, ge=10, le=MOST_DRAWS)
     warmup: int = key("Draws that tune each chain and are discarded.", 300, ge=10, le=MOST_DRAWS)
     models: dict[str, Model] = key("The candidates by name: each a formula, or keys with a formula.", {})
-    dredge: Dredge | None = key("Fit every subset of a global formula's terms.")
+    dredge: Dredge | None = key("Search the subsets of a global formula's terms.")
     rank: Rank = Field(default_factory=Rank, description="The criterion that ranks the candidates.")
     tests: Annotated[TextLists, AfterValidator(_pairs)] = key(
         "Pairs of nested models to test, besides the neighbours that are found unasked.", ()
@@ -384,15 +381,18 @@ class Spec(SpecSection):
             raise refusal(f"`{path}` {error}.", place=self.place()) from None
         return as_stored(self._document.path.parent / written if self._document.path else written)
 
-    def grid_keys(self, model: str) -> list[str]:
-        """The keys of a model that hold lists, in the order written."""
-        models = self.written.get("models") if isinstance(self.written, dict) else None
-        keys = models.get(model) if isinstance(models, dict) else None
-        order = keys if isinstance(keys, dict) else GRID_KEYS
-        return [name for name in order if isinstance(getattr(self.models[model], name), tuple)]
+    def grid_keys(self, model: str | None) -> list[str]:
+        """The keys that hold lists, in the order written: of a named model, or for None of the dredge."""
+        keys: Any = self.written
+        for step in ("dredge",) if model is None else ("models", model):
+            keys = keys.get(step) if isinstance(keys, dict) else None
+        section = self.dredge if model is None else self.models[model]
+        order = [name for name in (keys if isinstance(keys, dict) else GRID_KEYS) if name in GRID_KEYS]
+        return [name for name in order if isinstance(getattr(section, name, None), tuple)]
 
     def fitting_hash(self) -> str:
         """A hash of all that can change a table. Titles, labels, comments and layout are left out."""
         cosmetic: Any = {"title": True, "description": True, "report": {"labels", "figures", "templates"}}
-        content = self.model_dump_json(exclude=cosmetic) + repr(list(map(self.grid_keys, self.models)))
+        grids = [self.grid_keys(model) for model in (*self.models, None)]
+        content = self.model_dump_json(exclude=cosmetic) + repr(grids)
         return hashlib.sha256(content.encode()).hexdigest()

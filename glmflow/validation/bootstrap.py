@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Array, Index
+from glmflow.candidates.block import Block
 from glmflow.candidates.shards import Arrays
 from glmflow.inference.averaged_coefficients import replaces
 from glmflow.language.terms import Term
@@ -16,8 +17,7 @@ from glmflow.model.study import Study, Tables
 from glmflow.selection.averaging import choose_averaged
 from glmflow.selection.ranking import RankedSet
 from glmflow.spec.schema import Average
-from glmflow.validation.contest import Contest
-from glmflow.validation.costs import contest_seconds
+from glmflow.validation.choosing import choosing_seconds, contest_of
 from glmflow.validation.estimable import estimates, limiting
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
@@ -35,26 +35,29 @@ class SharedCoefficients:
     def __init__(self, study: Study, ranked: RankedSet) -> None:
         everyone = choose_averaged(study.ranking, ranked, ranked.ranked, Average())
         self.numbers = everyone.numbers[everyone.alike]
+        self.numbers = self.numbers[study.comparison.listed[self.numbers]]
         self.names: list[str] = []
-        self._cells: dict[int, tuple[list[int], list[int]]] = {}
-        self._members = [block.members for block in study.comparison.blocks]
         self._terms: dict[int, Term] = {}
-        places: dict[Hashable, int] = {}
+        self._places: dict[Hashable, int] = {}
+        places = self._places
         for index, members, _ in study.comparison.by_block(self.numbers):
             block = study.comparison.blocks[index]
             used = study.ranking.fits[index].masks[members].sum(axis=0)
+            if study.comparison.searched and not block.members.named:  # a search may end at any of its terms
+                used = np.where(np.isin(np.arange(len(used)), block.absorbed), 0, 1)
             own = {key: j for key, j in block.design.keys.items() if used[j] and block.parametric_columns[j]}
             self.names += [block.design.names[j] for key, j in own.items() if key not in places]
-            self._cells[index] = [places.setdefault(key, len(places)) for key in own], list(own.values())
+            for key in own:
+                places.setdefault(key, len(places))
             terms = {j: coded.term for coded in block.members.coded if coded.term for j in coded.columns}
             self._terms |= {places[key]: terms[j] for key, j in own.items() if j in terms}
 
-    def gathered(self, block: int, members: Index, coefficients: Array) -> Array:
+    def gathered(self, block: Block, members: Index, coefficients: Array) -> Array:
         """Their coefficients in the order of `names`: 0 if lacking, but NaN if another shape stands in."""
-        places, columns = self._cells[block]
+        cells = {self._places[key]: j for key, j in block.design.keys.items() if key in self._places}
         values = np.zeros((len(coefficients), len(self.names)))
-        values[:, places] = coefficients[:, columns]
-        own = self._members[block]
+        values[:, list(cells)] = coefficients[:, list(cells.values())]
+        own = block.members
         for other, holds in zip(own.terms, own.present[members].T, strict=True):
             for place in (place for place, term in self._terms.items() if replaces(other, term)):
                 values[holds & (values[:, place] == 0), place] = np.nan
@@ -66,24 +69,30 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
     comparison = study.comparison
     if asked and asked.bootstrap and contested(study):
         copies = COPIES_FACTOR if units_of(comparison.blocks).name else 1
-        each = copies * contest_seconds(comparison.blocks)
+        each = copies * choosing_seconds(comparison)
         yield from cut(KIND, asked.bootstrap, each, contest_width(comparison))
 
 
 def run(study: Study, piece: Refit) -> Arrays:
     units = units_of(study.comparison.blocks)
+    blocks = study.comparison.blocks
     arrays = Arrays()
     counts = [units.draw(study.rng(KIND, i), units.count, repeats=True) for i in piece.draws]
     resampled = Refitter(study, np.array(counts), units)
     for one in contested(study):
         effects = SharedCoefficients(study, one)
         refitter = _simulated(study, piece, effects.numbers, resampled) if units.crossed else resampled
-        winners = Contest(refitter, one, effects.numbers).decide()[0]
+        contest = contest_of(refitter, one, effects.numbers)
+        winners = contest.decide()[0]
         values = np.full((len(winners), len(effects.names)), np.nan)
-        draws = np.flatnonzero(winners >= 0)
+        draws = np.flatnonzero((winners >= 0) & (winners < len(study.comparison)))
         for found in refitter.candidates(draws, winners[draws], as_reported=True):
             own = draws[found.at]
-            values[own] = effects.gathered(found.block, found.members, estimates(refitter, own, found))
+            values[own] = effects.gathered(
+                blocks[found.block], found.members, estimates(refitter, own, found)
+            )
+        for draw, block, coefficients in contest.unlisted_estimates(winners):
+            values[draw] = effects.gathered(block, np.array([0]), coefficients)[0]
         arrays |= {f"effects{one.about.number}": values, f"winners{one.about.number}": winners}
     return arrays | resampled.ledger.arrays()
 
@@ -123,7 +132,9 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         effects = SharedCoefficients(study, one)
         index, member = study.comparison.locate(int(one.ranked[0]))
         members = np.array([member])
-        best = effects.gathered(index, members, limiting(study.ranking.fits[index].take(members)))[0]
+        best = effects.gathered(
+            study.comparison.blocks[index], members, limiting(study.ranking.fits[index].take(members))
+        )[0]
         values = joined(parts, f"effects{one.about.number}")
         spread = np.array([_spread(own[~np.isnan(own)], study.spec.confidence) for own in values.T])
         names = ("std_error", "conf_low", "conf_high", "included")

@@ -8,6 +8,8 @@ win are never fitted. The winners are those that fitting all would give.
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.candidates.block import Block
+from glmflow.candidates.scope import PartTerm
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch
 from glmflow.selection.criteria import criterion_values
@@ -80,6 +82,18 @@ class Contest:
             delta = np.where(winners == self.numbers[0], 0, values[:, 0] - least[:, 0])
         decided = np.isfinite(least[:, 0])
         return np.where(decided, winners, -1), np.where(decided & np.isfinite(delta), delta, np.nan)
+
+    def names(self, winners: Index) -> np.ndarray:
+        """Empty for a draw that has no winner."""
+        return np.where(winners >= 0, np.array(self.comparison.names(np.maximum(winners, 0)), dtype=str), "")
+
+    def unlisted_terms(self, winners: Index) -> list[PartTerm]:
+        """Those of each winner that is not among the candidates, as only a search's can be."""
+        return []
+
+    def unlisted_estimates(self, winners: Index) -> list[tuple[int, Block, Array]]:
+        """For each such winner: its draw, a block that holds it alone, and its coefficients."""
+        return []
 
     def logliks(self, draws: Index, places: Index) -> Array:
         """(draws, places): the log-likelihoods of some candidates, which are fitted if they were not."""

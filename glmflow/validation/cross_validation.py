@@ -10,7 +10,7 @@ from glmflow.engine.fits import Ending
 from glmflow.model.study import Study, Tables
 from glmflow.spec.schema import CrossValidation
 from glmflow.validation import influence
-from glmflow.validation.contest import Contest
+from glmflow.validation.choosing import contest_of
 from glmflow.validation.costs import draw_seconds, fold_seconds
 from glmflow.validation.estimable import unpredictable_rows
 from glmflow.validation.folds import fold_count, folds_of
@@ -56,7 +56,9 @@ def run(study: Study, piece: Refit) -> Arrays:
     numbers = scored(study)
     counts = (folds != np.array(piece.draws)[:, None]).astype(np.intp)
     refitter = Refitter(study, counts, units_of(study.comparison.blocks))
-    contests = [Contest(refitter, one) for one in contested(study)] if influence.shares_folds(study) else []
+    contests = (
+        [contest_of(refitter, one) for one in contested(study)] if influence.shares_folds(study) else []
+    )
     rows = np.flatnonzero((folds >= piece.first) & (folds < piece.stop))
     shape = (len(rows), len(numbers))
     arrays = {

@@ -26,29 +26,38 @@ def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> 
     return predictor.first + chosen, values, directions[sizes < 1e-10 * sizes.max(initial=1)]
 
 
-def _suspects(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Index, Array, Array]]:
-    block = refitter.study.comparison.blocks[found.block]
-    masks = refitter.study.ranking.fits[found.block].masks[found.members]
-    fits = found.fits
+def _suspects(
+    block: Block, masks: Mask, fits: Fits, refitter: Refitter, draws: Index
+) -> Iterator[tuple[int, Index, Array, Array]]:
+    """`masks` are what each fit estimates on all the rows."""
     suspect = (fits.masks != masks).any(axis=1)
     for i in np.flatnonzero(suspect & fits.usable):
         for predictor in (one for one in block.problem.predictors if not one.constant):
             yield int(i), *_blind_spots(block, predictor, masks[i], refitter.counts[draws[i]] > 0)
 
 
+def _on_all_rows(refitter: Refitter, found: Refitted) -> tuple[Block, Mask]:
+    study = refitter.study
+    return study.comparison.blocks[found.block], study.ranking.fits[found.block].masks[found.members]
+
+
 def unpredictable_rows(refitter: Refitter, draws: Index, found: Refitted) -> Iterator[tuple[int, Mask]]:
     """Fits that have blind spots, each with the rows that it cannot predict."""
-    for i, _, values, spots in _suspects(refitter, draws, found):
+    for i, _, values, spots in _suspects(*_on_all_rows(refitter, found), found.fits, refitter, draws):
         yield i, np.abs(spots @ values).max(axis=0, initial=0) > UNSEEN
 
 
 def estimates(refitter: Refitter, draws: Index, found: Refitted) -> Array:
+    return estimates_in(*_on_all_rows(refitter, found), found.fits, refitter, draws)
+
+
+def estimates_in(block: Block, masks: Mask, fits: Fits, refitter: Refitter, draws: Index) -> Array:
     """The coefficients: 0 if absent, infinite if they ran away, and NaN if they cannot be estimated.
 
     Without its baseline, a factor's other coefficients would quietly take on another meaning.
     """
-    values = limiting(found.fits)
-    for i, slots, _, spots in _suspects(refitter, draws, found):
+    values = limiting(fits)
+    for i, slots, _, spots in _suspects(block, masks, fits, refitter, draws):
         values[i, slots[(np.abs(spots[:, : len(slots)]) > UNSEEN).any(axis=0)]] = np.nan
     return values
 

@@ -12,8 +12,8 @@ from glmflow.language.factors import to_factor
 from glmflow.model.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
 from glmflow.terms.design import INTERCEPT
+from glmflow.validation.choosing import choosing_seconds, contest_of
 from glmflow.validation.contest import Contest
-from glmflow.validation.costs import contest_seconds
 from glmflow.validation.estimable import estimates, limiting
 from glmflow.validation.folds import leaves_out_each_row
 from glmflow.validation.ledger import ledger_tables
@@ -26,11 +26,11 @@ NO_SIGN = 1e-6  # standard errors: an estimate this near zero is zero but for ro
 
 
 def shares_folds(study: Study) -> bool:
-    """Whether leave-one-out cross-validation makes the fits."""
+    """Whether leave-one-out cross-validation makes the fits. A search is made again only if asked."""
     asked = study.spec.validation
     return bool(
         asked
-        and asked.influence is not False
+        and (asked.influence if study.comparison.searched else asked.influence is not False)
         and asked.cross_validation
         and leaves_out_each_row(asked.cross_validation)
     )
@@ -41,13 +41,13 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
     comparison = study.comparison
     if asked and asked.influence and contested(study) and not shares_folds(study):
         width = contest_width(comparison)
-        yield from cut(KIND, comparison.n, contest_seconds(comparison.blocks), width)
+        yield from cut(KIND, comparison.n, choosing_seconds(comparison), width)
 
 
 def run(study: Study, piece: Refit) -> Arrays:
     counts = (np.arange(study.comparison.n) != np.array(piece.draws)[:, None]).astype(np.intp)
     refitter = Refitter(study, counts, units_of(study.comparison.blocks))
-    arrays = without_each(refitter, [Contest(refitter, one) for one in contested(study)])
+    arrays = without_each(refitter, [contest_of(refitter, one) for one in contested(study)])
     return arrays | refitter.ledger.arrays()
 
 
@@ -63,7 +63,8 @@ def without_each(refitter: Refitter, contests: Sequence[Contest]) -> Arrays:
     for contest in contests:
         number = contest.ranked.about.number
         slots = _reported(refitter.study, contest.ranked)[2]
-        arrays[f"winners{number}"], arrays[f"delta{number}"] = contest.decide()
+        winners, arrays[f"delta{number}"] = contest.decide()
+        arrays |= {f"winners{number}": winners, f"names{number}": contest.names(winners)}
         (found,) = refitter.candidates(draws, np.full(len(draws), contest.numbers[0]), as_reported=True)
         arrays[f"effects{number}"] = estimates(refitter, draws, found)[:, slots]
     return arrays
@@ -96,7 +97,7 @@ def _set_tables(study: Study, ranked: RankedSet, parts: Sequence[Arrays]) -> Tab
             "set": number,
             "row": frame.rows,
             **labels,
-            "best_model": pd.Series(comparison.names(np.maximum(winners, 0))).where(winners >= 0),
+            "best_model": pd.Series(joined(parts, f"names{number}"), dtype="str").where(winners >= 0),
             "delta": delta,
             "changes_winner": (winners != best) & (winners >= 0),
             "signs_flipped": flipped.sum(axis=1),

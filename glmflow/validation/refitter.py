@@ -64,8 +64,16 @@ class Refitter:
             yield Refitted(index, at, members, fits)
 
     def fit(self, index: int, draws: Index, batch: Batch, *, as_reported: bool = False) -> Fits:
+        return self.fit_block(self.study.comparison.blocks[index], draws, batch, as_reported=as_reported)
+
+    def problem_on(self, block: Block, draw: int) -> Problem:
+        """A block's problem on the rows, or with the responses, of one draw."""
+        if self.responses is not None:
+            return replace(block.problem, y=block.problem.y.with_values(self.responses[draw]))
+        return pooled(block.problem, self.counts[[draw]], self.units)[0]
+
+    def fit_block(self, block: Block, draws: Index, batch: Batch, *, as_reported: bool = False) -> Fits:
         """Any models over a block's columns, each on its draw. `draws` must be in order."""
-        block = self.study.comparison.blocks[index]
         by_reml = as_reported and block.candidate.reml
         edges = np.flatnonzero(np.diff(draws)) + 1
         alone = len(draws) / (len(edges) + 1) * member_seconds(block, own_rows=True) > OWN_ROWS_SECONDS

@@ -7,7 +7,8 @@ from glmflow.errors import Faults, Place, located, nearest, refusal
 from glmflow.families.cox import FOR_A_DISTRIBUTION
 from glmflow.selection.case import Case
 from glmflow.spec.schema import CrossValidation, PowerAnalysis, Spec, Validation
-from glmflow.validation.costs import contest_seconds, fits_seconds, simulation_seconds
+from glmflow.validation.choosing import choosing_seconds
+from glmflow.validation.costs import fits_seconds, simulation_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS
 from glmflow.validation.folds import fold_count, group_codes, leaves_out_each_row
 from glmflow.validation.pieces import can_refit
@@ -49,11 +50,11 @@ def _checked_seconds(key: str, spec: Spec, asked: Validation, case: Case) -> flo
         return _folds_seconds(asked.cross_validation, comparison)
     if key == "influence":
         _check_leaving_out(comparison, "Remove `influence`: one row among so many seldom decides.")
-        return comparison.n * contest_seconds(comparison.blocks)
+        return comparison.n * choosing_seconds(comparison)
     if (units := units_of(comparison.blocks)).count < 3:
         what = f"groups of `{units.name}`" if units.name else "rows"
         raise refusal(f"there are only {units.count} {what} to draw from.", f"Remove `{key}`.")
-    return int(getattr(asked, key)) * contest_seconds(comparison.blocks)
+    return int(getattr(asked, key)) * choosing_seconds(comparison)
 
 
 def _check_cost(seconds: float) -> None:

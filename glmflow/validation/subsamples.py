@@ -3,6 +3,7 @@
 De Bin, Janitza, Sauerbrei & Boulesteix (2016), Biometrics 72, 272-280, show why rows are not repeated.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,12 +11,14 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.candidates.dredge import subsets_of
+from glmflow.candidates.scope import PartTerm
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.multistart import FEW_ROWS, multimodal_parts
 from glmflow.model.study import Study, Tables
 from glmflow.selection.ranking import RankedSet
 from glmflow.validation import agreement
-from glmflow.validation.contest import Contest
+from glmflow.validation.choosing import choosing_seconds, contest_of
 from glmflow.validation.costs import CALL_SECONDS, contest_seconds
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
@@ -38,7 +41,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
     else:
         draws = (asked.subsamples or 0) if asked.model_fields_set else USUAL_DRAWS
     if draws and contested(study):
-        each = contest_seconds(comparison.blocks)
+        each = choosing_seconds(comparison)
         yield from cut(KIND, draws, each, contest_width(comparison))
 
 
@@ -47,6 +50,7 @@ def _come_cheap(study: Study, cases: int) -> bool:
     spare = UNASKED_SECONDS / cases - CALL_SECONDS * len(blocks)
     return (
         spare > 0
+        and study.comparison.searched is None
         and USUAL_DRAWS * contest_seconds(blocks) < spare
         and not any(_is_loosely_held(block) or block.correlation for block in blocks)
         and any(len(one.ranked) > 1 for one in contested(study))
@@ -75,11 +79,15 @@ def run(study: Study, piece: Refit) -> Arrays:
     arrays = Arrays()
     winners = []
     for one in contested(study):
-        contest = Contest(refitter, one)
+        contest = contest_of(refitter, one)
         winners.append(contest.decide()[0])
+        arrays[f"terms{one.about.number}"] = np.array(
+            [t.label for t in contest.unlisted_terms(winners[-1])], str
+        )
         arrays[f"sizes{one.about.number}"] = contest.sample_sizes
-        early = np.flatnonzero(np.array(piece.draws) < agreement.MOST_DRAWS)
-        arrays[f"rivals{one.about.number}"] = contest.logliks(early, agreement.rivals_of(study, one))
+        if one.about.search == "all":  # a search's list lacks most of the rivals
+            early = np.flatnonzero(np.array(piece.draws) < agreement.MOST_DRAWS)
+            arrays[f"rivals{one.about.number}"] = contest.logliks(early, agreement.rivals_of(study, one))
     return arrays | {"winners": np.transpose(winners)} | refitter.ledger.arrays()
 
 
@@ -88,7 +96,7 @@ def agreements(study: Study, outcomes: Outcomes) -> Array:
     shares = np.full(len(study.comparison), np.nan)
     if parts := of_kind(outcomes, KIND):
         for one in contested(study):
-            if not _is_cramped(study, one):
+            if one.about.search == "all" and not _is_cramped(study, one):
                 shares[one.ranked[0]] = agreement.agreement(
                     study, one, joined(parts, f"rivals{one.about.number}")
                 )
@@ -142,21 +150,30 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     terms = [
         (one.about.number, *row)
         for one, own in zip(contested(study), winners.T, strict=True)
-        for row in _term_shares(study, one, own[own >= 0])
+        for row in _term_shares(study, one, own[own >= 0], joined(parts, f"terms{one.about.number}"))
     ]
     if terms:
         yield Tables({"selected_terms": pd.DataFrame(terms, columns=["set", "term", "selected", "in_best"])})
 
 
-def _term_shares(study: Study, ranked: RankedSet, winners: Index) -> list[tuple[str, float, bool]]:
+def _term_shares(
+    study: Study, ranked: RankedSet, winners: Index, unlisted: np.ndarray
+) -> list[tuple[str, float, bool]]:
+    """`unlisted` holds the labels of the terms of each winner that is not among the candidates."""
     comparison = study.comparison
     found = dict[object, tuple[str, float, bool]]()
     wins = np.bincount(winners, minlength=len(comparison))
     for index, members, at in comparison.by_block(ranked.ranked) if len(winners) else ():
-        own = comparison.blocks[index].members
-        for term, held in zip(own.terms, own.present[members].T, strict=True):
+        block = comparison.blocks[index]
+        terms = [PartTerm("mean", term) for term in block.members.terms]
+        terms += [] if block.members.named else subsets_of(block).other_terms
+        present = block.members.present[members]
+        present = np.pad(present, ((0, 0), (0, len(terms) - present.shape[1])), constant_values=True)
+        for term, held in zip(terms, present.T, strict=True):
             if held.any():
                 label, count, in_best = found.get(term.key, (term.label, 0, False))
                 found[term.key] = label, count + wins[ranked.ranked[at[held]]].sum(), in_best or 0 in at[held]
-    shares = [(label, count / len(winners), in_best) for label, count, in_best in found.values()]
-    return sorted(shares, key=lambda row: -row[1])
+    counts = Counter({label: count for label, count, _ in found.values()})
+    counts.update(unlisted.tolist())
+    in_the_best = {label for label, _, in_best in found.values() if in_best}
+    return [(label, count / len(winners), label in in_the_best) for label, count in counts.most_common()]

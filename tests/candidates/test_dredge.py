@@ -72,6 +72,8 @@ def test_a_wide_dredge_is_refused_unless_its_terms_are_limited():
     names = [f"x{j}" for j in range(70)]
     formula, data = f"y ~ {' + '.join(names)}", noise(names)
     with pytest.raises(glmflow.GlmflowError, match="max_terms: 4"):
+        subsets(formula, data, search="all")
+    with pytest.raises(glmflow.GlmflowError, match=r"(?s)too many.*60 rows.*max_terms.*stepwise"):
         subsets(formula, data)
     assert len(subsets(formula, data, max_terms=2)) == 1 + 70 + 70 * 69 // 2
 

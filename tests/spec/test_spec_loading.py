@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from glmflow.errors import GlmflowError
-from glmflow.spec.grids import dredge_model, named_models
+from glmflow.spec.grids import dredge_models, named_models
 from glmflow.spec.json_schema import json_schema
 from glmflow.spec.load import load_spec
 
@@ -97,7 +97,7 @@ def test_grids_are_named_in_written_order_and_defaults_are_inherited(load):
         ("errors[~1, negbin]", "~ 1"),
     ]
     assert (null.place_of("family").line, grid[0].place_of("family").line) == (22, 35)
-    assert dredge_model(spec).formula == "~ a * b"
+    assert dredge_models(spec)[0].formula == "~ a * b"
 
 
 @pytest.mark.parametrize(

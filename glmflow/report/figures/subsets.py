@@ -14,12 +14,17 @@ HEIGHT = 300
 THINNEST_RULED = 3 / HEIGHT
 
 
-def terms_in_models(terms: Sequence[object], held: Mask, weights: Array, words: Wording) -> Chart:
-    """A row for each model, best first and as tall as its weight. `held` is (models, terms)."""
+def terms_in_models(
+    terms: Sequence[object], held: Mask, weights: Array, words: Wording, are_of_all: bool = True
+) -> Chart:
+    """A row for each model, best first and as tall as its weight. `held` is (models, terms).
+
+    Unless the weights `are_of_all` the candidates, they mark out no confidence set.
+    """
     chart = Chart()
     edges = np.append(0, -np.cumsum(weights))
-    ticks = {-share / 100: f"{share}%" for share in (0, 25, 50, 75, 95)}
-    cumulative = Axis(str(words.weight_axis()), limits=(-1, 0), ticks=ticks, grid=False)
+    ticks = {-share / 100: f"{share}%" for share in (0, 25, 50, 75, 95 if are_of_all else 100)}
+    cumulative = Axis(str(words.weight_axis(are_of_all)), limits=(-1, 0), ticks=ticks, grid=False)
     panel = chart.panel(Axis(levels=terms), cumulative, height=HEIGHT)
     columns = np.arange(len(terms))
     panel.boxes(columns - 0.45, 0, columns + 0.45, edges[-1], GRID)
@@ -32,7 +37,8 @@ def terms_in_models(terms: Sequence[object], held: Mask, weights: Array, words: 
     panel.segments(-np.inf, ruled, np.inf, ruled, WHITE, 0.75)
     if edges[-1] > -0.9:
         panel.text((len(terms) - 1) / 2, (edges[-1] - 1) / 2, str(words.not_drawn()), GREY)
-    panel.rule(y=-0.95)
+    if are_of_all:
+        panel.rule(y=-0.95)
     return chart
 
 

@@ -52,7 +52,10 @@ def opening(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> It
     if not wins:
         return
     close = [one.case for one in decided if one.rival and one.rival.set == 1 and is_close(one.rival)]
-    yield words.rivals(close, cases.noun, cases.criterion)
+    if "stepwise" in cases.searches:
+        yield templates.wording("search").stepwise_overview()
+    elif close or "best" not in cases.searches:  # a short list may end before the first rival
+        yield words.rivals(close, cases.noun, cases.criterion)
     if any(best.set != 1 for best in bests):
         yield words.other_sets()
 

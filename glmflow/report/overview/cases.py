@@ -52,6 +52,19 @@ class Cases:
         return SetRow.from_frame(self.summary.details["sets"].head(1))[0].criterion
 
     @property
+    def searches(self) -> set[str]:
+        """How the subsets of any dredge were searched."""
+        return {
+            row.search for row in SetRow.from_frame(self.summary.details["sets"].drop_duplicates("search"))
+        }
+
+    @property
+    def keeps_one(self) -> bool:
+        """Whether a search kept only the best subset, so that the next best is not known."""
+        lists = self.summary.details.get("proved_lists")
+        return lists is not None and bool((lists["kept"] == 1).any())
+
+    @property
     def fitted(self) -> list[int]:
         """The cases that have rows to fit."""
         return self.summary.details[RowCounts.frame][CASE].tolist()

@@ -56,14 +56,17 @@ def winners_table(templates: Templates, cases: Cases, winners: list[CaseWinner])
         columns.append(Column(words.set_header(), [numbers.count(best and best.set) for best in firsts]))
     columns.append(Column(words.best_header(), list(map(_name, bests)), "name"))
     bars = [weight or 0 for weight in weights]
-    columns.append(Column(words.weight_header(), list(map(numbers.proportion, weights)), bars=bars))
-    notes = [words.winners_note(cases.criterion)]
+    has_rivals = "stepwise" not in cases.searches  # a path has no weights, and seldom holds the next best
+    if has_rivals:
+        columns.append(Column(words.weight_header(), list(map(numbers.proportion, weights)), bars=bars))
+    notes = [words.winners_note(cases.criterion)] if has_rivals else []
     if any(share is not None for share in shares):
         columns.append(Column(words.agreement_header(), list(map(words.agreement, shares))))
         notes.append(words.agreement_note())
     next_best = [words.extension(row) if row and row.extends else _name(row) for row in seconds]
-    columns.append(Column(words.rival_header(), next_best, "name"))
-    columns.append(Column(words.lead_header(), [numbers.fixed(row and row.delta) for row in seconds]))
+    if has_rivals and not cases.keeps_one:
+        columns.append(Column(words.rival_header(), next_best, "name"))
+        columns.append(Column(words.lead_header(), [numbers.fixed(row and row.delta) for row in seconds]))
     columns.append(Column(words.rows_header(), [numbers.count(best and best.n) for best in firsts]))
     if any(flaws):
         columns.append(Column(words.flaws_header(), flaws, "prose"))

@@ -13,6 +13,7 @@ from glmflow.families.zeros import ZERO_PARTS
 from glmflow.model.info import ModelInfo
 from glmflow.report.labels import unquoted
 from glmflow.report.records import DroppedRows, NestedTestRow, RowCounts
+from glmflow.report.sections.subsets import searched_formulas
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.selection.statuses import UNRANKED
@@ -30,6 +31,9 @@ class CandidateCounts:
     responses: list[str]
     by: object | None
     dredge: Dredge | None  # None too if it added no candidate
+    formulas: list[tuple[str, str]]  # the dredge's
+    grid: list[str]  # its keys that hold lists
+    search: str
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,7 @@ class CriterionUsed:
     name: str
     sets: list[int]
     c_hats: list[float]
+    has_weights: bool
 
 
 @dataclass(frozen=True)
@@ -115,9 +120,13 @@ class SelectionFacts:
 
 def design_facts(source: Source) -> DesignFacts:
     named = [model for model in source.info.values() if model.named]
-    # Dredged candidates share all but their terms, so the first stands for the rest.
-    dredged = [model for model in source.info.values() if not model.named][:1]
-    models = named + dredged
+    # The candidates of a cell share all but their terms, so one stands for the rest.
+    cells = {
+        (one.left, one.family, one.link, one.zero_words, one.zero_link, one.reml, not one.dispersion): one
+        for one in reversed(source.info.values())
+        if not one.named
+    }
+    models = named + list(reversed(cells.values()))
     events = _distinct((model.left, model.success) for model in models if model.success)
     return DesignFacts(
         candidates=_candidates(source, len(named)),
@@ -148,7 +157,8 @@ def selection_facts(source: Source) -> SelectionFacts:
     for name in _distinct(group.criterion for group in compared):
         own = [group for group in compared if group.criterion == name]
         c_hats = [group.c_hat for group in own if group.c_hat is not None]
-        criteria.append(CriterionUsed(name, [group.number for group in own], c_hats))
+        has_weights = all(group.search != "stepwise" for group in own)
+        criteria.append(CriterionUsed(name, [group.number for group in own], c_hats, has_weights))
     ranking = source.summary.tables["ranking"]
     statuses = {str(status): count for status, count in ranking["status"].value_counts().items() if count}
     return SelectionFacts(
@@ -173,12 +183,16 @@ def _candidates(source: Source, named_and_fitted: int) -> CandidateCounts:
     total = len(source.summary.tables["ranking"])
     ruled_out = total - sum(len(group.candidates) for group in source.sets)  # by one group's rows
     named = named_and_fitted + ruled_out
+    search = next((group.search for group in source.sets if group.search != "all"), "all")
     return CandidateCounts(
         total=total,
         named=named,
         responses=_distinct(str(source.label(group.response)) for group in source.sets),
         by=source.label(source.spec.by) if source.spec.by else None,
-        dredge=source.spec.dredge if total > named else None,
+        dredge=source.spec.dredge if total > named or search != "all" else None,
+        formulas=searched_formulas(source) if source.spec.dredge else [],
+        grid=source.spec.grid_keys(None),
+        search=search,
     )
 
 

@@ -152,6 +152,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         of_coefficients=bool(counts),
         leaves_out_unlike=any(own.alike < own.averaged for own in counts),
         of_predictions=of_predictions,
+        kept=next((average.group.kept for average in averages if average.group.kept), None),
     )
     if any(row.note == "replaced" for average in averages for row in average.full):
         yield source.wording("averaging").replaced_method()
@@ -218,7 +219,7 @@ def _coefficients(source: Source, average: SetAverage, *, for_paper: bool) -> Gr
             Column(source.limits_name, [numbers.limits_of(row) for row in rows[:MOST_ROWS]]),
         ]
     if for_paper:
-        note = words.paper_note(average.counts.alike, source.label(average.group.response))
+        note = words.paper_note(average.counts, source.label(average.group.response))
     else:
         note = words.coefficients_note(has_infinite=any(row.note == "infinite" for row in average.full))
     replaced = [_term(source, row) for row in average.full[:MOST_ROWS] if row.note == "replaced"]
@@ -236,6 +237,7 @@ def _importance(source: Source, average: SetAverage, *, for_paper: bool) -> Grid
     notes = [
         None if for_paper else words.importance_note(),
         source.wording("tables").first_of(MOST_ROWS, len(average.importance), "importance.csv"),
+        words.sampled_note() if average.counts.sampled else None,
         words.rescaled_note() if average.counts.averaged < len(average.group.ranked) else None,
     ]
     return Grid.of(words.header("importance"), columns, notes)

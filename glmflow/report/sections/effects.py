@@ -187,7 +187,8 @@ def _was_chosen(source: Source, model: str) -> bool:
     """The global model was written down beforehand, and so was any that the spec names."""
     if source.info[model].named or model in source.spec.report.detail:
         return False
-    return any(one.best == model != one.largest and averaged_effects(source, one) for one in source.sets)
+    chosen = (one for one in source.sets if one.best == model != one.largest)
+    return any(one.search == "stepwise" or averaged_effects(source, one) for one in chosen)
 
 
 def _opened(source: Source, models: list[ModelEffects]) -> set[str]:

@@ -36,6 +36,8 @@ class ShownSet:
     response: object
     sample_size: Phrase | None  # if the criterion uses it
     candidates: int
+    kept: int | None
+    has_weights: bool
     shown: list[ShownModel]
     named: list[ShownModel]  # a dredged model's name is already its formula
     needs_names: bool  # where all are dredged, the columns of terms say all that the names would
@@ -114,9 +116,12 @@ def _shown_set(source: Source, group: SetRanking) -> ShownSet:
         if group.uses_sample_size
         else None,
         candidates=len(group.candidates),
+        kept=group.kept,
+        has_weights=group.search != "stepwise",
         shown=shown,
         named=named,
-        needs_names=bool(named) or not all(one.model and one.row.rank for one in shown),
+        needs_names=bool(named or source.spec.grid_keys(None))
+        or not all(one.model and one.row.rank for one in shown),
         row_styles=list(_row_styles(rows)),
         scores=list(score_columns(source, group, rows).values()),
         terms=terms,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from glmflow.candidates.candidate import PART_KEYS
 from glmflow.report.figures.subsets import terms_in_models
 from glmflow.report.figures.svg import Figure
 from glmflow.report.records import AveragingCounts, RedundantTerm
@@ -12,6 +13,8 @@ from glmflow.report.selection_table import term_cells
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
+from glmflow.spec.fields import listed
+from glmflow.spec.grids import is_none
 from glmflow.terms.design import INTERCEPT
 
 MOST_DRAWN = 1000
@@ -22,7 +25,7 @@ MOST_TERMS = 40
 class SubsetsContent:
     """The confidence set has `size` models, of which the last trails the best by `delta`."""
 
-    formula: str
+    formulas: list[tuple[str, str]]
     criterion: str
     dredged: int
     ranked: int
@@ -35,13 +38,16 @@ class SubsetsContent:
 def prepare(source: Source) -> SubsetsContent | None:
     for group in source.sets:
         counts = source.averaging_counts(group)
-        if counts and counts.dredged and len(group.ranked) > 1 and group.scoring.by_likelihood:
+        is_dredged = counts and counts.dredged and group.search == "all"
+        if counts and is_dredged and len(group.ranked) > 1 and group.scoring.by_likelihood:
             return _content(source, group, counts)
     return None
 
 
 def opening(source: Source) -> Iterator[Phrase]:
-    if source.spec.dredge:
+    if any(group.search == "stepwise" for group in source.sets):
+        yield source.wording("search").stepwise_caution()
+    elif source.spec.dredge:
         yield source.wording("subsets").opening()
     if terms := source.read(RedundantTerm):
         yield source.wording("subsets").redundant(terms)
@@ -53,22 +59,30 @@ def methods(source: Source) -> Iterator[Phrase]:
 
 
 def _content(source: Source, group: SetRanking, counts: AveragingCounts) -> SubsetsContent:
-    assert source.spec.dredge
     confidence_set = group.ranked.head(counts.confidence_set)
     return SubsetsContent(
-        formula=str(source.spec.dredge.formula),
+        formulas=searched_formulas(source),
         criterion=group.criterion,
         dredged=counts.dredged,
         ranked=len(group.ranked),
         size=counts.confidence_set,
         delta=confidence_set["delta"].iloc[-1],
         holds_null=bool(confidence_set["model"].isin([group.null]).any()),
-        figure=_figure(source, confidence_set),
+        figure=terms_figure(source, confidence_set),
     )
 
 
-def _figure(source: Source, confidence_set: pd.DataFrame) -> Figure | None:
-    drawn = confidence_set.head(MOST_DRAWN)
+def searched_formulas(source: Source) -> list[tuple[str, str]]:
+    """The mean's global formulas, and those of the other parts that vary, each after its key."""
+    dredge = source.spec.dredge
+    assert dredge is not None
+    keys = ["formula", *(key for key, part in PART_KEYS.items() if part in dredge.vary)]
+    return [(key, text) for key in keys for text in listed(getattr(dredge, key)) or () if not is_none(text)]
+
+
+def terms_figure(source: Source, best: pd.DataFrame, *, is_confidence_set: bool = True) -> Figure | None:
+    """Otherwise the weights of the `best` are their shares among themselves."""
+    drawn = best.head(MOST_DRAWN)
     models = drawn["model"].tolist()
     cells = term_cells(source.summary, models).loc[models]
     terms = [str(name) for name in cells if name != INTERCEPT and name not in source.labels.offsets]
@@ -78,6 +92,8 @@ def _figure(source: Source, confidence_set: pd.DataFrame) -> Figure | None:
     weights = drawn["weight"].to_numpy()
     commonest = sorted(range(len(terms)), key=lambda j: -round(weights @ held[:, j], 9))[:MOST_TERMS]
     words = source.wording("subsets")
-    chart = terms_in_models([source.label(terms[j]) for j in commonest], held[:, commonest], weights, words)
-    caption = words.caption(len(drawn), len(confidence_set), len(commonest), len(terms))
+    chart = terms_in_models(
+        [source.label(terms[j]) for j in commonest], held[:, commonest], weights, words, is_confidence_set
+    )
+    caption = words.caption(len(drawn), len(best), len(commonest), len(terms), is_confidence_set)
     return source.figure("terms-in-models", chart, caption)

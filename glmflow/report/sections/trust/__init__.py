@@ -85,7 +85,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         return
     words = source.wording("trust")
     if run := run_of(source, "subsamples"):
-        yield words.methods_subsamples(run)
+        yield words.methods_subsamples(run, any(group.search != "all" for group in source.sets))
     if run := run_of(source, "cross_validation"):
         yield words.methods_cross_validation(run)
     if source.count(InfluenceRow):

@@ -1,0 +1,159 @@
+"""The best subsets of one cell, proved by branch and bound, and a sample that stands for all the others."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glmflow.arrays import Array, Mask, slices
+from glmflow.candidates.subset_lookup import SubsetLookup
+from glmflow.engine.fits import Fits
+from glmflow.engine.model_matrix import distinct_rows
+from glmflow.search.bounds import Bounds, DualBounds, FittedBounds, LinearBounds, Work
+from glmflow.search.duality import has_dual_bound
+from glmflow.search.guide import Guide
+from glmflow.search.quadratic import matched_to_ratios, wald_quadratic
+from glmflow.search.space import SubsetSpace
+from glmflow.search.tree import Nodes, Tree
+
+TIE = 1e-6
+BEAM_FACTOR = 1.5  # times `keep`: a wider beam costs fits, and gives a lower first cut-off
+LEAST_BEAM = 30
+NODES_AT_ONCE = 2048  # more would share each call's overhead, but leave the cache
+NODES_FOR_EACH_SHARE = 32  # at the level where the tree is dealt out
+MOST_FAILURES = 20  # listed, of the subsets that no bound excludes and that could not be fitted
+SAMPLES = 16  # independent ones, whose spread gives the Monte-Carlo error
+SAMPLE_SIZE = 900
+PILOT_SIZE = 600
+
+
+class Scored(NamedTuple):
+    """Subsets with their criteria. That of one that could not be fitted is NaN."""
+
+    present: Mask
+    values: Array
+
+    @staticmethod
+    def of(space: SubsetSpace, present: Mask, fits: Fits) -> "Scored":
+        return Scored(present, np.where(fits.usable, space.criterion.of(fits), np.nan))
+
+    def joined(self, other: "Scored") -> "Scored":
+        return Scored(np.concatenate([self.present, other.present]), np.r_[self.values, other.values])
+
+    def up_to(self, cutoff: float) -> "Scored":
+        failed = np.isnan(self.values)
+        chosen = np.isfinite(self.values) & (self.values <= cutoff + TIE)
+        chosen |= failed & (failed.cumsum() <= MOST_FAILURES)
+        return Scored(self.present[chosen], self.values[chosen])
+
+
+def cutoff_of(values: Array, keep: int) -> float:
+    """The criterion that a subset must reach to be among the best `keep`."""
+    finite = values[np.isfinite(values)]
+    return float(np.partition(finite, keep - 1)[keep - 1]) if len(finite) >= keep else np.inf
+
+
+class BestSubsets:
+    """The global model must have been fitted. The parts of a proof share all that is cached here."""
+
+    def __init__(self, space: SubsetSpace, keep: int) -> None:
+        self.space = space
+        self.keep = keep
+
+    @cached_property
+    def guide(self) -> Guide:
+        quadratic = wald_quadratic(self.space)
+        if not quadratic.is_exact:
+            quadratic = matched_to_ratios(quadratic, self.space)
+        return Guide.of(Tree(self.space, quadratic))
+
+    @cached_property
+    def _beam(self) -> tuple[Mask, Fits]:
+        present = self.guide.beam(max(LEAST_BEAM, int(BEAM_FACTOR * self.keep))).kept
+        return present, self.space.fit(present)
+
+    @cached_property
+    def seeds(self) -> Scored:
+        """Good subsets, which set the first cut-off."""
+        return Scored.of(self.space, *self._beam)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        quadratic = self.guide.tree.quadratic
+        if quadratic.is_exact:
+            return LinearBounds(self.space, quadratic)
+        fits = self._beam[1]
+        if has_dual_bound(self.space) and fits.usable.any():
+            # A branch's largest model lies between the good subsets and the global model.
+            anchor = (fits.coefficients[fits.usable].mean(axis=0) + self.space.whole.coefficients[0]) / 2
+            return DualBounds(self.space, anchor)
+        return FittedBounds(self.space, quadratic)
+
+    def prove(
+        self,
+        cutoff: float,
+        work: Work,
+        share: int = 0,
+        shares: int = 1,
+        done: Callable[[float], None] = lambda fraction: None,
+    ) -> Scored:
+        """One share of the subsets that reach `cutoff` and may be among the best. The first has the seeds.
+
+        `done` is told the fraction of the tree that each step has closed.
+        """
+        tree = self.bounds.tree
+        seeds = self.seeds
+        lookup = SubsetLookup(seeds.present)
+        found = Scored(seeds.present[:0], seeds.values[:0])
+        root = tree.root()
+        root.carried[:] = self.space.whole.loglik[0] + abs(np.nan_to_num(self.space.whole.loglik_error[0]))
+        stack = [(root, 0, shares == 1, 1.0)]
+        while stack:
+            nodes, level, is_dealt, fraction = stack.pop()
+            nodes = nodes.take(self.bounds.least_values(nodes, level) <= cutoff + TIE)
+            if not is_dealt and (level == tree.depth or len(nodes) >= NODES_FOR_EACH_SHARE * shares):
+                nodes, is_dealt = nodes.take(slice(share, None, shares)), True
+            if level < tree.depth and len(nodes):
+                children = self._children(nodes, level, work)
+                runs = list(slices(len(children), NODES_AT_ONCE if is_dealt else len(children)))
+                stack += [(children.take(run), level + 1, is_dealt, fraction / len(runs)) for run in runs]
+                continue
+            present = nodes.kept
+            if len(present) and len(seeds.present):
+                present = present[lookup.find(lookup.encode(present)) < 0]
+            if len(present):
+                work.add(fits=len(present))
+                found = found.joined(Scored.of(self.space, present, self.space.fit(present)))
+                cutoff = min(cutoff, cutoff_of(np.r_[seeds.values, found.values], self.keep))
+                found = found.up_to(cutoff)
+            done(fraction)
+        return (found.joined(seeds) if share == 0 else found).up_to(cutoff)
+
+    def _children(self, nodes: Nodes, level: int, work: Work) -> Nodes:
+        children, has_lost = self.bounds.tree.branch(nodes, level)
+        work.add(branches=len(children))
+        at = np.flatnonzero(has_lost)
+        bounds = self.bounds.logliks(~children.barred[at], children.b[at], children.q[at], work)
+        children.carried[at] = np.minimum(children.carried[at], bounds)
+        return children
+
+    def sample(self, rng: np.random.Generator) -> tuple[Mask, Array]:
+        """Distinct subsets, and (subsets, samples): how many of all the subsets each stands for in each."""
+        guide = self.guide
+        if not guide.tree.quadratic.is_exact:
+            pilot = guide.sample(PILOT_SIZE, rng)
+            guide = guide.corrected(pilot, self.space.criterion.of(self.space.fit(pilot.kept)))
+        samples = [guide.sample(SAMPLE_SIZE, rng) for _ in range(SAMPLES)]
+        present, position = distinct_rows(np.concatenate([one.kept for one in samples]))
+        counts = np.zeros((len(present), SAMPLES))
+        which = np.repeat(np.arange(SAMPLES), [len(one) for one in samples])
+        counts[position, which] = np.exp(np.concatenate([one.carried for one in samples]))
+        return present, counts
+
+    def ends(self) -> Mask:
+        """The null and the global model, where the rules allow them."""
+        rules = self.space.rules
+        idle = (self.guide.tree.widths == 0) & ~rules.fixed
+        ends = np.array([rules.fixed, ~(idle | rules.needs[:, idle].any(axis=1))])
+        return ends[rules.allows(ends)]

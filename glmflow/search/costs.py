@@ -1,0 +1,58 @@
+"""Guesses at what a search costs on one core, from sizes alone, and the budgets that end one."""
+
+from math import comb
+
+from glmflow.candidates.costs import BATCH_SECONDS, member_seconds
+from glmflow.engine.groups import rough_seconds
+from glmflow.engine.least_squares import is_linear
+from glmflow.search.bounds import Work
+from glmflow.search.duality import is_canonical
+from glmflow.search.space import SubsetSpace
+
+MOST_BRANCHES = 50_000_000  # of one proof
+MOST_FITS = 500_000
+SET_UP_SECONDS = 0.03
+BRANCH_SECONDS = 2e-6
+DUAL_ROW_SECONDS = 5e-9
+
+
+def fit_seconds(space: SubsetSpace) -> float:
+    """Of one subset in a large batch."""
+    return member_seconds(space.block)
+
+
+def _free_terms(space: SubsetSpace) -> int:
+    return int((~space.rules.fixed).sum())
+
+
+def most_subsets(space: SubsetSpace) -> int:
+    """If only their size were limited."""
+    room = space.rules.most - int(space.rules.fixed.sum())
+    return sum(comb(_free_terms(space), size) for size in range(room + 1))
+
+
+def branch_seconds(space: SubsetSpace) -> float:
+    """Half the branches drop a term, and so need a bound of their own."""
+    if is_linear(space.problem):
+        return BRANCH_SECONDS
+    if is_canonical(space.problem):
+        return BRANCH_SECONDS + DUAL_ROW_SECONDS * len(space.problem.y)
+    return fit_seconds(space) / 2
+
+
+def proof_seconds(space: SubsetSpace, keep: int) -> float:
+    """With mostly idle terms, the branches double for every three or four more."""
+    doubling = 6 if is_linear(space.problem) else 3.5
+    branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * most_subsets(space))
+    return min(branches, MOST_BRANCHES) * branch_seconds(space) + 3 * keep * fit_seconds(space)
+
+
+def path_seconds(space: SubsetSpace) -> float:
+    terms = _free_terms(space)
+    return (1 + terms / 2) * (BATCH_SECONDS + terms * min(fit_seconds(space), 4 * branch_seconds(space)))
+
+
+def work_within(space: SubsetSpace, seconds: float) -> Work:
+    """A budget that takes about so long."""
+    each_fit = max(fit_seconds(space), rough_seconds(space.problem))
+    return Work(seconds / branch_seconds(space), seconds / each_fit)
