@@ -7,6 +7,7 @@ from glmflow.candidates.costs import table_seconds
 from glmflow.checks.tables import check_tables
 from glmflow.inference.bayes.posterior import posterior_tables
 from glmflow.inference.dependence.table import dependence_tables
+from glmflow.inference.covariances import covariance_tables
 from glmflow.inference.details import detail_tables
 from glmflow.inference.methods import method_tables
 from glmflow.inference.mixed.tables import random_tables
@@ -43,6 +44,7 @@ TABLE_MAKERS = (
     smooth_tables,
     survival_tables,
     method_tables,
+    covariance_tables,
     posterior_tables,
     prediction_tables,
     check_tables,

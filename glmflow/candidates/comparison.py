@@ -20,6 +20,7 @@ from glmflow.candidates.dredge import Dredged, plan_dredge, subsets_of
 from glmflow.candidates.members import Members, Named
 from glmflow.candidates.scope import Scope
 from glmflow.candidates.searched import Searched
+from glmflow.candidates.standardising import refuse_moved_origins
 from glmflow.data.dataset import Dataset
 from glmflow.data.sample import Sample, common_rows
 from glmflow.errors import Faults, GlmflowError, located, nearest, refusal
@@ -145,6 +146,8 @@ def build_comparison(
     if candidates:
         with faults.gathering():
             sample = _sample(spec, dataset, candidates, within)
+            if spec.standardise:
+                sample = sample.standardised(2 if spec.standardise == "two_sd" else 1)
             context = Context(sample.evaluator, spec, dataset.table.tree)
             build = partial(_comparison, spec, sample, context, one_of_many)
             try:
@@ -185,6 +188,8 @@ def _comparison(
         with faults.gathering():
             dredged = plan_dredge(wholes, named, spec, context, one_of_many)
     faults.raise_any()
+    for candidate in candidates if spec.standardise else ():
+        refuse_moved_origins(candidate, context.evaluator)
     numbers = {one.name: number for number, one in enumerate(chain(*_by_setting(named)))}
     return Comparison(
         sample=sample,

@@ -68,7 +68,11 @@ class Sample:
         assert isinstance(own, FlawedFrame) and isinstance(self.frame, FlawedFrame)
         columns = {**self.frame.columns, **own.columns}
         flaws = {**self.frame.flaws, **own.flaws}
-        return replace(self, evaluator=Evaluator(replace(self.frame, columns=columns, flaws=flaws)))
+        frame = replace(self.frame, columns=columns, flaws=flaws)
+        return replace(self, evaluator=Evaluator(frame, sds=self.evaluator.sds))
+
+    def standardised(self, sds: int) -> "Sample":
+        return replace(self, evaluator=Evaluator(self.frame, sds=sds))
 
 
 def common_rows(

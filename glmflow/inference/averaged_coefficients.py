@@ -9,6 +9,7 @@ import pandas as pd
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.inference.partial_sds import partial_sds
 from glmflow.language.terms import Term
 from glmflow.model.wald import coefficient_df, critical_value, two_sided_p
 from glmflow.selection.averaging import Pooled
@@ -49,9 +50,9 @@ class AveragedMoments(NamedTuple):
     is_replaced: Mask
 
 
-def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> Cells:
+def averaged_table(stack: Stack, pooled: Pooled, confidence: float, *, by_partial_sd: bool = False) -> Cells:
     """The full average counts an absent coefficient as zero; the conditional one leaves that model out."""
-    coefficients = _shared_coefficients(stack, pooled, confidence)
+    coefficients = _shared_coefficients(stack, pooled, confidence, by_partial_sd)
     curves = CurvedTerms(stack, pooled)
     alike_in_dispersion = _alike_in_dispersion(stack, pooled)
     shape = (len(pooled.cases), len(KINDS), len(coefficients))
@@ -86,8 +87,10 @@ def averaged_table(stack: Stack, pooled: Pooled, confidence: float) -> Cells:
     }
 
 
-def _shared_coefficients(stack: Stack, pooled: Pooled, confidence: float) -> list[SharedCoefficient]:
-    """The mean's come first."""
+def _shared_coefficients(
+    stack: Stack, pooled: Pooled, confidence: float, by_partial_sd: bool
+) -> list[SharedCoefficient]:
+    """The mean's come first. An intercept has no partial sd, and so is left out of an average by those."""
     found: dict[Hashable, SharedCoefficient] = {}
     has_dispersion = any("dispersion" in block.candidate.parts for block in stack.comparison.blocks)
     for index, _, rows, positions in stack.rows(pooled.numbers):
@@ -97,12 +100,17 @@ def _shared_coefficients(stack: Stack, pooled: Pooled, confidence: float) -> lis
         order = np.argsort(rows)
         rows = rows[order]  # so that memory is read in order
         positions = positions[order]
+        sds = partial_sds(block, fits.masks[rows]) if by_partial_sd else None
         for key, slot, coefficient in _coefficients_of(block, has_dispersion):
+            if by_partial_sd and coefficient.term is None:
+                continue
             if len(holds := np.flatnonzero(fits.masks[:, slot][rows])):
                 own = rows[holds]
                 variances = fits.variances[:, slot][own] * stack.variance_factor
                 widening = critical_value(confidence, df[:, slot][own]) / critical_value(confidence, np.inf)
                 estimates = np.where(np.isinf(variances), np.nan, fits.coefficients[:, slot][own])
+                if sds is not None:
+                    estimates, variances = estimates * sds[holds, slot], variances * sds[holds, slot] ** 2
                 holders = Holders(positions[holds], estimates, variances, variances * widening**2)
                 found.setdefault((coefficient.part, key), coefficient).by_block.append(holders)
     return sorted(found.values(), key=lambda coefficient: coefficient.part != "mean")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from glmflow.candidates.block import Block
 from glmflow.inference.effects.averaged import averaged_statements
-from glmflow.inference.effects.tables import described_models, effect_rows
+from glmflow.inference.effects.tables import PUBLISHED, described_models, effect_rows
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.variables import Variables
@@ -44,7 +44,7 @@ def detail_tables(study: Study) -> Tables:
     for model in described_models(study) if study.drawn else ():
         with omissions.guard("table", "effects", model.name):
             for name, rows in list(effect_rows(study, model, grids[model])):  # all of them, or none
-                details[name].append(rows)
+                (tables if name in PUBLISHED else details)[name].append(rows)
     if study.drawn:
         with omissions.guard("table", "averaged_effects"):
             details["averaged_statements"] += averaged_statements(study, variables)

@@ -22,6 +22,8 @@ MAX_CELLS = 500_000_000  # 4 GB
 class Evaluates(Protocol):
     def value(self, expression: Expression, /) -> Value: ...
 
+    def coded(self, expression: Expression, /) -> Value: ...
+
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:
@@ -64,7 +66,7 @@ def full_codings(
 
 def term_columns(term: Term, full: Sequence[bool] | Mask, evaluator: Evaluates) -> TermColumns:
     """The columns of a term, given which of its variables keep every level. A missing value gives NaN."""
-    values = [evaluator.value(variable) for variable in term.variables]
+    values = [evaluator.coded(variable) for variable in term.variables]
     suffixes = [_suffixes(*coded) for coded in zip(term.variables, values, full, strict=True)]
     _check_width(term, values, math.prod(map(len, suffixes)))
     labels = [deparse(variable) for variable in term.variables]

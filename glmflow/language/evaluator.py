@@ -1,5 +1,7 @@
 """The values of expressions on the rows fitted, and on new rows with what was learnt from those."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from glmflow.arrays import Array, Mask
@@ -24,11 +26,23 @@ from glmflow.number_text import number_label
 __all__ = ["Evaluator", "check_functions"]
 
 
-class Evaluator:
-    """Evaluates expressions on `frame`. Results are cached and shared, so never change one in place."""
+class Scaling(NamedTuple):
+    """A standardised predictor is (x - centre) / unit."""
 
-    def __init__(self, frame: Frame, fitted: "Evaluator | None" = None) -> None:
+    centre: float
+    unit: float
+
+
+class Evaluator:
+    """Evaluates expressions on `frame`. Results are cached and shared, so never change one in place.
+
+    With `sds`, a model matrix takes each numeric predictor in units of so many standard deviations.
+    """
+
+    def __init__(self, frame: Frame, fitted: "Evaluator | None" = None, sds: int | None = None) -> None:
         self.frame = frame
+        self.sds: int | None = fitted.sds if fitted else sds
+        self._scalings: dict[Expression, Scaling | None] = fitted._scalings if fitted else {}
         self._fitted = fitted
         teacher = fitted._interpreter if fitted else None
         n_fitted = len(fitted.frame if fitted else frame)
@@ -53,6 +67,29 @@ class Evaluator:
                 _refuse_vanishing(expression, value)
             self._values[expression] = value
         return self._values[expression]
+
+    def scaling(self, expression: Expression) -> Scaling | None:
+        """From the rows fitted. Zeros and ones are only centred; factors, bases and constants have none."""
+        if self.sds is not None and expression not in self._scalings:
+            value = (self._fitted or self).value(expression)
+            numbers = value.values[0] if isinstance(value, Matrix) and len(value.values) == 1 else value
+            self._scalings[expression] = None
+            if isinstance(numbers, np.ndarray) and np.ptp(numbers) > 0:
+                unit = 1.0 if np.isin(numbers, (0, 1)).all() else self.sds * float(numbers.std(ddof=1))
+                self._scalings[expression] = Scaling(float(numbers.mean()), unit)
+        return self._scalings.get(expression)
+
+    def centre(self, expression: Expression) -> float:
+        """The value of a numeric predictor at which its column in a model matrix is zero."""
+        scaling = self.scaling(expression)
+        return scaling.centre if scaling else 0.0
+
+    def coded(self, expression: Expression) -> Value:
+        """Its value as a model matrix takes it."""
+        value, scaling = self.value(expression), self.scaling(expression)
+        if scaling is None or isinstance(value, Factor):
+            return value
+        return ((value.values[0] if isinstance(value, Matrix) else value) - scaling.centre) / scaling.unit
 
     def numbers(self, expression: Expression) -> Array:
         """Numbers, with true and false as 1 and 0."""

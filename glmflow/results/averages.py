@@ -27,8 +27,11 @@ def averaging_tables(stack: Stack, studies: Sequence[Study]) -> dict[str, Cells]
     everyone = Pooled.of(stack, chosen, lambda one: np.ones_like(one.alike))
     all_alike = all(one.alike.all() for _, _, one in averages)
     alike = everyone if all_alike else Pooled.of(stack, chosen, lambda one: one.alike)
+    spec = studies[0].spec
     tables = {
-        "averaged": averaged_table(stack, alike, studies[0].spec.confidence),
+        "averaged": averaged_table(
+            stack, alike, spec.confidence, by_partial_sd=bool(spec.average.standardise)
+        ),
         "importance": importance_table(stack, everyone),
         "variables": variables_table(stack, everyone),
     }
@@ -74,7 +77,8 @@ def _cautions(study: Study, averaged: Averaged) -> list[tuple[str, str, str, flo
     if averaged.alike.sum() > 1:
         for index, members, _ in study.comparison.by_block(averaged.numbers[averaged.alike]):
             found |= _block_cautions(study.comparison.blocks[index], members)
-    return [(*key, value) for key, value in found.items()]
+    allowed = "collinear" if study.spec.average.standardise else None  # partial sds are the mend for that
+    return [(*key, value) for key, value in found.items() if key[0] != allowed]
 
 
 def _block_cautions(block: Block, members: np.ndarray) -> dict[tuple[str, str, str], float]:

@@ -12,12 +12,13 @@ METHODS = "methods.md"
 CORE_TABLES = ("ranking", "selection", "tests", "coefficients", "fit")
 ALWAYS_WRITTEN = (REPORT, PROVENANCE, *(f"{table}.csv" for table in CORE_TABLES))
 
-USUAL_TABLES = ("averaged", "importance", "variables", "checks", "observations", "terms")
+USUAL_TABLES = ("averaged", "importance", "variables", "checks", "observations", "terms", "covariance")
 OTHER_TABLES = (
     *USUAL_TABLES,
     *("means", "contrasts", "predictions", "random", "group_effects", "dependence", "smooths", "priors"),
     *("anova", "slopes", "solutions"),
     *("validation", "selected_terms", "influence", "influence_effects", "bootstrap", "power", "steps"),
+    *("effects", "effect_sizes", "scaling"),
 )
 
 

@@ -228,6 +228,7 @@ class Average(SpecSection):
     delta: float | None = key("Average the candidates within this distance of the best.", gt=0)
     cum_weight: float | None = key("Average the best candidates, up to this total weight.", gt=0, le=1)
     nested: Literal["keep", "drop"] = key("What to do with a candidate that extends a better one.", "keep")
+    standardise: Literal["partial_sd"] | None = key("Average slopes per partial standard deviation.")
 
     @property
     def takes_all(self) -> bool:
@@ -309,6 +310,9 @@ class Spec(SpecSection):
     quadrature: Quadrature = key("Nodes for integrating random effects; 1 is Laplace's method.", "auto")
     expectation: Expectation = key("Report the response's mean, or its typical value.", "mean")
     sample_size: Text | None = key("The n of AICc and BIC: `rows`, a number, or a grouping column to count.")
+    standardise: Literal["sd", "two_sd"] | None = key(
+        "Centre the numeric predictors, and divide them by one standard deviation or by two."
+    )
     priors: dict[str, Text] = key('Priors for `method: bayes`, such as `b: "normal(0, 1)"`.', {})
     chains: int = key("Chains for `method: bayes`.", 4, ge=1, le=MOST_CHAINS)
     draws: int = key("Draws kept from each chain.", 1000, ge=10, le=MOST_DRAWS)

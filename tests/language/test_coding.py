@@ -49,6 +49,8 @@ class Lookup:
     def value(self, expression):
         return VALUES[deparse(expression)]
 
+    coded = value
+
 
 def is_factor(expression):
     return isinstance(Lookup().value(expression), Factor)

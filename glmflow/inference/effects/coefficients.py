@@ -67,7 +67,7 @@ def _spreads(coded: CodedTerm, variables: Variables) -> Array:
     assert coded.term is not None
     sds = []
     for variable in coded.term.variables:
-        value = variables.sample.evaluator.value(variable)
+        value = variables.sample.evaluator.coded(variable)
         if isinstance(value, Factor) or (isinstance(variable, Name) and variables[variable.name].has_levels):
             continue
         own = np.atleast_1d(np.std(value.values if isinstance(value, Matrix) else value, axis=-1, ddof=1))

@@ -42,6 +42,14 @@ class Focus:
             return self
         return replace(self, values=self.values[np.array([0, -1])], labels=[self.labels[0], self.labels[-1]])
 
+    def from_nothing(self) -> "Focus":
+        """A number whose least value is zero, with that in place of its low typical value."""
+        if self.has_levels or self.variable.ends[0] != 0:
+            return self
+        assert not isinstance(self.values, Factor)
+        values = np.r_[0.0, self.values[1:]]
+        return replace(self, values=values, labels=self.variable.labels(values))
+
     def nearest(self, rows: Index | slice) -> Index:
         """The position in `values` that each of these rows comes closest to."""
         column = self.variable.column

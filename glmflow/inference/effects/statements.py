@@ -5,6 +5,7 @@ What a step in a predictor does is read from the design's own columns, so `scale
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
@@ -14,7 +15,7 @@ import numpy as np
 from glmflow.arrays import Index
 from glmflow.engine.problem import Predictor
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, arranged, span_of
-from glmflow.inference.effects.subjects import Subject, subjects_of
+from glmflow.inference.effects.subjects import WHOLE, Subject, subjects_of, whole_subject
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.grid import crossed
 from glmflow.language.values import Column
@@ -30,28 +31,73 @@ DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least spa
 
 
 def statements(predictors: FocalPredictors, confidence: float, time: str | None) -> Iterator[Rows]:
-    """A row for each comparison. `where` sets every variable that the predictor interacts with."""
+    """A row for each comparison. `where` sets every variable that the predictor interacts with.
+
+    Those of the whole response come first. A part's that would only repeat them `is_repeated`.
+    """
     model = predictors.model
-    for subject in subjects_of(model, predictors.grid.at({}, model)):
-        groups = predictors.groups(subject.part)
-        leading = {arranged([predictors[name] for name in group])[0].name for group in groups}
-        for name in list(dict.fromkeys(name for group in groups for name in group))[:MOST_PREDICTORS]:
-            focus = predictors[name]
-            others = dict.fromkeys(other for group in groups if name in group for other in group)
-            partners = [predictors[other] for other in others if other != name]
-            if name not in leading or len(partners) > 1:
-                partners = [partner.extremes() for partner in partners]
-            conditions = prod(len(partner.labels) for partner in partners)
-            comparisons = conditions * (len(focus.labels) - 1 if focus.has_levels else 1)
-            keys = {"model": model.name, "part": subject.part, "variable": focus.title}
-            if name not in leading and comparisons > FEW:
-                continue
-            if conditions > MOST_CONDITIONS:
-                yield {**keys, "form": "tangled", "where": _as_text(partners, [0] * len(partners))}
-                continue
-            effect = PredictorEffect(predictors, subject, focus, partners, confidence)
-            for rows in effect.of_levels() if focus.has_levels else effect.of_number(name == time):
-                yield {**keys, "is_date": focus.variable.is_date, **rows}
+    subjects = subjects_of(model, predictors.grid.at({}, model))
+    whole = whole_subject(model)
+    of_parts = []
+    as_whole = defaultdict(list)
+    for subject in subjects:
+        for focus, partners in _told(predictors, predictors.groups(subject.part)):
+            scales_whole = whole is not None and _scales_whole(predictors, subject, focus)
+            for rows in _statement(predictors, subject, focus, partners, confidence, time):
+                is_repeated = scales_whole and rows.get("reading") == "ratio"
+                of_parts.append({**rows, "is_repeated": is_repeated})
+                if is_repeated:
+                    as_whole[focus.name].append({**rows, "part": WHOLE})
+    if whole is not None:
+        for focus, partners in _told(predictors, predictors.groups()):
+            own = as_whole[focus.name] or _statement(predictors, whole, focus, partners, confidence, time)
+            yield from ({**rows, "is_repeated": False} for rows in own)
+    yield from of_parts
+
+
+def _told(predictors: FocalPredictors, groups: list[list[str]]) -> Iterator[tuple[Focus, list[Focus]]]:
+    """Each predictor that gets a sentence, with those that it interacts with."""
+    leading = {arranged([predictors[name] for name in group])[0].name for group in groups}
+    for name in list(dict.fromkeys(name for group in groups for name in group))[:MOST_PREDICTORS]:
+        focus = predictors[name]
+        others = dict.fromkeys(other for group in groups if name in group for other in group)
+        partners = [predictors[other] for other in others if other != name]
+        if name not in leading or len(partners) > 1:
+            partners = [partner.extremes() for partner in partners]
+        conditions = prod(len(partner.labels) for partner in partners)
+        if name in leading or conditions * (len(focus.labels) - 1 if focus.has_levels else 1) <= FEW:
+            yield focus, partners
+
+
+def _statement(
+    predictors: FocalPredictors,
+    subject: Subject,
+    focus: Focus,
+    partners: list[Focus],
+    confidence: float,
+    time: str | None,
+) -> Iterator[Rows]:
+    keys = {"model": subject.model.name, "part": subject.part, "variable": focus.title}
+    if prod(len(partner.labels) for partner in partners) > MOST_CONDITIONS:
+        yield {**keys, "form": "tangled", "where": _as_text(partners, [0] * len(partners))}
+        return
+    # No one step does the same to the whole response everywhere, so a number's typical values are compared.
+    shown = focus.from_nothing() if subject.part == WHOLE else focus
+    effect = PredictorEffect(predictors, subject, shown, partners, confidence)
+    by_values = focus.has_levels or subject.part == WHOLE
+    for rows in effect.of_levels() if by_values else effect.of_number(focus.name == time):
+        yield {**keys, "is_date": focus.variable.is_date, **rows}
+
+
+def _scales_whole(predictors: FocalPredictors, subject: Subject, focus: Focus) -> bool:
+    """Whether a ratio that it gives to the mean's part is that of the whole expected response too."""
+    model = predictors.model
+    if subject.part != "mean" or model.family.truncates:
+        return False
+    elsewhere = {part: terms for part, terms in model.candidate.formulas.items() if part != "mean"}
+    offsets = [offset for terms in elsewhere.values() for offset in terms.offsets]
+    groups = predictors.groups(*elsewhere) if elsewhere else []
+    return not any(focus.name in names for names in (*groups, predictors.varying_in(offsets)))
 
 
 def sensible_step(span: float, is_date: bool = False) -> float:

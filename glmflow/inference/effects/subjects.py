@@ -17,6 +17,7 @@ from glmflow.model.marginal import asks_for_mean, expected_by
 from glmflow.model.row_design import RowDesign
 from glmflow.model.uncertainty import Estimates
 
+WHOLE = "response"  # in place of a part: the expected response, where several formulas share in it
 SCALES: dict[str, Scale] = {"difference": "identity", "ratio": "log", "odds": "logit"}
 
 
@@ -37,6 +38,8 @@ class Subject:
         return is_latent or self.reading.kind != "other"
 
     def differences(self, predictors: Sequence[Predictor], first: Index, second: Index) -> Estimates:
+        if self.part == WHOLE:
+            return self.model.linked(predictors).compared(first, second, "log").on_link_scale
         if self.quantity is None:
             return differences_of(self.model, predictors, first, second)[0]
         return self.model.linked(predictors, self.working or self.quantity).differences(first, second)
@@ -57,6 +60,11 @@ def subjects_of(model: FittedModel, centre: Sequence[Predictor]) -> list[Subject
     only = np.zeros(1, np.intp)
     _, reading = differences_of(model, centre, only, only)
     return [Subject(model, "mean", reading)]
+
+
+def whole_subject(model: FittedModel) -> Subject | None:
+    """The expected response with its zeros, where each formula speaks of only a part of it."""
+    return Subject(model, WHOLE, EffectMeasure("ratio")) if model.family.zero_words else None
 
 
 def _part_subject(model: FittedModel, part: str, quantity: Quantity) -> Subject:

@@ -13,6 +13,7 @@ from glmflow.inference.effects.interactions import interactions
 from glmflow.inference.effects.observed import observed_for, point_rows
 from glmflow.inference.effects.panels import PanelPlan, is_adjusted, plan_panels
 from glmflow.inference.effects.predictors import FocalPredictors
+from glmflow.inference.effects.published import effect_sizes, plotted_values
 from glmflow.inference.effects.statements import statements
 from glmflow.inference.effects.subjects import subjects_of
 from glmflow.inference.effects.views import views_of
@@ -27,6 +28,7 @@ from glmflow.model.marginal import asks_for_mean, expectation_of, keeps_effects
 from glmflow.model.study import Study
 
 MOST_MODELS = 6
+PUBLISHED = ("effects", "effect_sizes")
 
 
 def described_models(study: Study) -> list[FittedModel]:
@@ -39,7 +41,7 @@ def described_models(study: Study) -> list[FittedModel]:
 
 
 def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterator[tuple[str, Rows | None]]:
-    """Rows for the frames of `details`, by name."""
+    """Rows for frames, by name: those in `PUBLISHED` are tables, and the others `details`."""
     predictors = FocalPredictors(model, grid)
     confidence = study.spec.confidence
     views = views_of(predictors)
@@ -50,8 +52,10 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
         yield "effect_interactions", rows
     for rows in statements(predictors, confidence, study.spec.data.time):
         yield "effect_statements", rows
+        yield "effect_sizes", effect_sizes(rows)
     for rows in curve_rows(predictors, panels, views, confidence) if panels else ():
         yield "effect_curves", rows
+        yield "effects", plotted_values(rows, panels, about["response"], model.block.outcome.levels or ())
     observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
     classes = _class_lines(model, about["response"]) if about["measure"] == "class" else {}
     for number, panel in enumerate(panels):

@@ -78,6 +78,7 @@ class StatementRow(Record, frame="effect_statements"):
     conf_high: float | None = None
     runs_away: bool | None = None
     greatest: float | None = None  # the most that it can move a probability
+    is_repeated: bool | None = None  # whether the whole response has the same comparison
 
     @cached_property
     def conditions(self) -> list[tuple[str, str]]:

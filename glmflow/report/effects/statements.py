@@ -85,7 +85,7 @@ class EffectStatement:
 def statements(source: Source, model: str, settled: Collection[str]) -> Iterator[EffectStatement]:
     """`settled` names the coefficients whose signs only their profile limits show."""
     surfaces = set()
-    rows = source.read(StatementRow, [model])
+    rows = [row for row in source.read(StatementRow, [model]) if not row.is_repeated]
     for (part, x, form), run in groupby(rows, lambda row: (row.part, row.variable, row.form)):
         own = list(run)
         if form == "course":

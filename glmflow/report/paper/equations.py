@@ -74,6 +74,7 @@ class Equation:
     predictors: dict[str, PredictorSymbols]
     has_indicators: bool
     correlation: "NamedStructure | None"
+    is_standardised: bool
 
 
 def equation(source: Source, model: ModelInfo) -> Equation:
@@ -90,7 +91,14 @@ def equation(source: Source, model: ModelInfo) -> Equation:
         from glmflow.report.sections.dependence import named_structure
 
         correlation = named_structure(source, model.correlation)
-    return Equation(model, source.labels.variable(model.left), predictors, has_indicators, correlation)
+    return Equation(
+        model,
+        source.labels.variable(model.left),
+        predictors,
+        has_indicators,
+        correlation,
+        "scaling" in source.summary.tables,
+    )
 
 
 def _predictor(source: Source, part: PartInfo, coefficients: list[str]) -> PredictorSymbols:

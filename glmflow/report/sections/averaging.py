@@ -224,7 +224,11 @@ def _coefficients(source: Source, average: SetAverage, *, for_paper: bool) -> Gr
         note = words.coefficients_note(has_infinite=any(row.note == "infinite" for row in average.full))
     replaced = [_term(source, row) for row in average.full[:MOST_ROWS] if row.note == "replaced"]
     cut_short = source.wording("tables").first_of(MOST_ROWS, len(average.full), "averaged.csv")
-    return Grid.of(words.header("coefficients"), columns, [note, words.replaced_note(replaced), cut_short])
+    return Grid.of(
+        words.header("coefficients"),
+        columns,
+        [note, words.units_note(source.spec), words.replaced_note(replaced), cut_short],
+    )
 
 
 def _importance(source: Source, average: SetAverage, *, for_paper: bool) -> Grid:
@@ -271,4 +275,4 @@ def _figure(source: Source, average: SetAverage) -> Figure | None:
     conditional = [average.conditional[j] for j in drawn]
     chart = averaged_coefficients([_term(source, row) for row in full], full, conditional, words)
     name = f"averaged-{average.group.number}" if len(source.sets) > 1 else "averaged"
-    return source.figure(name, chart, words.caption(source.limits_name))
+    return source.figure(name, chart, words.caption(source.limits_name, source.spec))

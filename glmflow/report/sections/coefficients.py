@@ -29,6 +29,7 @@ class EstimatedModel:
     total: int
     parameters: dict[str, float]
     small_sample_method: str | None
+    standardise: str | None
 
     @property
     def parts(self) -> list[str]:
@@ -73,6 +74,8 @@ def prepare(source: Source) -> CoefficientsContent | None:
 
 
 def methods(source: Source) -> Iterator[Phrase]:
+    if source.spec.standardise and "scaling" in source.summary.tables:
+        yield source.wording("coefficients").standardised_methods(source.spec.standardise)
     table = source.frame(CoefficientRow)
     if table is None or all(source.info[name].estimator.samples for name in table["model"].unique()):
         return
@@ -118,7 +121,9 @@ def _estimated(source: Source, wanted: list[str]) -> Iterator[EstimatedModel]:
             info = source.info[ranked.model]
             parameters = _own_parameters(info, fits[ranked.model]) if ranked.model in fits else {}
             method = info.small_sample_method(source.spec.inference)
-            yield EstimatedModel(ranked, info, rows[:MOST_ROWS], len(rows), parameters, method)
+            yield EstimatedModel(
+                ranked, info, rows[:MOST_ROWS], len(rows), parameters, method, source.spec.standardise
+            )
 
 
 def _own_parameters(model: ModelInfo, fit: FitRow) -> dict[str, float]:
