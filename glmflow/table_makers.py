@@ -6,11 +6,12 @@ from typing import NamedTuple
 from glmflow.candidates.costs import table_seconds
 from glmflow.checks.tables import check_tables
 from glmflow.inference.bayes.posterior import posterior_tables
-from glmflow.inference.dependence.table import dependence_tables
 from glmflow.inference.covariances import covariance_tables
+from glmflow.inference.dependence.table import dependence_tables
 from glmflow.inference.details import detail_tables
 from glmflow.inference.methods import method_tables
 from glmflow.inference.mixed.tables import random_tables
+from glmflow.inference.parameter_limits import parameter_seconds, parameter_tables
 from glmflow.inference.prediction.tables import prediction_tables
 from glmflow.inference.profiles import profile_seconds, profile_tables
 from glmflow.inference.questions import anova_tables, means_tables
@@ -35,6 +36,7 @@ MODEL_MAKERS = {
     "terms": ModelMaker(term_tables, term_seconds),
     "profiles": ModelMaker(profile_tables, profile_seconds),
     "anova": ModelMaker(anova_tables, anova_seconds, lambda study: bool(study.spec.anova)),
+    "parameters": ModelMaker(parameter_tables, parameter_seconds),
 }
 TABLE_MAKERS = (
     detail_tables,

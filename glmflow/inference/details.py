@@ -30,6 +30,7 @@ Gathered = defaultdict[str, list[Rows | None]]
 def detail_tables(study: Study) -> Tables:
     if not study.detailed:
         return Tables()
+    tables: Gathered = defaultdict(list)
     details: Gathered = defaultdict(list)
     columns: Gathered = defaultdict(list)
     variables = Variables(study.spec, study.comparison.sample)
@@ -48,7 +49,7 @@ def detail_tables(study: Study) -> Tables:
     if study.drawn:
         with omissions.guard("table", "averaged_effects"):
             details["averaged_statements"] += averaged_statements(study, variables)
-    return Tables({}, _frames(details) | omissions.details, _frames(columns))
+    return Tables(_frames(tables), _frames(details) | omissions.details, _frames(columns))
 
 
 def _null_loglik(study: Study, block: Block) -> float:

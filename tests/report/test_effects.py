@@ -125,7 +125,10 @@ def test_each_part_of_a_hurdle_is_told_and_drawn(survey):
     told = Told(survey, "n ~ x", family="poisson", hurdle="~ f")
     bog, wood = (survey["n"] == 0).groupby(survey["f"]).mean()
     assert told.numbers()[0] == pytest.approx(np.exp(told.coefficient("x")))
-    assert told.numbers("level")[0, 0] == pytest.approx(wood / (1 - wood) / (bog / (1 - bog)), rel=1e-5)
+    whole, zero = (told.numbers("level")[at, 0] for at in (-2, -1))
+    assert zero == pytest.approx(wood / (1 - wood) / (bog / (1 - bog)), rel=1e-5)
+    assert whole == pytest.approx((1 - wood) / (1 - bog), rel=1e-5)
+    assert "the expected value of n, zeros included, is" in told.text
     views = told.details["effect_curves"].pivot_table("estimate", ["panel", "x"], "view")
     assert views["expected"].tolist() == pytest.approx((views["conditional"] * (1 - views["zero"])).tolist())
 

@@ -32,7 +32,7 @@ def design_df(problem: Problem, batch: Batch, fits: Fits) -> DesignDf:
     for effect in problem.random:
         levels = _levels_used(effect, batch)[:, None]
         for column in effect.columns:
-            is_outer = _are_outer(problem.mean.columns.values, column, effect.codes)
+            is_outer = are_outer(problem.mean.columns.values, column, effect.codes)
             left = np.maximum(levels - np.sum(spanning & is_outer, axis=1, keepdims=True), 1)
             is_coarser = (is_outer @ mean_to_coefficients(problem).T != 0) & (left < df)
             units = np.where(is_coarser, levels, units)
@@ -74,7 +74,7 @@ def _levels_used(effect: RandomEffect, batch: Batch) -> Array:
     return np.array([np.count_nonzero(np.bincount(effect.codes, own)) for own in batch.weights], float)
 
 
-def _are_outer(columns: Array, effect_column: Array, codes: Index) -> Mask:
+def are_outer(columns: Array, effect_column: Array, codes: Index) -> Mask:
     """Which `columns` are, within every level, a multiple of the random effect's."""
     sizes = np.bincount(codes, effect_column**2)
     overlaps = np.array([np.bincount(codes, column * effect_column) for column in columns])

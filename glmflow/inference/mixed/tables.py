@@ -1,10 +1,14 @@
 """The `random` and `group_effects` tables, and a mixed model's ICC and R²."""
 
+from functools import cache, partial
+
 import numpy as np
 import pandas as pd
 
+from glmflow.arrays import Array
 from glmflow.inference.frames import Rows, stacked
-from glmflow.inference.mixed.variance_shares import variance_shares
+from glmflow.inference.mixed.variance_limits import TermVariance
+from glmflow.inference.mixed.variance_shares import null_coefficients, variance_shares
 from glmflow.model.fitted import FittedModel, uncertainty_of
 from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value
@@ -25,7 +29,8 @@ def random_tables(study: Study) -> Tables:
     made.tables["group_effects"] = stacked(effects)
     if study.drawn:
         made.details["caterpillars"] = stacked([_thinned(rows) for rows in effects])
-    if shares := [{"model": model.name, **own} for model in models if (own := variance_shares(model))]:
+    shares_of = partial(variance_shares, null_of=cache(null_coefficients), confidence=study.spec.confidence)
+    if shares := [{"model": model.name, **own} for model in models if (own := shares_of(model))]:
         made.columns["fit"] = pd.DataFrame(shares)
     return made
 
@@ -33,13 +38,20 @@ def random_tables(study: Study) -> Tables:
 def _random_table(study: Study) -> pd.DataFrame | None:
     comparison = study.comparison
     numbers = study.tabled[study.ranking.usable[study.tabled]]
+    named = comparison.named.values() if study.drawn else ()
+    has_limits = np.isin(numbers, [*study.detailed_numbers, *named])
     parts: list[Rows] = []
     for index, members, positions in comparison.by_block(numbers):
         block = comparison.blocks[index]
         points = uncertainty_of(block, study.ranking.fits[index]).points
-        for part, slots in zip(block.random, block.problem.random_slots, strict=True):
+        for place, (part, slots) in enumerate(zip(block.random, block.problem.random_slots, strict=True)):
             covariance = part.effect.covariance
             values = covariance.reported(points[members, :, slots]).mean(axis=1)
+            limits = np.full((2, *values.shape), np.nan)
+            for at in np.flatnonzero(has_limits[positions]):
+                limits[:, at] = _limits(
+                    study.model(int(numbers[positions[at]])), place, study.spec.confidence
+                )
             for label in covariance.labels(part.names):
                 parts.append(
                     {
@@ -48,6 +60,8 @@ def _random_table(study: Study) -> pd.DataFrame | None:
                         "kind": label.kind,
                         "term": label.term,
                         "estimate": values[:, label.parameter],
+                        "conf_low": limits[0, :, label.parameter],
+                        "conf_high": limits[1, :, label.parameter],
                         "n_groups": len(part.levels),
                     }
                 )
@@ -56,6 +70,15 @@ def _random_table(study: Study) -> pd.DataFrame | None:
     table = stacked(parts).sort_values("position", kind="stable", ignore_index=True)
     table["position"] = comparison.names(numbers).take(table["position"].to_numpy())
     return table.rename(columns={"position": "model"})
+
+
+def _limits(model: FittedModel, place: int, confidence: float) -> Array:
+    """(2, parameters) of one random term, as they are reported."""
+    points = model.uncertainty.points
+    if len(points) == 1:
+        return TermVariance(model, place).reported_limits(confidence)
+    drawn = model.problem.random[place].covariance.reported(points[:, model.problem.random_slots[place]])
+    return np.quantile(drawn, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
 
 
 def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:

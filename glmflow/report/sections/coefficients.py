@@ -28,6 +28,7 @@ class EstimatedModel:
     rows: list[CoefficientRow]
     total: int
     parameters: dict[str, float]
+    parameter_limits: dict[str, list[float]]
     small_sample_method: str | None
     standardise: str | None
 
@@ -120,9 +121,10 @@ def _estimated(source: Source, wanted: list[str]) -> Iterator[EstimatedModel]:
         if rows := estimates.get(ranked.model):
             info = source.info[ranked.model]
             parameters = _own_parameters(info, fits[ranked.model]) if ranked.model in fits else {}
+            limits = {name: _own_limits(fits[ranked.model], name) for name in parameters}
             method = info.small_sample_method(source.spec.inference)
             yield EstimatedModel(
-                ranked, info, rows[:MOST_ROWS], len(rows), parameters, method, source.spec.standardise
+                ranked, info, rows[:MOST_ROWS], len(rows), parameters, limits, method, source.spec.standardise
             )
 
 
@@ -131,6 +133,12 @@ def _own_parameters(model: ModelInfo, fit: FitRow) -> dict[str, float]:
     if not model.distribution.has_likelihood:  # Pearson's dispersion is then all that measures the scatter
         values["dispersion"] = fit.dispersion
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _own_limits(fit: FitRow, name: str) -> list[float]:
+    """Both, or none."""
+    low, high = fit.others.get(f"{name}_low"), fit.others.get(f"{name}_high")
+    return [] if low is None or high is None else [low, high]
 
 
 def _shown(source: Source, model: EstimatedModel) -> ModelCoefficients:

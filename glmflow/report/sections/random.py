@@ -9,6 +9,7 @@ import numpy as np
 
 from glmflow.model.info import ModelInfo
 from glmflow.model.record import Record
+from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.svg import Figure
 from glmflow.report.records import FitRow, NestedTestRow
@@ -32,6 +33,8 @@ class RandomRow(Record, frame="random"):
     term: str
     estimate: float | None
     n_groups: int
+    conf_low: float | None = None
+    conf_high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class VaryingEffect:
     slope: object | None  # the same as `term`, but None for the intercept
     sd: float | None
     correlations: list[EffectCorrelation]
+    limits: tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,9 @@ class ModelVariation:
     effects: list[VaryingEffect]
     has_correlations: bool
     residual_sd: float | None
+    limits: list[str]  # of each effect's sd, and then of any residual one
     icc: float | None
+    icc_limits: str | None
     figure: Figure | None
 
 
@@ -82,6 +88,7 @@ class ModelVariation:
 class RandomContent:
     models: list[ModelVariation]
     more: bool
+    level: str
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,9 @@ def prepare(source: Source) -> RandomContent | None:
         return None
     names = ([name for name in ranked if source.info[name].detail] or ranked[:1])[:MOST_MODELS]
     fits = {fit.model: fit for fit in source.read(FitRow, names)}
-    return RandomContent([_model(source, fits[name]) for name in names], more=len(ranked) > len(names))
+    return RandomContent(
+        [_model(source, fits[name]) for name in names], more=len(ranked) > len(names), level=source.level
+    )
 
 
 def warnings(source: Source) -> Iterator[Phrase]:
@@ -157,6 +166,7 @@ def _effect(source: Source, sd: RandomRow, beside: list[RandomRow] | None = None
         slope=_slope(source, sd.term),
         sd=sd.estimate,
         correlations=correlations,
+        limits=(sd.conf_low, sd.conf_high),
     )
 
 
@@ -166,13 +176,21 @@ def _slope(source: Source, term: str) -> object | None:
 
 def _model(source: Source, fit: FitRow) -> ModelVariation:
     info = source.info[fit.model]
+    effects = standard_deviations(source, fit.model)
+    residual_sd = fit.others.get("sigma") if info.is_normal_linear else None
+    ends = [end for effect in effects for end in effect.limits]
+    ends += [] if residual_sd is None else [fit.others.get("sigma_low"), fit.others.get("sigma_high")]
+    texts = numbers.aligned(ends)
+    icc_ends = [fit.others.get("icc_low"), fit.others.get("icc_high")]
     return ModelVariation(
         name=fit.model,
         info=info,
         response=source.label(info.left),
-        effects=standard_deviations(source, fit.model),
+        effects=effects,
         has_correlations=any(row.kind == "cor" for row in source.read(RandomRow, [fit.model])),
-        residual_sd=fit.others.get("sigma") if info.is_normal_linear else None,
+        residual_sd=residual_sd,
+        limits=list(map(numbers.between, texts[::2], texts[1::2])),
+        icc_limits=None if None in icc_ends else numbers.between(*map(numbers.fixed, icc_ends)),
         icc=fit.icc,
         figure=_caterpillars(source, fit.model),
     )

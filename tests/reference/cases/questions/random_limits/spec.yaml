@@ -1,0 +1,4 @@
+data: ../../../../datasets/sleepstudy.csv
+models:
+  slopes: Reaction ~ Days + (Days | Subject)
+validate: false
