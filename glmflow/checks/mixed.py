@@ -77,13 +77,12 @@ class MixedFit(Fit):
 
 
 class EffectsGivenData:
-    """The spherical effects u given the data. Their precision is H = I + A'WA, where A = Z Lambda."""
+    """The effects u given the data. Their precision is H = P + A'WA, where A = Z Lambda."""
 
     def __init__(self, model: FittedModel, weights: Array) -> None:
         from glmflow.engine.mixed.modes import joint_of
 
         self._joint = joint_of(model.problem, model.fit)
-        self._random = model.problem.random
         self._order = self._joint.model.structure.rows
         self._back = np.argsort(self._order)
         self._weights = weights
@@ -104,12 +103,16 @@ class EffectsGivenData:
         joint = self._joint
         structure = joint.model.structure
         noise = np.sqrt(self._weights) * rng.standard_normal((1, len(self._weights)))
-        (u,) = self._solved(noise, rng.standard_normal(structure.size))
-        errors = [np.zeros((effect.levels, len(effect.columns))) for effect in self._random]
-        for position, t in enumerate(structure.order):
-            b = joint.factors[position][0] @ joint.terms[position].part(u)
-            errors[t][structure.levels[position]] = b.T
-        return errors
+        of_prior = rng.standard_normal(structure.size)
+        for position, precision in joint.precisions.items():
+            span = structure.spans[position]
+            of_prior[span] = precision.noise(of_prior[None, None, span])[0, 0]
+        (u,) = self._solved(noise, of_prior)
+        errors = {
+            t: structure.by_level(position, joint.factors[position][0] @ joint.terms[position].part(u)).T
+            for position, t in enumerate(structure.order)
+        }
+        return [errors[t] for t in range(len(errors))]
 
     def own_leverage(self) -> Array:
         """Each row's pull on its fit through its groups' effects."""

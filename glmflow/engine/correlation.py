@@ -76,6 +76,11 @@ class Correlation(ABC):
         return np.ones(self.levels)
 
     @property
+    def start(self) -> float:
+        """A `t` from which to search."""
+        return float(self.grid(3)[1])
+
+    @property
     def is_rough(self) -> bool:
         """Whether the likelihood often has several maxima in `t`, however many the levels."""
         return False
@@ -118,13 +123,29 @@ class Correlation(ABC):
         """Whether, at one of its `bounds`, it is this other kind of the same structure."""
         return False
 
+    def with_copies(self, levels: Index) -> Self:
+        """As `take`, where level l + k * `levels` is a copy of l, in a block that is a copy of its own."""
+        copies, levels = np.divmod(levels, self.levels)
+        if not copies.any():
+            return self.take(levels)
+        sites = self.sites.take(levels)
+        return self.at(sites._replace(blocks=sites.blocks + copies * (self.blocks[-1] + 1)))
+
+    def at(self, sites: Sites) -> Self:
+        """Among other sites, which are distinct and sorted. Each `t` keeps its meaning."""
+        raise NotImplementedError(f"`{self.name}` has only the levels that it was made for")
+
+    def drawing_root(self, t: float) -> Root:
+        """A root of a random effect's R, which exists at every `t`."""
+        return self.root(t)
+
     def variances_at(self, sites: Sites) -> Array:
         return np.ones(len(sites.blocks))
 
     def kriging(self, t: float, sites: Sites) -> Kriging:
         """The best linear predictor at new `sites`. Cressie (1993), Statistics for Spatial Data, 3.4.5."""
         covariances = self.between(t, sites)
-        weights = self.root(t).precision_times(covariances)
+        weights = self.drawing_root(t).precision_times(covariances)
         return Kriging(weights, np.maximum(self.variances_at(sites) - np.vecdot(weights, covariances), 0))
 
 
@@ -156,6 +177,11 @@ class MarkovCorrelation(Correlation):
 
 class DenseCorrelation(Correlation):
     """Each block of R is a full matrix."""
+
+    @property
+    @abstractmethod
+    def jitter(self) -> float:
+        """What R's diagonal needs added, as a random effect's, for its inverse to be worth computing."""
 
     @property
     @abstractmethod

@@ -3,16 +3,21 @@
 Each level's effects are b = Lambda(theta) u, with u standard normal, so their covariance is Lambda Lambda'.
 Bates, Mächler, Bolker & Walker (2015), Journal of Statistical Software 67(1), section 2.2. Unlike lme4's,
 this Lambda is not relative to sigma, and theta has no bounds: a variance of zero is an ordinary value.
+
+Where the levels are correlated, u has a `Correlation` among them in place of the identity.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import finite_or_zero
+
+if TYPE_CHECKING:
+    from glmflow.engine.correlation import Correlation
 
 
 class CovarianceFactor(ABC):
@@ -52,6 +57,10 @@ class CovarianceFactor(ABC):
         """Who should search again from a singular covariance, having an sd `below` this; and from where."""
         return np.zeros(len(theta), bool), theta
 
+    def off_limits(self, theta: Array) -> Array:
+        """A start near `theta`, with any parameter but a scale brought back to where the likelihood slopes."""
+        return theta
+
     def signs(self, theta: Array) -> Array:
         """The 1s and -1s that turn `theta` into the form reported, and leave its covariance the same."""
         return np.where(self.scales & (theta < 0), -1.0, 1.0)
@@ -61,7 +70,7 @@ class ParameterLabel(NamedTuple):
     """What one parameter is reported as."""
 
     parameter: int
-    kind: str  # as in the table `random`: "sd" or "cor"
+    kind: str  # as in the table `random`: "sd" or "cor"; or a correlation's parameter
     term: str  # the effect's name, or the names of two
 
 
@@ -87,8 +96,8 @@ class Covariance(CovarianceFactor):
         """
 
     @abstractmethod
-    def unwhitening(self, whitening: Array) -> Array:
-        """The matrix (size, size) that takes theta for whitened columns to theta for the given ones."""
+    def unwhitening(self, whitening: Array, unit: float) -> Array:
+        """The matrix (size, size) that takes theta for whitened columns, in this `unit`, to the given's."""
 
     @abstractmethod
     def labels(self, names: Sequence[str]) -> list[ParameterLabel]:
@@ -97,3 +106,31 @@ class Covariance(CovarianceFactor):
     @abstractmethod
     def reported(self, theta: Array) -> Array:
         """(..., size): the values that `labels` names."""
+
+
+class CorrelatedCovariance(Covariance):
+    """One effect for each level, with a `correlation` among the levels.
+
+    Its first parameter is the standard deviation. If the correlation has one, the last gives its t.
+    """
+
+    correlation: "Correlation"
+
+    @abstractmethod
+    def t(self, theta: Array) -> Array:
+        """(...), from (..., size)."""
+
+    @abstractmethod
+    def t_slope(self, theta: Array) -> Array:
+        """By the last parameter."""
+
+    @abstractmethod
+    def t_curvature(self, theta: Array, by_t: Array) -> Array:
+        """As `squaring_curvature`, for the last parameter, given the gradient by t."""
+
+    @abstractmethod
+    def with_t(self, theta: Array, t: Array | float) -> Array: ...
+
+    @abstractmethod
+    def among(self, correlation: "Correlation") -> Self:
+        """The same parameters, for other levels."""

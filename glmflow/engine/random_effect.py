@@ -1,11 +1,15 @@
 """A random effect, as the engine is given it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.engine.covariance import Covariance
+from glmflow.engine.covariance import CorrelatedCovariance, Covariance
+
+if TYPE_CHECKING:
+    from glmflow.engine.correlation import Correlation
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +32,27 @@ class RandomEffect:
     def correlated(self) -> bool:
         return len(self.covariance.independent_sets) == 1
 
+    @property
+    def correlation(self) -> "Correlation | None":
+        """Among the levels, unless they are independent."""
+        return self.covariance.correlation if isinstance(self.covariance, CorrelatedCovariance) else None
+
     def regrouped(self, codes: Index, rows: Index | slice = slice(None)) -> "RandomEffect":
-        """On `rows`, in the groups `codes`, numbered afresh."""
+        """On `rows`, in the groups `codes`, numbered afresh. Level l + k * `levels` is a copy of l."""
         levels, codes = np.unique(codes, return_inverse=True)
-        return replace(self, codes=codes, levels=len(levels), columns=self.columns[:, rows])
+        covariance = self.covariance
+        if isinstance(covariance, CorrelatedCovariance):
+            covariance = covariance.among(covariance.correlation.with_copies(levels))
+        return RandomEffect(codes, len(levels), self.columns[:, rows], covariance)
+
+    def drawn(self, parameters: Array, rng: np.random.Generator) -> Array:
+        """New effects b (draws, levels, effects), for `parameters` (draws, size)."""
+        u = rng.standard_normal((len(parameters), self.levels, len(self.columns)))
+        if isinstance(covariance := self.covariance, CorrelatedCovariance):
+            t = covariance.t(parameters)
+            for value in np.unique(t).tolist():
+                u[t == value, :, 0] = covariance.correlation.drawing_root(value).times(u[t == value, :, 0])
+        return np.asarray(u @ self.factor(parameters).mT)
 
     def factor(self, parameters: Array) -> Array:
         """Lambda (..., effects, effects), from (..., parameters). A level's covariance is Lambda Lambda'."""

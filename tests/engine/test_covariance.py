@@ -37,7 +37,7 @@ def test_whitened_columns_describe_the_same_rows(covariance):
     theta = rng.normal(size=covariance.size)
     whitening = covariance.whitening(columns, all_free=True)
     whitened = whitening @ columns
-    given = matrix(covariance, covariance.unwhitening(whitening) @ theta)
+    given = matrix(covariance, covariance.unwhitening(whitening, 1) @ theta)
     assert columns.T @ given @ columns == pytest.approx(whitened.T @ matrix(covariance, theta) @ whitened)
 
 

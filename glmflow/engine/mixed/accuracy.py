@@ -55,10 +55,22 @@ class AccurateLikelihood:
 
     def maximise(self, members: Index, state: SearchState, *, errors: bool) -> Integration:
         """Move `state` to the maximum. With `errors`, it is left with the roots of the true covariances."""
+        model = self.model
+        if model.linear or not scalar_effects(model):
+            MarginalLikelihood(model, LAPLACE).maximise(members, state, errors=errors)
+            found = Integration.exact(len(members))
+            found.is_laplace[:] = not model.linear
+        else:
+            found = self._over_independent_levels(members, state, errors=errors)
+        if model.correlated and not model.linear:
+            from glmflow.engine.mixed.correlated_search import correlated_error
+
+            found.error[:] += correlated_error(model, members, state)
+            found.error[~(np.abs(found.error) > STATED_ERROR)] = 0
+        return found
+
+    def _over_independent_levels(self, members: Index, state: SearchState, *, errors: bool) -> Integration:
         found = Integration.exact(len(members))
-        if self.model.linear:
-            MarginalLikelihood(self.model, LAPLACE).maximise(members, state, errors=errors)
-            return found
         if self.nodes == 1 or self.model.batch.start is None:
             return self._from_laplace(members, state, errors=errors)
         places = np.flatnonzero(~self._from_given_start(members, state, found, errors=errors))
@@ -142,7 +154,7 @@ class AccurateLikelihood:
         if self.nodes is not None:
             return np.zeros(len(worst), bool)
         others_edf = error.edf.sum(axis=1) - of_effect(error.edf, worst)
-        is_alone = (others_edf < VANISHED_EDF) & (not self.model.dense)
+        is_alone = (others_edf < VANISHED_EDF) & (not (self.model.dense or self.model.correlated))
         converges = of_effect(error.remainder, worst) < LOGLIK_TOLERANCE
         stays = of_effect(error.shift, worst) < SHIFT_TOLERANCE
         is_tiny = of_effect(error.size, worst) < LOGLIK_TOLERANCE / 10

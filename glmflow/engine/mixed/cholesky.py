@@ -7,6 +7,7 @@ H's inverse is found only where a row's own effects meet, by the recurrence of T
 (1973), as given by Erisman & Tinney (1975), Communications of the ACM 18, 177-179.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Mask
 from glmflow.engine.linalg import diagonals
 from glmflow.engine.mixed.structure import SparsityPattern
 
@@ -93,10 +94,34 @@ class DenseCholesky:
         return np.asarray(np.linalg.inv(self.lower[:, first:, first:]).mT)
 
 
-class BlockCholesky:
+class Factorisation(ABC):
+    """Of H, for each member."""
+
+    definite: Mask  # whose factor exists
+    log_determinant: Array
+    schur: DenseCholesky  # of the border
+
+    @abstractmethod
+    def solve(self, vectors: Array) -> Array:
+        """H's inverse times each of (members, any, effects)."""
+
+    @abstractmethod
+    def inverse_times_rows(self) -> list[Array]:
+        """H's inverse times each row of A, at that row's own effects: (members, effects, rows) by term."""
+
+    @abstractmethod
+    def level_covariances(self) -> list[Array]:
+        """For each term, the (members, effects, effects, levels) blocks on the diagonal of H's inverse."""
+
+    def determinant_slope(self, position: int) -> Array:
+        """(members,): of log det(P) - log det(H) by a correlated term's t, through P alone."""
+        raise NotImplementedError("no term is correlated")
+
+
+class BlockCholesky(Factorisation):
     """`loadings` holds each term's (members, effects, rows) of A, and `weights` (members, rows) is W.
 
-    `prior` is P's diagonal in the border; in the chain it is 1. `definite` says whose factor exists.
+    `prior` is P's diagonal in the border; in the chain it is 1.
     """
 
     def __init__(
@@ -151,7 +176,6 @@ class BlockCholesky:
         return pivots
 
     def solve(self, vectors: Array) -> Array:
-        """H's inverse times each of (members, any, effects)."""
         solved = vectors.copy()
         self._substitute_forwards(solved)
         if self.structure.border_size:
@@ -224,7 +248,6 @@ class BlockCholesky:
         return self.schur.inverse[:, rows, columns]
 
     def inverse_times_rows(self) -> list[Array]:
-        """H's inverse times each row of A, at that row's own effects: shaped as `loadings`."""
         structure, loadings = self.structure, self.loadings
         products: list[Array] = []
         if structure.chained:
@@ -247,7 +270,6 @@ class BlockCholesky:
         return products
 
     def level_covariances(self) -> list[Array]:
-        """For each term, the (members, effects, effects, levels) blocks on the diagonal of H's inverse."""
         structure = self.structure
         blocks = []
         within = self._chain_inverse()[0] if structure.chained else np.zeros(0)

@@ -27,6 +27,9 @@ def conclude(
     """`model` is the working one, or its restricted form, and `state` is at its maximum."""
     zeros = is_vanishing(model, members, state)
     x = np.where(zeros, 0, state.estimate)
+    for t in model.correlated:  # without a variance, nothing is known of a correlation
+        slots = model.terms[t].slots
+        zeros[:, slots] |= zeros[:, slots[:1]]
     limits = _limits(model, members, state)
     of_parameters = _parameters_root(model, members, state, zeros, limits)
     root = joint_root(model, x, members, state, of_parameters)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array
+from glmflow.engine.mixed.cholesky import Factorisation
 from glmflow.engine.mixed.model import JointDensity
 from glmflow.families.base import Derivatives
 
@@ -46,3 +47,16 @@ def log_det_gradients(joint: JointDensity, inverse_rows: Sequence[Array], weight
         else -term.columns @ (own_rows * weights[:, None]).mT
         for term, own_rows in zip(joint.terms, inverse_rows, strict=True)
     ]
+
+
+def t_gradients(joint: JointDensity, cholesky: Factorisation, u: Array, adjoint: Array) -> dict[int, Array]:
+    """By each correlated term's t. P enters the penalty, both determinants, and the equation of the modes."""
+    gradients = {}
+    for t, precision in joint.precisions.items():
+        if joint.model.correlated[t].size > 1:
+            span = joint.terms[t].span
+            slope = precision.slope_times(u[:, None, span])[:, 0]
+            gradients[t] = cholesky.determinant_slope(t) / 2 - np.vecdot(
+                u[:, span] / 2 + adjoint[:, span], slope
+            )
+    return gradients

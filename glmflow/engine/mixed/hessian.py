@@ -1,6 +1,6 @@
 """Cheap approximations to the Hessian of the marginal log-likelihood, good enough to steer by."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -16,13 +16,13 @@ POWELL_SHARE = 0.2  # of the predicted curvature, below which an update is dampe
 
 
 def average_information(
-    joint: JointDensity, at: PirlsResult, by_factors: Sequence[Array]
+    joint: JointDensity, at: PirlsResult, by_factors: Sequence[Array], by_t: Mapping[int, Array]
 ) -> tuple[Array, Array]:
     """Roughly minus the Hessian (members, parameters, parameters), and the Jacobian of the modes.
 
     It is the Schur complement of H in the joint information of the parameters and u. There each theta acts
     as one more column of the mean, which gives the average information of Gilmour, Thompson & Cullis
-    (1995), Biometrics 51, 1440-1450. `by_factors` is the gradient by each term's Lambda.
+    (1995), Biometrics 51, 1440-1450. `by_factors` is the gradient by each term's Lambda, and `by_t` by t.
     """
     model, problem = joint.model, joint.model.problem
     count = len(joint.x)
@@ -55,6 +55,12 @@ def average_information(
     for term, by_factor in zip(model.terms, by_factors, strict=True):
         squaring = term.covariance.squaring_curvature(joint.x[:, term.slots], term.unit * by_factor)
         information[:, term.slots[:, None], term.slots] += squaring + RIDGE * np.eye(len(term.slots))
+    for t, own in by_t.items():
+        slots = model.terms[t].slots
+        information[:, slots[-1], slots[-1]] += model.correlated[t].t_curvature(joint.x[:, slots], own)
+    if joint.floored.any():
+        information *= ~(joint.floored[:, None] | joint.floored[:, :, None])
+        mode_jacobian[joint.floored] = 0
     diagonals(information)[:, ~(model.linear & model.in_mean)] += ROUNDING * model.scale
     mode_jacobian /= shares[:, None]
     mode_jacobian[:, theta] += direct
@@ -64,15 +70,21 @@ def average_information(
 def _working_columns(joint: JointDensity, at: PirlsResult) -> tuple[Array, Array]:
     """For each theta, its column (members, theta, rows), and its direct part in the Jacobian of the modes.
 
-    At the modes u = Lambda' Z' score, so b = Lambda u moves with theta through both of its factors.
+    At the modes u = R Lambda' Z' score, where R is P's inverse. So b = Lambda u moves with theta through
+    all three of its factors.
     """
     model = joint.model
     count, fixed = len(joint.x), model.problem.size
     columns = np.empty((count, model.size - fixed, len(model.problem.y)))
     direct = np.zeros((count, model.size - fixed, model.structure.size))
-    for term, factor, scores in zip(model.terms, joint.factors, at.scores, strict=True):
+    for t, (term, factor, scores) in enumerate(zip(model.terms, joint.factors, at.scores, strict=True)):
         jacobian = term.unit * term.covariance.jacobian(joint.x[:, term.slots])
         u_change = jacobian.mT @ scores[:, None]
+        if (precision := joint.precisions.get(t)) is not None:
+            u_change[:, 0] = precision.covariance_times(u_change[:, 0])
+            if len(term.slots) > 1:
+                slope = model.correlated[t].t_slope(joint.x[:, term.slots])
+                u_change[:, 1] = precision.mode_slope(term.part(at.u)) * slope[:, None, None]
         b_change = jacobian @ term.part(at.u)[:, None] + factor[:, None] @ u_change
         own = term.slots - fixed
         columns[:, own] = term.z_times(b_change * ROOT_HALF)

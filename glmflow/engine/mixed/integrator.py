@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Index, slices
-from glmflow.engine.mixed.cholesky import BlockCholesky
+from glmflow.engine.mixed.cholesky import Factorisation
 from glmflow.engine.mixed.hessian import average_information
 from glmflow.engine.mixed.model import JointDensity, MixedModel
 from glmflow.engine.mixed.pirls import PirlsResult, pirls
@@ -23,10 +23,11 @@ class Integral(NamedTuple):
     value: Array  # (members,)
     by_coefficients: Array  # (members, coefficients): its gradient by those of the fixed part
     by_factors: list[Array]  # and by each term's Lambda, as (members, effects, effects)
+    by_t: dict[int, Array]  # and by the t of each term that has one, by its position
     # From a rule that places the dense effects better than the joint modes do: how far from those, and an H
     # that gives their covariance.
     dense_shift: Array | None = None
-    cholesky: BlockCholesky | None = None
+    cholesky: Factorisation | None = None
 
 
 class Marginal(NamedTuple):
@@ -59,9 +60,7 @@ class Integrator(ABC):
 
         PIRLS runs from `start` (members, effects) to `tolerance`.
         """
-        structure = model.structure
-        matrix_cells = structure.border_size * (structure.border_size + structure.groupings[0].count) + 1
-        at_once = min(TILE_CELLS // len(model.problem.y), MATRIX_CELLS // matrix_cells)
+        at_once = min(TILE_CELLS // len(model.problem.y), MATRIX_CELLS // (model.structure.matrix_cells + 1))
         parts = []
         for tile in slices(len(x), at_once):
             joint = JointDensity(model, x[tile], members[tile])
@@ -70,14 +69,18 @@ class Integrator(ABC):
 
     def _marginal(self, joint: JointDensity, at: PirlsResult, hessian: bool) -> Marginal:
         model = joint.model
-        value, by_coefficients, by_factors, dense_shift, cholesky = self.integrate(joint, at)
+        value, by_coefficients, by_factors, by_t, dense_shift, cholesky = self.integrate(joint, at)
         gradient = np.zeros(joint.x.shape)
         gradient[:, : model.problem.size] = by_coefficients
         for term, by_factor in zip(model.terms, by_factors, strict=True):
             gradient[:, term.slots] = term.covariance.gradient(joint.x[:, term.slots], term.unit * by_factor)
+        for t, own in by_t.items():
+            slots = model.terms[t].slots
+            gradient[:, slots[-1]] = own * model.correlated[t].t_slope(joint.x[:, slots])
+        gradient[joint.floored] = 0
         value[~at.converged | ~np.isfinite(gradient.sum(axis=1))] = np.nan
         if hessian:
-            negative_hessian, mode_jacobian = average_information(joint, at, by_factors)
+            negative_hessian, mode_jacobian = average_information(joint, at, by_factors, by_t)
             dense_root = (cholesky or at.cholesky).schur.last_root(model.dense)
         else:
             negative_hessian = mode_jacobian = dense_root = np.zeros((len(value), 0, 0))

@@ -11,6 +11,7 @@ from glmflow.engine.mixed.gradients import (
     coefficient_gradient,
     eta_variances,
     log_det_gradients,
+    t_gradients,
     third_derivatives,
 )
 from glmflow.engine.mixed.integrator import Integral, Integrator
@@ -50,9 +51,11 @@ class Laplace(Integrator):
             by_factor += term.z_transpose_times(total_score) @ term.part(at.u).mT
             by_factor += scores @ term.part(adjoint).mT
 
+        by_t = t_gradients(joint, at.cholesky, at.u, adjoint)
+
         last_step_gain = at.step.decrement + np.vecdot(by_u[:, 0], at.step.direction)
         value = at.step.value + last_step_gain - at.cholesky.log_determinant / 2
-        return Integral(value, coefficient_gradient(joint, by_predictors), by_factors)
+        return Integral(value, coefficient_gradient(joint, by_predictors), by_factors, by_t)
 
 
 LAPLACE = Laplace()

@@ -30,9 +30,12 @@ class LaplaceError(MemberArrays):
 
 
 def scalar_effects(model: MixedModel) -> list[ScalarEffect]:
-    """Those of the grouping factors. A smooth's are shared by all rows, so nearly normal."""
-    terms = model.terms[: len(model.structure.order)]
-    return [ScalarEffect(t, j) for t, term in enumerate(terms) for j in range(len(term.columns))]
+    """Those of the grouping factors. A smooth's are shared by all rows, so nearly normal.
+
+    Correlated levels have no integrals of their own.
+    """
+    terms = (t for t in range(len(model.structure.order)) if t not in model.correlated)
+    return [ScalarEffect(t, j) for t in terms for j in range(len(model.terms[t].columns))]
 
 
 def laplace_error(model: MixedModel, members: Index, state: SearchState) -> LaplaceError:
@@ -44,19 +47,25 @@ def laplace_error(model: MixedModel, members: Index, state: SearchState) -> Lapl
     )
 
 
-def _at_modes(joint: JointDensity, modes: Array) -> LaplaceError:
+def higher_derivatives(joint: JointDensity, modes: Array) -> tuple[Array, Array, Array]:
+    """The second, third and fourth of each row's weighted log density, by the mean's predictor."""
     eta = joint.etas[0] + joint.a_times(modes)
     step = DIFFERENCE * joint.model.unit
     below, second, above = (
         joint.weighted(joint.derivatives(eta + move).second[0, 0]) for move in (-step, 0, step)
     )
+    return second, (above - below) / (2 * step), (above + below - 2 * second) / step**2
+
+
+def _at_modes(joint: JointDensity, modes: Array) -> LaplaceError:
+    second, third, fourth = higher_derivatives(joint, modes)
     columns = []
     for term, effect in scalar_effects(joint.model):
         a = joint.loadings[term][:, effect]
         grouping = joint.terms[term].grouping
         h = 1 - grouping.sum(second * a**2)
-        f3 = grouping.sum((above - below) * a**3) / (2 * step)
-        f4 = grouping.sum((above + below - 2 * second) * a**4) / step**2
+        f3 = grouping.sum(third * a**3)
+        f4 = grouping.sum(fourth * a**4)
         of_kurtosis = f4 / (8 * h**2)
         of_skew = 5 * f3**2 / (24 * h**3)
         size = np.abs(of_kurtosis) + np.abs(of_skew)

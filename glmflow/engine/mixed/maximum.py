@@ -54,6 +54,7 @@ class MarginalLikelihood:
         tolerance = ROUGH_TOLERANCE if errors else TOLERANCE
         MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)
         self._try_other_starts(members, state, tolerance)
+        self._try_other_correlations(members, state, tolerance)
         self._try_lower_rank(members, state)
 
     def finish(self, members: Index, state: SearchState, *, errors: bool, among: Mask | bool = True) -> None:
@@ -78,6 +79,21 @@ class MarginalLikelihood:
             better = self._is_better(found.value[rows], found.converged[rows], state, places)
             state.put(places[better], found.take(rows[better]))
 
+    def _try_other_correlations(self, members: Index, state: SearchState, tolerance: float) -> None:
+        """The likelihood can have several maxima along a range or a rho."""
+        for position, covariance in self.model.correlated.items():
+            if covariance.size == 1:
+                continue
+            from glmflow.engine.mixed.correlated_search import other_maxima
+
+            doubtful = self._is_doubtful(members, state)
+            places, starts = other_maxima(self.model, self.integrator, members, state, position, doubtful)
+            if len(places):
+                found = self._searched(members[places], starts, tolerance)
+                for row in np.arange(len(places))[:, None]:
+                    if self._is_better(found.value[row], found.converged[row], state, places[row]).all():
+                        state.put(places[row], found.take(row))
+
     def _try_lower_rank(self, members: Index, state: SearchState) -> None:
         """Search again from each nearly singular covariance, made wholly so."""
         for term in self.model.terms:
@@ -96,7 +112,8 @@ class MarginalLikelihood:
 
     def _is_doubtful(self, members: Index, state: SearchState) -> Mask:
         nearly_singular = is_vanishing(self.model, members, state, SUSPECT_GAIN).any(axis=1)
-        return np.asarray(~state.converged | state.drifting | nearly_singular)
+        is_floored = self.model.is_floored(state.estimate, members).any(axis=1)
+        return np.asarray(~state.converged | state.drifting | nearly_singular | is_floored)
 
     def _is_better(self, value: Array, converged: Mask, state: SearchState, places: Index) -> Mask:
         """A higher value wins; between values that are the same, a converged one does.

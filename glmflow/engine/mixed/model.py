@@ -4,31 +4,39 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.cross import PRODUCT_CELLS, Cross
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import diagonals
-from glmflow.engine.mixed.cholesky import BlockCholesky
-from glmflow.engine.mixed.structure import SparsityPattern
+from glmflow.engine.mixed.cholesky import BlockCholesky, Factorisation
+from glmflow.engine.mixed.structure import Pattern, SparsityPattern
 from glmflow.engine.mixed.term import EffectTerm
 from glmflow.engine.objective import SHARING_MEMBERS, Pair, Tile, own_rows, weighted
 from glmflow.engine.problem import Batch, Problem
 from glmflow.families.base import Derivatives
 
+if TYPE_CHECKING:
+    from glmflow.engine.mixed.precisions import Precision
+
+# In units. Where a correlated effect can take all the scatter, a smaller sigma would be lost to rounding.
+LEAST_SIGMA = 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class MixedModel:
-    """The mean's predictor is eta = X beta + A u, with A = Z Lambda(theta) and u standard normal.
+    """The mean's predictor is eta = X beta + A u, with A = Z Lambda(theta) and u normal of precision P.
 
     The parameters are the coefficients of `problem`, then the theta of each of `terms`.
     """
 
     problem: Problem  # the fixed part alone, with its rows in the structure's order
     batch: Batch
-    structure: SparsityPattern
+    structure: Pattern
     terms: Sequence[EffectTerm]
     unit: float  # a large change in the mean's predictor
     dense: int = 0  # how many of the last effects belong to columns that all rows share, as a smooth's do
@@ -79,6 +87,25 @@ class MixedModel:
         return scales
 
     @cached_property
+    def correlated(self) -> dict[int, CorrelatedCovariance]:
+        """The covariances of the terms whose levels are correlated, by their positions."""
+        covariances = enumerate(term.covariance for term in self.terms)
+        return {t: own for t, own in covariances if isinstance(own, CorrelatedCovariance)}
+
+    @cached_property
+    def floor(self) -> Array | None:
+        """The least value of each parameter, if any has one. Below it the likelihood is taken as flat."""
+        if not (self.only_sigma and any(self.terms[t].grouping.sizes.max() == 1 for t in self.correlated)):
+            return None
+        precision = 1 if self.problem.y.precision is None else self.problem.y.precision.mean()
+        return np.where(self.constants, np.log(LEAST_SIGMA * self.unit * np.sqrt(precision)), -np.inf)
+
+    def is_floored(self, x: Array, members: Index) -> Mask:
+        if self.floor is None:
+            return np.zeros(x.shape, bool)
+        return np.asarray((x < self.floor) & self.batch.masks[members])
+
+    @cached_property
     def crosses(self) -> dict[Pair, Cross]:
         """What makes X_k' W X_j, for each pair of predictors with k <= j."""
         columns = [predictor.columns.values for predictor in self.problem.predictors]
@@ -99,13 +126,15 @@ class JointDensity:
     """The density of the data and u, as a function of u, for some members at their parameters `x`.
 
     Its logarithm is sum(l) - u'Pu / 2, where l is each row's log density. That is minus half of lme4's
-    penalised deviance. P is diagonal: 1, or 0 for an effect with a flat prior.
+    penalised deviance. P is diagonal, with 1, or 0 for an effect with a flat prior; but a correlated term has
+    its own block among `precisions`, and adds half of that block's log determinant.
     """
 
     def __init__(self, model: MixedModel, x: Array, members: Index) -> None:
         problem = model.problem
         self.model = model
-        self.x = x
+        self.floored = model.is_floored(x, members)
+        self.x = x = x if model.floor is None else np.where(self.floored, model.floor, x)
         self.terms = model.terms
         self.etas = problem.etas(x)  # without the effects
         self.factors = model.factors(x, members)
@@ -114,6 +143,12 @@ class JointDensity:
         self.prior_precision = np.ones((len(x), model.structure.size))
         if model.flat is not None:
             self.prior_precision[:, model.dense_span] -= model.flat[members]
+        self.precisions: dict[int, Precision] = {}
+        for t, covariance in model.correlated.items():
+            from glmflow.engine.mixed.precisions import precision_at
+
+            self.precisions[t] = precision_at(covariance.correlation, covariance.t(x[:, self.terms[t].slots]))
+        self._half_log_determinant = sum(own.log_determinant for own in self.precisions.values()) / 2
         whole = slice(None)
         self._tile = Tile(whole, whole, *own_rows(problem, model.batch, members, problem.y, whole))
 
@@ -124,6 +159,17 @@ class JointDensity:
     def weighted(self, values: Array) -> Array:
         """`values` times the rows' prior weights, as (..., members, rows)."""
         return weighted(values, self._tile, np.shape(values)[:-2] + self.etas[0].shape)
+
+    def prior_times(self, u: Array) -> Array:
+        """Pu, from (members, effects)."""
+        product = self.prior_precision * u
+        for t, precision in self.precisions.items():
+            span = self.terms[t].span
+            product[:, span] = precision.times(u[:, None, span])[:, 0]
+        return product
+
+    def log_prior(self, u: Array, prior_times_u: Array) -> Array:
+        return np.asarray(self._half_log_determinant - np.vecdot(prior_times_u, u) / 2)
 
     def a_times(self, u: Array) -> Array:
         """Au as (members, rows), from (members, effects)."""
@@ -139,7 +185,25 @@ class JointDensity:
         parts = [f.mT[:, None] @ own for f, own in zip(self.factors, by_term, strict=True)]
         return np.concatenate([part.reshape(*part.shape[:2], prod(part.shape[2:])) for part in parts], axis=2)
 
-    def cholesky(self, weights: Array) -> BlockCholesky:
+    def cholesky(self, weights: Array) -> Factorisation:
         """Of H = P + A'WA, minus the Hessian in u, for the working `weights` W (members, rows)."""
         structure = self.model.structure
-        return BlockCholesky(structure, self.loadings, weights, self.prior_precision[:, structure.border])
+        prior = self.prior_precision[:, structure.border]
+        return factorised(structure, self.loadings, weights, prior, self.precisions)
+
+
+def factorised(
+    structure: Pattern,
+    loadings: Sequence[Array],
+    weights: Array,
+    prior: Array,
+    precisions: "dict[int, Precision]",
+) -> Factorisation:
+    """`prior` is P's diagonal in the border."""
+    if isinstance(structure, SparsityPattern):
+        return BlockCholesky(structure, loadings, weights, prior)
+    from glmflow.engine.mixed.graph import GraphPattern
+    from glmflow.engine.mixed.graph_cholesky import GraphCholesky
+
+    assert isinstance(structure, GraphPattern)
+    return GraphCholesky(structure, loadings, weights, prior, precisions)

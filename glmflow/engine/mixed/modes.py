@@ -49,10 +49,8 @@ def conditional_modes(problem: Problem, fit: Fits) -> list[tuple[Array, Array]]:
         u_covariances = at.cholesky.level_covariances()
         for position, t in enumerate(structure.order):
             factor = joint.factors[position][0]
-            seen = structure.levels[position]
-            modes = np.zeros((problem.random[t].levels, len(factor)))
-            variances = modes + np.vecdot(factor, factor)
-            modes[seen] = (factor @ joint.terms[position].part(at.modes)[0]).T
-            variances[seen] = np.einsum("ij,jkl,ik->li", factor, u_covariances[position][0], factor)
-            found[t] = modes, np.sqrt(variances)
+            modes = structure.by_level(position, factor @ joint.terms[position].part(at.modes)[0])
+            variances = np.einsum("ij,jkl,ik->il", factor, u_covariances[position][0], factor)
+            variances = structure.by_level(position, variances, np.vecdot(factor, factor)[:, None])
+            found[t] = modes.T, np.sqrt(variances).T
     return [found[t] for t in range(len(problem.random))]

@@ -12,7 +12,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import finite_or_zero
 from glmflow.engine.line_search import LineSearch
-from glmflow.engine.mixed.cholesky import BlockCholesky
+from glmflow.engine.mixed.cholesky import Factorisation
 from glmflow.engine.mixed.model import JointDensity
 from glmflow.engine.newton import iterate
 from glmflow.engine.newton_step import NewtonStep
@@ -31,6 +31,7 @@ class PenalisedLoglik(NamedTuple):
     eta: Array  # (members, rows): the mean's predictor
     rows: Derivatives  # unweighted
     value: Array
+    prior_times_u: Array
 
 
 class PirlsResult(NamedTuple):
@@ -44,7 +45,7 @@ class PirlsResult(NamedTuple):
     rows: Derivatives
     weights: Array  # W (members, rows): minus each row's weighted second derivative by eta
     scores: list[Array]  # Z' times the weighted first derivatives, for each term
-    cholesky: BlockCholesky  # of H = P + A'WA
+    cholesky: Factorisation  # of H = P + A'WA
     step: NewtonStep
     converged: Mask
 
@@ -109,8 +110,9 @@ class Pirls:
         joint = self.joint
         eta = joint.a_times(u) + joint.etas[0]
         rows = joint.derivatives(eta)
-        penalty = np.vecdot(joint.prior_precision * u, u) / 2
-        return PenalisedLoglik(u, eta, rows, joint.weighted(rows.loglik).sum(axis=1) - penalty)
+        prior_times_u = joint.prior_times(u)
+        value = joint.weighted(rows.loglik).sum(axis=1) + joint.log_prior(u, prior_times_u)
+        return PenalisedLoglik(u, eta, rows, value, prior_times_u)
 
     def _feasible(self, start: Array) -> PenalisedLoglik:
         """At `start`, or where that puts a mean outside the link's range, nearer to effects of zero."""
@@ -122,15 +124,15 @@ class Pirls:
             point = self._penalised_loglik(np.where(outside[:, None], share * start, point.u))
         return point
 
-    def _solve(self, point: PenalisedLoglik, cholesky: BlockCholesky | None) -> PirlsResult:
+    def _solve(self, point: PenalisedLoglik, cholesky: Factorisation | None) -> PirlsResult:
         """Reweight, and solve the penalised least-squares problem for the step."""
         joint = self.joint
-        u, eta, rows, value = point
+        u, eta, rows, value, prior_times_u = point
         weights = -joint.weighted(rows.second[0, 0])
         score = joint.weighted(rows.first[0])
         scores = [term.z_transpose_times(score) for term in joint.terms]
         gradient = joint.lambda_transpose_times([own[:, None] for own in scores])
-        gradient -= (joint.prior_precision * u)[:, None]
+        gradient -= prior_times_u[:, None]
 
         cholesky = definite = cholesky or joint.cholesky(weights)
         in_range = np.isfinite(value)

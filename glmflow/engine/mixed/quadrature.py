@@ -11,11 +11,12 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.linalg import finite_or_zero
-from glmflow.engine.mixed.cholesky import BlockCholesky
+from glmflow.engine.mixed.cholesky import Factorisation
 from glmflow.engine.mixed.gradients import (
     coefficient_gradient,
     eta_variances,
     log_det_gradients,
+    t_gradients,
     third_derivatives,
 )
 from glmflow.engine.mixed.integrator import Integral, Integrator
@@ -104,16 +105,17 @@ class OtherEffects:
         self.levels = LevelPosterior(
             joint, placement.effect, eta, centre=centre, curvature=placement.curvature, nodes=nodes
         )
-        self.value = self.levels.log_integral - np.vecdot(joint.prior_precision * v, v) / 2
+        self._prior_times_v = joint.prior_times(v)
+        self.value = self.levels.log_integral + joint.log_prior(v, self._prior_times_v)
 
     @cached_property
-    def cholesky(self) -> BlockCholesky:
+    def cholesky(self) -> Factorisation:
         """Of an H whose Schur complement, once the one effect is eliminated, stands for S."""
         return self.joint.cholesky(self.levels.working_weights)
 
     @cached_property
     def gradient(self) -> Array:
-        return self.by_effects(self.levels.mean_scores) - self.joint.prior_precision * self.v
+        return self.by_effects(self.levels.mean_scores) - self._prior_times_v
 
     @cached_property
     def direction(self) -> Array:
@@ -135,7 +137,7 @@ class OtherEffects:
         size = first_size = np.vecdot(residual, search)
         for _ in range(MAX_SOLVE_ITERATIONS):
             product = self.by_effects(self.levels.curvature_times(joint.a_times(search)))
-            product += joint.prior_precision * search
+            product += joint.prior_times(search)
             step = finite_or_zero(size / np.vecdot(search, product))[:, None]
             solution += step * search
             residual = residual - step * product
@@ -160,6 +162,7 @@ class NodeGradient:
     by_score: Array | None = None  # (nodes, members, rows): by each row's score
     by_loadings: Array | float = 0.0  # by the one effect's entries of A, with the rest held
     by_factors: list[Array] | None = None  # by each Lambda, with eta held
+    by_t: dict[int, Array] | None = None
 
 
 def _alone(others: OtherEffects) -> NodeGradient:
@@ -198,6 +201,7 @@ def _among_others(others: OtherEffects) -> NodeGradient:
         by_score=by_score + grouping.spread(levels.shares) * adjoint_eta,
         by_loadings=weights * (by_slope + own_share),
         by_factors=by_factors,
+        by_t=t_gradients(joint, cholesky, others.v, adjoint),
     )
 
 
@@ -219,7 +223,9 @@ def _integral(placement: NodePlacement, others: OtherEffects, at_nodes: NodeGrad
         by_factor += direct
     term, effect = placement.effect
     by_factors[term][:, :, effect] += joint.terms[term].z_transpose_times(by_loadings).sum(axis=2)
-    integral = Integral(at_nodes.value, coefficient_gradient(joint, by_predictors), by_factors)
+    integral = Integral(
+        at_nodes.value, coefficient_gradient(joint, by_predictors), by_factors, at_nodes.by_t or {}
+    )
     if not joint.model.dense:
         return integral
     dense_shift = (others.v + others.direction - placement.others)[:, joint.model.dense_span]

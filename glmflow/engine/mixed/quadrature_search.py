@@ -64,7 +64,7 @@ class QuadratureSearch:
         """The counts of nodes to try. Among other effects, very few would misjudge the curvature."""
         if self.nodes is None:
             return automatic
-        is_alone = len(scalar_effects(self.model)) == 1 and not self.model.dense
+        is_alone = len(scalar_effects(self.model)) == 1 and not (self.model.dense or self.model.correlated)
         nodes = self.nodes if is_alone else max(self.nodes, NODES[0])
         return nodes, max(2 * nodes + 1, NODES[1])
 

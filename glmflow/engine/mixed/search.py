@@ -48,9 +48,9 @@ class MarginalSearch:
         self._masks = model.batch.masks[members]
         self._pirls_scale = max(100, model.structure.size) * model.scale
 
-    def quasi_newton(self, tolerance: float) -> None:
+    def quasi_newton(self, tolerance: float, evaluations: int = QUASI_NEWTON_EVALUATIONS) -> None:
         """Search with the average information, and BFGS updates of it."""
-        self._run(self._quasi_newton_step, np.arange(len(self.members)), tolerance, QUASI_NEWTON_EVALUATIONS)
+        self._run(self._quasi_newton_step, np.arange(len(self.members)), tolerance, evaluations)
 
     def newton(self, places: Index, tolerance: float) -> None:
         """Search with the true Hessian at every point, so that the last leaves the standard errors."""

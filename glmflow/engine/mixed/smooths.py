@@ -16,7 +16,7 @@ from glmflow.engine.fits import EffectiveDf, Fits
 from glmflow.engine.linalg import diagonals, inverse_root
 from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.state import SearchState
-from glmflow.engine.mixed.structure import SparsityPattern
+from glmflow.engine.mixed.structure import Pattern
 from glmflow.engine.mixed.term import EffectTerm
 from glmflow.engine.penalties import Penalty, covered, prior_sds, typical_sizes, weights_over
 from glmflow.engine.problem import Problem
@@ -69,7 +69,7 @@ def held_smooths(problem: Problem, masks: Mask) -> Mask:
 
 
 def smooths_term(
-    structure: SparsityPattern, pool: Array, penalties: Sequence[Penalty], *, slots: Index, unit: float
+    structure: Pattern, pool: Array, penalties: Sequence[Penalty], *, slots: Index, unit: float
 ) -> EffectTerm:
     """The last term of `structure`, from the mean's (columns, rows). A theta of 1 is a `unit` of eta."""
     columns = pool[covered(penalties)][:, structure.rows]

@@ -90,7 +90,10 @@ def _with_sd(model: MixedModel, batch: Batch, coefficients: Array, sd: float) ->
 
 def _lifted(model: MixedModel, masks: Mask, x: Array, *, to: float, below: float | None = None) -> Array:
     """`x`, with each estimated scale that is under `below` (by default `to`) raised `to` this."""
-    return np.where(masks & model.scales & (np.abs(x) < (below or to)), to, x)
+    lifted = np.where(model.scales & (np.abs(x) < (below or to)), to, x)
+    for term in model.terms:
+        lifted[:, term.slots] = term.covariance.off_limits(lifted[:, term.slots])
+    return np.where(masks, lifted, x)
 
 
 def _off_boundaries(model: MixedModel, batch: Batch, start: Array) -> Array:

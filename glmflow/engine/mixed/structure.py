@@ -5,6 +5,7 @@ first and all levels at once, which fills in nothing. All other effects form the
 complement is one dense matrix.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -97,18 +98,43 @@ class BorderBlock:
     columns: Index
 
 
-class SparsityPattern:
+class Pattern(ABC):
     """The terms are the random effects in the order `order`, then `dense` columns that all rows share.
 
     The rows are taken in the order `rows`. The vector of all effects holds each term's (effects, levels).
     """
 
+    order: list[int]
+    rows: Index
+    groupings: list[Grouping]
+    border: slice  # the effects that are eliminated last, as one dense matrix
+    matrix_cells: int  # roughly, in one member's factorisation
+
+    def _lay_out(self, widths: list[int], dense: int) -> None:
+        self.widths = widths
+        if dense:
+            self.groupings.append(Grouping(np.zeros(len(self.rows), np.intp), 1))
+            self.widths.append(dense)
+        sizes = (width * grouping.count for width, grouping in zip(self.widths, self.groupings, strict=True))
+        ends = list(accumulate(sizes, initial=0))
+        self.spans = [slice(*pair) for pair in pairwise(ends)]
+        self.size = ends[-1]
+
+    @abstractmethod
+    def by_level(self, position: int, values: Array, unseen: Array | float = 0) -> Array:
+        """A term's `values` (..., levels) in the order of its given codes. One with no rows may be `unseen`."""
+
+
+class SparsityPattern(Pattern):
+    """Where the levels of every term are independent."""
+
     def __init__(self, effects: Sequence[RandomEffect], rows: int, dense: int) -> None:
         chain = longest_chain(effects)
         self.order = chain + [t for t in range(len(effects)) if t not in chain]
         self.chained = len(chain)  # the terms in the chain; those in the border are `outside`
-        self.rows: Index = np.lexsort([effects[t].codes for t in chain]) if chain else np.arange(rows)
-        self.groupings: list[Grouping] = []
+        self.rows = np.lexsort([effects[t].codes for t in chain]) if chain else np.arange(rows)
+        self.groupings = []
+        self._counts = [effects[t].levels for t in self.order]
         self.levels: list[Index] = []  # the given code of each level
         for t in self.order:
             # Levels are numbered as they appear, so that each one's rows are a run wherever they can be.
@@ -117,22 +143,23 @@ class SparsityPattern:
             appearance = np.argsort(first)
             self.levels.append(given[appearance])
             self.groupings.append(Grouping(np.argsort(appearance)[codes], len(given)))
-        self.widths = [len(effects[t].columns) for t in self.order]
-        if dense:
-            self.groupings.append(Grouping(np.zeros(rows, np.intp), 1))
-            self.widths.append(dense)
-        sizes = (width * grouping.count for width, grouping in zip(self.widths, self.groupings, strict=True))
-        ends = list(accumulate(sizes, initial=0))
-        self.spans = [slice(*pair) for pair in pairwise(ends)]
-        self.size = ends[-1]
-        self.border = slice(ends[self.chained], self.size)
+        self._lay_out([len(effects[t].columns) for t in self.order], dense)
+        self.border = slice(self.spans[self.chained - 1].stop if chain else 0, self.size)
         self.border_size = self.size - self.border.start
+        self.matrix_cells = self.border_size * (
+            self.border_size + sum(own.count for own in self.groupings[:1])
+        )
         self.outside = range(self.chained, len(self.widths))
         self.border_blocks = {
             (s, t): self._border_block(s, t) for s in self.outside for t in self.outside if t <= s
         }
         self.couplings: list[Grouping] = []  # the rows by finest level and by each outside term's level
         self.eliminations = self._eliminations() if chain else []
+
+    def by_level(self, position: int, values: Array, unseen: Array | float = 0) -> Array:
+        given = np.zeros((*values.shape[:-1], self._counts[position])) + unseen
+        given[..., self.levels[position]] = values
+        return given
 
     def _places(self, term: int, levels: Index) -> Index:
         """(effects, levels): positions in the border."""
@@ -166,8 +193,12 @@ class SparsityPattern:
 
 
 @lru_cache(maxsize=2)
-def structure_of(effects: tuple[RandomEffect, ...], rows: int, dense: int) -> SparsityPattern:
+def structure_of(effects: tuple[RandomEffect, ...], rows: int, dense: int) -> Pattern:
     """The last two are kept: a problem's refits ask in turn for ML's and for REML's."""
+    if any(effect.correlation for effect in effects):
+        from glmflow.engine.mixed.graph import GraphPattern
+
+        return GraphPattern(effects, rows, dense)
     return SparsityPattern(effects, rows, dense)
 
 

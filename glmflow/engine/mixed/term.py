@@ -7,7 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.engine.covariance import CovarianceFactor
 from glmflow.engine.mixed.grouping import Grouping
-from glmflow.engine.mixed.structure import SparsityPattern
+from glmflow.engine.mixed.structure import Pattern
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class EffectTerm:
 
     @staticmethod
     def placed(
-        structure: SparsityPattern,
+        structure: Pattern,
         position: int,
         *,
         columns: Array,

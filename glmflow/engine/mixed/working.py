@@ -9,7 +9,7 @@ from glmflow.engine.aliasing import drop_unidentified
 from glmflow.engine.maximum import maximise
 from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.smooths import Ridges, ridges_of, smooths_term
-from glmflow.engine.mixed.structure import SparsityPattern, structure_of
+from glmflow.engine.mixed.structure import Pattern, structure_of
 from glmflow.engine.mixed.term import EffectTerm
 from glmflow.engine.objective import Objective
 from glmflow.engine.penalties import covered
@@ -103,7 +103,7 @@ def prepare(problem: Problem, batch: Batch, smooths: Mask, orthogonal: bool) -> 
 
 
 def _random_terms(
-    problem: Problem, batch: Batch, structure: SparsityPattern, *, first: int, unit: float
+    problem: Problem, batch: Batch, structure: Pattern, *, first: int, unit: float
 ) -> tuple[list[EffectTerm], Array]:
     """The terms in whitened columns, with theta from parameter `first` on; and its way back."""
     terms = []
@@ -123,7 +123,7 @@ def _random_terms(
                 unit=unit,
             )
         )
-        to_original[np.ix_(own, own)] = unit * effect.covariance.unwhitening(whitening)
+        to_original[np.ix_(own, own)] = effect.covariance.unwhitening(whitening, unit)
     return terms, to_original
 
 

@@ -81,7 +81,7 @@ def _group_effects(problem: Problem, batch: Batch, fits: Fits) -> Array:
     weights, responses = (None if own is None else own[:, order] for own in (batch.weights, batch.responses))
     model = replace(model, batch=Batch(fits.masks, weights=weights, responses=responses))
     effects = np.empty((len(fits), len(order)))
-    for tile in slices(len(fits), TILE_CELLS // (len(order) + model.structure.border_size**2)):
+    for tile in slices(len(fits), TILE_CELLS // (len(order) + model.structure.matrix_cells)):
         members = np.arange(len(fits))[tile]
         joint = JointDensity(model, fits.coefficients[tile], members)
         at = pirls(joint, np.zeros((len(members), model.structure.size)), PIRLS_TOLERANCE)

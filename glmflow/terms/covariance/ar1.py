@@ -97,6 +97,10 @@ class Series(MarkovCorrelation):
     def independent_at(self) -> float:
         return 0.0
 
+    @property
+    def start(self) -> float:
+        return self._falling_in(2 * self.usual_gap)
+
     def _falling_in(self, time: float) -> float:
         """The t at which the correlation falls to 1 / e in this `time`."""
         return float(-np.log(np.tanh(self.step / time / 2)) / 2)
@@ -153,7 +157,10 @@ class Series(MarkovCorrelation):
         return Kriging(matrix, unexplained[0] * unexplained[1] / across)
 
     def take(self, levels: Index) -> Self:
-        return replace(self, sites=self.sites.take(levels))
+        return self.at(self.sites.take(levels))
+
+    def at(self, sites: Sites) -> Self:
+        return replace(self, sites=sites)
 
 
 def _log_size(t: float) -> float:

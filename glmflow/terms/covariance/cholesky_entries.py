@@ -33,8 +33,8 @@ class CholeskyEntries(Covariance):
     def whitening(self, columns: Array, all_free: bool) -> Array:
         return np.diag(1 / np.sqrt(np.mean(columns**2, axis=1)))
 
-    def unwhitening(self, whitening: Array) -> Array:
-        return np.asarray((whitening.T @ self._jacobian)[:, *self.entries].T)
+    def unwhitening(self, whitening: Array, unit: float) -> Array:
+        return np.asarray(unit * (whitening.T @ self._jacobian)[:, *self.entries].T)
 
     def labels(self, names: Sequence[str]) -> list[ParameterLabel]:
         """Standard deviations, then correlations by their first effect, as lme4 lists them."""

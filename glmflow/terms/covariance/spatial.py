@@ -38,17 +38,20 @@ class Kernel(NamedTuple):
     value: Callable[[Array], Array]
     slope: Callable[[Array], Array]
     is_rough: bool = False
+    jitter: float = 1e-10  # more for a kernel that is flat at zero, whose matrices are nearly singular
 
 
 KERNELS = {
     "exponential": Kernel(lambda h: np.exp(-h), lambda h: h * np.exp(-h)),
-    "gaussian": Kernel(lambda h: np.exp(-h * h), lambda h: 2 * h * h * np.exp(-h * h), is_rough=True),
+    "gaussian": Kernel(
+        lambda h: np.exp(-h * h), lambda h: 2 * h * h * np.exp(-h * h), is_rough=True, jitter=1e-7
+    ),
     "spherical": Kernel(
         lambda h: np.maximum(1 - h, 0) ** 2 * (1 + h / 2),
         lambda h: 1.5 * h * np.maximum(1 - h * h, 0),
         is_rough=True,
     ),
-    "matern": Kernel(lambda h: (1 + h) * np.exp(-h), lambda h: h * h * np.exp(-h)),
+    "matern": Kernel(lambda h: (1 + h) * np.exp(-h), lambda h: h * h * np.exp(-h), jitter=1e-8),
 }
 FAR = 200  # ranges, past which a correlation would be a denormal number, and slow every product
 
@@ -179,6 +182,10 @@ class Field(DenseCorrelation):
         return KERNELS[self.kind].is_rough
 
     @property
+    def jitter(self) -> float:
+        return KERNELS[self.kind].jitter
+
+    @property
     def bounds(self) -> tuple[float, float]:
         shortest, _, longest = self.spacing
         return float(np.log(SHORTEST_RANGE * shortest)), float(np.log(LONGEST_RANGE * longest))
@@ -206,12 +213,21 @@ class Field(DenseCorrelation):
     def root(self, t: float) -> Root:
         return Triangles(self.stacks, self.matrices(t))
 
+    def drawing_root(self, t: float) -> Root:
+        matrices = self.matrices(t)
+        for own in matrices:
+            np.einsum("bii->bi", own)[...] += self.jitter
+        return Triangles(self.stacks, matrices)
+
     def between(self, t: float, sites: Sites) -> Array:
         apart = distances(sites.coordinates, self.sites.coordinates, lonlat=self.lonlat)
         return KERNELS[self.kind].value(self._in_ranges(t, apart)) * (sites.blocks[:, None] == self.blocks)
 
     def take(self, levels: Index) -> Self:
-        return replace(self, sites=self.sites.take(levels), whole=self.whole or self)
+        return self.at(self.sites.take(levels))
+
+    def at(self, sites: Sites) -> Self:
+        return replace(self, sites=sites, whole=self.whole or self)
 
 
 class Triangles(Root):

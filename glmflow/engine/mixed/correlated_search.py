@@ -1,0 +1,131 @@
+"""What a correlated term adds to a search: other maxima along its parameter, and Laplace's error."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.covariance import CorrelatedCovariance
+from glmflow.engine.linalg import finite_or_zero
+from glmflow.engine.mixed.integrator import Integrator
+from glmflow.engine.mixed.laplace_error import higher_derivatives
+from glmflow.engine.mixed.model import JointDensity, MixedModel
+from glmflow.engine.mixed.search import MarginalSearch
+from glmflow.engine.mixed.state import SearchState
+
+# Points of the profile along t. More find narrower maxima, and each costs about a tenth of a fit.
+SMOOTH_POINTS = 6
+ROUGH_POINTS = 20
+WELL_KNOWN = 0.15  # a standard error of t, under which a smooth kernel has no second maximum near the first
+PROFILE_SD = 0.3  # the least from which a point of the profile starts, in the model's unit
+WITHIN_REACH = 1.5  # of the log-likelihood: a point of the profile that is further down is no start
+PROFILE_EVALUATIONS = 4
+
+
+def other_maxima(
+    model: MixedModel,
+    integrator: Integrator,
+    members: Index,
+    state: SearchState,
+    position: int,
+    doubtful: Mask,
+) -> tuple[Index, Array]:
+    """Places in `state`, and starts for them: the peaks of a rough profile along one term's t.
+
+    A refit, which begins at the maximum of a like model, is profiled only if its search was `doubtful`.
+    """
+    term = model.terms[position]
+    covariance = term.covariance
+    assert isinstance(covariance, CorrelatedCovariance)
+    correlation, theta = covariance.correlation, state.estimate[:, term.slots]
+    std_error = np.linalg.norm(state.root[:, term.slots[-1]], axis=1) * np.abs(covariance.t_slope(theta))
+    is_far_out = ~np.isclose(covariance.t(covariance.off_limits(theta)), covariance.t(theta))
+    is_vague = ~(std_error < WELL_KNOWN) | is_far_out
+    is_first = model.batch.start is None
+    wanted = (
+        doubtful | (is_vague & is_first) | (correlation.is_rough and (is_first or model.flat is not None))
+    )
+    places = np.flatnonzero(wanted & model.batch.masks[members, term.slots[-1]] & np.isfinite(state.value))
+    if not len(places):
+        return places, np.zeros((0, model.size))
+
+    grid = correlation.grid(ROUGH_POINTS if correlation.is_rough else SMOOTH_POINTS)
+    each = np.repeat(places, len(grid))
+    start = state.estimate[each]
+    start[:, term.slots] = covariance.with_t(start[:, term.slots], np.tile(grid, len(places)))
+    is_lifted = model.batch.masks[members[each], term.slots[0]] & (
+        np.abs(start[:, term.slots[0]]) < PROFILE_SD
+    )
+    start[is_lifted, term.slots[0]] = PROFILE_SD
+    profile = _profile(
+        model, integrator, members[each], start, state.take(each), term.slots[-1], doubtful[each]
+    )
+    values = _foreseen(profile).reshape(len(places), len(grid))
+
+    # The maximum that was found is a point of the profile too, and under a smooth kernel its neighbours' peak.
+    padded = np.pad(values, [(0, 0), (1, 1)], constant_values=-np.inf)
+    is_peak = (values >= padded[:, :-2]) & (values >= padded[:, 2:])
+    best = state.value[places, None]
+    beside = (
+        np.abs(grid - np.clip(covariance.t(theta)[places], grid[0], grid[-1])[:, None]) < grid[1] - grid[0]
+    )
+    is_known = beside & (values < best) & ~doubtful[places, None] & (not correlation.is_rough)
+    chosen = (is_peak & ~is_known & (values > best - WITHIN_REACH)).ravel()
+    return each[chosen], profile.estimate[chosen]
+
+
+def _foreseen(state: SearchState, hope: float = 1) -> Array:
+    return np.where(np.isfinite(state.value), state.value + hope * finite_or_zero(state.decrement), -np.inf)
+
+
+def _profile(
+    model: MixedModel,
+    integrator: Integrator,
+    members: Index,
+    start: Array,
+    found: SearchState,
+    slot: int,
+    doubtful: Mask,
+) -> SearchState:
+    """A few steps in all other parameters, and more where they could lead near the maximum `found`."""
+    masks = model.batch.masks & (np.arange(model.size) != slot)
+    held = replace(model, batch=replace(model.batch, masks=masks))
+    state = SearchState.starting(held, start, found.modes.copy())
+    MarginalSearch(held, integrator, state, members).quasi_newton(0, evaluations=1)
+    places = np.flatnonzero(doubtful | (_foreseen(state, hope=2) > found.value - WITHIN_REACH))
+    if len(places):
+        own = state.take(places)
+        own.estimate[:] = own.x
+        MarginalSearch(held, integrator, own, members[places]).quasi_newton(
+            0, evaluations=PROFILE_EVALUATIONS
+        )
+        state.put(places, own)
+    return state
+
+
+def correlated_error(model: MixedModel, members: Index, state: SearchState) -> Array:
+    """The integral less Laplace's value, over the correlated effects, by the next term of the series.
+
+    With C for their conditional covariance, and f3 and f4 for each level's higher derivatives, it is the sum
+    of f4 C_ii^2 / 8, f3 f3 C_ii C_ij C_jj / 8 and f3 f3 C_ij^3 / 12. The last is taken for i = j alone.
+    Shun & McCullagh (1995), J. R. Statist. Soc. B 57, 749-760.
+    """
+    errors = np.zeros(len(members))
+    modes = finite_or_zero(state.modes_at(state.estimate))
+    for place in np.flatnonzero(np.isfinite(state.value)):
+        own = slice(place, place + 1)
+        joint = JointDensity(model, state.estimate[own], members[own])
+        second, third, fourth = higher_derivatives(joint, modes[own])
+        # The others are held, as they are in `laplace_error`.
+        joint.loadings = [a if t in joint.precisions else 0 * a for t, a in enumerate(joint.loadings)]
+        joint.prior_precision[:] = 1
+        cholesky = joint.cholesky(np.maximum(-second, 0))
+        blocks = cholesky.level_covariances()
+        skew = np.zeros((1, 1, model.structure.size))
+        for t in joint.precisions:
+            term, sd, variances = model.terms[t], joint.factors[t].item(), blocks[t][:, 0, 0]
+            f3, f4 = term.grouping.sum(third) * sd**3, term.grouping.sum(fourth) * sd**4
+            errors[place] += np.sum(f4 * variances**2 / 8 + f3**2 * variances**3 / 12)
+            skew[:, 0, term.span] = f3 * variances
+        errors[place] += np.vdot(skew, cholesky.solve(skew)) / 8
+    return finite_or_zero(errors)
