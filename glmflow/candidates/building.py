@@ -1,6 +1,8 @@
 """A block from its candidates: the response, the model matrices and the random effects, each checked."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from glmflow.candidates.block import Block, Context, Part
 from glmflow.candidates.candidate import PART_KEYS, Candidate
@@ -11,8 +13,12 @@ from glmflow.candidates.part_designs import refuse_distant, refuse_distant_slope
 from glmflow.candidates.survival import refuse_constant_in_strata
 from glmflow.families.base import Family
 from glmflow.language.evaluator import Evaluator
+from glmflow.language.structures import StructureCall
 from glmflow.terms.design import Design
 from glmflow.terms.random_effects import build_random_parts, refuse_unidentified
+
+if TYPE_CHECKING:
+    from glmflow.terms.covariance.placement import Placed
 
 
 def build_block(
@@ -31,7 +37,7 @@ def build_block(
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line
         if has_log_scale(likelihood, outcome):
             refuse_unlogged(first.terms.offsets, evaluator)
-        random = build_random_parts(first.terms.random, evaluator)
+        random = build_random_parts(first.terms.random, evaluator, partial(_placed_effect, context))
         refuse_distant_slopes(random)
         if not first.has_known_variances:
             refuse_unidentified(random, likelihood, outcome.y)
@@ -56,6 +62,12 @@ def build_block(
         context=context,
         correlation=correlation,
     )
+
+
+def _placed_effect(context: Context, call: StructureCall) -> "Placed":
+    from glmflow.candidates.structures import placed
+
+    return placed(call, context, residual=False)
 
 
 def _part(candidate: Candidate, family: Family, name: str, evaluator: Evaluator) -> Part:

@@ -20,7 +20,7 @@ from glmflow.language.evaluator import check_functions
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.language.structures import StructureCall, read_structure
 from glmflow.language.syntax import Call, Expression, Name, names_in
-from glmflow.language.terms import Term, Terms, expand
+from glmflow.language.terms import RandomTerm, Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
 from glmflow.spec.schema import Spec
 from glmflow.terms.covariance.registry import checked_structure, structure_named
@@ -107,16 +107,22 @@ class Candidate:
 
     @property
     def groups(self) -> list[Expression]:
-        groups = [variable for effect in self.terms.random for variable in effect.group]
+        groups = [own for effect in self.terms.random if not effect.structure for own in effect.group]
         groups += self.terms.strata
-        placing = self.correlation.variables if self.correlation else ()
+        placing = (variable for call in self.structures for variable in call.variables)
         return groups + [variable for variable in placing if variable not in self.positions]
+
+    @property
+    def structures(self) -> list[StructureCall]:
+        """Those of the formula, and then that of the residuals."""
+        calls = (*(effect.structure for effect in self.terms.random), self.correlation)
+        return [call for call in calls if call]
 
     @property
     def positions(self) -> list[Expression]:
         """The times and coordinates that place its rows. A species is among the `groups`."""
-        call = self.correlation
-        return list(call.positions) if call and not structure_named(call.name).positions_are_labels else []
+        numeric = (call for call in self.structures if not structure_named(call.name).positions_are_labels)
+        return [position for call in numeric for position in call.positions]
 
     @property
     def positive(self) -> dict[Expression, str]:
@@ -234,6 +240,7 @@ def _expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset)
     dataset.require(name for name in used if name.name != ".")
     terms = expand(right, _other_columns(spec, dataset, left) if Name(".") in used else ())
     terms = replace(terms, terms=terms.terms + tuple(Term((smooth,)) for smooth in terms.smooths))
+    terms = replace(terms, random=tuple(dict.fromkeys(map(_with_checked_structure, terms.random))))
     for variable in (
         *_variables(terms),
         *terms.strata,
@@ -244,6 +251,12 @@ def _expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset)
             cause = f"`{deparse(left)}` is the response, so it cannot also be a predictor."
             raise refusal(cause, "Remove it from the right side.", excerpt=variable.excerpt)
     return terms
+
+
+def _with_checked_structure(term: RandomTerm) -> RandomTerm:
+    return (
+        replace(term, structure=checked_structure(term.structure, residual=False)) if term.structure else term
+    )
 
 
 def _other_columns(spec: Spec, dataset: Dataset, left: Expression) -> list[str]:

@@ -11,7 +11,7 @@ BY_CHANCE = 1e-6
 
 def constant_within(block: Block) -> str | None:
     """The coarsest grouping factor within which the response never varies, if chance cannot explain that."""
-    parts = sorted(block.random, key=lambda part: part.effect.levels)
+    parts = sorted((part for part in block.random if not part.placed), key=lambda part: part.effect.levels)
     return next((part.group for part in parts if _is_constant(block.outcome.y.observed, part.effect)), None)
 
 

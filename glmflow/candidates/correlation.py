@@ -17,6 +17,9 @@ MOST_CELLS = 20_000_000  # rows times those effects
 
 
 def placed_residuals(call: StructureCall, random: Sequence[RandomPart], context: Context) -> Placed:
+    if beside := next((part.group for part in random if part.placed), None):
+        mend = f"Move `{call.label}` into the formula too, or leave one of them out."
+        raise refusal(f"`correlation` cannot go with `{beside}` in the formula.", mend, excerpt=call.excerpt)
     found = placed(call, context, residual=True)
     blocks = found.row_blocks
     joined = np.zeros(blocks.max() + 1, np.intp)

@@ -6,6 +6,7 @@ from glmflow.candidates.block import Block
 from glmflow.engine.groups import rough_seconds
 
 PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
+CORRELATED_EVALUATIONS = 25  # of the likelihood, in a fit with a structure in its formula
 BATCH_SECONDS = 0.003  # to set up one call of a solver
 TABLE_SECONDS = 0.005  # to make one table of one model, however few its rows
 TABLE_ROW_SECONDS = 5e-8
@@ -20,6 +21,8 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     seconds = hardness * rough_seconds(problem, width, own_rows)
     terms = len(problem.random) + len(problem.penalised)
     seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
+    for correlation in filter(None, (effect.correlation for effect in problem.random)):
+        seconds += CORRELATED_EVALUATIONS * correlation.seconds
     if problem.correlation:
         from glmflow.engine.gls.costs import gls_seconds
 

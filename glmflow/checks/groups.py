@@ -124,7 +124,7 @@ def _groupings(fit: MixedFit) -> Iterator[GroupEffects]:
     parts = fit.model.block.random
     for position, part in enumerate(parts):
         is_first = not any(same_groups(part, earlier) for earlier in parts[:position])
-        if not is_first or part.effect.levels == fit.n:
+        if not is_first or part.placed or part.effect.levels == fit.n:
             continue
         totals = np.zeros(fit.n)
         for other, b in zip(parts, fit.drawn_effects, strict=True):

@@ -141,7 +141,7 @@ def with_cells(fit: Fit, term: Term, random: RandomTerm) -> str:
 def with_slope(fit: Fit, term: Term, random: RandomTerm) -> str:
     """The formula with one term for all that varies by this group, `term` and its margins included."""
     terms = fit.model.candidate.terms
-    alike = [own for own in terms.random if set(own.group) == set(random.group)]
+    alike = [own for own in terms.random if not own.structure and set(own.group) == set(random.group)]
     margins = (own for own in terms.terms if own.key < term.key)
     slopes = {own.key: own for own in (*(t for one in alike for t in one.effects.terms), *margins, term)}
     merged = RandomTerm(Terms(True, tuple(slopes.values())), random.group, correlated=True)

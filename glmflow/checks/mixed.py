@@ -23,7 +23,7 @@ def fit_of(study: Study, model: FittedModel) -> Fit:
 
 
 def has_groups(fit: Fit) -> bool:
-    return bool(fit.model.block.random)
+    return any(not part.placed for part in fit.model.block.random)
 
 
 class MixedFit(Fit):

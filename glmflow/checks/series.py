@@ -94,7 +94,10 @@ def _within_factor(fit: Fit, rows: Index, steps: Index, is_shared: bool) -> Seri
 
 def _factors(fit: Fit, crossed: bool) -> Iterator[SeriesFactor]:
     """The model's groups and factors. If `crossed`, also their pairs, as for each species at each site."""
-    factors = [SeriesFactor(part.group, part.effect.codes) for part in fit.model.block.random]
+    block = fit.model.block
+    factors = [SeriesFactor(part.group, part.effect.codes) for part in block.random if not part.placed]
+    placed = filter(None, (*(part.placed for part in block.random), block.correlation))
+    factors += [SeriesFactor(own.call.group_label, own.row_blocks) for own in placed if own.call.group]
     evaluator = fit.model.sample.evaluator
     for variable in fit.model.candidate.variables:
         if isinstance(value := evaluator.value(variable), Factor):

@@ -39,7 +39,7 @@ def _samples(fit: Fit) -> list[tuple[RandomPart, Index]]:
     rng = fit.rng("slopes")
     samples: list[tuple[RandomPart, Index]] = []
     for part in fit.model.block.random:
-        if any(same_groups(part, other) for other, _ in samples):
+        if part.placed or any(same_groups(part, other) for other, _ in samples):
             continue
         rows = fit.countable_rows
         if len(rows) > MOST_TESTED:

@@ -5,11 +5,18 @@ parameter. It is searched as `t`, on a scale where the likelihood is nearly quad
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
+
+# Guesses at one evaluation of a random effect's likelihood, which only cut work into shards.
+LEVEL_SECONDS = 5e-7
+CUBE_SECONDS = 1.5e-10
+BLOCK_SECONDS = 5e-5
 
 
 class Sites(NamedTuple):
@@ -52,6 +59,17 @@ class Kriging(NamedTuple):
 
     weights: Any  # (sites, levels), dense or one of SciPy's sparse arrays
     variance: Array
+
+
+class PriorScale(NamedTuple):
+    """The parameter as a prior is stated for it, so that the default does not depend on the data's units."""
+
+    name: str
+    low: float
+    high: float
+    typical: float  # where there is no upper limit
+    of: Callable[[Array], Array]  # from t
+    t_at: Callable[[Array], Array]
 
 
 class Correlation(ABC):
@@ -135,6 +153,34 @@ class Correlation(ABC):
         """Among other sites, which are distinct and sorted. Each `t` keeps its meaning."""
         raise NotImplementedError(f"`{self.name}` has only the levels that it was made for")
 
+    def can_add(self, sites: Sites, t: float) -> bool:
+        """Whether these sites can be among those of `at`, at a cost that is linear in their number."""
+        return False
+
+    @cached_property
+    def stacks(self) -> list[Index]:
+        """The levels of all blocks of one size, as (blocks, size), for each size."""
+        _, firsts, sizes = np.unique(self.blocks, return_index=True, return_counts=True)
+        return [firsts[sizes == size][:, None] + np.arange(size) for size in np.unique(sizes)]
+
+    def matrices(self, t: float) -> list[Array]:
+        """R's blocks: for each of `stacks`, (blocks, size, size)."""
+        parts = ([self.take(levels) for levels in stack] for stack in self.stacks)
+        return [np.array([part.between(t, part.sites) for part in own]) for own in parts]
+
+    @property
+    def prior_scale(self) -> PriorScale:
+        raise NotImplementedError(f"in a formula, `{self.name}` has no parameter")
+
+    @property
+    def seconds(self) -> float:
+        return LEVEL_SECONDS * self.levels
+
+    @property
+    def cells(self) -> int:
+        """Roughly what a random effect's precision and its factors hold."""
+        return 10 * self.levels
+
     def drawing_root(self, t: float) -> Root:
         """A root of a random effect's R, which exists at every `t`."""
         return self.root(t)
@@ -184,14 +230,13 @@ class DenseCorrelation(Correlation):
         """What R's diagonal needs added, as a random effect's, for its inverse to be worth computing."""
 
     @property
-    @abstractmethod
-    def stacks(self) -> list[Index]:
-        """The levels of all blocks of one size, as (blocks, size), for each size."""
+    def cells(self) -> int:
+        return 2 * sum(stack.size * stack.shape[1] for stack in self.stacks)
 
-    @abstractmethod
-    def matrices(self, t: float) -> list[Array]:
-        """For each of `stacks`, (blocks, size, size)."""
+    @property
+    def seconds(self) -> float:
+        return sum(len(stack) * (stack.shape[1] ** 3 * CUBE_SECONDS + BLOCK_SECONDS) for stack in self.stacks)
 
     @abstractmethod
     def slopes(self, t: float) -> list[Array]:
-        """Their derivatives by `t`."""
+        """The derivatives of `matrices` by `t`."""

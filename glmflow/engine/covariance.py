@@ -58,7 +58,7 @@ class CovarianceFactor(ABC):
         return np.zeros(len(theta), bool), theta
 
     def off_limits(self, theta: Array) -> Array:
-        """A start near `theta`, with any parameter but a scale brought back to where the likelihood slopes."""
+        """A start near `theta`, with all but the scales brought back to where the likelihood slopes."""
         return theta
 
     def signs(self, theta: Array) -> Array:

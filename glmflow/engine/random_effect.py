@@ -1,7 +1,7 @@
 """A random effect, as the engine is given it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from glmflow.arrays import Array, Index
 from glmflow.engine.covariance import CorrelatedCovariance, Covariance
 
 if TYPE_CHECKING:
-    from glmflow.engine.correlation import Correlation
+    from glmflow.engine.correlation import Correlation, Sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,3 +65,25 @@ class RandomEffect:
     def contribution(self, b: Array, rows: Index | slice = slice(None)) -> Array:
         """Zb: what the groups' effects `b` (..., levels, effects) add to the predictor, as (..., rows)."""
         return np.asarray(np.einsum("qi,...iq->...i", self.columns[:, rows], b[..., self.codes[rows], :]))
+
+
+class NewEffect(NamedTuple):
+    """A random effect on other rows. A row that lacks it has `columns` of zeros, and any code or site."""
+
+    codes: Index
+    columns: Array
+    sites: "Sites | None" = None  # for a correlated effect, in place of the codes
+
+    def take(self, rows: Index) -> "NewEffect":
+        return NewEffect(self.codes[rows], self.columns[:, rows], self.sites and self.sites.take(rows))
+
+    def contribution(self, effect: RandomEffect, theta: Array, b: Array) -> tuple[Array, Array | float]:
+        """Its mean (draws, rows) and variance, given the fitted levels' `b` (draws, levels, effects).
+
+        All draws of `theta` (draws, size) are taken to have their median t.
+        """
+        covariance = effect.covariance
+        if self.sites is None or not isinstance(covariance, CorrelatedCovariance):
+            return np.einsum("qi,...iq->...i", self.columns, b[..., self.codes, :]), 0.0
+        weights, variance = covariance.correlation.kriging(float(np.median(covariance.t(theta))), self.sites)
+        return (weights @ b[..., 0].T).T * self.columns[0], variance * self.columns[0] * theta[:, :1] ** 2

@@ -8,6 +8,7 @@ from operator import or_
 
 from glmflow.errors import GlmflowError, refusal
 from glmflow.language.deparse import OPERATORS, deparse
+from glmflow.language.structures import StructureCall, is_structure, read_structure
 from glmflow.language.syntax import Call, Expression, Name, Number, Text
 
 MAX_TERMS = 2_000
@@ -64,18 +65,24 @@ class Terms:
 
 @dataclass(frozen=True)
 class RandomTerm:
-    """`(effects | group)`, where each combination of the variables in `group` is one level."""
+    """`(effects | group)`, where each combination of the variables in `group` is one level.
+
+    A `structure`, such as `ar1(year | site)`, is an intercept whose levels are correlated.
+    """
 
     effects: Terms
     group: tuple[Expression, ...]
     correlated: bool
+    structure: StructureCall | None = None
 
     @property
     def group_label(self) -> str:
-        return ":".join(map(deparse, self.group))
+        return self.structure.label if self.structure else ":".join(map(deparse, self.group))
 
     @property
     def label(self) -> str:
+        if self.structure:
+            return self.structure.label
         labels = [term.label for term in self.effects.terms]
         if not (self.effects.intercept and labels):
             labels.insert(0, "1" if self.effects.intercept else "0")
@@ -83,6 +90,8 @@ class RandomTerm:
 
     @property
     def key(self) -> Hashable:
+        if self.structure:
+            return self.structure
         return self.effects.key, frozenset(self.group), self.correlated or not self.effects.terms
 
 
@@ -132,6 +141,9 @@ class _Expansion:
                 self._set_aside(node, within)
                 return []
             case Call(function) if function in SMOOTH_FUNCTIONS:
+                self._set_aside(node, within)
+                return []
+            case Call() if is_structure(node):
                 self._set_aside(node, within)
                 return []
             case Call("(" | "+", parts):
@@ -230,6 +242,9 @@ class _Expansion:
                 )
             case Call("(", (Call(bar, (effects, group)),)):
                 self._add_random(effects, group, correlated=bar == "|")
+            case Call() if is_structure(node):
+                call = read_structure(node)
+                self.random.setdefault(call, RandomTerm(Terms(True, ()), call.variables, True, call))
             case Call("s", (group,), (("bs", Text("re")),)):
                 self._add_random(Number(1), group, correlated=True)
             case Call("s", _, keywords) if ("bs", Text("re")) in keywords:

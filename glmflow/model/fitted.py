@@ -92,9 +92,7 @@ class FittedModel:
         x = np.broadcast_to(self.x if x is None else x, (count, problem.size))
         mean, *others = problem.etas(x)
         for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-            spherical = rng.standard_normal((count, effect.levels, len(effect.columns)))
-            effects = spherical @ effect.factor(x[:, slots]).mT
-            mean += effect.contribution(effects)
+            mean += effect.contribution(effect.drawn(x[:, slots], rng))
         if problem.correlation:
             from glmflow.engine.gls.rows import drawn_responses
 

@@ -49,11 +49,13 @@ class RandomInfo:
     intercept: bool
     terms: list[TermInfo]
     correlated: bool
+    structure: StructureInfo | None  # if its levels are correlated
 
     @classmethod
     def from_json(cls, own: dict[str, Any]) -> Self:
         terms = [TermInfo(**term) for term in own["terms"]]
-        return cls(own["group"], own["factors"], own["intercept"], terms, own["correlated"])
+        structure = StructureInfo(**own["structure"]) if own.get("structure") else None
+        return cls(own["group"], own["factors"], own["intercept"], terms, own["correlated"], structure)
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,8 @@ class ModelInfo(Record, frame="models"):
 
     @property
     def structures(self) -> list[StructureInfo]:
-        return [self.correlation] if self.correlation else []
+        """Those of the formula, and then that of the residuals."""
+        return list(filter(None, (*(effect.structure for effect in self.mean.random), self.correlation)))
 
     @property
     def other_formulas(self) -> list[PartFormula]:

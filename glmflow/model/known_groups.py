@@ -9,7 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
-from glmflow.engine.random_effect import RandomEffect
+from glmflow.engine.random_effect import NewEffect
 from glmflow.estimators.bayes.draws import group_draws, posterior_of
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import to_factor
@@ -17,6 +17,8 @@ from glmflow.language.interpreter import CONSTANTS
 from glmflow.language.syntax import names_in
 from glmflow.language.values import Column
 from glmflow.terms.random_effects import RandomPart
+
+T_BINS = 40  # of a posterior's draws, that are kriged with one value of a range or a rho
 
 
 class KnownGroups(ABC):
@@ -52,31 +54,18 @@ class KnownLevels(KnownGroups):
     """
 
     block: Block
-    effects: list[RandomEffect]
+    effects: list[NewEffect]
     unseen: list[Mask]
 
     @classmethod
     def on(cls, block: Block, evaluator: Evaluator) -> Self:
-        codes = [level_codes(part, evaluator) for part in block.random]
-        effects = [
-            RandomEffect(
-                own.clip(0),
-                part.effect.levels,
-                np.where(own < 0, 0, np.nan_to_num(part.columns_on(evaluator))),
-                part.effect.covariance,
-            )
-            for part, own in zip(block.random, codes, strict=True)
-        ]
-        # A row that lacks a slope's value is left to the variance of a new group, which is NaN there.
-        lacking = [np.isnan(part.columns_on(evaluator)).any(axis=0) for part in block.random]
-        return cls(block, effects, [(own < 0) | lacks for own, lacks in zip(codes, lacking, strict=True)])
+        effects = [_on_rows(part, evaluator) for part in block.random]
+        return cls(block, [effect for effect, _ in effects], [unseen for _, unseen in effects])
 
     def take(self, rows: Index) -> Self:
-        effects = [
-            RandomEffect(one.codes[rows], one.levels, one.columns[:, rows], one.covariance)
-            for one in self.effects
-        ]
-        return type(self)(self.block, effects, [own[rows] for own in self.unseen])
+        return type(self)(
+            self.block, [one.take(rows) for one in self.effects], [own[rows] for own in self.unseen]
+        )
 
     def conditional(self, x: Array, mask: Mask) -> tuple[Array, Array]:
         from glmflow.engine.mixed.new_rows import conditional_on_rows
@@ -84,11 +73,34 @@ class KnownLevels(KnownGroups):
         return conditional_on_rows(self.block.problem, x, mask, self.effects)
 
     def drawn(self, fits: Fits, member: int) -> Array:
-        draws = group_draws(self.block.problem, posterior_of(fits).effect_draws[member])
-        return np.asarray(sum(one.contribution(b) for one, b in zip(self.effects, draws, strict=True)))
+        problem, posterior = self.block.problem, posterior_of(fits)
+        rng = np.random.default_rng(self.block.context.seed)
+        total = np.zeros((posterior.draws.shape[1], len(self.unseen[0])))
+        draws = group_draws(problem, posterior.effect_draws[member])
+        for new, effect, slots, b in zip(
+            self.effects, problem.random, problem.random_slots, draws, strict=True
+        ):
+            theta = posterior.draws[member, :, slots]
+            bins = T_BINS if new.sites is not None and effect.covariance.size > 1 else 1
+            for alike in np.array_split(np.argsort(theta[:, -1]), min(bins, len(theta))):
+                mean, variance = new.contribution(effect, theta[alike], b[alike])
+                total[alike] += mean if new.sites is None else rng.normal(mean, np.sqrt(variance))
+        return total
 
     def is_new(self) -> list[Mask]:
         return self.unseen
+
+
+def _on_rows(part: RandomPart, evaluator: Evaluator) -> tuple[NewEffect, Mask]:
+    """The effect, and the rows that lack it."""
+    rows = len(evaluator.frame)
+    if part.placed:
+        sites, unseen = part.placed.known_sites(evaluator)
+        return NewEffect(np.zeros(rows, np.intp), (~unseen)[None].astype(float), sites), unseen
+    codes, columns = level_codes(part, evaluator), part.columns_on(evaluator)
+    effect = NewEffect(codes.clip(0), np.where(codes < 0, 0, np.nan_to_num(columns)))
+    # A row that lacks a slope's value is left to the variance of a new group, which is NaN there.
+    return effect, (codes < 0) | np.isnan(columns).any(axis=0)
 
 
 def level_codes(part: RandomPart, evaluator: Evaluator) -> Index:

@@ -63,9 +63,9 @@ def _names(block: Block) -> Iterator[Named]:
     for predictor in block.predictors.values():
         if predictor.design is not None:
             yield from _of_design(predictor.design, predictor.layout)
-    for variable in candidate.correlation.variables if candidate.correlation else ():
+    for variable in (variable for call in candidate.structures for variable in call.variables):
         yield from _columns(variable)
-    for effect in candidate.terms.random:
+    for effect in (effect for effect in candidate.terms.random if not effect.structure):
         for term in (Term(effect.group), *effect.effects.terms):
             yield from _of_term(term)
 

@@ -90,4 +90,5 @@ def _random(effect: RandomTerm) -> Json:
         "intercept": effect.effects.intercept,
         "terms": [_term(term) for term in effect.effects.terms],
         "correlated": effect.correlated,
+        "structure": effect.structure and _structure(effect.structure),
     }

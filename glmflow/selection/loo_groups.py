@@ -62,6 +62,8 @@ def left_out_groups(comparison: Comparison, fits: Sequence[Fits], numbers: Index
     """None if rows serve, or if groups cannot be left out reliably for every one of the candidates."""
     if not group_predictors(comparison, numbers):
         return None
+    if any(comparison.blocks[index].candidate.structures for index, _, _ in comparison.by_block(numbers)):
+        return None
     parts = _random_parts(comparison, numbers)
     outermost = min(parts, key=lambda part: part.effect.levels)
     is_crossed = not all(is_nested(part.effect, outermost.effect) for part in parts)

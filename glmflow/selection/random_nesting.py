@@ -6,6 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.mixed.structure import is_nested
+from glmflow.terms.design import INTERCEPT
 from glmflow.terms.random_effects import RandomPart, same_groups, spans
 
 
@@ -16,6 +17,8 @@ def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) ->
     """
     offered = [(part, bundle) for part in large for bundle in part.bundles]
     taken: list[list[Array]] = [[] for _ in offered]
+    added = [part for part in large if part.placed and not any(own.placed is part.placed for own in small)]
+    at_bound = False
     for part in small:
         for bundle in part.bundles:
             homes = [
@@ -23,7 +26,14 @@ def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) ->
                 for position, (other, columns) in enumerate(offered)
                 if same_groups(part, other) and spans(columns, bundle)
             ]
-            homes = homes or _by_inner_groups(part, bundle, offered)
+            if not (homes or part.placed):
+                homes = _by_inner_groups(part, bundle, offered)
+            if not homes and (special := _within_structure(part, added)):
+                added.remove(special[0])
+                homes = [next(position for position, (other, _) in enumerate(offered) if other is special[0])]
+                at_bound |= special[1]
+            if not homes and part.placed:
+                return f"the larger lacks `{part.group}`", False
             if not homes:
                 return f"the larger lacks some of the smaller's random effects of `{part.group}`", False
             taken[homes[0]].append(
@@ -32,7 +42,30 @@ def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) ->
     filled = (
         own and spans(np.vstack(own), columns) for own, (_, columns) in zip(taken, offered, strict=True)
     )
-    return None, not all(filled)
+    return None, at_bound or not all(filled)
+
+
+def _within_structure(part: RandomPart, structured: Sequence[RandomPart]) -> tuple[RandomPart, bool] | None:
+    """A structure of which an intercept is a special case, and whether that lies at a bound of its t.
+
+    With no correlation it is an intercept for each of its levels, and with a perfect one for each series.
+    """
+    if part.placed or part.names != [INTERCEPT]:
+        return None
+    for other in structured:
+        correlation = other.effect.correlation
+        if correlation is None or correlation.parameter is None or not is_nested(other.effect, part.effect):
+            continue
+        if part.effect.levels == correlation.levels:
+            return other, correlation.independent_at in correlation.bounds
+        series = correlation.blocks[other.effect.codes]
+        if (
+            len(np.unique(series * part.effect.levels + part.effect.codes))
+            == part.effect.levels
+            == series.max() + 1
+        ):
+            return other, True
+    return None
 
 
 def _by_inner_groups(part: RandomPart, bundle: Array, offered: list[tuple[RandomPart, Array]]) -> list[int]:

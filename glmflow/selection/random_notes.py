@@ -33,7 +33,7 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
                 f"Levels of `{part.group}` differ so much that most are all or nothing. The integral "
                 "over them was not found accurately, so doubt this likelihood and these estimates."
             )
-    few = {part.group: part for part in parts if len(part.levels) < FEW_LEVELS}
+    few = {part.group: part for part in parts if not part.placed and len(part.levels) < FEW_LEVELS}
     return notes + [_few_levels_note(part, problem, fits.masks[member]) for part in few.values()]
 
 
@@ -65,6 +65,8 @@ def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
 
 
 def _singular_note(part: RandomPart, factor: Array, is_tied: bool) -> str:
+    if part.placed:
+        return f"The variance of `{part.group}` is estimated as zero: it adds nothing. It still counts in df."
     flat = [f"`{name}`" for name, row in zip(part.names, factor, strict=True) if not row.any()]
     if not flat:
         how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"

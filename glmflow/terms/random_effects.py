@@ -1,13 +1,14 @@
 """A formula's random effects, as the engine takes them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.engine.mixed.structure import border_size, is_nested
+from glmflow.engine.mixed.structure import border_size, is_nested, structure_of
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.errors import refusal
@@ -17,10 +18,14 @@ from glmflow.language.coding import full_codings, term_columns
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import to_factor
+from glmflow.language.structures import StructureCall
 from glmflow.language.terms import RandomTerm
 from glmflow.language.values import Factor, Matrix
 from glmflow.terms.covariance.registry import covariance_of
 from glmflow.terms.design import INTERCEPT
+
+if TYPE_CHECKING:
+    from glmflow.terms.covariance.placement import Placed
 
 MOST_EFFECTS = 20  # for each level of one term
 MOST_CROSSED = 8000  # effects outside the largest set of nested factors, which fill a square matrix
@@ -32,7 +37,12 @@ class RandomPart:
     term: RandomTerm
     effect: RandomEffect
     names: list[str]  # of the effects
-    levels: Sequence[str]
+    labels: Sequence[str]  # of the levels, unless they are `placed`
+    placed: "Placed | None" = None  # for a structure
+
+    @property
+    def levels(self) -> Sequence[str]:
+        return self.placed.level_names if self.placed else self.labels
 
     @property
     def group(self) -> str:
@@ -48,12 +58,18 @@ class RandomPart:
         return [self.effect.columns[own] for own in self.effect.covariance.independent_sets]
 
 
-def build_random_parts(terms: Sequence[RandomTerm], evaluator: Evaluator) -> list[RandomPart]:
-    parts = [_part(term, evaluator) for term in terms]
+def build_random_parts(
+    terms: Sequence[RandomTerm], evaluator: Evaluator, place: "Callable[[StructureCall], Placed]"
+) -> list[RandomPart]:
+    parts = [
+        _structured(one, place(one.structure)) if one.structure else _part(one, evaluator) for one in terms
+    ]
     for position, part in enumerate(parts):
         for other in parts[:position]:
             _refuse_repeat(other, part)
-    if (crossed := border_size([part.effect for part in parts])) > MOST_CROSSED:
+    if any(part.placed for part in parts):
+        _refuse_entangled(parts)
+    elif (crossed := border_size([part.effect for part in parts])) > MOST_CROSSED:
         raise refusal(
             f"{crossed:,} random effects are crossed with those of the largest grouping factor, "
             f"and the limit is {MOST_CROSSED:,}.",
@@ -62,10 +78,35 @@ def build_random_parts(terms: Sequence[RandomTerm], evaluator: Evaluator) -> lis
     return parts
 
 
+def _structured(term: RandomTerm, placed: "Placed") -> RandomPart:
+    from glmflow.terms.covariance.correlated import Correlated
+
+    correlation, ones = placed.correlation, np.ones((1, len(placed.codes)))
+    effect = RandomEffect(placed.codes, correlation.levels, ones, Correlated(correlation))
+    return RandomPart(term, effect, [INTERCEPT], (), placed)
+
+
+def _refuse_entangled(parts: Sequence[RandomPart]) -> None:
+    """Effects that are crossed with a structure join its levels, and at worst fill a square matrix."""
+    effects = tuple(part.effect for part in parts)
+    if len(parts) == 1 or sum(effect.levels * len(effect.columns) for effect in effects) <= MOST_CROSSED:
+        return
+    if (side := structure_of(effects, len(effects[0].codes), 0).dense_side) > MOST_CROSSED:
+        label = next(part.group for part in parts if part.placed)
+        raise refusal(
+            f"`{label}` and the other random effects tie {side:,} effects together, "
+            f"and the limit is {MOST_CROSSED:,}.",
+            "Leave out the effect with most levels among those that cut across it.",
+        )
+
+
 def covariance_key(terms: Sequence[RandomTerm], evaluator: Evaluator) -> Hashable:
     """Which effects vary together, by which groups: the same for `(x || g)` and `(1 | g) + (0 + x | g)`."""
     bundles: set[Hashable] = set()
     for term in terms:
+        if term.structure:
+            bundles.add(term.structure)
+            continue
         effects = [frozenset(name.split(":")) for name in _columns(term, evaluator)[0]]
         sets = covariance_of(len(effects), correlated=term.correlated).independent_sets
         bundles.update((frozenset(term.group), frozenset(effects[own])) for own in sets)
@@ -150,7 +191,9 @@ def refuse_unidentified(parts: Sequence[RandomPart], likelihood: Likelihood, y: 
     """Refuse an intercept for each row where the family's own scatter would do just the same."""
     family = likelihood.family
     for part in parts:
-        if len(part.levels) < len(y) or not any(spans(own, np.ones((1, len(y)))) for own in part.bundles):
+        if part.placed or part.effect.levels < len(y):
+            continue
+        if not any(spans(own, np.ones((1, len(y)))) for own in part.bundles):
             continue
         normal = likelihood.is_normal(y) and (y.precision is None or np.ptp(y.precision) == 0)
         one_class_a_row = family.is_categorical and np.all(y.size == 1)
@@ -182,7 +225,8 @@ def tied_slopes(parts: Sequence[RandomPart]) -> Iterator[tuple[RandomPart, str, 
 
 
 def same_groups(a: RandomPart, b: RandomPart) -> bool:
-    return a.effect.levels == b.effect.levels and is_nested(a.effect, b.effect)
+    """Whether they have the same levels, with the same correlation if any."""
+    return a.placed is b.placed and a.effect.levels == b.effect.levels and is_nested(a.effect, b.effect)
 
 
 def spans(large: Array, small: Array) -> bool:

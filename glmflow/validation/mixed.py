@@ -1,5 +1,7 @@
 """Held-out rows of a mixed model: their distribution is averaged over what the seen rows leave unknown."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glmflow.arrays import Array, Index, slices
@@ -34,6 +36,8 @@ def _group_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> t
 
     A group that was not seen adds nothing on average, and has the variance of all groups.
     """
+    if any(effect.correlation for effect in problem.random):
+        return _kriged_effects(problem, fit, seen, unseen)
     x = fit.coefficients[0]
     shift = np.zeros(len(unseen))
     loadings = [
@@ -55,6 +59,21 @@ def _group_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> t
     weights = np.zeros(len(shift))
     weights[seen] = np.maximum(curvature, 0) * (1 if training.weights is None else training.weights)
     return shift[unseen], np.sqrt(_conditional_variances(problem, loadings, weights, unseen))
+
+
+def _kriged_effects(problem: Problem, fit: Fits, seen: Index, unseen: Index) -> tuple[Array, Array]:
+    """With a weight of zero, the unseen rows keep their levels, and tell nothing of them."""
+    from glmflow.engine.mixed.gradients import eta_variances
+    from glmflow.engine.mixed.modes import TOLERANCE, joint_of
+    from glmflow.engine.mixed.pirls import pirls
+
+    weights = np.zeros(len(problem.y))
+    weights[seen] = 1 if problem.weights is None else problem.weights[seen]
+    joint = joint_of(replace(problem, weights=weights), fit)
+    at = pirls(joint, np.zeros((1, joint.model.structure.size)), TOLERANCE)
+    variances = eta_variances(joint, joint.cholesky(np.maximum(at.weights, 0)).inverse_times_rows())
+    places = np.argsort(joint.model.structure.rows)[unseen]
+    return joint.a_times(at.modes)[0, places], np.sqrt(np.maximum(variances[0, places], 0))
 
 
 def _conditional_variances(problem: Problem, loadings: list[Array], weights: Array, rows: Index) -> Array:

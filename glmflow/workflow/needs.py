@@ -101,6 +101,8 @@ def _bytes_of(block: "Block") -> int:
     # All random effects but the most numerous are factorised as one dense matrix.
     dense = sum(sorted(effect.levels * len(effect.columns) for effect in problem.random)[:-1])
     cells = len(problem.y) * problem.size + dense**2
+    for correlation in filter(None, (effect.correlation for effect in problem.random)):
+        cells += correlation.cells
     return BYTES_PER_DESIGN_CELL * cells + BYTES_PER_COEFFICIENT * len(block) * problem.size
 
 

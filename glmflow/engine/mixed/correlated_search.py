@@ -62,7 +62,7 @@ def other_maxima(
     )
     values = _foreseen(profile).reshape(len(places), len(grid))
 
-    # The maximum that was found is a point of the profile too, and under a smooth kernel its neighbours' peak.
+    # Under a smooth kernel, a lower peak beside the maximum that was found is on the way to it.
     padded = np.pad(values, [(0, 0), (1, 1)], constant_values=-np.inf)
     is_peak = (values >= padded[:, :-2]) & (values >= padded[:, 2:])
     best = state.value[places, None]

@@ -2,8 +2,8 @@
 
 Each round takes nodes of low degree of which no two are neighbours, so its arithmetic is a few operations on
 whole arrays. On a series that is cyclic reduction, and on a tree it is the contraction of Miller & Reif
-(1985): the rounds grow as the logarithm of the nodes, and all their work as the nodes. SciPy's sparse LU takes
-one matrix at a time, and does not give the entries of the inverse that Laplace's gradient needs.
+(1985): the rounds grow as the logarithm of the nodes, and all their work as the nodes. SciPy's sparse LU
+takes one matrix at a time, and does not give the entries of the inverse that Laplace's gradient needs.
 """
 
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class Round(NamedTuple):
 
 
 class Elimination(NamedTuple):
-    """The `core` is what the rounds leave. Its edges join `lower` to `higher` nodes, and are its `entries`."""
+    """The `core` is what the rounds leave. Its edges, the `entries`, join `lower` to `higher` nodes."""
 
     rounds: list[Round]
     size: int  # of the vector of entries, with those that fill in

@@ -1,11 +1,12 @@
 """The sparsity pattern of H = P + A'WA where P is not diagonal, as some term's levels are correlated.
 
 Each effect is a node of a graph. Rows join the effects that they share, and a series or a tree joins each of
-its nodes to its parent. `elimination` removes all that it cheaply can. The rest, with every place of a spatial
-term, is the core: a dense matrix for each of its connected parts. Columns that all rows share come last.
+its nodes to its parent. `elimination` removes all that it cheaply can. The rest, with every place of a
+spatial term, is the core: a dense matrix for each connected part. Columns that all rows share come last.
 """
 
 from collections.abc import Sequence
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,7 @@ class GraphPattern(Pattern):
         self.border = slice(self.size - dense, self.size)
         self.elimination = self._eliminated()
         self._stack_core()
+        self.dense_side = isqrt(self.core_cells) + dense
         self.matrix_cells = self.elimination.size + self.core_cells + dense * self.size
 
     def by_level(self, position: int, values: Array, unseen: Array | float = 0) -> Array:

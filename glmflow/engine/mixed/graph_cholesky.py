@@ -95,7 +95,7 @@ class GraphCholesky(Factorisation):
         return [DenseCholesky(_flat(matrices)) for matrices in stacks]
 
     def _dense_complement(self, weights: Array, prior: Array) -> Array:
-        """Also sets `_through` (members, dense, nodes): the sparse part's inverse times the coupling to them."""
+        """Also sets `_through` (members, dense, nodes): the sparse part's inverse times the coupling."""
         members, structure = len(self._entries), self.structure
         if not prior.shape[1]:
             self._through = np.zeros((members, 0, structure.size))

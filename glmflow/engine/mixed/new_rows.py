@@ -12,19 +12,23 @@ from glmflow.engine.mixed.modes import TOLERANCE, joint_of
 from glmflow.engine.mixed.pirls import pirls
 from glmflow.engine.mixed.structure import SparsityPattern, is_nested
 from glmflow.engine.problem import Problem
-from glmflow.engine.random_effect import RandomEffect
+from glmflow.engine.random_effect import NewEffect, RandomEffect
 
 CELLS_AT_ONCE = 2**19
 
 
 def conditional_on_rows(
-    problem: Problem, x: Array, mask: Mask, new: Sequence[RandomEffect]
+    problem: Problem, x: Array, mask: Mask, new: Sequence[NewEffect]
 ) -> tuple[Array, Array]:
     """Each (points, rows), for `x` (points, size). `new` holds the problem's effects on the new rows.
 
     The variance is a' H^-1 a, for a row a of Z Lambda. The new rows join the data with a weight of zero,
     which leaves H as it is, but puts the entries of its inverse that they need among those that are found.
     """
+    if any(effect.correlation for effect in problem.random):
+        from glmflow.engine.mixed.kriged_rows import kriged_rows
+
+        return kriged_rows(problem, x, mask, new)
     fitted = len(problem.y)
     joined = _joined(problem.random, new)
     pattern = SparsityPattern(joined, len(joined[0].codes), 0)
@@ -32,7 +36,8 @@ def conditional_on_rows(
     mean, variance = np.zeros((2, len(x), len(pattern.rows)))
     for run in slices(len(x), CELLS_AT_ONCE // (len(pattern.rows) + pattern.border_size**2)):
         modes, own_weights = _modes_and_weights(problem, x[run], mask)
-        mean[run, fitted:] = sum(effect.contribution(b) for effect, b in zip(new, modes, strict=True))
+        for own, effect, slots, b in zip(new, problem.random, problem.random_slots, modes, strict=True):
+            mean[run, fitted:] += own.contribution(effect, x[run, slots], b)[0]
         weights = np.zeros(mean[run].shape)
         weights[:, :fitted] = own_weights
         factors = [joined[t].factor(x[run, problem.random_slots[t]]) for t in pattern.order]
@@ -43,7 +48,7 @@ def conditional_on_rows(
     return mean[:, fitted:], np.maximum(variance[:, fitted:], 0)
 
 
-def _joined(old: Sequence[RandomEffect], new: Sequence[RandomEffect]) -> list[RandomEffect]:
+def _joined(old: Sequence[RandomEffect], new: Sequence[NewEffect]) -> list[RandomEffect]:
     """Each effect on the rows fitted, and then on the new ones, with its factor still nested as it was.
 
     A row that lacks an effect has zeros there, and so may take any level. It takes a spare one within those
@@ -75,11 +80,10 @@ def _modes_and_weights(problem: Problem, x: Array, mask: Mask) -> tuple[list[Arr
     joint = joint_of(problem, replace(blank, masks=blank.masks | mask, coefficients=x))
     structure = joint.model.structure
     at = pirls(joint, np.zeros((len(x), structure.size)), TOLERANCE)
-    modes = [np.zeros((len(x), effect.levels, len(effect.columns))) for effect in problem.random]
-    for t, seen, term, factor in zip(
-        structure.order, structure.levels, joint.terms, joint.factors, strict=True
-    ):
-        modes[t][:, seen] = (factor @ term.part(at.modes)).mT
+    modes = [
+        structure.by_level(position, joint.factors[position] @ joint.terms[position].part(at.modes)).mT
+        for position in np.argsort(structure.order).tolist()
+    ]
     weights = np.zeros((len(x), len(structure.rows)))
     weights[:, structure.rows] = at.weights
     return modes, weights

@@ -21,6 +21,10 @@ NEGLIGIBLE = 1e-17  # a correlation that adds nothing to a sum
 class Precision(ABC):
     log_determinant: Array  # (members,): of P; NaN where rounding leaves R singular
 
+    @property
+    @abstractmethod
+    def log_determinant_slope(self) -> Array: ...
+
     @abstractmethod
     def times(self, u: Array) -> Array: ...
 
@@ -97,7 +101,7 @@ class MarkovPrecision(Precision):
         return self._less_children(slope, self.a * slope + self.a_slope * scaled)
 
     def covariance_times(self, values: Array) -> Array:
-        """B's inverse is a product of steps to the parent, the grandparent, the fourth ancestor, and so on."""
+        """B's inverse is a product of steps to the parent, the second ancestor, the fourth, and so on."""
         values = values.copy()
         for transposed in (True, False):
             a, ancestors = self.a, self.parents
@@ -138,6 +142,11 @@ class DensePrecision(Precision):
         self.members = [made[own] for own in t.tolist()]
         self.stacks = correlation.stacks
         self.log_determinant = -np.array([own.log_determinant for own in self.members])
+
+    @property
+    def log_determinant_slope(self) -> Array:
+        pairs = (zip(own.factors, own.slopes, strict=True) for own in self.members)
+        return np.array([-2 * sum(np.vdot(factor.inverse, slope) for factor, slope in own) for own in pairs])
 
     def _by_block(self, values: Array, act: Callable[[DenseBlocks, int, Array], Array]) -> Array:
         """`act` is given a stack's number, and its values as (blocks, any, size)."""

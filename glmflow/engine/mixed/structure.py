@@ -108,6 +108,7 @@ class Pattern(ABC):
     rows: Index
     groupings: list[Grouping]
     border: slice  # the effects that are eliminated last, as one dense matrix
+    dense_side: int  # of one dense matrix as large as all that the factorisation holds
     matrix_cells: int  # roughly, in one member's factorisation
 
     def _lay_out(self, widths: list[int], dense: int) -> None:
@@ -122,7 +123,7 @@ class Pattern(ABC):
 
     @abstractmethod
     def by_level(self, position: int, values: Array, unseen: Array | float = 0) -> Array:
-        """A term's `values` (..., levels) in the order of its given codes. One with no rows may be `unseen`."""
+        """A term's `values` (..., levels) by its given codes. One with no rows may be `unseen`."""
 
 
 class SparsityPattern(Pattern):
@@ -145,7 +146,7 @@ class SparsityPattern(Pattern):
             self.groupings.append(Grouping(np.argsort(appearance)[codes], len(given)))
         self._lay_out([len(effects[t].columns) for t in self.order], dense)
         self.border = slice(self.spans[self.chained - 1].stop if chain else 0, self.size)
-        self.border_size = self.size - self.border.start
+        self.border_size = self.dense_side = self.size - self.border.start
         self.matrix_cells = self.border_size * (
             self.border_size + sum(own.count for own in self.groupings[:1])
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.arrays import Array, slices
+from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.fits import Fits, Posterior
 from glmflow.engine.problem import Problem
 from glmflow.estimators.bayes.density import Draws
@@ -43,6 +44,12 @@ def slot_values(problem: Problem, draws: Draws) -> Array:
         if predictor.constant:
             values[:, predictor.first] = value
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+        if isinstance(covariance := effect.covariance, CorrelatedCovariance):
+            if covariance.size > 1:
+                values[:, slots.stop - 1] = covariance.correlation.prior_scale.of(
+                    covariance.t(values[:, slots])
+                )
+            continue
         factor = effect.factor(values[:, slots])
         k, j = effect.entries
         sds = np.linalg.norm(factor, axis=-1)

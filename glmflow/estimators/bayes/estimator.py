@@ -21,6 +21,7 @@ from glmflow.spec.grids import ModelSpec
 
 MOST_CANDIDATES = 256
 MOST_KEPT_VALUES = 250_000_000  # 2 GB
+MOST_CORRELATED = 2000  # levels, whose correlations the sampler holds as one dense matrix
 LEAST_SECONDS = 2  # of sampling one model
 
 
@@ -44,7 +45,19 @@ def check_priors(blocks: Sequence[Fittable]) -> None:
         if not block.masks(np.arange(len(block))).any(axis=1).all():
             cause = "a model with `method: bayes` has no parameter to sample."
             raise refusal(cause, "Give it an intercept.", block.candidate.spec.place)
+        _check_structures(block)
     check_names(blocks)
+
+
+def _check_structures(block: Fittable) -> None:
+    for part in block.random:
+        sizes = np.bincount(part.effect.correlation.blocks) if part.effect.correlation else np.zeros(0)
+        if sizes @ sizes > MOST_CORRELATED**2:
+            cause = (
+                f"`{part.group}` costs as much as {np.sqrt(sizes @ sizes):,.0f} levels in one group, "
+                f"and with `method: bayes` the limit is {MOST_CORRELATED:,}."
+            )
+            raise refusal(cause, "Write `method: ml`.", block.candidate.spec.place_of("method"))
 
 
 def _kept_values(block: Fittable) -> int:

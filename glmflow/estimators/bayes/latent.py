@@ -55,6 +55,11 @@ class Latent(ABC):
     def size(self) -> int:
         return self.levels * len(self.sizes)
 
+    def starting_spread(self, sd: float) -> list[float]:
+        """For independent effects, that each add this `sd` to the predictor."""
+        sds = sd / np.where(self.sizes > 0, self.sizes, 1)
+        return [np.log(sds[k]) if k == j else 0 for k, j in self.entries]
+
     @abstractmethod
     def effects_at(self, theta: Array) -> Effects:
         """The term at the sampler's vector `theta`."""
@@ -222,6 +227,10 @@ class SeveralEffects(Latent):
 
 
 def group_effects(effect: RandomEffect, slots: slice) -> Latent:
+    if effect.correlation:
+        from glmflow.estimators.bayes.correlated import CorrelatedEffects
+
+        return CorrelatedEffects(effect, slots)
     return (OneEffect if len(effect.columns) == 1 else SeveralEffects)(effect, slots)
 
 

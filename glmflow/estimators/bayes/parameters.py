@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import floor, inf, log10
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,19 @@ from glmflow.estimators.base import Fittable, FittablePredictor
 from glmflow.estimators.bayes.density import intercept_of, smooth_effects, unpenalised
 from glmflow.estimators.bayes.priors import Prior
 
+if TYPE_CHECKING:
+    from glmflow.engine.correlation import Correlation
+
 BREADTH = 2.5  # of a default prior, in large changes of its predictor
 NARROW = 0.5  # the same for a dispersion that the data cannot hold
 UNSCALED = {("student", "nu"): Prior("gamma", (2, 0.1)), ("tweedie", "power"): Prior("normal", (1.5, 0.25))}
 
 
 class Parameter(NamedTuple):
-    """`part` is mean, zero, dispersion, family, smooth, sd or cor. `keys` has the most particular first."""
+    """`part` is mean, zero, dispersion, family, smooth, sd, cor or dependence.
+
+    `keys` has the most particular first.
+    """
 
     slot: int
     part: str
@@ -131,6 +137,9 @@ def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:
     """The standard deviations and correlations of the random effects."""
     for part, slots in zip(block.random, block.problem.random_slots, strict=True):
         group = part.group
+        if correlation := part.effect.correlation:
+            yield from _of_structure(correlation, group, slots.start, unit)
+            continue
         spreads = _own_spreads(part.effect.columns)
         for slot, (k, j) in enumerate(zip(*part.effect.entries, strict=True), slots.start):
             if k == j:
@@ -142,6 +151,18 @@ def _spreads(block: Fittable, unit: float) -> Iterator[Parameter]:
                 term = f"{part.names[j]},{part.names[k]}"
                 prior = Prior("lkj", (1,), -1, 1)
                 yield Parameter(slot, "cor", term, keys=(f"cor_{group}", "cor"), prior=prior, group=group)
+
+
+def _of_structure(correlation: "Correlation", label: str, slot: int, unit: float) -> Iterator[Parameter]:
+    """A range's prior keeps it from zero and from infinity, where the data could not move it."""
+    prior = replace(_scaled("student_t", 0, BREADTH * unit), low=0)
+    yield Parameter(slot, "dependence", "sd", (f"sd_{correlation.name}", "sd"), prior, label)
+    if correlation.parameter:
+        name, low, high, typical, *_ = correlation.prior_scale
+        prior = Prior("normal", (0, 1)) if high < inf else Prior("gamma", (2, float(f"{2 / typical:.2g}")))
+        yield Parameter(
+            slot + 1, "dependence", name, (correlation.parameter,), replace(prior, low=low, high=high), label
+        )
 
 
 def _smooths(block: Fittable, mask: Mask, unit: float) -> Iterator[Parameter]:

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from glmflow.arrays import Array, Mask
+from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.penalties import prior_sds
 from glmflow.engine.problem import Problem
+from glmflow.engine.random_effect import RandomEffect
 from glmflow.estimators.bayes.density import Draws, centring, smooth_effects, unpenalised
 from glmflow.estimators.bayes.draws import etas_of
 from glmflow.estimators.bayes.latent import entries_of
@@ -35,16 +37,27 @@ def prior_draws(
         x[:, columns] = prior_sds(smooth.weights, own)[0] * rng.standard_normal((count, len(columns)))
     effects = [np.zeros((count, 0))]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        entries = entries_of(effect)
-        width = len(effect.columns)
-        spreads = [
-            working(slot) if k == j else priors[slot].draw_partial(rng, count, width, j)
-            for slot, (k, j) in enumerate(entries, slots.start)
-        ]
-        x[:, slots] = [cholesky_entries(spread, entries) for spread in np.transpose(spreads).tolist()]
-        own = rng.standard_normal((count, effect.levels, width)) @ effect.factor(x[:, slots]).mT
-        effects.append(own.reshape(count, -1))
+        x[:, slots] = _covariance_draws(
+            effect, [priors[slot] for slot in range(slots.start, slots.stop)], rng, count
+        )
+        effects.append(effect.drawn(x[:, slots], rng).reshape(count, -1))
     return Draws(x, sds, np.hstack(effects))
+
+
+def _covariance_draws(
+    effect: RandomEffect, priors: list[Prior], rng: np.random.Generator, count: int
+) -> Array:
+    """(count, parameters)."""
+    if isinstance(covariance := effect.covariance, CorrelatedCovariance):
+        theta = np.column_stack([prior.draw(rng, count) for prior in priors])
+        t = covariance.correlation.prior_scale.t_at(theta[:, -1]) if covariance.size > 1 else 0
+        return covariance.with_t(theta, t)
+    entries, width = entries_of(effect), len(effect.columns)
+    spreads = [
+        prior.unbounded(prior.draw(rng, count)) if k == j else prior.draw_partial(rng, count, width, j)
+        for prior, (k, j) in zip(priors, entries, strict=True)
+    ]
+    return np.array([cholesky_entries(spread, entries) for spread in np.transpose(spreads).tolist()])
 
 
 def replicate(problem: Problem, draws: Draws, rng: np.random.Generator) -> Array:

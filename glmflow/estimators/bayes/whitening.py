@@ -71,8 +71,7 @@ def _start(density: Density) -> Array | None:
     for x in starts:
         theta = density.vector_of(x[0])
         for latent in density.latents:
-            sds = problem.likelihood.unit(problem.y) / 2 / np.where(latent.sizes > 0, latent.sizes, 1)
-            theta[latent.spread] = [np.log(sds[k]) if k == j else 0 for k, j in latent.entries]
+            theta[latent.spread] = latent.starting_spread(problem.likelihood.unit(problem.y) / 2)
             latent.approximate(theta, np.zeros(latent.size), score=zeros, information=zeros)
         if np.isfinite(density(theta)[0]):
             return theta

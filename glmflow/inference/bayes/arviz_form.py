@@ -63,6 +63,8 @@ def to_arviz(model: FittedModel) -> Any:
 def _name(parameter: Parameter) -> str:
     if parameter.part in ("sd", "cor"):
         return _safe(f"{parameter.part}_{parameter.group}__{parameter.term.replace(',', '__')}")
+    if parameter.part == "dependence":
+        return _safe(f"{parameter.term}_{parameter.group}")
     prefixes = {"mean": "b_", "family": "", "smooth": f"{parameter.keys[-1]}_"}
     return _safe(prefixes.get(parameter.part, f"b_{parameter.part}_") + parameter.term)
 

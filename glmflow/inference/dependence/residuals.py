@@ -30,7 +30,7 @@ def residual_rows(study: Study, index: int, members: Index) -> list[Rows]:
             and not 0 < model.fit.variances[0, -1] < NEARLY_QUADRATIC**2
         ):
             limits[:, numbers.index(model.number)] = _profile_limits(model, placed.correlation, z)
-    estimate, low, high = _reported(placed.correlation, np.vstack([t, limits]))
+    estimate, low, high = reported_at(placed.correlation, np.vstack([t, limits]))
     return [
         {
             "structure": placed.call.name,
@@ -44,7 +44,7 @@ def residual_rows(study: Study, index: int, members: Index) -> list[Rows]:
     ]
 
 
-def _reported(structure: Correlation, t: Array) -> Array:
+def reported_at(structure: Correlation, t: Array) -> Array:
     """A bound of t stands for the parameter's own limit, such as a range of zero."""
     low, high = structure.bounds
     lowest = -np.inf if structure.reported(np.array(low)) else low

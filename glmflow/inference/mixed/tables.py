@@ -15,6 +15,7 @@ from glmflow.model.wald import critical_value
 
 MOST_DRAWN = 150  # groups in a panel of the caterpillar plot
 ENDS_DRAWN = 20
+MOST_LISTED = 100_000  # levels of a structure, which may be as many as the rows
 
 
 def random_tables(study: Study) -> Tables:
@@ -26,9 +27,11 @@ def random_tables(study: Study) -> Tables:
     if not models:
         return made
     effects = [rows for model in models for rows in _group_effects(model, study.spec.confidence)]
-    made.tables["group_effects"] = stacked(effects)
-    if study.drawn:
-        made.details["caterpillars"] = stacked([_thinned(rows) for rows in effects])
+    if effects:
+        made.tables["group_effects"] = stacked(effects)
+    structures = {part.group for model in models for part in model.block.random if part.placed}
+    if study.drawn and (drawn := [rows for rows in effects if rows["group_factor"] not in structures]):
+        made.details["caterpillars"] = stacked([_thinned(rows) for rows in drawn])
     shares_of = partial(variance_shares, null_of=cache(null_coefficients), confidence=study.spec.confidence)
     if shares := [{"model": model.name, **own} for model in models if (own := shares_of(model))]:
         made.columns["fit"] = pd.DataFrame(shares)
@@ -45,6 +48,8 @@ def _random_table(study: Study) -> pd.DataFrame | None:
         block = comparison.blocks[index]
         points = uncertainty_of(block, study.ranking.fits[index]).points
         for place, (part, slots) in enumerate(zip(block.random, block.problem.random_slots, strict=True)):
+            if part.placed:  # the table `dependence` has these
+                continue
             covariance = part.effect.covariance
             values = covariance.reported(points[members, :, slots]).mean(axis=1)
             limits = np.full((2, *values.shape), np.nan)
@@ -96,6 +101,7 @@ def _group_effects(model: FittedModel, confidence: float) -> list[Rows]:
             "n": np.bincount(part.effect.codes, minlength=len(part.levels)),
         }
         for part, (modes, sds) in zip(model.block.random, model.group_effects, strict=True)
+        if not part.placed or part.effect.levels <= MOST_LISTED
         for name, estimate, sd in zip(part.names, modes.T, sds.T, strict=True)
     ]
 

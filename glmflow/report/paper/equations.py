@@ -53,6 +53,7 @@ class RandomSymbols:
     effects: list[EffectSymbol]
     is_scalar: bool  # a slope may be a factor with several columns, so only a lone intercept surely is
     correlated: bool
+    structure: "NamedStructure | None" = None
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,11 @@ def _smooth(source: Source, smooth: SmoothInfo, number: int) -> SmoothSymbol:
 
 
 def _random(source: Source, term: RandomInfo) -> RandomSymbols:
+    if term.structure:
+        from glmflow.report.sections.dependence import named_structure
+
+        effect = EffectSymbol(", ".join(map(source.labels.variable, term.factors)), None, [])
+        return RandomSymbols([effect], True, True, named_structure(source, term.structure))
     group = str(source.label(term.group))
     is_scalar = not term.terms
     effects = [EffectSymbol(group, None if is_scalar else 0, [])] if term.intercept else []

@@ -85,3 +85,10 @@ def methods(source: Source) -> Iterator[Phrase]:
     if having:
         distinct = {info.label: named_structure(source, info) for info in having}
         yield source.wording("dependence").methods(list(distinct.values()), len(having) == len(source.info))
+    effects = [
+        [own.structure for own in model.mean.random if own.structure] for model in source.info.values()
+    ]
+    if any(effects):
+        distinct = {info.label: named_structure(source, info) for own in effects for info in own}
+        in_every_model = all(len(own) == len(distinct) for own in effects)
+        yield source.wording("dependence").effects_methods(list(distinct.values()), in_every_model)

@@ -100,6 +100,7 @@ class RandomMethods:
     fitted: list[ModelInfo]
     quadrature: int | Literal["auto"]
     has_icc: bool
+    has_structures: bool
 
 
 def prepare(source: Source) -> RandomContent | None:
@@ -141,6 +142,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         fitted=[model for model in mixed if model.estimator.maximises_likelihood],
         quadrature=source.spec.quadrature,
         has_icc=fits is not None and "icc" in fits,
+        has_structures=any(effect.structure for model in mixed for effect in model.mean.random),
     )
     if sentences := source.wording("random").methods(facts):
         yield sentences

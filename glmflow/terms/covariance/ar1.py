@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.engine.correlation import Kriging, MarkovCorrelation, Root, Sites, Transitions
+from glmflow.engine.correlation import Kriging, MarkovCorrelation, PriorScale, Root, Sites, Transitions
 from glmflow.errors import refusal, some_names
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
@@ -112,6 +112,20 @@ class Series(MarkovCorrelation):
 
     def reported(self, t: Array) -> Array:
         return np.asarray(np.sign(t) * np.abs(np.tanh(t)) ** (1 / self.step))
+
+    @cached_property
+    def prior_scale(self) -> PriorScale:
+        """The correlation over the usual gap."""
+        steps = self.usual_gap / self.step
+        name = "rho" if self.usual_gap == 1 else f"rho^{self.usual_gap:.3g}"
+        low = -1 if self.may_alternate and steps == 1 else 0
+        return PriorScale(
+            name, low, 1, 0, lambda t: np.tanh(t) ** steps, lambda r: np.arctanh(r ** (1 / steps))
+        )
+
+    def can_add(self, sites: Sites, t: float) -> bool:
+        """Between whole steps, a series that alternates has no values."""
+        return t >= 0 or (self.step == 1 and not (sites.coordinates % 1).any())
 
     @cached_property
     def parents(self) -> Index:

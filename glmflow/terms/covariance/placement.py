@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Index, Mask
 from glmflow.engine.correlation import Correlation, Sites
 from glmflow.engine.residual_correlation import ResidualCorrelation
 from glmflow.errors import Place, refusal
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.factors import cell_label, iso_labels, to_factor, with_levels
+from glmflow.language.interpreter import CONSTANTS
 from glmflow.language.outcomes import FlawedFrame
 from glmflow.language.structures import StructureCall
-from glmflow.language.syntax import Expression, Name
+from glmflow.language.syntax import Expression, Name, names_in
 from glmflow.language.values import Column, Factor, Matrix
 from glmflow.terms.covariance.registry import structure_named
 from glmflow.terms.covariance.structure import Setting
@@ -51,6 +52,20 @@ class Placed:
         """Where new rows lie. They may be in groups that were not fitted."""
         coordinates = structure_named(self.call.name).coordinates(self.setting, evaluator)
         return Sites(_blocks(self.setting, evaluator), coordinates)
+
+    def known_sites(self, evaluator: Evaluator) -> tuple[Sites, Mask]:
+        """The same, and the rows of which the levels say nothing. Those are put at the first level."""
+        first = self.correlation.sites.take(np.zeros(len(evaluator.frame), np.intp))
+        names = (name.name for variable in self.call.variables for name in names_in(variable))
+        if not all(name in evaluator.frame.columns or name in CONSTANTS for name in names):
+            return first, np.ones(len(evaluator.frame), bool)
+        blocks, coordinates = self.sites_on(evaluator)
+        is_new = (blocks < 0) | np.isnan(coordinates).any(axis=0)
+        if structure_named(self.call.name).positions_are_labels:
+            is_new |= coordinates[0] < 0
+        return Sites(
+            np.where(is_new, first.blocks, blocks), np.where(is_new, first.coordinates, coordinates)
+        ), is_new
 
 
 def place(setting: Setting) -> Placed:

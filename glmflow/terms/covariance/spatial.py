@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.engine.correlation import DenseCorrelation, Root, Sites
+from glmflow.engine.correlation import DenseCorrelation, PriorScale, Root, Sites
 from glmflow.errors import Place, refusal
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
@@ -154,11 +154,6 @@ class Field(DenseCorrelation):
     whole: "Field | None" = None  # the one that it was taken from, whose bounds it keeps
 
     @cached_property
-    def stacks(self) -> list[Index]:
-        _, firsts, sizes = np.unique(self.blocks, return_index=True, return_counts=True)
-        return [firsts[sizes == size][:, None] + np.arange(size) for size in np.unique(sizes)]
-
-    @cached_property
     def distances(self) -> list[Array]:
         places = (self.sites.coordinates[:, stack] for stack in self.stacks)
         return [distances(own, own, lonlat=self.lonlat) for own in places]
@@ -199,6 +194,10 @@ class Field(DenseCorrelation):
 
     def reported(self, t: Array) -> Array:
         return np.exp(t)
+
+    @cached_property
+    def prior_scale(self) -> PriorScale:
+        return PriorScale("range", 0, np.inf, self.spacing.longest / 4, np.exp, np.log)
 
     def _in_ranges(self, t: float, apart: Array) -> Array:
         scaled = apart * np.exp(-t)
