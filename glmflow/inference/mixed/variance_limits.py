@@ -88,7 +88,12 @@ class TermVariance:
         df = units - _outer_coefficients(model, effect, column)
         for place, other in enumerate(model.problem.random):
             alike = np.flatnonzero((other.columns == column).all(axis=1))
-            if other.levels < effect.levels and len(alike) and is_nested(effect, other):
+            if (
+                not other.correlation
+                and other.levels < effect.levels
+                and len(alike)
+                and is_nested(effect, other)
+            ):
                 coarser = self._replication(place, int(alike[0]))
                 units, df = units - coarser.units, df - coarser.df
         is_normal = model.problem.likelihood.is_normal(model.problem.y)

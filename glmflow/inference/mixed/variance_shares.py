@@ -41,14 +41,16 @@ def variance_shares(model: FittedModel, null_of: NullOf, confidence: float) -> d
     total = fixed + between + within
     if is_only_an_offset(model):
         fixed = np.nan
+    r_squared = {"r2_marginal": fixed / total, "r2_conditional": (fixed + between) / total}
+    if any(part.placed for part in model.block.random):
+        return r_squared  # two rows have no one correlation: it depends on how far apart they are
     with np.errstate(all="ignore"):
         low, high = 1 - 1 / (1 + split.ratio_limits(confidence))
     return {
         "icc": between / (between + within),
         "icc_low": low,
         "icc_high": high,
-        "r2_marginal": fixed / total,
-        "r2_conditional": (fixed + between) / total,
+        **r_squared,
     }
 
 
@@ -60,6 +62,7 @@ class VarianceSplit:
         problem = model.problem
         # An intercept for each row is extra scatter, not a difference between groups.
         self.is_between = np.array([effect.levels < len(problem.y) for effect in problem.random])
+        self.is_between |= np.array([effect.correlation is not None for effect in problem.random])
         self.is_between |= model.candidate.has_known_variances
         self.products = [effect.columns @ effect.columns.T / len(problem.y) for effect in problem.random]
         self._typical = cache(partial(_typical_predictor, model, null_of))
