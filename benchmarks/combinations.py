@@ -163,6 +163,10 @@ class Cell:
         return "censored" in self.parts or self.family == "cox"
 
     @property
+    def left(self) -> str:
+        return "Surv(y, seen)" if self.is_censored else self.truth.left
+
+    @property
     def can_simulate(self) -> bool:
         return not (self.family.startswith("quasi") or self.family == "cox")
 
@@ -202,6 +206,10 @@ class Cell:
         n = copies * ROWS
         rows = predictors(rng, n).assign(region=np.repeat(["north", "south"][:copies], ROWS))
         effects = rng.normal(0, GROUP_SD, GROUPS)[np.arange(n) % GROUPS] if "random" in self.parts else 0.0
+        return self.with_response(rng, rows, effects)
+
+    def with_response(self, rng: Rng, rows: pd.DataFrame, effects: Array | float = 0.0) -> pd.DataFrame:
+        n = len(rows)
         mean, own = self.location(rows, effects), self.own(rows)
         y = np.asarray(self.truth.draw(rng, mean, own), float)
         while self.truncates and (zeros := y == 0).any():
@@ -216,7 +224,7 @@ class Cell:
         shared = {key: "~ x" for key in (*ZERO_PARTS, "dispersion") if key in self.parts}
         full = {"formula": f"~ x + f{rest}", **shared}
         spec: dict[str, Any] = {
-            "response": "Surv(y, seen)" if self.is_censored else self.truth.left,
+            "response": self.left,
             "family": self.family,
             "link": "identity" if self.family == "lognormal" else self.truth.link,
             "method": self.method,

@@ -87,7 +87,7 @@ class Candidate:
 
     @property
     def coefficient_meaning(self) -> tuple[object, ...]:
-        """What its other parts do to the meaning of its coefficients. Averages keep to one value."""
+        """What truncation and its other parts do to the meaning of its coefficients. Averages keep to one value."""
         rescales = "dispersion" in self.family.effect_parts and "dispersion" in self.parts
         zero = self.parts.get("zero")
         zeros = zero and (
@@ -96,7 +96,7 @@ class Candidate:
             zero.intercept,
             frozenset(zero.offsets),
         )
-        return zeros, self.parts["dispersion"].key if rescales else None
+        return zeros, self.family.truncates, self.parts["dispersion"].key if rescales else None
 
     @property
     def variables(self) -> list[Expression]:

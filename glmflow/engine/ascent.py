@@ -49,7 +49,7 @@ def newton_step(objective: Objective, x: Array, members: Index, derive: Derive |
         runs = slices(len(x), MEMBERS_AT_ONCE)
         steps = [newton_step(objective, x[run], members[run], derive) for run in runs]
         return NewtonStep._make(map(np.concatenate, zip(*steps, strict=True)))
-    value, gradient, negative_hessian = objective.evaluate(x, members, derive)
+    value, gradient, negative_hessian = objective.for_step(x, members, derive)
     roots = inverse_root(negative_hessian, objective.batch.masks[members])[0]
     largest = np.abs(negative_hessian.diagonal(axis1=1, axis2=2)).max(axis=1, initial=0)
     resolution = np.maximum(RELATIVE_RESOLUTION * largest, FINEST_RESOLUTION * objective.scale)

@@ -117,6 +117,12 @@ class Objective:
         negative_hessian = np.ascontiguousarray(packed.T)[position].transpose(2, 0, 1)
         return SecondOrder(value, gradient, negative_hessian)
 
+    def for_step(self, x: Array, members: Index, derive: Derive | None = None) -> SecondOrder:
+        """As `evaluate`, for a search: the Hessian need only be near enough to step by."""
+        if self.partial is not None and len(x):
+            return self.partial.evaluate(x, members, rough=True)
+        return self.evaluate(x, members, derive)
+
     def _packing(self, pairs: tuple[Pair, ...]) -> tuple[list[Cross], Index]:
         """The pairs' crosses, and the place of each entry of the Hessian among their sums, counted from 1."""
         if pairs not in self._packings:

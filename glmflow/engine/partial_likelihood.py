@@ -4,10 +4,12 @@ Each event is set against the rows at risk at its time. With r = exp(eta), an ev
 the log of their total r. Therneau & Grambsch (2000), Modeling Survival Data, sections 3.1 to 3.3.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.engine.cross import PRODUCT_CELLS, Cross
@@ -17,8 +19,14 @@ from glmflow.engine.objective import SHARING_MEMBERS, SecondOrder
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.risk_sets import EfronTerms, RiskSets
 
-CELLS_AT_ONCE = 2**17  # members times event times times columns, so that the temporaries stay in cache
+CELLS_AT_ONCE = 2**18  # members times event times times columns, so that the temporaries stay in cache
 UNINFORMED = 1e-10  # of a column's sum of squares: what rounding leaves of one that no risk set varies
+
+# A search's Hessians take time in so many periods, if those hold this many event times each. That is two
+# thirds of their cost. Under a wider range of log risks a few rows dominate each set, and it is too rough.
+PERIODS = 32
+TIMES_IN_A_PERIOD = 6
+MILD_RISKS = 8
 
 
 class Risks(NamedTuple):
@@ -64,14 +72,15 @@ class PartialLikelihood:
             totals += terms.weights == 0
         return Risks(terms, eta, weights, weighted, totals)
 
-    def evaluate(self, x: Array, members: Index) -> SecondOrder:
-        """As `Objective.evaluate`."""
-        width = len(self.columns) * (self.sets.count if self._cross.shared else len(self.problem.y))
-        runs = slices(len(x), max(1, CELLS_AT_ONCE // (width + len(self.problem.y))))
-        parts = [self.second_order(self.risks(x[run], members[run])) for run in runs]
+    def evaluate(self, x: Array, members: Index, *, rough: bool = False) -> SecondOrder:
+        """As `Objective.evaluate`. A `rough` Hessian may be out by a part in a thousand."""
+        rows = len(self.problem.y)
+        width = rows + len(self.columns) * (self.sets.count if self._cross.shared else rows)
+        runs = slices(len(x), max(1, CELLS_AT_ONCE // width))
+        parts = [self.second_order(self.risks(x[run], members[run]), rough=rough) for run in runs]
         return SecondOrder._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def second_order(self, at: Risks, emphasis: Array | None = None) -> SecondOrder:
+    def second_order(self, at: Risks, emphasis: Array | None = None, *, rough: bool = False) -> SecondOrder:
         """The objective and its derivatives. `emphasis` (times, 1) multiplies each event time's share."""
         terms = at.terms
         events = at.weights * self.sets.is_event[:, None]
@@ -80,11 +89,15 @@ class PartialLikelihood:
             events = events * self.sets.of_rows(emphasis)
         value = _total(events, at.log_risks) - _total(terms.weights, np.log(at.totals))
         steps = terms.weights / at.totals
-        expected = at.weighted_risks * self._exposures(terms, steps)
+        expected = self._exposures(terms, steps)
+        expected *= at.weighted_risks
         gradient = self.columns @ events - self.columns @ expected
         about_zero = self._cross.unpack(self._cross.packed(expected.T, slice(0, len(expected))))
-        information = about_zero.transpose(2, 0, 1) - self._squared_means(at, steps / at.totals)
-        return SecondOrder(value, gradient.T, information)
+        if rough and self._periods is not None and at.log_risks.min() > -MILD_RISKS:
+            squared_means = self._periods.squared_means(at)
+        else:
+            squared_means = self._squared_means(at, steps / at.totals)
+        return SecondOrder(value, gradient.T, about_zero.transpose(2, 0, 1) - squared_means)
 
     def _exposures(self, terms: EfronTerms, steps: Array) -> Array:
         """(rows, members): the baseline hazard that each row has met. A tied event meets part of its last."""
@@ -102,19 +115,24 @@ class PartialLikelihood:
         leaving, failing = self._columns_by_time
         at_risk = sets.accumulated((leaving @ at.weighted_risks).reshape(shape))
         tied = (failing @ at.weighted_risks).reshape(shape)
-        both, cross, own = (terms.summing @ (scales * terms.fractions**power) for power in range(3))
-        at_risk = np.ascontiguousarray(at_risk.transpose(2, 0, 1))
-        tied = np.ascontiguousarray(tied.transpose(2, 0, 1))
-        fraction = cross / np.where(both == 0, 1, both)
-        at_risk -= np.ascontiguousarray(fraction.T)[:, None] * tied
-        return np.asarray(
-            (at_risk * np.ascontiguousarray(both.T)[:, None]) @ at_risk.mT
-            + (tied * np.ascontiguousarray((own - fraction * cross).T)[:, None]) @ tied.mT
-        )
+        by_fraction = scales * terms.fractions
+        whole, cross = terms.summing @ scales, terms.summing @ by_fraction
+        mean_fraction = cross / np.where(whole == 0, 1, whole)
+        spread = terms.summing @ (by_fraction * terms.fractions) - mean_fraction * cross
+        at_risk -= mean_fraction * tied
+        return _weighted_squares(at_risk, whole) + _weighted_squares(tied, spread)
 
     @cached_property
-    def _columns_by_time(self):
+    def _columns_by_time(self) -> tuple[csr_array, csr_array]:
         return self.sets.by_last_time(self.columns), self.sets.by_last_time(self.columns * self.sets.is_event)
+
+    @cached_property
+    def _periods(self) -> "_Periods | None":
+        """None where they would save little."""
+        if len(self.batch) < SHARING_MEMBERS:
+            return None
+        periods = _Periods(self.problem)
+        return periods if periods.sets.count * TIMES_IN_A_PERIOD <= self.sets.count else None
 
     @cached_property
     def _cross(self) -> Cross:
@@ -146,6 +164,30 @@ class PartialLikelihood:
         log_totals = self.sets.of_rows(summing @ np.log(at.totals) / summing.sum(axis=1)[:, None])
         own = np.where(self.sets.is_event[:, None], at.log_risks - log_totals + 1, 0)
         return own - self.expected_events(at)
+
+
+class _Periods:
+    """Runs of event times, through each of which the mean row at risk is taken to stay as at its middle."""
+
+    def __init__(self, problem: Problem) -> None:
+        y = problem.y
+        cuts = np.quantile(y.values[~y.is_censored], np.arange(1, PERIODS) / PERIODS)
+        periods = np.searchsorted(cuts, y.values).astype(float)
+        self.sets = RiskSets(replace(y, values=periods, limits=np.where(y.is_censored, periods, np.inf)))
+        self.columns = np.vstack([np.ones(len(y)), problem.mean.columns.values])
+        self._leaving = self.sets.by_last_time(self.columns)
+
+    def squared_means(self, at: Risks) -> Array:
+        leaving = (self._leaving @ at.weighted_risks).reshape(len(self.columns), self.sets.count, -1)
+        at_risk = self.sets.accumulated(leaving) - leaving / 2
+        means = at_risk[1:] / np.where(at_risk[0] > 0, at_risk[0], 1)
+        return _weighted_squares(means, self.sets.failing @ at.weights)
+
+
+def _weighted_squares(vectors: Array, weights: Array) -> Array:
+    """(members, columns, columns), from (columns, times, members) and the (times, members) `weights`."""
+    vectors = np.ascontiguousarray(vectors.transpose(2, 0, 1))
+    return np.asarray((vectors * np.ascontiguousarray(weights.T)[:, None]) @ vectors.mT)
 
 
 def _total(weights: Array, values: Array) -> Array:

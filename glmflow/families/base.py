@@ -20,7 +20,6 @@ MEASURE_WORDS = {
     "density": "a density of measurements",
     "probability": "a probability of counts",
     "mixed": "a density with a mass at zero",
-    "partial": "a partial one of the order of events",
 }
 
 
@@ -60,6 +59,8 @@ class Support:
         """Why a likelihood on `other` cannot be ranked beside one on this, if it cannot."""
         if self.is_numeric != other.is_numeric:
             return "the likelihood of ordered classes is not compared with that of other families"
+        if (self.measure == "partial") != (other.measure == "partial"):
+            return "a partial likelihood is of the order of the events alone, and is not compared with others"
         if self.measure != other.measure:
             theirs, ours = MEASURE_WORDS[other.measure], MEASURE_WORDS[self.measure]
             return f"the likelihood is {theirs}, which cannot be compared with {ours}"

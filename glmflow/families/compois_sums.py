@@ -33,7 +33,7 @@ EXACT_TERMS = 64  # of a CDF; the Euler-Maclaurin formula gives the rest to seve
 GAUSS_NODES = 48
 
 
-class Grid(NamedTuple):
+class CountGrid(NamedTuple):
     """Each is (terms, rows), or broadcasts to that. `log_shares` says how many counts a term stands for."""
 
     counts: Array
@@ -73,34 +73,34 @@ def count_range(mu: Array, nu: Array) -> tuple[Array, Array]:
     return np.maximum(np.floor(mu - np.sqrt(spread)) - 1, 0), np.ceil(mu + above) + 2
 
 
-def _grids(mu: Array, nu: Array) -> Iterator[tuple[Index, Grid]]:
+def _grids(mu: Array, nu: Array) -> Iterator[tuple[Index, CountGrid]]:
     """Runs of rows, each with the grid that suits it. Rows that are not finite are in none."""
     low, high = count_range(mu, nu)
     is_long = (high > MOST_COUNTED) & np.isfinite(high)
     short = np.flatnonzero(high <= MOST_COUNTED)
     for rows in chunks(short[np.argsort(high[short].astype(np.int8), kind="stable")], ROWS_AT_ONCE):
         counts = np.arange(high[rows].max() + 1)[:, None]
-        yield rows, Grid(counts, gammaln(counts + 1), 0)
+        yield rows, CountGrid(counts, gammaln(counts + 1), 0)
     for rows in chunks(np.flatnonzero(is_long & (low == 0)), ROWS_AT_ONCE):
         yield rows, _widening_grid(high[rows].max())
     for rows in chunks(np.flatnonzero(is_long & (low > 0)), ROWS_AT_ONCE):
         stride = np.maximum(np.floor(np.sqrt(mu[rows] / nu[rows]) / STEPS_IN_AN_SD), 1)
         terms = min(np.max((high[rows] - low[rows]) / stride), MOST_COUNTED)
         counts = low[rows] + stride * np.arange(terms + 1)[:, None]
-        yield rows, Grid(counts, gammaln(counts + 1), np.log(stride))
+        yield rows, CountGrid(counts, gammaln(counts + 1), np.log(stride))
 
 
-def _widening_grid(high: float) -> Grid:
+def _widening_grid(high: float) -> CountGrid:
     whole = np.arange(HANDOVER * np.exp(FADES * FADE))
     steps = np.arange(-FADES * FADE, np.log(high / HANDOVER) + LOG_STEP, LOG_STEP)
     spaced = HANDOVER * np.exp(steps)
     fading = ndtr(np.log(HANDOVER / np.maximum(whole, 1)) / FADE)
     shares = np.r_[fading, ndtr(steps / FADE) * spaced * LOG_STEP]
     counts = np.r_[whole, spaced][:, None]
-    return Grid(counts, gammaln(counts + 1), np.log(shares)[:, None])
+    return CountGrid(counts, gammaln(counts + 1), np.log(shares)[:, None])
 
 
-def _moments_on(grid: Grid, mu: Array, nu: Array) -> Moments:
+def _moments_on(grid: CountGrid, mu: Array, nu: Array) -> Moments:
     deviations = grid.counts - mu
     log_rate, log_total, chances = _solve_rate(grid, deviations, mu, nu)
     by_count = chances * deviations
@@ -128,7 +128,7 @@ def _expect(weights: Array, values: Array) -> Array:
     return np.asarray(np.einsum("kr,kr->r", weights, values))
 
 
-def _solve_rate(grid: Grid, deviations: Array, mu: Array, nu: Array) -> tuple[Array, Array, Array]:
+def _solve_rate(grid: CountGrid, deviations: Array, mu: Array, nu: Array) -> tuple[Array, Array, Array]:
     """The log rate whose mean is `mu`, the log of its total weight, and each term's chance.
 
     By Halley's method on the log of the mean, which bisects where it would leave bounds on the root.

@@ -24,7 +24,7 @@ MOST_PANELS = 4
 MOST_LINES = 6
 MOST_STEPS = 150
 EVEN_POINTS = 40
-ROWS_AVERAGED = 2000
+ROWS_AVERAGED = 5000
 
 # (rows, times): the chance of each row's value lying past each time, on the side where it is censored.
 Outlasting = Callable[[Index, Array], Array]
@@ -132,7 +132,8 @@ def _by_baseline(model: FittedModel) -> Outlasting:
 
     def outlasting(rows: Index, times: Array) -> Array:
         strata = np.zeros(len(rows), np.intp) if y.strata is None else y.strata[rows]
-        met = hazards[sets.last_by(strata[:, None], times)]
+        distinct, position = np.unique(strata, return_inverse=True)
+        met = hazards[sets.last_by(distinct[:, None], times)][position]
         return np.exp(-met * np.exp(risks.log_risks[rows]))
 
     return outlasting
