@@ -352,6 +352,10 @@ class Family(ABC):
         """The factors of the expected response, which are drawn beside it where more than one varies."""
         return {}
 
+    def informs_dispersion(self, values: Array) -> Mask:
+        """Which rows count towards the degrees of freedom of its own parameters."""
+        return np.ones(values.shape, bool)
+
     def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float | None:
         """The family's own scatter on the link scale, where that is known exactly.
 

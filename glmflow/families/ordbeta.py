@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Mask
 from glmflow.families.base import Derivatives, Family, Quantity, Support
 from glmflow.families.beta import Beta
 from glmflow.families.links import Link
@@ -47,6 +47,7 @@ class OrderedBeta(Family):
         "Values between 0 and 1 are beta, with mean μ and precision φ. The log odds of a value above 0 are "
         "logit(μ) − a, and those of a 1 are logit(μ) − b.",
         dispersion_symbol="φ",
+        rows_counted="values between 0 and 1",
         mean_holds="where it is neither 0 nor 1",
     )
     _beta = Beta()
@@ -134,6 +135,9 @@ class OrderedBeta(Family):
 
     def part_quantities(self) -> dict[str, Quantity]:
         return {"mean": Quantity(self._beta.mean, self.scale)}
+
+    def informs_dispersion(self, values: Array) -> Mask:
+        return (values > 0) & (values < 1)
 
     def boundary_clause(self, name: str, *, rises: bool) -> str | None:
         if name in ENDS and rises == ENDS[name]:

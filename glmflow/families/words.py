@@ -30,6 +30,7 @@ class FamilyWords:
     # Follows "the expected value of y", where the mean's formula describes less than the whole response.
     mean_holds: str = ""
     mean_holds_under_dispersion: str = ""  # the same, where a `dispersion` formula moves the mean too
+    rows_counted: str = ""  # those that `informs_dispersion`, if not all
     equation: str = ""  # the template in `equations/`, if it has one of its own
     ratio_of: str = "means"  # what the exponential of a difference on a log link compares
 

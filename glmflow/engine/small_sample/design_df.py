@@ -44,8 +44,9 @@ def row_df(problem: Problem, batch: Batch, fits: Fits) -> DesignDf:
     """With no regard to groups. The zeros under a hurdle inform the zero part alone."""
     values = problem.y.values if batch.responses is None else batch.responses
     is_used = np.ones(len(problem.y), bool) if batch.weights is None else batch.weights > 0
-    rows = np.zeros(fits.masks.shape) + is_used.sum(axis=-1, keepdims=True)
     family = problem.likelihood.family
+    counted = is_used & family.informs_dispersion(values)
+    rows = np.zeros(fits.masks.shape) + np.maximum(counted.sum(axis=-1, keepdims=True), 1)
     if family.zero_words and family.zero_words.claims_every_zero:
         zero_part = problem.predictors[family.position("zero")]
         rows[:, : zero_part.first] = np.sum(is_used & (values != 0), axis=-1, keepdims=True)

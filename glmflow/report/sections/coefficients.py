@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glmflow.families.words import FamilyWords
 from glmflow.model.info import ModelInfo
 from glmflow.report import numbers
 from glmflow.report.records import CoefficientRow, FitRow, RankingRow
@@ -59,6 +60,7 @@ class Corrections:
     by_reml: bool
     ranked_by_reml: bool
     methods: list[str]
+    partly_counted: list[FamilyWords]  # the families in which only some rows count towards the df
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,12 @@ def methods(source: Source) -> Iterator[Phrase]:
 def _corrections(source: Source, estimated: Iterable[str]) -> Corrections:
     fitted = [source.info[name] for name in estimated if source.info[name].estimator.maximises_likelihood]
     kinds = {model.small_sample_method(source.spec.inference) for model in fitted}
+    families = dict.fromkeys(model.distribution.words for model in fitted)
     return Corrections(
         by_reml=any(model.reml for model in fitted),
         ranked_by_reml=source.spec.rank.likelihood == "reml",
         methods=sorted(filter(None, kinds)),
+        partly_counted=[words for words in families if words.rows_counted],
     )
 
 
