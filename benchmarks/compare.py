@@ -28,6 +28,8 @@ NAMES = (
     "crossed",
     "smooth",
     "subsamples",
+    "compois",
+    "cox-dredge",
     "species-negbin",
     "species-poisson",
 )

@@ -87,7 +87,7 @@ class Candidate:
 
     @property
     def coefficient_meaning(self) -> tuple[object, ...]:
-        """What truncation and its other parts do to the meaning of its coefficients. Averages keep to one value."""
+        """What truncation and its other parts make its coefficients mean. Averages keep to one value."""
         rescales = "dispersion" in self.family.effect_parts and "dispersion" in self.parts
         zero = self.parts.get("zero")
         zeros = zero and (

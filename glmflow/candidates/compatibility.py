@@ -75,6 +75,8 @@ def _of_correlation(model: ModelSpec, family: Family, link: str) -> Iterator[Com
     if not model.correlation:
         return
     as_effect = f"Add `+ {model.correlation}` to the formula instead, where it is a random effect."
+    if family.uncensored is not family:
+        yield "correlation", "a censored row has no residual for `correlation`.", as_effect
     if not family.has_normal_errors:
         yield "correlation", f"the {family.name} family has no normal residual for `correlation`.", as_effect
     if link != "identity":

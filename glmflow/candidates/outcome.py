@@ -71,6 +71,11 @@ def outcome_of(candidate: Candidate, evaluator: Evaluator) -> Outcome:
             return reader.with_enough_trials(reader.successes(weights))
         values = reader.within_support(reader.numbers())
         label = reader.label
+        if not family.informs_dispersion(values).any():
+            cause = f"`{label}` has no {family.words.rows_counted}, which the {family.name} family needs."
+            raise refusal(
+                cause, "For two outcomes, write `family: binomial`.", excerpt=candidate.left.excerpt
+            )
         transform = None
         # Only a linked mean can be taken back through a transform.
         is_undone = family.has_linked_mean or isinstance(unwrapped(candidate.left), Name)

@@ -114,6 +114,13 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
                 f"Some {which} are as low as this family allows, so there is no finite "
                 f"estimate of {some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit."
             )
+        case Ending.SEPARATED if block.outcome.y.limits is not None:
+            return (
+                "In some group every value is censored, or lies past all the others, so there is no finite "
+                f"estimate of {some_names(infinite, NAMES_SHOWN)}. The likelihood is its limit."
+            )
+        case Ending.NOT_CONVERGED if not block.family.has_row_distribution:
+            return "The search found no maximum. The terms may put the events in perfect order. Try fewer."
         case Ending.SEPARATED:
             return (
                 "Some rows are predicted perfectly, so there is no finite estimate of "

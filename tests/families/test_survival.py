@@ -162,6 +162,8 @@ def test_rows_that_were_seen_get_limits_like_the_true_ones(side):
             {"family": "weibull", "dispersion": "~ log(time)"},
             "depends on the response",
         ),
+        ("Surv(time, status) ~ 1", {"family": "gaussian", "correlation": "ar1(age)"}, "has no residual"),
+        ("status ~ 1", {"family": "ordbeta"}, "has no values between 0 and 1"),
         ("Surv(time, status) ~ 1", {"family": "lognormal", "hurdle": "~ 1"}, "the response is censored"),
         ("Surv(time, status) ~ 1", {"family": "gaussian", "method": "robust"}, "takes no censored response"),
     ],
