@@ -23,9 +23,12 @@ LEAST_BEAM = 30
 NODES_AT_ONCE = 2048  # more would share each call's overhead, but leave the cache
 NODES_FOR_EACH_SHARE = 32  # at the level where the tree is dealt out
 MOST_FAILURES = 20  # listed, of the subsets that no bound excludes and that could not be fitted
-SAMPLES = 16  # independent ones, whose spread gives the Monte-Carlo error
-SAMPLE_SIZE = 900
-PILOT_SIZE = 600
+SAMPLES = 12  # independent ones, whose spread gives the Monte-Carlo error
+SAMPLE_SIZE = 450
+GROWTH = 4
+MOST_GROWTH = 5  # of the samples, where the guide is poor
+PILOT_SIZE = 500
+LEAST_FOR_SINGLE = 1e-4  # the least eigenvalue of V
 
 
 class Scored(NamedTuple):
@@ -66,7 +69,9 @@ class BestSubsets:
         quadratic = wald_quadratic(self.space)
         if not quadratic.is_exact:
             quadratic = matched_to_ratios(quadratic, self.space)
-        return Guide.of(Tree(self.space, quadratic))
+        # Single precision halves a walk's time, and a guide need only be near.
+        is_well_conditioned = np.linalg.eigvalsh(quadratic.V).min(initial=1) > LEAST_FOR_SINGLE
+        return Guide.of(Tree(self.space, quadratic, dtype=np.float32 if is_well_conditioned else np.float64))
 
     @cached_property
     def _beam(self) -> tuple[Mask, Fits]:
@@ -112,11 +117,11 @@ class BestSubsets:
         while stack:
             nodes, level, is_dealt, fraction = stack.pop()
             nodes = nodes.take(self.bounds.least_values(nodes, level) <= cutoff + TIE)
-            if not is_dealt and (level == tree.depth or len(nodes) >= NODES_FOR_EACH_SHARE * shares):
+            if not is_dealt and (level == tree.depth or nodes.size >= NODES_FOR_EACH_SHARE * shares):
                 nodes, is_dealt = nodes.take(slice(share, None, shares)), True
-            if level < tree.depth and len(nodes):
+            if level < tree.depth and nodes.size:
                 children = self._children(nodes, level, work)
-                runs = list(slices(len(children), NODES_AT_ONCE if is_dealt else len(children)))
+                runs = list(slices(children.size, NODES_AT_ONCE if is_dealt else children.size))
                 stack += [(children.take(run), level + 1, is_dealt, fraction / len(runs)) for run in runs]
                 continue
             present = nodes.kept
@@ -132,7 +137,7 @@ class BestSubsets:
 
     def _children(self, nodes: Nodes, level: int, work: Work) -> Nodes:
         children, has_lost = self.bounds.tree.branch(nodes, level)
-        work.add(branches=len(children))
+        work.add(branches=children.size)
         at = np.flatnonzero(has_lost)
         bounds = self.bounds.logliks(~children.barred[at], children.b[at], children.q[at], work)
         children.carried[at] = np.minimum(children.carried[at], bounds)
@@ -141,13 +146,17 @@ class BestSubsets:
     def sample(self, rng: np.random.Generator) -> tuple[Mask, Array]:
         """Distinct subsets, and (subsets, samples): how many of all the subsets each stands for in each."""
         guide = self.guide
+        size = SAMPLE_SIZE
         if not guide.tree.quadratic.is_exact:
             pilot = guide.sample(PILOT_SIZE, rng)
-            guide = guide.corrected(pilot, self.space.criterion.of(self.space.fit(pilot.kept)))
-        samples = [guide.sample(SAMPLE_SIZE, rng) for _ in range(SAMPLES)]
+            values = self.space.criterion.of(self.space.fit(pilot.kept))
+            guide = guide.corrected(pilot, values)
+            # Errors of variance v in log weights add about v / size to the variance of a sum of weights.
+            size = int(size * min(1 + GROWTH * guide.error_variance(pilot, values), MOST_GROWTH))
+        samples = [guide.sample(size, rng) for _ in range(SAMPLES)]
         present, position = distinct_rows(np.concatenate([one.kept for one in samples]))
         counts = np.zeros((len(present), SAMPLES))
-        which = np.repeat(np.arange(SAMPLES), [len(one) for one in samples])
+        which = np.repeat(np.arange(SAMPLES), [one.size for one in samples])
         counts[position, which] = np.exp(np.concatenate([one.carried for one in samples]))
         return present, counts
 

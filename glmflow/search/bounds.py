@@ -90,7 +90,10 @@ class LinearBounds(Bounds):
     def least_values(self, nodes: Nodes, level: int) -> Array:
         tree = self.tree
         is_open = tree.is_open(nodes, level)
-        costs = np.sort(np.where(is_open, nodes.b**2 / self._top_eigenvalues[level], np.inf), axis=1)
+        costs = np.sort(
+            np.where(is_open, nodes.b[:, : is_open.shape[1]] ** 2 / self._top_eigenvalues[level], np.inf),
+            axis=1,
+        )
         q = nodes.q[:, None] + np.pad(costs.cumsum(axis=1), ((0, 0), (1, 0)))
         dropped = np.arange(q.shape[1])
         df = (nodes.df + is_open.sum(axis=1))[:, None] - dropped

@@ -13,7 +13,7 @@ MOST_BRANCHES = 50_000_000  # of one proof
 MOST_FITS = 500_000
 SET_UP_SECONDS = 0.03
 BRANCH_SECONDS = 2e-6
-DUAL_ROW_SECONDS = 5e-9
+DUAL_ROW_SECONDS = 3e-9
 
 
 def fit_seconds(space: SubsetSpace) -> float:
@@ -41,8 +41,8 @@ def branch_seconds(space: SubsetSpace) -> float:
 
 
 def proof_seconds(space: SubsetSpace, keep: int) -> float:
-    """With mostly idle terms, the branches double for every three or four more."""
-    doubling = 6 if is_linear(space.problem) else 3.5
+    """With mostly idle terms, the branches double for every four or five more."""
+    doubling = 5 if is_linear(space.problem) else 4.3
     branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * most_subsets(space))
     return min(branches, MOST_BRANCHES) * branch_seconds(space) + 3 * keep * fit_seconds(space)
 

@@ -4,32 +4,46 @@ A node's largest model has every term that is not `barred`. The node carries tha
 quadratic, which the sweep operator updates as terms go (Furnival & Wilson 1974, Technometrics 16, 499-511).
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.member_arrays import MemberArrays
 from glmflow.search.quadratic import Quadratic
 from glmflow.search.space import SubsetSpace, holding
 
 LEAST_PIVOT = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
-class Nodes(MemberArrays):
-    """Of one level. Coordinates are in the tree's order, with those of the undecided terms first."""
+class Nodes(NamedTuple):
+    """Of one level. Coordinates are in the tree's order, with those of the undecided terms first.
+
+    A node's covariance is V[parent] - U' U. It is formed only when the node branches, as most never do.
+    """
 
     kept: Mask  # (nodes, terms): in every subset below
     barred: Mask  # (nodes, terms): in none
     df: Array  # of the smallest model below
     q: Array  # what the largest has lost
-    b: Array  # (nodes, coordinates)
-    V: Array  # (nodes, coordinates, undecided coordinates)
     carried: Array  # a number that a walk hands down, such as a bound or a weight
+    b: Array  # (nodes, coordinates)
+    U: Array  # (nodes, sweeps, coordinates)
+    parent: Index
+    V: Array  # (parents, coordinates, undecided coordinates)
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return len(self.q)
+
+    def take(self, chosen: Index | Mask | slice) -> "Nodes":
+        at = np.arange(self.size)[chosen]
+        return Nodes._make([*(own.take(at, axis=0) for own in self[:-1]), self.V])
+
+    def variances(self, left: int) -> Array:
+        """Of the first `left` coordinates."""
+        diagonals = np.einsum("nii->ni", self.V[:, :left, :left])
+        swept = np.einsum("nki,nki->ni", self.U[..., :left], self.U[..., :left])
+        return np.maximum(np.ascontiguousarray(diagonals).take(self.parent, axis=0) - swept, LEAST_PIVOT)
 
 
 class Tree:
@@ -38,7 +52,10 @@ class Tree:
     Unless it `tracks_all`, a node forgets the coordinates of the terms that are decided.
     """
 
-    def __init__(self, space: SubsetSpace, quadratic: Quadratic, *, tracks_all: bool = False) -> None:
+    def __init__(
+        self, space: SubsetSpace, quadratic: Quadratic, *, tracks_all: bool = False, dtype: type = np.float64
+    ) -> None:
+        self.dtype = dtype
         self.space = space
         self.quadratic = quadratic
         self.tracks_all = tracks_all
@@ -48,6 +65,11 @@ class Tree:
         self._with_holders = self._with_margins.T
         self._shut_out_by = holding(holding(self._with_margins, rules.clashes), self._with_holders)
         self.widths = np.bincount(quadratic.owners, minlength=len(itself))
+        # The terms whose fate decides no other's, and cannot break a rule.
+        is_tied = (rules.needs | rules.needs.T)[:, ~rules.fixed].any(axis=1)
+        is_tied |= rules.clashes.any(axis=1) | (self.widths == 0)
+        is_tied[rules.rule.terms if rules.rule else []] = True
+        self.is_loose = ~is_tied & (rules.fewest == 0 and rules.most >= len(itself))
 
         # A margin is as strong as all that it would take along, and goes before those terms.
         strengths = quadratic.strengths(self._with_holders)
@@ -75,40 +97,44 @@ class Tree:
         idle = ((self.widths == 0) & ~rules.fixed)[None]
         barred = holding(kept, self._shut_out_by) | holding(idle, self._with_holders)
         at = self.coordinates
-        root = Nodes(
-            kept=kept.copy(),
-            barred=barred,
-            df=self.space.whole.df - len(at),
-            q=np.zeros(1),
-            b=self.quadratic.b[at][None],
-            V=self.quadratic.V[np.ix_(at, at)][None],
-            carried=np.zeros(1),
-        )
-        self._sweep(root, barred)
+        V = self.quadratic.V[np.ix_(at, at)][None].astype(self.dtype)
+        b = self.quadratic.b[at][None].astype(self.dtype)
+        q = np.zeros(1)
+        parent = np.zeros(1, np.intp)
+        U = self._sweep(V, parent, b, q, barred)
+        root = Nodes(kept.copy(), barred, self.space.whole.df - len(at), q, np.zeros(1), b, U, parent, V)
         return root.take(self._is_feasible(kept, barred))
 
     def branch(self, nodes: Nodes, level: int) -> tuple[Nodes, Mask]:
         """The children, with siblings side by side, and which have a smaller largest model than before."""
-        term = self.order[level]
-        parents, drops = np.nonzero(np.c_[~nodes.barred[:, term], ~nodes.kept[:, term]])
-        is_dropped = drops.astype(bool)[:, None]
-        kept = nodes.kept[parents] | (self._with_margins[term] & ~is_dropped)
-        shut_out = np.where(is_dropped, self._with_holders[term], self._shut_out_by[term])
-        barred = nodes.barred[parents] | shut_out
-        if self.rules.most < kept.shape[1]:
-            barred |= (kept.sum(axis=1, keepdims=True) == self.rules.most) & ~kept
-        is_feasible = self._is_feasible(kept, barred)
-        parents, kept, barred = parents[is_feasible], kept[is_feasible], barred[is_feasible]
-        df = nodes.df[parents] + (kept & ~nodes.kept[parents]) @ self.widths
-        lost = barred & ~nodes.barred[parents]
-        children = Nodes(
-            kept, barred, df, nodes.q[parents], nodes.b[parents], nodes.V[parents], nodes.carried[parents]
-        )
-        self._sweep(children, lost)
-        left = self.undecided[level + 1]
+        left = self.undecided[level]
         rows = slice(None if self.tracks_all else left)
-        b, V = children.b[:, rows], children.V[:, rows, :left]
-        return Nodes(kept, barred, df, children.q, b, V, children.carried), np.asarray(lost.any(axis=1))
+        V = nodes.V[nodes.parent, rows, :left]
+        V -= np.einsum("nki,nkj->nij", nodes.U[..., rows], nodes.U[..., :left])
+        parents, kept, barred, df, lost = self._decided(nodes, self.order[level])
+        b, q = nodes.b[parents, rows], nodes.q[parents]
+        U = self._sweep(V, parents, b, q, lost)
+        return Nodes(kept, barred, df, q, nodes.carried[parents], b, U, parents, V), np.asarray(
+            lost.any(axis=1)
+        )
+
+    def _decided(self, nodes: Nodes, term: int) -> tuple[Index, Mask, Mask, Array, Mask]:
+        """Each child's parent, its terms kept and barred, its df, and the terms that it has just lost."""
+        either = np.stack([~nodes.barred[:, term], ~nodes.kept[:, term]], axis=1)
+        parents, drops = np.divmod(np.flatnonzero(either), 2)
+        was_kept, was_barred = nodes.kept.take(parents, axis=0), nodes.barred.take(parents, axis=0)
+        ways = np.zeros((2, 2, len(self.widths)), bool)  # what keeping and dropping each keep, and bar
+        ways[0, 0] = self._with_margins[term]
+        ways[1] = self._shut_out_by[term], self._with_holders[term]
+        kept = was_kept | ways[0].take(drops, axis=0)
+        barred = was_barred | ways[1].take(drops, axis=0)
+        if self.is_loose[term]:
+            df = nodes.df[parents] + self.widths[term] * (1 - drops)
+            return parents, kept, barred, df, barred ^ was_barred
+        barred |= (kept.sum(axis=1, keepdims=True) == self.rules.most) & ~kept
+        df = nodes.df[parents] + (kept ^ was_kept) @ self.widths.astype(float)
+        at = np.flatnonzero(self._is_feasible(kept, barred))
+        return parents[at], kept[at], barred[at], df[at], (barred ^ was_barred)[at]
 
     def is_open(self, nodes: Nodes, level: int) -> Mask:
         """(nodes, undecided coordinates): those whose terms may still go either way."""
@@ -121,15 +147,18 @@ class Tree:
     def _is_feasible(self, kept: Mask, barred: Mask) -> Mask:
         return np.asarray(~(kept & barred).any(axis=1) & self.rules.may_allow(kept, ~barred))
 
-    def _sweep(self, nodes: Nodes, lost: Mask) -> None:
-        """Sets the coordinates of the `lost` terms to zero, in place."""
-        for coordinate in np.flatnonzero(lost.any(axis=0)[self.owners]):
-            at: Index = np.flatnonzero(lost[:, self.owners[coordinate]])
-            V = nodes.V[at]
-            value = nodes.b[at, coordinate]
-            pivot = np.maximum(V[:, coordinate, coordinate], LEAST_PIVOT)
-            ratios = V[:, :, coordinate] / pivot[:, None]
-            nodes.q[at] += value**2 / pivot
-            nodes.b[at] -= ratios * value[:, None]
-            V -= np.einsum("ni,nj->nij", ratios, V[:, coordinate])
-            nodes.V[at] = V
+    def _sweep(self, V: Array, parents: Index, b: Array, q: Array, lost: Mask) -> Array:
+        """Sets the coordinates of the `lost` terms to zero, in `b` and `q` themselves. Returns U."""
+        coordinates = np.flatnonzero(lost.any(axis=0)[self.owners])
+        U = np.zeros((len(b), len(coordinates), b.shape[1]), self.dtype)
+        for k, coordinate in enumerate(coordinates):
+            column = np.ascontiguousarray(V[:, :, coordinate]).take(parents, axis=0)
+            if k:
+                column -= np.einsum("nk,nki->ni", U[:, :k, coordinate], U[:, :k])
+            is_lost = lost[:, self.owners[coordinate]]
+            scale = is_lost / np.sqrt(np.maximum(column[:, coordinate], LEAST_PIVOT))
+            z = b[:, coordinate] * scale
+            np.multiply(column, scale[:, None], out=U[:, k])
+            b -= U[:, k] * z[:, None]
+            q += z**2
+        return U

@@ -84,21 +84,25 @@ def _sums_of_weights(
         "n_models": n_listed[owner, item].astype(np.int64),
     }
     if searched is not None:
-        errors = [_sampling_errors(searched, pooled, np.concatenate(own)) for own in holders.values()]
-        cells["mc_error"] = np.reshape(errors, (len(sums), len(pooled.cases)))[item, owner]
+        holds = np.zeros((len(holders), len(pooled.numbers)))
+        for row, own in zip(holds, holders.values(), strict=True):
+            row[np.concatenate(own)] = 1
+        cells["mc_error"] = _sampling_errors(searched, pooled, holds)[owner, item]
     return cells
 
 
-def _sampling_errors(searched: Searched, pooled: Pooled, holders: Index) -> Array:
-    """(averages,): the standard error of the weight of `holders`, from the spread between the samples."""
-    holds = np.bincount(holders, minlength=len(pooled.numbers))
-    weights = np.exp(pooled.log_weights)
-    errors = np.zeros(len(pooled.cases))
-    for owner in range(len(errors)):
-        own = (pooled.owners == owner) & ~searched.listed[pooled.numbers]
-        share = weights[pooled.owners == owner] @ holds[pooled.owners == owner]
-        numbers = pooled.numbers[own]
+def _sampling_errors(searched: Searched, pooled: Pooled, holds: Array) -> Array:
+    """(averages, items): the standard error of each sum of weights, from the spread between the samples.
+
+    `holds` is (items, pooled candidates).
+    """
+    numbers = pooled.numbers
+    errors = np.zeros((len(pooled.cases), len(holds)))
+    for owner, own in enumerate(errors):
+        weights = np.exp(pooled.log_weights) * (pooled.owners == owner)
+        sampled = weights * ~searched.listed[numbers] / searched.stands_for[numbers]
+        by_sample = sampled[:, None] * searched.counts[numbers]
         # Each sample's own estimate of the ratio, linearised about that of them all.
-        each = (weights[own] * (holds[own] - share) / searched.stands_for[numbers]) @ searched.counts[numbers]
-        errors[owner] = each.std(ddof=1) / np.sqrt(len(each)) if own.any() else 0
+        each = holds @ by_sample - np.outer(holds @ weights, by_sample.sum(axis=0))
+        own[:] = each.std(axis=1, ddof=1) / np.sqrt(each.shape[1])
     return errors
