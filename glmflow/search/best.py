@@ -1,6 +1,7 @@
 """The best subsets of one cell, proved by branch and bound, and a sample that stands for all the others."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,11 +11,11 @@ from glmflow.arrays import Array, Mask, slices
 from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.engine.fits import Fits
 from glmflow.engine.model_matrix import distinct_rows
-from glmflow.search.bounds import Bounds, DualBounds, FittedBounds, LinearBounds, Work
+from glmflow.search.bounds import Bounds, DualBounds, FittedBounds, LinearBounds, OverBudget, Work
 from glmflow.search.duality import has_dual_bound
 from glmflow.search.guide import Guide
 from glmflow.search.quadratic import matched_to_ratios, wald_quadratic
-from glmflow.search.space import SubsetSpace
+from glmflow.search.space import SubsetSpace, upper_bounds
 from glmflow.search.tree import Nodes, Tree
 
 TIE = 1e-6
@@ -112,7 +113,7 @@ class BestSubsets:
         lookup = SubsetLookup(seeds.present)
         found = Scored(seeds.present[:0], seeds.values[:0])
         root = tree.root()
-        root.carried[:] = self.space.whole.loglik[0] + abs(np.nan_to_num(self.space.whole.loglik_error[0]))
+        root.carried[:] = upper_bounds(self.space.whole)[0]
         stack = [(root, 0, shares == 1, 1.0)]
         while stack:
             nodes, level, is_dealt, fraction = stack.pop()
@@ -134,6 +135,15 @@ class BestSubsets:
                 found = found.up_to(cutoff)
             done(fraction)
         return (found.joined(seeds) if share == 0 else found).up_to(cutoff)
+
+    def proved_best(self, work: Work, cutoff: float = np.inf) -> tuple[Mask, float] | None:
+        """The best subset that reaches `cutoff`, and its criterion. None if `work` is not enough."""
+        with suppress(OverBudget):
+            found = self.prove(min(cutoff, cutoff_of(self.seeds.values, 1)), work)
+            if np.isfinite(found.values).any():
+                at = np.nanargmin(found.values)
+                return found.present[at], float(found.values[at])
+        return None
 
     def _children(self, nodes: Nodes, level: int, work: Work) -> Nodes:
         children, has_lost = self.bounds.tree.branch(nodes, level)

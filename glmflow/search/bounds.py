@@ -9,11 +9,8 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.search.duality import DualBound
 from glmflow.search.quadratic import Quadratic
-from glmflow.search.space import SubsetSpace
+from glmflow.search.space import SubsetSpace, upper_bounds
 from glmflow.search.tree import Nodes, Tree
-
-SOLVER_SLACK = 1e-4  # of the log-likelihood: a fit may end this far below its maximum
-INTEGRAL_SLACK = 0.1  # and two that chose their own nodes of quadrature may differ by this much more
 
 
 class OverBudget(Exception):
@@ -42,16 +39,13 @@ class Bounds(ABC):
     def __init__(self, space: SubsetSpace, quadratic: Quadratic, *, tracks_all: bool = False) -> None:
         self.space = space
         self.tree = Tree(space, quadratic, tracks_all=tracks_all)
-        problem = space.problem
-        chooses_nodes = problem.integrates_effects and not problem.likelihood.is_normal(problem.y)
-        self.slack = INTEGRAL_SLACK if chooses_nodes and problem.quadrature is None else SOLVER_SLACK
 
     @abstractmethod
     def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
         """Upper bounds for the models `present`, whose quadratic maxima are `b` and `q`."""
 
     def least_values(self, nodes: Nodes, level: int) -> Array:
-        return self.space.criterion.values(nodes.carried + self.slack, nodes.df)
+        return self.space.criterion.values(nodes.carried + self.space.slack, nodes.df)
 
 
 class FittedBounds(Bounds):
@@ -59,8 +53,7 @@ class FittedBounds(Bounds):
 
     def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
         work.add(fits=len(present))
-        fits = self.space.fit(present)
-        return np.where(fits.usable, fits.loglik + np.abs(np.nan_to_num(fits.loglik_error)), np.inf)
+        return upper_bounds(self.space.fit(present))
 
 
 class DualBounds(FittedBounds):
@@ -97,7 +90,7 @@ class LinearBounds(Bounds):
         q = nodes.q[:, None] + np.pad(costs.cumsum(axis=1), ((0, 0), (1, 0)))
         dropped = np.arange(q.shape[1])
         df = (nodes.df + is_open.sum(axis=1))[:, None] - dropped
-        values = self.space.criterion.values(tree.quadratic.loglik(q) + self.slack, df)
+        values = self.space.criterion.values(tree.quadratic.loglik(q) + self.space.slack, df)
         excess = (~nodes.barred).sum(axis=1, keepdims=True) - tree.rules.most
         return np.asarray(np.where(dropped >= excess, values, np.inf).min(axis=1))
 

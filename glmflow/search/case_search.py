@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -28,7 +27,7 @@ from glmflow.selection.sets import ModelSet
 from glmflow.spec.schema import Spec
 
 MOST_SHARES = 16  # of one proof: each must find the first cut-off for itself
-UNASKED_SECONDS = 0.3  # to learn how far a path ends behind the best subset
+UNASKED_SECONDS = 0.15  # to learn how far a path ends behind the best subset
 
 Progress = Callable[[float], None]
 
@@ -207,13 +206,7 @@ class CaseSearch:
 
 def _best_subset(space: SubsetSpace, reached: float) -> Arrays:
     """It and its criterion, if a little work proves them. `reached` is that of a subset already known."""
-    is_cheap = costs.proof_seconds(space, 1) < 3 * UNASKED_SECONDS
-    if is_cheap and has_bounds(space) and space.whole.usable[0]:
-        best = BestSubsets(space, 1)
-        with suppress(OverBudget):
-            cutoff = min(reached + 1e-3, cutoff_of(best.seeds.values, 1))
-            found = best.prove(cutoff, costs.work_within(space, UNASKED_SECONDS))
-            if np.isfinite(found.values).any():
-                at = np.nanargmin(found.values)
-                return {"least": found.values[at], "least_present": found.present[at]}
-    return {}
+    if costs.proof_seconds(space, 1) > UNASKED_SECONDS or not (has_bounds(space) and space.whole.usable[0]):
+        return {}
+    found = BestSubsets(space, 1).proved_best(costs.work_within(space, 3 * UNASKED_SECONDS), reached + 1e-3)
+    return {} if found is None else {"least_present": found[0], "least": np.array(found[1])}

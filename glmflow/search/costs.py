@@ -3,8 +3,8 @@
 from math import comb
 
 from glmflow.candidates.costs import BATCH_SECONDS, member_seconds
-from glmflow.engine.groups import rough_seconds
 from glmflow.engine.least_squares import is_linear
+from glmflow.search.best import LEAST_BEAM
 from glmflow.search.bounds import Work
 from glmflow.search.duality import is_canonical
 from glmflow.search.space import SubsetSpace
@@ -44,7 +44,8 @@ def proof_seconds(space: SubsetSpace, keep: int) -> float:
     """With mostly idle terms, the branches double for every four or five more."""
     doubling = 5 if is_linear(space.problem) else 4.3
     branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * most_subsets(space))
-    return min(branches, MOST_BRANCHES) * branch_seconds(space) + 3 * keep * fit_seconds(space)
+    fits = _free_terms(space) + max(3 * keep, LEAST_BEAM)
+    return min(branches, MOST_BRANCHES) * branch_seconds(space) + fits * fit_seconds(space)
 
 
 def path_seconds(space: SubsetSpace) -> float:
@@ -54,5 +55,4 @@ def path_seconds(space: SubsetSpace) -> float:
 
 def work_within(space: SubsetSpace, seconds: float) -> Work:
     """A budget that takes about so long."""
-    each_fit = max(fit_seconds(space), rough_seconds(space.problem))
-    return Work(seconds / branch_seconds(space), seconds / each_fit)
+    return Work(seconds / branch_seconds(space), seconds / fit_seconds(space))

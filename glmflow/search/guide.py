@@ -1,7 +1,7 @@
 """Walks down the tree that follow a guess at each branch's weight: a beam, and a weighted sample.
 
 The sample is sequential importance sampling with rejection control (Liu, Chen & Wong 1998, Journal of the
-American Statistical Association 93, 1022-1031). A poor guess makes it less precise, but its sums stay unbiased.
+American Statistical Association 93, 1022-1031). A poor guess costs precision, but adds no bias.
 """
 
 from collections.abc import Callable
@@ -134,7 +134,7 @@ def _within_window(shares: Array, parents: Index, rng: np.random.Generator) -> t
     chances = np.where(shares >= LIGHTEST, 1, shares)
     goes_on_in_one = (of_parent >= LIGHTEST) & (of_parent < HEAVIEST)
     chances[goes_on_in_one] = shares[goes_on_in_one] / of_parent[goes_on_in_one]
-    # Evenly spread draws, so that a term is kept about as often as it should be. Siblings read one from each end.
+    # Evenly spread draws keep a term about as often as it should be. Siblings read theirs from either end.
     draws = ((rng.permutation(len(totals)) + rng.random(len(totals))) / len(totals))[parents]
     is_second = np.diff(parents, prepend=-1) == 0
     chosen = np.flatnonzero(np.where(is_second, 1 - draws, draws) < chances)

@@ -17,6 +17,9 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.selection.criteria import criterion_values
 
+SOLVER_SLACK = 1e-4  # of the log-likelihood: a fit may end this far below its maximum
+INTEGRAL_SLACK = 0.1  # and two that chose their own nodes of quadrature may differ by this much more
+
 
 class Criterion(NamedTuple):
     """What turns the likelihood that the engine gives into the criterion of the ranking."""
@@ -82,15 +85,30 @@ class SubsetSpace:
         masks[:, self.block.absorbed] = False
         return masks
 
-    def fit(self, present: Mask, *, roots: bool = False) -> Fits:
+    def fit(self, present: Mask, *, roots: bool = False, start: Array | None = None) -> Fits:
+        """`start` is a guess at the coefficients of them all."""
         if not len(present):
             return Fits.blank(0, self.problem.size, roots)
-        return maximum_likelihood(self.problem, Batch(self.masks(present)), roots=roots, errors=roots)
+        masks = self.masks(present)
+        batch = Batch(masks, start=None if start is None else masks * start)
+        return maximum_likelihood(self.problem, batch, roots=roots, errors=roots)
+
+    @cached_property
+    def slack(self) -> float:
+        """How far a fit's log-likelihood may lie above that of a model which holds it."""
+        problem = self.problem
+        chooses_nodes = problem.integrates_effects and not problem.likelihood.is_normal(problem.y)
+        return INTEGRAL_SLACK if chooses_nodes and problem.quadrature is None else SOLVER_SLACK
 
     @cached_property
     def whole(self) -> Fits:
         """The fit of the global model, with its covariance."""
         return self.fit(np.ones((1, len(self.scope.terms)), bool), roots=True)
+
+
+def upper_bounds(fits: Fits) -> Array:
+    """On the log-likelihood of the models within each. A failed fit bounds nothing."""
+    return np.where(fits.usable, fits.loglik + np.abs(np.nan_to_num(fits.loglik_error)), np.inf)
 
 
 def holding(present: Mask, table: Mask) -> Mask:

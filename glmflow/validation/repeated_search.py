@@ -1,6 +1,5 @@
 """A search made again on each draw of the rows, since the winner there is seldom among the subsets listed."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ from glmflow.candidates.dredge import subsets_of
 from glmflow.candidates.scope import PartTerm
 from glmflow.engine.problem import Batch
 from glmflow.search import costs
-from glmflow.search.best import BestSubsets, cutoff_of
-from glmflow.search.bounds import OverBudget, Work
+from glmflow.search.best import BestSubsets
+from glmflow.search.bounds import Work
 from glmflow.search.finds import blocks_of
 from glmflow.search.space import Criterion, SubsetSpace
 from glmflow.search.stepwise import Stepwise
@@ -112,15 +111,9 @@ class SearchedContest(Contest):
         if self.ranked.about.search == "stepwise":
             path, value = Stepwise(space, self.direction).path()
             return Reached(value, space, path[-1])
-        if not space.whole.usable[0]:
-            return None
-        best = BestSubsets(space, 1)
-        with suppress(OverBudget):
-            found = best.prove(cutoff_of(best.seeds.values, 1), Work(costs.MOST_BRANCHES, costs.MOST_FITS))
-            if np.isfinite(found.values).any():
-                at = np.nanargmin(found.values)
-                return Reached(found.values[at], space, found.present[at])
-        return None
+        work = Work(costs.MOST_BRANCHES, costs.MOST_FITS)
+        found = BestSubsets(space, 1).proved_best(work) if space.whole.usable[0] else None
+        return None if found is None else Reached(found[1], space, found[0])
 
     def _number_of(self, reached: Reached) -> int:
         comparison = self.comparison

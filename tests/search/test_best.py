@@ -136,3 +136,25 @@ def test_a_search_past_its_budget_gives_no_list(monkeypatch):
 def test_a_search_that_could_prove_nothing_is_refused(keys, message):
     with pytest.raises(glmflow.GlmflowError, match=message):
         core_tables({"dredge": {"search": "best"} | keys}, simulated("gaussian", 1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_step_is_to_the_best_neighbour_among_all_subsets(seed):
+    family, direction = FAMILIES[1 + seed % 3], ("both", "forward")[seed % 2]
+    dredge = {"formula": f"y ~ {TERMS}", "family": family}
+    data = simulated(family, seed)
+    everything = core_tables({"dredge": dredge}, data)["ranking"]
+    values = {
+        frozenset(name.split(" + ")) - {"1"}: value
+        for name, value in everything[["model", "AICc"]].to_numpy()
+    }
+    path = [frozenset() if direction == "forward" else max(values, key=len)]
+    while True:
+        moves = [
+            one for one in values if len(one ^ path[-1]) == 1 and (direction == "both" or one > path[-1])
+        ]
+        if (best := min([path[-1], *moves], key=values.get)) == path[-1]:
+            break
+        path.append(best)
+    steps = core_tables({"dredge": dredge | {"search": "stepwise", "direction": direction}}, data)["steps"]
+    assert [frozenset(name.split(" + ")) - {"1"} for name in steps["model"]] == path
