@@ -143,7 +143,7 @@ class _Formula:
         """(`whole`, coefficients): from the model's coefficients to those of our columns, at unit length."""
         ours = self.design.columns
         own = np.flatnonzero(fitted.mask_of(self.layout) & ~fitted.shrunk)
-        matrix = np.eye(len(own))
+        matrix: Array = np.eye(len(own))
         if fitted is not self.design:
             basis = ours.values[self.whole].T / ours.lengths[self.whole]
             matrix = np.linalg.lstsq(basis, fitted.columns.values[own].T / fitted.columns.lengths[own])[0]

@@ -120,6 +120,9 @@ def test_an_averages_p_value_adds_the_weight_of_the_models_without_the_term(data
     own, averaged = (row for _, row in result.contrasts.iterrows())
     assert averaged["p_value"] == pytest.approx(min(1, weight * own["p_value"] + 2 * (1 - weight)))
     assert averaged["estimate"] == pytest.approx(weight * own["estimate"])
+    assert averaged[["conf_low", "conf_high"]].tolist() == pytest.approx(
+        own[["conf_low", "conf_high"]].tolist()
+    )
 
 
 def test_candidates_on_different_scales_are_averaged_as_differences_of_means(dataset):
@@ -212,3 +215,15 @@ def test_a_group_that_lacks_the_control_has_no_contrasts_but_a_slip_is_refused(d
 def test_a_question_that_cannot_be_answered_is_refused(request_, words):
     with pytest.raises(GlmflowError, match=words):
         asked(KILLED, BUDWORM, request_)
+
+
+def test_the_contrasts_of_a_large_dredge_are_those_of_its_averaged_means():
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame(rng.normal(size=(60, 9)), columns=list("abcdefghy")).assign(t=list("ABC") * 20)
+    spec = {"dredge": "y ~ .", "means": {"t": {"vary": "t", "contrasts": "control"}}, "validate": False}
+    result = glmflow.analyse(spec, rows)
+    means = result.means.query("model == 'averaged'")["estimate"].to_numpy()
+    contrasts = result.contrasts.query("model == 'averaged'")
+    assert len(result.ranking) == 512
+    assert contrasts["estimate"].tolist() == pytest.approx(means[1:] - means[0])
+    assert contrasts["difference"].tolist() == pytest.approx(means[1:] - means[0])

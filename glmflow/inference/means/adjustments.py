@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from glmflow.inference.means.largest_t import LargestT, tukey
 from glmflow.model.uncertainty import Adjustment
 from glmflow.model.wald import Unadjusted, critical_value, two_sided_p
 from glmflow.spec.means import Adjust
+
+ALIKE_DIGITS = 6  # of two correlations that give one adjustment
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,9 @@ def adjustment_of(
     families: int,
     is_tested: Mask,
     covariance: Callable[[Index], Array],
-    new_stream: Callable[[], np.random.Generator],
+    seed: int,
 ) -> Adjustment:
-    """Only the rows that are tested count. Each family draws from the same start of the stream."""
+    """Only the rows that are tested count."""
 
     def of_family(rows: Index) -> Adjustment:
         if len(rows) < 2:
@@ -84,9 +87,15 @@ def adjustment_of(
             return BY_COUNT[method](len(rows))
         matrix = covariance(rows)
         sd = np.sqrt(matrix.diagonal())
-        return LargestT.of_correlated(matrix / sd / sd[:, None], new_stream())
+        return _dunnett(np.round(matrix / sd / sd[:, None], ALIKE_DIGITS).tobytes(), len(rows), seed)
 
     if method == "none":
         return Unadjusted()
     runs = np.arange(len(is_tested)).reshape(families, -1)
     return WithinFamilies([of_family(rows[is_tested[rows]]) for rows in runs])
+
+
+@lru_cache(maxsize=16)  # a linear model's correlation is the same for each response, and often each family
+def _dunnett(correlation: bytes, count: int, seed: int) -> LargestT:
+    rng = np.random.default_rng([seed, *b"dunnett"])
+    return LargestT.of_correlated(np.frombuffer(correlation).reshape(count, count), rng)

@@ -24,6 +24,7 @@ from glmflow.selection.averaging import Averaged
 
 MOST_CANDIDATES = 256  # the best, and a sample by weight, give an average's limits
 FITS_AT_ONCE = 32
+ESTIMATES_AT_ONCE = 4096
 
 Question = Callable[[Uncertainty, Index, RowDesign], Linked]  # of some members of a block, at some rows
 Designs = Mapping[Block, RowDesign]
@@ -60,7 +61,7 @@ class Reply:
         for linked, weights in self._parts:
             root = linked.estimand.jacobian(linked.uncertainty.x) @ linked.uncertainty.root
             roots += list(root * np.sqrt(weights)[:, None, None])
-        return np.nan_to_num(np.hstack(roots), posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(np.hstack(roots), posinf=0, neginf=0))
 
     def covariance(self, rows: Index) -> Array:
         return np.asarray(self._root[rows] @ self._root[rows].T)
@@ -154,14 +155,19 @@ class AskedAverage(Asked):
         return tests
 
     def _over_all(self, designs: Designs, question: Question) -> Array:
-        """The estimate needs no covariance, so no candidate is fitted again."""
-        rows = max(map(len, designs.values()))
+        """An estimate needs no covariance, and so no refit, unless it may be on its way to infinity."""
+        ranking = self.study.ranking
+        size = min(CELLS_AT_ONCE // max(map(len, designs.values())) ** 2, ESTIMATES_AT_ONCE)
         total = weight = np.zeros(1)
-        for index, block, members, weights in self._runs(self.candidates, CELLS_AT_ONCE // rows**2):
-            fits = self.study.ranking.fits[index].take(members)
-            estimand = question(uncertainty_of(block, fits), members, designs[block]).estimand
-            values = estimand.at(fits.coefficients)
-            is_known = np.isfinite(values) & estimand.estimable()
+        for index, block, members, weights in self._runs(self.candidates, size):
+            fits = ranking.fits[index].take(members)
+            if may_run_away := np.isinf(fits.variances).any():
+                fits = with_roots(ranking, index, members)
+            linked = question(uncertainty_of(block, fits), members, designs[block])
+            values = linked.estimand.at(fits.coefficients)
+            is_known = np.isfinite(values) & linked.estimand.estimable()
+            if may_run_away:
+                is_known &= np.isfinite(linked.on_link_scale.std_error)
             total = total + weights @ np.where(is_known, values, 0)
             weight = weight + weights @ is_known
         return total / weight

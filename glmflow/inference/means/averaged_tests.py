@@ -44,8 +44,17 @@ class AveragedTests:
 
     @np.errstate(all="ignore")
     def limits(self, alpha: Array) -> Array:
-        """(2, rows), which leave half of each row's `alpha` on either side."""
-        limits = tail_area_limits(self.parts, np.array([alpha / 2, 1 - alpha / 2]))
+        """(2, rows), which leave at most half of each row's `alpha` on either side.
+
+        They also hold those of the candidates that have the term. A modest effect is often given little
+        weight, and the weight at zero would then pull the far limit in, past the truth.
+        """
+        areas = np.array([alpha / 2, 1 - alpha / 2])
+        limits = tail_area_limits(self.parts, areas)
+        if any(part.is_point.any() for part in self.parts):
+            holders = [WeightedFits(part.linked, part.weights * ~part.is_point) for part in self.parts]
+            low, high = tail_area_limits(holders, areas)
+            limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
         limits = np.where(np.abs(limits) < AT_THE_JUMP * self.std_error, 0, limits)
         return np.where(np.isnan(self.value), np.nan, limits)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -39,9 +39,9 @@ class Testing:
             estimates = replace(estimates, df=like.estimates.df)
         # Tukey's family is of the means, so a pair that the model pools still counts.
         is_tested = np.isfinite(estimates.value) if self.method == "tukey" else estimates.std_error > 0
-        stream = partial(self.study.rng, "dunnett")
-        adjustment = adjustment_of(self.method, self.families, is_tested, reply.covariance, stream)
-        return estimates.tests(self.study.spec.confidence, adjustment)
+        spec = self.study.spec
+        adjustment = adjustment_of(self.method, self.families, is_tested, reply.covariance, spec.seed)
+        return estimates.tests(spec.confidence, adjustment)
 
 
 class CellSums:

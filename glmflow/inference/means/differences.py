@@ -50,7 +50,9 @@ def link_sums(
 def response_sums(means: Linked, scale: Scale, sums: Sequence[RowWeights]) -> Linked:
     """Of the values on the response's scale, or of their logarithms."""
     rescaled = Rescaled(means.estimand, lambda eta: on_own_scale(scale, means.back(eta)), means.unit)
-    return summed(Restricted(rescaled, ~means.is_unbounded), means.uncertainty, sums)
+    has_errors = means.uncertainty.fits.roots is not None  # most of a large dredge have none
+    is_unbounded = means.is_unbounded if has_errors else means.has_no_mean
+    return summed(Restricted(rescaled, ~is_unbounded), means.uncertainty, sums)
 
 
 def summed(estimand: Estimand, uncertainty: Uncertainty, sums: Sequence[RowWeights]) -> Linked:

@@ -21,6 +21,7 @@ from glmflow.inference.means.sums import RowWeights
 from glmflow.inference.means.variables import Variables
 from glmflow.inference.prediction.averaged import averaged_columns, averaged_values
 from glmflow.language.values import Factor
+from glmflow.model.estimands import Estimand, Rescaled
 from glmflow.model.marginal import expected, is_integrated
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
@@ -172,16 +173,16 @@ class _Answer:
         assert self.request.contrasts
         weights = self.request.contrasts.sums.repeated(testing.families, self.request.compared)
 
-        def reply(is_logged: bool) -> Reply:
-            crossings = Crossings.of(curves, solutions, equals, is_logged)
-            linked = summed(crossings, self.asked.fits[0].uncertainty, [weights])
+        def reply(doses: Estimand) -> Reply:
+            linked = summed(doses, self.asked.fits[0].uncertainty, [weights])
             return Reply(linked.on_link_scale, [linked], [np.ones(1)])
 
-        main = reply(is_logged)
-        columns = main_columns(
-            testing.tests(main), EffectMeasure("ratio" if is_logged else "difference"), "solutions"
-        )
-        return columns | limit_columns("difference", "identity", testing.tests(reply(False), like=main))
+        crossings = Crossings.of(curves, solutions, equals, is_logged)
+        main = reply(crossings)
+        reading = EffectMeasure("ratio" if is_logged else "difference")
+        differences = reply(Rescaled(crossings, np.exp, 1.0)) if is_logged else main
+        columns = main_columns(testing.tests(main), reading, "solutions")
+        return columns | limit_columns("difference", "identity", testing.tests(differences, like=main))
 
     def _scale(self, reading: str, holds_for_means: bool) -> Rows:
         moved = self.request.keys.moved

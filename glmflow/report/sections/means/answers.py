@@ -110,6 +110,7 @@ class ModelAnswer:
     trials: float  # those of the row that the means are for, or 0 if they hold for any
     larger: str | None
     level: str
+    significance: str  # as in "5%"
 
     @property
     def is_average(self) -> bool:
@@ -214,6 +215,7 @@ def _answer(source: Source, name: str, record: type[ValueRow], model: str, numbe
         trials=max((source.info[one].mean_trials for one in behind), default=0),
         larger=larger_than_chosen(source, model),
         level=source.level,
+        significance=f"{(1 - source.spec.confidence) * 100:.6g}%",
     )
 
 

@@ -11,6 +11,7 @@ from glmflow.report.tables import Column
 
 MOST_ROWS = 30
 MOST_MODELS = 3
+WIDE_RATIO = 8  # of the greatest dose to the least, past which the axis is in logarithms
 LETTER_ROOM = 12  # pixels above a point
 
 
@@ -29,7 +30,7 @@ def figure_of(source: Source, answers: list[ModelAnswer]) -> Figure | None:
         return None
     cells = [", ".join(map(str, own)) for own in zip(*(variable.cells for variable in varying), strict=True)]
     has_letters = any(row.letters for row in first.rows)
-    across = Axis(words.axis(first), dates=bool(is_solved and first.scale and first.scale.is_date))
+    across = _solution_axis(words.axis(first), first) if is_solved else Axis(words.axis(first))
     down = Axis(", ".join(str(variable.header) for variable in varying), cells)
     row_height = 18 + 8 * len(shown) + LETTER_ROOM * has_letters
     chart = Chart(columns=1)
@@ -52,3 +53,10 @@ def figure_of(source: Source, answers: list[ModelAnswer]) -> Figure | None:
         if len(shown) > 1:
             chart.key(answer.model, colour)
     return source.figure(f"{first.table}-{first.name}", chart, words.caption(first, len(shown) > 1))
+
+
+def _solution_axis(label: object, answer: ModelAnswer) -> Axis:
+    assert answer.scale
+    ends = [end for row in answer.rows for end in (row.conf_low, row.conf_high) if end is not None]
+    is_wide = answer.scale.reading == "ratio" and 0 < WIDE_RATIO * min(ends, default=0) < max(ends, default=0)
+    return Axis(label, log=is_wide, dates=answer.scale.is_date)
