@@ -1,8 +1,9 @@
 """Candidates that differ only in the columns of their means, and so are fitted as one batch."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -119,8 +120,12 @@ class Block:
         return self.family.mean_trials
 
     @cached_property
+    def mean_predictor(self) -> Predictor:
+        return Predictor(self.design.columns, 0, self.design.offset)
+
+    @cached_property
     def problem(self) -> Problem:
-        predictors = [Predictor(self.design.columns, 0, self.design.offset)]
+        predictors = [self.mean_predictor]
         for part in self.parts:
             first = predictors[-1].slots.stop
             if part.design is None or part.design.is_constant:
@@ -150,7 +155,7 @@ class Block:
     @cached_property
     def parameters(self) -> dict[str, NamedPredictor]:
         """The predictor of each own parameter, by the parameter's name, even where `dispersion` models it."""
-        own = list(self.predictors.values())[self.family.own]
+        own = list({named.position: named for named in self.predictors.values()}.values())[self.family.own]
         return dict(zip(self.family.parameters, own, strict=True))
 
     def predictors_of(self, members: Index) -> list[NamedPredictor]:
@@ -235,10 +240,11 @@ class Block:
     def masks(self, members: Index) -> Mask:
         """Over all coefficients: outside the mean, every member estimates the same ones."""
         masks = np.ones((len(members), self.problem.size), bool)
-        masks[:, self.mean] = self.members.masks(members)
-        for part in self.parts:
-            if part.design is not None:
-                masks[:, self.predictors[part.name].slots] = part.design.mask_of(part.layout)
+        mean, *others = self.predictors.values()
+        masks[:, mean.slots] = self.members.masks(members)
+        for named in others:
+            if named.design is not None:
+                masks[:, named.slots] = named.design.mask_of(named.layout)
         masks[:, self.absorbed] = False
         return masks
 
@@ -271,7 +277,16 @@ class Block:
 
     def predictors_on(self, evaluator: Evaluator, members: Index) -> tuple[Predictor, ...]:
         """The linear predictors of `members` on other rows, without random effects."""
-        return tuple(named.on(evaluator) for named in self.predictors_of(members))
+        return self.composed([named.on(evaluator) for named in self.predictors_of(members)])
+
+    def composed(self, predictors: Sequence[Predictor]) -> tuple[Predictor, ...]:
+        """Those of `problem` on some rows, from each of the named `predictors` there."""
+        return tuple(predictors)
+
+    def with_designs(self, designs: Mapping[str, Design]) -> Self:
+        """With other columns, in the same places, for the named predictors that have formulas."""
+        parts = [replace(part, design=designs.get(part.name)) for part in self.parts]
+        return replace(self, design=designs.get("mean", self.design), parts=parts)
 
     def solve(self, batch: Batch, *, roots: bool = False) -> Fits:
         """Fit any batch over this block's columns, by the block's method."""

@@ -25,6 +25,16 @@ def build_block(
     candidates: Sequence[Candidate], context: Context, choose: Callable[[Design], Members]
 ) -> Block:
     """`candidates` share one setting. `choose` adds their terms to the mean's pool, and names the members."""
+    if candidates[0].mean_form is None:
+        return _linear_block(candidates, context, choose)
+    from glmflow.candidates.nonlinear_block import nonlinear_block
+
+    return nonlinear_block(candidates[0], context, lambda inputs: _linear_block([inputs], context, choose))
+
+
+def _linear_block(
+    candidates: Sequence[Candidate], context: Context, choose: Callable[[Design], Members]
+) -> Block:
     first = candidates[0]
     evaluator = context.evaluator
     outcome = outcome_of(first, evaluator)

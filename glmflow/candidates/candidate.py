@@ -17,6 +17,7 @@ from glmflow.families.likelihood import Likelihood
 from glmflow.language.deparse import deparse
 from glmflow.language.dots import with_dot_as
 from glmflow.language.evaluator import check_functions
+from glmflow.language.named_curves import named_curves_in
 from glmflow.language.parser import parse_expression, parse_formula
 from glmflow.language.structures import StructureCall, read_structure
 from glmflow.language.syntax import Call, Expression, Name, names_in
@@ -60,6 +61,25 @@ class Candidate:
     def formulas(self) -> dict[str, Terms]:
         """The terms of each part that has a formula, by its name: "mean", "zero" or "dispersion"."""
         return {"mean": self.terms, **self.parts}
+
+    @property
+    def mean_parts(self) -> tuple[str, ...]:
+        """The `formulas` that hold the mean's coefficients: its own, or a nonlinear mean's parameters'."""
+        return ("mean",)
+
+    @property
+    def mean_form(self) -> str | None:
+        """What tells a nonlinear mean's function from others. None for a linear mean."""
+        return None
+
+    @property
+    def parameter_formulas(self) -> dict[str, str]:
+        """Those of a nonlinear mean's parameters, as written."""
+        return {}
+
+    def effect_terms(self, part: str) -> tuple[Term, ...]:
+        """Sets of variables that act on a part together, so that the effect of one depends on the rest."""
+        return self.formulas[part].terms
 
     @property
     def rows_are_independent(self) -> bool:
@@ -187,13 +207,14 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     with faults.gathering():
         likelihood = likelihood_of(model, spec, None if left == Name("") else left)
     terms = Terms(True, ())
+    is_nonlinear = _is_nonlinear(model, formula.right)
     with faults.gathering(), blamed(model, "formula"):
-        terms = _expanded(formula.right, left, spec, dataset)
+        terms = terms if is_nonlinear else expanded(formula.right, left, spec, dataset)
     parts: dict[str, Terms] = {}
     for key, part in PART_KEYS.items():
         if text := getattr(model, key):
             with faults.gathering(), blamed(model, key):
-                parts[part] = _expanded(with_dot_as(terms, parse_formula(text).right), left, spec, dataset)
+                parts[part] = expanded(with_dot_as(terms, parse_formula(text).right), left, spec, dataset)
                 check_part(key, parts[part])
     if parts.get("dispersion") == Terms(True, ()):
         del parts["dispersion"]
@@ -204,7 +225,7 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
     faults.raise_any()
     check_survival(model, left, terms, parts, likelihood.family)
     check_terms(model, likelihood, terms, parts.get("dispersion"))
-    return Candidate(
+    candidate = Candidate(
         spec=model,
         left=left,
         right=formula.right,
@@ -215,6 +236,11 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
         order_is_given=not likelihood.family.support.is_numeric and order_is_given(left, spec),
         correlation=correlation,
     )
+    if not is_nonlinear:
+        return candidate
+    from glmflow.candidates.nonlinear import nonlinear_candidate
+
+    return nonlinear_candidate(candidate, spec, dataset)
 
 
 def _correlation(text: str, dataset: Dataset) -> StructureCall:
@@ -222,6 +248,13 @@ def _correlation(text: str, dataset: Dataset) -> StructureCall:
     for variable in call.variables:
         _checked(variable, dataset)
     return call
+
+
+def _is_nonlinear(model: ModelSpec, right: Expression) -> bool:
+    """In a grid of formulas, `parameters` are for those that have one of them."""
+    has_parameter = any(name.name in model.parameters for name in names_in(right))
+    is_claimed = bool(model.parameters or model.start) and not model.other_formulas
+    return has_parameter or is_claimed or any(named_curves_in(right))
 
 
 def checked_response(text: str, dataset: Dataset) -> Expression:
@@ -235,7 +268,8 @@ def _checked(expression: Expression, dataset: Dataset) -> Expression:
     return expression
 
 
-def _expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset) -> Terms:
+def expanded(right: Expression, left: Expression, spec: Spec, dataset: Dataset) -> Terms:
+    """The terms of a right side, with its names and functions checked."""
     used = names_in(right)
     dataset.require(name for name in used if name.name != ".")
     terms = expand(right, _other_columns(spec, dataset, left) if Name(".") in used else ())

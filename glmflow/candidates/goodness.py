@@ -8,8 +8,9 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.objective import Objective
-from glmflow.engine.problem import Batch
+from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.estimators.ml import maximum_likelihood
 
 
@@ -20,34 +21,40 @@ def residual_df(block: Block, fits: Fits) -> Array:
 
 def pearson_dispersion(block: Block, fits: Fits) -> Array:
     df = residual_df(block, fits)
-    chisq = _total(block, fits, lambda y, *eta: block.problem.likelihood.pearson(y, *eta) ** 2)
+    chisq = _total(block.problem, fits, lambda y, *eta: block.problem.likelihood.pearson(y, *eta) ** 2)
     return chisq / np.where(df > 0, df, np.nan)
 
 
 def deviance(block: Block, fits: Fits) -> Array:
-    return np.maximum(_total(block, fits, block.likelihood.unit_deviance), 0)
+    return np.maximum(_total(block.problem, fits, block.likelihood.unit_deviance), 0)
 
 
 def null_deviance(block: Block, fits: Fits) -> Array:
     """Of the intercept, where the model has one, and the offset. As in `glm.nb`, theta keeps its value."""
-    intercept = np.zeros(block.problem.size, bool)
+    problem = block.problem
+    intercept = np.zeros(problem.size, bool)
     intercept[block.design.intercept.columns] = True
+    masks = fits.masks & intercept
+    if not problem.mean.is_linear:  # which has no intercept of its own, and is set against a constant
+        constant = Predictor(ModelMatrix(np.eye(len(problem.mean.columns), 1) * np.ones(len(problem.y))))
+        problem = replace(problem, predictors=(constant, *problem.predictors[1:]))
+        masks[:, 0] = True
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
-    masks = fits.masks & intercept
     responses = fits.responses
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
     distinctions = np.column_stack([masks, held, *fingerprints])
     _, first, position = np.unique(distinctions, return_index=True, return_inverse=True, axis=0)
     batch = Batch(masks, held=held, responses=responses).take(first)
-    nulls = maximum_likelihood(block.problem, batch, errors=False)
+    nulls = maximum_likelihood(problem, batch, errors=False)
     nulls = replace(nulls, responses=batch.responses)
-    return np.where(fits.usable, deviance(block, nulls)[position.ravel()], np.nan)
+    deviances = np.maximum(_total(problem, nulls, problem.likelihood.unit_deviance), 0)
+    return np.where(fits.usable, deviances[position.ravel()], np.nan)
 
 
-def _total(block: Block, fits: Fits, of_rows: Callable[..., Array]) -> Array:
+def _total(problem: Problem, fits: Fits, of_rows: Callable[..., Array]) -> Array:
     with np.errstate(all="ignore"):
-        objective = Objective(block.problem, Batch(fits.masks, responses=fits.responses))
+        objective = Objective(problem, Batch(fits.masks, responses=fits.responses))
         total = objective.total(of_rows, fits.coefficients, np.arange(len(fits)))
     return np.where(fits.usable, total, np.nan)

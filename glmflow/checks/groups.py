@@ -55,7 +55,7 @@ class GroupEffects:
     def _basis(self) -> Array:
         """The directions in which the fixed terms have already emptied the effects."""
         model = self.fit.model
-        columns = (self._by_level(model.block.design.columns.values[j]) for j in mean_columns(model))
+        columns = (self._by_level(model.block.problem.mean.columns.values[j]) for j in mean_columns(model))
         return orthonormal(np.array([np.ones(len(self.effects)), *(c for c in columns if c is not None)]))
 
     def _unexplained(self, values: Array) -> Array:

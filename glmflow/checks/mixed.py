@@ -19,6 +19,7 @@ def fit_of(study: Study, model: FittedModel) -> Fit:
         from glmflow.checks.correlated import CorrelatedFit
 
         return CorrelatedFit(study, model)
+    model = model.on(model.problem.tangent(model.x))
     return Fit(study, model) if model.block.rows_are_independent else MixedFit(study, model)
 
 
@@ -68,7 +69,7 @@ class MixedFit(Fit):
     @cached_property
     def coefficient_leverage(self) -> Array:
         used = mean_columns(self.model)
-        whitened = self.model.root[used].T @ self.model.block.design.columns.values[used]
+        whitened = self.model.root[used].T @ self.model.problem.mean.columns.values[used]
         return self._effects.coefficient_leverage(whitened, self.model.block.is_penalised)
 
     @cached_property

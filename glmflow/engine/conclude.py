@@ -49,7 +49,7 @@ def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits
         _mark_limits(problem, endings, limits)
     endings[maxima.on_edge[members] & optimum.converged] = Ending.EDGE
     if problem.estimates_dispersion:
-        ratio, exact = _pearson_over_fitted_dispersion(objective, x, members)
+        ratio, exact = pearson_over_fitted_dispersion(objective, x, members)
         roots[:, problem.mean.slots] *= np.sqrt(ratio)[:, None, None]
         endings[exact & started] = Ending.EXACT
     loglik = np.where(np.isfinite(value) & (endings < Ending.NO_START), value, np.nan)
@@ -76,7 +76,7 @@ def _mean_runs_alone(problem: Problem, limits: Array) -> Mask:
     return np.asarray(rank_with_mean > rank_without)
 
 
-def _pearson_over_fitted_dispersion(objective: Objective, x: Array, members: Index) -> tuple[Array, Mask]:
+def pearson_over_fitted_dispersion(objective: Objective, x: Array, members: Index) -> tuple[Array, Mask]:
     """The factor that turns the likelihood's variances into `glm`'s, and who fits exactly."""
     problem = objective.problem
     family = problem.likelihood.family

@@ -10,6 +10,10 @@ def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = T
 
     `roots` keeps the covariances. Without `errors`, variances may be NaN, which saves time in a refit.
     """
+    if not problem.mean.is_linear:
+        from glmflow.engine.nonlinear.fit import fit_nonlinear
+
+        return fit_nonlinear(problem, batch, roots=roots)
     if problem.correlation:
         from glmflow.engine.gls.fit import fit_gls
 

@@ -19,7 +19,7 @@ CANCELLATION = 1e-12  # of the sum of squares from which it was found by subtrac
 
 def is_linear(problem: Problem) -> bool:
     """Whether least squares gives the maximum of the likelihood."""
-    return problem.plain and problem.likelihood.is_normal(problem.y)
+    return problem.plain and problem.is_normal_linear
 
 
 class NormalEquations(NamedTuple):

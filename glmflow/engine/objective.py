@@ -175,6 +175,13 @@ def own_rows(
     return y if batch.responses is None else y.with_values(batch.responses[members, rows]), weights
 
 
+def member_problem(problem: Problem, lone: Batch) -> Problem:
+    """With the response and the weights of a batch's only member."""
+    y, weights = own_rows(problem, lone, np.arange(1), problem.y, slice(None))
+    y = replace(y, values=y.values.ravel(), precision=None if y.precision is None else y.precision.ravel())
+    return replace(problem, y=y, weights=None if weights is None else weights.ravel())
+
+
 def weighted(values: Array, tile: Tile, shape: tuple[int, ...]) -> Array:
     """`values` times the tile's weights, broadcast to `shape`, which is (members, rows)."""
     if tile.weights is not None:

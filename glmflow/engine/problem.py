@@ -1,9 +1,10 @@
 """What the engine is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -27,11 +28,14 @@ class Predictor:
     offset: Array | None = None
     constant: bool = False  # an own parameter without a formula: its one column is all ones
 
+    # Whether `at` is `columns` times the coefficients. A mean's need not be: see `nonlinear/predictor.py`.
+    is_linear: ClassVar[bool] = True
+
     @staticmethod
     def own(rows: int, first: int) -> "Predictor":
         return Predictor(ModelMatrix(np.ones((1, rows))), first, constant=True)
 
-    def take(self, rows: Index) -> "Predictor":
+    def take(self, rows: Index) -> Self:
         offset = None if self.offset is None else self.offset[rows]
         return replace(self, columns=ModelMatrix(self.columns.values.take(rows, axis=1)), offset=offset)
 
@@ -44,6 +48,18 @@ class Predictor:
         values = self.columns.values
         eta = x[..., self.slots] @ (values[:, :1] if self.constant else values[:, rows])
         return eta if self.offset is None else eta + self.offset[rows]
+
+    def with_effects(self, x: Array, effects: Sequence[Array]) -> Array:
+        """The same for a mean's, with each random effect's `contribution` (..., rows)."""
+        return sum(effects, self.at(x))
+
+    def jacobian(self, x: Array) -> Array:
+        """The derivatives by its own coefficients. It broadcasts to (..., rows, columns)."""
+        return self.columns.values.T
+
+    def shares_with(self, effect: int) -> Mask:
+        """The columns to whose sum a random effect is added."""
+        return np.ones(len(self.columns), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +124,16 @@ class Problem:
         return self.likelihood.family.has_deviance and constant and self.rows_are_independent
 
     @property
+    def is_normal_linear(self) -> bool:
+        """Whether each row's log density is quadratic in the mean's coefficients."""
+        return self.mean.is_linear and self.likelihood.is_normal(self.y)
+
+    @property
+    def unimodal(self) -> bool:
+        """Whether the likelihood has one maximum in the mean's coefficients."""
+        return self.mean.is_linear and self.likelihood.unimodal
+
+    @property
     def estimates_dispersion(self) -> bool:
         """Whether standard errors are scaled by Pearson's dispersion, so that tests use t and F."""
         return self.plain and self.likelihood.family.estimates_dispersion
@@ -130,6 +156,14 @@ class Problem:
             random=tuple(effect.regrouped(effect.codes[rows], rows) for effect in self.random),
             correlation=self.correlation and self.correlation.take(rows),
         )
+
+    def tangent(self, x: Array, seen: Index | None = None) -> "Problem":
+        """With a linear mean that agrees with its own at `x`, and at the effects that the `seen` rows give."""
+        if self.mean.is_linear:
+            return self
+        from glmflow.engine.nonlinear.tangent import tangent_problem
+
+        return tangent_problem(self, x, seen)
 
     def etas(self, x: Array, rows: slice = slice(None)) -> list[Array]:
         """Every linear predictor, as (..., rows), for coefficients `x` (..., size)."""

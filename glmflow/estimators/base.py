@@ -46,6 +46,7 @@ class Estimator(ABC):
     takes_random_effects = False  # and smooths, which are fitted as such
     for_random_effects = "`method: ml`"  # what to use for them, if it does not
     takes_priors = False
+    without_nonlinear_means: str | None = "it needs a model matrix"  # why it takes none; None if it does
 
     # What its fits can do
     score: Literal["likelihood", "loo"] | None = None  # what they are ranked by, if they are
@@ -92,9 +93,16 @@ class Estimator(ABC):
             cause = f"`method: {self.name}` takes no random effects or smooths."
             yield "method", cause, f"Remove them, or use {self.for_random_effects} in its place."
 
+    def complaints_of_nonlinear_mean(self) -> Iterator[Complaint]:
+        if self.without_nonlinear_means:
+            cause = f"`method: {self.name}` takes no nonlinear mean, as {self.without_nonlinear_means}."
+            yield "method", cause, "Write `method: ml`."
+
     def could_fit(self, block: "Fittable") -> bool:
         """Whether it takes a block that was written for another method."""
         problem = block.problem
+        if self.without_nonlinear_means and not problem.mean.is_linear:
+            return False
         if (problem.random or problem.penalised) and not self.takes_random_effects:
             return False
         return not any(

@@ -11,6 +11,7 @@ class MaximumLikelihood(Estimator):
     phrase = "maximum likelihood"
     takes_parts = True
     takes_random_effects = True
+    without_nonlinear_means = None
     score = "likelihood"
     maximises_likelihood = True
 

@@ -7,7 +7,7 @@ other has the p-value that `terms` gives it.
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -186,8 +186,7 @@ def _summing_to_zero(model: FittedModel) -> Block:
     designs = {
         named.name: _centred(named.design, layout) for named, layout in formulas_of(model) if named.design
     }
-    parts = [replace(part, design=designs.get(part.name)) for part in block.parts]
-    return replace(block, design=designs.get("mean", block.design), parts=parts)
+    return block.with_designs(designs)
 
 
 def _centred(design: Design, layout: Layout) -> Design:

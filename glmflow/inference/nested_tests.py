@@ -100,6 +100,8 @@ def _constraints(study: Study, low: int, high: int, masks: tuple[Mask, Mask], la
     small, large = study.comparison.blocks[low], study.comparison.blocks[high]
     space = study.case.nesting.space(low, high)
     others_differ = masks[0][small.mean.stop :].sum() != masks[1][large.mean.stop :].sum()
+    if not large.problem.mean.is_linear:
+        return None if others_differ else selecting(lacks)
     if others_differ or space.offset is not None or not large.parametric_columns[lacks[large.mean]].all():
         return None
     ours, theirs = space.small[small.spanning_columns(masks[0])], large.spanning_columns(masks[1])

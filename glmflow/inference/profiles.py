@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index, Mask, some_rows
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.reported import allows_for_variances, conventions_of
@@ -28,6 +28,7 @@ Shortfall = Callable[[Batch], tuple[Array, Array]]
 
 FEW_ROWS = 1000  # up to here an estimated dispersion, too, can part profile limits from Wald's
 SMALL_SHIFT = 0.15  # on the link scale; 95% limits then differ by about a tenth of a standard error at most
+SMALL_BEND = 0.025  # the same for the curvature of a nonlinear mean (Bates & Watts 1980)
 MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
 USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
@@ -55,9 +56,7 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
 def _has_exact_limits(model: FittedModel) -> bool:
     """Whether it is quadratic in the mean, so that a profile could only repeat t, or fall short of it."""
     problem = model.problem
-    return is_linear(problem) or (
-        allows_for_variances(model.block) and problem.likelihood.is_normal(problem.y)
-    )
+    return is_linear(problem) or (allows_for_variances(model.block) and problem.is_normal_linear)
 
 
 def _is_nearly_quadratic(model: FittedModel) -> bool:
@@ -75,13 +74,24 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
     if not np.isfinite(std_errors[slots]).all():
         return False
     steps = model.root[slots] @ model.root.T / std_errors[slots, None]
+    if not problem.mean.is_linear and not _is_nearly_straight(model, steps):
+        return False
     for predictor in problem.predictors:
         unit = problem.likelihood.unit(problem.y) if predictor is problem.mean else 1
+        columns = predictor.jacobian(model.x).T
         for step in steps[:, predictor.slots]:
-            shift = np.abs(step @ predictor.columns.values) / unit
+            shift = np.abs(step @ columns) / unit
             if shift**2 @ (shift - SMALL_SHIFT) > 0:
                 return False
     return True
+
+
+def _is_nearly_straight(model: FittedModel, steps: Array) -> bool:
+    """Whether a nonlinear mean moves about as far, and the same way, on both sides of each of `steps`."""
+    mean = model.problem.mean.take(some_rows(len(model.problem.y), FEW_ROWS, np.random.default_rng(0)))
+    below, at, above = (mean.at(model.x + side * steps) for side in (-1, 0, 1))
+    bend, rise = np.linalg.norm([above + below - 2 * at, above - below], axis=2)
+    return bool((bend <= SMALL_BEND * rise).all())
 
 
 def profile_seconds(study: Study, model: FittedModel) -> float:

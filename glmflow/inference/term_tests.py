@@ -54,7 +54,7 @@ def formulas_of(model: FittedModel) -> list[tuple[NamedPredictor, Layout]]:
     return [
         (named, block.members.layout(model.member) if part == "mean" else named.layout)
         for part, named in block.predictors.items()
-        if named.design is not None
+        if named.design is not None and (named.position or part in block.candidate.mean_parts)
     ]
 
 
@@ -152,7 +152,7 @@ def _reduced_fits(study: Study, model: FittedModel, masks: Mask) -> Fits:
 def _keeps_its_hessian(model: FittedModel, masks: Mask) -> bool:
     """Whether the chord method will pay, and find the one maximum of each reduced model."""
     problem = model.problem
-    is_simple = problem.plain and problem.likelihood.unimodal and not problem.estimates_dispersion
+    is_simple = problem.plain and problem.unimodal and not problem.estimates_dispersion
     is_regular = model.fit.endings[0] == Ending.CONVERGED and not (masks & ~model.mask).any()
     return bool(len(problem.y) >= MANY_ROWS and is_simple and is_regular)
 

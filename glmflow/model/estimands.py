@@ -59,7 +59,7 @@ class OfPredictors(Estimand):
         rows = self.predictors[0].columns.values.shape[1]
         jacobian = np.zeros((*x.shape[:-1], rows, x.shape[-1]))
         for predictor, slope in zip(self.predictors, self._slopes(x), strict=False):
-            jacobian[..., predictor.slots] = slope[..., None] * predictor.columns.values.T
+            jacobian[..., predictor.slots] = slope[..., None] * predictor.jacobian(x)
         return jacobian
 
     def _slopes(self, x: Array) -> list[Array]:

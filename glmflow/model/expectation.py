@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
+from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
 from glmflow.families.base import Family, Quantity
 from glmflow.families.links import Scale, from_scale
@@ -185,16 +186,23 @@ def _from_link(block: Block, eta: Array) -> Array:
 def _estimable(block: Block, members: Index, masks: Mask, mean: Predictor) -> Mask:
     """Where an aliased column depends on the others in the new row as it does in the data."""
     estimable = np.ones((len(members), mean.columns.values.shape[1]), bool)
-    pool = block.design.columns
-    if pool.full_rank:
-        return estimable
-    for rows, member, mask in zip(estimable, members, masks[:, block.mean], strict=True):
-        columns = columns_of(block.members.layout(int(member)))
-        is_kept = mask[columns] | np.isin(columns, block.design.intercept.columns)
-        kept, aliased = columns[is_kept], columns[~is_kept]
-        if len(aliased):
-            aliasing = np.linalg.lstsq(pool.factor[:, kept] / pool.lengths[kept], pool.factor[:, aliased])[0]
-            implied = aliasing.T @ (mean.columns.values[kept] / pool.lengths[kept, None])
-            size = np.abs(pool.extremes[:, aliased]).max(axis=0)[:, None]
-            rows &= ~np.any(np.abs(mean.columns.values[aliased] - implied) > 1e-6 * size + 1e-12, axis=0)
+    for part in block.candidate.mean_parts:
+        named = block.predictors[part]
+        assert named.design is not None
+        pool, new = named.design.columns, mean.columns.values[named.slots]
+        if pool.full_rank:
+            continue
+        for rows, member, mask in zip(estimable, members, masks[:, named.slots], strict=True):
+            columns = columns_of(block.members.layout(int(member)) if part == "mean" else named.layout)
+            is_kept = mask[columns] | np.isin(columns, named.design.intercept.columns)
+            rows &= _follow_aliasing(pool, new, columns[is_kept], columns[~is_kept])
     return estimable
+
+
+def _follow_aliasing(pool: ModelMatrix, new: Array, kept: Index, aliased: Index) -> Mask:
+    if not len(aliased):
+        return np.ones(1, bool)
+    aliasing = np.linalg.lstsq(pool.factor[:, kept] / pool.lengths[kept], pool.factor[:, aliased])[0]
+    implied = aliasing.T @ (new[kept] / pool.lengths[kept, None])
+    size = np.abs(pool.extremes[:, aliased]).max(axis=0)[:, None]
+    return ~np.any(np.abs(new[aliased] - implied) > 1e-6 * size + 1e-12, axis=0)

@@ -33,6 +33,7 @@ class FittedModel:
     member: int
     fit: Fits
     sample: Sample
+    other: Problem | None = None  # in place of its block's
 
     @cached_property
     def candidate(self) -> Candidate:
@@ -40,7 +41,11 @@ class FittedModel:
 
     @property
     def problem(self) -> Problem:
-        return self.block.problem
+        return self.other or self.block.problem
+
+    def on(self, problem: Problem) -> "FittedModel":
+        """With the same coefficients, in another problem: one of other rows, or its tangent."""
+        return self if problem is self.problem else replace(self, other=problem)
 
     @property
     def family(self) -> Family:
@@ -75,10 +80,10 @@ class FittedModel:
     @cached_property
     def etas(self) -> list[Array]:
         """The linear predictors in the rows fitted, with each group's estimated effects."""
-        mean, *others = self.problem.etas(self.x)
-        for effect, (modes, _) in zip(self.problem.random, self.group_effects, strict=True):
-            mean = mean + effect.contribution(modes)
-        return [mean, *others]
+        mean, *others = self.problem.predictors
+        pairs = zip(self.problem.random, self.group_effects, strict=True)
+        effects = [effect.contribution(modes) for effect, (modes, _) in pairs]
+        return [mean.with_effects(self.x, effects), *(own.at(self.x) for own in others)]
 
     @cached_property
     def scales(self) -> list[Array]:
@@ -90,9 +95,11 @@ class FittedModel:
         """(count, rows) new responses, with new random effects. `x` may give each its own coefficients."""
         problem = self.problem
         x = np.broadcast_to(self.x if x is None else x, (count, problem.size))
-        mean, *others = problem.etas(x)
+        others = [own.at(x) for own in problem.predictors[1:]]
+        added = []
         for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-            mean += effect.contribution(effect.drawn(x[:, slots], rng))
+            added.append(effect.contribution(effect.drawn(x[:, slots], rng)))
+        mean = problem.mean.with_effects(x, added)
         if problem.correlation:
             from glmflow.engine.gls.rows import drawn_responses
 

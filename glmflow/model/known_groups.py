@@ -126,4 +126,8 @@ def known_groups(block: Block, evaluator: Evaluator) -> KnownGroups | None:
         from glmflow.model.kriging import beside_correlated
 
         return beside_correlated(block, evaluator)
+    if block.random and not block.problem.mean.is_linear:
+        from glmflow.model.known_curves import KnownCurves
+
+        return KnownCurves.on(block, evaluator)
     return KnownLevels.on(block, evaluator) if block.random else None

@@ -17,7 +17,7 @@ from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.families.base import Quantity
 from glmflow.families.links import Power
 from glmflow.language.curves import Branch
-from glmflow.model.estimands import OfPredictors, OverGroups
+from glmflow.model.estimands import GroupVariance, OfPredictors, OverGroups
 from glmflow.model.expectation import Linked, as_left_side, linked, mean_unit, on_own_scale, response_quantity
 from glmflow.model.fitted import FittedModel
 from glmflow.model.integrals import normal_mean, tabulated, untransformed_mean
@@ -54,6 +54,7 @@ def keeps_effects(block: Block) -> bool:
     if not is_integrated(block):
         return True
     has_slopes = any(np.ptp(part.effect.columns, axis=1).any() for part in block.random)
+    has_slopes |= bool(block.random) and not block.problem.mean.is_linear
     scatter_varies = _bends_scatter(block) and not block.problem.predictors[1].constant
     is_exponential = _exponent(block) is not None or (_has_log_link(block) and not block.family.truncates)
     return is_exponential and not has_slopes and not scatter_varies
@@ -98,7 +99,14 @@ def expected(
     if block.family.conditional.models_logarithm or (_bends_scatter(block) and _is_normal(block)):
         function = partial(_with_sigma_shifted, function, _log_sigma_shift(uncertainty, rows))
     fixed = OfPredictors(rows.predictors, None, typical.estimand.estimable(), unit)
-    return replace(typical, estimand=OverGroups(fixed, rows.group_variance(block), function))
+    if block.problem.mean.is_linear or not block.random:
+        return replace(typical, estimand=OverGroups(fixed, rows.group_variance(block), function))
+    from glmflow.model.over_curves import OverCurves
+
+    within = OverGroups(fixed, GroupVariance([], len(rows)), function)
+    is_new = rows.random[0].any(axis=(0, 1))
+    over = OverCurves(within, block.problem, is_new, typical.back, typical.forward, typical.unit)
+    return replace(typical, estimand=over)
 
 
 # --- Which models have which expectation
@@ -123,7 +131,7 @@ def _bends_scatter(block: Block) -> bool:
 
 def _bends_groups(block: Block) -> bool:
     is_linear = block.likelihood.link.name == "identity" and block.family.has_linked_mean
-    return bool(block.random) and not is_linear
+    return bool(block.random) and not (is_linear and block.problem.mean.is_linear)
 
 
 def _has_log_link(block: Block) -> bool:

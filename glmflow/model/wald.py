@@ -199,4 +199,4 @@ class WaldUncertainty(Uncertainty):
     def group_effects(self) -> list[tuple[Array, Array]]:
         from glmflow.engine.mixed.modes import conditional_modes
 
-        return conditional_modes(self.block.problem, self.fits.take(np.r_[self.position]))
+        return conditional_modes(self.block.problem.tangent(self.x), self.fits.take(np.r_[self.position]))

@@ -85,7 +85,7 @@ class Nesting:
     def _members(self, index: int, members: Index) -> _Members:
         block = self.comparison.blocks[index]
         masks = block.members.masks(members)
-        others = block.masks(members[:1])[0, block.mean.stop :].sum()
+        others = block.masks(members[:1])[0, masks.shape[1] :].sum()
         return _Members(index, masks, masks.sum(axis=1) + others)
 
     def _within(self, low: _Members, high: _Members) -> Mask:

@@ -24,7 +24,7 @@ def random_obstacle(small: Sequence[RandomPart], large: Sequence[RandomPart]) ->
             homes = [
                 position
                 for position, (other, columns) in enumerate(offered)
-                if same_groups(part, other) and spans(columns, bundle)
+                if part.predictor == other.predictor and same_groups(part, other) and spans(columns, bundle)
             ]
             if not (homes or part.placed):
                 homes = _by_inner_groups(part, bundle, offered)

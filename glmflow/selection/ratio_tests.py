@@ -131,7 +131,7 @@ def tests_table(stack: Stack, nesting: Nesting, pairs: Index) -> Cells:
 def _unpenalised(stack: Stack, numbers: Index) -> Index:
     counts = np.zeros(len(numbers), np.intp)
     for block, _, fits, positions in stack.runs(numbers):
-        penalised = fits.masks[:, block.mean][:, block.design.shrunk]
+        penalised = fits.masks[:, np.flatnonzero(block.design.shrunk)]
         counts[positions] = fits.masks.sum(axis=1) - penalised.sum(axis=1)
     return counts
 

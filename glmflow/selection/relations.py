@@ -34,6 +34,11 @@ def relation(small: Block, large: Block) -> Relation:
         return Relation("their strata differ")
     if a.family.support.measure != b.family.support.measure:
         return Relation("only one of them gives zero a probability of its own")
+    if a.mean_form != b.mean_form:
+        return Relation("their means are different functions")
+    for name in a.parameter_formulas:
+        if not _within(small.predictors[name], large.predictors[name], small, at_limit=False):
+            return Relation(f"the smaller's formula for `{name}` is not within the larger's")
     if a.likelihood.link.name != b.likelihood.link.name:
         return Relation(f"their links differ ({a.likelihood.link.name} and {b.likelihood.link.name})")
     ours, theirs = ((o.weights, o.y.precision, o.y.trials) for o in (small.outcome, large.outcome))

@@ -10,7 +10,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.reported import reported_fits
 from glmflow.candidates.shards import Arrays, by_prefix, prefixed
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Batch
+from glmflow.engine.problem import Batch, Predictor
 from glmflow.selection.nesting import Nesting
 from glmflow.selection.uninformative import best_nested
 
@@ -22,7 +22,7 @@ MOST_ROUNDS = 4  # a fit that rises may pass another that contains it
 def needs_restarts(comparison: Comparison) -> bool:
     """Whether some likelihood can have several maxima."""
     return any(
-        block.estimator.maximises_likelihood and not (block.likelihood.unimodal and block.problem.plain)
+        block.estimator.maximises_likelihood and not (block.problem.unimodal and block.problem.plain)
         for block in comparison.blocks
     )
 
@@ -87,14 +87,20 @@ def _gains(
     return members[gained], again.take(gained)
 
 
+def _linear_predictors(block: Block) -> dict[str, Predictor]:
+    """Those after the mean's go by the family's names, whether or not a formula models them."""
+    of_mean = {name: block.predictors[name].predictor for name in block.candidate.mean_parts}
+    return of_mean | dict(zip(block.family.parts, block.problem.predictors[1:], strict=True))
+
+
 def _imitate(block: Block, x: Array, mask: np.ndarray, other: Block, theirs: Array) -> None:
     """Set `x` so that each shared predictor takes the other's values, and an added zero part fades."""
     if other is block:
         x[:] = theirs
         return
     targets = {"zero": block.likelihood.zero_link.forward(np.array([FEW_ZEROS]))}
-    targets |= zip(("mean", *other.family.parts), other.problem.etas(theirs), strict=True)
-    for name, predictor in zip(("mean", *block.family.parts), block.problem.predictors, strict=True):
+    targets |= {name: predictor.at(theirs) for name, predictor in _linear_predictors(other).items()}
+    for name, predictor in _linear_predictors(block).items():
         if name in targets:
             own = mask[predictor.slots]
             columns = predictor.columns

@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, Literal
 
 from glmflow.errors import Place, refusal
+from glmflow.spec.fields import listed
 from glmflow.spec.schema import Expectation, Inference, Model, Spec
 
 MOST_NAMED_MODELS = 10_000
@@ -24,6 +25,9 @@ class ModelSpec:
     name: str
     place: Place
     formula: str
+    parameters: Mapping[str, str] = field(default_factory=dict, hash=False)
+    start: Mapping[str, float] = field(default_factory=dict, hash=False)
+    other_formulas: tuple[str, ...] = ()  # of its grid, which share those two keys
     family: str = "gaussian"
     link: str | None = None
     weights: str | None = None
@@ -112,6 +116,7 @@ def _candidate(
     settings |= {key: None for key in OPTIONAL if is_none(settings[key])}
     settings |= {key: getattr(spec, key) for key in FOR_ALL_MODELS}
     settings["ranked_by_reml"] = spec.rank.likelihood == "reml"
+    settings["other_formulas"] = tuple(text for text in listed(model.formula) if text != own["formula"])
     places = {key: spec.place(*keys, key) for key in own if key in model.model_fields_set}
     places |= {key: spec.place(key) for key in (*inherited, *FOR_ALL_MODELS) if key in spec.model_fields_set}
     for prior in settings["priors"]:

@@ -173,6 +173,8 @@ class Model(SpecSection):
     """One candidate, or a grid with a candidate for each combination of the values listed."""
 
     formula: OneOrList = key("An R formula. Without a left side, it takes `response`.", ...)
+    parameters: dict[Text, OneOrList] = key("A nonlinear mean's parameters, each with its formula.", {})
+    start: dict[Text, float] = key("Guesses at those parameters. The search needs none.", {})
     family: OneOrList | None = key("The response's distribution. Setting it drops the spec's `link`.")
     link: OneOrList | None = key("The link function. Default: the family's first.")
     weights: Text | None = key("An expression for the rows' weights, or `none`.")

@@ -39,6 +39,7 @@ class RandomPart:
     names: list[str]  # of the effects
     labels: Sequence[str]  # of the levels, unless they are `placed`
     placed: "Placed | None" = None  # for a structure
+    predictor: str = "mean"  # to which it is added: the mean, or a parameter of a nonlinear one
 
     @property
     def levels(self) -> Sequence[str]:

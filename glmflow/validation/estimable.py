@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import Block
+from glmflow.candidates.block import Block, NamedPredictor
 from glmflow.engine.fits import Fits
-from glmflow.engine.problem import Predictor
 from glmflow.validation.refitter import Refitted, Refitter
 
 UNSEEN = 1e-6  # of a column's largest value
 
 
-def _blind_spots(block: Block, predictor: Predictor, mask: Mask, rows: Mask) -> tuple[Index, Array, Array]:
+def _blind_spots(block: Block, named: NamedPredictor, mask: Mask, rows: Mask) -> tuple[Index, Array, Array]:
     """A model's free columns, their scaled values, and the combinations of them that vanish on `rows`."""
-    is_mean = predictor is block.problem.mean
-    chosen = np.flatnonzero(mask[predictor.slots] & ~(block.design.shrunk if is_mean else np.False_))
+    predictor = named.predictor
+    assert named.design is not None
+    chosen = np.flatnonzero(mask[predictor.slots] & ~named.design.shrunk)
     values = predictor.columns.values[chosen]
     if predictor.first in block.absorbed:
         values = np.vstack([values, np.ones(len(rows))])
@@ -32,8 +32,8 @@ def _suspects(
     """`masks` are what each fit estimates on all the rows."""
     suspect = (fits.masks != masks).any(axis=1)
     for i in np.flatnonzero(suspect & fits.usable):
-        for predictor in (one for one in block.problem.predictors if not one.constant):
-            yield int(i), *_blind_spots(block, predictor, masks[i], refitter.counts[draws[i]] > 0)
+        for named in (one for one in block.predictors.values() if not one.predictor.constant):
+            yield int(i), *_blind_spots(block, named, masks[i], refitter.counts[draws[i]] > 0)
 
 
 def _on_all_rows(refitter: Refitter, found: Refitted) -> tuple[Block, Mask]:

@@ -21,10 +21,11 @@ def held_out_in_groups(problem: Problem, fits: Fits, seen: Index, unseen: Index)
     """As `held_out`, for fits to the `seen` rows."""
     y = problem.y.take(unseen)
     density, mean = np.full((2, len(fits), len(unseen)), np.nan)
-    etas = [predictor.at(fits.coefficients, unseen) for predictor in problem.predictors]
     for i in np.flatnonzero(fits.usable):
-        shift, spread = _group_effects(problem, fits.take(np.array([i])), seen, unseen)
-        own = [np.broadcast_to(eta[i], shift.shape) for eta in (etas[0] + shift, *etas[1:])]
+        tangent = problem.tangent(fits.coefficients[i], seen)
+        etas = [predictor.at(fits.coefficients[i], unseen) for predictor in tangent.predictors]
+        shift, spread = _group_effects(tangent, fits.take(np.array([i])), seen, unseen)
+        own = [np.broadcast_to(eta, shift.shape) for eta in (etas[0] + shift, *etas[1:])]
         for rows in slices(len(unseen), INTEGRATED_ROWS):
             found = integrated(problem, y.take(rows), [eta[rows] for eta in own], spread[rows])
             density[i, rows], mean[i, rows] = found

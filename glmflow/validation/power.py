@@ -22,7 +22,6 @@ from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
 from glmflow.validation.refitter import warm_start
-from glmflow.validation.simulation import moved
 from glmflow.validation.units import Units, pooled, units_of
 
 KIND = "power"
@@ -133,7 +132,7 @@ def run(study: Study, piece: Refit) -> Arrays:
         counts = np.array([_draw(model.problem, units, rng, n) for _ in range(count)])
         ledger.note_draws(study.comparison, counts)
         pool, taken = pooled(replace(model.problem, weights=None), counts, units)
-        responses = moved(model, pool).simulate(rng, count, x)
+        responses = model.on(pool).simulate(rng, count, x)
         found.append(p_values(model, pool, taken, responses, start, ledger))
     return {"p_values": np.concatenate(found)} | ledger.arrays()
 

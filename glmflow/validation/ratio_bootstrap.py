@@ -20,7 +20,7 @@ from glmflow.validation.costs import draw_seconds, fits_seconds
 from glmflow.validation.ledger import Ledger, ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, cut, joined, of_kind, refittable
 from glmflow.validation.refitter import warm_start
-from glmflow.validation.simulation import can_simulate, moved
+from glmflow.validation.simulation import can_simulate
 
 KIND = "p_bootstrap"
 MOST_COUNTED_ROWS = 100_000
@@ -78,7 +78,7 @@ def run(study: Study, piece: Refit) -> Arrays:
     model = study.model(piece.target)
     ledger = Ledger()
     logliks = []
-    source = moved(model, _counted_out(model.problem))
+    source = model.on(_counted_out(model.problem))
     responses = np.concatenate([source.simulate(study.rng(KIND, model.name, i), 1) for i in piece.draws])
     for number in (piece.target, *_tests(study)[piece.target]):
         index, member = study.comparison.locate(number)

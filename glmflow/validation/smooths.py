@@ -10,14 +10,13 @@ from glmflow.inference.smooths.fitted import smooths_of, working
 from glmflow.inference.smooths.significance import tests_of
 from glmflow.model.fitted import FittedModel
 from glmflow.validation.ledger import Ledger
-from glmflow.validation.simulation import moved
 
 
 def smooth_p_values(model: FittedModel, problem: Problem, ledger: Ledger) -> list[float]:
     """A smooth's likelihood ratio is too eager, so it gets the test of the `smooths` table."""
     fit = maximum_likelihood(problem, Batch(model.fit.masks), roots=True)
     ledger.note_fits(np.array([model.number]), fit)
-    refitted = moved(replace(model, fit=fit), problem)
+    refitted = replace(model, fit=fit).on(problem)
     smooths = smooths_of(refitted)
     if not fit.usable[0]:
         return [np.nan] * len(smooths)

@@ -13,6 +13,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending, Fits, Satterthwaite
+from glmflow.engine.objective import member_problem
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.small_sample.design_df import design_df, mean_to_coefficients, row_df
 
@@ -46,7 +47,7 @@ def corrected(problem: Problem, batch: Batch, fits: Fits, asked: Conventions, *,
     """
     if not estimates_variance(problem):
         return fits
-    is_normal = problem.likelihood.is_normal(problem.y)
+    is_normal = problem.is_normal_linear
     has_lmer_df = is_normal and problem.predictors[1].constant and not problem.correlation
     if not (asked.small_sample or (is_normal and asked.reml)):
         return fits if has_lmer_df else replace(fits, satterthwaite=None)
@@ -127,6 +128,13 @@ def _put_working_reml(problem: Problem, batch: Batch, fits: Fits, members: Index
     from glmflow.engine.small_sample.linearised import linearised
     from glmflow.engine.small_sample.reml import fit_reml
 
+    if not problem.mean.is_linear:  # each member has a model matrix of its own
+        for place, member in enumerate(members):
+            own = batch.take(np.r_[place])
+            tangent = member_problem(problem, own).tangent(fits.coefficients[member])
+            tangent = replace(tangent, y=problem.y, weights=problem.weights)
+            _put_working_reml(tangent, own, fits, np.r_[member])
+        return
     working, own = linearised(problem, batch, fits.take(members))
     is_parametric = _is_parametric(problem, fits)[members]
     if not is_parametric.all():

@@ -29,10 +29,11 @@ def design_df(problem: Problem, batch: Batch, fits: Fits) -> DesignDf:
     spanning = spanning_masks(problem, fits.masks)
     for columns in problem.penalised:
         spanning[:, columns] = False
-    for effect in problem.random:
+    for position, effect in enumerate(problem.random):
         levels = _levels_used(effect, batch)[:, None]
         for column in effect.columns:
             is_outer = are_outer(problem.mean.columns.values, column, effect.codes)
+            is_outer &= problem.mean.shares_with(position)
             left = np.maximum(levels - np.sum(spanning & is_outer, axis=1, keepdims=True), 1)
             is_coarser = (is_outer @ mean_to_coefficients(problem).T != 0) & (left < df)
             units = np.where(is_coarser, levels, units)

@@ -93,6 +93,7 @@ class Bayes(Estimator):
     takes_parts = True
     takes_random_effects = True
     takes_priors = True
+    without_nonlinear_means = "no default prior suits parameters that may mean anything"
     score = "loo"
     samples = True
     libraries = ("nutpie", "arviz-stats")

@@ -150,6 +150,8 @@ class _AveragedEffects:
         """Whether every column of every candidate rises evenly with it, or with its logarithm."""
         designs = self._designs({focus.name: span_of(focus, PROBES, geometric)}).values()
         predictors = [one for design in designs for one in design.predictors]
+        if not all(one.is_linear for one in predictors):
+            return False
         offsets = [one.offset for one in predictors if one.offset is not None]
         probed = np.vstack([*(one.columns.values for one in predictors), *offsets])
         noise = 1e-12 * np.abs(probed).max(axis=1)

@@ -11,7 +11,6 @@ from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.inference.means.variables import Variable
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Expression
-from glmflow.language.terms import Terms
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Column, Factor
 from glmflow.model.fitted import FittedModel
@@ -95,15 +94,13 @@ class FocalPredictors:
         return self._groups[parts]
 
     def _find_groups(self, parts: Sequence[str]) -> list[list[str]]:
-        formulas = self.model.candidate.formulas
-        found = [own for part in parts if part in formulas for own in self._of_terms(formulas[part])]
+        candidate = self.model.candidate
+        terms = (term for part in parts if part in candidate.formulas for term in candidate.effect_terms(part))
+        found = [own for term in terms if (own := self.varying_in(term.variables))]
         order = list(dict.fromkeys(name for own in found for name in own))
         sets = list(dict.fromkeys(map(frozenset, found)))
         largest = [sorted(own, key=order.index) for own in sets if not any(own < other for other in sets)]
         return sorted(largest, key=lambda own: order.index(own[0]))
-
-    def _of_terms(self, terms: Terms) -> list[list[str]]:
-        return [own for term in terms.terms if (own := self.varying_in(term.variables))]
 
     def varying_in(self, expressions: Iterable[Expression]) -> list[str]:
         """The columns behind them that take several values."""

@@ -199,7 +199,7 @@ class PredictorEffect:
         probed = values.reshape(len(values), -1, PROBES + 1)[..., :PROBES]
         noise = 1e-12 * np.abs(probed).max(axis=-1)
         curvature = np.abs(np.diff(probed, 2)).max(axis=-1)
-        return bool((curvature <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all())
+        return own.is_linear and bool((curvature <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all())
 
     def _span(self, predictors: Sequence[Predictor]) -> Rows:
         first, last = self.focus.variable.labels(self.focus.variable.ends)

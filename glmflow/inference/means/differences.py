@@ -37,7 +37,8 @@ def link_sums(
     block = uncertainty.block
     family = block.family
     latent_reading = family.latent_reading(block.likelihood.link)
-    if not (family.has_linked_mean or latent_reading):  # several predictors share in the mean
+    # Several predictors, or the parameters of a nonlinear one, may share in the mean.
+    if not ((family.has_linked_mean or latent_reading) and predictors[0].is_linear):
         means = linked(uncertainty, members, predictors)
         return summed(means.estimand, uncertainty, sums), effect_measure(means.back)
     # Differences of the model matrix's rows can be estimable, and have more df, than the rows themselves.

@@ -107,7 +107,7 @@ class ReferenceGrid:
             else:
                 columns = ModelMatrix(self._columns(cells, part.design, part.layout))
                 predictors.append(Predictor(columns, fitted.first, self._offset(cells, part.design)))
-        return tuple(predictors)
+        return block.composed(predictors)
 
     def at(self, cells: Cells, model: FittedModel) -> tuple[Predictor, ...]:
         return self.predictors(cells, model.block, np.array([model.member]))

@@ -57,7 +57,7 @@ def _pieces(block: Block, members: Index) -> list[SharedTerm]:
     ]
     offsets = list(block.design.offsets)
     for part, terms in block.candidate.parts.items():
-        is_effect = part in block.family.effect_parts
+        is_effect = part in (*block.family.effect_parts, *block.candidate.mean_parts)
         pieces += [SharedTerm(tuple(term.variables), everyone, is_effect) for term in terms.terms]
         offsets += terms.offsets
     return pieces + [SharedTerm((offset,), everyone, is_effect=False) for offset in offsets]

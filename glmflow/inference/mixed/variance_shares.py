@@ -28,10 +28,10 @@ NullOf = Callable[[Block], Array | None]  # `null_coefficients`, shared by the m
 
 
 def variance_shares(model: FittedModel, null_of: NullOf, confidence: float) -> dict[str, float]:
-    """The ICC with its limits, and both R²; or nothing where a variance is infinite."""
+    """The ICC with its limits, and both R²; or nothing if a variance is infinite, or the mean nonlinear."""
     problem = model.problem
     mean = problem.mean
-    if np.isinf(model.fit.variances[0, mean.slots]).any():
+    if np.isinf(model.fit.variances[0, mean.slots]).any() or not mean.is_linear:
         return {}
     fixed = float(np.var(model.x[mean.slots] @ mean.columns.values, ddof=1))
     split = VarianceSplit(model, null_of)

@@ -94,7 +94,7 @@ def _with_sampling_error(
     if not model.family.has_linked_mean:
         std_error = np.where(
             np.isnan(std_error),
-            np.linalg.norm(mean.columns.values.T @ model.root[mean.slots], axis=1),
+            np.linalg.norm(mean.jacobian(model.x) @ model.root[mean.slots], axis=1),
             std_error,
         )
     return eta._replace(centre=expected.value[None], variance=eta.variance + std_error**2)

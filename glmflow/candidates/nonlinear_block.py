@@ -1,0 +1,113 @@
+"""A block whose mean is a function of parameters, each of which is a named predictor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from glmflow.arrays import Index, Mask
+from glmflow.candidates.block import Block, Context, NamedPredictor, Part
+from glmflow.candidates.candidate import Candidate
+from glmflow.candidates.nonlinear import NonlinearCandidate
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.nonlinear.predictor import NonlinearPredictor
+from glmflow.engine.problem import Predictor
+from glmflow.errors import refusal
+from glmflow.families.links import LINKS
+from glmflow.language.deparse import deparse
+from glmflow.language.evaluator import Evaluator
+from glmflow.language.values import Factor, Matrix
+from glmflow.terms.design import CodedTerm, Design
+from glmflow.terms.random_effects import build_random_parts, refuse_unidentified, spans
+
+
+@dataclass(frozen=True, eq=False)
+class NonlinearBlock(Block):
+    """`design` holds the function's inputs, whose terms have no coefficients.
+
+    Its `likelihood` has the link of the family's own scale, and the mean's predictor takes the function's
+    value there. So limits stay inside the response's range, as they do for a linear model.
+    """
+
+    candidate: NonlinearCandidate
+    formulas: list[Part] = field(kw_only=True)  # of the parameters
+
+    @cached_property
+    def mean_predictor(self) -> NonlinearPredictor:
+        function = self.candidate.function
+        matrices = [part.design.columns for part in self.formulas if part.design is not None]
+        columns = ModelMatrix(np.vstack([matrix.values for matrix in (self.design.columns, *matrices)]))
+        return NonlinearPredictor(
+            columns,
+            function=function,
+            widths=tuple(map(len, matrices)),
+            scale="log" if self.family.models_logarithm else self.family.scale,
+            start=tuple(self.candidate.spec.start.get(name, np.nan) for name in function.parameters),
+            varying=tuple(function.parameters.index(part.predictor) for part in self.random),
+        )
+
+    @cached_property
+    def predictors(self) -> dict[str, NamedPredictor]:
+        """The parameters follow the inputs, which stand under "mean", and all have position 0."""
+        others = dict(super().predictors)
+        inputs = replace(others.pop("mean"), predictor=Predictor(self.design.columns))
+        pairs = zip(self.formulas, self.mean_predictor.parameters, strict=True)
+        own = {part.name: NamedPredictor(part.name, 0, one, part.design, part.layout) for part, one in pairs}
+        return {"mean": inputs, **own, **others}
+
+    def composed(self, predictors: Sequence[Predictor]) -> tuple[Predictor, ...]:
+        count = 1 + len(self.formulas)
+        return self.mean_predictor.on(predictors[:count]), *predictors[count:]
+
+    def with_designs(self, designs: Mapping[str, Design]) -> Self:
+        formulas = [replace(part, design=designs[part.name]) for part in self.formulas]
+        return replace(super().with_designs(designs), formulas=formulas)
+
+    def estimates(self, coded: CodedTerm) -> bool:
+        return coded.term is None or coded not in self.members.coded
+
+    def masks(self, members: Index) -> Mask:
+        masks = super().masks(members)
+        masks[:, self.predictors["mean"].slots] = False
+        return masks
+
+    @cached_property
+    def parametric_columns(self) -> Mask:
+        return np.ones(len(self.mean_predictor.columns), bool)
+
+
+def nonlinear_block(candidate: Candidate, context: Context, build: Callable[[Candidate], Block]) -> Block:
+    """`build` makes the block of a linear model in the inputs, which has all but the parameters."""
+    assert isinstance(candidate, NonlinearCandidate)
+    evaluator = context.evaluator
+    with candidate.blamed():
+        _check_inputs(candidate, evaluator)
+    linear = build(replace(candidate, terms=replace(candidate.terms, random=())))
+    likelihood = replace(linear.likelihood, link=LINKS[linear.family.scale])
+    formulas, random = [], []
+    with candidate.blamed("parameters"):
+        for name in candidate.mean_parts:
+            terms = candidate.parts[name]
+            design = Design(evaluator, (), terms.intercept)
+            formulas.append(Part(name, design, design.add_model(terms)))
+            for part in build_random_parts(terms.random, evaluator):
+                if not spans(design.columns.values, part.effect.columns):
+                    cause = f"the random intercept of `{name}` needs a fixed one to vary about."
+                    raise refusal(cause, "Remove the `0 +` or `- 1`.")
+                random.append(replace(part, names=[name], predictor=name))
+        refuse_unidentified(random, likelihood, linear.outcome.y)
+    own = {"candidate": candidate, "likelihood": likelihood, "random": random}
+    return NonlinearBlock(**(vars(linear) | own), formulas=formulas)
+
+
+def _check_inputs(candidate: NonlinearCandidate, evaluator: Evaluator) -> None:
+    for one in candidate.function.inputs:
+        if isinstance(evaluator.value(one), Factor | Matrix):
+            first = candidate.mean_parts[0]
+            raise refusal(
+                f"`{deparse(one)}` is not one column of numbers, so the mean's arithmetic cannot use it.",
+                f"Let a parameter depend on it, as in `parameters: {{{first}: ~ {deparse(one)}}}`.",
+                excerpt=one.excerpt,
+            )

@@ -1,0 +1,113 @@
+"""From each member's maximum to its covariance, and to how its fit ended."""
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.conclude import pearson_over_fitted_dispersion
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.linalg import diagonals, inverse_root, solve
+from glmflow.engine.nonlinear.marquardt import Evaluate, Search
+from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of, own_units
+from glmflow.engine.objective import Objective
+from glmflow.engine.problem import Problem
+
+SETTLED = 1e-6  # a search that rounding stops this near the maximum has reached it
+VAGUE = 30  # a standard error of so many times a coefficient's size hints that the data set it no limit
+PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
+QUADRATIC = 5
+NEAR_EDGE = 1e-6  # of the mean response
+EDGE_ERROR = 300  # of a row's predictor: a mean that the data press against its range has a larger one
+
+
+def conclude(objective: NonlinearObjective, found: Search) -> Fits:
+    problem, batch = objective.problem, objective.parts.batch
+    everyone = np.arange(len(batch))
+    roots = inverse_root(found.negative_hessian, batch.masks)[0]
+    on_edge = _on_edge(problem, found, roots)
+    if on_edge.any():  # the expected information is infinite there
+        observed = objective.exact(found.x[on_edge], everyone[on_edge]).negative_hessian
+        roots[on_edge] = inverse_root(observed, batch.masks[on_edge])[0]
+    unlimited = without_limits(problem, objective.scoring, found, roots, batch.masks & ~on_edge[:, None])
+    fits = fits_at(problem, found, roots, batch.masks, unlimited)
+    fits.endings[on_edge] = Ending.EDGE
+    is_regular = fits.endings == Ending.CONVERGED
+    fits.coefficients[is_regular] += solve(roots, found.gradient)[is_regular]  # for the last digits
+    if problem.estimates_dispersion:
+        ratio, exact = pearson_over_fitted_dispersion(Objective(problem, batch), fits.coefficients, everyone)
+        roots[:, problem.mean.slots] *= np.sqrt(ratio)[:, None, None]
+        fits.variances[:, problem.mean.slots] *= ratio[:, None]
+        fits.endings[exact & np.isfinite(found.value)] = Ending.EXACT
+        fits.loglik[fits.endings == Ending.EXACT] = np.nan
+    return fits
+
+
+def fits_at(
+    problem: Problem, found: Search, roots: Array, masks: Mask, unlimited: Mask, settled: float = SETTLED
+) -> Fits:
+    """A search that stops on a ridge that rises without end has the ridge's height."""
+    has_value = np.isfinite(found.value)
+    endings = np.where(found.decrement < settled, Ending.CONVERGED, Ending.NOT_CONVERGED)
+    is_open = unlimited[:, problem.mean.slots].any(axis=1)
+    endings[unlimited.any(axis=1) & ((found.decrement < settled) | (is_open & found.stopped))] = Ending.BOUNDARY
+    endings[~has_value] = Ending.NO_START
+    return Fits(
+        masks=masks.copy(),
+        coefficients=found.x.copy(),
+        variances=np.where(unlimited, np.inf, np.vecdot(roots, roots)),
+        loglik=np.where(has_value, found.value, np.nan),
+        endings=endings,
+        roots=roots,
+        limits=np.zeros(roots.shape),
+    )
+
+
+def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: Array, masks: Mask) -> Mask:
+    """(members, coefficients): those that the data do not determine, as an asymptote that is never neared.
+
+    A standard error far above a coefficient's size may only mean that the estimate is near zero. So the
+    likelihood is tried a short step to each side, where at a true maximum it is quadratic.
+    """
+    masks = masks & np.isfinite(found.value)[:, None]
+    std_errors = np.linalg.norm(roots, axis=2)
+    has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > 0)
+    unlimited = masks & (std_errors > VAGUE * own_units(problem))
+    is_vague = masks & (std_errors > VAGUE * _sizes(problem, found.x))
+    members, slots = np.nonzero(is_vague)
+    if len(members):
+        steps = PROBE * np.matvec(roots[members], roots[members, slots]) / std_errors[members, slots, None]
+        for side in (-1, 1):
+            lost = (found.value[members] - evaluate(found.x[members] + side * steps, members).value) / PROBE**2
+            unlimited[members, slots] |= ~((lost > 0.5 / QUADRATIC) & (lost < 0.5 * QUADRATIC))
+    return unlimited | has_no_information
+
+
+def _sizes(problem: Problem, x: Array) -> Array:
+    """Of each of the mean's coefficients: itself, or what would matter beside its parameter's intercept."""
+    sizes = np.full(x.shape, np.inf)
+    for parameter in mean_of(problem).parameters:
+        columns = parameter.columns
+        own = np.abs(x[:, parameter.slots])
+        level = 0 if columns.intercept is None else own[:, columns.intercept, None]
+        sizes[:, parameter.slots] = np.fmax(own, level / np.abs(columns.extremes).max(axis=0))
+    return sizes
+
+
+def _on_edge(problem: Problem, found: Search, roots: Array) -> Mask:
+    """Who has a mean of 0, or a probability of 1, that the data would carry further if they could."""
+    mean = mean_of(problem)
+    on_edge = np.zeros(len(roots), bool)
+    if mean.scale == "identity":
+        return on_edge
+    for member in np.flatnonzero(found.stopped):
+        eta = mean.at(found.x[member])
+        distance = np.abs(eta) if mean.scale == "logit" else np.log(np.exp(eta).mean()) - eta
+        rows: Index = np.flatnonzero(distance > -np.log(NEAR_EDGE))
+        if len(rows):
+            own = mean.take(rows)
+            errors = np.linalg.norm(own.jacobian(found.x[member]) @ roots[member, mean.slots], axis=1)
+            crossing = roots[member] @ roots[member, mean.slots].T @ own.jacobian(found.x[member]).T
+            worst = int(errors.argmax())
+            if errors[worst] > EDGE_ERROR:
+                steps = np.outer([-PROBE, PROBE], crossing[:, worst] / errors[worst])
+                on_edge[member] = np.isnan(own.at(found.x[member] + steps)).any()
+    return on_edge

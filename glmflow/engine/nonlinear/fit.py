@@ -1,0 +1,137 @@
+"""Fit a batch of models with a nonlinear mean."""
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, some_rows
+from glmflow.engine.aliasing import drop_aliased, drop_unidentified
+from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.glm import fit_glm
+from glmflow.engine.memory import keep_freed_memory
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.nonlinear.conclude import SETTLED, conclude
+from glmflow.engine.nonlinear.marquardt import Evaluate, Search, levenberg_marquardt
+from glmflow.engine.nonlinear.objective import (
+    LONGEST_OWN_STEP,
+    NonlinearObjective,
+    by_parameter,
+    linear_coefficients,
+    own_units,
+)
+from glmflow.engine.nonlinear.starts import SAME_MINIMUM, starting_guesses
+from glmflow.engine.objective import Objective
+from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.starts import guesses, nearest_coefficients, off_boundaries
+
+TOLERANCE = 1e-8  # of the log-likelihood. Scoring converges only linearly, so this is finer than a GLM's
+SCORING_STEPS = 80
+NEWTON_STEPS = 40
+SCOUTED_ROWS = 2000  # of a table with twice as many, these choose among the starts
+
+_guesses: WeakKeyDictionary[Problem, list[Array]] = WeakKeyDictionary()  # every refit shares them
+
+
+def fit_nonlinear(problem: Problem, batch: Batch, *, roots: bool = False) -> Fits:
+    """As `engine.fit.fit`. Variances cost nothing here, so they are always given."""
+    keep_freed_memory()
+    with np.errstate(all="ignore"):  # a trial step may leave the mean's range, and is then refused
+        batch = _identified(problem, batch)
+        if problem.integrates_effects:
+            from glmflow.engine.nonlinear.mixed import fit_mixed
+
+            fits = fit_mixed(problem, batch, _fit_fixed)
+        else:
+            fits = _fit_fixed(problem, batch)
+    return fits if roots else replace(fits, roots=None, limits=None)
+
+
+def _identified(problem: Problem, batch: Batch) -> Batch:
+    """Without the columns that are aliased within a parameter's own formula, on each member's rows."""
+    parts = by_parameter(problem)
+    batch = replace(batch, masks=drop_aliased(parts, batch.masks)[0], held=batch.fixed_values())
+    return drop_unidentified(Objective(parts, batch))
+
+
+def _fit_fixed(problem: Problem, batch: Batch) -> Fits:
+    """From the batch's start, and from every guess for the members that find no plain maximum there."""
+    start = _scouted(problem, batch) if batch.start is None else batch.start
+    if start is None:
+        return _from_guesses(problem, batch)
+    fits = _from_start(problem, batch, off_boundaries(problem, batch, start, guesses(problem, batch)[0]))
+    is_open = np.isinf(fits.variances[:, problem.mean.slots]).any(axis=1)
+    doubtful = np.flatnonzero(is_open | (fits.endings > Ending.BOUNDARY))
+    if len(doubtful):
+        _keep_better(fits, doubtful, _from_guesses(problem, batch.take(doubtful)))
+    return fits
+
+
+def _scouted(problem: Problem, batch: Batch) -> Array | None:
+    """For a long table, the estimates from some of its rows."""
+    if len(problem.y) < 2 * SCOUTED_ROWS or batch.weights is not None or batch.responses is not None:
+        return None
+    some = problem.take(some_rows(len(problem.y), SCOUTED_ROWS, np.random.default_rng(0)))
+    return _from_guesses(some, _identified(some, batch)).coefficients
+
+
+def _from_guesses(problem: Problem, batch: Batch) -> Fits:
+    if problem not in _guesses:
+        _guesses[problem] = starting_guesses(problem)
+    everyone = np.arange(len(batch))
+    fits = Fits.blank(len(batch), problem.size, roots=True)
+    fits.masks[:] = batch.masks
+    starts = [_coefficients_for(problem, batch, phi) for phi in _guesses[problem]]
+    if starts:
+        found = _from_start(problem, batch.take(np.tile(everyone, len(starts))), np.concatenate(starts))
+        for k in range(len(starts)):
+            _keep_better(fits, everyone, found.take(everyone + k * len(batch)))
+    return fits
+
+
+def _keep_better(fits: Fits, members: Index, other: Fits) -> None:
+    """The first of equal maxima stays. A search that has not settled still shows that a lower one is not it."""
+    old, new = (np.nan_to_num(own, nan=-np.inf) for own in (fits.loglik[members], other.loglik))
+    is_sounder = (new > old - SAME_MINIMUM) & (other.endings < fits.endings[members])
+    better = (new > old + SAME_MINIMUM) | is_sounder | (other.endings == Ending.EXACT)
+    fits.put(members[better], other.take(better))
+
+
+def _coefficients_for(problem: Problem, batch: Batch, phi: Array) -> Array:
+    """Those nearest to the parameters `phi`, with the family's own at their best for that mean."""
+    own_guesses = guesses(problem, batch)[0][1:]
+    x = nearest_coefficients(by_parameter(problem), batch, [np.zeros(1), *phi, *own_guesses])
+    own = slice(problem.mean.slots.stop, None)
+    eta = problem.mean.at(x[0])
+    if batch.masks[:, own].any() and np.isfinite(eta).all():
+        offset = Predictor(ModelMatrix(np.zeros((0, len(eta)))), offset=eta)
+        others = (replace(one, first=one.first - own.start) for one in problem.predictors[1:])
+        first = replace(batch.take(slice(1)), masks=batch.masks[:1, own], held=x[:1, own], start=None)
+        found = fit_glm(replace(problem, predictors=(offset, *others)), first, errors=False)
+        if found.usable[0]:
+            x[:, own] = np.where(batch.masks[:, own], found.coefficients, x[:, own])
+    return off_boundaries(problem, batch, x, [np.zeros(1), *own_guesses])
+
+
+def _from_start(problem: Problem, batch: Batch, start: Array) -> Fits:
+    """By Fisher scoring, and then with the exact Hessian where large residuals make that too slow."""
+    objective = NonlinearObjective(problem, batch)
+
+    def search(evaluate: Evaluate, x: Array, members: Index, most_steps: int) -> Search:
+        return levenberg_marquardt(
+            lambda x, running: evaluate(x, members[running]),
+            x,
+            batch.masks[members],
+            linear=linear_coefficients(problem),
+            tolerance=TOLERANCE * objective.parts.scale,
+            most_steps=most_steps,
+            longest=LONGEST_OWN_STEP * own_units(problem),
+        )
+
+    found = search(objective.scoring, start, np.arange(len(batch)), SCORING_STEPS)
+    slow = np.flatnonzero(np.isfinite(found.value) & (found.decrement > SETTLED))
+    if len(slow):
+        again = search(objective.exact, found.x[slow], slow, NEWTON_STEPS)
+        information = objective.scoring(again.x, slow).negative_hessian
+        found.put(slow, again._replace(negative_hessian=information, stopped=again.stopped | found.stopped[slow]))
+    return conclude(objective, found)

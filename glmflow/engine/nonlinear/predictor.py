@@ -1,0 +1,96 @@
+"""The mean's predictor, where a function of several linear predictors gives the mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import ClassVar
+
+import numpy as np
+
+from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.problem import Predictor
+from glmflow.families.links import Scale
+from glmflow.language.derivatives import OPERATIONS, Jet, chained
+from glmflow.language.mean_function import MeanFunction
+
+# A mean of exactly 0 or 1, as of recruits with no spawners, is moved this far in, so that it has a logarithm.
+LEAST_MEAN = 1e-100
+LEAST_COMPLEMENT = 1e-15
+ROUNDING = 1e-15  # by which a probability may pass 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NonlinearPredictor(Predictor):
+    """eta = g(f(inputs, phi)), where each parameter phi_j = X_j beta_j, and g takes a mean to `scale`.
+
+    `columns` holds the function's inputs, whose coefficients are never estimated, and then each X_j.
+    """
+
+    function: MeanFunction
+    widths: tuple[int, ...]  # of each X_j
+    scale: Scale
+    start: tuple[float, ...]  # a guess at each parameter, or NaN
+    varying: tuple[int, ...] = ()  # the parameter to which each of the problem's random effects is added
+
+    is_linear: ClassVar[bool] = False
+
+    @property
+    def inputs(self) -> Array:
+        return self.columns.values[: len(self.function.inputs)]
+
+    @cached_property
+    def parameters(self) -> list[Predictor]:
+        values = self.columns.values
+        firsts = accumulate(self.widths, initial=len(self.inputs))
+        parts = [(values[first:stop], first) for first, stop in pairwise(firsts)]
+        return [
+            Predictor(ModelMatrix(own), first, constant=len(own) == 1 and bool((own == 1).all()))
+            for own, first in parts
+        ]
+
+    def of(self, phi: Sequence[Array], inputs: Array, order: int = 0, by: Sequence[int] | None = None) -> Jet:
+        """eta, with its derivatives by the parameters, as `MeanFunction.at` gives them."""
+        mean = self.function.at(phi, list(inputs), order, by)
+        if self.scale == "identity":
+            return mean
+        with np.errstate(all="ignore"):
+            value = np.where(mean.value < 0, np.nan, np.maximum(mean.value, LEAST_MEAN))
+            if self.scale == "logit":
+                value = np.where(value > 1 + ROUNDING, np.nan, np.minimum(value, 1 - LEAST_COMPLEMENT))
+            return chained(OPERATIONS[self.scale](value), [mean], order)
+
+    def _phi(self, x: Array, rows: slice | Index, effects: Sequence[Array] = ()) -> list[Array]:
+        phi = [parameter.at(x, rows) for parameter in self.parameters]
+        for j, effect in zip(self.varying, effects, strict=False):
+            phi[j] = phi[j] + effect
+        return phi
+
+    def at(self, x: Array, rows: slice | Index = slice(None)) -> Array:
+        eta = self.of(self._phi(x, rows), self.inputs[:, rows]).value
+        return eta if self.offset is None else eta + self.offset[rows]
+
+    def with_effects(self, x: Array, effects: Sequence[Array]) -> Array:
+        eta = self.of(self._phi(x, slice(None), effects), self.inputs).value
+        return eta if self.offset is None else eta + self.offset
+
+    def jacobian(self, x: Array, effects: Sequence[Array] = ()) -> Array:
+        jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1)
+        jacobian = np.zeros((*jet.value.shape, len(self.columns)))
+        for j, parameter in enumerate(self.parameters):
+            jacobian[..., parameter.slots] = jet.first[j][..., None] * parameter.columns.values.T
+        return jacobian
+
+    def effect_slopes(self, x: Array, effects: Sequence[Array] = ()) -> list[Array]:
+        jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1, by=self.varying)
+        return [np.broadcast_to(jet.first[j], jet.value.shape) for j in self.varying]
+
+    def shares_with(self, effect: int) -> Mask:
+        shared = np.zeros(len(self.columns), bool)
+        shared[self.parameters[self.varying[effect]].slots] = True
+        return shared
+
+    def on(self, parts: Sequence[Predictor]) -> "NonlinearPredictor":
+        """In other rows, from the inputs and each parameter's predictor there."""
+        return replace(self, columns=ModelMatrix(np.vstack([part.columns.values for part in parts])))
