@@ -55,7 +55,11 @@ class NonlinearCandidate(Candidate):
         """Where parameters could trade places, each fit may give them their names in another order."""
         formulas = [self.parts[name] for name in self.mean_parts]
         meanings = [terms.key if self.function.has_like_parts else _coding(terms) for terms in formulas]
-        return *super().coefficient_meaning, self.mean_form, frozenset(zip(self.mean_parts, meanings, strict=True))
+        return (
+            *super().coefficient_meaning,
+            self.mean_form,
+            frozenset(zip(self.mean_parts, meanings, strict=True)),
+        )
 
     @property
     def kind(self) -> tuple[object, ...]:
@@ -98,7 +102,10 @@ def nonlinear_candidate(plain: Candidate, spec: Spec, dataset: Dataset) -> Nonli
     random = tuple(effect for terms in formulas.values() for effect in terms.random)
     with blamed(model, "parameters"):
         _check_random(plain, Terms(False, (), random=random))
-    cautions = (*_cautions(plain.right, names, dataset), *(c for own in formulas.values() for c in own.cautions))
+    cautions = (
+        *_cautions(plain.right, names, dataset),
+        *(c for own in formulas.values() for c in own.cautions),
+    )
     inputs = tuple(Term((one,)) for one in function.inputs)
     own = {
         "terms": Terms(False, inputs, random=random, cautions=cautions),
@@ -114,8 +121,8 @@ def _complaints(model: ModelSpec, likelihood: Likelihood, spec: Spec) -> Iterato
     if model.link and model.link.lower() != "identity" and model.link != spec.link:
         cause = "a nonlinear formula gives the mean itself, so it takes no `link`."
         yield "link", cause, "Remove it, and write the link's inverse into the formula, as in `exp(...)`."
-    if not family.takes_linked_mean or family.objection_to_no_intercept():
-        cause = f"the {family.name} family has no mean for a nonlinear formula to give."
+    if not family.has_intercept:
+        cause = f"the {family.name} family only compares rows, so it has no mean for a formula to give."
         yield "family", cause, "For a curved effect, write a smooth such as `s(x)`, or `poly(x, 2)`."
     if model.correlation:
         cause = "`correlation` is fitted by least squares for a linear mean, so it takes no nonlinear one."
@@ -146,14 +153,18 @@ def _parameters(plain: Candidate, named: list[str]) -> list[str]:
     with blamed(model, "start"):
         for name in model.start:
             if name not in names and (name in written or name not in elsewhere):
-                raise refusal(f"`start` gives `{name}`, which is no parameter.", f"They are {some_names(names)}.")
+                raise refusal(
+                    f"`start` gives `{name}`, which is no parameter.", f"They are {some_names(names)}."
+                )
     return names
 
 
 def _refuse_strangers(plain: Candidate, parameters: list[str], dataset: Dataset) -> None:
     if bar := next(_bars(plain.right), None):
         mend = f"Give it to a parameter, as in `parameters: {{{parameters[0]}: ~ 1 + ({deparse(bar)})}}`."
-        raise refusal("a nonlinear formula is arithmetic, and holds no random effect.", mend, excerpt=bar.excerpt)
+        raise refusal(
+            "a nonlinear formula is arithmetic, and holds no random effect.", mend, excerpt=bar.excerpt
+        )
     known = (*parameters, *dataset.names, *CONSTANTS)
     for name in names_in(plain.right):
         if name.name not in known:
@@ -178,7 +189,9 @@ def _bars(node: Expression) -> Iterator[Call]:
 
 def _check_inputs(function: MeanFunction, left: Expression) -> None:
     if not function.inputs:
-        raise refusal("a nonlinear formula must use a column of the data.", "For a constant mean, write `~ 1`.")
+        raise refusal(
+            "a nonlinear formula must use a column of the data.", "For a constant mean, write `~ 1`."
+        )
     for one in function.inputs:
         if isinstance(one, Call) and one.function == "offset":
             mend = "Write what it holds into the arithmetic, as in `effort * ...`."
@@ -198,10 +211,16 @@ def _formulas(plain: Candidate, names: list[str], spec: Spec, dataset: Dataset) 
             formulas[name] = terms = expanded(right, plain.left, spec, dataset)
             if terms.smooths or terms.offsets:
                 cause = f"the formula of `{name}` takes no smooths or offsets."
-                raise refusal(cause, "Use `poly(x, 2)` for a curve, and put an offset into the mean's formula.")
+                raise refusal(
+                    cause, "Use `poly(x, 2)` for a curve, and put an offset into the mean's formula."
+                )
             if not (terms.intercept or terms.terms):
-                raise refusal(f"the formula of `{name}` has nothing to estimate.", "Write `~ 1` for a constant.")
-            if len(terms.random) > 1 or any(effect.label != f"(1 | {effect.group_label})" for effect in terms.random):
+                raise refusal(
+                    f"the formula of `{name}` has nothing to estimate.", "Write `~ 1` for a constant."
+                )
+            if len(terms.random) > 1 or any(
+                effect.label != f"(1 | {effect.group_label})" for effect in terms.random
+            ):
                 cause = f"`{name}` may have one random intercept, and no other random effect."
                 raise refusal(cause, "Write `(1 | individual)`, and make any other grouping a fixed effect.")
     faults.raise_any()
@@ -212,8 +231,12 @@ def _check_random(plain: Candidate, terms: Terms) -> None:
     """Each level's effects are integrated out on their own, which needs them all to share one factor."""
     groups = {frozenset(effect.group): effect.group_label for effect in terms.random}
     if len(groups) > 1:
-        cause = f"the parameters vary by {some_names(list(groups.values()))}, and may vary by only one factor."
-        raise refusal(cause, "Keep the one whose rows are repeated measures, and make the other a fixed effect.")
+        cause = (
+            f"the parameters vary by {some_names(list(groups.values()))}, and may vary by only one factor."
+        )
+        raise refusal(
+            cause, "Keep the one whose rows are repeated measures, and make the other a fixed effect."
+        )
     if len(terms.random) > MOST_RANDOM:
         cause = f"{len(terms.random)} parameters have a random intercept, and the limit is {MOST_RANDOM}."
         raise refusal(cause, "Keep it for those that differ most among individuals.")

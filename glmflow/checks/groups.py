@@ -119,16 +119,20 @@ def group_effects(fit: Fit) -> Finding:
     return Finding(found.share, p_value, verdict, found.meaning, found.mend)
 
 
+def _adds_to(part: RandomPart, other: RandomPart) -> bool:
+    return part.predictor == other.predictor and same_groups(part, other)
+
+
 def _groupings(fit: MixedFit) -> Iterator[GroupEffects]:
     """What each level adds to an average row. An effect for each row is left to the checks of rows."""
     parts = fit.model.block.random
     for position, part in enumerate(parts):
-        is_first = not any(same_groups(part, earlier) for earlier in parts[:position])
+        is_first = not any(_adds_to(part, earlier) for earlier in parts[:position])
         if not is_first or part.placed or part.effect.levels == fit.n:
             continue
         totals = np.zeros(fit.n)
         for other, b in zip(parts, fit.drawn_effects, strict=True):
-            if same_groups(part, other):
+            if _adds_to(part, other):
                 totals += (b @ other.effect.columns.mean(axis=1))[other.effect.codes]
         effects = np.zeros(part.effect.levels)
         effects[part.effect.codes] = totals

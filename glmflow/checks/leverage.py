@@ -53,7 +53,9 @@ def leverage(model: FittedModel, weights: Array) -> Array:
     values = model.problem.mean.columns.values
     is_regular = model.block.estimator.maximises_likelihood and model.fit.endings[0] <= Ending.BOUNDARY
     # The fit's covariance already holds (X'WX + penalty)⁻¹, up to a factor.
-    reuses_fit = (model.problem.plain and is_regular) or bool(np.isin(used, np.flatnonzero(model.block.design.shrunk)).any())
+    reuses_fit = (model.problem.plain and is_regular) or bool(
+        np.isin(used, np.flatnonzero(model.block.design.shrunk)).any()
+    )
     root = model.root[used].T if reuses_fit else whitening(values[used] * np.sqrt(weights))
     hat = np.empty(len(weights))
     for rows in slices(len(hat), ROWS_AT_ONCE):

@@ -190,6 +190,11 @@ def setting(key: str, text: str) -> str:
     return f"{key}: {quoted(text) if text.startswith('`') or ': ' in text or ' #' in text else text}"
 
 
+def flow_text(text: str) -> str:
+    """As YAML takes it between braces."""
+    return quoted(text) if re.search(r"[][,:#{}`]", text) else text
+
+
 def quoted(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 

@@ -19,6 +19,7 @@ ORDER = (
     "breusch_pagan",
     "shapiro_wilk",
     "random_slopes",
+    "random_parameters",
     "group_effects",
     "moran",
     "autocorrelation",

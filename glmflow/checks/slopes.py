@@ -34,7 +34,7 @@ class SlopeTest(NamedTuple):
 
 
 @shared
-def _samples(fit: Fit) -> list[tuple[RandomPart, Index]]:
+def grouped_samples(fit: Fit) -> list[tuple[RandomPart, Index]]:
     """The first random effect of each grouping, and the rows in which it is tested."""
     rng = fit.rng("slopes")
     samples: list[tuple[RandomPart, Index]] = []
@@ -48,18 +48,22 @@ def _samples(fit: Fit) -> list[tuple[RandomPart, Index]]:
     return samples
 
 
-def _sampled_rows(fit: Fit) -> Coverage:
-    return Coverage(min(len(rows) for _, rows in _samples(fit)), fit.n)
+def sampled_rows(fit: Fit) -> Coverage:
+    return Coverage(min(len(rows) for _, rows in grouped_samples(fit)), fit.n)
 
 
-@check(title="random slopes", applies=has_groups, coverage=_sampled_rows, symbol="F")
+def _has_slopes(fit: Fit) -> bool:
+    return has_groups(fit) and fit.model.block.problem.mean.is_linear
+
+
+@check(title="random slopes", applies=_has_slopes, coverage=sampled_rows, symbol="F")
 def random_slopes(fit: Fit) -> Finding:
     """An F test, on the residuals, of a slope for each group, for each term that varies within groups.
 
     The p-value of the clearest is multiplied by the number of tests. Barr et al. (2013), Journal of Memory
     and Language 68, 255-278; Schielzeth & Forstmeier (2009), Behavioral Ecology 20, 416-420.
     """
-    slopes = [slope for part, rows in _samples(fit) for slope in _slopes(fit, part, rows)]
+    slopes = [slope for part, rows in grouped_samples(fit) for slope in _slopes(fit, part, rows)]
     if not slopes:
         return untested("no term without a random slope has enough rows, and values, within groups")
     found = min(slopes, key=lambda slope: (slope.p_value, -slope.ratio))
@@ -87,7 +91,7 @@ def _slopes(fit: Fit, part: RandomPart, rows: Index) -> Iterator[SlopeTest]:
         base = np.vstack([allowed, *margins])
         if len(base) + len(columns) > MOST_EFFECTS:
             continue
-        explained, ranks = _within_groups(np.vstack([base, columns]), root_weights, scores, codes)
+        explained, ranks = within_groups(np.vstack([base, columns]), root_weights, scores, codes)
         gained = ranks[len(base) :]
         df = gained.sum() - np.count_nonzero(gained)  # the fixed term has taken the groups' common slope
         df_residual = len(rows) - ranks.sum() - max(mean_df(fit.model) - len(columns) - 1, 0)
@@ -119,8 +123,10 @@ def _term_columns(fit: Fit, rows: Index) -> dict[Term, Array]:
     return terms
 
 
-def _within_groups(columns: Array, root_weights: Array, scores: Array, codes: Index) -> tuple[Array, Index]:
-    """Gram-Schmidt in all groups at once. The first of (columns, rows) is the intercept.
+def within_groups(
+    columns: Array, root_weights: Array, scores: Array, codes: Index, centre: bool = True
+) -> tuple[Array, Index]:
+    """Gram-Schmidt in all groups at once. To `centre` them, the first of (columns, rows) must be the intercept.
 
     Returns the sum of squares that each column explains after those before it, and in how many groups it
     is independent of them.
@@ -129,7 +135,7 @@ def _within_groups(columns: Array, root_weights: Array, scores: Array, codes: In
     explained = np.zeros(len(columns))
     ranks = np.zeros(len(columns), np.intp)
     for j, column in enumerate(columns):
-        left = (column - column.mean() if j else column) * root_weights
+        left = (column - column.mean() if j and centre else column) * root_weights
         whole = np.bincount(codes, left * left)
         for earlier in basis:
             left = left - earlier * np.bincount(codes, earlier * left)[codes]

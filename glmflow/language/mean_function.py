@@ -40,7 +40,11 @@ class MeanFunction:
     result: int
 
     def at(
-        self, parameters: Sequence[Array], inputs: Sequence[Array], order: int = 0, by: Collection[int] | None = None
+        self,
+        parameters: Sequence[Array],
+        inputs: Sequence[Array],
+        order: int = 0,
+        by: Collection[int] | None = None,
     ) -> Jet:
         """With derivatives up to `order`, `by` some parameters or else by all. NaN where it has no value."""
         return at_limits(self._jets(parameters, inputs, order, by)[self.result])

@@ -11,6 +11,7 @@ from glmflow.families import FAMILIES
 from glmflow.families.base import Family
 from glmflow.families.words import ZeroWords
 from glmflow.families.zeros import ZERO_PARTS
+from glmflow.model.function_info import FunctionInfo
 from glmflow.model.record import Record
 
 
@@ -67,6 +68,7 @@ class PartInfo:
     offsets: list[str]
     smooths: list[SmoothInfo]
     random: list[RandomInfo]
+    function: FunctionInfo | None  # of a nonlinear mean, whose `terms` are then its inputs
     correlation: StructureInfo | None  # of the residuals about it
 
     @classmethod
@@ -77,6 +79,7 @@ class PartInfo:
             offsets=own["offsets"],
             smooths=[SmoothInfo(**smooth) for smooth in own["smooths"]],
             random=[RandomInfo.from_json(effect) for effect in own["random"]],
+            function=FunctionInfo.from_json(own["function"]) if own.get("function") else None,
             correlation=StructureInfo(**own["correlation"]) if own.get("correlation") else None,
         )
 
@@ -116,7 +119,7 @@ class ModelInfo(Record, frame="models"):
 
     @cached_property
     def parts(self) -> dict[str, PartInfo]:
-        """The mean, then "zero" and "dispersion" if they have formulas."""
+        """The mean, a nonlinear one's parameters, then "zero" and "dispersion" if they have formulas."""
         return {name: PartInfo.from_json(own) for name, own in json.loads(self.structure).items()}
 
     @property
@@ -134,7 +137,9 @@ class ModelInfo(Record, frame="models"):
 
     @property
     def other_formulas(self) -> list[PartFormula]:
+        parameters = self.mean.function.parameters if self.mean.function else {}
         written = [
+            *((name, name, text) for name, text in parameters.items() if text.replace(" ", "") != "~1"),
             ("zero_inflation", "zero", self.zero_inflation),
             ("hurdle", "zero", self.hurdle),
             ("dispersion", "dispersion", self.dispersion),
@@ -161,7 +166,8 @@ class ModelInfo(Record, frame="models"):
     @property
     def is_normal_linear(self) -> bool:
         """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
-        return self.distribution.has_normal_errors and self.link == "identity" and self._is_unwrapped
+        is_linear = self.link == "identity" and self.mean.function is None
+        return self.distribution.has_normal_errors and is_linear and self._is_unwrapped
 
     @property
     def _is_unwrapped(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from glmflow.arrays import Array, Mask, slices
 from glmflow.engine.nonlinear.mixed import normal_rule
@@ -13,6 +14,8 @@ from glmflow.model.estimands import STEP, Estimand
 
 NODES = {1: 21, 2: 9, 3: 5, 4: 4}  # along each effect, by their number
 CELLS_AT_ONCE = 2**20  # nodes times rows times coefficients
+GROUPS = 512  # that stand for all in a prediction's limits
+LATTICE = (1, 189, 393, 37, 337)  # the powers of 189, modulo GROUPS
 LEAST_SHARE = 0.99  # of the groups must have a mean in range, for there to be a mean over them
 
 
@@ -28,6 +31,14 @@ def group_moves(problem: Problem) -> Array:
             constant = np.eye(len(columns))[columns.intercept] / columns.values[columns.intercept, 0]
         move[mean.parameters[j].slots, slots.start] = constant
     return moves
+
+
+def scattered_groups(problem: Problem, x: Array) -> tuple[Array, Array]:
+    """The coefficients (groups, size) of equally likely groups, and one more standard normal for each."""
+    moves = group_moves(problem)
+    # A rank-1 lattice: every margin is evenly spaced, and pairs of them fill their square.
+    z = ndtri((np.outer(np.arange(GROUPS), LATTICE[: len(moves) + 1]) % GROUPS + 0.5) / GROUPS)
+    return x + z[:, :-1] @ np.matvec(moves, x), z[:, -1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +87,9 @@ class OverCurves(Estimand):
             slopes = weights * self._slope(self.within.at(moved))
             total = total + np.nansum(slopes[..., None] * (self.within.jacobian(moved) @ matrices), axis=0)
         mean, share = self._mean(x)
-        return np.where(self.new[:, None], total / (share * self._slope(mean))[..., None], self.within.jacobian(x))
+        return np.where(
+            self.new[:, None], total / (share * self._slope(mean))[..., None], self.within.jacobian(x)
+        )
 
     def estimable(self) -> Mask:
         return self.within.estimable()

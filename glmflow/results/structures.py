@@ -11,8 +11,9 @@ from glmflow.arrays import Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.comparison import Comparison
 from glmflow.language.deparse import deparse
+from glmflow.language.named_curves import written_out
 from glmflow.language.structures import StructureCall
-from glmflow.language.syntax import Call
+from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.terms import RandomTerm, Term, Terms
 
 Json = dict[str, object]
@@ -31,6 +32,8 @@ def _of_members(block: Block, members: list[int]) -> list[str]:
     shared = block.candidate.terms
     correlation = block.candidate.correlation
     mean = _part(shared) | {"correlation": correlation and _structure(correlation)}
+    if parameters := block.candidate.parameter_formulas:
+        mean["function"] = {"tree": _tree(written_out(block.candidate.right)), "parameters": parameters}
     others = {name: _part(terms) for name, terms in block.candidate.parts.items()}
     described = cache(_term)
     texts = []
@@ -43,6 +46,12 @@ def _of_members(block: Block, members: list[int]) -> list[str]:
         }
         texts.append(json.dumps({"mean": mean | own} | others))
     return texts
+
+
+def _tree(node: Expression) -> list[object]:
+    if isinstance(node, Call) and not node.keywords:
+        return [node.function, *map(_tree, node.arguments)]
+    return [node.name if isinstance(node, Name) else deparse(node)]
 
 
 def _part(terms: Terms) -> Json:

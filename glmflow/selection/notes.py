@@ -102,6 +102,8 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         return own
     if not fits.usable[member] and (group := constant_within(block)):
         return f"The response never varies within `{group}`, so its likelihood has no maximum."
+    if not block.problem.mean.is_linear and (note := _nonlinear_note(block, fits, member)):
+        return note
     link = block.likelihood.link.name
     match int(fits.endings[member]):
         case Ending.BOUNDARY:
@@ -148,6 +150,24 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
     return ""
 
 
+def _nonlinear_note(block: Block, fits: Fits, member: int) -> str:
+    ran = np.isinf(fits.variances[member])
+    open_ended = [name for name in block.candidate.mean_parts if ran[block.predictors[name].slots].any()]
+    match int(fits.endings[member]):
+        case Ending.BOUNDARY if open_ended:
+            return (
+                f"The data do not determine {some_names(open_ended)}: the curve fits as well at a limit, as "
+                "when it never levels off. The likelihood is that limit's. Try a curve with fewer parameters."
+            )
+        case Ending.EDGE:
+            return "A fitted mean is at the edge of the response's range, so standard errors are rough."
+        case Ending.NOT_CONVERGED:
+            return "The search for the maximum did not settle. Try fewer parameters, or give `start`."
+        case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
+            return "No parameters were found that give every row a mean in the family's range. Give `start`."
+    return ""
+
+
 def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> str:
     """Empty if only a random effect is at its boundary: that has a note of its own."""
     ran = np.isinf(fits.variances[member])
@@ -155,7 +175,7 @@ def _boundary_note(block: Block, fits: Fits, member: int, infinite: list[str]) -
     sentences = []
     for name, named in block.predictors.items():
         first = named.predictor.first
-        if not (named.predictor.constant and ran[first]):
+        if not (named.position and named.predictor.constant and ran[first]):
             continue
         if clause := block.family.boundary_clause(name, rises=bool(values[first] > 0)):
             sentences.append(f"{clause}, and still counts in df.")

@@ -61,7 +61,7 @@ def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
     family = problem.likelihood.family
     columns = effect.columns
     variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
-    return np.asarray((variance > EXTREME_SD**2) & family.is_categorical)
+    return np.asarray((variance > EXTREME_SD**2) & family.is_categorical & problem.mean.is_linear)
 
 
 def _singular_note(part: RandomPart, factor: Array, is_tied: bool) -> str:
@@ -71,7 +71,7 @@ def _singular_note(part: RandomPart, factor: Array, is_tied: bool) -> str:
     if not flat:
         how = "perfectly correlated" if len(factor) == 2 else "so correlated that one follows from the others"
         return f"The random effects of `{part.group}` are estimated as {how}: {_simpler(part)}."
-    which = "" if len(flat) == len(factor) else f" in {' and '.join(flat)}"
+    which = "" if len(flat) == len(factor) and part.predictor == "mean" else f" in {' and '.join(flat)}"
     reading = "" if is_tied else ": they differ no more than chance would make them"
     return (
         f"The variance{which} between levels of `{part.group}` is estimated as zero{reading}. "

@@ -16,7 +16,11 @@ from glmflow.spec.schema import Spec
 
 OWNERS = ("models.*", "dredge")
 FORMULAS = ("models.*", "dredge", *(f"{owner}.formula" for owner in OWNERS))
-PARTS = tuple(f"{owner}.{part}" for owner in OWNERS for part in ("zero_inflation", "hurdle", "dispersion", "parameters.*"))
+PARTS = tuple(
+    f"{owner}.{part}"
+    for owner in OWNERS
+    for part in ("zero_inflation", "hurdle", "dispersion", "parameters.*")
+)
 WEIGHTS = ("weights", *(f"{owner}.weights" for owner in OWNERS))
 # `response` is parsed once the columns are known, since it may name an awkward one without backticks.
 EXPRESSIONS = ("data.derive.*", "data.filter", "dredge.fixed", "dredge.rule", "dredge.never_together.*")

@@ -45,16 +45,18 @@ class SharedCoefficients:
             used = study.ranking.fits[index].masks[members].sum(axis=0)
             if study.comparison.searched and not block.members.named:  # a search may end at any of its terms
                 used = np.where(np.isin(np.arange(len(used)), block.absorbed), 0, 1)
-            own = {key: j for key, j in block.design.keys.items() if used[j] and block.parametric_columns[j]}
-            self.names += [block.design.names[j] for key, j in own.items() if key not in places]
-            for key in own:
-                places.setdefault(key, len(places))
+            own = {}
+            for key, j, name in _of_mean(block):
+                if used[j] and block.parametric_columns[j]:
+                    own[key] = j
+                    self.names += [] if key in places else [name]
+                    places.setdefault(key, len(places))
             terms = {j: coded.term for coded in block.members.coded if coded.term for j in coded.columns}
             self._terms |= {places[key]: terms[j] for key, j in own.items() if j in terms}
 
     def gathered(self, block: Block, members: Index, coefficients: Array) -> Array:
         """Their coefficients in the order of `names`: 0 if lacking, but NaN if another shape stands in."""
-        cells = {self._places[key]: j for key, j in block.design.keys.items() if key in self._places}
+        cells = {self._places[key]: j for key, j, _ in _of_mean(block) if key in self._places}
         values = np.zeros((len(coefficients), len(self.names)))
         values[:, list(cells)] = coefficients[:, list(cells.values())]
         own = block.members
@@ -62,6 +64,15 @@ class SharedCoefficients:
             for place in (place for place, term in self._terms.items() if replaces(other, term)):
                 values[holds & (values[:, place] == 0), place] = np.nan
         return values
+
+
+def _of_mean(block: Block) -> Iterator[tuple[Hashable, int, str]]:
+    """Each coefficient's key, slot and name. A nonlinear mean's have their parameter before them."""
+    for part in block.candidate.mean_parts:
+        named = block.predictors[part]
+        assert named.design is not None
+        for (key, j), name in zip(named.design.keys.items(), named.design.names, strict=True):
+            yield (part, key), named.slots.start + j, name if part == "mean" else f"{part}: {name}"
 
 
 def plan(study: Study, cases: int) -> Iterator[Refit]:

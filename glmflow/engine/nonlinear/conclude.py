@@ -48,7 +48,9 @@ def fits_at(
     has_value = np.isfinite(found.value)
     endings = np.where(found.decrement < settled, Ending.CONVERGED, Ending.NOT_CONVERGED)
     is_open = unlimited[:, problem.mean.slots].any(axis=1)
-    endings[unlimited.any(axis=1) & ((found.decrement < settled) | (is_open & found.stopped))] = Ending.BOUNDARY
+    endings[unlimited.any(axis=1) & ((found.decrement < settled) | (is_open & found.stopped))] = (
+        Ending.BOUNDARY
+    )
     endings[~has_value] = Ending.NO_START
     return Fits(
         masks=masks.copy(),
@@ -76,7 +78,9 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
     if len(members):
         steps = PROBE * np.matvec(roots[members], roots[members, slots]) / std_errors[members, slots, None]
         for side in (-1, 1):
-            lost = (found.value[members] - evaluate(found.x[members] + side * steps, members).value) / PROBE**2
+            lost = (
+                found.value[members] - evaluate(found.x[members] + side * steps, members).value
+            ) / PROBE**2
             unlimited[members, slots] |= ~((lost > 0.5 / QUADRATIC) & (lost < 0.5 * QUADRATIC))
     return unlimited | has_no_information
 

@@ -133,5 +133,7 @@ def _from_start(problem: Problem, batch: Batch, start: Array) -> Fits:
     if len(slow):
         again = search(objective.exact, found.x[slow], slow, NEWTON_STEPS)
         information = objective.scoring(again.x, slow).negative_hessian
-        found.put(slow, again._replace(negative_hessian=information, stopped=again.stopped | found.stopped[slow]))
+        found.put(
+            slow, again._replace(negative_hessian=information, stopped=again.stopped | found.stopped[slow])
+        )
     return conclude(objective, found)

@@ -85,7 +85,9 @@ class Levels:
         theta = x[self.problem.fixed_size :]
         loglik, first, second = self._rows(x, u.T)
         scores = np.array([self._totals(first[k]) for k in self.varying]).T
-        curvatures = [[self._totals(second[min(j, k), max(j, k)]) for j in self.varying] for k in self.varying]
+        curvatures = [
+            [self._totals(second[min(j, k), max(j, k)]) for j in self.varying] for k in self.varying
+        ]
         return SecondOrder(
             self._totals(loglik) - np.vecdot(u, u) / 2,
             scores * theta - u,
@@ -175,7 +177,9 @@ class MarginalLikelihood:
         self.runs = np.split(np.arange(len(self.whole.firsts)), runs[1:])
         self.parts = [self.whole]
         if len(runs) > 1:
-            self.parts = [Levels(self.whole.problem.take(np.arange(*edges[i : i + 2]))) for i in range(len(runs))]
+            self.parts = [
+                Levels(self.whole.problem.take(np.arange(*edges[i : i + 2]))) for i in range(len(runs))
+            ]
         self._modes: Array | None = None
 
     def __call__(self, x: Array, _: Index) -> SecondOrder:
@@ -206,7 +210,9 @@ def _fit_member(problem: Problem, batch: Batch, fit_fixed: Callable[[Problem, Ba
     """A variance of zero is always a stationary point, so a search that ends there is tried again."""
     best = None
     if batch.start is not None and batch.start[0, problem.fixed_size :].all():
-        best = _maximum(problem, batch, off_boundaries(problem, batch, batch.start, guesses(problem, batch)[0]))
+        best = _maximum(
+            problem, batch, off_boundaries(problem, batch, batch.start, guesses(problem, batch)[0])
+        )
     common = None
     for share in FIRST_SHARES:
         if best is not None and best.endings[0] == Ending.CONVERGED:
@@ -247,7 +253,9 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
             break
     fits = _concluded(problem, likelihood, found, batch.masks)
     is_negligible = ~(np.abs(error) >= ACCURATE)
-    integration = Integration(np.full(1, nodes), np.zeros(1, bool), np.zeros(1), np.where(is_negligible, 0, error))
+    integration = Integration(
+        np.full(1, nodes), np.zeros(1, bool), np.zeros(1), np.where(is_negligible, 0, error)
+    )
     return replace(fits, integration=integration)
 
 

@@ -201,8 +201,16 @@ class CurveSearch:
         size = np.abs(target).max(axis=1)[cells] * spread(-1, 0.7)
         sign = np.where(rng.random(shape) < 0.3, -1, 1)
         signed = [length, length, 1 / length, 1 / length, spread(-1, 1), spread(-1, 1), spread(-6, 6), size]
-        rare = np.choose(rng.integers(5, size=shape), [length**2, length**-2, 1 / size, length / size, 1 / (length * size)])
-        kinds = [place, place, -np.log(length), np.exp(-sign / length), *(sign * own for own in (*signed, rare))]
+        rare = np.choose(
+            rng.integers(5, size=shape), [length**2, length**-2, 1 / size, length / size, 1 / (length * size)]
+        )
+        kinds = [
+            place,
+            place,
+            -np.log(length),
+            np.exp(-sign / length),
+            *(sign * own for own in (*signed, rare)),
+        ]
         return np.choose(rng.integers(len(kinds), size=shape), kinds)
 
     def _varied(self, centres: Array, count: int) -> Array:

@@ -26,5 +26,7 @@ def tangent_problem(problem: Problem, x: Array, seen: Index | None = None) -> Pr
     slopes = mean.effect_slopes(x, effects)
     offset = mean.with_effects(x, effects) - jacobian @ x[mean.slots] - sum(map(np.multiply, slopes, effects))
     linear = Predictor(ModelMatrix(np.ascontiguousarray(jacobian.T)), offset=offset)
-    random = (replace(one, columns=slope[None].copy()) for one, slope in zip(problem.random, slopes, strict=True))
+    random = (
+        replace(one, columns=slope[None].copy()) for one, slope in zip(problem.random, slopes, strict=True)
+    )
     return replace(problem, predictors=(linear, *problem.predictors[1:]), random=tuple(random))

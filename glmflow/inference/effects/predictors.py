@@ -95,7 +95,9 @@ class FocalPredictors:
 
     def _find_groups(self, parts: Sequence[str]) -> list[list[str]]:
         candidate = self.model.candidate
-        terms = (term for part in parts if part in candidate.formulas for term in candidate.effect_terms(part))
+        terms = (
+            term for part in parts if part in candidate.formulas for term in candidate.effect_terms(part)
+        )
         found = [own for term in terms if (own := self.varying_in(term.variables))]
         order = list(dict.fromkeys(name for own in found for name in own))
         sets = list(dict.fromkeys(map(frozenset, found)))

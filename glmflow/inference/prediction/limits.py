@@ -78,12 +78,39 @@ def _limits(
         expected: Estimates = about_modes(model.uncertainty, linear, share, np.ones(1))
     else:
         expected = typical.on_link_scale if model.family.has_linked_mean else model.uncertainty.of(linear)
+    if model.block.random and not rows.predictors[0].is_linear:
+        return _limits_over_curves(model, rows, eta, expected, y, confidence)
     eta = _with_sampling_error(model, eta, rows.predictors[0], expected)
     if model.problem.likelihood.is_normal(model.problem.y):
         return _normal_limits(model, y, eta, expected.df, confidence)
     wide = _outweighs_scatter(model, y, eta)[0]
     rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
     return _mixed_quantiles(model, y, eta, rules, confidence)
+
+
+def _limits_over_curves(
+    model: FittedModel,
+    rows: RowDesign,
+    eta: NormalMixture,
+    expected: Estimates,
+    y: Response,
+    confidence: float,
+) -> Array:
+    """Random effects on a nonlinear mean's parameters do not scatter it normally, so curves are drawn."""
+    from glmflow.model.over_curves import scattered_groups
+
+    groups, nodes = scattered_groups(model.problem, model.x)
+    centre = np.where(rows.random[0].any(axis=(0, 1)), rows.predictors[0].at(groups), expected.value)
+    centre = np.where(np.isnan(centre), expected.value, centre)  # a curve that has left the mean's range
+    mixture = NormalMixture(centre, expected.std_error[None] ** 2, eta.others)
+    ends = _mixed_quantiles(
+        model, y, mixture, [(np.arange(len(y)), (nodes, np.ones(len(nodes))))], confidence
+    )
+    if not model.problem.likelihood.is_normal(model.problem.y):
+        return ends
+    widening = critical_value(confidence, expected.df) / critical_value(confidence, np.inf)
+    on_scale = np.log(ends) if model.family.models_logarithm else ends
+    return model.family.mean(expected.value + widening * (on_scale - expected.value), eta.others[0][0])
 
 
 def _with_sampling_error(

@@ -1,9 +1,10 @@
 """The symbols of a model's equation. The templates in `equations/` write them as MathML."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from glmflow.model.function_info import FunctionNode
 from glmflow.model.info import ModelInfo, PartInfo, RandomInfo, SmoothInfo
 from glmflow.report.records import CoefficientRow
 from glmflow.report.source import Source
@@ -74,6 +75,7 @@ class Equation:
     response: str
     predictors: dict[str, PredictorSymbols]
     has_indicators: bool
+    inputs: dict[str, str]  # the words for the columns of a nonlinear mean
     correlation: "NamedStructure | None"
     is_standardised: bool
 
@@ -86,6 +88,12 @@ def equation(source: Source, model: ModelInfo) -> Equation:
         name: _predictor(source, part, [row.term for row in shown if row.part == name])
         for name, part in model.parts.items()
     }
+    inputs = {}
+    if function := model.mean.function:
+        predictors |= _numbered_through(predictors, list(function.parameters), model)
+        inputs = {
+            name: source.labels.variable(name) for name in _leaves(function.tree) - set(function.parameters)
+        }
     has_indicators = any(column.level for row in shown for column in _columns(source, row.term))
     correlation = None
     if model.correlation:
@@ -97,9 +105,34 @@ def equation(source: Source, model: ModelInfo) -> Equation:
         source.labels.variable(model.left),
         predictors,
         has_indicators,
+        inputs,
         correlation,
         "scaling" in source.summary.tables,
     )
+
+
+def _leaves(node: FunctionNode) -> set[str]:
+    return set().union(*map(_leaves, node.operands)) if node.operands else {node.text}
+
+
+def _numbered_through(
+    predictors: dict[str, PredictorSymbols], parameters: list[str], model: ModelInfo
+) -> dict[str, PredictorSymbols]:
+    """A nonlinear mean's parameters share their letters, so each one's numbers go on from the last's."""
+    renumbered = {}
+    groupings: list[RandomSymbols] = []
+    first = 0
+    for name in (name for name in parameters if model.parts[name].terms or model.parts[name].random):
+        own = predictors[name]
+        symbols = [one and replace(one, number=first + one.number) for one in own.coefficients]
+        first = 1 + max((one.number for one in symbols if one), default=first)
+        effects = [
+            replace(one, effects=[replace(one.effects[0], number=len(groupings) + 1)])
+            for one in own.groupings
+        ]
+        groupings += effects
+        renumbered[name] = replace(own, coefficients=symbols, groupings=effects)
+    return renumbered | {"mean": replace(predictors["mean"], groupings=groupings)}
 
 
 def _predictor(source: Source, part: PartInfo, coefficients: list[str]) -> PredictorSymbols:

@@ -91,6 +91,7 @@ class DesignFacts:
     zero_parts: list[ZeroPartUsed]
     mean_trials: list[float]
     dispersion: SettingUsed | None
+    nonlinear: SettingUsed | None  # the formulas of the nonlinear means
     known_variances: SettingUsed | None
 
 
@@ -144,6 +145,7 @@ def design_facts(source: Source) -> DesignFacts:
         transformed=_transformed(source, models),
         zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
+        nonlinear=_setting(models, lambda model: [model.formula] if model.mean.function else []),
         dispersion=_setting(models, lambda model: [] if model.has_known_variances else [model.dispersion]),
         known_variances=_setting(
             models, lambda model: model.parts["dispersion"].offsets if model.has_known_variances else []

@@ -68,6 +68,7 @@ class VaryingEffect:
     sd: float | None
     correlations: list[EffectCorrelation]
     limits: tuple[float | None, float | None]
+    is_parameter: bool  # whether `term` names a parameter of a nonlinear mean
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,7 @@ def _effect(source: Source, sd: RandomRow, beside: list[RandomRow] | None = None
         sd=sd.estimate,
         correlations=correlations,
         limits=(sd.conf_low, sd.conf_high),
+        is_parameter=source.info[sd.model].mean.function is not None,
     )
 
 
@@ -176,10 +178,14 @@ def _slope(source: Source, term: str) -> object | None:
     return None if term == INTERCEPT else source.label(term)
 
 
+def _scatter_is_sigma(info: ModelInfo) -> bool:
+    return info.is_normal_linear or bool(info.mean.function and info.distribution.has_normal_errors)
+
+
 def _model(source: Source, fit: FitRow) -> ModelVariation:
     info = source.info[fit.model]
     effects = standard_deviations(source, fit.model)
-    residual_sd = fit.others.get("sigma") if info.is_normal_linear else None
+    residual_sd = fit.others.get("sigma") if _scatter_is_sigma(info) else None
     ends = [end for effect in effects for end in effect.limits]
     ends += [] if residual_sd is None else [fit.others.get("sigma_low"), fit.others.get("sigma_high")]
     texts = numbers.aligned(ends)
@@ -204,13 +210,14 @@ def _caterpillars(source: Source, name: str) -> Figure | None:
     panels = [groups for groups in effects if any(group.std_error for group in groups)][:MOST_PANELS]
     chart = Chart(columns=min(len(panels), 2) or 1)
     for groups in panels:
-        _add_panel(source, chart, groups, source.colour(name))
+        _add_panel(source, chart, groups, name)
     is_thinned = any(groups[-1].rank > len(groups) for groups in panels)
     caption = source.wording("random").caption(name, source.level, is_thinned)
     return source.figure(f"groups-{name}", chart, caption)
 
 
-def _add_panel(source: Source, chart: Chart, groups: list[RankedGroup], colour: str) -> None:
+def _add_panel(source: Source, chart: Chart, groups: list[RankedGroup], name: str) -> None:
+    colour = source.colour(name)
     words = source.wording("random")
     are_named = len(groups) <= MOST_NAMED
     ranks = np.array([group.rank for group in groups])
@@ -218,7 +225,7 @@ def _add_panel(source: Source, chart: Chart, groups: list[RankedGroup], colour: 
         up = Axis(levels=[group.level for group in groups])
     else:
         up = Axis(words.ranks_axis(groups[-1].rank), ticks={})
-    across = words.effect_axis(_slope(source, groups[0].term))
+    across = words.effect_axis(_slope(source, groups[0].term), bool(source.info[name].mean.function))
     panel = chart.panel(across, up, title=source.label(groups[0].group_factor))
     panel.rule(x=0)
     low, high, centre = np.array([(one.conf_low, one.conf_high, one.estimate) for one in groups], float).T
