@@ -91,10 +91,17 @@ def _check_other_parts(scope: Scope, search: SearchKind) -> None:
         terms = scope.whole.parts.get(part)
         if part in scope.vary and getattr(scope.whole.spec, key) and terms and not terms.intercept:
             raise refusal(f"`{key}` needs its intercept, for the subset that has no terms.", "Put it back.")
+    for part in (part for part in scope.whole.parameter_formulas if part in scope.vary):
+        if not scope.whole.parts[part].intercept:
+            raise refusal(f"`{part}` needs its intercept, for the subset that has no terms.", "Put it back.")
+    if scope.whole.mean_form is not None and search != "all":
+        cause = "a nonlinear mean has no model matrix to guide a search, so every subset must be fitted."
+        raise refusal(cause, "Write `search: all`, with few enough terms.")
     free = int((~scope.rules.fixed[scope.in_mean :]).sum())
     if free > MOST_OTHER_TERMS and search != "stepwise":
-        cause = f"{free} terms vary outside the mean, and the limit is {MOST_OTHER_TERMS}."
-        raise refusal(cause, "Name fewer, list some under `fixed`, or use `search: stepwise`.")
+        cause = f"{free} terms vary outside the mean's own formula, and the limit is {MOST_OTHER_TERMS}."
+        other = "" if scope.whole.mean_form else ", or use `search: stepwise`"
+        raise refusal(cause, f"Name fewer, or list some under `fixed`{other}.")
 
 
 def _refuse_shared_subsets(scopes: Sequence[Scope], context: Context) -> None:
@@ -193,7 +200,7 @@ def _distinct_in_other_parts(blocks: list[Block], dredged: Dredged) -> list[Bloc
     if len(blocks) < 2:
         return blocks
     held = [frozenset(subsets_of(block).other_terms) for block in blocks]
-    sizes = [int(block.masks(np.array([0]))[0, block.mean.stop :].sum()) for block in blocks]
+    sizes = [int(block.masks(np.array([0]))[0, len(block.design.names) :].sum()) for block in blocks]
     size_of = dict(zip(held, sizes, strict=True))
     distinct = []
     for block, terms, size in zip(blocks, held, sizes, strict=True):

@@ -252,4 +252,4 @@ def _cautions(right: Expression, parameters: list[str], dataset: Dataset) -> Ite
             used = {name.name for name in names_in(part)}
             if used.isdisjoint(parameters) and not used.isdisjoint(dataset.names):
                 text = deparse(part)
-                yield f"`+ {text}` is added to the mean as it is. To estimate its slope, write `+ b * {text}`."
+                yield f"`+ {text}` is added to the mean as it is. For a slope, write `+ b * {text}`."

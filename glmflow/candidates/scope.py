@@ -41,9 +41,15 @@ class PartTerm(NamedTuple):
         return self.part, self.term.key
 
 
+def varied_parts(whole: Candidate, vary: Sequence[str]) -> list[str]:
+    """The terms of a nonlinear mean are those of its parameters. Its inputs are in every subset."""
+    return [part for asked in vary for part in (whole.mean_parts if asked == MEAN else [asked])]
+
+
 def terms_of(whole: Candidate, vary: Sequence[str]) -> list[PartTerm]:
     """Those of the mean, and then of each other part that varies."""
-    formulas = {part: own for part, own in whole.formulas.items() if part == MEAN or part in vary}
+    varied = varied_parts(whole, vary)
+    formulas = {part: own for part, own in whole.formulas.items() if part == MEAN or part in varied}
     return [PartTerm(part, term) for part, own in formulas.items() for term in own.terms]
 
 
@@ -57,7 +63,7 @@ class Scope:
         self, whole: Candidate, known: Sequence[PartTerm], spec: Spec, evaluator: Evaluator, one_of_many: bool
     ) -> None:
         assert spec.dredge is not None
-        self.vary = spec.dredge.vary
+        self.vary = varied_parts(whole, spec.dredge.vary)
         self.known = known
         self.whole = whole
         self.terms = terms_of(whole, self.vary)
@@ -89,6 +95,11 @@ class Scope:
                 if part == "dispersion" and parts[part] == Terms(True, ()):
                     del parts[part]
                     texts[key] = None
+        parameters = {}
+        for part in (part for part in whole.parameter_formulas if part in self.vary):
+            parts[part] = replace(parts[part], terms=tuple(one.term for one in held if one.part == part))
+            parameters[part] = _formula(parts[part])
+        whole = replace(whole, spec=replace(whole.spec, parameters={**whole.spec.parameters, **parameters}))
         terms = replace(whole.terms, terms=mean, smooths=smooths)
         return replace(whole, spec=replace(whole.spec, **texts), terms=terms, parts=parts)  # type: ignore[arg-type]
 
@@ -131,8 +142,10 @@ class Scope:
                     clashes[a, b] = clashes[b, a] = True
         with located(spec.place("dredge", "rule"), "dredge.rule"):
             rule = Rule(dredge.rule, self._position_in_rule) if dredge.rule else None
-        most = len(terms) if dredge.max_terms is None else dredge.max_terms
-        return Rules(needs, clashes, fixed | np.any(needs[fixed], axis=0), dredge.min_terms, most, rule)
+        inputs = 0 if self.whole.mean_form is None else self.in_mean  # which count as no terms
+        most = len(terms) if dredge.max_terms is None else dredge.max_terms + inputs
+        fewest = dredge.min_terms + inputs
+        return Rules(needs, clashes, fixed | np.any(needs[fixed], axis=0), fewest, most, rule)
 
     def _position_in_rule(self, expression: Expression) -> int | None:
         text = expression.name if isinstance(expression, Name) else deparse(expression)
@@ -149,7 +162,7 @@ class Scope:
         labels = list(dict.fromkeys(one.label for one in self.known))
         if exact := [one for one in self.known if one.label in (text, f"`{text}`")]:
             return exact[:1]
-        wanted = _terms_in(parse_formula(f"~ {text}").right, MEAN)
+        wanted = _terms_in(parse_formula(f"~ {text}").right, MEAN, {*PART_KEYS.values(), *self.whole.parts})
         for one in wanted:
             if all(one.key != other.key for other in self.known):
                 close = nearest(one.label, labels)
@@ -160,13 +173,13 @@ class Scope:
         return wanted
 
 
-def _terms_in(right: Expression, part: str) -> list[PartTerm]:
+def _terms_in(right: Expression, part: str, parts: set[str]) -> list[PartTerm]:
     written = expand(right)
     found = []
     for term in (*written.terms, *(Term((smooth,)) for smooth in written.smooths)):
         match term.variables:
-            case (Call(other, (inner,)),) if part == MEAN and other in PART_KEYS.values():
-                found += _terms_in(inner, other)
+            case (Call(other, (inner,)),) if part == MEAN and other in parts:
+                found += _terms_in(inner, other, parts)
             case _:
                 found.append(PartTerm(part, term))
     return found
@@ -175,6 +188,7 @@ def _terms_in(right: Expression, part: str) -> list[PartTerm]:
 def _formula(terms: Terms) -> str:
     labels = [term.label for term in terms.terms] or ["1"]
     labels += [f"offset({deparse(offset)})" for offset in terms.offsets]
+    labels += [effect.label for effect in terms.random]
     return f"~ {PLUS.join(labels)}"
 
 

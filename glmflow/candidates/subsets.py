@@ -144,6 +144,8 @@ class Subsets(Members):
         return self._joined(members, others + cell, (others[len(PLUS) :] or self.scope.empty_name) + cell)
 
     def right_sides(self, members: Index) -> pa.Array:
+        if self.whole.mean_form is not None:
+            return pa.array([deparse(self.whole.right)] * len(members), pa.large_string())
         terms = self.whole.terms
         always = [f"offset({deparse(offset)})" for offset in terms.offsets]
         always += [terms.strata_label] * bool(terms.strata)

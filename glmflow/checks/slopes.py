@@ -126,7 +126,7 @@ def _term_columns(fit: Fit, rows: Index) -> dict[Term, Array]:
 def within_groups(
     columns: Array, root_weights: Array, scores: Array, codes: Index, centre: bool = True
 ) -> tuple[Array, Index]:
-    """Gram-Schmidt in all groups at once. To `centre` them, the first of (columns, rows) must be the intercept.
+    """Gram-Schmidt in all groups at once. To `centre` (columns, rows), the first must be the intercept.
 
     Returns the sum of squares that each column explains after those before it, and in how many groups it
     is independent of them.

@@ -158,7 +158,7 @@ class Problem:
         )
 
     def tangent(self, x: Array, seen: Index | None = None) -> "Problem":
-        """With a linear mean that agrees with its own at `x`, and at the effects that the `seen` rows give."""
+        """With a linear mean that agrees with its own at `x`, and at the effects of the rows `seen`."""
         if self.mean.is_linear:
             return self
         from glmflow.engine.nonlinear.tangent import tangent_problem

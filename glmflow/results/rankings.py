@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.dredge import subsets_of
+from glmflow.candidates.scope import PartTerm
 from glmflow.language.deparse import deparse
 from glmflow.model.study import Study
 from glmflow.selection.criteria import criterion_values
@@ -184,8 +185,15 @@ def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
 
 
 def _varied_in_other_parts(block: Block) -> Iterator[tuple[str, int, bool]]:
-    """Each such term of a dredged block: its label, its first coefficient, and whether that says all."""
-    for one in () if block.members.named else subsets_of(block).other_terms:
+    """Each such term: its label, its first coefficient, and whether that says all.
+
+    They are those that a dredge varies, and those of a nonlinear mean's parameters.
+    """
+    parts = block.candidate.parts
+    terms = [
+        PartTerm(name, term) for name in block.candidate.parameter_formulas for term in parts[name].terms
+    ]
+    for one in terms if block.members.named else subsets_of(block).other_terms:
         named = block.predictors[one.part]
         coded = next(coded for coded in named.layout if coded.term == one.term)
         yield one.label, named.slots.start + int(coded.columns[0]), coded.is_one_number

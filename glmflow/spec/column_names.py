@@ -34,6 +34,7 @@ def _names_in(text: str) -> list[str]:
 def _expressions(spec: Spec) -> Iterator[str | None]:
     yield from (spec.data.filter, *spec.responses)
     for model in all_models(spec):
+        yield from model.parameters.values()
         yield from (model.formula, model.weights, model.zero_inflation, model.hurdle, model.dispersion)
 
 

@@ -62,8 +62,10 @@ class ModelSpec:
 def named_models(spec: Spec) -> list[ModelSpec]:
     candidates: dict[str, ModelSpec] = {}
     for name, model in spec.models.items():
-        grid = {key: getattr(model, key) for key in spec.grid_keys(name)}
+        grid: dict[Any, tuple[str, ...]] = {key: getattr(model, key) for key in spec.grid_keys(name)}
+        grid |= {(key,): texts for key, texts in model.parameters.items() if isinstance(texts, tuple)}
         place = spec.place("models", name)
+        _refuse_idle_lists(model, place)
         if len(candidates) + prod(map(len, grid.values())) > MOST_NAMED_MODELS:
             cause = f"with `{name}`, the spec passes the limit of {MOST_NAMED_MODELS:,} named candidates."
             raise refusal(cause, "List fewer values, or use `dredge`.", place)
@@ -72,14 +74,29 @@ def named_models(spec: Spec) -> list[ModelSpec]:
             if label in candidates:
                 raise refusal(f"two candidates are named `{label}`.", "Remove or rename one.", place)
             chosen = dict(zip(grid, values, strict=True))
-            candidates[label] = _candidate(spec, ("models", name), label, model, chosen)
+            parameters = {key: chosen.pop((key,), text) for key, text in model.parameters.items()}
+            candidates[label] = _candidate(
+                spec, ("models", name), label, model, chosen | {"parameters": parameters}
+            )
     return list(candidates.values())
+
+
+def _refuse_idle_lists(model: Model, place: Place) -> None:
+    """A formula that lacks a parameter would be fitted once for each of them, and weigh too much."""
+    for name, texts in model.parameters.items():
+        word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.])")
+        if isinstance(texts, tuple) and not all(map(word.search, listed(model.formula))):
+            cause = f"`{name}` has a list of formulas, but is not in every `formula` of its model."
+            raise refusal(cause, "Give the others a model of their own.", place)
 
 
 def dredge_models(spec: Spec) -> list[ModelSpec]:
     """The global model of each cell of the dredge's grid."""
     if spec.dredge is None:
         return []
+    if any(isinstance(texts, tuple) for texts in spec.dredge.parameters.values()):
+        cause = "in the dredge, a parameter takes one formula, whose subsets are all fitted."
+        raise refusal(cause, "Write the one with every term.", spec.place("dredge", "parameters"))
     grid = {key: getattr(spec.dredge, key) for key in spec.grid_keys(None)}
     if (count := prod(map(len, grid.values()))) > MOST_DREDGE_CELLS:
         cause = f"the dredge's grid has {count:,} cells, and the limit is {MOST_DREDGE_CELLS}."
@@ -106,7 +123,7 @@ def _label(value: str) -> str:
 
 
 def _candidate(
-    spec: Spec, keys: tuple[str, ...], name: str, model: Model, chosen: dict[str, str]
+    spec: Spec, keys: tuple[str, ...], name: str, model: Model, chosen: dict[str, Any]
 ) -> ModelSpec:
     own: dict[str, Any] = {key: getattr(model, key) for key in Model.model_fields} | chosen
     inherited = [key for key in INHERITED if own[key] is None and not (key == "link" and model.family)]

@@ -88,7 +88,7 @@ def plan(study: Study, cases: int) -> Iterator[Refit]:
         for n in asked.n:
             each = simulation_seconds(model.block, len(tested_labels(model)), n, batch_size(n))
             yield from cut(
-                KIND, asked.simulations, each, width=len(model.layout), target=n, step=batch_size(n)
+                KIND, asked.simulations, each, width=model.problem.size, target=n, step=batch_size(n)
             )
 
 

@@ -90,7 +90,7 @@ def _from_guesses(problem: Problem, batch: Batch) -> Fits:
 
 
 def _keep_better(fits: Fits, members: Index, other: Fits) -> None:
-    """The first of equal maxima stays. A search that has not settled still shows that a lower one is not it."""
+    """The first of equal maxima stays. Even an unsettled search shows that a lower one is not the highest."""
     old, new = (np.nan_to_num(own, nan=-np.inf) for own in (fits.loglik[members], other.loglik))
     is_sounder = (new > old - SAME_MINIMUM) & (other.endings < fits.endings[members])
     better = (new > old + SAME_MINIMUM) | is_sounder | (other.endings == Ending.EXACT)

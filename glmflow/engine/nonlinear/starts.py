@@ -176,7 +176,7 @@ class CurveSearch:
         return _best_first(*(np.concatenate(both, axis=1) for both in zip(minima, guided, strict=True)))
 
     def search_near(self, pooled: Array) -> Array:
-        """(cells, parameters), in one round about the `pooled` values, whose signs are kept if they can be."""
+        """(cells, parameters), in one round about the `pooled` values, which stay unless beaten."""
         centres = np.tile(pooled, (len(self.counts), 1))
         near = self._polished(centres[:, None], 1)
         far = self._polished(self._varied(centres, DRAWS_FOR_A_CELL), 2)

@@ -77,7 +77,8 @@ def searched_formulas(source: Source) -> list[tuple[str, str]]:
     dredge = source.spec.dredge
     assert dredge is not None
     keys = ["formula", *(key for key, part in PART_KEYS.items() if part in dredge.vary)]
-    return [(key, text) for key in keys for text in listed(getattr(dredge, key)) or () if not is_none(text)]
+    found = [(key, text) for key in keys for text in listed(getattr(dredge, key)) or () if not is_none(text)]
+    return found + [(name, str(text)) for name, text in dredge.parameters.items() if "mean" in dredge.vary]
 
 
 def terms_figure(source: Source, best: pd.DataFrame, *, is_confidence_set: bool = True) -> Figure | None:
