@@ -15,7 +15,8 @@ from glmflow.families.links import LINKS
 from glmflow.language.deparse import deparse, quote_name
 from glmflow.language.evaluator import check_functions
 from glmflow.language.interpreter import CONSTANTS
-from glmflow.language.mean_function import MeanFunction, mean_function
+from glmflow.language.mean_formula import mean_function
+from glmflow.language.mean_function import MeanFunction
 from glmflow.language.named_curves import arguments_of, named_curves_in, parameters_named, written_out
 from glmflow.language.parser import parse_formula
 from glmflow.language.syntax import Call, Expression, Name, names_in, parts_of
@@ -96,7 +97,9 @@ def nonlinear_candidate(plain: Candidate, spec: Spec, dataset: Dataset) -> Nonli
     with blamed(model, "formula"):
         _refuse_strangers(plain, names, dataset)
         is_positive = [name for name in positive if positive[name]]
-        function = mean_function(written_out(plain.right), names, is_positive, dataset.names)
+        function = mean_function(
+            written_out(plain.right), names, is_positive, set(dataset.names) - set(names)
+        )
         _check_inputs(function, plain.left)
     formulas = _formulas(plain, names, spec, dataset)
     random = tuple(effect for terms in formulas.values() for effect in terms.random)

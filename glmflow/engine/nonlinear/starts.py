@@ -18,12 +18,15 @@ from glmflow.engine.nonlinear.marquardt import levenberg_marquardt
 from glmflow.engine.nonlinear.objective import mean_of
 from glmflow.engine.objective import SecondOrder
 from glmflow.engine.problem import Problem
+from glmflow.language.mean_function import Role
 
+SEED = 0  # a fit follows from its data alone
 POINTS = 128  # that stand for all the rows; more would slow every round, and change no start by much
 POINTS_IN_A_CELL = 32
 MOST_CELLS = 50
 DRAWS = 400  # in a round
 DRAWS_FOR_A_CELL = 100
+FOLLOWING_ROLE = 0.6  # the share of draws that take the formula's hint, which may mislead
 POLISHED = 10  # of a round's draws
 POLISHING_STEPS = 25
 MOST_ROUNDS = 40
@@ -56,7 +59,7 @@ def starting_guesses(problem: Problem) -> list[Array]:
     the last gives each cell its own.
     """
     mean = mean_of(problem)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     everyone = np.arange(len(problem.y))
     pooled = CurveSearch(problem, _points(problem, [everyone], POINTS), rng)
     minima = pooled.search()
@@ -194,24 +197,35 @@ class CurveSearch:
         def spread(low: float, high: float) -> Array:
             return np.asarray(10 ** rng.uniform(low, high, shape))
 
+        def one_of(kinds: list[Array]) -> Array:
+            return np.asarray(np.choose(rng.integers(len(kinds), size=shape), kinds))
+
         span = np.ptp(inputs, axis=2)[which, cells]
         some = inputs[which, cells, rng.integers(target.shape[1], size=shape)]
         place = some + span * rng.normal(0, 0.03, shape)
         length = np.where(rng.random(shape) < 0.6, span * spread(-1.7, 0.5), np.abs(some) * spread(-0.7, 0.7))
         size = np.abs(target).max(axis=1)[cells] * spread(-1, 0.7)
         sign = np.where(rng.random(shape) < 0.3, -1, 1)
-        signed = [length, length, 1 / length, 1 / length, spread(-1, 1), spread(-1, 1), spread(-6, 6), size]
-        rare = np.choose(
-            rng.integers(5, size=shape), [length**2, length**-2, 1 / size, length / size, 1 / (length * size)]
-        )
-        kinds = [
-            place,
-            place,
+        by_role: dict[Role | None, Array] = {
+            "place": np.where(rng.random(shape) < 0.7, place, sign * length),
+            "length": sign * length,
+            "rate": sign / length,
+            "base": np.exp(-sign / length),
+            "exponent": sign * spread(-1, 1),
+        }
+        powers = [length**2, length**-2, 1 / size, length / size, 1 / (length * size)]
+        others = [
+            by_role["exponent"],
             -np.log(length),
-            np.exp(-sign / length),
-            *(sign * own for own in (*signed, rare)),
+            sign * size,
+            sign * spread(-6, 6),
+            sign * one_of(powers),
         ]
-        return np.choose(rng.integers(len(kinds), size=shape), kinds)
+        draws = one_of([*by_role.values(), *others])
+        follows_role = rng.random(shape) < FOLLOWING_ROLE
+        for j, role in enumerate(self.function.roles):
+            draws[..., j] = np.where(follows_role[..., j], by_role.get(role, draws)[..., j], draws[..., j])
+        return draws
 
     def _varied(self, centres: Array, count: int) -> Array:
         """Half are fresh draws. The rest keep some of `centres` (cells, parameters), at least roughly."""
