@@ -41,7 +41,7 @@ def _linear_block(
     likelihood = likelihood_for(first, outcome)
     family = likelihood.family
     has_intercept = any(candidate.terms.intercept for candidate in candidates)
-    design = Design(evaluator, first.terms.offsets, has_intercept)
+    design = Design(evaluator, first.terms.offsets, has_intercept, as_given=first.mean_form is not None)
     members = choose(design)
     with first.blamed():
         design.offset_on(evaluator)  # a faulty offset is refused here, with its line

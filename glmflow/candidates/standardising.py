@@ -14,7 +14,7 @@ from glmflow.terms.smooths.smooth import is_smooth
 
 def refuse_moved_origins(candidate: Candidate, evaluator: Evaluator) -> None:
     """Centring x in a term adds a multiple of the rest of that term, which the formula must already hold."""
-    for terms in candidate.formulas.values():
+    for terms in (candidate.formulas if candidate.mean_form is None else candidate.parts).values():
         for term in terms.terms:
             for variable in term.variables:
                 if is_smooth(variable) or (scaling := evaluator.scaling(variable)) is None:

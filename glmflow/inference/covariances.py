@@ -41,7 +41,8 @@ def _scaling_rows(study: Study) -> list[Rows]:
     evaluator = study.comparison.sample.evaluator
     variables = {}
     for block in study.comparison.blocks:
-        fixed = [coded.term for named in block.predictors.values() for coded in named.layout if coded.term]
+        coded = (coded for named in block.predictors.values() for coded in named.layout)
+        fixed = [own.term for own in coded if own.term and block.estimates(own)]
         varying = [term for part in block.random for term in part.term.effects.terms]
         variables |= dict.fromkeys(variable for term in (*fixed, *varying) for variable in term.variables)
     scalings = {deparse(one): evaluator.scaling(one) for one in variables if not is_smooth(one)}

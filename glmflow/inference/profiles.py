@@ -46,6 +46,8 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if _has_exact_limits(model) or study.is_named_in_detail(model):
         return True
+    if model.block.random and not model.problem.mean.is_linear:  # each refit would take a quadrature
+        return False
     if not study.drawn:  # one of many cases, described only for its means
         return False
     if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):

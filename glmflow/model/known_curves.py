@@ -8,8 +8,8 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
-from glmflow.engine.nonlinear.mixed import effects_given_data
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
+from glmflow.engine.nonlinear.quadrature import effects_given_data
 from glmflow.engine.problem import Problem
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.known_groups import KnownGroups, level_codes

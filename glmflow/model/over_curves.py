@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from glmflow.arrays import Array, Mask, slices
-from glmflow.engine.nonlinear.mixed import normal_rule
 from glmflow.engine.nonlinear.objective import mean_of
+from glmflow.engine.nonlinear.quadrature import normal_rule
 from glmflow.engine.problem import Problem
 from glmflow.model.estimands import STEP, Estimand
 

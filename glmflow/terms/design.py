@@ -4,17 +4,18 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.penalties import Penalty, covered
-from glmflow.language.coding import check_columns, check_size, full_codings, term_columns
+from glmflow.language.coding import Evaluates, check_columns, check_size, full_codings, term_columns
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Call, Expression
 from glmflow.language.terms import Term, Terms
-from glmflow.language.values import Factor
+from glmflow.language.values import Factor, Value
 from glmflow.terms.smooths.smooth import Smooth, build_smooths, is_smooth
 
 INTERCEPT = "(Intercept)"
@@ -56,13 +57,25 @@ def names_of(layout: Layout) -> list[str]:
     return [name for coded in layout for name in coded.names]
 
 
+class _AsGiven(NamedTuple):
+    evaluator: Evaluator
+
+    def value(self, expression: Expression, /) -> Value:
+        return self.evaluator.value(expression)
+
+    coded = value
+
+
 class Design:
     """Builds a model matrix, the pool, and can build it again on other rows.
 
     Add every term first; `columns` then holds the pool, and each model is a mask over it.
     """
 
-    def __init__(self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool) -> None:
+    def __init__(
+        self, evaluator: Evaluator, offsets: Sequence[Expression], intercept: bool, as_given: bool = False
+    ) -> None:
+        self.as_given = as_given  # whether its numbers stay in the data's units, even under `standardise`
         self.evaluator = evaluator
         self.offsets = tuple(offsets)
         self.names: list[str] = []
@@ -97,10 +110,13 @@ class Design:
         if is_smooth(term.variables[0]):
             self._coded[key] = self._add_smooths(term, term.variables[0])
         else:
-            made = term_columns(term, key[1], self.evaluator)
+            made = term_columns(term, key[1], self._coding(self.evaluator))
             columns = self._place(made.keys, made.names, made.values)
             self._coded[key] = CodedTerm(term, made.names, columns, any(map(self.is_factor, term.variables)))
         return self._coded[key]
+
+    def _coding(self, evaluator: Evaluator) -> Evaluates:
+        return _AsGiven(evaluator) if self.as_given else evaluator
 
     def add_model(self, terms: Terms) -> Layout:
         everything = np.ones((1, len(terms.terms)), bool)
@@ -175,6 +191,6 @@ class Design:
             for smooth, columns in coded.smooths:
                 values[columns] = smooth.on(evaluator)
             if not coded.smooths:
-                values[coded.columns] = term_columns(term, full, evaluator).values
+                values[coded.columns] = term_columns(term, full, self._coding(evaluator)).values
             missing.difference_update(coded.columns)
         return values

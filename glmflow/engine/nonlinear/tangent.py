@@ -19,7 +19,7 @@ def tangent_problem(problem: Problem, x: Array, seen: Index | None = None) -> Pr
     mean = mean_of(problem)
     effects = []
     if problem.random:
-        from glmflow.engine.nonlinear.mixed import effects_given_data
+        from glmflow.engine.nonlinear.quadrature import effects_given_data
 
         effects = list(effects_given_data(problem, x, seen)[0][problem.random[0].codes].T)
     jacobian = mean.jacobian(x, effects)

@@ -39,7 +39,7 @@ class TermVariance:
     """Of one random term of a fit by likelihood."""
 
     def __init__(self, model: FittedModel, position: int) -> None:
-        self.model = model
+        self.model = model = model.on(model.problem.tangent(model.x))
         self.position = position
         self.effect = model.problem.random[position]
         self.slots = model.problem.random_slots[position]
@@ -117,7 +117,8 @@ class TermVariance:
 
 
 def _outer_coefficients(model: FittedModel, effect: RandomEffect, column: Array) -> int:
-    is_free = spanning_masks(model.problem, model.fit.masks)[0] & ~model.block.design.shrunk
+    is_free = spanning_masks(model.problem, model.fit.masks)[0]
+    is_free[np.flatnonzero(model.block.design.shrunk)] = False
     columns = model.problem.mean.columns.values
     first = slice(FIRST_ROWS)
     likely = is_free & are_outer(columns[:, first], column[first], effect.codes[first])
