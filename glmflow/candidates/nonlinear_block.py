@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from glmflow.arrays import Index, Mask
 from glmflow.candidates.block import Block, Context, NamedPredictor, Part
 from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.nonlinear import NonlinearCandidate
+from glmflow.candidates.structures import placed
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
 from glmflow.engine.problem import Predictor
@@ -92,7 +93,9 @@ def nonlinear_block(candidate: Candidate, context: Context, build: Callable[[Can
             terms = candidate.parts[name]
             design = Design(evaluator, (), terms.intercept)
             formulas.append(Part(name, design, design.add_model(terms)))
-            for part in build_random_parts(terms.random, evaluator):
+            for part in build_random_parts(
+                terms.random, evaluator, partial(placed, context=context, residual=False)
+            ):
                 if not spans(design.columns.values, part.effect.columns):
                     cause = f"the random intercept of `{name}` needs a fixed one to vary about."
                     raise refusal(cause, "Remove the `0 +` or `- 1`.")
