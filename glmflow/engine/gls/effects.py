@@ -62,13 +62,17 @@ class EffectColumns:
         shape = self.size, places.shape[1]
         return sparse.csr_array((np.vstack(values).ravel(), (places.ravel(), rows.ravel())), shape=shape)
 
+    def level_factor(self, term: int, theta: Array) -> Array:
+        """(points, effects, effects): a level's Lambda, for the whitened columns."""
+        return np.asarray(np.linalg.inv(self.whitenings[term]).T @ self.random[term].factor(theta))
+
     def factors(self, thetas: Sequence[Array]) -> sparse.csr_array:
         """Lambda, with a block for each point, from each term's (points, parameters)."""
         entries, columns, lengths = [], [], []
         for term in self.order:
             effect, span = self.random[term], self.spans[term]
             width = len(effect.columns)
-            factor = np.linalg.inv(self.whitenings[term]).T @ effect.factor(thetas[term])
+            factor = self.level_factor(term, thetas[term])
             entries.append(np.tile(factor.reshape(len(factor), -1), effect.levels))
             firsts = np.arange(span.start, span.stop, width).repeat(width)
             columns.append((firsts[:, None] + np.arange(width)).ravel())
@@ -115,22 +119,37 @@ class EffectsFactor:
     def __init__(self, gram: sparse.csr_array, factors: sparse.csr_array) -> None:
         self.factors = factors
         self.precision = (factors.T @ gram @ factors + sparse.eye_array(gram.shape[0])).tocsc()
-        self._lu = None
-        if self.precision.nnz > gram.shape[0]:
-            self._lu = splu(self.precision, "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        self._lu = splu(self.precision, "NATURAL", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
     @property
     def log_pivots(self) -> Array:
         """Over the effects: each point's add up to its log det(H)."""
-        lu = self._lu
-        return np.asarray(np.log(self.precision.data if lu is None else lu.U.diagonal()[lu.perm_c]))
+        return np.asarray(np.log(self._lu.U.diagonal()[self._lu.perm_c]))
 
     def solve(self, values: Array) -> Array:
         """H^-1 times (effects, any)."""
-        return np.asarray(
-            values / self.precision.data[:, None] if self._lu is None else self._lu.solve(values)
-        )
+        return np.asarray(self._lu.solve(values))
 
     def covariance_times(self, values: Array) -> Array:
         """Lambda H^-1 Lambda', the covariance of b given the data, times (effects, any)."""
         return np.asarray(self.factors @ self.solve(self.factors.T @ values))
+
+
+def absorbed_by(
+    columns: EffectColumns,
+    pattern: RowPattern,
+    *,
+    gram_entries: Array,
+    overlap: Array,
+    thetas: Sequence[Array],
+) -> tuple[Array, Array]:
+    """B' Lambda H^-1 Lambda' B and log det(H) for each point, where B is `overlap` (points, effects, any)."""
+    if len(pattern.columns) == columns.size:  # one effect for each series, and so a diagonal H
+        variances = columns.level_factor(0, thetas[0])[:, 0] ** 2
+        pivots = 1 + variances * gram_entries
+        return overlap.mT @ (overlap * (variances / pivots)[..., None]), np.log(pivots).sum(axis=1)
+    factors = columns.factors(thetas)
+    factor = EffectsFactor(pattern.stacked(gram_entries), factors)
+    loaded = factors.T @ overlap.reshape(-1, overlap.shape[2])
+    absorbed = loaded.reshape(overlap.shape).mT @ factor.solve(loaded).reshape(overlap.shape)
+    return absorbed, factor.log_pivots.reshape(len(overlap), -1).sum(axis=1)

@@ -137,19 +137,23 @@ class CrossProducts:
         gram = entries[:, 1 : 1 + width**2].reshape(count, width, width)
         if self.effects is None or self.side_by_side is None:
             return Products(gram, log_determinant)
-        from glmflow.engine.gls.effects import EffectsFactor
+        from glmflow.engine.gls.effects import absorbed_by
 
         is_sound = np.isfinite(log_determinant + relative.sum(axis=1))[:, None]
-        overlap, of_effects = np.split(
-            np.where(is_sound, entries[:, 1 + width**2 :], 0), [width * self.effects.size], 1
+        rest = (
+            entries[:, 1 + width**2 :]
+            if is_sound.all()
+            else np.where(is_sound, entries[:, 1 + width**2 :], 0)
         )
-        factors = self.effects.factors(
-            [np.where(is_sound, relative[:, own], 0) for own in self._random_slots]
+        overlap, of_effects = np.split(rest, [width * self.effects.size], axis=1)
+        absorbed, of_factor = absorbed_by(
+            self.effects,
+            self.side_by_side.pattern,
+            gram_entries=of_effects,
+            overlap=overlap.reshape(count, -1, width),
+            thetas=[np.where(is_sound, relative[:, slots], 0) for slots in self._random_slots],
         )
-        factor = EffectsFactor(self.side_by_side.pattern.stacked(of_effects), factors)
-        loaded = factors.T @ overlap.reshape(-1, width)
-        absorbed = loaded.reshape(count, -1, width).mT @ factor.solve(loaded).reshape(count, -1, width)
-        return Products(gram - absorbed, log_determinant + factor.log_pivots.reshape(count, -1).sum(axis=1))
+        return Products(gram - absorbed, log_determinant + of_factor)
 
 
 _made: WeakKeyDictionary[Problem, CrossProducts] = WeakKeyDictionary()

@@ -105,7 +105,7 @@ class VarianceSearch:
             z = parameters.with_sds(self.base[members, None].repeat(len(t), axis=1), *sds)
             z[..., parameters.t] = parameters.working_t(t)[:, None]
             z = np.where(free, z, self.base[members, None])
-            values = self.likelihood.values(self._shared(z), members, scaled=self.scaled, exact=True)
+            values = self.likelihood.values(self._shared(z), members, scaled=self.scaled, exact=len(t) > 1)
             own, hills = np.nonzero(_promising_hills(np.nan_to_num(values, nan=-np.inf)))
             starts.append(np.where(free[own, 0], parameters.inside(z[own, hills]), z[own, hills]))
             owners.append(own)

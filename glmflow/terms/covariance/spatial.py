@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, slices
 from glmflow.engine.correlation import DenseCorrelation, PriorScale, Root, Sites
 from glmflow.errors import Place, refusal
 from glmflow.language.deparse import deparse
@@ -29,6 +29,7 @@ LATITUDE = re.compile(r"(?i)(?:.*[._ ]|decimal)?(?:lat|latitude)(?:[._ ]?(?:dd|d
 # The bounds of the range, in shortest and in longest distances: beyond them R no longer changes.
 SHORTEST_RANGE = 1 / 20
 LONGEST_RANGE = 1000
+STRIP_CELLS = 2**14
 LARGE_BLOCK = 50  # from this size, a call of LAPACK for each block beats NumPy's loop over them
 
 
@@ -210,7 +211,15 @@ class Field(DenseCorrelation):
         return [KERNELS[self.kind].slope(self._in_ranges(t, own)) for own in self.distances]
 
     def root(self, t: float) -> Root:
-        return Triangles(self.stacks, self.matrices(t))
+        return Triangles(self.stacks, [self._lower_half(t, own) for own in self.distances])
+
+    def _lower_half(self, t: float, apart: Array) -> Array:
+        """All of R that its factor needs, by strips that stay in the cache."""
+        matrices = np.zeros(apart.shape)
+        for rows in slices(apart.shape[1], STRIP_CELLS // apart[:, 0].size):
+            strip = slice(None), rows, slice(rows.stop)
+            matrices[strip] = KERNELS[self.kind].value(self._in_ranges(t, apart[strip]))
+        return matrices
 
     def drawing_root(self, t: float) -> Root:
         matrices = self.matrices(t)
