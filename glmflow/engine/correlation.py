@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 
 # Guesses at one evaluation of a random effect's likelihood, which only cut work into shards.
 LEVEL_SECONDS = 5e-7
@@ -136,6 +136,13 @@ class Correlation(ABC):
     @abstractmethod
     def take(self, levels: Index) -> Self:
         """Among some `levels`, in rising order. Each `t` keeps its meaning."""
+
+    def halves(self, levels: Index) -> Mask:
+        """Cuts some `levels`, in rising order, into two sets of neighbours. It marks none if they coincide."""
+        coordinates = self.sites.coordinates[:, levels]
+        widest = coordinates[np.ptp(coordinates, axis=1).argmax()]
+        middle = np.median(widest)
+        return np.asarray(widest < middle if middle > widest.min() else widest > middle)
 
     def contains(self, kind: str) -> bool:
         """Whether, at one of its `bounds`, it is this other kind of the same structure."""

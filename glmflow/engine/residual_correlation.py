@@ -31,16 +31,11 @@ class ResidualCorrelation:
         """The row of each level."""
         return np.argsort(self.codes)
 
-    @property
-    def blocks(self) -> Index:
-        """Each row's series, or its group of places. Rows of different blocks are independent."""
-        return self.structure.blocks[self.codes]
-
-    def take(self, rows: Index) -> "ResidualCorrelation":
-        """On `rows`, none of which may repeat."""
-        levels, codes = np.unique(self.codes[rows], return_inverse=True)
+    def take(self, rows: Index, copies: Index | int = 0) -> "ResidualCorrelation":
+        """On `rows`. Those that repeat must be in different `copies`, which are independent."""
+        levels, codes = np.unique(self.codes[rows] + len(self.codes) * copies, return_inverse=True)
         assert len(levels) == len(codes), "two rows at one position would have the same residual"
-        return ResidualCorrelation(codes, self.structure.take(levels))
+        return ResidualCorrelation(codes, self.structure.with_copies(levels))
 
     def t_of(self, x: Array) -> float:
         """Among one fit's coefficients."""

@@ -23,7 +23,7 @@ from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, joined, of_kind
 from glmflow.validation.refitter import Refitter
 from glmflow.validation.simulation import can_simulate
-from glmflow.validation.units import units_of
+from glmflow.validation.units import Units, structures_of, units_of
 
 KIND = "bootstrap"
 COPIES_FACTOR = 3  # rows that a batch holds, against the data's, when groups are repeated
@@ -92,7 +92,7 @@ def run(study: Study, piece: Refit) -> Arrays:
     resampled = Refitter(study, np.array(counts), units)
     for one in contested(study):
         effects = SharedCoefficients(study, one)
-        refitter = _simulated(study, piece, effects.numbers, resampled) if units.crossed else resampled
+        refitter = _simulated(study, piece, effects.numbers, resampled) if _simulates(units) else resampled
         contest = contest_of(refitter, one, effects.numbers)
         winners = contest.decide()[0]
         values = np.full((len(winners), len(effects.names)), np.nan)
@@ -108,12 +108,20 @@ def run(study: Study, piece: Refit) -> Arrays:
     return arrays | resampled.ledger.arrays()
 
 
+def _simulates(units: Units) -> bool:
+    """Blocks that were drawn twice would lie at the same times or places, and be perfectly correlated."""
+    return bool(units.crossed) or units.linked
+
+
 def _simulated(study: Study, piece: Refit, numbers: Index, resampled: Refitter) -> Refitter:
     """New responses and new groups' effects, from the largest of the candidates `numbers`.
 
     Resampling one crossed factor misses the variance among the others' levels, and resampling each triples
     that among rows (Owen 2007, Annals of Applied Statistics 1, 386-411).
     """
+    comparison = study.comparison
+    structures = np.array([set(structures_of([block])) for block in comparison.blocks])[comparison.block_of(numbers)]
+    numbers = numbers[structures >= structures[0]]  # none may be less dependent than the best
     model = study.model(int(numbers[np.argmax(study.ranking.parameters[numbers])]))
     if not can_simulate(model.block, study.ranking.set_of(model.number).about.criterion):
         return resampled
@@ -134,8 +142,8 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         KIND,
         parts,
         winners.shape[1],
-        unit=units.name or "",
-        units=units.count,
+        **units.facts,
+        simulated=_simulates(units),
         undecided=undecided,
         crossed=", ".join(str(other.name) for other in units.crossed),
     )

@@ -13,7 +13,7 @@ from glmflow.validation import influence
 from glmflow.validation.choosing import contest_of
 from glmflow.validation.costs import draw_seconds, fold_seconds
 from glmflow.validation.estimable import unpredictable_rows
-from glmflow.validation.folds import fold_count, folds_of
+from glmflow.validation.folds import dealt_units, fold_count, folds_of
 from glmflow.validation.held_out import held_out
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.mixed import held_out_in_groups
@@ -88,6 +88,10 @@ def _predict(refitter: Refitter, draws: Index, places: Index, found: Refitted, a
         with np.errstate(all="ignore"):
             if block.rows_are_independent:
                 density, mean = held_out(block.problem, fits, unseen)
+            elif block.correlation:
+                from glmflow.validation.correlated import held_out_kriged
+
+                density, mean = held_out_kriged(block.problem, fits, seen, unseen)
             else:
                 density, mean = held_out_in_groups(block.problem, fits, seen, unseen)
         cells = np.searchsorted(rows, unseen), places[own, None]
@@ -102,4 +106,5 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     if parts := of_kind(outcomes, KIND):
         rule = rule_of(study)
         folds = fold_count(rule, study.comparison)
-        yield ledger_tables(study, KIND, parts, folds, unit=rule.group or "", units=study.comparison.n)
+        facts = dealt_units(rule, study.comparison).facts
+        yield ledger_tables(study, KIND, parts, folds, **facts, rows=study.comparison.n)

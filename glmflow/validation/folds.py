@@ -7,6 +7,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.language.factors import to_factor, without_unused
 from glmflow.model.study import Study
 from glmflow.spec.schema import CrossValidation
+from glmflow.validation.units import Units, held_out_units
 
 
 def group_codes(comparison: Comparison, column: str) -> Index:
@@ -14,24 +15,28 @@ def group_codes(comparison: Comparison, column: str) -> Index:
     return without_unused(to_factor(comparison.sample.frame.columns[column])).codes
 
 
-def leaves_out_each_row(rule: CrossValidation) -> bool:
-    return rule.folds == "loo"
+def dealt_units(rule: CrossValidation, comparison: Comparison) -> Units:
+    """What no fold splits: a row, one of the spec's groups, or a structure's series or block."""
+    if rule.group:
+        codes = group_codes(comparison, rule.group)
+        return Units(codes, int(codes.max()) + 1, rule.group)
+    return held_out_units(comparison.blocks) or Units(np.arange(comparison.n), comparison.n)
+
+
+def leaves_out_each_row(rule: CrossValidation, comparison: Comparison) -> bool:
+    return rule.folds == "loo" and dealt_units(rule, comparison).name is None
 
 
 def fold_count(rule: CrossValidation, comparison: Comparison) -> int:
-    if rule.group:
-        return int(group_codes(comparison, rule.group).max()) + 1
-    if leaves_out_each_row(rule):
-        return comparison.n
-    folds = int(rule.folds)
-    return folds if "folds" in rule.model_fields_set else min(folds, comparison.n)
+    units = dealt_units(rule, comparison).count
+    if rule.group or rule.folds == "loo":
+        return units
+    return int(rule.folds) if "folds" in rule.model_fields_set else min(int(rule.folds), units)
 
 
 def folds_of(rule: CrossValidation, study: Study) -> Index:
     """Each row's fold."""
-    comparison = study.comparison
-    if rule.group:
-        return group_codes(comparison, rule.group)
-    if leaves_out_each_row(rule):
-        return np.arange(comparison.n)
-    return study.rng("folds").permutation(comparison.n) % fold_count(rule, comparison)
+    units = dealt_units(rule, study.comparison)
+    if rule.group or rule.folds == "loo":
+        return units.codes
+    return (study.rng("folds").permutation(units.count) % fold_count(rule, study.comparison))[units.codes]

@@ -32,7 +32,7 @@ def shares_folds(study: Study) -> bool:
         asked
         and (asked.influence if study.comparison.searched else asked.influence is not False)
         and asked.cross_validation
-        and leaves_out_each_row(asked.cross_validation)
+        and leaves_out_each_row(asked.cross_validation, study.comparison)
     )
 
 

@@ -112,7 +112,7 @@ def size_in_units(units: Units, n: int) -> int:
 def _draw(problem: Problem, units: Units, rng: np.random.Generator, n: int) -> Index:
     """A weight that multiplies a row's density says how common such rows are."""
     if problem.weights is None or units.name:
-        return units.draw(rng, size_in_units(units, n), repeats=True)
+        return units.draw(rng, size_in_units(units, n), repeats=units.repeatable)
     return rng.multinomial(n, problem.weights / problem.weights.sum())
 
 
@@ -148,7 +148,7 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
     rows = [row for n in sorted(asked.n) for row in _power_rows(model, units, n, outcomes)]
     yield Tables({"power": pd.DataFrame(rows)})
     draws = asked.simulations * len(asked.n)
-    yield ledger_tables(study, KIND, of_kind(outcomes, KIND), draws, unit=units.name or "", units=units.count)
+    yield ledger_tables(study, KIND, of_kind(outcomes, KIND), draws, **units.facts, repeated=units.repeatable)
 
 
 def _power_rows(model: FittedModel, units: Units, n: int, outcomes: Outcomes) -> Iterator[dict[str, object]]:

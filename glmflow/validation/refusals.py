@@ -10,7 +10,7 @@ from glmflow.spec.schema import CrossValidation, PowerAnalysis, Spec, Validation
 from glmflow.validation.choosing import choosing_seconds
 from glmflow.validation.costs import fits_seconds, simulation_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS
-from glmflow.validation.folds import fold_count, group_codes, leaves_out_each_row
+from glmflow.validation.folds import dealt_units, fold_count, group_codes, leaves_out_each_row
 from glmflow.validation.pieces import can_refit
 from glmflow.validation.power import assumable, batch_size, size_in_units
 from glmflow.validation.simulation import can_simulate
@@ -29,9 +29,6 @@ def check_validation(spec: Spec, case: Case) -> None:
     faults = Faults()
     if asked is None:
         return
-    if "validation" in spec.model_fields_set and any(block.correlation for block in comparison.blocks):
-        cause = "`validate` draws single rows, which a model with `correlation` does not take as independent."
-        raise refusal(cause, "Remove `validate`.", spec.place("validate"))
     for key in Validation.model_fields:
         if getattr(asked, key):
             with faults.gathering(), located(spec.place("validate", key), f"validate.{key}"):
@@ -52,8 +49,7 @@ def _checked_seconds(key: str, spec: Spec, asked: Validation, case: Case) -> flo
         _check_leaving_out(comparison, "Remove `influence`: one row among so many seldom decides.")
         return comparison.n * choosing_seconds(comparison)
     if (units := units_of(comparison.blocks)).count < 3:
-        what = f"groups of `{units.name}`" if units.name else "rows"
-        raise refusal(f"there are only {units.count} {what} to draw from.", f"Remove `{key}`.")
+        raise refusal(f"there are only {units.count} {units.noun} to draw from.", f"Remove `{key}`.")
     return int(getattr(asked, key)) * choosing_seconds(comparison)
 
 
@@ -85,10 +81,10 @@ def _folds_seconds(rule: CrossValidation, comparison: Comparison) -> float:
         if folds < 2:
             cause = f"`{rule.group}` has only one value, so holding it out leaves nothing to fit."
             raise refusal(cause, "Name another column, or write `folds: 10`.")
-    elif leaves_out_each_row(rule):
+    elif leaves_out_each_row(rule, comparison):
         _check_leaving_out(comparison, "Write `folds: 10`.")
-    if not 2 <= folds <= comparison.n:
-        cause = f"{comparison.n:,} rows cannot fill {max(folds, 2):,} folds."
+    if not 2 <= folds <= (units := dealt_units(rule, comparison)).count:
+        cause = f"{units.count:,} {units.noun} cannot fill {max(folds, 2):,} folds."
         raise refusal(cause, "Write `folds: loo`, or fewer folds.")
     if len(comparison.named) * comparison.n > MOST_PREDICTIONS:
         raise refusal(
@@ -117,12 +113,15 @@ def _power_seconds(spec: Spec, asked: PowerAnalysis, case: Case) -> float:
         cause = "a quasi family, or `c_hat`, describes no distribution to simulate from."
         raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")
     for units in (units_of([comparison.blocks[index]]) for index in blocks):
+        if not units.repeatable and max(asked.n) > comparison.n:
+            cause = f"`n` is {max(asked.n):,}, but the {comparison.n:,} rows are all correlated, and cannot be repeated."
+            raise refusal(cause, f"Let every `n` be at most {comparison.n:,}.")
         if size_in_units(units, min(asked.n)) < 2:
             size = comparison.n / units.count
             raise refusal(
-                f"`n` counts rows, and {min(asked.n)} do not make two groups of `{units.name}`, "
+                f"`n` counts rows, and {min(asked.n)} do not make two {units.noun}, "
                 f"which hold about {size:,.0f} each.",
-                f"Multiply the numbers of groups that you want to try by {size:,.0f}.",
+                f"Multiply the numbers of {units.kind} that you want to try by {size:,.0f}.",
             )
     block = comparison.blocks[blocks[0]]
     if max(asked.n) * block.problem.size > MOST_SIMULATED_CELLS:

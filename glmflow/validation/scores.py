@@ -10,7 +10,7 @@ from glmflow.arrays import Array, Index, Mask
 from glmflow.candidates.block import Block
 from glmflow.model.study import Study
 from glmflow.validation.cross_validation import KIND, rule_of, scored
-from glmflow.validation.folds import folds_of
+from glmflow.validation.folds import dealt_units
 from glmflow.validation.pieces import Outcomes, joined, of_kind
 
 SCORES = ("elpd", "elpd_se", "elpd_diff", "elpd_diff_se", "rmse", "auc")
@@ -26,7 +26,7 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
     density, mean, blind = (joined(parts, name)[order].T for name in ("density", "mean", "blind"))
     rule = rule_of(study)
     blocks = study.comparison.block_of(numbers)
-    clusters = folds_of(rule, study) if rule.group else np.arange(len(order))
+    clusters = dealt_units(rule, study.comparison).codes
     columns = {name: np.full(len(numbers), np.nan) for name in (*SCORES, "rows_scored")}
     notes = np.full(len(numbers), None, object)
     for i in np.flatnonzero(separated := np.sum([part["separated"] for part in parts], axis=0)):

@@ -52,7 +52,7 @@ def _come_cheap(study: Study, cases: int) -> bool:
         spare > 0
         and study.comparison.searched is None
         and USUAL_DRAWS * contest_seconds(blocks) < spare
-        and not any(_is_loosely_held(block) or block.correlation for block in blocks)
+        and not any(_is_loosely_held(block) for block in blocks)
         and any(len(one.ranked) > 1 for one in contested(study))
         and not any(_is_cramped(study, one) for one in contested(study))
         and units_of(blocks).count >= UNASKED_LEAST_UNITS
@@ -136,8 +136,7 @@ def tables(study: Study, outcomes: Outcomes) -> Iterator[Tables]:
         KIND,
         parts,
         len(winners),
-        unit=units.name or "",
-        units=units.count,
+        **units.facts,
         size=units.subsample_size,
         crossed=", ".join(str(other.name) for other in units.crossed),
         undecided=int((winners < 0).any(axis=1).sum()),

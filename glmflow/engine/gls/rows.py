@@ -3,13 +3,18 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.engine.problem import Problem
+from glmflow.engine.problem import Predictor, Problem
+from glmflow.families.response import Response
 
 
 def residual_sds(problem: Problem, x: Array) -> Array:
     """S, over the rows. A tree's own variances are in R."""
-    log_variance = problem.y.plus_log_precision(2 * problem.predictors[1].at(x), power=-1)
-    return np.asarray(np.broadcast_to(np.exp(log_variance / 2), len(problem.y)))
+    return row_sds(problem.predictors[1], problem.y, x)
+
+
+def row_sds(spread: Predictor, y: Response, x: Array) -> Array:
+    log_variance = y.plus_log_precision(2 * spread.at(x), power=-1)
+    return np.asarray(np.broadcast_to(np.exp(log_variance / 2), len(y)))
 
 
 def marginal_residuals(problem: Problem, x: Array) -> Array:

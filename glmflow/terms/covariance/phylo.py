@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.data.trees import Tree, tip_key
 from glmflow.engine.correlation import MarkovCorrelation, Root, Sites, Transitions
 from glmflow.errors import Place, nearest, refusal, some_names
@@ -157,6 +157,13 @@ class Phylogeny(MarkovCorrelation):
         if self.kind == "ou":
             return self.bounds[1]
         return self.bounds[0] if self.kind == "pagel" and np.ptp(self.variances) < EVEN_DEPTHS else None
+
+    def halves(self, levels: Index) -> Mask:
+        """At the oldest fork that leaves each side a fifth of them. Tips are in the order of the tree."""
+        clade = self.clade
+        forks = clade.depths[clade.parents[clade.tips[levels[:-1]] + 1]]  # between each tip and the next
+        least = len(levels) // 5
+        return np.arange(len(levels)) > least + np.argmin(forks[least : len(forks) - least])
 
     def contains(self, kind: str) -> bool:
         """As alpha falls to zero the root's variance grows without bound, so that is not Brownian."""

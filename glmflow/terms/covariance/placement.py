@@ -20,6 +20,10 @@ from glmflow.language.values import Column, Factor, Matrix
 from glmflow.terms.covariance.registry import structure_named
 from glmflow.terms.covariance.structure import Setting
 
+# Larger neighbourhoods depend less on one another, and more of them give more distinct draws.
+NEIGHBOURS = 4  # levels in each, where there are enough
+NEIGHBOURHOODS = (4, 16)  # the fewest and the most
+
 
 @dataclass(frozen=True, eq=False)
 class Placed:
@@ -39,6 +43,17 @@ class Placed:
     @cached_property
     def of_residuals(self) -> ResidualCorrelation:
         return ResidualCorrelation(self.codes, self.correlation)
+
+    @cached_property
+    def neighbourhoods(self) -> Index:
+        """For each level, a stretch of time, a patch of ground or a clade, by halving the largest in turn."""
+        levels = self.correlation.levels
+        codes = np.zeros(levels, np.intp)
+        for count in range(1, int(np.clip(levels // NEIGHBOURS, *NEIGHBOURHOODS))):
+            own = np.flatnonzero(codes == np.bincount(codes).argmax())
+            if len(own) > 1:
+                codes[own[self.correlation.halves(own)]] = count
+        return np.unique(codes, return_inverse=True)[1]
 
     @cached_property
     def level_names(self) -> list[str]:

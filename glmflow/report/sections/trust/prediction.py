@@ -35,7 +35,7 @@ class CrossValidationFacts:
 
     @property
     def rows_left_out(self) -> int:
-        return int((self.run.units or 0) - (self.rows[0].rows_scored or 0)) if self.rows else 0
+        return int((self.run.rows or 0) - (self.rows[0].rows_scored or 0)) if self.rows else 0
 
 
 def best_predictor(rows: list[ValidationRow]) -> BestPredictor | None:

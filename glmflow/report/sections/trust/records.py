@@ -21,8 +21,12 @@ class RefitRun(Record, frame="refits"):
     separated: int
     lacking: int  # draws that lacked a level
     unit: str | None = None  # the column whose groups are drawn whole, in place of rows
+    unit_kind: Literal["groups", "blocks"] | None = None  # blocks are of neighbours under the structure `unit`
     units: int | None = None
+    simulated: bool | None = None  # in place of being resampled
+    repeated: bool | None = None  # whether a simulation may draw a unit twice
     crossed: str | None = None  # the other grouping factors, whose levels vary between draws too
+    rows: int | None = None  # that were held out in all
     size: int | None = None  # the units in a subsample
     undecided: int | None = None  # draws with no winner
     too_large: int | None = None  # models with too many parameters for a draw
