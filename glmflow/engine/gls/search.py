@@ -1,5 +1,6 @@
 """Find each member's highest maximum: a scan over the structure's parameter, then Newton's method."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ RESOLUTION = 1e-7  # the least gain that differences can resolve
 MOST_EVALUATIONS = 80
 SAME_MAXIMUM = 1e-3
 SINGULAR_GAIN = 1e-5  # a parameter that gains less by leaving its bound is on it
+
+
+class Starts(NamedTuple):
+    z: Array
+    owners: Index  # the place of each one's member
 
 
 class Climbed(NamedTuple):
@@ -83,33 +89,51 @@ class VarianceSearch:
         return z[:1] if (z == z[0]).all() else z
 
     def _from_every_start(self, members: Index) -> Climbed:
-        starts, owners = self._scanned(members)
+        parameters, free = self.parameters, self.free[members]
+        has_effects = free[:, parameters.independent > 0].any()
+        has_smooths = free[:, parameters.smooths].any()
+        scans = [
+            self._scanned(np.where(free, parameters.with_sds(self.base[members], *sds), self.base[members]), members)
+            for sds in product(EFFECT_SDS[: 1 + has_effects], SMOOTH_SDS[: 1 + has_smooths])
+        ]
         if self.given is not None and len(self.stencil.moved) > 1:
-            starts, owners = np.vstack([starts, self.given[members]]), np.r_[owners, np.arange(len(members))]
-        found = self._climbed(starts, members[owners])
+            scans.append(Starts(self.given[members], np.arange(len(members))))
+        found = self._highest(scans, members)
+        spreads = self.likelihood.free[members, parameters.spread].sum(axis=1)
+        if spreads.max() < 2 or not free[:, parameters.t].any():
+            return found
+        # Under a strong correlation, only nearly the right variances show where the hills lie.
+        lasting = found.z.copy()
+        lasting[:, parameters.t] = parameters.working_t(self.structure.grid(SCANNED)[-2:-1])
+        strong = Starts(np.where(free, parameters.inside(lasting), lasting), np.arange(len(members)))
+        again = self._highest([self._scanned(found.z, members), strong], members)
+        gain = again.value - found.value
+        return Climbed(
+            np.where(gain[:, None] > 0, again.z, found.z),
+            np.fmax(again.value, found.value),
+            found.is_doubtful | again.is_doubtful | (np.abs(gain) > SAME_MAXIMUM),
+        )
+
+    def _highest(self, starts: Sequence[Starts], members: Index) -> Climbed:
+        z, owners = map(np.concatenate, zip(*starts, strict=True))
+        found = self._climbed(z, members[owners])
         order = np.lexsort((-found.value, owners))
         best = order[np.searchsorted(owners[order], np.arange(len(members)))]
         differs = found.is_doubtful | ~(found.value > found.value[best][owners] - SAME_MAXIMUM)
         return Climbed(found.z[best], found.value[best], np.bincount(owners, differs) > 0)
 
-    def _scanned(self, members: Index) -> tuple[Array, Index]:
-        """Starts on the hills along t, for each size of the other sds, with their members' places."""
-        parameters, free = self.parameters, self.free[members, None]
-        t = np.zeros(1)
-        if free[..., parameters.t].any():
+    def _scanned(self, z: Array, members: Index) -> Starts:
+        """On the hills along t, with the other parameters as in `z`."""
+        parameters, free = self.parameters, self.free[members]
+        owners = np.arange(len(members))
+        if free[:, parameters.t].any():
             t = self.structure.grid(SCANNED_IF_ROUGH if self.structure.is_rough else SCANNED)
-        has_effects = free[..., parameters.independent > 0].any()
-        has_smooths = free[..., parameters.smooths].any()
-        starts, owners = [], []
-        for sds in product(EFFECT_SDS[: 1 + has_effects], SMOOTH_SDS[: 1 + has_smooths]):
-            z = parameters.with_sds(self.base[members, None].repeat(len(t), axis=1), *sds)
-            z[..., parameters.t] = parameters.working_t(t)[:, None]
-            z = np.where(free, z, self.base[members, None])
-            values = self.likelihood.values(self._shared(z), members, scaled=self.scaled, exact=len(t) > 1)
-            own, hills = np.nonzero(_promising_hills(np.nan_to_num(values, nan=-np.inf)))
-            starts.append(np.where(free[own, 0], parameters.inside(z[own, hills]), z[own, hills]))
-            owners.append(own)
-        return np.vstack(starts), np.concatenate(owners)
+            along = z[:, None].repeat(len(t), axis=1)
+            along[free[:, parameters.t.start], :, parameters.t] = parameters.working_t(t)[:, None]
+            values = self.likelihood.values(self._shared(along), members, scaled=self.scaled, exact=True)
+            owners, hills = np.nonzero(_promising_hills(np.nan_to_num(values, nan=-np.inf)))
+            z = along[owners, hills]
+        return Starts(np.where(free[owners], parameters.inside(z), z), owners)
 
     def _climbed(self, starts: Array, members: Index) -> Climbed:
         stencil, steps = self.stencil, self.stencil.steps
