@@ -100,12 +100,15 @@ def report(table: pd.DataFrame) -> bool:
         "All": table["design"].notna(),
         "Not fitted by glmflow": ~table["fitted"],
         "Not fitted by R": table["peer_loglik"].isna(),
-        f"glmflow's log-likelihood is above R's by over {ALLOWED_SHORTFALL}": table["lead"] > ALLOWED_SHORTFALL,
+        f"glmflow's log-likelihood is above R's by over {ALLOWED_SHORTFALL}": table["lead"]
+        > ALLOWED_SHORTFALL,
         "Below it by as much": short,
     }
     print(f"| Designs | {' | '.join(f'`{name}`' for name in STRUCTURES)} |\n| --- | ---: | ---: | ---: |")
     for label, mark in marks.items():
-        print(f"| {label} | {' | '.join(str(mark[table['structure'] == name].sum()) for name in STRUCTURES)} |")
+        print(
+            f"| {label} | {' | '.join(str(mark[table['structure'] == name].sum()) for name in STRUCTURES)} |"
+        )
     if (doubtful := short | ~table["fitted"]).any():
         print(table[doubtful].to_string(index=False), file=sys.stderr)
     return bool(doubtful.any())

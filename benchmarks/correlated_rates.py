@@ -32,7 +32,9 @@ class Design(NamedTuple):
 
 
 DESIGNS = {
-    "A trend over 50 years, rho 0.6": Design(lambda rng: series(rng, 1, 50, 0.6), lambda one: one.data["time"]),
+    "A trend over 50 years, rho 0.6": Design(
+        lambda rng: series(rng, 1, 50, 0.6), lambda one: one.data["time"]
+    ),
     "One series of 40, rho 0.7": Design(lambda rng: series(rng, 1, 40, 0.7)),
     "A treatment of 10 plots, each with 8 visits and an effect": Design(
         lambda rng: series(rng, 10, 8, 0.5, "gaps"), lambda one: one.data["g"] % 2, group_sd=0.8
@@ -46,7 +48,9 @@ DESIGNS = {
 
 def responses(rng: np.random.Generator, design: Design, layout: Layout, count: int) -> Array:
     g = layout.data["g"].to_numpy()
-    return np.array([layout.draw(rng) + design.group_sd * rng.normal(size=g.max() + 1)[g] for _ in range(count)])
+    return np.array(
+        [layout.draw(rng) + design.group_sd * rng.normal(size=g.max() + 1)[g] for _ in range(count)]
+    )
 
 
 def study(rng: np.random.Generator, design: Design, folder: Path) -> tuple[Layout, dict[str, Any]]:
@@ -65,7 +69,7 @@ def study(rng: np.random.Generator, design: Design, folder: Path) -> tuple[Layou
 
 
 def rejections(rng: np.random.Generator, design: Design, folder: Path) -> list[Array]:
-    """Whether `x` has p < 0.05 in each of a batch of studies: by the true model, and without `correlation`."""
+    """Whether `x` has p < 0.05 in each of a batch of studies: with `correlation`, and without."""
     layout, written = study(rng, design, folder)
     written["models"]["plain"] = written["models"]["true"]["formula"]
     spec = load_spec(written)
@@ -97,7 +101,9 @@ def main() -> None:
             rng = np.random.default_rng([options.seed, number])
             batches = [rejections(rng, design, Path(scratch)) for _ in range(options.studies // SHARING)]
             found, plain = 100 * np.mean(batches, axis=(0, 2))
-            failed = 100 * np.mean([fails_a_check(rng, design, Path(scratch)) for _ in range(options.reports)])
+            failed = 100 * np.mean(
+                [fails_a_check(rng, design, Path(scratch)) for _ in range(options.reports)]
+            )
             print(f"| {name} | {found:.1f} | {plain:.1f} | {failed:.0f} |", flush=True)
 
 

@@ -37,7 +37,9 @@ def series(rng: np.random.Generator, count: int, length: int, rho: float, times:
     return Layout(data, matrix, "ar1(time | g)" if count > 1 else "ar1(time)")
 
 
-def places(rng: np.random.Generator, count: int, size: int, reach: float, kind: str = "exponential") -> Layout:
+def places(
+    rng: np.random.Generator, count: int, size: int, reach: float, kind: str = "exponential"
+) -> Layout:
     """`count` squares of side 1, each with `size` places. `reach` is the range."""
     g = np.repeat(np.arange(count), size)
     east, north = rng.random((2, len(g))).round(5)
@@ -47,7 +49,9 @@ def places(rng: np.random.Generator, count: int, size: int, reach: float, kind: 
     return Layout(pd.DataFrame({"g": g, "east": east, "north": north}), matrix, call)
 
 
-def tree(rng: np.random.Generator, tips: int, signal: float, kind: str = "pagel", *, dated: bool = True) -> Layout:
+def tree(
+    rng: np.random.Generator, tips: int, signal: float, kind: str = "pagel", *, dated: bool = True
+) -> Layout:
     """A tree of pure birth, built back from its tips. `signal` is the residuals' lambda."""
     clades = [(f"s{tip}", [tip], 0.0) for tip in range(tips)]
     shared, age = np.zeros((tips, tips)), 0.0

@@ -138,7 +138,7 @@ class Correlation(ABC):
         """Among some `levels`, in rising order. Each `t` keeps its meaning."""
 
     def halves(self, levels: Index) -> Mask:
-        """Cuts some `levels`, in rising order, into two sets of neighbours. It marks none if they coincide."""
+        """Cuts some `levels`, in rising order, into two sets of neighbours. One is empty if they coincide."""
         coordinates = self.sites.coordinates[:, levels]
         widest = coordinates[np.ptp(coordinates, axis=1).argmax()]
         middle = np.median(widest)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.covariance import CorrelatedCovariance, Covariance
 
 if TYPE_CHECKING:
@@ -36,6 +36,11 @@ class RandomEffect:
     def correlation(self) -> "Correlation | None":
         """Among the levels, unless they are independent."""
         return self.covariance.correlation if isinstance(self.covariance, CorrelatedCovariance) else None
+
+    @property
+    def in_units(self) -> Mask:
+        """Which of its parameters grow with the effects, as the one that sets a correlation does not."""
+        return self.covariance.scales | (self.correlation is None)
 
     def regrouped(self, codes: Index, rows: Index | slice = slice(None)) -> "RandomEffect":
         """On `rows`, in the groups `codes`, numbered afresh. Level l + k * `levels` is a copy of l."""

@@ -120,7 +120,9 @@ def _simulated(study: Study, piece: Refit, numbers: Index, resampled: Refitter) 
     that among rows (Owen 2007, Annals of Applied Statistics 1, 386-411).
     """
     comparison = study.comparison
-    structures = np.array([set(structures_of([block])) for block in comparison.blocks])[comparison.block_of(numbers)]
+    structures = np.array([set(structures_of([block])) for block in comparison.blocks])[
+        comparison.block_of(numbers)
+    ]
     numbers = numbers[structures >= structures[0]]  # none may be less dependent than the best
     model = study.model(int(numbers[np.argmax(study.ranking.parameters[numbers])]))
     if not can_simulate(model.block, study.ranking.set_of(model.number).about.criterion):

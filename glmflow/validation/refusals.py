@@ -114,7 +114,7 @@ def _power_seconds(spec: Spec, asked: PowerAnalysis, case: Case) -> float:
         raise refusal(cause, "Use `family: negbin` or `betabinomial`, ranked by AICc.")
     for units in (units_of([comparison.blocks[index]]) for index in blocks):
         if not units.repeatable and max(asked.n) > comparison.n:
-            cause = f"`n` is {max(asked.n):,}, but the {comparison.n:,} rows are all correlated, and cannot be repeated."
+            cause = f"`n` is {max(asked.n):,}, but rows that are all correlated cannot be drawn twice."
             raise refusal(cause, f"Let every `n` be at most {comparison.n:,}.")
         if size_in_units(units, min(asked.n)) < 2:
             size = comparison.n / units.count

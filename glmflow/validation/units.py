@@ -56,7 +56,9 @@ class Units:
 
     def contain(self, effect: RandomEffect) -> bool:
         """Whether each of the effect's groups, or of its series, lies within one unit."""
-        return self.hold(effect.codes if effect.correlation is None else effect.correlation.blocks[effect.codes])
+        return self.hold(
+            effect.codes if effect.correlation is None else effect.correlation.blocks[effect.codes]
+        )
 
     def draw(self, rng: np.random.Generator, size: int, repeats: bool) -> Index:
         """How often each row is drawn, among `size` units."""

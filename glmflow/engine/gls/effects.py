@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import solve_triangular
 from scipy.sparse.linalg import splu
 
 from glmflow.arrays import Array, Index
+from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.random_effect import RandomEffect
 
 
@@ -71,9 +73,12 @@ class EffectColumns:
         entries, columns, lengths = [], [], []
         for term in self.order:
             effect, span = self.random[term], self.spans[term]
-            width = len(effect.columns)
-            factor = self.level_factor(term, thetas[term])
-            entries.append(np.tile(factor.reshape(len(factor), -1), effect.levels))
+            factor, copies = self.level_factor(term, thetas[term]), effect.levels
+            if isinstance(covariance := effect.covariance, CorrelatedCovariance):
+                roots = (covariance.correlation.drawing_root(t) for t in covariance.t(thetas[term]).tolist())
+                factor, copies = factor * [root.times(np.eye(effect.levels)).T for root in roots], 1
+            width = factor.shape[1]
+            entries.append(np.tile(factor.reshape(len(factor), -1), copies))
             firsts = np.arange(span.start, span.stop, width).repeat(width)
             columns.append((firsts[:, None] + np.arange(width)).ravel())
             lengths.append(np.full(len(firsts), width))
@@ -144,6 +149,16 @@ def absorbed_by(
     thetas: Sequence[Array],
 ) -> tuple[Array, Array]:
     """B' Lambda H^-1 Lambda' B and log det(H) for each point, where B is `overlap` (points, effects, any)."""
+    if any(effect.correlation for effect in columns.random):
+        found = [
+            _absorbed_densely(
+                pattern.stacked(entries[None]),
+                columns.factors([own[[point]] for own in thetas]),
+                overlap[point],
+            )
+            for point, entries in enumerate(gram_entries)
+        ]
+        return np.array([absorbed for absorbed, _ in found]), np.array([log_det for _, log_det in found])
     if len(pattern.columns) == columns.size:  # one effect for each series, and so a diagonal H
         variances = columns.level_factor(0, thetas[0])[:, 0] ** 2
         pivots = 1 + variances * gram_entries
@@ -153,3 +168,13 @@ def absorbed_by(
     loaded = factors.T @ overlap.reshape(-1, overlap.shape[2])
     absorbed = loaded.reshape(overlap.shape).mT @ factor.solve(loaded).reshape(overlap.shape)
     return absorbed, factor.log_pivots.reshape(len(overlap), -1).sum(axis=1)
+
+
+def _absorbed_densely(
+    gram: sparse.csr_array, factors: sparse.csr_array, overlap: Array
+) -> tuple[Array, float]:
+    """For one point, where correlated effects fill Lambda."""
+    full = factors.toarray()
+    lower = np.linalg.cholesky(full.T @ (gram @ full) + np.eye(len(full)))
+    solved = solve_triangular(lower, full.T @ overlap, lower=True, check_finite=False)
+    return solved.T @ solved, 2 * float(np.log(lower.diagonal()).sum())

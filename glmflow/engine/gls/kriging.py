@@ -12,10 +12,11 @@ from scipy import sparse
 
 from glmflow.arrays import Array, Index, slices
 from glmflow.engine.correlation import Kriging, Sites
+from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.gls.conditional import EffectsGivenRows
 from glmflow.engine.gls.rows import marginal_residuals, residual_sds, row_sds
 from glmflow.engine.problem import Predictor, Problem
-from glmflow.engine.random_effect import RandomEffect
+from glmflow.engine.random_effect import NewEffect
 from glmflow.families.response import Response
 
 WEIGHT_CELLS = 2**22  # new rows times fitted ones, of dense weights that are held at once
@@ -33,7 +34,7 @@ class NewResiduals(NamedTuple):
 
 
 def conditional_at(
-    problem: Problem, x: Array, effects: Sequence[RandomEffect], residuals: NewResiduals | None
+    problem: Problem, x: Array, effects: Sequence[NewEffect], residuals: NewResiduals | None
 ) -> tuple[Array, Array]:
     """The mean and the variance, each (points, new rows), of their `effects` plus any `residuals`.
 
@@ -52,14 +53,34 @@ def conditional_at(
         kriging_at = cache(partial(structure.kriging, sites=new.sites)) if new else None
         for points, own in zip(alike, given, strict=True):
             kriging = kriging_at(problem.correlation.t_of(x[points[0]])) if kriging_at else None
-            combinations = own and own.columns.on(
-                [effect.codes[run] for effect in effects], [effect.columns[:, run] for effect in effects]
-            )
+            combinations, unexplained = None, np.zeros(1)
+            if own is not None:
+                some = [effect.take(np.arange(count)[run]) for effect in effects]
+                combinations, unexplained = _combinations(problem, x[points[0]], own, some)
             sds = row_sds(new.spread, new.y, x[points[0]]) if new else np.zeros(1)
             mean[points, run], variance[points, run] = _moments(
                 problem, x[points], sds=sds, kriging=kriging, given=own, combinations=combinations
             )
+            variance[points, run] += unexplained
     return mean, variance
+
+
+def _combinations(
+    problem: Problem, x: Array, given: EffectsGivenRows, effects: Sequence[NewEffect]
+) -> tuple[sparse.csr_array, Array]:
+    """The new rows' Z', and the variance that is left of any structure in the formula."""
+    plain = [own.columns * (own.sites is None) for own in effects]
+    combinations = given.columns.on([own.codes for own in effects], plain)
+    unexplained = np.zeros(combinations.shape[1])
+    for term, (new, effect, slots) in enumerate(
+        zip(effects, problem.random, problem.random_slots, strict=True)
+    ):
+        if new.sites is not None and isinstance(covariance := effect.covariance, CorrelatedCovariance):
+            weights, variance = covariance.correlation.kriging(float(covariance.t(x[slots])), new.sites)
+            places = sparse.eye_array(given.columns.size, effect.levels, k=-given.columns.spans[term].start)
+            combinations = sparse.csr_array(combinations + places @ weights.T * new.columns[0])
+            unexplained += variance * new.columns[0] * x[slots][0] ** 2
+    return combinations, unexplained
 
 
 def _moments(

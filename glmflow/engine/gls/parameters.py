@@ -28,6 +28,7 @@ class VarianceParameters:
         self.size = self.reported + len(problem.penalties)
         self.spread = slice(len(problem.predictors[1].columns))
         self.t = slice(self.reported - problem.correlation.size, self.reported)
+        self.effects = slice(self.spread.stop, self.t.start)
         self.smooths = slice(self.reported, self.size)
         low, high = problem.correlation.structure.bounds
         self._middle, self._half = (low + high) / 2, (high - low) / 2
@@ -43,8 +44,8 @@ class VarianceParameters:
         for effect, slots in zip(problem.random, problem.random_slots, strict=True):
             own, covariance = self.of(slots), effect.covariance
             whitening = covariance.whitening(effect.columns, all_free=bool(free[slots].all()))
-            self.to_natural[own, own] = unit * covariance.unwhitening(whitening)
-            self.knees[own] = np.sqrt(effect.levels / len(problem.y))
+            self.to_natural[own, own] = covariance.unwhitening(whitening, unit)
+            self.knees[own] = np.sqrt(effect.levels / len(problem.y)) * effect.in_units
             self.scales[own], self.independent[own] = covariance.scales, covariance.start(1)
         self.curved = covered(problem.penalties)
         self.penalty_weights = weights_over(problem.penalties, self.curved)
@@ -82,6 +83,8 @@ class VarianceParameters:
 
     def with_sds(self, z: Array, of_effects: float, of_smooths: float) -> Array:
         """With independent random effects, and curves, of these sizes in units."""
+        z = z.copy()
+        z[:, self.effects] = self.independent[self.effects]
         sds = self.independent * of_effects
         sds[self.smooths] = of_smooths
         return np.where(self.are_sds, np.arcsinh(sds / np.where(self.are_sds, self.knees, 1)), z)

@@ -49,6 +49,9 @@ class CrossProducts:
         self._spread_means = spread.columns.means
         self._spread_columns = spread.columns.values[:, rows] - self._spread_means[:, None]
         self._varies = np.ptp(self._spread_columns, axis=1) > 0
+        self._in_units = np.zeros(problem.size, bool)
+        for effect, slots in zip(problem.random, problem.random_slots, strict=True):
+            self._in_units[slots] = effect.in_units
         self.effects: EffectColumns | None = None
         self.side_by_side: BlockColumns | None = None
         if problem.random:
@@ -83,7 +86,7 @@ class CrossProducts:
             distinct, position = np.unique(np.c_[t, slopes], axis=0, return_inverse=True)
             entries = np.array([self._exact(float(own[0]), own[1:]) for own in distinct])[position.ravel()]
         log_sd = self.log_sd(x)
-        gram, log_determinant = self._with_effects(entries, x * np.exp(-log_sd)[:, None])
+        gram, log_determinant = self._with_effects(entries, x * np.exp(-log_sd[:, None] * self._in_units))
         return Products(gram * np.exp(-2 * log_sd)[:, None, None], log_determinant + 2 * self.rows * log_sd)
 
     @cached_property

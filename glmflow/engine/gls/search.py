@@ -90,10 +90,12 @@ class VarianceSearch:
 
     def _from_every_start(self, members: Index) -> Climbed:
         parameters, free = self.parameters, self.free[members]
-        has_effects = free[:, parameters.independent > 0].any()
+        has_effects = free[:, parameters.effects].any()
         has_smooths = free[:, parameters.smooths].any()
         scans = [
-            self._scanned(np.where(free, parameters.with_sds(self.base[members], *sds), self.base[members]), members)
+            self._scanned(
+                np.where(free, parameters.with_sds(self.base[members], *sds), self.base[members]), members
+            )
             for sds in product(EFFECT_SDS[: 1 + has_effects], SMOOTH_SDS[: 1 + has_smooths])
         ]
         if self.given is not None and len(self.stencil.moved) > 1:

@@ -62,7 +62,7 @@ def _profile_limits(model: FittedModel, structure: Correlation, z: float) -> Arr
 
     estimate, sides = model.x[-1], np.array([-1.0, 1.0])
     room = np.abs(np.array(structure.bounds) - estimate)
-    first = np.clip(z * np.sqrt(np.nan_to_num(model.fit.variances[0, -1])) or 1, 0, 2)
+    first = np.clip(z * np.sqrt(np.nan_to_num(model.fit.variances[0, -1])) or 1.0, 0, 2)
     search = SecantSearch.starting_at(np.full(2, first), np.full(2, z))
     search.found[room < 1e-9] = 0
     active = np.flatnonzero(room >= 1e-9)

@@ -21,7 +21,9 @@ class RefitRun(Record, frame="refits"):
     separated: int
     lacking: int  # draws that lacked a level
     unit: str | None = None  # the column whose groups are drawn whole, in place of rows
-    unit_kind: Literal["groups", "blocks"] | None = None  # blocks are of neighbours under the structure `unit`
+    unit_kind: Literal["groups", "blocks"] | None = (
+        None  # blocks are of neighbours under the structure `unit`
+    )
     units: int | None = None
     simulated: bool | None = None  # in place of being resampled
     repeated: bool | None = None  # whether a simulation may draw a unit twice
