@@ -213,7 +213,10 @@ class _Centring:
     factors: set[Expression]
 
     def value(self, expression: Expression, /) -> Value:
-        value = self.evaluator.value(expression)
+        return self.evaluator.value(expression)
+
+    def coded(self, expression: Expression, /) -> Value:
+        value = self.evaluator.coded(expression)
         if expression not in self.factors or not isinstance(value, Factor):
             return value
         count = len(value.levels)

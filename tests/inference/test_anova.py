@@ -86,3 +86,10 @@ def test_a_posteriors_contour_probability_is_near_the_p_value_under_weak_priors(
 def test_only_types_2_and_3_are_taken(dataset):
     with pytest.raises(GlmflowError, match="must be 2 or 3"):
         anova_of("dist ~ speed", dataset("cars"), 1)
+
+
+def test_under_standardise_type_3_has_a_covariate_at_its_mean(dataset):
+    rows = dataset("whiteside")
+    scaled, _ = anova_of("Gas ~ Insul * Temp", rows, 3, standardise="sd")
+    centred, _ = anova_of("Gas ~ Insul * Temp", rows.assign(Temp=rows["Temp"] - rows["Temp"].mean()), 3)
+    assert scaled["statistic"].tolist() == pytest.approx(centred["statistic"].tolist())

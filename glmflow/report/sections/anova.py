@@ -84,7 +84,7 @@ def _facts(source: Source) -> list[AnovaFacts]:
             response=source.label(source.info[name].left),
             rows=rows,
             at_zero=_at_zero(source, source.info[name]) if source.spec.anova == 3 else [],
-            is_centred=bool(getattr(source.spec, "standardise", None)),
+            is_centred=source.spec.standardise is not None,
             larger=larger_than_chosen(source, name),
         )
         for name in names[:MOST_MODELS]
