@@ -14,7 +14,7 @@ from glmflow.validation.choosing import contest_of
 from glmflow.validation.costs import draw_seconds, fold_seconds
 from glmflow.validation.estimable import unpredictable_rows
 from glmflow.validation.folds import dealt_units, fold_count, folds_of
-from glmflow.validation.held_out import held_out
+from glmflow.validation.held_out import held_out, rows_past_edge
 from glmflow.validation.ledger import ledger_tables
 from glmflow.validation.mixed import held_out_in_groups
 from glmflow.validation.pieces import Outcomes, Refit, contest_width, contested, cut, of_kind, refittable
@@ -68,6 +68,7 @@ def run(study: Study, piece: Refit) -> Arrays:
         "blind": np.zeros(shape, bool),
     }
     arrays["separated"] = separated = np.zeros(len(numbers), np.intp)
+    arrays["past_edge"] = np.zeros(len(numbers), np.intp)
     draws, places = np.divmod(np.arange(len(counts) * len(numbers)), len(numbers))
     for found in refitter.candidates(draws, numbers[places]):
         _predict(refitter, draws[found.at], places[found.at], found, arrays)
@@ -88,6 +89,7 @@ def _predict(refitter: Refitter, draws: Index, places: Index, found: Refitted, a
         with np.errstate(all="ignore"):
             if block.rows_are_independent:
                 density, mean = held_out(block.problem, fits, unseen)
+                arrays["past_edge"][places[own]] += rows_past_edge(block.problem, fits, unseen)
             elif block.correlation:
                 from glmflow.validation.correlated import held_out_kriged
 

@@ -9,11 +9,25 @@ from glmflow.families.response import Response
 
 
 def held_out(problem: Problem, fits: Fits, unseen: Index) -> tuple[Array, Array]:
-    """Each is (fits, `unseen` rows). NaN where a mean leaves its range."""
+    """Each is (fits, `unseen` rows). A mean past the edge of its range stops there, if that is finite."""
     if not problem.likelihood.family.has_row_distribution:
         return _of_partial_likelihood(problem, fits, unseen)
     etas = [predictor.at(fits.coefficients, unseen) for predictor in problem.predictors]
+    if _has_finite_edge(problem):
+        etas[0] = problem.likelihood.inside(etas[0], problem.y)
     return density_and_mean(problem, problem.y.take(unseen), etas)
+
+
+def _has_finite_edge(problem: Problem) -> bool:
+    likelihood = problem.likelihood
+    return bool(likelihood.side and np.isfinite(likelihood.link.inverse(np.zeros(1))[0]))
+
+
+def rows_past_edge(problem: Problem, fits: Fits, unseen: Index) -> Index:
+    """For each fit, how many of the rows `held_out` stops at the edge."""
+    if not _has_finite_edge(problem):
+        return np.zeros(len(fits), np.intp)
+    return np.count_nonzero(problem.likelihood.side * problem.mean.at(fits.coefficients, unseen) < 0, axis=1)
 
 
 def _of_partial_likelihood(problem: Problem, fits: Fits, unseen: Index) -> tuple[Array, Array]:

@@ -29,9 +29,14 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
     clusters = dealt_units(rule, study.comparison).codes
     columns = {name: np.full(len(numbers), np.nan) for name in (*SCORES, "rows_scored")}
     notes = np.full(len(numbers), None, object)
+    for i in np.flatnonzero(past := np.sum([part["past_edge"] for part in parts], axis=0)):
+        notes[i] = (
+            f"Held at the edge of the link's range in {past[i]:,} of the rows, "
+            "where a miss makes its elpd arbitrarily low."
+        )
     for i in np.flatnonzero(separated := np.sum([part["separated"] for part in parts], axis=0)):
         notes[i] = f"Separated in {separated[i]:,} of the folds, where a miss makes its elpd arbitrarily low."
-    separation_notes = notes.copy()
+    cautions = notes.copy()
     for i in np.flatnonzero(too_blind := blind.mean(axis=1) > MOST_BLIND):
         notes[i] = f"Not scored: {blind[i].sum():,} rows need a level that only their own fold holds."
     for one in study.ranking.sets:
@@ -47,8 +52,8 @@ def held_out_scores(study: Study, outcomes: Outcomes) -> pd.DataFrame | None:
             found = _scores(study, numbers[own], density[own][:, rows], mean[own], rows, clusters[rows])
             for name, values in zip(SCORES, found, strict=True):
                 columns[name][own] = values
-    # Any later note, which takes the place of one on separation, is a reason for having no score.
-    kinds = np.where(notes == separation_notes, "separated", "unscored")
+    # Any later note, which takes the place of a caution, is a reason for having no score.
+    kinds = np.where(notes == cautions, np.where(separated, "separated", "past_edge"), "unscored")
     notes_and_kinds = {"note": pd.array(notes, dtype="str"), "kind": np.where(pd.isna(notes), "", kinds)}
     return pd.DataFrame(columns | notes_and_kinds, index=numbers)
 

@@ -131,3 +131,15 @@ def test_a_failed_fold_empties_the_score_and_is_counted():
     assert np.isnan(found.loc["line", "elpd"])
     assert "for 1 of the rows" in found.loc["line", "note"]
     assert found.loc["null", "rows_scored"] == 10
+
+
+def test_a_held_out_mean_below_zero_is_held_at_zero():
+    data = pd.DataFrame({"x": [-3, 1, 1, 2, 2], "y": [0, 1, 3, 5, 7]})
+    model = {"formula": "y ~ x", "family": "poisson", "link": "identity"}
+    data["fold"] = ["a", "b", "c", "c", "b"]
+    found = scores(data, {"m": model}, {"group": "fold"}).loc["m"]
+    # Each fold's line, by hand: 4x - 2; and through zero at x = -3, with the slopes 8/9.
+    predicted = np.array([0, *(8 / 9 * (data["x"][1:] + 3))])
+    assert found["rmse"] == pytest.approx(np.sqrt(np.mean((predicted - data["y"]) ** 2)), rel=1e-4)
+    assert found["elpd"] == pytest.approx(stats.poisson.logpmf(data["y"], predicted).sum(), rel=1e-4)
+    assert "in 1 of the rows" in found["note"]

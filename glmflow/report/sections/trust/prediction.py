@@ -29,6 +29,7 @@ class CrossValidationFacts:
     total: int
     unscored: list[ValidationRow]
     separated: list[str]
+    past_edge: list[str]  # with held-out means outside the link's range
     figure: Figure | None
     small_gap: float = SMALL_GAP
     clear_errors: float = CLEAR_ERRORS
@@ -59,6 +60,7 @@ def cross_validation_facts(source: Source, group: SetRanking) -> CrossValidation
         return None
     shown = [row for place, row in enumerate(scored) if place < MOST_MODELS or row is rows[0]]
     separated = set(noted_models(source, "separated"))
+    past_edge = set(noted_models(source, "past_edge"))
     return CrossValidationFacts(
         group=group,
         run=run,
@@ -67,6 +69,7 @@ def cross_validation_facts(source: Source, group: SetRanking) -> CrossValidation
         total=len(scored),
         unscored=unscored,
         separated=[row.model for row in shown if row.model in separated],
+        past_edge=[row.model for row in shown if row.model in past_edge],
         figure=_figure(source, group, shown),
     )
 

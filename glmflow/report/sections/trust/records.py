@@ -9,6 +9,8 @@ from glmflow.report.source import Source
 
 RefitKind = Literal["subsamples", "cross_validation", "influence", "bootstrap", "p_bootstrap", "power"]
 
+NoteKind = Literal["unscored", "separated", "past_edge", "not_refitted"]
+
 
 @dataclass(frozen=True)
 class RefitRun(Record, frame="refits"):
@@ -55,7 +57,7 @@ class ValidationNote(Record, frame="validation_notes"):
     """What the `note` of a `ValidationRow` is about."""
 
     model: str
-    kind: Literal["unscored", "separated", "not_refitted"]
+    kind: NoteKind
 
 
 @dataclass(frozen=True)
@@ -150,5 +152,5 @@ def run_of(source: Source, kind: RefitKind) -> RefitRun | None:
     return next((run for run in source.read(RefitRun) if run.kind == kind), None)
 
 
-def noted_models(source: Source, kind: Literal["unscored", "separated", "not_refitted"]) -> list[str]:
+def noted_models(source: Source, kind: NoteKind) -> list[str]:
     return [note.model for note in source.read(ValidationNote) if note.kind == kind]
