@@ -17,6 +17,7 @@ from glmflow.model.study import Study, Tables
 from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
 WELL_KNOWN = 0.15  # a standard error on the working scale, under which a profile would repeat Wald's limits
+LOOSEST = 0.7  # the same: past it an estimate is on its way to an end, and the profile is no flatter
 STEP = 1e-3  # on the working scale, in a central difference
 
 
@@ -109,7 +110,7 @@ def _bias_allowance(model: FittedModel, slot: int, limits: Array, confidence: fl
         return float(np.log(np.abs(np.mean(second))))
 
     slopes = [(log_information(end + STEP) - log_information(end - STEP)) / (2 * STEP) for end in limits]
-    variance = ((limits - model.x[slot]) / critical) ** 2
+    variance = np.minimum(((limits - model.x[slot]) / critical) ** 2, LOOSEST**2)
     shift = np.nan_to_num(-coefficients / 2 * np.array(slopes) * variance, posinf=0, neginf=0)
     reach = np.abs(limits - model.x[slot])
     return np.asarray(np.clip(shift, -reach, reach))

@@ -94,3 +94,25 @@ def test_a_bayesian_prediction_is_a_median_and_is_empty_where_it_cannot_be_estim
     assert known["conf_low"] < known["estimate"] < known["conf_high"]
     assert known["estimate"] < 20 * data["y"].max()
     assert unknown["estimate":"pred_high"].isna().all()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"formula": "n ~ x + (1 | g)", "family": "poisson"},
+        {"formula": "n ~ x", "family": "negbin", "hurdle": "~ x"},
+        {"formula": "cbind(k, size - k) ~ x", "family": "binomial"},
+        {"formula": "amount ~ x", "family": "gamma", "hurdle": "~ x"},
+        {"formula": "k ~ x", "family": "gaussian", "link": "log"},
+    ],
+)
+def test_many_rows_get_the_limits_that_each_gets_alone(predict, model):
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame({"x": rng.uniform(-2, 2, 300), "g": np.arange(300) % 10, "size": 30})
+    is_present = rng.random(300) < 1 / (1 + np.exp(-2 - 1.5 * data["x"]))
+    amount = rng.gamma(5, np.exp(0.5 + 0.6 * data["x"] + data["g"] / 10)) * is_present
+    data = data.assign(amount=amount, n=rng.poisson(amount), k=rng.binomial(30, 0.5 + data["x"] / 5))
+    new = pd.DataFrame({"x": rng.uniform(-2, 2, 4000), "size": rng.choice([5, 40], 4000)})
+    spec = {"models": {"m": model}, "validate": False}
+    many, few = (predict(spec, data, **rows).loc["m", ["pred_low", "pred_high"]] for rows in (new, new[:400]))
+    np.testing.assert_allclose(many[:400], few, rtol=2e-3, atol=1e-3 * few["pred_high"].min())

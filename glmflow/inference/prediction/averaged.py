@@ -73,7 +73,7 @@ def averaged_columns(study: Study, averaged: Averaged, values: AveragedValues) -
     names = {number: comparison.name_of(number) for number in set(values.left_out.tolist()) - {-1}}
     return {
         "expectation": kinds.pop() if len(kinds) == 1 else "both",
-        "left_out": [names.get(number) for number in values.left_out.tolist()],
+        "left_out": list(map(names.get, values.left_out.tolist())),
         "weight_left_out": values.weight_left_out,
     }
 

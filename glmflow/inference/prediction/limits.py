@@ -1,17 +1,14 @@
 """Limits that hold one new observation with the stated probability."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Index, Mask, chunks
+from glmflow.arrays import Array
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.engine.problem import Predictor
 from glmflow.families.response import Response
 from glmflow.inference.prediction.in_groups import GroupShare, about_modes, shifted
-from glmflow.inference.prediction.quantiles import mixture_quantiles
+from glmflow.inference.prediction.mixtures import Nodes, NormalMixture, Predictive
 from glmflow.model.estimands import OfPredictors
 from glmflow.model.expectation import Linked
 from glmflow.model.fitted import FittedModel
@@ -22,19 +19,6 @@ from glmflow.model.uncertainty import Estimates
 from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
 POINTS_USED = 200
-CELLS_AT_ONCE = 2**18
-FEW_NODES = hermegauss(5)
-FINE_NODES = (np.linspace(-4, 4, 65), np.exp(-(np.linspace(-4, 4, 65) ** 2) / 2))
-
-Nodes = tuple[Array, Array]  # a quadrature rule for the standard normal, and weights in any unit
-
-
-class NormalMixture(NamedTuple):
-    """The linear predictors, as (points, rows). About each point the mean's is normal, and `others` fixed."""
-
-    centre: Array
-    variance: Array
-    others: list[Array]
 
 
 def prediction_limits(
@@ -72,7 +56,7 @@ def _limits(
     centre, *others = (np.broadcast_to(predictor.at(x), (len(x), len(y))) for predictor in rows.predictors)
     eta = NormalMixture(centre, rows.group_variance(model.block).at(x), others)
     if len(x) > 1:
-        return _mixed_quantiles(model, y, eta, [(np.arange(len(y)), _scattered_nodes(len(x)))], confidence)
+        return Predictive(model.block, y, eta, _scattered_nodes(len(x))).limits(confidence)
     linear = OfPredictors(rows.predictors, None, typical.estimand.estimable())
     if share is not None:
         expected: Estimates = about_modes(model.uncertainty, linear, share, np.ones(1))
@@ -83,9 +67,7 @@ def _limits(
     eta = _with_sampling_error(model, eta, rows.predictors[0], expected)
     if model.problem.likelihood.is_normal(model.problem.y):
         return _normal_limits(model, y, eta, expected.df, confidence)
-    wide = _outweighs_scatter(model, y, eta)[0]
-    rules = [(np.flatnonzero(~wide), FEW_NODES), (np.flatnonzero(wide), FINE_NODES)]
-    return _mixed_quantiles(model, y, eta, rules, confidence)
+    return Predictive(model.block, y, eta).limits(confidence)
 
 
 def _limits_over_curves(
@@ -133,24 +115,6 @@ def _scattered_nodes(count: int) -> Nodes:
     return ndtri((np.arange(count) * golden + 0.5 / count) % 1), np.ones(count)
 
 
-def _mixed_quantiles(
-    model: FittedModel, y: Response, eta: NormalMixture, rules: list[tuple[Index, Nodes]], confidence: float
-) -> Array:
-    """(2, rows). Each of `rules` gives some rows, and the quadrature over their mean's predictor."""
-    likelihood = model.problem.likelihood
-    ends = np.zeros((2, len(y)))
-    for rows, (nodes, weights) in rules:
-        for run in chunks(rows, CELLS_AT_ONCE // len(nodes)):
-            mean = eta.centre[:, run] + nodes[:, None] * np.sqrt(eta.variance[:, run])
-            mean = likelihood.inside(mean, model.problem.y)
-            scales = likelihood.scales(mean, *(own[:, run] for own in eta.others))
-            s = [np.broadcast_to(part, mean.shape) for part in scales]
-            ends[:, run] = mixture_quantiles(
-                model.family, y.take(run), s, weights / weights.sum(), confidence
-            )
-    return np.asarray(ends / y.size)
-
-
 def _normal_limits(
     model: FittedModel, y: Response, eta: NormalMixture, df: Array, confidence: float
 ) -> Array:
@@ -165,12 +129,3 @@ def _normal_limits(
         residual = residual / y.precision
     margin = critical_value(confidence, df) * np.sqrt(eta.variance[0] + residual)
     return model.family.mean(np.array([centre - margin, centre + margin]), log_sigma)
-
-
-def _outweighs_scatter(model: FittedModel, y: Response, eta: NormalMixture) -> Mask:
-    """Few nodes serve where the family's own scatter smooths the mixture; the other rows need a fine grid."""
-    scales = model.problem.likelihood.scales
-    at = scales(eta.centre, *eta.others)
-    above = scales(eta.centre + np.sqrt(eta.variance), *eta.others)
-    shift = (model.family.row_mean(y, *above) - model.family.row_mean(y, *at)) ** 2
-    return np.asarray(shift > model.family.variance(y, *at) / 4)

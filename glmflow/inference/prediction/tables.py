@@ -9,7 +9,13 @@ import pandas as pd
 from glmflow.arrays import Array, Index, slices, some_rows
 from glmflow.candidates.block import Block
 from glmflow.inference.frames import Rows
-from glmflow.inference.prediction.averaged import AVERAGED, Weighted, averaged_columns, averaged_values
+from glmflow.inference.prediction.averaged import (
+    AVERAGED,
+    AveragedValues,
+    Weighted,
+    averaged_columns,
+    averaged_values,
+)
 from glmflow.inference.prediction.in_groups import expected_in_groups, group_share
 from glmflow.inference.prediction.limits import prediction_limits
 from glmflow.inference.prediction.new_rows import NewRows, candidates_of, names_by_row, new_rows, texts
@@ -68,9 +74,17 @@ def prediction_tables(study: Study) -> Tables:
             columns["new_groups"] = _new_groups([model.block], evaluator)
         frames.append(_frame(ranking.set_of(model.number).about.number, model.name, new, columns))
     for one in study.averaged:
-        values = averaged_values(study, one, design_of)
-        limits = _averaged_limits(study, Weighted.of(one), values.estimate.estimate, predict)
+        candidates = Weighted.of(one)
+        if len(candidates.numbers) == 1:
+            estimate, limits = predict(int(candidates.numbers[0]))
+            values = AveragedValues(
+                estimate, np.full(len(evaluator.frame), -1), np.zeros(len(evaluator.frame))
+            )
+        else:
+            values = averaged_values(study, one, design_of)
+            limits = _averaged_limits(study, candidates, values.estimate.estimate, predict)
         columns = {**_columns(values.estimate, limits), **averaged_columns(study, one, values)}
+        columns["left_out"] = pd.array(columns["left_out"], dtype="str")
         columns["outside"] = new.outside(candidates_of(study.comparison, one.numbers))
         if are_known:
             blocks = (
@@ -109,8 +123,6 @@ def _frame(number: int, model: str, new: NewRows, columns: Rows) -> pd.DataFrame
     for name, own in cells.items():
         if isinstance(own, str):
             cells[name] = texts([own], np.zeros(len(rows), np.intp))
-        elif isinstance(own, list):
-            cells[name] = pd.array(own, dtype="str")
     return pd.DataFrame(cells, copy=False)
 
 
