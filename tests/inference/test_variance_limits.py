@@ -17,7 +17,7 @@ def test_a_balanced_design_gets_nearly_its_exact_limits(sd):
     y += sd * rng.normal(size=(12, 1)) - (not sd) * y.mean(axis=1, keepdims=True) / 2
     found = analysed(pd.DataFrame({"y": y.ravel(), "g": np.arange(120) // 10}), "y ~ (1 | g)")
     random, fit = found.random.iloc[0], found.fit.iloc[0]
-    # Searle, Casella & McCulloch (1992), Variance Components, table 3.4. At zero, the mean squares are pooled.
+    # Searle, Casella & McCulloch (1992), Variance Components. At zero, the mean squares are pooled.
     between, within = (
         (10 * y.mean(axis=1).var(ddof=1), y.var(axis=1, ddof=1).mean()) if sd else [y.var(ddof=1)] * 2
     )
