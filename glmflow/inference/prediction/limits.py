@@ -85,9 +85,7 @@ def _limits_over_curves(
     centre = np.where(rows.random[0].any(axis=(0, 1)), rows.predictors[0].at(groups), expected.value)
     centre = np.where(np.isnan(centre), expected.value, centre)  # a curve that has left the mean's range
     mixture = NormalMixture(centre, expected.std_error[None] ** 2, eta.others)
-    ends = _mixed_quantiles(
-        model, y, mixture, [(np.arange(len(y)), (nodes, np.ones(len(nodes))))], confidence
-    )
+    ends = Predictive(model.block, y, mixture, (nodes, np.ones(len(nodes)))).limits(confidence)
     if not model.problem.likelihood.is_normal(model.problem.y):
         return ends
     widening = critical_value(confidence, expected.df) / critical_value(confidence, np.inf)

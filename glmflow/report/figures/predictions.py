@@ -27,7 +27,7 @@ class MapColumns(Record, frame="prediction_map"):
 
 
 @dataclass(frozen=True, eq=False)
-class Sites(ColumnArrays, frame="prediction_sites"):
+class SampledPlaces(ColumnArrays, frame="prediction_sites"):
     east: Array
     north: Array
 
@@ -60,7 +60,7 @@ def prediction_map(source: Source, name: str, rows: pd.DataFrame, model: str | N
     about = next((DescribedModel.of(source, own) for own in source.read(EffectModel, [model or ""])), None)
     axes = Axis(source.label(names.east), grid=False), Axis(source.label(names.north), grid=False)
     chart = Chart(columns=2)
-    sites = Sites.read(source.summary)
+    sites = SampledPlaces.read(source.summary)
     is_clipped = False
     for own, part, colour in ((estimate, "estimate", colours.BLUE), (std_error, "error", colours.VERMILION)):
         if not np.isfinite(own).any():
