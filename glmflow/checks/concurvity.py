@@ -50,12 +50,12 @@ def _overlap(one: FittedSmooth, others: list[CodedTerm]) -> list[Finding]:
     """Nothing where the other terms are constant in the smooth's rows, or too many for them."""
     model, label = one.model, one.smooth.label
     rows = one.rows[some_rows(len(one.rows), MOST_ROWS, np.random.default_rng(0))]
-    pool = model.block.design.columns.values
+    pool = model.block.design.columns
     weights = working(model).weights[rows]
-    curve = model.x[one.columns] @ pool[np.ix_(one.columns, rows)]
+    curve = model.x[one.columns] @ pool.block(one.columns, rows)
 
     def share(columns: Index) -> float:
-        return _adjusted_share(curve, pool[np.ix_(columns[model.mask[columns]], rows)], weights)
+        return _adjusted_share(curve, pool.block(columns[model.mask[columns]], rows), weights)
 
     explained = share(np.concatenate([coded.columns for coded in others]))
     if np.isnan(explained):

@@ -230,7 +230,7 @@ class Tested:
     @cached_property
     def columns(self) -> Array:
         model = self.fit.model
-        return np.asarray(model.problem.mean.columns.values[np.ix_(mean_columns(model), self.rows)])
+        return model.problem.mean.columns.block(mean_columns(model), self.rows)
 
     @cached_property
     def root_weights(self) -> Array:

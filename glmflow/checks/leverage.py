@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, slices
+from glmflow.arrays import Array, Index
 from glmflow.engine.fits import Ending
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.model.fitted import FittedModel
 
-ROWS_AT_ONCE = 8192
 FITTED_EXACTLY = 1 - 1e-8
 DEPENDENT = 1e-9
 INDEPENDENT = 1e-3
@@ -50,17 +49,14 @@ def leverage(model: FittedModel, weights: Array) -> Array:
     Pregibon (1981), Annals of Statistics 9, 705-724.
     """
     used = mean_columns(model)
-    values = model.problem.mean.columns.values
+    columns = model.problem.mean.columns
     is_regular = model.block.estimator.maximises_likelihood and model.fit.endings[0] <= Ending.BOUNDARY
     # The fit's covariance already holds (X'WX + penalty)⁻¹, up to a factor.
     reuses_fit = (model.problem.plain and is_regular) or bool(
         np.isin(used, np.flatnonzero(model.block.design.shrunk)).any()
     )
-    root = model.root[used].T if reuses_fit else whitening(values[used] * np.sqrt(weights))
-    hat = np.empty(len(weights))
-    for rows in slices(len(hat), ROWS_AT_ONCE):
-        whitened = root @ values[used, rows]
-        hat[rows] = np.einsum("ji,ji->i", whitened, whitened) * weights[rows]
+    root = model.root[used] if reuses_fit else whitening(columns.block(used) * np.sqrt(weights)).T
+    hat = columns.squared_lengths(used, root) * weights
     if reuses_fit and hat.any():
         hat *= mean_df(model) / hat.sum()
     return np.minimum(hat, 1)

@@ -47,13 +47,13 @@ def basis_size(fit: Fit) -> list[Finding]:
     model = fit.model
     smooths = smooths_of(model)
     used = some_rows(fit.n, MOST_ROWS, np.random.default_rng(0))
-    pool, columns = model.block.design.columns.values, mean_columns(model)
+    pool, columns = model.block.design.columns, mean_columns(model)
     every_row = working(model)
 
     @lru_cache(maxsize=1)
     def adjusted_for(key: bytes) -> Array:
         rows = np.frombuffer(key, np.intp)
-        values = pool[np.ix_(columns, rows)]
+        values = pool.block(columns, rows)
         return projection(values[values.any(axis=1)], every_row.weights[rows])
 
     findings = []

@@ -7,6 +7,7 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 
 MANY = 48  # from this many members, arithmetic across them beats a LAPACK call for each
+SMALL_TRIANGLE = 64  # a larger one is inverted by halves
 SMALLEST_EIGENVALUE = 1e-15  # of the largest: smaller ones are rounding, and would give steps without bound
 SMALLEST_REPAIRED = 1e-13  # likewise, with room for the Cholesky factor of the repaired matrix to exist
 
@@ -25,10 +26,22 @@ def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
             roots[~definite] = _root_by_eigenvalues(failed, masks[~definite])[0]
         return roots, definite
     try:
-        roots = np.linalg.inv(np.linalg.cholesky(masked(matrices, masks))).mT
+        roots = _inverse_triangles(np.linalg.cholesky(masked(matrices, masks))).mT
     except np.linalg.LinAlgError:
         return _root_by_eigenvalues(matrices, masks)
     return roots * masks[:, None, :], np.ones(len(masks), bool)
+
+
+def _inverse_triangles(lower: Array) -> Array:
+    """By halves, since numpy would treat a triangle as any matrix, at eight times the work."""
+    if lower.shape[-1] <= SMALL_TRIANGLE:
+        return np.asarray(np.linalg.inv(lower))
+    half = lower.shape[-1] // 2
+    inverse = np.zeros(lower.shape)
+    inverse[:, :half, :half] = first = _inverse_triangles(lower[:, :half, :half])
+    inverse[:, half:, half:] = second = _inverse_triangles(lower[:, half:, half:])
+    inverse[:, half:, :half] = second @ -lower[:, half:, :half] @ first
+    return inverse
 
 
 def made_definite(matrices: Array, masks: Mask) -> tuple[Array, Array]:

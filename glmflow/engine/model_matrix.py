@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask, chunks, slices
+
+if TYPE_CHECKING:
+    from glmflow.engine.grouped_rows import GroupedRows
 
 # A column is aliased when those before it leave this little of its spread (`lm`'s tolerance) or of its
 # length (`glm`'s). Judging by length alone, as `lm` does, drops a time stamp for its distance from zero.
@@ -22,8 +26,50 @@ class ModelMatrix:
 
     values: Array
 
+    is_factored = False
+
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[1])
+
+    def block(self, columns: Index, rows: slice | Index = slice(None)) -> Array:
+        """Part of `values`. A `FactoredMatrix` answers this, and the next few, without forming them all."""
+        return self.values[columns, rows] if isinstance(rows, slice) else self.values[np.ix_(columns, rows)]
+
+    def times(self, beta: Array, rows: slice | Index = slice(None)) -> Array:
+        """X beta as (..., rows), from (..., columns)."""
+        return np.asarray(beta @ self.values[:, rows])
+
+    def transformed(self, chosen: Index, change: Array) -> "ModelMatrix":
+        """The `chosen` columns, which are in order, times `change`."""
+        are_leading = len(chosen) and chosen[-1] == len(chosen) - 1  # and so need no copy
+        return ModelMatrix(change.T @ (self.values[: len(chosen)] if are_leading else self.values[chosen]))
+
+    def take(self, rows: Index) -> "ModelMatrix":
+        return ModelMatrix(self.values.take(rows, axis=1))
+
+    def only(self, chosen: Index) -> "ModelMatrix":
+        return ModelMatrix(self.values[chosen])
+
+    def gram(self, weights: Array) -> Array:
+        """X'WX."""
+        gram = np.zeros((len(self), len(self)))
+        for rows in slices(self.rows, QR_ROWS):
+            block = self.block(np.arange(len(self)), rows)
+            gram += (block * weights[rows]) @ block.T
+        return gram
+
+    def squared_lengths(self, root: Array) -> Array:
+        """Of each row of X times `root` (columns, any)."""
+        parts = (root.T @ self.block(np.arange(len(self)), rows) for rows in slices(self.rows, QR_ROWS))
+        return np.concatenate([np.einsum("ji,ji->i", part, part) for part in parts])
+
+    def grouped(self, members: int = 1) -> "GroupedRows | None":
+        """A form in which passes over the rows for so many `members` are quicker, if there is one."""
+        return None
 
     @cached_property
     def intercept(self) -> int | None:
@@ -47,9 +93,9 @@ class ModelMatrix:
     @cached_property
     def spreads(self) -> Array:
         """Each column's length once it is centred."""
-        squares = self.lengths**2 - self.values.shape[1] * self.means**2
+        squares = self.lengths**2 - self.rows * self.means**2
         for j in np.flatnonzero(squares < 1e-6 * self.lengths**2):
-            squares[j] = np.sum((self.values[j] - self.means[j]) ** 2)
+            squares[j] = np.sum((self.block(j[None]) - self.means[j]) ** 2)
         return np.asarray(np.sqrt(squares))
 
     @cached_property
@@ -62,9 +108,13 @@ class ModelMatrix:
                 return np.asarray(factor)
         except np.linalg.LinAlgError:
             pass  # aliased or nearly so, which takes the slower QR to tell apart
+        return self._factor_by_qr()
+
+    def _factor_by_qr(self) -> Array:
         factor = np.zeros((len(self), len(self)))
-        for rows in slices(self.values.shape[1], max(QR_ROWS, 4 * len(self))):
-            factor = np.linalg.qr(np.vstack([factor, self.values[:, rows].T]), mode="r")  # type: ignore[assignment]
+        for rows in slices(self.rows, max(QR_ROWS, 4 * len(self))):
+            block = self.block(np.arange(len(self)), rows)
+            factor = np.linalg.qr(np.vstack([factor, block.T]), mode="r")  # type: ignore[assignment]
         return np.asarray(factor)
 
     @cached_property

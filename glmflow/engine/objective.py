@@ -140,10 +140,18 @@ class Objective:
     def total(self, of_rows: Callable[..., Array], x: Array, members: Index) -> Array:
         """The weighted sum of `of_rows(y, *eta)` for each member."""
         total = np.zeros(len(x))
-        for tile in self.tiles(members):
+        # A factored matrix is read in few long runs, since each costs a look-up for every smooth.
+        is_factored = self.problem.mean.columns.is_factored
+        for tile in self._long_tiles(members) if is_factored else self.tiles(members):
             eta = self.problem.etas(x[tile.part], tile.rows)
             total[tile.part] += weighted(of_rows(tile.y, *eta), tile, eta[0].shape).sum(axis=1)
         return total
+
+    def _long_tiles(self, members: Index) -> Iterator[Tile]:
+        for rows in slices(len(self.problem.y), TILE_CELLS):
+            y = self.problem.y.take(rows)
+            for part in slices(len(members), 1):
+                yield Tile(part, rows, *own_rows(self.problem, self.batch, members[part], y, rows))
 
     @cached_property
     def scale(self) -> float:

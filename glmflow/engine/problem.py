@@ -37,7 +37,7 @@ class Predictor:
 
     def take(self, rows: Index) -> Self:
         offset = None if self.offset is None else self.offset[rows]
-        return replace(self, columns=ModelMatrix(self.columns.values.take(rows, axis=1)), offset=offset)
+        return replace(self, columns=self.columns.take(rows), offset=offset)
 
     @cached_property
     def slots(self) -> slice:
@@ -45,8 +45,7 @@ class Predictor:
 
     def at(self, x: Array, rows: slice | Index = slice(None)) -> Array:
         """Its value for coefficients `x`; with a last axis of 1 if it is the same for all rows."""
-        values = self.columns.values
-        eta = x[..., self.slots] @ (values[:, :1] if self.constant else values[:, rows])
+        eta = self.columns.times(x[..., self.slots], slice(1) if self.constant else rows)
         return eta if self.offset is None else eta + self.offset[rows]
 
     def with_effects(self, x: Array, effects: Sequence[Array]) -> Array:

@@ -86,7 +86,7 @@ def reparameterise(problem: Problem, batch: Batch, orthogonal: bool = False) -> 
             change = _orthogonalising(predictor.columns, chosen, free[predictor.slots][chosen], change)
         if k == 0:
             change *= problem.likelihood.unit(problem.y)
-        columns = ModelMatrix(_transformed(predictor.columns, chosen, change))
+        columns = predictor.columns.transformed(chosen, change)
         scaled = replace(predictor, columns=columns, first=first)
         to_original[scaled.slots, scaled.slots] = change
         predictors.append(scaled)
@@ -111,7 +111,7 @@ def scaling(predictor: Predictor, chosen: Index, centre: bool) -> Array:
     reach = np.abs(columns.extremes - centres).max(axis=0)[chosen]
     change = np.diag(1 / np.where(reach > 0, reach, 1))
     if centre:
-        shift = centres[chosen] * change.diagonal() / columns.values[columns.intercept, 0]
+        shift = centres[chosen] * change.diagonal() / columns.extremes[0, columns.intercept]
         change[chosen == columns.intercept] -= shift
     return change
 
@@ -120,11 +120,5 @@ def _orthogonalising(columns: ModelMatrix, chosen: Index, free: Mask, change: Ar
     """`change`, altered in place so that it also makes the `free` columns orthogonal."""
     triangle = np.linalg.qr(columns.factor[:, chosen] @ change[:, free], "r")
     change[:, free] = change[:, free] @ np.linalg.inv(triangle)
-    change[:, free] /= np.abs(change[:, free].T @ columns.values[chosen]).max(axis=1)
+    change[:, free] /= np.abs(change[:, free].T @ columns.block(chosen)).max(axis=1)
     return change
-
-
-def _transformed(columns: ModelMatrix, chosen: Index, change: Array) -> Array:
-    if len(chosen) and chosen[-1] == len(chosen) - 1:
-        return np.asarray(change.T @ columns.values[: len(chosen)])  # the leading columns need no copy
-    return np.asarray(change.T @ columns.values[chosen])

@@ -20,11 +20,13 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
     """(members, coefficients): those whose predictors come closest to `guess`, by least squares."""
     x = batch.fixed_values()
     for k, predictor in enumerate(problem.predictors):
-        columns = predictor.columns.values
-        masks = batch.masks[:, predictor.slots]
+        slots = predictor.first + np.flatnonzero((batch.masks | (x != 0))[:, predictor.slots].any(axis=0))
+        is_whole = len(slots) == len(predictor.columns)
+        columns = predictor.columns.values if is_whole else predictor.columns.block(slots - predictor.first)
+        masks = batch.masks[:, slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
         if predictor.constant and len(columns):
-            x[:, predictor.slots] += masks * target.mean(axis=-1, keepdims=True)
+            x[:, slots] += masks * target.mean(axis=-1, keepdims=True)
             continue
         weighted = columns
         if k == 0 and problem.plain and guess[0].shape == (len(problem.y),):
@@ -32,8 +34,8 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
             weighted = columns * -problem.likelihood.expected(problem.y, *guess).second[0, 0]
         gram = weighted @ columns.T
         overlap = target * weighted.sum(axis=1) if target.shape[-1] == 1 else target @ weighted.T
-        overlap = overlap - x[:, predictor.slots] @ gram
-        x[:, predictor.slots] += solve(inverse_root(gram[None], masks)[0], overlap)
+        overlap = overlap - x[:, slots] @ gram
+        x[:, slots] += solve(inverse_root(gram[None], masks)[0], overlap)
     return x
 
 

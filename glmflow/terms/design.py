@@ -81,7 +81,7 @@ class Design:
         self.names: list[str] = []
         self.keys: dict[Hashable, int] = {}
         self.penalties: list[Penalty] = []
-        self._values: dict[int, Array] = {}  # by place; a smooth writes its own straight into the pool
+        self._values: dict[int, Array] = {}  # by place; emptied once they are pooled. Smooths have none.
         self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
         names = [INTERCEPT] if intercept else []
         self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
@@ -151,14 +151,15 @@ class Design:
 
     @cached_property
     def columns(self) -> ModelMatrix:
-        values = np.zeros((len(self.names), self.rows))
-        while self._values:  # emptied, so that the columns are not held twice
-            place, column = self._values.popitem()
-            values[place] = column
-        for coded in self._coded.values():
-            for smooth, columns in coded.smooths:
-                smooth.write(values[columns[0] : columns[-1] + 1], self.evaluator)
-        return ModelMatrix(values)
+        places = list(self._values)
+        values = np.array([self._values.pop(j) for j in places]).reshape(len(places), self.rows)
+        if len(places) == len(self.names):
+            return ModelMatrix(values)
+        from glmflow.terms.smooths.pooling import pool_with_smooths
+
+        return pool_with_smooths(
+            values, places, [coded.smooths for coded in self._coded.values()], self.evaluator
+        )
 
     @cached_property
     def shrunk(self) -> Mask:

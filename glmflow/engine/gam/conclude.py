@@ -30,7 +30,7 @@ def conclude_smooth(reml: RestrictedLikelihood, optimum: Optimum) -> Fits:
     point = point._replace(negative_hessian=exact)
     x, at_mode, drift_resolution = _without_ridge(reml, optimum.x, point.x)
 
-    bare = objective.unpenalised(x, everyone, problem.likelihood.expected if problem.plain else None)
+    bare = objective.in_full(x, everyone, problem.likelihood.expected if problem.plain else None)
     roots, limits = np.zeros((2, *bare.negative_hessian.shape))
     of_mean = _mean_roots(reml, bare, x, drift_resolution)
     roots[:, mean, mean] = of_mean.roots

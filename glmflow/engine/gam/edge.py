@@ -8,6 +8,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.engine.barrier import BARRIER_WEIGHTS, can_reach_edge, follow_central_path, with_barrier
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.gam.conclude import conclude_smooth
+from glmflow.engine.gam.many_rows import fit_many_rows, has_many_rows
 from glmflow.engine.gam.penalised import PenalisedObjective, penalised_objective
 from glmflow.engine.gam.search import maximise_reml
 from glmflow.engine.gam.start import starting_reml
@@ -37,6 +38,8 @@ def fit_in_range(objective: PenalisedObjective, shapes: Array, separated: Mask) 
 
 
 def _fit(objective: PenalisedObjective, shapes: Array, separated: Mask) -> Fits:
+    if has_many_rows(objective, separated) and (fits := fit_many_rows(objective, shapes)) is not None:
+        return fits
     reml = starting_reml(objective, shapes, separated)
     return conclude_smooth(reml, maximise_reml(reml))
 

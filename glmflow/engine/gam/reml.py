@@ -20,6 +20,7 @@ from glmflow.families.response import Response
 
 STRAIGHT = 1e-9  # the least variance of a smooth, as a share of what the data can just detect
 MODE_TOLERANCE = 1e-3  # loose, since two more Newton steps follow
+DOUBT = 0.25  # the share of a loss of fit by which its quadratic approximation may be wrong
 CERTAIN = 1e-3  # a log-likelihood this near 0 gives every row's value a probability over 0.999
 
 
@@ -34,6 +35,8 @@ class RemlPoint(NamedTuple):
     dispersion: Array  # where it is profiled out; else 1
     edf: Array  # (members, smooths): of each one's penalised columns
     loglik: Array
+    covariance: Array  # H^-1
+    log_det_score: Array  # (members, the mean's coefficients)
 
 
 class RestrictedLikelihood:
@@ -112,6 +115,25 @@ class RestrictedLikelihood:
         self._set_penalties(outer, members)
         return masked((rows + rows.mT) / 2, self.masks[members])
 
+    def likely_gain(self, outer: Array, point: RemlPoint, members: Index, j: int, t: float) -> Array:
+        """About the most that moving penalty `j` alone to `t` can gain, from the `point` at `outer`.
+
+        Were the log-likelihood quadratic, the gain would follow exactly from that penalty's own block of the
+        covariance. A share of what the curve would lose allows for its not being so.
+        """
+        own = np.flatnonzero(self.penalties[members, j].any(axis=0))
+        penalties, variances = self.penalties[:, :, own][members], _variance(outer[:, self.smooths])
+        added = penalties[:, j] * (1 / _variance(np.array(t)) - 1 / variances[:, j, None])
+        across = point.covariance[:, :, own]
+        update = np.eye(len(own)) + added[:, :, None] * across[:, own]
+        pull = np.linalg.solve(update, (added * point.x[:, own])[:, :, None])[:, :, 0]
+        loss = np.vecdot(pull, point.x[:, own]) / point.dispersion / 2
+        log_pdet = np.log1p(added / np.vecmat(1 / variances, penalties)).sum(axis=1)
+        through_weights = np.abs(np.vecdot(point.log_det_score, np.matvec(across, pull)))
+        return np.asarray(
+            (log_pdet - np.linalg.slogdet(update)[1]) / 2 - loss + DOUBT * np.abs(loss) + through_weights
+        )
+
     def precisions(self, outer: Array, members: Index) -> Array:
         """Each smooth's part of S's diagonal, as (members, smooths, the mean's coefficients)."""
         return self.penalties[members] / _variance(outer[:, self.smooths])[:, :, None]
@@ -158,6 +180,7 @@ class RestrictedLikelihood:
         roots, definite = inverse_root(information[:, mean, mean], masks)
         covariance = roots @ roots.mT
         log_det_score = objective.log_det_score(x, members, roots, bare.negative_hessian[:, mean, mean])
+        penalised += objective.log_det_change(x, members)
         step = solve(roots, score[:, mean])
         x = np.hstack([x[:, mean] + step, x[:, own]])
         value, dispersion, df = self._profiled(penalised + np.sum(step * score[:, mean], axis=1) / 2, members)
@@ -190,7 +213,10 @@ class RestrictedLikelihood:
         negative_hessian *= slopes[:, :, None] * slopes[:, None, :]
         diagonal -= gradient[:, smooths] * second_slopes
 
-        log_det = np.linalg.slogdet(masked(information[:, mean, mean], masks))[1]
+        if definite.all():  # so the roots are triangles
+            log_det = -2 * np.log(np.where(masks, diagonals(roots), 1)).sum(axis=1)
+        else:
+            log_det = np.linalg.slogdet(masked(information[:, mean, mean], masks))[1]
         value += np.sum(log_det_score[:, mean] * step, axis=1)
         log_pdet = np.log(np.where(self.shrunk[members], precisions.sum(axis=1), 1)).sum(axis=1)
         value += (log_pdet - log_det) / 2
@@ -203,6 +229,8 @@ class RestrictedLikelihood:
             dispersion=dispersion,
             edf=ranks - shrinkage,
             loglik=bare.value,
+            covariance=covariance,
+            log_det_score=log_det_score[:, mean],
         )
 
     def _profiled(self, value: Array, members: Index) -> tuple[Array, Array, Array]:

@@ -20,12 +20,33 @@ def starting_reml(objective: PenalisedObjective, shapes: Array, separated: Mask)
 
     The batch's `start` is the fit without curves, which is `separated` for some members.
     """
+    return reml_from(objective, shapes, separated, rough_fit(objective, shapes, separated))
+
+
+def reml_from(
+    objective: PenalisedObjective, shapes: Array, separated: Mask, x: Array
+) -> RestrictedLikelihood:
+    """The search starts from the coefficients `x`."""
+    shapes, ridge = _own_penalties(objective, shapes, separated)
+    objective.anchor(x)
+    sizes, t = _balanced(objective, shapes, x)
+    return RestrictedLikelihood(objective, shapes=shapes, sizes=sizes, ridge=ridge, x=x, t=t)
+
+
+def _own_penalties(objective: PenalisedObjective, shapes: Array, separated: Mask) -> tuple[Array, Array]:
+    """Each member's `shapes`, and its ridge on the coefficients that they leave free."""
+    free = objective.batch.masks[:, objective.mean]
+    shapes = shapes * free[:, None, :]
+    is_held = separated[:, None] & free & ~shapes.any(axis=1)
+    return shapes, np.where(is_held, SEPARATED_RIDGE * objective.scale, 0.0)
+
+
+def rough_fit(objective: PenalisedObjective, shapes: Array, separated: Mask) -> Array:
+    """(members, coefficients), under light penalties."""
     problem, batch, mean = objective.problem, objective.batch, objective.mean
     assert batch.start is not None
     everyone = np.arange(len(batch))
-    free = batch.masks[:, mean]
-    shapes = shapes * free[:, None, :]
-    ridge = np.where(separated[:, None] & free & ~shapes.any(axis=1), SEPARATED_RIDGE * objective.scale, 0.0)
+    shapes, ridge = _own_penalties(objective, shapes, separated)
     straight = batch.masks.copy()
     straight[:, mean] &= ~shapes.any(axis=1)
     guess = starts.nearest_coefficients(
@@ -44,11 +65,8 @@ def starting_reml(objective: PenalisedObjective, shapes: Array, separated: Mask)
         reached[better] = other.x[better]
         converged = converged | better
     # With few rows for each column, a scale fitted beside the curves can collapse.
-    roomy = 2 * free.sum(axis=1) < objective.rows_used
-    x = np.where((converged & roomy)[:, None], _away_from_limits(objective, reached, guess), x)
-    objective.anchor(x)
-    sizes, t = _balanced(objective, shapes, x)
-    return RestrictedLikelihood(objective, shapes=shapes, sizes=sizes, ridge=ridge, x=x, t=t)
+    roomy = 2 * batch.masks[:, mean].sum(axis=1) < objective.rows_used
+    return np.where((converged & roomy)[:, None], _away_from_limits(objective, reached, guess), x)
 
 
 def _away_from_limits(objective: PenalisedObjective, x: Array, guess: Array) -> Array:

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.arrays import Array, slices
+from glmflow.arrays import Array
 from glmflow.inference.smooths.fitted import FittedSmooth
 from glmflow.inference.smooths.quadratic_forms import upper_tail
 from glmflow.model.fitted import FittedModel
 
 NEGLIGIBLE = 1e-14  # of the largest eigenvalue
-CELLS_AT_ONCE = 2**16  # so that the weighted columns stay in cache
 
 
 class Test(NamedTuple):
@@ -55,16 +54,9 @@ def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Te
     rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), one.edf)
     if one.model.block.design.shrunk[one.columns].all():
         return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
-    sizes, directions = np.linalg.eigh(_gram(one, weights)[np.ix_(one.kept, one.kept)])
+    sizes, directions = np.linalg.eigh(one.model.problem.mean.columns.only(columns).gram(weights))
     to_curve = np.sqrt(np.maximum(sizes, 0))[:, None] * directions.T
     return Test(rank, *_wald(to_curve @ estimates, to_curve @ covariance @ to_curve.T, rank, df))
-
-
-def _gram(one: FittedSmooth, weights: Array) -> Array:
-    """X'WX of its own columns."""
-    values = one.model.problem.mean.columns.values[one.columns[0] : one.columns[-1] + 1]
-    runs = slices(len(weights), CELLS_AT_ONCE // len(values))
-    return np.asarray(sum((values[:, rows] * weights[rows]) @ values[:, rows].T for rows in runs))
 
 
 def _wald(curve: Array, covariance: Array, rank: float, df: float) -> tuple[float, float]:

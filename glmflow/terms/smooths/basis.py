@@ -48,20 +48,8 @@ class SmoothBasis:
         """(columns, rows), from (variables, rows)."""
         ends = list(accumulate(margin.variables for margin in self.margins))
         parts = np.split(covariates, ends[:-1])
-        return self._columns([margin.at(own) for margin, own in zip(self.margins, parts, strict=True)])
-
-    def fitted(self, rows: slice | Index) -> Array:
-        """(columns, rows), in some of the rows fitted."""
-        return self._columns(margins_in(self.margins, rows))
-
-    def _columns(self, factors: list[Array]) -> Array:
-        products = row_products(factors)
+        products = row_products([margin.at(own) for margin, own in zip(self.margins, parts, strict=True)])
         return products if self.means is None else products[1:] - self.means[:, None]
-
-
-def margins_in(margins: Sequence[Margin], rows: slice | Index) -> list[Array]:
-    """Each one's (functions, rows), in some of the rows fitted."""
-    return [margin.table.take(margin.position[rows], axis=1) for margin in margins]
 
 
 def row_products(factors: Sequence[Array]) -> Array:

@@ -72,8 +72,8 @@ class Curves:
         5.4.2. Adding a straight line to a curve leaves its penalty alone, and a rotation keeps a ridge.
         """
         free = self.free
-        values = values * np.linspace(*STRETCH, values.shape[1])
-        triangle = np.linalg.qr(values.T, mode="r")
+        values = values * np.linspace(STRETCH[0], STRETCH[1], values.shape[1])
+        triangle = np.asarray(np.linalg.qr(values.T, mode="r"))
         _, sizes, rotation = np.linalg.svd(triangle[free:, free:] / np.sqrt(self.roughness[free:]))
         mixture = np.zeros(triangle.shape)
         mixture[:free, :free] = np.linalg.inv(triangle[:free, :free]).T

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
-from glmflow.terms.smooths.basis import SmoothBasis, margins_in, row_products
+from glmflow.arrays import Array, Index, slices
+from glmflow.terms.smooths.basis import SmoothBasis, row_products
 from glmflow.terms.smooths.curves import Curves
 from glmflow.terms.smooths.spline_basis import SplineBasis
+
+ROWS_AT_ONCE = 2**13  # so that the margins stay in cache
 
 
 def single_basis(curves: Curves, kind: SplineBasis, *, centred: bool) -> SmoothBasis:
@@ -42,9 +44,12 @@ def tensor_basis(margins: Sequence[Curves], names: Sequence[str], *, drops_const
         penalties[name] = weights[int(drops_constant) :]
     if not drops_constant:
         return SmoothBasis(tuple(margins), penalties)
-    *others, last = margins_in(margins, slice(None))
-    totals = row_products(others) @ last.T if others else last.sum(axis=1)
-    return SmoothBasis(tuple(margins), penalties, means=totals.ravel()[1:] / last.shape[1])
+    rows = len(margins[0].position)
+    totals = np.zeros(1)
+    for run in slices(rows, ROWS_AT_ONCE):
+        *others, last = (margin.table.take(margin.position[run], axis=1) for margin in margins)
+        totals = totals + (row_products(others) @ last.T if others else last.sum(axis=1))
+    return SmoothBasis(tuple(margins), penalties, means=totals.ravel()[1:] / rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, slices
+from glmflow.arrays import Array, Index
 from glmflow.engine.penalties import Penalty
 from glmflow.errors import refusal
 from glmflow.language.coding import MAX_COLUMNS
@@ -22,10 +22,10 @@ from glmflow.terms.smooths.curves import Curves, build_curves
 from glmflow.terms.smooths.points import distinct_points
 
 COLLINEAR = 1e-10  # of 1 - r^2
-CELLS_AT_ONCE = 2**16  # of the columns that are being made, so that they stay in cache
 
 # Blocks of one comparison share an evaluator, and so their splines.
 _CURVES: WeakKeyDictionary[Evaluator, dict[MarginCall, Curves]] = WeakKeyDictionary()
+_POINTS: WeakKeyDictionary[Evaluator, dict[tuple[Expression, ...], tuple[Array, Index]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +45,6 @@ class Smooth:
             Penalty(columns[own > 0], own[own > 0], self.label + (f"[{name}]" if len(diagonals) > 1 else ""))
             for name, own in diagonals.items()
         ]
-
-    def write(self, values: Array, evaluator: Evaluator) -> None:
-        """Put its columns in the rows fitted, which `evaluator` has, into the zeros of `values`."""
-        by = multiplier(self.call, self.level, evaluator)
-        own = np.flatnonzero(by)
-        for run in slices(len(own), CELLS_AT_ONCE // len(values)):
-            if self.call.by is None:
-                values[:, run] = self.basis.fitted(run)
-            else:
-                values[:, own[run]] = self.basis.fitted(own[run]) * by[own[run]]
 
     def on(self, evaluator: Evaluator) -> Array:
         """(columns, rows), on any rows."""
@@ -107,7 +97,10 @@ def _basis(written: Call, call: SmoothCall, evaluator: Evaluator, centred: bool)
 def _curves(written: Call, margin: MarginCall, evaluator: Evaluator) -> Curves:
     known = _CURVES.setdefault(evaluator, {})
     if margin not in known:
-        distinct, position = distinct_points(covariates_of(margin, evaluator))
+        points = _POINTS.setdefault(evaluator, {})
+        if margin.covariates not in points:
+            points[margin.covariates] = distinct_points(covariates_of(margin, evaluator))
+        distinct, position = points[margin.covariates]
         _check_count(written, margin, distinct)
         _check_spread(written, margin.covariates, distinct)
         known[margin] = build_curves(distinct, position, margin.basis, margin.k)

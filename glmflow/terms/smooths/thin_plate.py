@@ -61,9 +61,9 @@ def _thin_plate_splines(knots: Array, k: int, unit: float) -> CubicSplines | Pla
         weights = _weights(lambda vectors: _cubic_sums(knots[0], vectors)[0], knots, k)
         return CubicSplines(knots[0], *_cubic_sums(knots[0], weights))
     # Units add a multiple of r^2 to the kernel. No allowed spline notices, but the leading eigenvectors do.
-    kernel = np.vstack(
-        [_plate_kernel(unit * part, unit * knots) / unit**2 for part in np.array_split(knots, 64, axis=1)]
-    )
+    kernel = np.empty((knots.shape[1], knots.shape[1]))
+    for rows in slices(len(kernel), KERNEL_CELLS // len(kernel)):
+        kernel[rows] = _plate_kernel(unit * knots[:, rows], unit * knots) / unit**2
     return PlateSplines(knots, _weights(lambda vectors: vectors @ kernel, knots, k))
 
 
@@ -109,8 +109,9 @@ def _cubic_sums(knots: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def _plate_kernel(points: Array, knots: Array) -> Array:
-    squared = np.subtract.outer(points[0], knots[0]) ** 2
-    squared += np.subtract.outer(points[1], knots[1]) ** 2
+    squared, spare = points[:, :, None] - knots[:, None]
+    squared *= squared
+    squared += np.square(spare, out=spare)
     squared += np.finfo(float).tiny
-    squared *= np.log(squared)
+    squared *= np.log(squared, out=spare)
     return np.asarray(squared)
