@@ -10,6 +10,7 @@ from glmflow.inference.smooths.quadratic_forms import upper_tail
 from glmflow.model.fitted import FittedModel
 
 NEGLIGIBLE = 1e-14  # of the largest eigenvalue
+VANISHED = 1e-3  # edf: a variance with fewer is zero
 
 
 class Test(NamedTuple):
@@ -52,11 +53,28 @@ def _test(one: FittedSmooth, precisions: Array, weights: Array, df: float) -> Te
     collapsed = np.count_nonzero(covariance.diagonal() == 0)
     # tr(2F - FF) is at least the edf, but a covariance that allows for other parameters can understate it.
     rank = max(float(len(columns) - collapsed - precisions[columns] @ from_prior.diagonal()), one.edf)
+    if one.smooth.call.group is not None:
+        return Test(rank, *_by_variances(one, covariance, precisions[columns], df))
     if one.model.block.design.shrunk[one.columns].all():
         return Test(rank, *_as_random_effect(estimates, covariance, from_prior, df))
     sizes, directions = np.linalg.eigh(one.model.problem.mean.columns.only(columns).gram(weights))
     to_curve = np.sqrt(np.maximum(sizes, 0))[:, None] * directions.T
     return Test(rank, *_wald(to_curve @ estimates, to_curve @ covariance @ to_curve.T, rank, df))
+
+
+def _by_variances(one: FittedSmooth, covariance: Array, precisions: Array, df: float) -> tuple[float, float]:
+    """The curves of groups: a test for each of their variances, and the least p-value by Šidák's rule.
+
+    One test of all, as in mgcv, leans on whichever came out large, and rejects a quarter of idle terms.
+    """
+    estimates, penalties = one.model.x[one.columns], one.smooth.basis.penalties.values()
+    chisq, least = 0.0, 1.0
+    for own in map(np.flatnonzero, penalties):
+        part = covariance[np.ix_(own, own)]
+        if part.any() and len(own) - precisions[own] @ part.diagonal() > VANISHED:
+            found, p_value = _as_random_effect(estimates[own], part, (part * precisions[own]) @ part, df)
+            chisq, least = chisq + found, min(least, p_value)
+    return chisq, float(-np.expm1(len(penalties) * np.log1p(-least))) if least < 1 else 1.0
 
 
 def _wald(curve: Array, covariance: Array, rank: float, df: float) -> tuple[float, float]:

@@ -148,6 +148,9 @@ def _group(call: SmoothCall, variable: Expression, evaluator: Evaluator) -> Fact
         mend = "Swap the two variables." if is_swapped else f"Write `factor({name})`."
         raise refusal(cause, mend, excerpt=variable.excerpt)
     _check_levels(variable, group, call.k)
+    if len(group.levels) < 2:
+        cause = f"`{name}` has one level in the rows used, so there are no groups to give a curve each."
+        raise refusal(cause, f"Write `s({deparse(call.covariates[0])})`.", excerpt=variable.excerpt)
     return group
 
 
