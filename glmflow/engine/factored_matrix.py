@@ -45,7 +45,7 @@ class FactoredMatrix(ModelMatrix):
 
     def __init__(self, products: Sequence[Product], change: Array, rows: int) -> None:
         used = np.flatnonzero(change.any(axis=1))
-        self.products = [products[i] for i in used]
+        self.products = [products[i] for i in used.tolist()]
         self.change = change[used]
         self._rows = rows
 
@@ -57,7 +57,7 @@ class FactoredMatrix(ModelMatrix):
         return self._rows
 
     @cached_property
-    def values(self) -> Array:  # type: ignore[override]
+    def values(self) -> Array:
         return self._formed(np.arange(len(self)), slice(None))
 
     @property

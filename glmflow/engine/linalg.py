@@ -26,7 +26,7 @@ def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
             roots[~definite] = _root_by_eigenvalues(failed, masks[~definite])[0]
         return roots, definite
     try:
-        roots = _inverse_triangles(np.linalg.cholesky(masked(matrices, masks))).mT
+        roots = _inverse_triangles(np.asarray(np.linalg.cholesky(masked(matrices, masks)))).mT
     except np.linalg.LinAlgError:
         return _root_by_eigenvalues(matrices, masks)
     return roots * masks[:, None, :], np.ones(len(masks), bool)

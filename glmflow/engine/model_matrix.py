@@ -95,7 +95,7 @@ class ModelMatrix:
         """Each column's length once it is centred."""
         squares = self.lengths**2 - self.rows * self.means**2
         for j in np.flatnonzero(squares < 1e-6 * self.lengths**2):
-            squares[j] = np.sum((self.block(j[None]) - self.means[j]) ** 2)
+            squares[j] = np.sum((self.block(np.array([j])) - self.means[j]) ** 2)
         return np.asarray(np.sqrt(squares))
 
     @cached_property

@@ -58,8 +58,8 @@ class LocalObjective(PenalisedObjective):
     def _curves_alike(self, derive: Derive) -> bool:
         """Whether it gives the observed information, as the expected one does under a canonical link."""
         problem, rows = self.problem, slice(PROBED_ROWS)
-        at = problem.y.take(rows), *problem.etas(self.centre[:1], rows)
-        ours, theirs = problem.likelihood.derivatives(*at).second, derive(*at).second
+        y, etas = problem.y.take(rows), problem.etas(self.centre[:1], rows)
+        ours, theirs = problem.likelihood.derivatives(y, *etas).second, derive(y, *etas).second
         return len(ours) == 1 and np.allclose(ours[0, 0], theirs[0, 0], rtol=1e-10, atol=0)
 
     def log_det_score(self, x: Array, members: Index, roots: Array, information: Array) -> Array:

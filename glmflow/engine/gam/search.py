@@ -27,7 +27,7 @@ def maximise_reml(reml: RestrictedLikelihood) -> Optimum:
     for j, edf in enumerate(reml.edf.T.copy()):
         is_weak = (edf > WEAK_EDF[0]) & (edf < WEAK_EDF[1])
         members = np.flatnonzero(best.converged & ~reml.perfect & is_weak)
-        if len(members) and reml.edf.shape[1] > FEW_SMOOTHS:
+        if len(members) and len(reml.edf.T) > FEW_SMOOTHS:
             point = point or reml.at(best.x, everyone)
             gains = reml.likely_gain(best.x, point, everyone, j, NEARLY_STRAIGHT)
             members = members[~(gains[members] < -HOPELESS)]
