@@ -132,9 +132,11 @@ class FactoredMatrix(ModelMatrix):
         grouped = self.grouped(keep=False)
         return super().gram(weights) if grouped is None else grouped.gram(weights)
 
-    def squared_lengths(self, root: Array) -> Array:
-        grouped = self.grouped(keep=False)
-        return super().squared_lengths(root) if grouped is None else grouped.quadratic_forms(root @ root.T)
+    def squared_lengths(self, columns: Index, root: Array) -> Array:
+        grouped = self.only(columns).grouped(keep=False)
+        if grouped is None:
+            return super().squared_lengths(columns, root)
+        return grouped.quadratic_forms(root @ root.T)
 
     @cached_property
     def _moments(self) -> Array:

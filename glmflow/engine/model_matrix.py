@@ -62,9 +62,9 @@ class ModelMatrix:
             gram += (block * weights[rows]) @ block.T
         return gram
 
-    def squared_lengths(self, root: Array) -> Array:
-        """Of each row of X times `root` (columns, any)."""
-        parts = (root.T @ self.block(np.arange(len(self)), rows) for rows in slices(self.rows, QR_ROWS))
+    def squared_lengths(self, columns: Index, root: Array) -> Array:
+        """Of each row of these `columns` times `root` (columns, any)."""
+        parts = (root.T @ self.block(columns, rows) for rows in slices(self.rows, QR_ROWS))
         return np.concatenate([np.einsum("ji,ji->i", part, part) for part in parts])
 
     def grouped(self, members: int = 1) -> "GroupedRows | None":

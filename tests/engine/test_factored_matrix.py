@@ -39,7 +39,8 @@ def test_a_factored_matrix_answers_as_the_formed_one(matrix):
     assert grouped.times(beta[0]) == pytest.approx(formed.times(beta[0]))
     assert grouped.transposed_times(weights) == pytest.approx(formed.values @ weights)
     assert factored.gram(weights) == pytest.approx(formed.gram(weights))
-    assert factored.squared_lengths(beta.T) == pytest.approx(formed.squared_lengths(beta.T))
+    some, root = np.arange(1, len(formed)), beta.T[1:]
+    assert factored.squared_lengths(some, root) == pytest.approx(formed.squared_lengths(some, root))
     assert factored.times(beta, rows) == pytest.approx(formed.times(beta, rows))
     assert factored.means == pytest.approx(formed.means)
     assert factored.factor.T @ factored.factor == pytest.approx(formed.gram(np.ones(700)), abs=1e-8)
