@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Mask
 from glmflow.engine.problem import Predictor
 from glmflow.engine.random_effect import RandomEffect
 
@@ -174,24 +174,3 @@ class Restricted(Estimand):
 
     def estimable(self) -> Mask:
         return self.of.estimable() & self.known
-
-
-@dataclass(frozen=True, eq=False)
-class Differences(Estimand):
-    """The rows `first` of another estimand, less its rows `second`."""
-
-    of: Estimand
-    first: Index
-    second: Index
-
-    def at(self, x: Array) -> Array:
-        values = self.of.at(x)
-        return values[..., self.first] - values[..., self.second]
-
-    def jacobian(self, x: Array) -> Array:
-        jacobian = self.of.jacobian(x)
-        return jacobian[..., self.first, :] - jacobian[..., self.second, :]
-
-    def estimable(self) -> Mask:
-        estimable = self.of.estimable()
-        return estimable[..., self.first] & estimable[..., self.second]

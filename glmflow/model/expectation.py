@@ -18,7 +18,8 @@ from glmflow.engine.problem import Predictor
 from glmflow.families.base import Family, Quantity
 from glmflow.families.links import Scale, from_scale
 from glmflow.families.response import Response
-from glmflow.model.estimands import Differences, Estimand, OfPredictors, Rescaled, Restricted
+from glmflow.model.estimands import Estimand, OfPredictors, Rescaled, Restricted
+from glmflow.model.sums import RowWeights, WeightedSums
 from glmflow.model.uncertainty import Estimates, Uncertainty
 from glmflow.terms.design import columns_of
 
@@ -57,13 +58,18 @@ class Linked:
 
     def differences(self, first: Index, second: Index) -> Estimates:
         """The rows `first` less the rows `second`, on the link scale."""
-        return self.uncertainty.of(Differences(self.estimand, first, second))
+        return self.uncertainty.of(WeightedSums(self.estimand, RowWeights.differences(first, second)))
 
     def compared(self, first: Index, second: Index, scale: Scale) -> "Linked":
         """The same differences, but between the values on the response's scale, their logs or log odds."""
+        return self.summed_on(scale, [RowWeights.differences(first, second)])
+
+    def summed_on(self, scale: Scale, sums: Sequence[RowWeights]) -> "Linked":
+        """Weighted sums of the values on the response's scale, or of their logs or log odds."""
         rescaled = Rescaled(self.estimand, lambda eta: on_own_scale(scale, self.back(eta)), self.unit)
-        known = Restricted(rescaled, ~self.is_unbounded)
-        return Linked(Differences(known, first, second), self.uncertainty, np.asarray, np.asarray)
+        has_errors = self.uncertainty.fits.roots is not None  # most of a large dredge have none
+        is_unbounded = self.is_unbounded if has_errors else self.has_no_mean
+        return summed(Restricted(rescaled, ~is_unbounded), self.uncertainty, sums)
 
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
@@ -99,6 +105,13 @@ class Linked:
     def read_on(self, scale: Scale) -> "Linked":
         """For values that lie on `scale` already."""
         return replace(self, back=partial(from_scale, scale), forward=LINKS_OF_SCALES[scale])
+
+
+def summed(estimand: Estimand, uncertainty: Uncertainty, sums: Sequence[RowWeights]) -> Linked:
+    """The `sums` are applied in turn, as a slope's and then a contrast's, and stay on their own scale."""
+    for own in sums:
+        estimand = WeightedSums(estimand, own)
+    return Linked(estimand, uncertainty, np.asarray, np.asarray)
 
 
 def on_own_scale(scale: Scale, values: Array) -> Array:

@@ -11,13 +11,13 @@ from glmflow.families.links import Scale, from_scale
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.adjustments import adjustment_of
 from glmflow.inference.means.asked import Asked, Designs, Reply
-from glmflow.inference.means.differences import link_sums, response_sums
+from glmflow.inference.means.differences import link_sums
 from glmflow.inference.means.measures import EffectMeasure
-from glmflow.inference.means.sums import RowWeights
 from glmflow.model.expectation import Linked
 from glmflow.model.marginal import expected, keeps_effects
 from glmflow.model.row_design import RowDesign
 from glmflow.model.study import Study
+from glmflow.model.sums import RowWeights
 from glmflow.model.uncertainty import Estimates, RowTests, Uncertainty
 from glmflow.spec.means import Adjust
 
@@ -83,7 +83,7 @@ class CellSums:
 
     def reported(self, scale: Scale, sums: Sequence[RowWeights]) -> Reply:
         def question(uncertainty: Uncertainty, members: Index, rows: RowDesign) -> Linked:
-            return response_sums(expected(uncertainty, members, rows), scale, sums)
+            return expected(uncertainty, members, rows).summed_on(scale, sums)
 
         return self.asked.reply(self.designs, question)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from glmflow.arrays import Index
 from glmflow.errors import refusal, some_names
-from glmflow.inference.means.sums import RowWeights
+from glmflow.model.sums import RowWeights
 from glmflow.spec.means import Weights
 
 

@@ -1,7 +1,4 @@
-"""Differences between the cells of a grid: where a model's effects add, and between the means reported.
-
-Each function takes `sums`, which are applied in turn: a slope's, and then a contrast's.
-"""
+"""Differences between the cells of a grid, on the scale on which a model's effects add."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +9,10 @@ import numpy as np
 from glmflow.arrays import Index
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Predictor
-from glmflow.families.links import Scale
 from glmflow.inference.means.measures import EffectMeasure, effect_measure
-from glmflow.inference.means.sums import RowWeights, WeightedSums
-from glmflow.model.estimands import Estimand, Rescaled, Restricted
-from glmflow.model.expectation import Linked, linked, on_own_scale, working_predictor
+from glmflow.model.expectation import Linked, linked, summed, working_predictor
 from glmflow.model.fitted import FittedModel
+from glmflow.model.sums import RowWeights
 from glmflow.model.uncertainty import Estimates, Uncertainty
 
 
@@ -46,20 +41,6 @@ def link_sums(
     found = linked(uncertainty, members, apart, working_predictor(family, "mean") if latent_reading else None)
     reading = EffectMeasure(latent_reading) if latent_reading else effect_measure(found.back)
     return summed(found.estimand, uncertainty, ()), reading
-
-
-def response_sums(means: Linked, scale: Scale, sums: Sequence[RowWeights]) -> Linked:
-    """Of the values on the response's scale, or of their logarithms."""
-    rescaled = Rescaled(means.estimand, lambda eta: on_own_scale(scale, means.back(eta)), means.unit)
-    has_errors = means.uncertainty.fits.roots is not None  # most of a large dredge have none
-    is_unbounded = means.is_unbounded if has_errors else means.has_no_mean
-    return summed(Restricted(rescaled, ~is_unbounded), means.uncertainty, sums)
-
-
-def summed(estimand: Estimand, uncertainty: Uncertainty, sums: Sequence[RowWeights]) -> Linked:
-    for own in sums:
-        estimand = WeightedSums(estimand, own)
-    return Linked(estimand, uncertainty, np.asarray, np.asarray)
 
 
 def _summed_predictors(predictors: Sequence[Predictor], sums: RowWeights) -> Sequence[Predictor]:

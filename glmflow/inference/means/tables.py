@@ -11,20 +11,20 @@ from glmflow.arrays import Array
 from glmflow.inference.frames import Rows, stacked
 from glmflow.inference.means.asked import Asked, AskedAverage, AskedModel, Reply
 from glmflow.inference.means.compared import CellSums, Testing, limit_columns, main_columns
-from glmflow.inference.means.differences import summed
 from glmflow.inference.means.grid import Cells, ReferenceGrid, count_of
 from glmflow.inference.means.letters import letters_of
 from glmflow.inference.means.measures import EffectMeasure
 from glmflow.inference.means.requests import Request, block_expressions, mean_requests
 from glmflow.inference.means.solutions import Crossings, DoseCurves, Solutions, step_at
-from glmflow.inference.means.sums import RowWeights
 from glmflow.inference.means.variables import Variables
 from glmflow.inference.prediction.averaged import averaged_columns, averaged_values
 from glmflow.language.values import Factor
 from glmflow.model.estimands import Estimand, Rescaled
+from glmflow.model.expectation import summed
 from glmflow.model.marginal import expected, is_integrated
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
+from glmflow.model.sums import RowWeights
 from glmflow.selection.averaging import Averaged
 from glmflow.spec.means import Solve
 

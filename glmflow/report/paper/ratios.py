@@ -41,13 +41,13 @@ def _table(source: Source, info: ModelInfo, part: str, everything: list[Coeffici
     is_odds = _link(info, part) == "logit"
     columns = [
         Column(headers.header("term"), [source.label(row.term) for row in rows], "name"),
-        Column(words.ratio_header(is_odds), [own[0] for own in texts]),
+        Column(words.ratio_header(info, is_odds), [own[0] for own in texts]),
         Column(source.limits_name, [numbers.between(*own[1:]) for own in texts]),
     ]
     if any(row.p_value is not None for row in rows):
         columns.append(Column(headers.header("p_value"), [numbers.proportion(row.p_value) for row in rows]))
     notes = [
-        words.ratio_notes(info, part, source.label(info.left), is_profiled),
+        words.ratio_notes(info, part, source.label(info.left), is_profiled, source.spec.standardise),
         source.wording("tables").first_of(len(rows), len(everything), "coefficients.csv"),
     ]
     return Grid.of(words.ratio_title(info, part, is_odds), columns, notes)

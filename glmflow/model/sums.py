@@ -1,4 +1,4 @@
-"""Weighted sums of the cells of a grid: what contrasts and slopes both are."""
+"""Weighted sums of an estimand's rows: what contrasts and slopes both are."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
