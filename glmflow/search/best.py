@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask, slices
+from glmflow.candidates.lattice import subset_lattice
 from glmflow.candidates.subset_lookup import SubsetLookup
-from glmflow.engine.fits import Fits
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.search.bounds import Bounds, DualBounds, FittedBounds, LinearBounds, OverBudget, Work
-from glmflow.search.duality import has_dual_bound
+from glmflow.search.duality import DualBound, has_dual_bound, is_canonical, is_within_range
 from glmflow.search.guide import Guide
 from glmflow.search.quadratic import matched_to_ratios, wald_quadratic
 from glmflow.search.space import SubsetSpace, upper_bounds
@@ -29,6 +30,10 @@ SAMPLE_SIZE = 450
 GROWTH = 4
 MOST_GROWTH = 5  # of the samples, where the guide is poor
 PILOT_SIZE = 500
+MOST_PILOTS = 3
+GOOD_ENOUGH = 0.3  # a variance of errors in the log weights
+SHRINKAGE = 0.7  # of an anchor towards zero, where the curvature is that of more of the subsets
+MOST_ENUMERATED = 2**17  # subsets that are all fitted, where no guide serves
 LEAST_FOR_SINGLE = 1e-4  # the least eigenvalue of V
 
 
@@ -89,11 +94,13 @@ class BestSubsets:
         quadratic = self.guide.tree.quadratic
         if quadratic.is_exact:
             return LinearBounds(self.space, quadratic)
-        fits = self._beam[1]
-        if has_dual_bound(self.space) and fits.usable.any():
+        if has_dual_bound(self.space):
             # A branch's largest model lies between the good subsets and the global model.
-            anchor = (fits.coefficients[fits.usable].mean(axis=0) + self.space.whole.coefficients[0]) / 2
-            return DualBounds(self.space, anchor)
+            fits = self._beam[1]
+            whole = self.space.whole.coefficients[0]
+            good = np.vstack([whole, fits.coefficients[fits.endings == Ending.CONVERGED]]).mean(axis=0)
+            anchor = (good + whole) / 2
+            return DualBounds(self.space, anchor if is_within_range(self.space.problem, anchor) else whole)
         return FittedBounds(self.space, quadratic)
 
     def prove(
@@ -155,24 +162,52 @@ class BestSubsets:
 
     def sample(self, rng: np.random.Generator) -> tuple[Mask, Array]:
         """Distinct subsets, and (subsets, samples): how many of all the subsets each stands for in each."""
-        guide = self.guide
-        size = SAMPLE_SIZE
+        guide, error_variance = self.guide, 0.0
         if not guide.tree.quadratic.is_exact:
-            pilot = guide.sample(PILOT_SIZE, rng)
-            values = self.space.criterion.of(self.space.fit(pilot.kept))
-            guide = guide.corrected(pilot, values)
-            # Errors of variance v in log weights add about v / size to the variance of a sum of weights.
-            size = int(size * min(1 + GROWTH * guide.error_variance(pilot, values), MOST_GROWTH))
-        samples = [guide.sample(size, rng) for _ in range(SAMPLES)]
+            guide, error_variance = self._tried_out(rng)
+        # Errors of variance v in the log weights add about v / size to the variance of a sum of weights.
+        growth = 1 + GROWTH * error_variance
+        if error_variance > GOOD_ENOUGH and self.space.most_subsets <= MOST_ENUMERATED:
+            present = subset_lattice(self.space.rules)
+            present = present[self.space.rules.allows(present) & ~present[:, self.idle].any(axis=1)]
+            return present, np.ones((len(present), SAMPLES))
+        samples = [guide.sample(int(SAMPLE_SIZE * min(growth, MOST_GROWTH)), rng) for _ in range(SAMPLES)]
         present, position = distinct_rows(np.concatenate([one.kept for one in samples]))
         counts = np.zeros((len(present), SAMPLES))
         which = np.repeat(np.arange(SAMPLES), [one.size for one in samples])
         counts[position, which] = np.exp(np.concatenate([one.carried for one in samples]))
         return present, counts
 
+    def _tried_out(self, rng: np.random.Generator) -> tuple[Guide, float]:
+        """A guide that pilot samples have corrected, and the variance of its errors in the log weights.
+
+        Near separation the global model says little of its subsets, and a quadratic about them says more.
+        """
+        space = self.space
+        guide = self.guide
+        tried = []
+        for _ in range(MOST_PILOTS):
+            pilot = guide.sample(PILOT_SIZE, rng)
+            fits = space.fit(pilot.kept)
+            values = space.criterion.of(fits)
+            guide = guide.corrected(pilot, values)
+            tried.append((guide, guide.error_variance(pilot, values)))
+            if tried[-1][1] < GOOD_ENOUGH:
+                break
+            is_finite = fits.endings == Ending.CONVERGED
+            if len(tried) % 2 and is_finite.any() and is_canonical(space.problem):
+                anchor = SHRINKAGE * np.median(fits.coefficients[is_finite], axis=0)
+                if is_within_range(space.problem, anchor):
+                    guide = Guide.of(Tree(space, DualBound(space, anchor).quadratic))
+        return min(tried[-2:], key=lambda one: one[1])
+
+    @property
+    def idle(self) -> Mask:
+        """The terms that could come and go, but add no column."""
+        return np.asarray((self.guide.tree.widths == 0) & ~self.space.rules.fixed)
+
     def ends(self) -> Mask:
         """The null and the global model, where the rules allow them."""
         rules = self.space.rules
-        idle = (self.guide.tree.widths == 0) & ~rules.fixed
-        ends = np.array([rules.fixed, ~(idle | rules.needs[:, idle].any(axis=1))])
+        ends = np.array([rules.fixed, ~(self.idle | rules.needs[:, self.idle].any(axis=1))])
         return ends[rules.allows(ends)]

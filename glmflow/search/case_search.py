@@ -86,7 +86,7 @@ class CaseSearch:
         if self.kind == "stepwise":
             return Tasks(1, costs.path_seconds(space))
         proof = costs.proof_seconds(space, self.dredge.keep)
-        sample = min(SAMPLES * SAMPLE_SIZE, costs.most_subsets(space)) * member_seconds(space.block)
+        sample = min(SAMPLES * SAMPLE_SIZE, space.most_subsets) * member_seconds(space.block)
         proofs, samples = (int(np.clip(own // SHARD_SECONDS, 1, MOST_SHARES)) for own in (proof, sample))
         return Tasks(proofs, proof / proofs, samples, sample / samples)
 
@@ -167,8 +167,7 @@ class CaseSearch:
         ends = best.ends() if piece.first == 0 else found.present[:0]
         is_end = np.arange(len(ends) + len(found.present)) < len(ends)
         arrays = fitted_arrays(piece.key, best.space.block, np.vstack([ends, found.present]), is_end=is_end)
-        idle = (best.guide.tree.widths == 0) & ~best.space.rules.fixed
-        return arrays | prefixed(piece.key, {"idle": idle})
+        return arrays | prefixed(piece.key, {"idle": best.idle})
 
     def _sample(self, cell: int) -> tuple[Mask, Array]:
         if cell not in self._samples:
@@ -186,7 +185,8 @@ class CaseSearch:
             done(step)
 
         path, value = Stepwise(space, self.dredge.direction).path(advance)
-        arrays = fitted_arrays(piece.key, space.block, path, step=np.arange(len(path)))
+        # The end comes first, and so wins a tie with the model before it.
+        arrays = fitted_arrays(piece.key, space.block, path[::-1], step=np.arange(len(path))[::-1])
         arrays |= prefixed(piece.key, _best_subset(space, value))
         done(left[0])
         return arrays
@@ -206,7 +206,8 @@ class CaseSearch:
 
 def _best_subset(space: SubsetSpace, reached: float) -> Arrays:
     """It and its criterion, if a little work proves them. `reached` is that of a subset already known."""
-    if costs.proof_seconds(space, 1) > UNASKED_SECONDS or not (has_bounds(space) and space.whole.usable[0]):
+    is_cheap = costs.proof_seconds(space, 1) < UNASKED_SECONDS
+    if not (is_cheap and space.block.likelihood.unimodal and has_bounds(space) and space.whole.usable[0]):
         return {}
     found = BestSubsets(space, 1).proved_best(costs.work_within(space, 3 * UNASKED_SECONDS), reached + 1e-3)
     return {} if found is None else {"least_present": found[0], "least": np.array(found[1])}

@@ -1,7 +1,5 @@
 """Guesses at what a search costs on one core, from sizes alone, and the budgets that end one."""
 
-from math import comb
-
 from glmflow.candidates.costs import BATCH_SECONDS, member_seconds
 from glmflow.engine.least_squares import is_linear
 from glmflow.search.best import LEAST_BEAM
@@ -25,12 +23,6 @@ def _free_terms(space: SubsetSpace) -> int:
     return int((~space.rules.fixed).sum())
 
 
-def most_subsets(space: SubsetSpace) -> int:
-    """If only their size were limited."""
-    room = space.rules.most - int(space.rules.fixed.sum())
-    return sum(comb(_free_terms(space), size) for size in range(room + 1))
-
-
 def branch_seconds(space: SubsetSpace) -> float:
     """Half the branches drop a term, and so need a bound of their own."""
     if is_linear(space.problem):
@@ -43,7 +35,7 @@ def branch_seconds(space: SubsetSpace) -> float:
 def proof_seconds(space: SubsetSpace, keep: int) -> float:
     """With mostly idle terms, the branches double for every four or five more."""
     doubling = 5 if is_linear(space.problem) else 4.3
-    branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * most_subsets(space))
+    branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * space.most_subsets)
     fits = _free_terms(space) + max(3 * keep, LEAST_BEAM)
     return min(branches, MOST_BRANCHES) * branch_seconds(space) + fits * fit_seconds(space)
 

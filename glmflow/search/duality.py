@@ -60,8 +60,14 @@ def is_canonical(problem: Problem) -> bool:
 def has_dual_bound(space: SubsetSpace) -> bool:
     if not (space.block.rows_are_independent and is_canonical(space.problem)):
         return False
-    eta = space.problem.mean.at(space.whole.coefficients[0])
-    return bool(space.whole.endings[0] == Ending.CONVERGED and np.abs(eta).max() < FARTHEST_ETA)
+    whole = space.whole
+    return bool(whole.endings[0] == Ending.CONVERGED) and is_within_range(
+        space.problem, whole.coefficients[0]
+    )
+
+
+def is_within_range(problem: Problem, anchor: Array) -> bool:
+    return bool(np.abs(problem.mean.at(anchor)).max() < FARTHEST_ETA)
 
 
 class DualBound:

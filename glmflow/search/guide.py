@@ -15,7 +15,7 @@ from glmflow.search.tree import Nodes, Tree
 RIDGE = 1.0  # keeps a term's correction small where the pilot seldom holds it, or seldom lacks it
 BEAM_REACH = 10  # in log weight: branches further behind are followed only if the beam would not fill
 LIGHTEST, HEAVIEST = 0.5, 1.6  # of an even share of the weight: a line within these neither ends nor forks
-FLATTEST, STEEPEST = 0.25, 2.0
+FLATTEST, STEEPEST = 0.25, 4.0
 
 # From a level's log weights, parents and number: which nodes go on, and the log of each one's chance.
 Thinning = Callable[[Array, Index, int], tuple[Index, Array | float]]

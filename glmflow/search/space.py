@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,12 @@ class SubsetSpace:
     @property
     def rules(self) -> Rules:
         return self.scope.rules
+
+    @property
+    def most_subsets(self) -> int:
+        """How many there would be, if only their size were limited."""
+        fixed = int(self.rules.fixed.sum())
+        return sum(comb(len(self.rules.fixed) - fixed, size) for size in range(self.rules.most - fixed + 1))
 
     @cached_property
     def columns(self) -> Mask:

@@ -14,7 +14,7 @@ from glmflow.report.text import Phrase, Reference
 MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
 FITTING = ("random", "dependence", "smooths", "posterior")
-SELECTING = ("answer", "subsets", "averaging", "trust", "tests")
+SELECTING = ("answer", "subsets", "proof", "averaging", "trust", "tests")
 DESCRIBING = ("coefficients", "anova", "effects", "means", "predictions")
 
 
