@@ -2,8 +2,9 @@
 
     python benchmarks/compare.py [--seed N] [--rscript PATH] [WORKLOAD ...]
 
-The workloads are in workloads.R, and need MuMIn, MASS, lme4, glmmTMB, mgcv, DHARMa, emmeans, rmarkdown
-and data.table. The output is the table of docs/performance.md. R takes about ten minutes in all.
+The workloads are in workloads.R, and need MuMIn, MASS, lme4, glmmTMB, mgcv, DHARMa, emmeans, rmarkdown,
+nlme, ape, phylolm and data.table. The output is the table of docs/performance.md.
+R takes about a quarter of an hour in all.
 """
 
 import argparse
@@ -27,6 +28,9 @@ NAMES = (
     "zero-inflated-glmm",
     "crossed",
     "smooth",
+    "ar1-lme",
+    "spatial-gls",
+    "phylo-dredge",
     "subsamples",
     "compois",
     "cox-dredge",
