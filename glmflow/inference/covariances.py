@@ -4,6 +4,7 @@ import numpy as np
 
 from glmflow.inference.frames import Rows, stacked
 from glmflow.language.deparse import deparse
+from glmflow.language.syntax import Expression
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
 from glmflow.terms.smooths.smooth import is_smooth
@@ -39,7 +40,7 @@ def _scaling_rows(study: Study) -> list[Rows]:
     if study.spec.standardise is None:
         return []
     evaluator = study.comparison.sample.evaluator
-    variables = {}
+    variables: dict[Expression, None] = {}
     for block in study.comparison.blocks:
         coded = (coded for named in block.predictors.values() for coded in named.layout)
         fixed = [own.term for own in coded if own.term and block.estimates(own)]

@@ -80,7 +80,7 @@ def _log_sigma_limits(model: FittedModel, slot: int, confidence: float) -> Array
 
 def _profiled_slots(study: Study, model: FittedModel) -> Index:
     """Near an end of its range, as theta is near the Poisson, a parameter's likelihood is far from normal."""
-    slots = np.array(list(_constant_slots(model).values()), np.intp)
+    slots: Index = np.array(list(_constant_slots(model).values()), np.intp)
     if model.family.has_normal_errors or not model.block.estimator.maximises_likelihood:
         return slots[:0]
     slots = slots[model.fit.variances[0, slots] > WELL_KNOWN**2]

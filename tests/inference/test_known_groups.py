@@ -91,7 +91,7 @@ def test_columns_are_carried_and_rows_beyond_the_data_are_marked(predict, datase
 
 def test_requests_that_cannot_be_met_are_refused(predict, dataset):
     spec = {"models": {"m": "Reaction ~ Days + (1 | Subject)"}}
-    with pytest.raises(glmflow.GlmflowError, match="needs each row's group"):
+    with pytest.raises(glmflow.GlmflowError, match="lacks `Subject`"):
         predict(spec, dataset("sleepstudy"), {"Days": [1]})
     with pytest.raises(glmflow.GlmflowError, match="Write `Days`"):
         predict(spec, dataset("sleepstudy"), {"Days": [1], "Subject": [308]}, keep=["Dayss"])

@@ -29,10 +29,10 @@ class Replication(NamedTuple):
     df: float
 
 
-def mean_square_limits(value: Array | float, known: Replication, confidence: float) -> Array:
-    """(2, ...): for the expectation of a mean square."""
+def mean_square_limits(value: float, known: Replication, confidence: float) -> Array:
+    """(2,): for the expectation of a mean square."""
     quantiles = chdtri(known.df, np.array([1 - confidence, 1 + confidence]) / 2)
-    return np.multiply.outer(known.units / quantiles, value)
+    return np.asarray(known.units / quantiles * value)
 
 
 class TermVariance:
@@ -53,11 +53,11 @@ class TermVariance:
         value = float(np.sum(self.covariance * weights))
         factors = self.effect.factor(self._steps)
         above, below = np.sum(factors @ factors.mT * weights, axis=(-2, -1))
-        used = np.flatnonzero(weights.diagonal())
+        used = np.flatnonzero(weights.diagonal()).tolist()
         known = min(self._replication(self.position, k) for k in used)
         mean_square = max(np.linalg.norm(above - below) / (2 * STEP) * np.sqrt(known.units / 2), value)
         unseen = [weights[k, k] * self._within(k) for k in used if self.covariance[k, k] == 0]
-        mean_square = np.linalg.norm([mean_square, *unseen])
+        mean_square = float(np.linalg.norm([mean_square, *unseen]))
         low, high = mean_square_limits(mean_square, known, confidence) - (mean_square - value)
         return np.array([np.clip(low, 0, value), high])
 

@@ -142,6 +142,12 @@ def about_modes(
     fixed = uncertainty.of(_WithModes(estimand, slope[..., None] * share.slopes))
     total = fixed.std_error**2 + slope**2 * share.variance
     error = fixed.std_error**2 * np.sqrt(2 / fixed.df) + slope**2 * share.variance_error
-    df = np.where(np.isfinite(fixed.df) & (error > 0), np.maximum(2 * (total / error) ** 2, 1), fixed.df)
+    # A variance near zero has a large error, but the groups still replicate the row as they do a coefficient.
+    mean = uncertainty.block.mean
+    is_fitted = uncertainty.fits.masks[uncertainty.position][..., mean]
+    least = np.min(
+        uncertainty.coefficients().df[..., mean], where=is_fitted, initial=len(uncertainty.block.problem.y)
+    )
+    df = np.where(np.isfinite(fixed.df) & (error > 0), np.maximum(2 * (total / error) ** 2, least), fixed.df)
     # Whole df keep the t quantiles few.
     return WaldEstimates(fixed.value, np.sqrt(total), np.where(df > 10, np.round(df), np.round(df, 1)))

@@ -1,5 +1,7 @@
 """Limits that hold one new observation with the stated probability."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -60,6 +62,7 @@ def _limits(
     linear = OfPredictors(rows.predictors, None, typical.estimand.estimable())
     if share is not None:
         expected: Estimates = about_modes(model.uncertainty, linear, share, np.ones(1))
+        expected = _with_residual_df(model, expected, eta)
     else:
         expected = typical.on_link_scale if model.family.has_linked_mean else model.uncertainty.of(linear)
     if model.block.random and not rows.predictors[0].is_linear:
@@ -68,6 +71,16 @@ def _limits(
     if model.problem.likelihood.is_normal(model.problem.y):
         return _normal_limits(model, y, eta, expected.df, confidence)
     return Predictive(model.block, y, eta).limits(confidence)
+
+
+def _with_residual_df(model: FittedModel, expected: Estimates, eta: NormalMixture) -> Estimates:
+    """In a known group most of a new observation's variance is the residual, which many rows estimate."""
+    if not model.problem.likelihood.is_normal(model.problem.y) or np.isinf(expected.df).all():
+        return expected
+    between, within = expected.std_error**2 + eta.variance[0], np.exp(2 * eta.others[0][0])
+    residual_df = max(len(model.problem.y) - sum(effect.levels for effect in model.problem.random), 1)
+    df = (between + within) ** 2 / (between**2 / expected.df + within**2 / residual_df)
+    return replace(expected, df=np.fmax(np.round(df), expected.df))
 
 
 def _limits_over_curves(

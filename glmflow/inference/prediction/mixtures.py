@@ -70,7 +70,7 @@ class Predictive:
         at = scales(self.eta.centre, *self.eta.others)
         above = scales(self.eta.centre + np.sqrt(self.eta.variance), *self.eta.others)
         shift = (family.row_mean(self.y, *above) - family.row_mean(self.y, *at)) ** 2
-        return np.asarray(shift > family.variance(self.y, *at) / 4)[0]
+        return np.asarray(shift > family.variance(self.y, *at) / 4).ravel()
 
     def _components(self, rows: Index, rule: Nodes) -> tuple[list[Array], Array]:
         """The family's predictors as (nodes, rows), and the nodes' weights."""
@@ -143,17 +143,17 @@ class Predictive:
                 own -= (reached - target) / (reached - before)
             return np.log(ends + COUNT_OFFSET)
         if self.block.family.support.has_negatives:
-            return ends / self.block.problem.y.observed.std()
+            return ends / float(self.block.problem.y.observed.std())
         return np.array([np.where(ends[1] == 0, 0, ends[0] / ends[1]), np.log(ends[1])])
 
     def _tolerance(self, values: Array) -> Array:
-        return np.maximum(TOLERANCE, self._counts * COUNT_TOLERANCE / np.exp(values.clip(-10, 10)))
+        return (self._counts * COUNT_TOLERANCE / np.exp(np.clip(values, -10, 10))).clip(TOLERANCE)
 
     def _from_smooth_scale(self, values: Array, confidence: float) -> Array:
         if self.block.family.support.has_negatives:
-            return values * self.block.problem.y.observed.std()
+            return values * float(self.block.problem.y.observed.std())
         if not self._counts:
-            return np.array([values[0], np.ones(len(self.y))]) * np.exp(values[1])
+            return np.array([values[0] * np.exp(values[1]), np.exp(values[1])])
         spread = np.exp(values) - COUNT_OFFSET
         ends = np.maximum(np.ceil(spread), 0)
         for own, near, target in zip(ends, spread, _targets(confidence), strict=True):

@@ -63,7 +63,7 @@ def candidates_of(comparison: Comparison, numbers: Index | None = None) -> list[
     members = {index: np.arange(len(block)) for index, block in enumerate(comparison.blocks)}
     if numbers is not None:
         members = {index: own for index, own, _ in comparison.by_block(numbers)}
-    found = []
+    found: list[Candidate] = []
     for index, own in members.items():
         block = comparison.blocks[index]
         found += map(block.members.candidate, own.tolist()) if block.members.named else [block.candidate]

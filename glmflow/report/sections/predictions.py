@@ -48,8 +48,8 @@ class Marked:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, column: str) -> Self | None:
-        marks = frame[column].dropna() if column in frame else ()
-        if not len(marks):
+        marks = frame[column].dropna() if column in frame else None
+        if marks is None or marks.empty:
             return None
         names = (name for mark in pd.unique(marks) for name in mark.split(", "))
         return cls(len(marks), list(dict.fromkeys(names)))
