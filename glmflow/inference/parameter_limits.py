@@ -83,7 +83,7 @@ def _profiled_slots(study: Study, model: FittedModel) -> Index:
     slots: Index = np.array(list(_constant_slots(model).values()), np.intp)
     if model.family.has_normal_errors or not model.block.estimator.maximises_likelihood:
         return slots[:0]
-    slots = slots[model.fit.variances[0, slots] > WELL_KNOWN**2]
+    slots = slots.compress(model.fit.variances[0, slots] > WELL_KNOWN**2)
     return slots if len(slots) and is_profiled(study, model) else slots[:0]
 
 

@@ -173,7 +173,9 @@ def test_a_separated_zero_part_gets_no_odds_ratio(survey):
     told = Told(
         survey.assign(n=survey["n"] + (survey["f"] == "wood")), "n ~ x", family="poisson", hurdle="~ f"
     )
-    assert np.isnan(told.numbers("level")).all()
+    *of_whole, of_zeros = told.numbers("level")
+    assert np.isnan(of_zeros).all()
+    assert np.isfinite(of_whole).all()
     assert "the odds of a zero is not finite" in told.text
 
 

@@ -62,7 +62,7 @@ def _joined(old: Sequence[RandomEffect], new: Sequence[NewEffect]) -> list[Rando
             parents = np.full(old[t].levels + 1, -1)
             parents[old[t].codes] = old[s].codes
             codes[s] = np.where(codes[s] < 0, parents[codes[t]], codes[s])
-    joined = {}
+    joined: dict[int, RandomEffect] = {}
     for t in order:
         spare = np.zeros(len(codes[t]), np.intp)
         for s in outer[t]:
