@@ -28,6 +28,7 @@ NAMES = (
     "zero-inflated-glmm",
     "crossed",
     "smooth",
+    "tensor",
     "ar1-lme",
     "spatial-gls",
     "phylo-dredge",
@@ -40,7 +41,7 @@ NAMES = (
 MOST_RUNS = 5
 REPEAT_FOR_SECONDS = 10
 # mgcv's corrected df depend on how its basis happens to be parametrised.
-AGREEMENT = {"smooth": 2.0}
+AGREEMENT = {"smooth": 2.0, "tensor": 2.0}
 
 
 def fastest(command: list[str], folder: Path) -> tuple[float, str]:

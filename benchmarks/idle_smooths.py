@@ -1,6 +1,6 @@
 """How often a smooth that has no true effect gets p < 0.05, in the tables `smooths` and `tests`.
 
-python benchmarks/idle_smooths.py [--sets 300]
+python benchmarks/idle_smooths.py [--sets 200]
 """
 
 import argparse
@@ -50,7 +50,7 @@ def rates(family: str, sets: int) -> dict[str, tuple[float, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=300)
+    parser.add_argument("--sets", type=int, default=200)
     sets = parser.parse_args().sets
     print("| Family | Idle term | `smooths` | `tests` |\n| --- | --- | --- | --- |")
     for family in ("gaussian", "poisson"):

@@ -21,7 +21,7 @@ from glmflow.terms.smooths.smooth import Smooth, covariates_of
 MODELS_AT_ONCE = 128
 
 
-class Margin(NamedTuple):
+class MarginRow(NamedTuple):
     """One spline of a smooth. Its `variable` is named only where the smooth has several splines."""
 
     term: str
@@ -87,7 +87,7 @@ def _tabled_models(study: Study) -> Iterator[FittedModel]:
                 )
 
 
-def _rows(smooths: list[FittedSmooth], margins: dict[Smooth, list[Margin]]) -> list[dict[str, object]]:
+def _rows(smooths: list[FittedSmooth], margins: dict[Smooth, list[MarginRow]]) -> list[dict[str, object]]:
     model = smooths[0].model
     if model.uncertainty.has_p_values:
         tests = tests_of(smooths, working(model).weights)
@@ -108,10 +108,10 @@ def _rows(smooths: list[FittedSmooth], margins: dict[Smooth, list[Margin]]) -> l
     ]
 
 
-def _margins(one: FittedSmooth) -> list[Margin]:
+def _margins(one: FittedSmooth) -> list[MarginRow]:
     call, evaluator = one.smooth.call, one.model.block.context.evaluator
     return [
-        Margin(
+        MarginRow(
             term=call.label,
             kind=call.kind,
             variable=deparse(margin.covariates[0]) if len(call.margins) > 1 else "",
