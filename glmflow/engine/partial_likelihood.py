@@ -17,7 +17,7 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.linalg import bordered_root, diagonals
 from glmflow.engine.objective import SHARING_MEMBERS, SecondOrder
 from glmflow.engine.problem import Batch, Problem
-from glmflow.engine.risk_sets import EfronTerms, RiskSets
+from glmflow.engine.risk_sets import EfronTerms, RiskSets, risk_sets_of
 
 CELLS_AT_ONCE = 2**18  # members times event times times columns, so that the temporaries stay in cache
 UNINFORMED = 1e-10  # of a column's sum of squares: what rounding leaves of one that no risk set varies
@@ -45,7 +45,7 @@ class PartialLikelihood:
     def __init__(self, problem: Problem, batch: Batch) -> None:
         self.problem = problem
         self.batch = batch
-        self.sets = RiskSets(problem.y)
+        self.sets = risk_sets_of(problem.y)
         self.columns = problem.mean.columns.values
         self._weights = np.ones((len(problem.y), 1)) if problem.weights is None else problem.weights[:, None]
 
@@ -112,9 +112,10 @@ class PartialLikelihood:
         """
         sets, terms = self.sets, at.terms
         shape = len(self.columns), sets.count, at.totals.shape[1]
-        leaving, failing = self._columns_by_time
-        at_risk = sets.accumulated((leaving @ at.weighted_risks).reshape(shape))
-        tied = (failing @ at.weighted_risks).reshape(shape)
+        at_risk = sets.accumulated((self._leaving @ at.weighted_risks).reshape(shape))
+        if not terms.fractions.any():  # no events are tied
+            return _weighted_squares(at_risk, terms.summing @ scales)
+        tied = (self._failing @ at.weighted_risks).reshape(shape)
         by_fraction = scales * terms.fractions
         whole, cross = terms.summing @ scales, terms.summing @ by_fraction
         mean_fraction = cross / np.where(whole == 0, 1, whole)
@@ -123,8 +124,12 @@ class PartialLikelihood:
         return _weighted_squares(at_risk, whole) + _weighted_squares(tied, spread)
 
     @cached_property
-    def _columns_by_time(self) -> tuple[csr_array, csr_array]:
-        return self.sets.by_last_time(self.columns), self.sets.by_last_time(self.columns * self.sets.is_event)
+    def _leaving(self) -> csr_array:
+        return self.sets.by_last_time(self.columns)
+
+    @cached_property
+    def _failing(self) -> csr_array:
+        return self.sets.by_last_time(self.columns * self.sets.is_event)
 
     @cached_property
     def _periods(self) -> "_Periods | None":

@@ -1,6 +1,7 @@
 """Who is at risk at each time of an event, and sums over them, for many members at once."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,32 +30,41 @@ class RiskSets:
 
     def __init__(self, y: Response) -> None:
         self.is_event = ~y.is_censored
-        self._latest_first = np.unique(-y.values)
+        self._latest_first, ranks = np.unique(-y.values, return_inverse=True)
+        self._stride = len(self._latest_first) + 1
         strata = np.zeros(len(y), np.intp) if y.strata is None else y.strata
-        self._event_keys = np.unique(self._keys(strata, y.values)[self.is_event])
+        keys = strata * self._stride + ranks
+        order = np.argsort(keys, kind="stable")
+        event_keys = keys[order][self.is_event[order]]
+        self._event_keys = event_keys[np.diff(event_keys, prepend=-1) > 0]
         self.count = len(self._event_keys)
-        self.strata, places = np.divmod(self._event_keys, len(self._latest_first) + 1)
+        self.strata, places = np.divmod(self._event_keys, self._stride)
         self.times = -self._latest_first[places]
-        self.last = self.last_by(strata, y.values)
+        self.last = np.empty(len(y), np.intp)
+        self.last[order] = self._last_at(keys[order])
+        self._at_risk = order[self.last[order] < self.count]  # the rows that ever are, by `last`
         ones = np.ones((1, len(y)))
         self.leaving = self.by_last_time(ones)
         self.failing = self.by_last_time(ones * self.is_event)
         firsts, lengths = np.unique(self.strata, return_index=True, return_counts=True)[1:]
         self._alike = [firsts[lengths == length, None] + np.arange(length) for length in np.unique(lengths)]
 
-    def _keys(self, strata: Index, times: Array) -> Index:
-        return strata * (len(self._latest_first) + 1) + np.searchsorted(self._latest_first, -times)
-
     def last_by(self, strata: Index, times: Array) -> Index:
         """The stratum's last event time up to each of `times`, or `count` if there is none."""
-        last = np.searchsorted(self._event_keys, self._keys(strata, times))
-        return np.where(np.append(self.strata, -1)[last] == strata, last, self.count)
+        return self._last_at(strata * self._stride + np.searchsorted(self._latest_first, -times))
+
+    def _last_at(self, keys: Index) -> Index:
+        last = np.searchsorted(self._event_keys, keys)
+        return np.where(np.append(self.strata, -1)[last] == keys // self._stride, last, self.count)
 
     def by_last_time(self, columns: Array) -> csr_array:
         """(columns times event times, rows): sums each column times a vector, over rows last seen then."""
-        j, rows = np.nonzero(columns * (self.last < self.count))
-        places = j * self.count + self.last[rows]
-        return csr_array((columns[j, rows], (places, rows)), (len(columns) * self.count, len(self.last)))
+        ordered = columns.take(self._at_risk, axis=1)
+        j, places = np.nonzero(ordered)
+        sums = len(columns) * self.count
+        sizes = np.bincount(j * self.count + self.last[self._at_risk][places], minlength=sums)
+        entries = ordered[j, places], self._at_risk[places], np.append(0, sizes.cumsum())
+        return csr_array(entries, (sums, len(self.last)))
 
     def accumulated(self, values: Array, *, onwards: bool = False) -> Array:
         """Running sums of (..., times, members) in each stratum: of later times or, `onwards`, earlier."""
@@ -73,8 +83,7 @@ class RiskSets:
 
     def efron_terms(self, weights: Array, copies: Array | None = None) -> EfronTerms:
         """`weights` (rows, members) include the `copies`: how many times each member holds each row."""
-        events = np.flatnonzero(self.is_event)
-        events = events[np.argsort(self.last[events], kind="stable")]
+        events = self._at_risk[self.is_event[self._at_risk]]
         held = np.ones((len(events), 1)) if copies is None else copies[events]
         most = held.max(axis=1, initial=0).astype(np.intp)
         times = np.repeat(self.last[events], most)
@@ -85,3 +94,13 @@ class RiskSets:
         earlier = exists.cumsum(axis=0) - exists - (ties.cumsum(axis=0) - ties)[times]
         shares = exists / np.maximum(ties, 1)[times]
         return EfronTerms(times, earlier * shares, (self.failing @ weights)[times] * shares, summing)
+
+
+_SORTED: WeakKeyDictionary[Response, RiskSets] = WeakKeyDictionary()
+
+
+def risk_sets_of(y: Response) -> RiskSets:
+    """Sorting costs more than a fit, so every fit and check of a response shares it."""
+    if y not in _SORTED:
+        _SORTED[y] = RiskSets(y)
+    return _SORTED[y]

@@ -48,7 +48,7 @@ class OrderedBeta(Family):
         "logit(μ) − a, and those of a 1 are logit(μ) − b.",
         dispersion_symbol="φ",
         rows_counted="values between 0 and 1",
-        mean_holds="where it is neither 0 nor 1",
+        mean_holds="(apart from its 0s and 1s)",
     )
     _beta = Beta()
 

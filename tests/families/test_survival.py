@@ -55,6 +55,18 @@ def test_many_small_strata_agree_with_statsmodels():
     )
 
 
+def test_a_large_batch_gives_what_its_members_give_alone():
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(rng.normal(size=(400, 3)), columns=list("abc")).assign(seen=rng.random(400) < 0.8)
+    frame["t"] = rng.exponential(np.exp(frame["a"] / 2))
+    spec = {"family": "cox", "dredge": "Surv(t, seen) ~ a + b + c", "validate": False}
+    result = glmflow.analyse(spec, frame)  # whose search takes time in periods
+    oracle = PHReg(frame["t"], frame[["a", "c"]], frame["seen"]).fit()
+    assert result.ranking.query("model == 'a + c'")["loglik"].item() == pytest.approx(oracle.llf, abs=1e-7)
+    found = result.coefficients.query("model == 'a + c'")[["estimate", "std_error"]]
+    np.testing.assert_allclose(found.T, [oracle.params, oracle.bse], 1e-5)
+
+
 def test_weights_and_an_offset_agree_with_coxph(veteran):
     result = analyse(veteran, "Surv(month, status) ~ karno + offset(age / 100)", model={"weights": "w"})
     found = [result.ranking["loglik"].item(), *result.coefficients[["estimate", "std_error"]].iloc[0]]
