@@ -8,6 +8,7 @@ from glmflow.errors import refusal
 from glmflow.estimators.base import PART_KEYS, Complaint
 from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
+from glmflow.families.cox import FOR_A_DISTRIBUTION
 from glmflow.families.likelihood import Likelihood
 from glmflow.families.words import FOR_EXTRA_SCATTER
 from glmflow.language.parser import parse_expression
@@ -75,6 +76,8 @@ def _of_correlation(model: ModelSpec, family: Family, link: str) -> Iterator[Com
     if not model.correlation:
         return
     as_effect = f"Add `+ {model.correlation}` to the formula instead, where it is a random effect."
+    if not family.has_row_distribution:
+        as_effect = f"{FOR_A_DISTRIBUTION} {as_effect}"
     if family.uncensored is not family:
         yield "correlation", "a censored row has no residual for `correlation`.", as_effect
     if not family.has_normal_errors:

@@ -126,7 +126,7 @@ def _complaints(model: ModelSpec, likelihood: Likelihood, spec: Spec) -> Iterato
         yield "link", cause, "Remove it, and write the link's inverse into the formula, as in `exp(...)`."
     if not family.has_intercept:
         cause = f"the {family.name} family only compares rows, so it has no mean for a formula to give."
-        yield "family", cause, "For a curved effect, write a smooth such as `s(x)`, or `poly(x, 2)`."
+        yield "family", cause, "For a curved effect, write `ns(x, 3)` or `poly(x, 2)`."
     if model.correlation:
         cause = "`correlation` is fitted by least squares for a linear mean, so it takes no nonlinear one."
         yield "correlation", cause, "For repeated measures, give the parameters random intercepts."

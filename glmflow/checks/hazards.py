@@ -26,7 +26,7 @@ def proportional_hazards(fit: Fit) -> list[Finding]:
     """
     model = fit.model
     terms = [coded for coded in model.block.parametric_terms(model.member) if model.mask[coded.columns].any()]
-    events = np.count_nonzero(~model.problem.y.is_censored)
+    events = int(np.count_nonzero(~model.problem.y.is_censored))
     if not terms:
         return [untested("the model has no predictor")]
     if model.fit.endings[0] == Ending.SEPARATED:

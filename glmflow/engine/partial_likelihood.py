@@ -196,7 +196,7 @@ def _weighted_squares(vectors: Array, weights: Array) -> Array:
 
 
 def _total(weights: Array, values: Array) -> Array:
-    return np.asarray(weights[:, 0] @ values if weights.shape[1] == 1 else np.vecdot(weights, values, axis=0))
+    return np.asarray(weights[:, 0] @ values if weights.shape[1] == 1 else np.vecdot(weights.T, values.T))
 
 
 def at_estimates(problem: Problem, x: Array) -> tuple[PartialLikelihood, Risks]:

@@ -178,7 +178,7 @@ def cumulative(counts: Array, mu: Array, nu: Array, log_rate: Array, log_total: 
 
 def _summed(first: Array, last: Array, nu: Array, log_rate: Array, log_total: Array) -> Array:
     def chance(k: Array) -> Array:
-        return np.exp(k * log_rate - nu * gammaln(k + 1) - log_total)
+        return np.asarray(np.exp(k * log_rate - nu * gammaln(k + 1) - log_total))
 
     terms = int(np.clip(np.nan_to_num(last - first).max() + 1, 1, EXACT_TERMS))
     counts = np.arange(terms, dtype=float)[:, None] + (first if first.any() else 0)

@@ -54,12 +54,12 @@ class OrderedBeta(Family):
 
     def derivatives(self, y: Response, /, *s: Array) -> Derivatives:
         eta, log_phi, low, high = s
-        above_zero = 1.0 * (y.values > 0)
-        is_one = 1.0 * (y.values == 1)
+        above_zero = (y.values > 0).astype(float)
+        is_one = (y.values == 1).astype(float)
         between = above_zero - is_one
         loglik, (by_eta, by_phi), second = self._beta.derivatives(y.without_ends, eta, log_phi)
         # The chance of a value between is P(y > 0) P(y < 1) (1 - exp(low - high)), so the cuts stand apart.
-        low_score, low_curvature, of_low = _logistic(eta - low, between, trials=1 - is_one)
+        low_score, low_curvature, of_low = _logistic(eta - low, between, trials=(y.values < 1).astype(float))
         high_score, high_curvature, of_high = _logistic(eta - high, is_one, trials=above_zero)
         width = -np.expm1(low - high)
         widening = between * (1 - width) / width

@@ -45,7 +45,7 @@ class Weibull(LocationScale):
         return Derivatives(loglik + s[1] - y.log, [by_scale, by_shape + 1], second)
 
     def mean(self, *s: Array) -> Array:
-        return np.exp(s[0] + gammaln(1 + np.exp(-s[1])))
+        return np.asarray(np.exp(s[0] + gammaln(1 + np.exp(-s[1]))))
 
     def variance(self, y: Response, /, *s: Array) -> Array:
         power = np.exp(-s[1])

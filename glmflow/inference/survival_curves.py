@@ -134,6 +134,6 @@ def _by_baseline(model: FittedModel) -> Outlasting:
         strata = np.zeros(len(rows), np.intp) if y.strata is None else y.strata[rows]
         distinct, position = np.unique(strata, return_inverse=True)
         met = hazards[sets.last_by(distinct[:, None], times)][position]
-        return np.exp(-met * np.exp(risks.log_risks[rows]))
+        return np.asarray(np.exp(-met * np.exp(risks.log_risks[rows])))
 
     return outlasting

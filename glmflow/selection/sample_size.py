@@ -76,7 +76,7 @@ def natural_sample_size(blocks: Sequence[Block]) -> SampleSize:
     first = blocks[0]
     rows = first.design.rows
     if not first.family.has_row_distribution:  # only events add terms to a partial likelihood
-        events = 1.0 - first.outcome.y.is_censored
+        events = (~first.outcome.y.is_censored).astype(float)
         return SampleSize("events", round(events.sum()), shares=events)
     shares = first.outcome.rows_meant
     if shares is None or round(shares.sum()) == rows or not all(one.family.splits_rows for one in blocks):

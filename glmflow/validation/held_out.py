@@ -27,7 +27,8 @@ def rows_past_edge(problem: Problem, fits: Fits, unseen: Index) -> Index:
     """For each fit, how many of the rows `held_out` stops at the edge."""
     if not _has_finite_edge(problem):
         return np.zeros(len(fits), np.intp)
-    return np.count_nonzero(problem.likelihood.side * problem.mean.at(fits.coefficients, unseen) < 0, axis=1)
+    is_past = problem.likelihood.side * problem.mean.at(fits.coefficients, unseen) < 0
+    return np.asarray(is_past.sum(axis=1))
 
 
 def _of_partial_likelihood(problem: Problem, fits: Fits, unseen: Index) -> tuple[Array, Array]:
