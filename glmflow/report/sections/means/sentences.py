@@ -28,7 +28,7 @@ class ChangeOfChange:
 
 
 @dataclass(frozen=True)
-class Reached:
+class SolvedValue:
     row: ValueRow
     target: str
     value: list[str]  # with its limits
@@ -39,7 +39,7 @@ def sentences_of(source: Source, answer: ModelAnswer) -> list[Phrase]:
     words = source.wording("means")
     if answer.table == "solutions" and answer.total <= MOST_SOLUTIONS:
         reached = [
-            Reached(row, target, solution_texts(answer, row), _conditions(answer.variables, place))
+            SolvedValue(row, target, solution_texts(answer, row), _conditions(answer.variables, place))
             for place, (row, target) in enumerate(zip(answer.rows, targets(answer.rows), strict=True))
             if row.estimate is not None
         ]
