@@ -95,3 +95,18 @@ def test_requests_that_cannot_be_met_are_refused(predict, dataset):
         predict(spec, dataset("sleepstudy"), {"Days": [1]})
     with pytest.raises(glmflow.GlmflowError, match="Write `Days`"):
         predict(spec, dataset("sleepstudy"), {"Days": [1], "Subject": [308]}, keep=["Dayss"])
+
+
+@pytest.mark.parametrize(("north", "aspect"), [("northing", 1), ("lat", 2)])
+def test_a_grid_is_mapped_at_true_aspect(predict, north, aspect):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"east": rng.uniform(0, 8, 50), north: rng.uniform(58, 62, 50)})
+    east, up = np.meshgrid(np.arange(11), np.arange(58, 63))
+    spec = {"data": {"coordinates": ["east", north]}, "models": {"m": "y ~ east"}}
+    found, table = predict(
+        spec, data.assign(y=rng.normal(data["east"])), {"east": east.ravel(), north: up.ravel()}
+    )
+    assert table.loc["m", north].tolist() == up.ravel().tolist()
+    # At 60 degrees north, a degree of latitude is twice as long as one of longitude.
+    assert [axes.get_aspect() for axes in found.figures["map-m"].axes] == pytest.approx([aspect] * 2)
+    assert "Hatched cells lie outside the range of the data" in found._repr_html_()
