@@ -18,7 +18,7 @@ from glmflow.candidates.candidate import Candidate, parse_candidate
 from glmflow.candidates.circularity import refuse_response_in_parts
 from glmflow.candidates.dredge import Dredged, plan_dredge, subsets_of
 from glmflow.candidates.members import Members, Named
-from glmflow.candidates.scope import Scope
+from glmflow.candidates.scope import DredgeScope
 from glmflow.candidates.searched import Searched
 from glmflow.candidates.standardising import refuse_moved_origins
 from glmflow.data.dataset import Dataset
@@ -54,9 +54,9 @@ class Comparison:
         return np.cumsum([0, *map(len, self.blocks)])
 
     @cached_property
-    def cells(self) -> dict[Scope, list[int]]:
+    def cells(self) -> dict[DredgeScope, list[int]]:
         """The blocks of each cell of the dredge. They follow those of the named models."""
-        cells: dict[Scope, list[int]] = {}
+        cells: dict[DredgeScope, list[int]] = {}
         for index, block in enumerate(self.blocks):
             if not block.members.named:
                 cells.setdefault(subsets_of(block).scope, []).append(index)

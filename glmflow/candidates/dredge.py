@@ -12,7 +12,7 @@ from glmflow.candidates.block import Block, Context
 from glmflow.candidates.building import build_block
 from glmflow.candidates.candidate import PART_KEYS, Candidate
 from glmflow.candidates.lattice import TooManySubsets, no_subset, subset_lattice, surely_too_many
-from glmflow.candidates.scope import MEAN, PartTerm, Scope, terms_of
+from glmflow.candidates.scope import MEAN, DredgeScope, PartTerm, terms_of
 from glmflow.candidates.subsets import Subsets
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.errors import Faults, located, refusal
@@ -35,7 +35,7 @@ class Dredged:
     search: SearchKind
     blocks: list[Block] = field(default_factory=list)
     redundant: dict[PartTerm, bool] = field(default_factory=dict)
-    stand_ins: dict[tuple[Scope, int], str] = field(default_factory=dict)
+    stand_ins: dict[tuple[DredgeScope, int], str] = field(default_factory=dict)
 
 
 def plan_dredge(
@@ -44,7 +44,7 @@ def plan_dredge(
     """`wholes` are the global models of its cells."""
     assert spec.dredge is not None
     known = [one for whole in wholes for one in terms_of(whole, spec.dredge.vary)]
-    scopes = [Scope(whole, known, spec, context.evaluator, one_of_many) for whole in wholes]
+    scopes = [DredgeScope(whole, known, spec, context.evaluator, one_of_many) for whole in wholes]
     with located(spec.place("dredge"), "the dredge"):
         _refuse_shared_subsets(scopes, context)
         search, lattices = _choose_search(scopes, spec.dredge.search)
@@ -65,7 +65,7 @@ def plan_dredge(
     return dredged
 
 
-def _choose_search(scopes: Sequence[Scope], asked: SearchKind | None) -> tuple[SearchKind, list[Mask]]:
+def _choose_search(scopes: Sequence[DredgeScope], asked: SearchKind | None) -> tuple[SearchKind, list[Mask]]:
     if asked in ("best", "stepwise"):
         return asked, []
     if asked is None and any(surely_too_many(scope.rules, len(scopes)) for scope in scopes):
@@ -78,7 +78,7 @@ def _choose_search(scopes: Sequence[Scope], asked: SearchKind | None) -> tuple[S
         return "best", []
 
 
-def _meeting_rule(scope: Scope, lattice: Mask) -> Index:
+def _meeting_rule(scope: DredgeScope, lattice: Mask) -> Index:
     rule = scope.rules.rule
     rows = np.arange(len(lattice)) if rule is None else np.flatnonzero(rule.may_hold(lattice, lattice))
     if not len(rows):
@@ -86,7 +86,7 @@ def _meeting_rule(scope: Scope, lattice: Mask) -> Index:
     return rows
 
 
-def _check_other_parts(scope: Scope, search: SearchKind) -> None:
+def _check_other_parts(scope: DredgeScope, search: SearchKind) -> None:
     for key, part in PART_KEYS.items():
         terms = scope.whole.parts.get(part)
         if part in scope.vary and getattr(scope.whole.spec, key) and terms and not terms.intercept:
@@ -104,7 +104,7 @@ def _check_other_parts(scope: Scope, search: SearchKind) -> None:
         raise refusal(cause, f"Name fewer, or list some under `fixed`{other}.")
 
 
-def _refuse_shared_subsets(scopes: Sequence[Scope], context: Context) -> None:
+def _refuse_shared_subsets(scopes: Sequence[DredgeScope], context: Context) -> None:
     """A subset that lay in two cells would have its weight twice."""
     if len(scopes) < 2:
         return
@@ -122,7 +122,7 @@ def _refuse_shared_subsets(scopes: Sequence[Scope], context: Context) -> None:
 
 def add_blocks(
     dredged: Dredged,
-    scope: Scope,
+    scope: DredgeScope,
     listing: Mask,
     named: Sequence[Candidate],
     context: Context,

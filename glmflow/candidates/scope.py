@@ -53,7 +53,7 @@ def terms_of(whole: Candidate, vary: Sequence[str]) -> list[PartTerm]:
     return [PartTerm(part, term) for part, own in formulas.items() for term in own.terms]
 
 
-class Scope:
+class DredgeScope:
     """A subset is a mask over `terms`. `known` are those of every cell, which the spec's keys may name.
 
     With `one_of_many`, terms of a factor that has one level in these rows are left out, as `constant`.

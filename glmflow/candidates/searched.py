@@ -10,7 +10,7 @@ from glmflow.candidates.block import Block
 
 
 @dataclass(frozen=True)
-class Step:
+class PathStep:
     """`change` is as `- x` or `+ x`, and None at the start. `number` is the candidate that it reaches."""
 
     change: str | None
@@ -25,7 +25,7 @@ class SearchedCell:
     """
 
     whole: Block
-    path: tuple[Step, ...] = ()
+    path: tuple[PathStep, ...] = ()
     least: float = np.nan
     least_name: str | None = None
 

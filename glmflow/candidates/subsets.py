@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from glmflow.arrays import Index, Mask
 from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.members import Members
-from glmflow.candidates.scope import PLUS, PartTerm, Scope
+from glmflow.candidates.scope import PLUS, DredgeScope, PartTerm
 from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.language.coding import full_codings
@@ -31,7 +31,7 @@ class Subsets(Members):
 
     named = False
 
-    def __init__(self, scope: Scope, present: Mask, design: Design) -> None:
+    def __init__(self, scope: DredgeScope, present: Mask, design: Design) -> None:
         self.scope = scope
         self.whole = scope.whole
         self.design = design

@@ -167,11 +167,11 @@ def _term_cells(stack: Stack, numbers: Index) -> dict[str, Any]:
                 marked.add(label)
             column = cells.setdefault(label, np.full(len(numbers), np.nan))
             column[positions[uses]] = 1 if label in marked else values[uses, coded.columns[0]]
-        for label, column, is_one_number in _varied_in_other_parts(block):
+        for label, slot, is_one_number in _varied_in_other_parts(block):
             orders[label] = OTHER_PARTS
             if not is_one_number:
                 marked.add(label)
-            own = 1 if label in marked else values[:, column]
+            own = 1 if label in marked else values[:, slot]
             cells.setdefault(label, np.full(len(numbers), np.nan))[positions] = own
         for label in (f"offset({deparse(offset)})" for offset in block.design.offsets):
             orders[label] = np.inf

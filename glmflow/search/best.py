@@ -12,12 +12,12 @@ from glmflow.candidates.lattice import subset_lattice
 from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import distinct_rows
-from glmflow.search.bounds import Bounds, DualBounds, FittedBounds, LinearBounds, OverBudget, Work
+from glmflow.search.bounds import BranchBounds, Budget, DualBounds, FittedBounds, LinearBounds, OverBudget
 from glmflow.search.duality import DualBound, has_dual_bound, is_canonical, is_within_range
 from glmflow.search.guide import Guide
 from glmflow.search.quadratic import matched_to_ratios, wald_quadratic
 from glmflow.search.space import SubsetSpace, upper_bounds
-from glmflow.search.tree import Nodes, Tree
+from glmflow.search.tree import Nodes, SubsetTree
 
 TIE = 1e-6
 BEAM_FACTOR = 1.5  # times `keep`: a wider beam costs fits, and gives a lower first cut-off
@@ -77,7 +77,9 @@ class BestSubsets:
             quadratic = matched_to_ratios(quadratic, self.space)
         # Single precision halves a walk's time, and a guide need only be near.
         is_well_conditioned = np.linalg.eigvalsh(quadratic.V).min(initial=1) > LEAST_FOR_SINGLE
-        return Guide.of(Tree(self.space, quadratic, dtype=np.float32 if is_well_conditioned else np.float64))
+        return Guide.of(
+            SubsetTree(self.space, quadratic, dtype=np.float32 if is_well_conditioned else np.float64)
+        )
 
     @cached_property
     def _beam(self) -> tuple[Mask, Fits]:
@@ -90,7 +92,7 @@ class BestSubsets:
         return Scored.of(self.space, *self._beam)
 
     @cached_property
-    def bounds(self) -> Bounds:
+    def bounds(self) -> BranchBounds:
         quadratic = self.guide.tree.quadratic
         if quadratic.is_exact:
             return LinearBounds(self.space, quadratic)
@@ -106,7 +108,7 @@ class BestSubsets:
     def prove(
         self,
         cutoff: float,
-        work: Work,
+        budget: Budget,
         share: int = 0,
         shares: int = 1,
         done: Callable[[float], None] = lambda fraction: None,
@@ -128,7 +130,7 @@ class BestSubsets:
             if not is_dealt and (level == tree.depth or nodes.size >= NODES_FOR_EACH_SHARE * shares):
                 nodes, is_dealt = nodes.take(slice(share, None, shares)), True
             if level < tree.depth and nodes.size:
-                children = self._children(nodes, level, work)
+                children = self._children(nodes, level, budget)
                 runs = list(slices(children.size, NODES_AT_ONCE if is_dealt else children.size))
                 stack += [(children.take(run), level + 1, is_dealt, fraction / len(runs)) for run in runs]
                 continue
@@ -136,27 +138,27 @@ class BestSubsets:
             if len(present) and len(seeds.present):
                 present = present[lookup.find(lookup.encode(present)) < 0]
             if len(present):
-                work.add(fits=len(present))
+                budget.add(fits=len(present))
                 found = found.joined(Scored.of(self.space, present, self.space.fit(present)))
                 cutoff = min(cutoff, cutoff_of(np.r_[seeds.values, found.values], self.keep))
                 found = found.up_to(cutoff)
             done(fraction)
         return (found.joined(seeds) if share == 0 else found).up_to(cutoff)
 
-    def proved_best(self, work: Work, cutoff: float = np.inf) -> tuple[Mask, float] | None:
-        """The best subset that reaches `cutoff`, and its criterion. None if `work` is not enough."""
+    def proved_best(self, budget: Budget, cutoff: float = np.inf) -> tuple[Mask, float] | None:
+        """The best subset that reaches `cutoff`, and its criterion. None if `budget` is not enough."""
         with suppress(OverBudget):
-            found = self.prove(min(cutoff, cutoff_of(self.seeds.values, 1)), work)
+            found = self.prove(min(cutoff, cutoff_of(self.seeds.values, 1)), budget)
             if np.isfinite(found.values).any():
                 at = np.nanargmin(found.values)
                 return found.present[at], float(found.values[at])
         return None
 
-    def _children(self, nodes: Nodes, level: int, work: Work) -> Nodes:
+    def _children(self, nodes: Nodes, level: int, budget: Budget) -> Nodes:
         children, has_lost = self.bounds.tree.branch(nodes, level)
-        work.add(branches=children.size)
+        budget.add(branches=children.size)
         at = np.flatnonzero(has_lost)
-        bounds = self.bounds.logliks(~children.barred[at], children.b[at], children.q[at], work)
+        bounds = self.bounds.logliks(~children.barred[at], children.b[at], children.q[at], budget)
         children.carried[at] = np.minimum(children.carried[at], bounds)
         return children
 
@@ -198,7 +200,7 @@ class BestSubsets:
             if len(tried) % 2 and is_finite.any() and is_canonical(space.problem):
                 anchor = SHRINKAGE * np.median(fits.coefficients[is_finite], axis=0)
                 if is_within_range(space.problem, anchor):
-                    guide = Guide.of(Tree(space, DualBound(space, anchor).quadratic))
+                    guide = Guide.of(SubsetTree(space, DualBound(space, anchor).quadratic))
         return min(tried[-2:], key=lambda one: one[1])
 
     @property

@@ -10,7 +10,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.search.duality import DualBound
 from glmflow.search.quadratic import Quadratic
 from glmflow.search.space import SubsetSpace, upper_bounds
-from glmflow.search.tree import Nodes, Tree
+from glmflow.search.tree import Nodes, SubsetTree
 
 
 class OverBudget(Exception):
@@ -18,7 +18,7 @@ class OverBudget(Exception):
 
 
 @dataclass
-class Work:
+class Budget:
     """What a proof has done, and the most that it may do."""
 
     most_branches: float
@@ -33,26 +33,26 @@ class Work:
             raise OverBudget
 
 
-class Bounds(ABC):
+class BranchBounds(ABC):
     """A node carries an upper bound on the log-likelihood of its largest model."""
 
     def __init__(self, space: SubsetSpace, quadratic: Quadratic, *, tracks_all: bool = False) -> None:
         self.space = space
-        self.tree = Tree(space, quadratic, tracks_all=tracks_all)
+        self.tree = SubsetTree(space, quadratic, tracks_all=tracks_all)
 
     @abstractmethod
-    def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
+    def logliks(self, present: Mask, b: Array, q: Array, budget: Budget) -> Array:
         """Upper bounds for the models `present`, whose quadratic maxima are `b` and `q`."""
 
     def least_values(self, nodes: Nodes, level: int) -> Array:
         return self.space.criterion.values(nodes.carried + self.space.slack, nodes.df)
 
 
-class FittedBounds(Bounds):
+class FittedBounds(BranchBounds):
     """For any likelihood: the largest model is fitted."""
 
-    def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
-        work.add(fits=len(present))
+    def logliks(self, present: Mask, b: Array, q: Array, budget: Budget) -> Array:
+        budget.add(fits=len(present))
         return upper_bounds(self.space.fit(present))
 
 
@@ -63,21 +63,21 @@ class DualBounds(FittedBounds):
         self.dual = DualBound(space, anchor)
         super().__init__(space, self.dual.quadratic, tracks_all=True)
 
-    def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
+    def logliks(self, present: Mask, b: Array, q: Array, budget: Budget) -> Array:
         bounds = self.dual.logliks(self.tree.in_own_order(b))
         lacking = np.isnan(bounds)
-        bounds[lacking] = super().logliks(present[lacking], b[lacking], q[lacking], work)
+        bounds[lacking] = super().logliks(present[lacking], b[lacking], q[lacking], budget)
         return bounds
 
 
-class LinearBounds(Bounds):
+class LinearBounds(BranchBounds):
     """For least squares, whose quadratic is exact, so that the undecided terms can be charged too.
 
     A node's V is at most the root's, whose undecided block is at most lambda I, with lambda its top
     eigenvalue. So dropping any of those coordinates adds at least the sum of their b^2 / lambda to q.
     """
 
-    def logliks(self, present: Mask, b: Array, q: Array, work: Work) -> Array:
+    def logliks(self, present: Mask, b: Array, q: Array, budget: Budget) -> Array:
         return self.tree.quadratic.loglik(q)
 
     def least_values(self, nodes: Nodes, level: int) -> Array:

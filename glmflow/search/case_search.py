@@ -16,7 +16,7 @@ from glmflow.engine.problem import Batch
 from glmflow.errors import located, refusal
 from glmflow.search import costs
 from glmflow.search.best import SAMPLE_SIZE, SAMPLES, BestSubsets, cutoff_of
-from glmflow.search.bounds import OverBudget, Work
+from glmflow.search.bounds import Budget, OverBudget
 from glmflow.search.finds import CellFinds, fitted_arrays, with_finds
 from glmflow.search.refusals import FEWER_SUBSETS, check_best, check_stepwise, has_bounds
 from glmflow.search.space import Criterion, SubsetSpace
@@ -154,9 +154,9 @@ class CaseSearch:
         best = self._best[piece.block]
         rivals = [self._best[cell] for cell in self.cells if cell in self._set_of(piece.block).blocks]
         cutoff = cutoff_of(np.concatenate([one.seeds.values for one in rivals]), best.keep)
-        work = Work(costs.MOST_BRANCHES / shares, costs.MOST_FITS / shares)
+        budget = Budget(costs.MOST_BRANCHES / shares, costs.MOST_FITS / shares)
         try:
-            found = best.prove(cutoff, work, piece.first, shares, lambda part: done(part * piece.seconds))
+            found = best.prove(cutoff, budget, piece.first, shares, lambda part: done(part * piece.seconds))
         except OverBudget:
             cause = (
                 f"the best {best.keep:,} subsets could not be proved within the budget of "
@@ -209,5 +209,5 @@ def _best_subset(space: SubsetSpace, reached: float) -> Arrays:
     is_cheap = costs.proof_seconds(space, 1) < UNASKED_SECONDS
     if not (is_cheap and space.block.likelihood.unimodal and has_bounds(space) and space.whole.usable[0]):
         return {}
-    found = BestSubsets(space, 1).proved_best(costs.work_within(space, 3 * UNASKED_SECONDS), reached + 1e-3)
+    found = BestSubsets(space, 1).proved_best(costs.budget_of(space, 3 * UNASKED_SECONDS), reached + 1e-3)
     return {} if found is None else {"least_present": found[0], "least": np.array(found[1])}

@@ -3,7 +3,7 @@
 from glmflow.candidates.costs import BATCH_SECONDS, member_seconds
 from glmflow.engine.least_squares import is_linear
 from glmflow.search.best import LEAST_BEAM
-from glmflow.search.bounds import Work
+from glmflow.search.bounds import Budget
 from glmflow.search.duality import is_canonical
 from glmflow.search.space import SubsetSpace
 
@@ -45,6 +45,6 @@ def path_seconds(space: SubsetSpace) -> float:
     return (1 + terms / 2) * (BATCH_SECONDS + terms * min(fit_seconds(space), 4 * branch_seconds(space)))
 
 
-def work_within(space: SubsetSpace, seconds: float) -> Work:
+def budget_of(space: SubsetSpace, seconds: float) -> Budget:
     """A budget that takes about so long."""
-    return Work(seconds / branch_seconds(space), seconds / fit_seconds(space))
+    return Budget(seconds / branch_seconds(space), seconds / fit_seconds(space))

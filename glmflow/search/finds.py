@@ -12,7 +12,7 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.dredge import Dredged, add_blocks, is_constant, subsets_of
 from glmflow.candidates.lattice import no_subset
 from glmflow.candidates.reported import reported_fits
-from glmflow.candidates.searched import Searched, SearchedCell, Step
+from glmflow.candidates.searched import PathStep, Searched, SearchedCell
 from glmflow.candidates.shards import Arrays, prefixed
 from glmflow.engine.fits import Fits
 from glmflow.engine.model_matrix import distinct_rows
@@ -172,10 +172,10 @@ def _searched_cell(cell: CellFinds, numbers: Mapping[int, int]) -> SearchedCell:
     whole = cell.space.block
     labels = [one.label for one in cell.space.scope.terms]
     rows = np.argsort(cell.step)[np.count_nonzero(cell.step < 0) :].tolist()
-    path = [Step(None, numbers[row]) for row in rows[:1]]
+    path = [PathStep(None, numbers[row]) for row in rows[:1]]
     for before, row in pairwise(rows):
         term = int(np.argmax(cell.present[before] != cell.present[row]))
-        path.append(Step(f"{'+' if cell.present[row, term] else '-'} {labels[term]}", numbers[row]))
+        path.append(PathStep(f"{'+' if cell.present[row, term] else '-'} {labels[term]}", numbers[row]))
     if "least" not in cell.facts:
         return SearchedCell(whole, tuple(path))
     (best,) = blocks_of(whole, cell.facts["least_present"][None])

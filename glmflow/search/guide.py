@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.search.tree import Nodes, Tree
+from glmflow.search.tree import Nodes, SubsetTree
 
 RIDGE = 1.0  # keeps a term's correction small where the pilot seldom holds it, or seldom lacks it
 BEAM_REACH = 10  # in log weight: branches further behind are followed only if the beam would not fill
@@ -25,12 +25,12 @@ Thinning = Callable[[Array, Index, int], tuple[Index, Array | float]]
 class Guide:
     """A subset's criterion is guessed from its q times `stretch`, plus the `corrections` of its terms."""
 
-    tree: Tree
+    tree: SubsetTree
     corrections: Array
     stretch: float = 1
 
     @staticmethod
-    def of(tree: Tree) -> "Guide":
+    def of(tree: SubsetTree) -> "Guide":
         return Guide(tree, np.zeros(len(tree.widths)))
 
     def beam(self, width: int) -> Nodes:

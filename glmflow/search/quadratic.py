@@ -46,7 +46,7 @@ class Quadratic:
 
     def restricted(self, present: Mask) -> tuple[Array, Array]:
         """For whole subsets: the coordinates at each one's maximum, and its q."""
-        precision = np.linalg.inv(self.V)
+        precision = np.asarray(np.linalg.inv(self.V), float)
         score = precision @ self.b
         roots = inverse_root(precision[None], present[:, self.owners])[0]
         b = solve(roots, np.tile(score, (len(present), 1)))

@@ -11,7 +11,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.dredge import subsets_of
 from glmflow.candidates.lattice import Rules
-from glmflow.candidates.scope import Scope
+from glmflow.candidates.scope import DredgeScope
 from glmflow.candidates.subsets import without_aliased
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch, Problem
@@ -53,7 +53,7 @@ class SubsetSpace:
     criterion: Criterion
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> DredgeScope:
         return subsets_of(self.block).scope
 
     @property

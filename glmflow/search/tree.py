@@ -43,10 +43,11 @@ class Nodes(NamedTuple):
         """Of the first `left` coordinates."""
         diagonals = np.einsum("nii->ni", self.V[:, :left, :left])
         swept = np.einsum("nki,nki->ni", self.U[..., :left], self.U[..., :left])
-        return np.maximum(np.ascontiguousarray(diagonals).take(self.parent, axis=0) - swept, LEAST_PIVOT)
+        variances = np.ascontiguousarray(diagonals).take(self.parent, axis=0) - swept
+        return np.asarray(np.maximum(variances, LEAST_PIVOT))
 
 
-class Tree:
+class SubsetTree:
     """Strong terms come first, since dropping one ends a branch at once.
 
     Unless it `tracks_all`, a node forgets the coordinates of the terms that are decided.
@@ -75,7 +76,7 @@ class Tree:
         strengths = quadratic.strengths(self._with_holders)
         strengths = np.where(self._with_holders, strengths, 0).max(axis=1, initial=0)
         # A rule's effect shows only once its terms are decided, and so those go before all others.
-        is_ruled = self._with_margins[rules.rule.terms if rules.rule else []].any(axis=0)
+        is_ruled = np.asarray(self._with_margins[rules.rule.terms if rules.rule else []].any(axis=0))
         order = np.lexsort((rules.needs.sum(axis=1), -strengths.round(6), ~is_ruled))
         self.order = order[~rules.fixed[order]]
         self.ruled_levels = int(is_ruled[self.order].sum())
@@ -97,8 +98,8 @@ class Tree:
         idle = ((self.widths == 0) & ~rules.fixed)[None]
         barred = holding(kept, self._shut_out_by) | holding(idle, self._with_holders)
         at = self.coordinates
-        V = self.quadratic.V[np.ix_(at, at)][None].astype(self.dtype)
-        b = self.quadratic.b[at][None].astype(self.dtype)
+        V: Array = self.quadratic.V[np.ix_(at, at)][None].astype(self.dtype)
+        b: Array = self.quadratic.b[at][None].astype(self.dtype)
         q = np.zeros(1)
         parent = np.zeros(1, np.intp)
         U = self._sweep(V, parent, b, q, barred)
@@ -149,8 +150,8 @@ class Tree:
 
     def _sweep(self, V: Array, parents: Index, b: Array, q: Array, lost: Mask) -> Array:
         """Sets the coordinates of the `lost` terms to zero, in `b` and `q` themselves. Returns U."""
-        coordinates = np.flatnonzero(lost.any(axis=0)[self.owners])
-        U = np.zeros((len(b), len(coordinates), b.shape[1]), self.dtype)
+        coordinates = np.flatnonzero(np.take(lost.any(axis=0), self.owners))
+        U: Array = np.zeros((len(b), len(coordinates), b.shape[1]), self.dtype)
         for k, coordinate in enumerate(coordinates):
             column = np.ascontiguousarray(V[:, :, coordinate]).take(parents, axis=0)
             if k:

@@ -37,7 +37,7 @@ def estimate_c_hat(ranking: Scorable, nesting: Nesting, numbers: Index) -> Estim
     comparison = ranking.comparison
     fits = list(ranking.fits)
     widest = numbers[numbers < len(comparison.named)].tolist()
-    globals_left_out = []
+    globals_left_out: list[Block] = []
     for blocks in comparison.cells.values():
         own = numbers[np.isin(comparison.block_of(numbers), blocks)]
         if not len(own):

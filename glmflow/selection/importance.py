@@ -84,10 +84,10 @@ def _sums_of_weights(
         "n_models": n_listed[owner, item].astype(np.int64),
     }
     if searched is not None:
-        holds = np.zeros((len(holders), len(pooled.numbers)))
-        for row, own in zip(holds, holders.values(), strict=True):
+        indicators = np.zeros((len(holders), len(pooled.numbers)))
+        for row, own in zip(indicators, holders.values(), strict=True):
             row[np.concatenate(own)] = 1
-        cells["mc_error"] = _sampling_errors(searched, pooled, holds)[owner, item]
+        cells["mc_error"] = _sampling_errors(searched, pooled, indicators)[owner, item]
     return cells
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask, chunks
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.dredge import subsets_of
-from glmflow.candidates.scope import Scope
+from glmflow.candidates.scope import DredgeScope
 from glmflow.candidates.subset_lookup import SubsetLookup
 from glmflow.candidates.subsets import Subsets
 from glmflow.selection.nesting import Nesting
@@ -71,7 +71,7 @@ class _BestBelow:
                 holders = layer[held]
                 best[holders] = np.minimum(best[holders], best[lookup.find(lookup.codes[holders] - weight)])
 
-    def within(self, scope: Scope, present: Mask) -> Index:
+    def within(self, scope: DredgeScope, present: Mask) -> Index:
         """For subsets of the terms of any cell's `scope`."""
         columns = {one.key: j for j, one in enumerate(scope.terms)}
         padded = np.pad(present, ((0, 0), (0, 1)))

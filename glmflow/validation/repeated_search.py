@@ -12,7 +12,7 @@ from glmflow.candidates.scope import PartTerm
 from glmflow.engine.problem import Batch
 from glmflow.search import costs
 from glmflow.search.best import BestSubsets
-from glmflow.search.bounds import Work
+from glmflow.search.bounds import Budget
 from glmflow.search.finds import blocks_of
 from glmflow.search.space import Criterion, SubsetSpace
 from glmflow.search.stepwise import Stepwise
@@ -22,7 +22,7 @@ from glmflow.validation.estimable import estimates_in
 from glmflow.validation.refitter import Refitter
 
 
-class Reached(NamedTuple):
+class SearchEnd(NamedTuple):
     """The subset at which the search of one cell ended on one draw."""
 
     value: float
@@ -54,7 +54,7 @@ class SearchedContest(Contest):
         ]
         is_named = numbers < len(comparison.named)
         super().__init__(refitter, ranked, np.r_[numbers[0], numbers[1:][is_named[1:]]])
-        self._reached: dict[int, Reached] = {}
+        self._reached: dict[int, SearchEnd] = {}
 
     def decide(self) -> tuple[Index, Array]:
         self._try(~self.tried)
@@ -75,9 +75,11 @@ class SearchedContest(Contest):
         decided = np.isfinite(least)
         return np.where(decided, winners, -1), np.where(decided & np.isfinite(delta), delta, np.nan)
 
-    def unlisted(self, winners: Index) -> dict[int, Reached]:
+    def unlisted(self, winners: Index) -> dict[int, SearchEnd]:
         """By draw, the winners that have no number of their own."""
-        return {int(draw): self._reached[draw] for draw in np.flatnonzero(winners == len(self.comparison))}
+        return {
+            int(draw): self._reached[int(draw)] for draw in np.flatnonzero(winners == len(self.comparison))
+        }
 
     def names(self, winners: Index) -> np.ndarray:
         names = super().names(np.where(winners == len(self.comparison), -1, winners)).astype(object)
@@ -98,7 +100,7 @@ class SearchedContest(Contest):
             found.append((draw, block, estimates_in(block, masks, fit, self.refitter, np.array([draw]))))
         return found
 
-    def _search(self, whole: Block, draw: int) -> Reached | None:
+    def _search(self, whole: Block, draw: int) -> SearchEnd | None:
         """None if it could not be finished."""
         criterion = Criterion(
             name=self.ranked.about.criterion,
@@ -110,12 +112,12 @@ class SearchedContest(Contest):
         space = SubsetSpace(whole, self.refitter.problem_on(whole, draw), criterion)
         if self.ranked.about.search == "stepwise":
             path, value = Stepwise(space, self.direction).path()
-            return Reached(value, space, path[-1])
-        work = Work(costs.MOST_BRANCHES, costs.MOST_FITS)
-        found = BestSubsets(space, 1).proved_best(work) if space.whole.usable[0] else None
-        return None if found is None else Reached(found[1], space, found[0])
+            return SearchEnd(value, space, path[-1])
+        budget = Budget(costs.MOST_BRANCHES, costs.MOST_FITS)
+        found = BestSubsets(space, 1).proved_best(budget) if space.whole.usable[0] else None
+        return None if found is None else SearchEnd(found[1], space, found[0])
 
-    def _number_of(self, reached: Reached) -> int:
+    def _number_of(self, reached: SearchEnd) -> int:
         comparison = self.comparison
         for index in comparison.cells.get(reached.space.scope, ()):
             member = subsets_of(comparison.blocks[index]).member_with(reached.present)
@@ -124,7 +126,7 @@ class SearchedContest(Contest):
         return len(comparison)
 
 
-def _block_of(reached: Reached) -> Block:
+def _block_of(reached: SearchEnd) -> Block:
     return blocks_of(reached.space.block, reached.present[None])[0]
 
 
