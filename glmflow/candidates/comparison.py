@@ -221,6 +221,10 @@ def _sample(spec: Spec, dataset: Dataset, candidates: Sequence[Candidate], withi
         ("validate", "cross_validation"): [held_out],
         ("sample_size",): [counted],
     }
+    if spec.data.tree:
+        from glmflow.data.species import species_column
+
+        carried["data", "tree"] = [species_column(dataset)]
     faults = Faults()
     for keys, names in carried.items():
         with faults.gathering(), located(spec.place(*keys), ".".join(keys)):

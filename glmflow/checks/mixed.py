@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.checks.fit import Fit
+from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.leverage import mean_columns
 from glmflow.checks.residuals import Residuals
 from glmflow.model.fitted import FittedModel
@@ -51,6 +51,14 @@ class MixedFit(Fit):
     def independent(self) -> Residuals:
         """With one draw of the effects given the data."""
         return self.residuals.shifted(self._contribution(self._errors))
+
+    @property
+    def comparable_residuals(self) -> Array:
+        """A structure's estimated effects would leave neighbours' residuals opposed. Drawn ones do not."""
+        if not any(part.placed for part in self.model.block.random):
+            return super().comparable_residuals
+        drawn = self.independent.standardised * np.sqrt(self.weights)
+        return drawn if drawn.any() and np.isfinite(drawn).all() else normal_scores(self.quantiles)
 
     @cached_property
     def marginal_quantiles(self) -> Array:

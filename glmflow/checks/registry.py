@@ -23,6 +23,7 @@ ORDER = (
     "group_effects",
     "moran",
     "autocorrelation",
+    "phylogenetic_signal",
     "separation",
     "sample_size",
     "vif",

@@ -56,27 +56,43 @@ def has_times(fit: Fit) -> bool:
 
 def all_series(fit: Fit) -> list[Series]:
     """The one series of all rows, and any within a factor. That comes first if the rows share their times."""
-    column = fit.frame.columns[fit.study.spec.data.time or ""]
-    times = np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Factor) else column
-    rows = np.flatnonzero(~np.isnan(times))
-    steps = np.unique(times[rows], return_inverse=True)[1]
+    rows, steps = _steps(fit)
     whole = Series(_pooled(fit.comparable_residuals[rows], steps))
     is_shared = len(whole.values) < len(rows)
-    within = _within_factor(fit, rows, steps, is_shared)
+    within = _within_factor(fit, _drawn_residuals(fit)[rows], rows, steps, is_shared)
     if within is None:
         return [whole]
     return [within, whole] if is_shared else [whole, within]
+
+
+def apart_from_course(fit: Fit) -> Series | None:
+    """Those within a factor, once the mean at each time is taken out."""
+    rows, steps = _steps(fit)
+    values = _drawn_residuals(fit)[rows]
+    course = np.bincount(steps, values) / np.bincount(steps)
+    return _within_factor(fit, values - course[steps], rows, steps, is_shared=True)
+
+
+def _steps(fit: Fit) -> tuple[Index, Index]:
+    """The rows that have a time, and its place among the distinct ones."""
+    column = fit.frame.columns[fit.study.spec.data.time or ""]
+    times = np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Factor) else column
+    rows = np.flatnonzero(~np.isnan(times))
+    return rows, np.unique(times[rows], return_inverse=True)[1]
+
+
+def _drawn_residuals(fit: Fit) -> Array:
+    """Estimated slopes would leave the residuals of one group negatively correlated."""
+    residuals = fit.independent.standardised
+    return residuals if residuals.any() else normal_scores(fit.quantiles)
 
 
 def _pooled(values: Array, cells: Index) -> Array:
     return np.asarray(np.bincount(cells, values) / np.sqrt(np.bincount(cells)))
 
 
-def _within_factor(fit: Fit, rows: Index, steps: Index, is_shared: bool) -> Series | None:
+def _within_factor(fit: Fit, values: Array, rows: Index, steps: Index, is_shared: bool) -> Series | None:
     """Shared times take the coarsest factor that tells all their rows apart. Otherwise the finest serves."""
-    # Estimated slopes would leave the residuals of one group negatively correlated.
-    residuals = fit.independent.standardised
-    values = (residuals if residuals.any() else normal_scores(fit.quantiles))[rows]
     found = None
     for factor in sorted(_factors(fit, is_shared), key=lambda own: own.codes.max()):
         cells, cell = np.unique(factor.codes[rows] * len(rows) + steps, return_inverse=True)

@@ -7,17 +7,15 @@ import numpy as np
 import pandas as pd
 
 from glmflow.arrays import Array, slices, some_rows
-from glmflow.checks import mends
+from glmflow.checks import structure_mends
 from glmflow.checks.check import Coverage, check
 from glmflow.checks.finding import Finding, Verdict, judge, passed, untested, upper_tail
 from glmflow.checks.fit import Fit, is_constant, shared
-from glmflow.language.deparse import quote_name
 from glmflow.model.study import Study
 
 MOST_PLACES = 4000
 FEWEST_PLACES = 5
 PLACES_FOR_SKEWNESS = 300
-FEWEST_FOR_SURFACE = 40
 CELLS_AT_ONCE = 2**16
 
 
@@ -138,6 +136,4 @@ def moran(fit: Fit) -> Finding:
         "Residuals close together are alike, so the rows hold less information than the model assumes: "
         "limits are too narrow, and the ranking favours large models."
     )
-    east, north = map(quote_name, places.names)
-    surface = f"s({east}, {north})" if n >= FEWEST_FOR_SURFACE else f"{east} * {north}"
-    return Finding(statistic, p_value, verdict, meaning, mends.with_term(fit, surface))
+    return Finding(statistic, p_value, verdict, meaning, structure_mends.in_space(fit, places.names, n))

@@ -4,11 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmflow.checks import mends
+from glmflow.checks import mends, structure_mends
 from glmflow.checks.check import check
-from glmflow.checks.finding import WARN_LEVEL, Finding, Verdict, judge, passed, untested, upper_tail
+from glmflow.checks.finding import (
+    HINT_LEVEL,
+    WARN_LEVEL,
+    Finding,
+    Verdict,
+    judge,
+    passed,
+    untested,
+    upper_tail,
+)
 from glmflow.checks.fit import Fit, is_constant, shared
-from glmflow.checks.series import FEWEST_STEPS, Series, all_series, has_times
+from glmflow.checks.series import FEWEST_STEPS, Series, all_series, apart_from_course, has_times
 from glmflow.language.deparse import quote_name
 from glmflow.language.values import Factor
 
@@ -109,14 +118,16 @@ def _p_value(series: Series, z: float) -> float:
 
 
 def _mend(fit: Fit, series: Series) -> str:
-    """A term in time, which cures only a course that all the series share."""
-    whole = next(own for own in _series(fit) if own.runs is None)
-    if series.within and np.mean(whole.values**2) < SHARED_TREND * np.mean(fit.comparable_residuals**2):
-        return ""
+    """A series for each level of the factor, or one course that they all share, or both."""
     name = fit.study.spec.data.time or ""
+    whole = next(own for own in _series(fit) if own.runs is None)
+    is_shared = np.mean(whole.values**2) >= SHARED_TREND * np.mean(fit.comparable_residuals**2)
+    groups = [""] if is_shared or not series.within else [series.within]
+    if is_shared and (apart := apart_from_course(fit)) and not is_constant(apart.values):
+        groups += [apart.within] if _of_several(apart).p_value < HINT_LEVEL else []
     time = quote_name(name)
     if isinstance(fit.frame.columns[name], Factor):
-        return mends.with_term(fit, f"(1 | {time})")
-    if len(whole.values) < mends.FEWEST_FOR_SMOOTH:
-        return mends.with_term(fit, f"poly({time}, 2)")
-    return mends.with_term(fit, f"s({time})")
+        course = f"(1 | {time})"
+    else:
+        course = f"poly({time}, 2)" if len(whole.values) < mends.FEWEST_FOR_SMOOTH else f"s({time})"
+    return structure_mends.in_time(fit, name, groups, "" if groups[0] else mends.with_term(fit, course))

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glmflow.arrays import Array, Mask
+from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, residual_df
 from glmflow.engine.fits import Fits
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.problem import Batch, Predictor
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.model.fitted import FittedModel
 
@@ -27,13 +28,27 @@ class Discrimination(NamedTuple):
 
 
 def null_loglik(block: Block) -> float:
+    null = null_fit(block)
+    return float(null.loglik[0]) if null.usable[0] else np.nan
+
+
+def null_fit(block: Block) -> Fits:
     """With only a constant in each part, the offsets and the random effects."""
+    if block not in _NULL_FITS:
+        _NULL_FITS[block] = _fitted_null(block)
+    return _NULL_FITS[block]
+
+
+_NULL_FITS: WeakKeyDictionary[Block, Fits] = WeakKeyDictionary()  # several tables ask for each
+
+
+def _fitted_null(block: Block) -> Fits:
     whole = block.problem
     if whole.correlation and whole.predictors[1].constant and block.design.intercept.names:
         # As one of the block's own models, it needs no new pass over the structure.
         mask = np.ones((1, whole.size), bool)
         mask[0, block.mean] = np.isin(np.arange(block.mean.stop), block.design.intercept.columns)
-        return _loglik_of(whole, mask)
+        return maximum_likelihood(whole, Batch(mask), errors=False)
     y = whole.y
     weights = whole.weights
     alike = y.trials is None and y.precision is None and all(one.offset is None for one in whole.predictors)
@@ -57,12 +72,7 @@ def null_loglik(block: Block) -> float:
     mask = np.ones((1, problem.size), bool)
     mask[0, : len(predictors)] = np.isin([one.first for one in whole.predictors], block.absorbed, invert=True)
     mask[0, 1:2] &= not block.candidate.has_known_variances
-    return _loglik_of(problem, mask)
-
-
-def _loglik_of(problem: Problem, mask: Mask) -> float:
-    null = maximum_likelihood(problem, Batch(mask), errors=False)
-    return float(null.loglik[0]) if null.usable[0] else np.nan
+    return maximum_likelihood(problem, Batch(mask), errors=False)
 
 
 def listed_null_loglik(block: Block, fits: Fits) -> float | None:

@@ -79,6 +79,16 @@ class ResidualMap:
 
 
 @dataclass(frozen=True, eq=False)
+class Variogram:
+    """In bins of distance, over the residuals' variance. `margin` is that of a 95% band about 1."""
+
+    distances: Array
+    semivariances: Array
+    margin: Array
+    in_km: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Correlogram:
     """From lag 1 on, with the `margin` of a 95% band. `within` names a factor that parts the series."""
 
@@ -104,6 +114,7 @@ class ResidualFigures:
     binned: BinnedResiduals | None
     box_cox: BoxCoxProfile | None
     map: ResidualMap | None
+    variogram: Variogram | None
     correlogram: Correlogram | None
 
 

@@ -15,6 +15,7 @@ from glmflow.checks.figures.records import (
     ResidualFigures,
     ResidualMap,
     Scatter,
+    Variogram,
 )
 from glmflow.checks.figures.scatter import LOWESS, MOST_POINTS, scatter
 from glmflow.checks.fit import Fit, normal_scores
@@ -23,12 +24,17 @@ from glmflow.checks.pattern import fitted_order, patterns_in, ranks
 from glmflow.checks.series import has_times
 from glmflow.checks.spatial import has_places, places_of
 from glmflow.checks.temporal import series_of
+from glmflow.language.syntax import Name
 
 MOST_PREDICTORS = 8
 MOST_NAMED = 3
 MOST_EXTREMES = 20
 MOST_BINS = 40
 MOST_MAPPED = 1500
+MOST_PAIRED = 1000  # places in a variogram
+FEWEST_PAIRED = 15
+DISTANCE_BINS = 12
+FEWEST_PAIRS = 15  # in a bin
 REACH = 1.96  # of a 95% band, in standard errors
 
 
@@ -50,6 +56,7 @@ def residual_figures(fit: Fit) -> ResidualFigures:
         binned=_binned(fit) if fit.family.weights_are == "trials" else None,
         box_cox=None if profile is None else BoxCoxProfile(POWERS, profile),
         map=_map(fit) if has_places(fit) else None,
+        variogram=_variogram(fit) if has_places(fit) else None,
         correlogram=_correlogram(fit) if has_times(fit) else None,
     )
 
@@ -125,6 +132,35 @@ def _map(fit: Fit) -> ResidualMap | None:
     values = places.pooled(fit.comparable_residuals)
     shown = _with_extremes(fit, len(places), MOST_MAPPED, np.abs(values))
     return ResidualMap(places.east[shown], places.north[shown], values[shown] / values.std())
+
+
+def _variogram(fit: Fit) -> Variogram | None:
+    """Matheron's, up to half the longest distance. Cressie (1993), Statistics for Spatial Data, 2.4."""
+    from glmflow.terms.covariance.spatial import distances, in_degrees
+
+    places = places_of(fit.study)
+    if len(places) < FEWEST_PAIRED:
+        return None
+    chosen = some_rows(len(places), MOST_PAIRED, fit.rng("paired"))
+    values = places.pooled(fit.comparable_residuals)[chosen]
+    degrees = in_degrees(*map(Name, places.names))
+    coordinates = np.array([places.east, places.north])[:: -1 if degrees == "swapped" else 1, chosen]
+    in_km = bool(degrees and (np.abs(coordinates).max(axis=1) <= (360, 90)).all())
+    first, second = np.triu_indices(len(chosen), 1)
+    apart = distances(coordinates, coordinates, lonlat=in_km)[first, second]
+    bins = np.minimum(2 * DISTANCE_BINS * apart / apart.max(), DISTANCE_BINS).astype(np.intp)
+    standard = (values - values.mean()) / values.std(ddof=1)
+    halves = (standard[first] - standard[second]) ** 2 / 2
+    pairs, lengths, totals = (np.bincount(bins, own, DISTANCE_BINS + 1) for own in (None, apart, halves))
+    # Pairs that share a place are not independent: one in many pairs lends its square to them all.
+    cells = np.r_[bins * len(chosen) + first, bins * len(chosen) + second]
+    uses = np.bincount(cells, minlength=len(pairs) * len(chosen)).reshape(len(pairs), -1)
+    of_squares = (np.mean(standard**4) - 1) * len(chosen) * uses.var(axis=1) / 4
+    kept = np.flatnonzero(pairs[:-1] >= FEWEST_PAIRS)
+    if len(kept) < 2 or not np.isfinite(totals).all():
+        return None
+    margin = REACH * np.sqrt(pairs + of_squares)[kept] / pairs[kept]
+    return Variogram(lengths[kept] / pairs[kept], totals[kept] / pairs[kept], margin, in_km)
 
 
 def _correlogram(fit: Fit) -> Correlogram | None:

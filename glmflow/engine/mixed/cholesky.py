@@ -70,8 +70,14 @@ class DenseCholesky:
         """The inverse times each of (members, any, size)."""
         if not self._large:
             return vectors @ self._inverse_lower.mT @ self._inverse_lower
+        from scipy.linalg.blas import dtrsv
         from scipy.linalg.lapack import dpotrs
 
+        if vectors.shape[1] == 1:  # for which `dpotrs` is three times slower
+            pairs = zip(self.lower, vectors, strict=True)
+            return np.array([dtrsv(lower.T, dtrsv(lower.T, own, trans=1)) for lower, (own,) in pairs])[
+                :, None
+            ]
         return np.array([dpotrs(lower.T, own.T)[0].T for lower, own in zip(self.lower, vectors, strict=True)])
 
     @cached_property

@@ -17,6 +17,7 @@ from glmflow.engine.mixed.state import SearchState
 SMOOTH_POINTS = 6
 ROUGH_POINTS = 20
 WELL_KNOWN = 0.15  # a standard error of t, under which a smooth kernel has no second maximum near the first
+SOUND = 0.6  # one under which the likelihood falls steadily on either side
 PROFILE_SD = 0.3  # the least from which a point of the profile starts, in the model's unit
 WITHIN_REACH = 1.5  # of the log-likelihood: a point of the profile that is further down is no start
 PROFILE_EVALUATIONS = 4
@@ -40,37 +41,32 @@ def other_maxima(
     correlation, theta = covariance.correlation, state.estimate[:, term.slots]
     std_error = np.linalg.norm(state.root[:, term.slots[-1]], axis=1) * np.abs(covariance.t_slope(theta))
     is_far_out = ~np.isclose(covariance.t(covariance.off_limits(theta)), covariance.t(theta))
-    is_vague = ~(std_error < WELL_KNOWN) | is_far_out
+    is_vague = ~(std_error < WELL_KNOWN) | is_far_out | ~state.converged
     is_first = model.batch.start is None
-    wanted = (
-        doubtful | (is_vague & is_first) | (correlation.is_rough and (is_first or model.flat is not None))
+    wanted = (is_vague & (doubtful | is_first)) | (
+        correlation.is_rough and (is_first or model.flat is not None)
     )
     places = np.flatnonzero(wanted & model.batch.masks[members, term.slots[-1]] & np.isfinite(state.value))
-    if not len(places):
-        return places, np.zeros((0, model.size))
 
+    # Under a smooth kernel, the points on either side of a sound maximum could only lead back to it.
     grid = correlation.grid(ROUGH_POINTS if correlation.is_rough else SMOOTH_POINTS)
-    each = np.repeat(places, len(grid))
+    is_beside = np.abs(grid - covariance.t(theta)[places, None]) < grid[1] - grid[0]
+    is_tried = ~(is_beside & (std_error[places, None] < SOUND) & (not correlation.is_rough))
+    each, points = places[np.nonzero(is_tried)[0]], grid[np.nonzero(is_tried)[1]]
     start = state.estimate[each]
-    start[:, term.slots] = covariance.with_t(start[:, term.slots], np.tile(grid, len(places)))
-    is_lifted = model.batch.masks[members[each], term.slots[0]] & (
-        np.abs(start[:, term.slots[0]]) < PROFILE_SD
-    )
-    start[is_lifted, term.slots[0]] = PROFILE_SD
-    profile = _profile(
-        model, integrator, members[each], start, state.take(each), term.slots[-1], doubtful[each]
-    )
-    values = _foreseen(profile).reshape(len(places), len(grid))
+    if not len(each):
+        return each, start
+    start[:, term.slots] = covariance.with_t(start[:, term.slots], points)
+    sd = term.slots[0]
+    start[model.batch.masks[members[each], sd] & (np.abs(start[:, sd]) < PROFILE_SD), sd] = PROFILE_SD
+    profile = _profile(model, integrator, members[each], start, state.take(each), term.slots[-1])
 
-    # Under a smooth kernel, a lower peak beside the maximum that was found is on the way to it.
+    best = state.value[places, None]
+    values = np.full(is_tried.shape, -np.inf)
+    values[is_tried] = _foreseen(profile)
     padded = np.pad(values, [(0, 0), (1, 1)], constant_values=-np.inf)
     is_peak = (values >= padded[:, :-2]) & (values >= padded[:, 2:])
-    best = state.value[places, None]
-    beside = (
-        np.abs(grid - np.clip(covariance.t(theta)[places], grid[0], grid[-1])[:, None]) < grid[1] - grid[0]
-    )
-    is_known = beside & (values < best) & ~doubtful[places, None] & (not correlation.is_rough)
-    chosen = (is_peak & ~is_known & (values > best - WITHIN_REACH)).ravel()
+    chosen = (is_peak & (values > best - WITHIN_REACH))[is_tried]
     return each[chosen], profile.estimate[chosen]
 
 
@@ -85,14 +81,13 @@ def _profile(
     start: Array,
     found: SearchState,
     slot: int,
-    doubtful: Mask,
 ) -> SearchState:
     """A few steps in all other parameters, and more where they could lead near the maximum `found`."""
     masks = model.batch.masks & (np.arange(model.size) != slot)
     held = replace(model, batch=replace(model.batch, masks=masks))
     state = SearchState.starting(held, start, found.modes.copy())
     MarginalSearch(held, integrator, state, members).quasi_newton(0, evaluations=1)
-    places = np.flatnonzero(doubtful | (_foreseen(state, hope=2) > found.value - WITHIN_REACH))
+    places = np.flatnonzero(_foreseen(state, hope=2) > found.value - WITHIN_REACH)
     if len(places):
         own = state.take(places)
         own.estimate[:] = own.x

@@ -6,7 +6,7 @@ recurrence, and only at the entries that H or its factor has.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -206,24 +206,22 @@ class GraphCholesky(Factorisation):
         diagonal, and no P, which is huge under a smooth kernel.
         """
         slope = np.zeros(len(self._entries))
-        lowers: dict[int, Array] = {}
+        minus_k = cache(self._minus_k)
         for k, block, in_core, cells in self._dense_blocks(position, precision):
-            if in_core not in lowers:
-                lowers[in_core] = self._minus_k(in_core)
+            stack = self.structure.stacks[in_core]
             for member, own in enumerate(precision.members):
-                slope[member] += 2 * np.vdot(lowers[in_core][member][cells], own.slopes[k][block])
+                # dR is zero on its diagonal, so the lower triangles hold half of the sum.
+                if len(stack.entries):
+                    slope[member] += 2 * np.vdot(minus_k(in_core)[member][cells], own.slopes[k][block])
+                else:
+                    e = self._entries[member, stack.nodes[cells[:2]]]
+                    inverse = self._by_member(self._core[in_core].inverse)[member][cells]
+                    slope[member] += 2 * e @ (inverse * own.slopes[k][block]) @ e
         return slope
 
     def _minus_k(self, number: int) -> Array:
-        """Below the diagonal, on which dR is zero."""
-        stack, inverse = self.structure.stacks[number], self._by_member(self._core[number].inverse)
-        if not len(stack.entries):
-            diagonal = self._entries[:, stack.nodes]
-            product = inverse * diagonal[..., None]
-            product *= diagonal[..., None, :]
-            return product
-        rest = _symmetric(self._core_matrices(stack))
-        return np.tril(rest @ _symmetric(inverse) @ rest - rest)
+        rest = _symmetric(self._core_matrices(self.structure.stacks[number]))
+        return np.tril(rest @ _symmetric(self._by_member(self._core[number].inverse)) @ rest - rest)
 
 
 def _flat(matrices: Array) -> Array:

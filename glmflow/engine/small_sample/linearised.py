@@ -37,7 +37,7 @@ def linearised(problem: Problem, batch: Batch, fits: Fits) -> tuple[Problem, Bat
     mean = problem.mean
     spread = Predictor.own(len(problem.y), mean.slots.stop)
     spread_masks = np.zeros((len(fits), 1), bool)
-    if problem.likelihood.family.parameters:
+    if problem.likelihood.family.parameters and not _follows_each_row(problem):
         own = problem.predictors[1]
         spread, spread_masks = replace(own, offset=None), fits.masks[:, own.slots]
     y = Response(responses[0], precision=precisions[0])
@@ -55,6 +55,14 @@ def linearised(problem: Problem, batch: Batch, fits: Fits) -> tuple[Problem, Bat
         precisions=precisions,
     )
     return replace(problem, likelihood=NORMAL, y=y, predictors=(mean, spread)), working
+
+
+def _follows_each_row(problem: Problem) -> bool:
+    """Whether a correlated effect has so few rows a level that it would take up the residual variance.
+
+    Each weight then depends on its own row's response, and that variance is far better known from the fit.
+    """
+    return any(effect.correlation and 2 * effect.levels > len(problem.y) for effect in problem.random)
 
 
 def _working_rows(problem: Problem, batch: Batch, fits: Fits) -> tuple[Array, Array, Array]:

@@ -15,7 +15,7 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.families.base import Family
 from glmflow.inference.mixed.variance_limits import TermVariance
-from glmflow.inference.r_squared import is_only_an_offset
+from glmflow.inference.r_squared import is_only_an_offset, null_fit
 from glmflow.model.expectation import mean_unit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.wald import critical_value
@@ -172,6 +172,18 @@ def _typical_predictor(model: FittedModel, null_of: NullOf) -> float:
 
 def null_coefficients(block: Block) -> Array | None:
     """Of the block's model with only an intercept in its mean, if that can be fitted."""
+    problem = block.problem
+    if (
+        problem.mean.is_linear
+        and not problem.correlation
+        and all(own.constant for own in problem.predictors[1:])
+    ):
+        null, x = null_fit(block), np.zeros(problem.size)
+        x[block.design.intercept.columns], x[block.mean.stop :] = (
+            null.coefficients[0, 0],
+            null.coefficients[0, 1:],
+        )
+        return x if null.usable[0] else None
     mask = block.masks(np.zeros(1, np.intp))
     mask[:, block.mean] = False
     mask[:, block.design.intercept.columns] = True

@@ -12,6 +12,7 @@ from glmflow.checks.figures.records import (
     QqPlot,
     ResidualFigures,
     ResidualMap,
+    Variogram,
 )
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.scatter import ScatterStyle, along_numbers, scatter_charts
@@ -68,6 +69,8 @@ class _ResidualDrawer:
             sentences.append(self._box_cox(chart, figures.box_cox))
         if figures.map:
             sentences.append(self._map(chart, figures.map))
+        if figures.variogram:
+            sentences.append(self._variogram(chart, figures.variogram))
         if figures.correlogram:
             sentences.append(self._correlogram(chart, figures.correlogram))
         return self.source.figure(f"more-checks-{figures.model}", chart, self.words.further(sentences))
@@ -123,6 +126,19 @@ class _ResidualDrawer:
         shades = np.where(places.residuals > 0, colours.BLUE, colours.ORANGE)
         panel.points(places.east, places.north, shades, sizes, 0.75)
         return self.words.map()
+
+    def _variogram(self, chart: Chart, found: Variogram) -> Phrase:
+        across = Axis(self.words.label("km" if found.in_km else "distance"), limits=(0, None))
+        panel = chart.panel(
+            across, Axis(self.words.label("semivariance"), limits=(0, None)), self._title("variogram")
+        )
+        panel.band(found.distances, np.maximum(1 - found.margin, 0), 1 + found.margin, self.colour, 0.15)
+        panel.rule(y=1)
+        outside = np.abs(found.semivariances - 1) > found.margin
+        panel.points(
+            found.distances, found.semivariances, np.where(outside, colours.VERMILION, colours.DARK_GREY), 6
+        )
+        return self.words.variogram()
 
     def _correlogram(self, chart: Chart, found: Correlogram) -> Phrase:
         across = Axis(self.words.lag(self.source.label(self.source.spec.data.time or "")), whole=True)

@@ -86,6 +86,9 @@ class Placed:
 def place(setting: Setting) -> Placed:
     call, evaluator = setting.call, setting.fitted
     structure = structure_named(call.name)
+    for variable in call.variables:
+        if evaluator.missing(variable).any():  # only where a check tries a structure on rows already chosen
+            raise refusal(f"`{deparse(variable)}` is missing in some rows.", excerpt=variable.excerpt)
     rows = Sites(_blocks(setting, evaluator), structure.coordinates(setting, evaluator))
     order = np.lexsort([*rows.coordinates[::-1], rows.blocks])
     ordered = rows.take(order)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -67,18 +67,19 @@ class Spatial(Structure):
     def checked(self, call: StructureCall, *, residual: bool) -> StructureCall:
         known = super().checked(replace(call, lonlat=None), residual=residual)
         x, y = call.positions
-        are_swapped = is_named(x, LATITUDE) or is_named(y, LONGITUDE)
+        degrees = in_degrees(x, y)
+        are_swapped = degrees == "swapped"
         longitude, latitude = map(deparse, (y, x) if are_swapped else (x, y))
         bar = f" | {call.group_label}" if call.group else ""
-        in_degrees = f"`spatial({longitude}, {latitude}{bar}, lonlat = TRUE)`"
-        if call.lonlat is None and (are_swapped or is_named(x, LONGITUDE) or is_named(y, LATITUDE)):
+        mended = f"`spatial({longitude}, {latitude}{bar}, lonlat = TRUE)`"
+        if call.lonlat is None and degrees:
             raise refusal(
                 f"`{longitude}` and `{latitude}` look like degrees, which are not equally long both ways.",
-                f"Write {in_degrees} for distances in km, or `lonlat = FALSE` if they are not degrees.",
+                f"Write {mended} for distances in km, or `lonlat = FALSE` if they are not degrees.",
                 excerpt=call.excerpt,
             )
         if call.lonlat and are_swapped:
-            raise refusal("the longitude must come first.", f"Write {in_degrees}.", excerpt=call.excerpt)
+            raise refusal("the longitude must come first.", f"Write {mended}.", excerpt=call.excerpt)
         return replace(known, lonlat=bool(call.lonlat))
 
     def coordinates(self, setting: Setting, evaluator: Evaluator) -> Array:
@@ -113,7 +114,14 @@ class Spatial(Structure):
         return Field(sites, call.kind or "", lonlat=bool(call.lonlat))
 
 
-def is_named(position: Expression, pattern: re.Pattern[str]) -> bool:
+def in_degrees(x: Expression, y: Expression) -> Literal["in order", "swapped"] | None:
+    """Whether columns are named as a longitude and a latitude."""
+    if _is_named(x, LATITUDE) or _is_named(y, LONGITUDE):
+        return "swapped"
+    return "in order" if _is_named(x, LONGITUDE) or _is_named(y, LATITUDE) else None
+
+
+def _is_named(position: Expression, pattern: re.Pattern[str]) -> bool:
     return isinstance(position, Name) and pattern.fullmatch(position.name) is not None
 
 
