@@ -8,6 +8,7 @@ A folder keeps the data and R's answers, so a second run needs no R.
 import argparse
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,9 @@ from glmflow.spec.load import load_spec
 
 STRUCTURES = ("ar1", "spatial", "phylo")
 ALLOWED_SHORTFALL = 0.02
+
+Simulate = Callable[[np.random.Generator, str, Path], dict[str, object]]
+Fit = Callable[[Path, dict[str, str]], dict[str, object]]
 
 
 def layout_of(rng: np.random.Generator, structure: str) -> tuple[Layout, str]:
@@ -75,7 +79,9 @@ def fit(folder: Path, design: dict[str, str]) -> dict[str, object]:
     return {"loglik": fits.ranked_loglik[0], "fitted": bool(fits.usable[0])}
 
 
-def compare(folder: Path, options: argparse.Namespace) -> pd.DataFrame:
+def compare(
+    folder: Path, options: argparse.Namespace, simulate: Simulate, fit: Fit, script: Path
+) -> pd.DataFrame:
     """One row for each design, with both tools' results."""
     if not (folder / "peer.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -85,7 +91,7 @@ def compare(folder: Path, options: argparse.Namespace) -> pd.DataFrame:
             for i in range(options.designs)
         ]
         pd.DataFrame(rows).to_csv(folder / "designs.csv", index=False)
-        command = [options.rscript, Path(__file__).with_suffix(".R"), folder]
+        command = [options.rscript, script, folder]
         subprocess.run(command, check=True, stdout=sys.stderr)
     designs = pd.read_csv(folder / "designs.csv", dtype=str, keep_default_na=False)
     ours = pd.DataFrame([fit(folder, dict(design)) for _, design in designs.iterrows()])
@@ -114,17 +120,18 @@ def report(table: pd.DataFrame) -> bool:
     return bool(doubtful.any())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run(description: str | None, simulate: Simulate, fit: Fit, script: Path) -> None:
+    """`script` is R's side."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--designs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rscript", default="Rscript")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        table = compare((options.folder or Path(scratch)).resolve(), options)
+        table = compare((options.folder or Path(scratch)).resolve(), options, simulate, fit, script)
     raise SystemExit(1 if report(table) else 0)
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, simulate, fit, Path(__file__).with_suffix(".R"))

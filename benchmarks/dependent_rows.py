@@ -1,9 +1,10 @@
-"""Simulated series, places and trees, for the benchmarks of correlated residuals."""
+"""Simulated series, places and trees, for the benchmarks of dependent rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from glmflow.arrays import Array
 
@@ -68,3 +69,16 @@ def tree(
     data = pd.DataFrame({"g": 0, "species": [f"s{tip}" for tip in range(tips)]})
     matrix = shared * np.where(np.eye(tips), 1, signal)
     return Layout(data, matrix, f'phylo(species, kind = "{kind}")', f"{clades[0][0]};")
+
+
+def responses_of(rng: np.random.Generator, family: str, eta: Array) -> Array:
+    """About a predictor whose mean is near zero."""
+    mean = np.exp(1 + eta)
+    draws = {
+        "gaussian": lambda: rng.normal(eta, 0.6),
+        "poisson": lambda: rng.poisson(mean),
+        "binomial": lambda: rng.random(eta.shape) < expit(eta),
+        "negbin": lambda: rng.poisson(rng.gamma(3, mean / 3)),
+        "gamma": lambda: rng.gamma(4, mean / 4),
+    }
+    return np.asarray(draws[family](), float)
