@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,17 @@ from glmflow.families.base import Derivatives
 if TYPE_CHECKING:
     from glmflow.engine.mixed.precisions import Precision
 
-# In units. Where a correlated effect can take all the scatter, a smaller sigma would be lost to rounding.
-LEAST_SIGMA = 1e-4
+# A row's own standard deviation, in units: with less, the likelihood's derivatives are lost to rounding.
+LEAST_LINEAR_SCATTER = 1e-4
+LEAST_SCATTER = 1e-3
+
+
+class Floor(NamedTuple):
+    """Past this `value` of a family's own parameter, on this `side`, the likelihood is taken as flat."""
+
+    slot: int
+    value: float
+    side: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,17 +102,28 @@ class MixedModel:
         return {t: own for t, own in covariances if isinstance(own, CorrelatedCovariance)}
 
     @cached_property
-    def floor(self) -> Array | None:
-        """The least value of each parameter, if any has one. Below it the likelihood is taken as flat."""
-        if not (self.only_sigma and any(self.terms[t].grouping.sizes.max() == 1 for t in self.correlated)):
+    def floor(self) -> Floor | None:
+        """Where a correlated effect has a level for each row, and so could take all the family's scatter."""
+        problem = self.problem
+        follows_rows = any(self.terms[t].grouping.sizes.max() == 1 for t in self.correlated)
+        if not (follows_rows and problem.likelihood.family.parameters and problem.predictors[1].constant):
             return None
-        precision = 1 if self.problem.y.precision is None else self.problem.y.precision.mean()
-        return np.where(self.constants, np.log(LEAST_SIGMA * self.unit * np.sqrt(precision)), -np.inf)
+        eta, own, *others = problem.likelihood.starts(problem.y)[0]
+        weights = (problem.likelihood.expected(problem.y, eta, own + k, *others).second[0, 0] for k in (0, 1))
+        here, beside = (np.log(np.mean(np.abs(weight))) for weight in weights)
+        if not abs(beside - here) > 0.9:  # the scatter of counts has a floor of its own
+            return None
+        most = -2 * np.log(self.unit * (LEAST_LINEAR_SCATTER if self.linear else LEAST_SCATTER))
+        value = float(np.mean(own) + (most - here) / (beside - here))
+        return Floor(problem.predictors[1].first, value, float(np.sign(beside - here)))
 
     def is_floored(self, x: Array, members: Index) -> Mask:
-        if self.floor is None:
-            return np.zeros(x.shape, bool)
-        return np.asarray((x < self.floor) & self.batch.masks[members])
+        """(members, parameters)."""
+        floored = np.zeros(x.shape, bool)
+        if self.floor is not None:
+            slot, value, side = self.floor
+            floored[:, slot] = (side * (x[:, slot] - value) > 0) & self.batch.masks[members, slot]
+        return floored
 
     @cached_property
     def crosses(self) -> dict[Pair, Cross]:
@@ -134,7 +154,7 @@ class JointDensity:
         problem = model.problem
         self.model = model
         self.floored = model.is_floored(x, members)
-        self.x = x = x if model.floor is None else np.where(self.floored, model.floor, x)
+        self.x = x = x if model.floor is None else np.where(self.floored, model.floor.value, x)
         self.terms = model.terms
         self.etas = problem.etas(x)  # without the effects
         self.factors = model.factors(x, members)
