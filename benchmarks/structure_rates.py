@@ -55,7 +55,7 @@ def responses(rng: np.random.Generator, design: Design, layout: Layout, count: i
 
 
 def study(rng: np.random.Generator, design: Design, folder: Path) -> tuple[Layout, dict[str, Any]]:
-    """A new layout, saved with one response, and a spec of its true model and of one without the structure."""
+    """A new layout, saved with one response, and a spec of its model with and without the structure."""
     layout = design.layout(rng)
     x = design.predictor(layout) if design.predictor else layout.draw(rng)
     layout.data.assign(x=x, y=responses(rng, design, layout, 1)[0]).to_csv(folder / "data.csv", index=False)

@@ -1,5 +1,6 @@
 """Whether the residuals of related species are alike."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from glmflow.engine.correlation import Root
 
 FEWEST_SPECIES = 8
-LAMBDAS = np.r_[0, 0.02, np.linspace(0.05, 0.95, 19), 0.99]
+PROFILE_POINTS = 30
 
 
 class Species:
@@ -32,8 +33,6 @@ class Species:
         self.column = column
         self.rows = np.flatnonzero(tips >= 0)
         self.tips, self.codes = np.unique(tips[self.rows], return_inverse=True)
-        self._roots: list[Root] = []
-        self._sds = np.ones(len(self.tips))
 
     def pooled(self, values: Array, power: float) -> Array:
         """Each species' sum over its rows, divided by their number to this `power`."""
@@ -41,28 +40,32 @@ class Species:
 
     def signal(self, values: Array) -> tuple[float, float]:
         """The p-value and the estimate of lambda, for `values` that have one mean and one variance."""
-        if not self._roots:
-            self._factorise()
+        lambdas, roots, sds = self._profile
         logliks = []
-        for root in self._roots:
-            ones, own = root.solve(np.array([self._sds, values * self._sds]))
+        for root in roots:
+            ones, own = root.solve(np.array([sds, values * sds]))
             squares = own @ own - (ones @ own) ** 2 / (ones @ ones)
             logliks.append(
                 -(root.log_determinant + np.log(ones @ ones) + (len(own) - 1) * np.log(squares)) / 2
             )
         best = int(np.nanargmax(logliks))
-        return (float(chdtrc(1, 2 * (logliks[best] - logliks[0])) / 2) if best else 1.0), float(LAMBDAS[best])
+        p_value = float(chdtrc(1, 2 * (logliks[best] - logliks[0])) / 2) if best else 1.0
+        return p_value, float(lambdas[best])
 
-    def _factorise(self) -> None:
-        from glmflow.engine.correlation import Sites
+    @cached_property
+    def _profile(self) -> "tuple[Array, list[Root], Array]":
+        """Values of lambda from 0 to just under 1, R's root at each, and the tips' sds that R implies."""
         from glmflow.terms.covariance.clades import Clade
         from glmflow.terms.covariance.phylo import Phylogeny
 
         assert self._tree is not None
-        sites = Sites(np.zeros(len(self.tips), np.intp), self.tips[None].astype(float))
-        phylogeny = Phylogeny(sites, "pagel", Clade.spanning(self._tree, self.tips))
-        self._roots = [phylogeny.root(t) for t in LAMBDAS.tolist()]
-        self._sds = np.sqrt(phylogeny.variances)
+        phylogeny = Phylogeny.of(Clade.spanning(self._tree, self.tips), "pagel")
+        grid = phylogeny.grid(PROFILE_POINTS)[:-1]
+        return (
+            phylogeny.reported(grid),
+            list(map(phylogeny.root, grid.tolist())),
+            np.sqrt(phylogeny.variances),
+        )
 
 
 @shared

@@ -40,6 +40,8 @@ def other_maxima(
     assert isinstance(covariance, CorrelatedCovariance)
     correlation, theta = covariance.correlation, state.estimate[:, term.slots]
     std_error = np.linalg.norm(state.root[:, term.slots[-1]], axis=1) * np.abs(covariance.t_slope(theta))
+    is_floored = model.is_floored(state.estimate, members).any(axis=1)
+    std_error[is_floored] = np.inf  # t is known there only if the family's own scatter is zero
     is_far_out = ~np.isclose(covariance.t(covariance.off_limits(theta)), covariance.t(theta))
     is_vague = ~(std_error < WELL_KNOWN) | is_far_out | ~state.converged
     is_first = model.batch.start is None
@@ -59,6 +61,8 @@ def other_maxima(
     start[:, term.slots] = covariance.with_t(start[:, term.slots], points)
     sd = term.slots[0]
     start[model.batch.masks[members[each], sd] & (np.abs(start[:, sd]) < PROFILE_SD), sd] = PROFILE_SD
+    if model.floor is not None:
+        start[is_floored[each], model.floor.slot] = model.floor.inside
     profile = _profile(model, integrator, members[each], start, state.take(each), term.slots[-1])
 
     best = state.value[places, None]

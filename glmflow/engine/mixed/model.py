@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # A row's own standard deviation, in units: with less, the likelihood's derivatives are lost to rounding.
 LEAST_LINEAR_SCATTER = 1e-4
 LEAST_SCATTER = 1e-3
+USUAL_SCATTER = 0.5
 
 
 class Floor(NamedTuple):
@@ -34,6 +35,7 @@ class Floor(NamedTuple):
     slot: int
     value: float
     side: float
+    inside: float  # a value from which a search can find a maximum on either side
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,15 +115,17 @@ class MixedModel:
         here, beside = (np.log(np.mean(np.abs(weight))) for weight in weights)
         if not abs(beside - here) > 0.9:  # the scatter of counts has a floor of its own
             return None
-        most = -2 * np.log(self.unit * (LEAST_LINEAR_SCATTER if self.linear else LEAST_SCATTER))
-        value = float(np.mean(own) + (most - here) / (beside - here))
-        return Floor(problem.predictors[1].first, value, float(np.sign(beside - here)))
+        scatters = self.unit * np.array(
+            [LEAST_LINEAR_SCATTER if self.linear else LEAST_SCATTER, USUAL_SCATTER]
+        )
+        value, inside = np.mean(own) - (2 * np.log(scatters) + here) / (beside - here)
+        return Floor(problem.predictors[1].first, value, np.sign(beside - here), inside)
 
     def is_floored(self, x: Array, members: Index) -> Mask:
         """(members, parameters)."""
         floored = np.zeros(x.shape, bool)
         if self.floor is not None:
-            slot, value, side = self.floor
+            slot, value, side, _ = self.floor
             floored[:, slot] = (side * (x[:, slot] - value) > 0) & self.batch.masks[members, slot]
         return floored
 

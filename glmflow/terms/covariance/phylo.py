@@ -81,9 +81,7 @@ class Phylo(Structure):
         if not clade.mean_depth > 0:
             cause = "the species fitted are no distance apart on the tree."
             raise refusal(cause, "Give the tree its branch lengths.", Place(tree.file))
-        # R is singular at about these distances outside lambda's range, so it changes fastest near its ends.
-        shortest = max(float(clade.lengths[clade.tips].min()) / clade.mean_depth, NO_LENGTH)
-        found = Phylogeny(sites, call.kind or "", clade, margins=(2 / len(clade.tips), shortest))
+        found = Phylogeny.of(clade, call.kind or "")
         if setting.residual:
             _refuse_twins(found, tree)
         return found
@@ -125,6 +123,13 @@ class Phylogeny(MarkovCorrelation):
     kind: str
     clade: Clade
     margins: tuple[float, float]  # how far below 0 and above 1 the logit of lambda has its poles
+
+    @staticmethod
+    def of(clade: Clade, kind: str) -> "Phylogeny":
+        sites = Sites(np.zeros(len(clade.tips), np.intp), clade.originals[clade.tips][None].astype(float))
+        # R is singular at about these distances outside lambda's range, so it changes fastest near its ends.
+        shortest = max(float(clade.lengths[clade.tips].min()) / clade.mean_depth, NO_LENGTH)
+        return Phylogeny(sites, kind, clade, margins=(2 / len(clade.tips), shortest))
 
     @property
     def parameter(self) -> str | None:
