@@ -13,8 +13,9 @@ from glmflow.terms.smooths.knot_sample import choose_knots
 from glmflow.terms.smooths.spline_basis import DistinctPoints, SplineBasis
 from glmflow.terms.smooths.splines import CubicSplines
 
-KERNEL_CELLS = 2**15  # worked on at once, so that they stay in cache
+KERNEL_CELLS = 2**16  # worked on at once, so that they stay in cache
 SETTLED = 1e-6  # of an eigenvector, in one round: its error in the columns
+LEAST_BLOCK = 16  # vectors multiplied at once: fewer need more passes over the kernel
 MOST_ROUNDS = 30  # only tied eigenvalues need more, and then any of their vectors will do
 
 
@@ -78,28 +79,37 @@ def _weights(times_kernel: Callable[[Array], Array], knots: Array, k: int) -> Ar
 
 
 def _leading_eigenvectors(times: Callable[[Array], Array], size: int, k: int) -> tuple[Array, Array]:
-    """The `k` of largest absolute eigenvalue, as rows, by subspace iteration: the eigenvalues fall fast."""
-    image = times(np.random.default_rng(0).standard_normal((min(size, 2 * k + 10), size)))
+    """The `k` of largest absolute eigenvalue, as rows, by the block Lanczos method.
+
+    Golub & Van Loan (2013), Matrix Computations, 4th ed., section 10.3.6, with full reorthogonalisation.
+    """
+    width = max(LEAST_BLOCK, k // 2)
+    block = np.random.default_rng(0).standard_normal((size if size <= 8 * width else width, size))
+    space, image = np.zeros((2, 0, size))
     for _ in range(MOST_ROUNDS):
-        space = np.ascontiguousarray(np.linalg.qr(image.T)[0].T)
-        image = times(space)
+        block = block[: size - len(space)]
+        for _ in range(2):  # Gram-Schmidt is accurate when done twice
+            block = np.linalg.qr((block - block @ space.T @ space).T)[0].T
+        space, block = np.vstack([space, block]), times(np.ascontiguousarray(block))
+        image = np.vstack([image, block])
+        if len(space) < min(3 * k, size):
+            continue
         values, rotation = np.linalg.eigh(image @ space.T)
-        order = np.argsort(-np.abs(values))
-        values = values[order[:k]]
-        vectors = rotation.T[order[:k]] @ space
-        image = rotation.T[order] @ image
-        error = np.linalg.norm(image[:k] - values[:, None] * vectors, axis=1)
-        if (error < SETTLED * np.abs(values) + 1e-14 * np.abs(values[0])).all():
+        order = np.argsort(-np.abs(values))[:k]
+        values, vectors = values[order], rotation.T[order] @ space
+        error = np.linalg.norm(rotation.T[order] @ image - values[:, None] * vectors, axis=1)
+        if len(space) == size or (error < SETTLED * np.abs(values) + 1e-14 * np.abs(values[0])).all():
             break
     return values, vectors
 
 
 def _cubic_sums(knots: Array, weights: Array) -> tuple[Array, Array]:
     """The weighted sums of |x - knot|^3 at each knot, and their slopes, from running totals."""
+    powers = np.vander(knots, 4, increasing=True).T
 
     def moment(power: int) -> Array:
         """Of the weights up to each knot, less that of those after it."""
-        running = np.cumsum(weights * knots**power, axis=1)
+        running = np.cumsum(weights * powers[power], axis=1)
         return np.asarray(2 * running - running[:, -1:])
 
     m0, m1, m2, m3 = map(moment, range(4))
@@ -109,9 +119,10 @@ def _cubic_sums(knots: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def _plate_kernel(points: Array, knots: Array) -> Array:
-    squared, spare = points[:, :, None] - knots[:, None]
-    squared *= squared
-    squared += np.square(spare, out=spare)
-    squared += np.finfo(float).tiny
-    squared *= np.log(squared, out=spare)
+    """(points, knots). Both are centred, so that one matrix product gives their squared distances well."""
+    of_points = np.vstack([points, np.vecdot(points.T, points.T), np.ones(points.shape[1])])
+    of_knots = np.vstack([-2 * knots, np.ones(knots.shape[1]), np.vecdot(knots.T, knots.T)])
+    squared = of_points.T @ of_knots
+    np.maximum(squared, np.finfo(float).tiny, out=squared)
+    squared *= np.log(squared)
     return np.asarray(squared)
