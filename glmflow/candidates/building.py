@@ -49,7 +49,7 @@ def _linear_block(
             refuse_unlogged(first.terms.offsets, evaluator)
         random = build_random_parts(first.terms.random, evaluator, partial(_placed_effect, context))
         refuse_distant_slopes(random)
-        if not first.has_known_variances:
+        if not first.tells_rows_from_effects:
             refuse_unidentified(random, likelihood, outcome.y)
         if outcome.y.strata is not None:
             refuse_constant_in_strata(design, outcome.y.strata)

@@ -19,7 +19,7 @@ from glmflow.language.dots import with_dot_as
 from glmflow.language.evaluator import check_functions
 from glmflow.language.named_curves import named_curves_in
 from glmflow.language.parser import parse_expression, parse_formula
-from glmflow.language.structures import StructureCall, read_structure
+from glmflow.language.structures import FOR_R_CORRELATIONS, StructureCall, read_structure
 from glmflow.language.syntax import Call, Expression, Name, names_in
 from glmflow.language.terms import RandomTerm, Term, Terms, expand
 from glmflow.spec.grids import ModelSpec
@@ -97,6 +97,11 @@ class Candidate:
         """Whether `dispersion` is an offset alone, as in a meta-analysis."""
         dispersion = self.parts.get("dispersion")
         return dispersion is not None and not (dispersion.intercept or dispersion.terms)
+
+    @property
+    def tells_rows_from_effects(self) -> bool:
+        """Whether an effect for each row differs from its residual. Pagel's lambda holds one already."""
+        return self.has_known_variances or (self.correlation is not None and self.correlation.kind != "pagel")
 
     @property
     def reml(self) -> bool:
@@ -244,6 +249,9 @@ def parse_candidate(model: ModelSpec, spec: Spec, dataset: Dataset, response: st
 
 
 def _correlation(text: str, dataset: Dataset) -> StructureCall:
+    for name, instead in FOR_R_CORRELATIONS.items():
+        if f"{name}(" in text:
+            raise refusal(f"`{name}` is R's name for this correlation.", f"Write it as in `{instead}`.")
     call = checked_structure(read_structure(parse_expression(text)), residual=True)
     for variable in call.variables:
         _checked(variable, dataset)

@@ -137,6 +137,11 @@ class Correlation(ABC):
     def take(self, levels: Index) -> Self:
         """Among some `levels`, in rising order. Each `t` keeps its meaning."""
 
+    @property
+    def attains_bounds(self) -> bool:
+        """Whether its `bounds` are values of the parameter, and not stand-ins for limits."""
+        return False
+
     def halves(self, levels: Index) -> Mask:
         """Cuts some `levels`, in rising order, into two sets of neighbours. One is empty if they coincide."""
         coordinates = self.sites.coordinates[:, levels]

@@ -10,6 +10,16 @@ from glmflow.language.deparse import OPERATORS, deparse
 from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, names_in
 
 EXAMPLES = {"ar1": "ar1(year | site)", "spatial": "spatial(east, north)", "phylo": "phylo(species)"}
+FOR_R_CORRELATIONS = {
+    "corAR1": EXAMPLES["ar1"],
+    "corCAR1": EXAMPLES["ar1"],
+    "corExp": EXAMPLES["spatial"],
+    "corGaus": 'spatial(east, north, kind = "gaussian")',
+    "corSpher": 'spatial(east, north, kind = "spherical")',
+    "corPagel": EXAMPLES["phylo"],
+    "corBrownian": 'phylo(species, kind = "brownian")',
+    "corMartins": 'phylo(species, kind = "ou")',
+}
 KEYWORDS = ("kind", "lonlat")
 TRUTHS: dict[Expression, bool] = {
     Logical(True): True,

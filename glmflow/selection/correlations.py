@@ -7,7 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Mask
 from glmflow.candidates.block import Block
-from glmflow.engine.fits import Fits
+from glmflow.engine.fits import Ending, Fits
 
 if TYPE_CHECKING:
     from glmflow.terms.covariance.placement import Placed
@@ -55,7 +55,9 @@ def correlation_marks(block: Block, fits: Fits) -> Mask:
     if block.correlation is None or block.correlation.correlation.parameter is None:
         return np.zeros((len(fits), 3), bool)
     at_bounds = np.isclose(fits.coefficients[:, -1:], block.correlation.correlation.bounds, rtol=0, atol=1e-9)
-    return np.asarray(np.c_[at_bounds, np.isnan(fits.variances[:, -1])] & fits.usable[:, None])
+    return np.asarray(
+        np.c_[at_bounds, np.isnan(fits.variances[:, -1])] & (fits.endings < Ending.NO_START)[:, None]
+    )
 
 
 def correlation_note(block: Block, fits: Fits, member: int) -> str:
@@ -64,4 +66,4 @@ def correlation_note(block: Block, fits: Fits, member: int) -> str:
     ridge = f"The data cannot tell {parameter} from the other variances, so its estimate is one of many"
     marks = correlation_marks(block, fits.take(np.array([member])))[0]
     found = [words for words, holds in zip((*AT_BOUNDS[parameter], ridge), marks, strict=True) if holds]
-    return f"{found[0]}. It still counts in df." if found else ""
+    return f"{found[0]}. It still counts in df." if found and fits.usable[member] else ""

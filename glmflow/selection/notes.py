@@ -104,6 +104,8 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         return f"The response never varies within `{group}`, so its likelihood has no maximum."
     if not block.problem.mean.is_linear and (note := _nonlinear_note(block, fits, member)):
         return note
+    if not fits.usable[member] and correlation_marks(block, fits.take(np.array([member])))[0, :2].any():
+        return "The residuals are perfectly correlated, so the likelihood has no maximum."
     link = block.likelihood.link.name
     match int(fits.endings[member]):
         case Ending.BOUNDARY:

@@ -1,5 +1,7 @@
 """Correlated residuals, against their covariance matrix written out in full."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -191,6 +193,20 @@ def test_a_parameter_at_its_bound_is_reported_as_its_limit_with_a_one_sided_prof
 
 
 @pytest.mark.parametrize(
+    ("rows", "formula", "status", "note"),
+    [
+        ("week >= 0", "plot ~ 1", "not_converged", "has no maximum"),
+        ("week < 2", "y ~ 1 + (1 | plot)", "singular", "cannot tell rho|estimated as zero"),
+    ],
+)
+def test_a_likelihood_with_no_single_maximum_says_so(plots, rows, formula, status, note):
+    data = plots.query(rows).assign(series=lambda own: own["plot"])
+    (row,) = analysed(data, {"formula": formula, "correlation": "ar1(week | series)"})["ranking"].itertuples()
+    assert row.status == status
+    assert re.search(note, row.note)
+
+
+@pytest.mark.parametrize(
     ("model", "cause"),
     [
         ({"method": "bayes"}, "takes no `correlation`"),
@@ -198,7 +214,8 @@ def test_a_parameter_at_its_bound_is_reported_as_its_limit_with_a_one_sided_prof
         ({"link": "log"}, "needs the identity link"),
         ({"family": "lognormal", "hurdle": "~ 1"}, "cannot go with `hurdle`"),
         ({"formula": "y ~ ar1(week | plot)"}, "in the formula too"),
-        ({"correlation": "corAR1(week)"}, "not a structure"),
+        ({"correlation": "corAR1(form = ~ week | plot)"}, "Write it as in `ar1"),
+        ({"correlation": "week"}, "not a structure"),
     ],
 )
 def test_what_has_no_correlated_residual_is_refused(plots, model, cause):

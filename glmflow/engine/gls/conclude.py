@@ -85,7 +85,8 @@ def _mark_flat(likelihood: ProfileLikelihood, fits: Fits, is_flat: Mask) -> None
     variances = fits.variances[:, parameters.first :]
     if not spread.constant:
         variances[:, parameters.spread][is_flat[:, parameters.spread]] = np.inf
-    variances[:, parameters.t][is_flat[:, parameters.t]] = np.nan
+    of_effects = (is_flat & parameters.scales)[:, parameters.effects].any(axis=1, keepdims=True)
+    variances[:, parameters.t][is_flat[:, parameters.t] | of_effects] = np.nan
 
 
 def _signs(likelihood: ProfileLikelihood, natural: Array) -> Array:

@@ -11,6 +11,7 @@ from glmflow.engine.fits import Ending, Fits, Satterthwaite
 from glmflow.engine.gls.conclude import conclude
 from glmflow.engine.gls.likelihood import ProfileLikelihood
 from glmflow.engine.gls.search import VarianceSearch
+from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.mixed.smooths import held_smooths, with_effective_df, without_curves
 from glmflow.engine.problem import Batch, Problem
 
@@ -22,6 +23,7 @@ def fit_gls(problem: Problem, batch: Batch, *, roots: bool = False, restricted: 
 
     With smooths the estimates are REML's, and `loglik` is at the fitted curves.
     """
+    keep_freed_memory()
     fits = _blank(problem, len(batch), roots)
     with np.errstate(all="ignore"):  # a trial step may make V singular, and is then refused
         for members, own in _by_rows(problem, batch):
@@ -79,9 +81,10 @@ def _fit(problem: Problem, batch: Batch, smooths: Mask, restricted: bool, roots:
     z = search.maximise(members)
     most = CONCLUDED_CELLS // max(likelihood.parameters.size * problem.size, 1) ** 2
     for chunk in chunks(np.arange(len(members)), most):
-        fits.put(
-            members[chunk], conclude(likelihood, members[chunk], *search.settled(z[chunk], members[chunk]))
-        )
+        own = members[chunk]
+        settled, on_bound = search.settled(z[chunk], own)
+        fits.put(own, conclude(likelihood, own, settled, on_bound))
+        fits.endings[own[search.still_rising(settled, on_bound, own)]] = Ending.NOT_CONVERGED
     return fits
 
 

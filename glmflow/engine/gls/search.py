@@ -23,6 +23,7 @@ FEW_MEMBERS = 4  # up to here each has all the starts; past it, two of them try 
 RESOLUTION = 1e-7  # the least gain that differences can resolve
 MOST_EVALUATIONS = 80
 SAME_MAXIMUM = 1e-3
+LEVELLED_OFF = 0.1  # the most that a likelihood with a limit gains in the last unit of t
 SINGULAR_GAIN = 1e-5  # a parameter that gains less by leaving its bound is on it
 
 
@@ -175,6 +176,23 @@ class VarianceSearch:
             rss = likelihood.solved(z[:, None], members, scaled=True).rss[:, 0]
             z = parameters.rescaled(z, np.sqrt(rss / likelihood.counts[members]))
         return z, on_bound
+
+    def still_rising(self, z: Array, on_bound: Mask, members: Index) -> Mask:
+        """Who has no maximum, being on a bound of t that only stands for a singular R."""
+        parameters, structure = self.parameters, self.structure
+        t = parameters.natural(z)[:, parameters.t]
+        is_independent = np.isclose(
+            t, np.nan if structure.independent_at is None else structure.independent_at
+        )
+        rising = np.asarray((on_bound[:, parameters.t] & ~is_independent).any(axis=1))
+        rising &= not structure.attains_bounds
+        if rising.any():
+            pairs = z[rising, None].repeat(2, axis=1)
+            inwards = np.sign(np.mean(structure.bounds) - t[rising])
+            pairs[:, 1, parameters.t] = parameters.working_t(t[rising] + inwards)
+            values = self.likelihood.values(pairs, members[rising], scaled=self.scaled, exact=True)
+            rising[rising] = values[:, 0] - values[:, 1] > LEVELLED_OFF
+        return rising
 
     def _may_reach(self, z: Array, j: int, bound: float) -> Mask:
         """Only from the outer steps of the scan can the likelihood be flat all the way to a bound of t."""

@@ -99,7 +99,7 @@ def _about(predictors: FocalPredictors) -> Rows:
         "is_transformed": typical in ("geometric", "typical"),
         "is_logged": typical == "geometric" and family.has_linked_mean,
         "is_typical": expectation_of(block) == "typical",
-        "within_group": not (block.rows_are_independent or keeps_effects(block)),
+        "within_group": bool(block.random) and not keeps_effects(block),
         "success": model.block.success or "",
         "mean_trials": model.block.mean_trials or 0,
         "has_scale": "dispersion" in family.parts,

@@ -53,7 +53,8 @@ class Clade:
             children[parents[node]] += children[node] > 0
         if root is not None:
             children[root] = 2
-        originals, above = [], []
+        originals: list[int] = []
+        above = []
         numbers = [-1] * (len(parents) + 1)  # of the nearest node that is kept, at or above each
         for node, parent in enumerate(parents):
             numbers[node] = numbers[parent]

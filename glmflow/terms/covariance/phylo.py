@@ -163,6 +163,10 @@ class Phylogeny(MarkovCorrelation):
             return self.bounds[1]
         return self.bounds[0] if self.kind == "pagel" and np.ptp(self.variances) < EVEN_DEPTHS else None
 
+    @property
+    def attains_bounds(self) -> bool:
+        return self.kind == "pagel"
+
     def halves(self, levels: Index) -> Mask:
         """At the oldest fork that leaves each side a fifth of them. Tips are in the order of the tree."""
         clade = self.clade
