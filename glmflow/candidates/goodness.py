@@ -35,13 +35,14 @@ def null_deviance(block: Block, fits: Fits) -> Array:
     intercept = np.zeros(problem.size, bool)
     intercept[block.design.intercept.columns] = True
     masks = fits.masks & intercept
-    if not problem.mean.is_linear:  # which has no intercept of its own, and is set against a constant
-        constant = Predictor(ModelMatrix(np.eye(len(problem.mean.columns), 1) * np.ones(len(problem.y))))
-        problem = replace(problem, predictors=(constant, *problem.predictors[1:]))
-        masks[:, 0] = True
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
+    if not problem.mean.is_linear:  # which has no intercept of its own, and is set against a constant
+        own = (Predictor.own(len(problem.y), k) for k in range(1, len(problem.predictors)))
+        problem = replace(problem, predictors=(Predictor(ModelMatrix(np.ones((1, len(problem.y))))), *own))
+        held = held[:, block.mean.stop - 1 :]
+        masks = np.tile(np.arange(problem.size) == 0, (len(fits), 1))
     responses = fits.responses
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
     distinctions = np.column_stack([masks, held, *fingerprints])

@@ -1,9 +1,10 @@
 """A block whose mean is a function of parameters, each of which is a named predictor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,9 +20,20 @@ from glmflow.errors import refusal
 from glmflow.families.links import LINKS
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
+from glmflow.language.terms import Terms
 from glmflow.language.values import Factor, Matrix
-from glmflow.terms.design import CodedTerm, Design
+from glmflow.terms.design import CodedTerm, Design, Layout
 from glmflow.terms.random_effects import build_random_parts, refuse_unidentified, spans
+
+
+class SharedColumns(NamedTuple):
+    """Of one comparison, whose curves often give their parameters the same few formulas."""
+
+    designs: dict[Terms, tuple[Design, Layout]]
+    stacks: dict[Hashable, ModelMatrix]
+
+
+_SHARED: WeakKeyDictionary[Context, SharedColumns] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +51,12 @@ class NonlinearBlock(Block):
     def mean_predictor(self) -> NonlinearPredictor:
         function = self.candidate.function
         matrices = [part.design.columns for part in self.formulas if part.design is not None]
-        columns = ModelMatrix(np.vstack([matrix.values for matrix in (self.design.columns, *matrices)]))
+        stacks = _SHARED.setdefault(self.context, SharedColumns({}, {})).stacks
+        key = function.inputs, *matrices
+        if key not in stacks:
+            stacks[key] = ModelMatrix(np.vstack([own.values for own in (self.design.columns, *matrices)]))
         return NonlinearPredictor(
-            columns,
+            stacks[key],
             function=function,
             widths=tuple(map(len, matrices)),
             scale="log" if self.family.models_logarithm else self.family.scale,
@@ -87,12 +102,16 @@ def nonlinear_block(candidate: Candidate, context: Context, build: Callable[[Can
         _check_inputs(candidate, evaluator)
     linear = build(replace(candidate, terms=replace(candidate.terms, random=())))
     likelihood = replace(linear.likelihood, link=LINKS[linear.family.scale])
+    designs = _SHARED.setdefault(context, SharedColumns({}, {})).designs
     formulas, random = [], []
     with candidate.blamed("parameters"):
         for name in candidate.mean_parts:
             terms = candidate.parts[name]
-            design = Design(evaluator, (), terms.intercept)
-            formulas.append(Part(name, design, design.add_model(terms)))
+            if terms not in designs:
+                design = Design(evaluator, (), terms.intercept)
+                designs[terms] = design, design.add_model(terms)
+            design, layout = designs[terms]
+            formulas.append(Part(name, design, layout))
             for part in build_random_parts(
                 terms.random, evaluator, partial(placed, context=context, residual=False)
             ):

@@ -14,7 +14,7 @@ from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.multistart import may_spike
-from glmflow.engine.problem import Batch
+from glmflow.engine.problem import Batch, Predictor
 from glmflow.engine.small_sample.design_df import design_df
 from glmflow.engine.starts import is_crowded
 from glmflow.inference.frames import stacked
@@ -76,8 +76,10 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
     if not np.isfinite(std_errors[slots]).all():
         return False
     steps = model.root[slots] @ model.root.T / std_errors[slots, None]
-    if not problem.mean.is_linear and not _is_nearly_straight(model, steps):
-        return False
+    if not problem.mean.is_linear:  # whose model matrix must be worked out, so some rows stand for all
+        problem = problem.take(some_rows(len(problem.y), FEW_ROWS, np.random.default_rng(0)))
+        if not _is_nearly_straight(problem.mean, model.x, steps):
+            return False
     for predictor in problem.predictors:
         unit = problem.likelihood.unit(problem.y) if predictor is problem.mean else 1
         columns = predictor.jacobian(model.x).T
@@ -88,10 +90,9 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
     return True
 
 
-def _is_nearly_straight(model: FittedModel, steps: Array) -> bool:
+def _is_nearly_straight(mean: Predictor, x: Array, steps: Array) -> bool:
     """Whether a nonlinear mean moves about as far, and the same way, on both sides of each of `steps`."""
-    mean = model.problem.mean.take(some_rows(len(model.problem.y), FEW_ROWS, np.random.default_rng(0)))
-    below, at, above = (mean.at(model.x + side * steps) for side in (-1, 0, 1))
+    below, at, above = (mean.at(x + side * steps) for side in (-1, 0, 1))
     bend, rise = np.linalg.norm([above + below - 2 * at, above - below], axis=2)
     return bool((bend <= SMALL_BEND * rise).all())
 

@@ -11,7 +11,7 @@ from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of, own_
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Problem
 
-SETTLED = 1e-6  # a search that rounding stops this near the maximum has reached it
+SETTLED = 1e-5  # a search that rounding stops this near the maximum has reached it
 VAGUE = 30  # a standard error of so many times a coefficient's size hints that the data set it no limit
 PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
 QUADRATIC = 5

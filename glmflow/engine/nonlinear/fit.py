@@ -25,7 +25,7 @@ from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.starts import guesses, nearest_coefficients, off_boundaries
 
-TOLERANCE = 1e-8  # of the log-likelihood. Scoring converges only linearly, so this is finer than a GLM's
+TOLERANCE = 2e-10  # of the log-likelihood, for each row. Scoring converges only linearly, so it is fine
 SCORING_STEPS = 80
 NEWTON_STEPS = 40
 SCOUTED_ROWS = 2000  # of a table with twice as many, these choose among the starts
@@ -123,7 +123,7 @@ def _from_start(problem: Problem, batch: Batch, start: Array) -> Fits:
             x,
             batch.masks[members],
             linear=linear_coefficients(problem),
-            tolerance=TOLERANCE * objective.parts.scale,
+            tolerance=min(TOLERANCE * len(problem.y), SETTLED) * objective.parts.scale,
             most_steps=most_steps,
             longest=LONGEST_OWN_STEP * own_units(problem),
         )

@@ -9,8 +9,9 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.nonlinear.cells import Cells
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
-from glmflow.engine.objective import Objective, SecondOrder
+from glmflow.engine.objective import Derive, Objective, SecondOrder, Tile, weighted
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
@@ -91,7 +92,31 @@ class NonlinearObjective:
 
     def scoring(self, x: Array, members: Index) -> SecondOrder:
         """With the expected information in place of minus the Hessian."""
-        return self.parts.evaluate(x, members, partial(row_derivatives, self.problem, False))
+        return self._evaluate(x, members, partial(row_derivatives, self.problem, False))
 
     def exact(self, x: Array, members: Index) -> SecondOrder:
-        return self.parts.evaluate(x, members, partial(row_derivatives, self.problem, True))
+        return self._evaluate(x, members, partial(row_derivatives, self.problem, True))
+
+    def _evaluate(self, x: Array, members: Index, derive: Derive) -> SecondOrder:
+        cells = mean_of(self.problem).cells
+        if cells is None or not all(own.constant for own in self.problem.predictors[1:]):
+            return self.parts.evaluate(x, members, derive)
+        predictors = self.parts.problem.predictors
+        columns = [predictor.columns.values[:, cells.firsts] for predictor in predictors]
+        value, gradient, hessian = np.zeros(len(x)), np.zeros(x.shape), np.zeros((*x.shape, x.shape[1]))
+        for tile in self.parts.tiles(members):
+            loglik, first, second = derive(tile.y, *self.parts.problem.etas(x[tile.part], tile.rows))
+            value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
+            by_cell = partial(_by_cell, tile, loglik.shape, cells)
+            for k in range(1, len(predictors)):
+                gradient[tile.part, predictors[k].slots] += by_cell(first[k]) @ columns[k].T
+            for (k, j), curvature in second.items():
+                block = (columns[k] * by_cell(curvature)[:, None]) @ columns[j].T
+                hessian[tile.part, predictors[k].slots, predictors[j].slots] += block
+        return SecondOrder(value, gradient, -(np.triu(hessian) + np.triu(hessian, 1).mT))
+
+
+def _by_cell(tile: Tile, shape: tuple[int, ...], cells: Cells, values: Array) -> Array:
+    """(members, cells): the weighted sums of `values`, which broadcast to the tile's `shape`."""
+    codes = cells.codes[tile.rows]
+    return np.array([np.bincount(codes, own, len(cells.firsts)) for own in weighted(values, tile, shape)])

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.nonlinear.cells import CellPredictor, Cells, cells_of
 from glmflow.engine.problem import Predictor
 from glmflow.families.links import Scale
 from glmflow.language.derivatives import OPERATIONS, Jet, chained
@@ -19,6 +21,9 @@ from glmflow.language.mean_function import MeanFunction
 LEAST_MEAN = 1e-100
 LEAST_COMPLEMENT = 1e-15
 ROUNDING = 1e-15  # by which a probability may pass 1
+
+# Candidates with different functions may share their columns, and all that is worked out from those.
+_PARTS: WeakKeyDictionary[ModelMatrix, tuple[list[Predictor], Cells | None]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,15 +45,24 @@ class NonlinearPredictor(Predictor):
     def inputs(self) -> Array:
         return self.columns.values[: len(self.function.inputs)]
 
-    @cached_property
+    @property
     def parameters(self) -> list[Predictor]:
-        values = self.columns.values
-        firsts = accumulate(self.widths, initial=len(self.inputs))
-        parts = [(values[first:stop], first) for first, stop in pairwise(firsts)]
-        return [
-            Predictor(ModelMatrix(own), first, constant=len(own) == 1 and bool((own == 1).all()))
-            for own, first in parts
-        ]
+        return self._parts[0]
+
+    @property
+    def cells(self) -> Cells | None:
+        """Of the rows that share all their parameters."""
+        return self._parts[1]
+
+    @cached_property
+    def _parts(self) -> tuple[list[Predictor], Cells | None]:
+        if self.columns not in _PARTS:
+            values = self.columns.values
+            cells = cells_of(values[len(self.inputs) :])
+            bounds = pairwise(accumulate(self.widths, initial=len(self.inputs)))
+            parameters = [_parameter(values[first:stop], first, cells) for first, stop in bounds]
+            _PARTS[self.columns] = parameters, cells
+        return _PARTS[self.columns]
 
     def of(self, phi: Sequence[Array], inputs: Array, order: int = 0, by: Sequence[int] | None = None) -> Jet:
         """eta, with its derivatives by the parameters, as `MeanFunction.at` gives them."""
@@ -94,3 +108,10 @@ class NonlinearPredictor(Predictor):
     def on(self, parts: Sequence[Predictor]) -> "NonlinearPredictor":
         """In other rows, from the inputs and each parameter's predictor there."""
         return replace(self, columns=ModelMatrix(np.vstack([part.columns.values for part in parts])))
+
+
+def _parameter(columns: Array, first: int, cells: Cells | None) -> Predictor:
+    is_constant = len(columns) == 1 and bool((columns == 1).all())
+    if is_constant or cells is None:
+        return Predictor(ModelMatrix(columns), first, constant=is_constant)
+    return CellPredictor(ModelMatrix(columns), first, cells=cells)

@@ -6,7 +6,7 @@ of the best minimum so far, until it no longer improves. This is iterated local 
 Stützle (2003), Handbook of Metaheuristics, chapter 11.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,9 @@ SAME_MINIMUM = 1e-3  # in log-likelihood
 MOST_GUESSES = 4
 WORST_GUESS = 1.5  # times the least sum of squares: the whole model may still prefer such a minimum
 EXACT = 1e-27  # of the target's sum of squares: what rounding leaves of residuals that are zero
+MOST_REMEMBERED = 64
+
+_SEARCHED: dict[Hashable, Array] = {}  # by all that a search's result follows from
 
 
 class Points(NamedTuple):
@@ -59,18 +62,30 @@ def starting_guesses(problem: Problem) -> list[Array]:
     the last gives each cell its own.
     """
     mean = mean_of(problem)
-    rng = np.random.default_rng(SEED)
-    everyone = np.arange(len(problem.y))
-    pooled = CurveSearch(problem, _points(problem, [everyone], POINTS), rng)
-    minima = pooled.search()
-    phi = _distinct(minima.phi[0], minima.value[0], pooled.counts[0] / 2 * np.log(WORST_GUESS))
+    phi = _common_guesses(problem)
     guesses = [own[:, None] for own in phi]
     cells = _cells(problem)
     rows = [np.flatnonzero(cells == cell) for cell in range(cells.max() + 1)]
     if len(phi) and len(rows) > 1 and min(map(len, rows)) > len(mean.widths):
-        apart = CurveSearch(problem, _points(problem, rows, POINTS_IN_A_CELL), rng)
+        apart = CurveSearch(problem, _points(problem, rows, POINTS_IN_A_CELL))
         guesses.append(apart.search_near(phi[0])[cells].T)
     return guesses
+
+
+def _common_guesses(problem: Problem) -> Array:
+    """(guesses, parameters). Candidates that differ only in their parameters' formulas share the search."""
+    mean = mean_of(problem)
+    points = _points(problem, [np.arange(len(problem.y))], POINTS)
+    function = mean.function
+    about = function.operations, function.constants, function.result, function.positive, function.roles
+    key = about, mean.scale, *(np.array(own).tobytes() for own in (mean.start, *points))
+    if key not in _SEARCHED:
+        search = CurveSearch(problem, points)
+        minima = search.search()
+        if len(_SEARCHED) >= MOST_REMEMBERED:
+            _SEARCHED.clear()
+        _SEARCHED[key] = _distinct(minima.phi[0], minima.value[0], search.counts[0] / 2 * np.log(WORST_GUESS))
+    return _SEARCHED[key]
 
 
 def _distinct(phi: Array, value: Array, reach: float) -> Array:
@@ -138,13 +153,13 @@ def _target(problem: Problem) -> tuple[Array, Array]:
 class CurveSearch:
     """Weighted least squares for constant parameters, in each cell of `points` at once."""
 
-    def __init__(self, problem: Problem, points: Points, rng: np.random.Generator) -> None:
+    def __init__(self, problem: Problem, points: Points) -> None:
         mean = mean_of(problem)
         self.function = mean.function
         self.given = np.array(mean.start)
         self.range = {"identity": (-np.inf, np.inf), "log": (0, np.inf), "logit": (0, 1)}[mean.scale]
         self.points = points
-        self.rng = rng
+        self.rng = np.random.default_rng(SEED)
         self.linear: Mask = np.isin(np.arange(len(mean.widths)), mean.function.linear)
         self.counts = np.count_nonzero(points.weights, axis=1)
         self._root_weights = np.sqrt(points.weights)
