@@ -14,6 +14,9 @@ from glmflow.language.syntax import Expression
 # What a parameter is to the data that it meets: added to them, dividing or multiplying them, or in a power.
 Role = Literal["place", "length", "rate", "base", "exponent"]
 
+# How many times larger than a sum its terms may be. A start keeps some room for the fit to move in.
+LOST_IN_FIT = 1e10
+LOST_IN_START = 1e7
 PERIODIC = ("sin", "cos", "tan")
 
 
@@ -48,6 +51,29 @@ class MeanFunction:
         """With derivatives up to `order`, `by` some parameters or else by all. NaN where it has no value."""
         return at_limits(self._jets(parameters, inputs, order, by)[self.result])
 
+    def where_precise(self, parameters: Sequence[Array], inputs: Sequence[Array], order: int) -> Jet:
+        """The same for a search, which would otherwise fit the data with its own rounding errors.
+
+        It is NaN where a sum all but cancels in every row, along the last axis.
+        """
+        jets = self._jets(parameters, inputs, order, None)
+        jet, is_precise = at_limits(jets[self.result]), self._is_precise(jets, LOST_IN_FIT)
+        return (
+            jet
+            if is_precise.all()
+            else jet._replace(value=np.where(is_precise[..., None], jet.value, np.nan))
+        )
+
+    def _is_precise(self, jets: list[Jet], most_lost: float) -> Mask:
+        is_precise = np.ones(1, bool)
+        for (name, operands), jet in zip(
+            self.operations, jets[len(jets) - len(self.operations) :], strict=True
+        ):
+            if name in ("+", "-") and jet.value.shape[-1:] > (1,):
+                size = np.abs(np.atleast_1d(jets[operands[0]].value)).max(axis=-1)
+                is_precise = is_precise & ~(size > most_lost * np.abs(jet.value).max(axis=-1))
+        return is_precise
+
     def where_regular(
         self, parameters: Sequence[Array], inputs: Sequence[Array], by: Collection[int]
     ) -> tuple[Jet, Mask]:
@@ -56,7 +82,7 @@ class MeanFunction:
         They cannot if a pole lies among them, or if it has more half cycles than there are rows.
         """
         jets = self._jets(parameters, inputs, 1, by)
-        regular = np.ones(1, bool)
+        regular = self._is_precise(jets, LOST_IN_START)
         for name, operands in self.operations:
             values = np.atleast_1d(jets[operands[-1]].value)
             if name == "/" and operands[-1] in self._moved:

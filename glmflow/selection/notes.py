@@ -164,7 +164,7 @@ def _nonlinear_note(block: Block, fits: Fits, member: int) -> str:
         case Ending.EDGE:
             return "A fitted mean is at the edge of the response's range, so standard errors are rough."
         case Ending.NOT_CONVERGED:
-            return "The search for the maximum did not settle. Try fewer parameters, or give `start`."
+            return "The search for the maximum did not settle. Try a curve of another shape, or give `start`."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
             return "No parameters were found that give every row a mean in the family's range. Give `start`."
     return ""

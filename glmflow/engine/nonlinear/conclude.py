@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Mask
 from glmflow.engine.conclude import pearson_over_fitted_dispersion
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import diagonals, inverse_root, solve
@@ -96,22 +96,27 @@ def _sizes(problem: Problem, x: Array) -> Array:
     return sizes
 
 
-def _on_edge(problem: Problem, found: Search, roots: Array) -> Mask:
-    """Who has a mean of 0, or a probability of 1, that the data would carry further if they could."""
+def _near_edge(problem: Problem, x: Array) -> Mask:
+    """(members, rows): where the mean is nearly 0, or a probability nearly 1."""
     mean = mean_of(problem)
-    on_edge = np.zeros(len(roots), bool)
     if mean.scale == "identity":
-        return on_edge
-    for member in np.flatnonzero(found.stopped):
-        eta = mean.at(found.x[member])
-        distance = np.abs(eta) if mean.scale == "logit" else np.log(np.exp(eta).mean()) - eta
-        rows: Index = np.flatnonzero(distance > -np.log(NEAR_EDGE))
-        if len(rows):
-            own = mean.take(rows)
-            errors = np.linalg.norm(own.jacobian(found.x[member]) @ roots[member, mean.slots], axis=1)
-            crossing = roots[member] @ roots[member, mean.slots].T @ own.jacobian(found.x[member]).T
-            worst = int(errors.argmax())
-            if errors[worst] > EDGE_ERROR:
-                steps = np.outer([-PROBE, PROBE], crossing[:, worst] / errors[worst])
-                on_edge[member] = np.isnan(own.at(found.x[member] + steps)).any()
+        return np.zeros((len(x), 1), bool)
+    eta = mean.at(x)
+    if mean.scale == "logit":
+        return np.asarray(np.abs(eta) > -np.log(NEAR_EDGE))
+    return np.asarray(np.exp(eta) < NEAR_EDGE * np.nanmean(np.exp(eta), axis=1, keepdims=True))
+
+
+def _on_edge(problem: Problem, found: Search, roots: Array) -> Mask:
+    """Who has a mean that the data would carry out of its range if they could. A curve's tail is not such."""
+    on_edge = np.zeros(len(roots), bool)
+    is_near = _near_edge(problem, found.x)
+    for member in np.flatnonzero(is_near.any(axis=1) & (found.decrement < SETTLED)):
+        mean = problem.mean.take(np.flatnonzero(is_near[member]))
+        x, root = found.x[member], roots[member]
+        moves = mean.jacobian(x) @ root[mean.slots]
+        errors = np.linalg.norm(moves, axis=1)
+        if errors.max() > EDGE_ERROR:
+            step = PROBE * root @ moves[errors.argmax()] / errors.max()
+            on_edge[member] = np.isnan(mean.at(np.array([x - step, x + step]))).any()
     return on_edge

@@ -28,6 +28,7 @@ from glmflow.engine.starts import guesses, nearest_coefficients, off_boundaries
 TOLERANCE = 2e-10  # of the log-likelihood, for each row. Scoring converges only linearly, so it is fine
 SCORING_STEPS = 80
 NEWTON_STEPS = 40
+STALLED = 1e-3  # a ridge that rises by less in all of those steps has reached its height
 SCOUTED_ROWS = 2000  # of a table with twice as many, these choose among the starts
 
 _guesses: WeakKeyDictionary[Problem, list[Array]] = WeakKeyDictionary()  # every refit shares them
@@ -114,7 +115,10 @@ def _coefficients_for(problem: Problem, batch: Batch, phi: Array) -> Array:
 
 
 def _from_start(problem: Problem, batch: Batch, start: Array) -> Fits:
-    """By Fisher scoring, and then with the exact Hessian where large residuals make that too slow."""
+    """By Fisher scoring, and then with the exact Hessian where large residuals make that too slow.
+
+    The expected information grows without bound at the edge of the mean's range, so scoring slides along it.
+    """
     objective = NonlinearObjective(problem, batch)
 
     def search(evaluate: Evaluate, x: Array, members: Index, most_steps: int) -> Search:
@@ -133,7 +137,6 @@ def _from_start(problem: Problem, batch: Batch, start: Array) -> Fits:
     if len(slow):
         again = search(objective.exact, found.x[slow], slow, NEWTON_STEPS)
         information = objective.scoring(again.x, slow).negative_hessian
-        found.put(
-            slow, again._replace(negative_hessian=information, stopped=again.stopped | found.stopped[slow])
-        )
+        stopped = again.stopped | (again.value - found.value[slow] < STALLED)
+        found.put(slow, again._replace(negative_hessian=information, stopped=stopped))
     return conclude(objective, found)

@@ -71,6 +71,7 @@ def levenberg_marquardt(
     best = at(start.copy(), np.arange(len(start)))
     damping = np.zeros(len(start))
     growth = np.full(len(start), 2.0)
+    step_size = np.ones(len(start))  # halved where the objective has no value, as outside a mean's range
     idle = np.zeros(len(start), np.intp)
     for _ in range(most_steps):
         members = np.flatnonzero(~best.stopped & np.isfinite(best.value))
@@ -78,6 +79,7 @@ def levenberg_marquardt(
             break
         old = best.take(members)
         step = _damped_step(old, masks[members], linear, damping[members])
+        step *= (step_size[members] / np.maximum(damping[members], 1))[:, None]  # the linear part's too
         step /= (np.abs(step) / longest).max(axis=1, initial=1, keepdims=True)
         trial = at(old.x + step, members)
         lost = np.flatnonzero(~_gains(old, trial) & np.isfinite(trial.value) & linear.any())
@@ -87,9 +89,13 @@ def levenberg_marquardt(
             trial.put(lost, at(trial.x[lost] + projection, members[lost]))
         moved = _gains(old, trial)
         best.put(members[moved], trial.take(moved))
+        is_outside = ~np.isfinite(trial.value)
+        step_size[members] = np.where(
+            is_outside, step_size[members] / 2, np.minimum(2 * step_size[members], 1)
+        )
         raised = np.maximum(damping[members] * growth[members], LEAST_DAMPING)
         damping[members] = np.where(moved, damping[members] / RELIEF, raised)
-        growth[members] = np.where(moved, 2, 2 * growth[members])
+        growth[members] = np.where(moved | is_outside, 2, 2 * growth[members])
         idle[members] += moved & (trial.value - old.value < tolerance)
         best.stopped[members] |= (damping[members] > MOST_DAMPING) | (idle[members] >= IDLE_STEPS)
     return best

@@ -65,7 +65,7 @@ def row_derivatives(problem: Problem, exact: bool, y: Response, inputs: Array, *
     """
     mean = mean_of(problem)
     count = len(mean.widths)
-    eta = mean.of(etas[:count], inputs, order=1 + exact)
+    eta = mean.on_scale(mean.function.where_precise(etas[:count], list(inputs), 1 + exact), 1 + exact)
     derive = problem.likelihood.derivatives if exact else problem.likelihood.expected
     loglik, (score, *own_scores), curvature = derive(y, eta.value, *etas[count:])
     slopes: Sequence[Array] = [eta.first[j] for j in range(count)]

@@ -66,7 +66,9 @@ class NonlinearPredictor(Predictor):
 
     def of(self, phi: Sequence[Array], inputs: Array, order: int = 0, by: Sequence[int] | None = None) -> Jet:
         """eta, with its derivatives by the parameters, as `MeanFunction.at` gives them."""
-        mean = self.function.at(phi, list(inputs), order, by)
+        return self.on_scale(self.function.at(phi, list(inputs), order, by), order)
+
+    def on_scale(self, mean: Jet, order: int) -> Jet:
         if self.scale == "identity":
             return mean
         with np.errstate(all="ignore"):
