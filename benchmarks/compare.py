@@ -40,6 +40,7 @@ NAMES = (
     "subsamples",
     "compois",
     "cox-dredge",
+    "nonlinear",
     "species-negbin",
     "species-poisson",
 )

@@ -31,6 +31,8 @@ def is_worth_trying(fit: Fit, mend: str) -> bool:
     """Whether a line for a model gives one that can be fitted, and that the spec does not name already."""
     if mend.partition(": ")[0] not in Model.model_fields:
         return True  # a dredge's own key, or a term
+    if mend.startswith("formula: ") and fit.model.candidate.mean_form is not None:
+        return False  # what would add or drop a term is arithmetic there
     tried = _tried(fit)
     if mend not in tried:
         block = amended(fit, **yaml.safe_load(mend))

@@ -35,6 +35,8 @@ def vif(fit: Fit) -> list[Finding]:
         for coded in model.block.parametric_terms(model.member)
         if coded.term and len(kept := coded.columns[model.mask[coded.columns]])
     }
+    if not model.block.problem.mean.is_linear:
+        return [untested("a nonlinear mean is left out")]
     if not terms:
         has_smooths = not model.block.is_parametric(model.member)
         return [untested("smooths are left out" if has_smooths else "the mean has no terms to overlap")]

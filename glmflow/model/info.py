@@ -164,6 +164,11 @@ class ModelInfo(Record, frame="models"):
         return "log" if self.distribution.models_logarithm else self.link
 
     @property
+    def comparison_scale(self) -> str:
+        """On which its means are compared. A nonlinear mean has no link, so it is the family's own."""
+        return self.distribution.scale if self.mean.function and self.scale == "identity" else self.scale
+
+    @property
     def is_normal_linear(self) -> bool:
         """Whether all its rows are normal about a linear mean, so that its likelihood needs no integral."""
         is_linear = self.link == "identity" and self.mean.function is None

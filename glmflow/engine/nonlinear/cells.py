@@ -16,12 +16,12 @@ FEWEST_ROWS = 4000  # with fewer, finding the cells costs more than they save
 ROWS_IN_A_CELL = 20  # likewise, on average
 
 
-class Cells(NamedTuple):
+class RowCells(NamedTuple):
     codes: Index  # each row's cell
     firsts: Index  # a row of each
 
 
-def cells_of(columns: Array) -> Cells | None:
+def cells_of(columns: Array) -> RowCells | None:
     """Of the rows that agree in all of (columns, rows). None where they would not pay."""
     if columns.shape[1] < FEWEST_ROWS:
         return None
@@ -32,14 +32,14 @@ def cells_of(columns: Array) -> Cells | None:
     if len(firsts) * ROWS_IN_A_CELL > len(codes):
         return None
     are_alike = all(np.array_equal(column[firsts][codes], column) for column in columns)
-    return Cells(codes, firsts) if are_alike else None
+    return RowCells(codes, firsts) if are_alike else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CellPredictor(Predictor):
     """A parameter's, which has no offset."""
 
-    cells: Cells
+    cells: RowCells
 
     def at(self, x: Array, rows: slice | Index = slice(None)) -> Array:
         by_cell = x[..., self.slots] @ self.columns.values[:, self.cells.firsts]

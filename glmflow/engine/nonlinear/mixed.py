@@ -16,7 +16,7 @@ from glmflow.engine.nonlinear.objective import (
     mean_of,
     own_units,
 )
-from glmflow.engine.nonlinear.quadrature import MarginalLikelihood
+from glmflow.engine.nonlinear.quadrature import IntegratedLikelihood
 from glmflow.engine.objective import member_problem
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.starts import guesses, off_boundaries
@@ -73,7 +73,7 @@ def _explaining_scatter(problem: Problem, x: Array) -> Array:
 def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
     """The log-likelihood is that of a finer rule than the search's, once the two nearly agree."""
     for nodes, more in pairwise(NODES[len(problem.random)]):
-        likelihood = MarginalLikelihood(problem, nodes)
+        likelihood = IntegratedLikelihood(problem, nodes)
         found = levenberg_marquardt(
             likelihood,
             start,
@@ -83,7 +83,7 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
             most_steps=MOST_STEPS,
             longest=LONGEST_OWN_STEP * own_units(problem),
         )
-        change = np.nan_to_num(MarginalLikelihood(problem, more).value(found.x[0]) - found.value, posinf=0)
+        change = np.nan_to_num(IntegratedLikelihood(problem, more).value(found.x[0]) - found.value, posinf=0)
         start = found.x
         if not found.stopped[0] or (abs(change[0]) < ACCURATE and found.decrement[0] < SETTLED):
             break
@@ -93,7 +93,7 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
     return replace(fits, loglik=fits.loglik + change, integration=integration)
 
 
-def _concluded(problem: Problem, likelihood: MarginalLikelihood, found: Search, masks: Mask) -> Fits:
+def _concluded(problem: Problem, likelihood: IntegratedLikelihood, found: Search, masks: Mask) -> Fits:
     is_sd = np.arange(problem.size) >= problem.fixed_size
     std_errors = np.linalg.norm(inverse_root(found.negative_hessian, masks)[0], axis=2)
     zeros = masks & is_sd & (np.abs(found.x) < VANISHED * std_errors)

@@ -9,7 +9,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.nonlinear.cells import Cells
+from glmflow.engine.nonlinear.cells import RowCells
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
 from glmflow.engine.objective import Derive, Objective, SecondOrder, Tile, weighted
 from glmflow.engine.problem import Batch, Predictor, Problem
@@ -116,7 +116,7 @@ class NonlinearObjective:
         return SecondOrder(value, gradient, -(np.triu(hessian) + np.triu(hessian, 1).mT))
 
 
-def _by_cell(tile: Tile, shape: tuple[int, ...], cells: Cells, values: Array) -> Array:
+def _by_cell(tile: Tile, shape: tuple[int, ...], cells: RowCells, values: Array) -> Array:
     """(members, cells): the weighted sums of `values`, which broadcast to the tile's `shape`."""
     codes = cells.codes[tile.rows]
     return np.array([np.bincount(codes, own, len(cells.firsts)) for own in weighted(values, tile, shape)])

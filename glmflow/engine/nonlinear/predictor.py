@@ -11,7 +11,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.nonlinear.cells import CellPredictor, Cells, cells_of
+from glmflow.engine.nonlinear.cells import CellPredictor, RowCells, cells_of
 from glmflow.engine.problem import Predictor
 from glmflow.families.links import Scale
 from glmflow.language.derivatives import OPERATIONS, Jet, chained
@@ -23,7 +23,7 @@ LEAST_COMPLEMENT = 1e-15
 ROUNDING = 1e-15  # by which a probability may pass 1
 
 # Candidates with different functions may share their columns, and all that is worked out from those.
-_PARTS: WeakKeyDictionary[ModelMatrix, tuple[list[Predictor], Cells | None]] = WeakKeyDictionary()
+_PARTS: WeakKeyDictionary[ModelMatrix, tuple[list[Predictor], RowCells | None]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,12 +50,12 @@ class NonlinearPredictor(Predictor):
         return self._parts[0]
 
     @property
-    def cells(self) -> Cells | None:
+    def cells(self) -> RowCells | None:
         """Of the rows that share all their parameters."""
         return self._parts[1]
 
     @cached_property
-    def _parts(self) -> tuple[list[Predictor], Cells | None]:
+    def _parts(self) -> tuple[list[Predictor], RowCells | None]:
         if self.columns not in _PARTS:
             values = self.columns.values
             cells = cells_of(values[len(self.inputs) :])
@@ -112,7 +112,7 @@ class NonlinearPredictor(Predictor):
         return replace(self, columns=ModelMatrix(np.vstack([part.columns.values for part in parts])))
 
 
-def _parameter(columns: Array, first: int, cells: Cells | None) -> Predictor:
+def _parameter(columns: Array, first: int, cells: RowCells | None) -> Predictor:
     is_constant = len(columns) == 1 and bool((columns == 1).all())
     if is_constant or cells is None:
         return Predictor(ModelMatrix(columns), first, constant=is_constant)

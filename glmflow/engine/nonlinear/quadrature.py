@@ -171,7 +171,7 @@ def effects_given_data(problem: Problem, x: Array, seen: Index | None = None) ->
     return modes * theta, roots * theta[:, None]
 
 
-class MarginalLikelihood:
+class IntegratedLikelihood:
     """Of one member. Each search for the modes starts from the last."""
 
     def __init__(self, problem: Problem, nodes: int) -> None:

@@ -92,6 +92,7 @@ class DesignFacts:
     mean_trials: list[float]
     dispersion: SettingUsed | None
     nonlinear: SettingUsed | None  # the formulas of the nonlinear means
+    nonlinear_scales: list[str]  # on which those are compared
     known_variances: SettingUsed | None
 
 
@@ -145,6 +146,7 @@ def design_facts(source: Source) -> DesignFacts:
         transformed=_transformed(source, models),
         zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
+        nonlinear_scales=_distinct(model.comparison_scale for model in models if model.mean.function),
         nonlinear=_setting(models, lambda model: [model.formula] if model.mean.function else []),
         dispersion=_setting(models, lambda model: [] if model.has_known_variances else [model.dispersion]),
         known_variances=_setting(
