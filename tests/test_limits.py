@@ -47,6 +47,8 @@ CONSTANTS = {
     "Random effects of one": "terms.random_effects.MOST_EFFECTS",
     "Random effects crossed": "terms.random_effects.MOST_CROSSED",
     "`k`": "terms.smooths.calls.MOST_K",
+    "Parameters of a nonlinear": "candidates.nonlinear.MOST_PARAMETERS",
+    "Those with a random": "candidates.nonlinear.MOST_RANDOM",
     "Named candidates": "spec.grids.MOST_NAMED_MODELS",
     "Subsets of": "candidates.lattice.MOST_SUBSETS",
     "Subsets times": "candidates.lattice.MOST_CELLS",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from typing import Any
 
 from glmflow.candidates.blame import blamed
 from glmflow.candidates.candidate import Candidate, expanded
@@ -110,7 +111,7 @@ def nonlinear_candidate(plain: Candidate, spec: Spec, dataset: Dataset) -> Nonli
         *(c for own in formulas.values() for c in own.cautions),
     )
     inputs = tuple(Term((one,)) for one in function.inputs)
-    own = {
+    own: dict[str, Any] = {
         "terms": Terms(False, inputs, random=random, cautions=cautions),
         "parts": {**formulas, **plain.parts},
         "likelihood": replace(plain.likelihood, link=LINKS["identity"]),

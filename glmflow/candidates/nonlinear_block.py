@@ -1,9 +1,9 @@
 """A block whose mean is a function of parameters, each of which is a named predictor."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -120,8 +120,9 @@ def nonlinear_block(candidate: Candidate, context: Context, build: Callable[[Can
                     raise refusal(cause, "Remove the `0 +` or `- 1`.")
                 random.append(replace(part, names=[name], predictor=name))
         refuse_unidentified(random, likelihood, linear.outcome.y)
-    own = {"candidate": candidate, "likelihood": likelihood, "random": random}
-    return NonlinearBlock(**(vars(linear) | own), formulas=formulas)
+    shared = {one.name: getattr(linear, one.name) for one in fields(linear)}
+    own: dict[str, Any] = {"candidate": candidate, "likelihood": likelihood, "random": random}
+    return NonlinearBlock(**(shared | own), formulas=formulas)
 
 
 def _check_inputs(candidate: NonlinearCandidate, evaluator: Evaluator) -> None:

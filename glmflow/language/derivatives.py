@@ -6,7 +6,7 @@ chapters 3 and 13. A derivative that is zero by the expression's form is never s
 
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +15,7 @@ from glmflow.arrays import Array
 from glmflow.language.functions.arithmetic import SMOOTH
 
 Pair = tuple[int, int]
+Key = TypeVar("Key", int, Pair)
 
 
 class Jet(NamedTuple):
@@ -123,8 +124,8 @@ def _times(a: Array, b: Array) -> Array:
     return b if a is ONE else a if b is ONE else a * b
 
 
-def _add(sums: dict[int, Array] | dict[Pair, Array], key: int | Pair, term: Array) -> None:
-    sums[key] = sums[key] + term if key in sums else term  # type: ignore[index,operator]
+def _add(sums: dict[Key, Array], key: Key, term: Array) -> None:
+    sums[key] = sums[key] + term if key in sums else term
 
 
 def at_limits(jet: Jet) -> Jet:

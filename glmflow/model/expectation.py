@@ -218,4 +218,4 @@ def _follow_aliasing(pool: ModelMatrix, new: Array, kept: Index, aliased: Index)
     aliasing = np.linalg.lstsq(pool.factor[:, kept] / pool.lengths[kept], pool.factor[:, aliased])[0]
     implied = aliasing.T @ (new[kept] / pool.lengths[kept, None])
     size = np.abs(pool.extremes[:, aliased]).max(axis=0)[:, None]
-    return ~np.any(np.abs(new[aliased] - implied) > 1e-6 * size + 1e-12, axis=0)
+    return np.asarray(~np.any(np.abs(new[aliased] - implied) > 1e-6 * size + 1e-12, axis=0))

@@ -104,7 +104,7 @@ def expected(
     from glmflow.model.over_curves import OverCurves
 
     within = OverGroups(fixed, GroupVariance([], len(rows)), function)
-    is_new = rows.random[0].any(axis=(0, 1))
+    is_new = np.asarray(rows.random[0].any(axis=(0, 1)))
     over = OverCurves(within, block.problem, is_new, typical.back, typical.forward, typical.unit)
     return replace(typical, estimand=over)
 

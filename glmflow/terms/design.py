@@ -63,7 +63,8 @@ class _AsGiven(NamedTuple):
     def value(self, expression: Expression, /) -> Value:
         return self.evaluator.value(expression)
 
-    coded = value
+    def coded(self, expression: Expression, /) -> Value:
+        return self.evaluator.value(expression)
 
 
 class Design:

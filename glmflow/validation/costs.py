@@ -20,7 +20,7 @@ SURVIVING_POWER = 0.55  # of m candidates, about m to this power outlast the bou
 
 def is_worth_bounding(block: Block, candidates: int) -> bool:
     """A penalised fit's likelihood is no maximum, and one of several maxima may not be the highest."""
-    has_bounds = block.likelihood.unimodal and not block.is_penalised
+    has_bounds = block.problem.unimodal and not block.is_penalised
     return has_bounds and candidates > 2 * (len(block.members.terms) + 2)
 
 

@@ -15,7 +15,7 @@ SETTLED = 1e-5  # a search that rounding stops this near the maximum has reached
 VAGUE = 30  # a standard error of so many times a coefficient's size hints that the data set it no limit
 PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
 QUADRATIC = 5
-NEAR_EDGE = 1e-6  # of the mean response
+NEAR_EDGE = 1e-6  # of the largest mean
 EDGE_ERROR = 300  # of a row's predictor: a mean that the data press against its range has a larger one
 
 
@@ -82,7 +82,7 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
                 found.value[members] - evaluate(found.x[members] + side * steps, members).value
             ) / PROBE**2
             unlimited[members, slots] |= ~((lost > 0.5 / QUADRATIC) & (lost < 0.5 * QUADRATIC))
-    return unlimited | has_no_information
+    return np.asarray(unlimited | has_no_information)
 
 
 def _sizes(problem: Problem, x: Array) -> Array:
@@ -104,7 +104,7 @@ def _near_edge(problem: Problem, x: Array) -> Mask:
     eta = mean.at(x)
     if mean.scale == "logit":
         return np.asarray(np.abs(eta) > -np.log(NEAR_EDGE))
-    return np.asarray(np.exp(eta) < NEAR_EDGE * np.nanmean(np.exp(eta), axis=1, keepdims=True))
+    return np.asarray(eta < np.log(NEAR_EDGE) + eta.max(axis=1, keepdims=True))
 
 
 def _on_edge(problem: Problem, found: Search, roots: Array) -> Mask:

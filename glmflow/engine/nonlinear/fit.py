@@ -12,6 +12,7 @@ from glmflow.engine.glm import fit_glm
 from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.nonlinear.conclude import SETTLED, conclude
+from glmflow.engine.nonlinear.curve_search import SAME_MINIMUM
 from glmflow.engine.nonlinear.marquardt import Evaluate, Search, levenberg_marquardt
 from glmflow.engine.nonlinear.objective import (
     LONGEST_OWN_STEP,
@@ -20,7 +21,7 @@ from glmflow.engine.nonlinear.objective import (
     linear_coefficients,
     own_units,
 )
-from glmflow.engine.nonlinear.starts import SAME_MINIMUM, starting_guesses
+from glmflow.engine.nonlinear.starts import starting_guesses
 from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.starts import guesses, nearest_coefficients, off_boundaries
