@@ -20,10 +20,10 @@ fit_glm <- function(case, d) {
     fit <- if (anyNA(coef(loose))) loose else update(loose, control = tight, start = coef(loose))
   }
   mu <- fitted(fit)
-  # These two multiply each row's log density by its weight, and take their own parameter at its maximum.
+  # These two take the weights as precisions, and their own parameter at its maximum.
   loglik <- switch(case$family,
-    gamma = optimize(function(s) sum(w * dgamma(fit$y, exp(s), exp(s) / mu, log = TRUE)), c(-8, 16), maximum = TRUE, tol = 1e-10)$objective,
-    inverse_gaussian = -sum(w * (log(2 * pi * deviance(fit) / sum(w) * fit$y^3) + 1)) / 2,
+    gamma = optimize(function(s) sum(dgamma(fit$y, w * exp(s), w * exp(s) / mu, log = TRUE)), c(-8, 16), maximum = TRUE, tol = 1e-10)$objective,
+    inverse_gaussian = -sum(log(2 * pi * deviance(fit) / length(w) * fit$y^3 / w) + 1) / 2,
     # glm.nb's own formula loses its digits as theta grows.
     negbin = sum(w * dnbinom(fit$y, size = fit$theta, mu = mu, log = TRUE)),
     as.numeric(logLik(fit)))
