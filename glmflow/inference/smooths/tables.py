@@ -60,7 +60,7 @@ def _way_of_choosing(block: Block) -> str:
     """How smoothness was estimated: "reml", "mixed" for that with random effects, or another estimator."""
     if not block.estimator.maximises_likelihood:
         return block.estimator.name
-    return "reml" if block.rows_are_independent else "mixed"
+    return "mixed" if block.random else "reml"
 
 
 def _tabled_models(study: Study) -> Iterator[FittedModel]:
