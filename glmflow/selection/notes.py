@@ -166,7 +166,10 @@ def _nonlinear_note(block: Block, fits: Fits, member: int) -> str:
         case Ending.NOT_CONVERGED:
             return "The search for the maximum did not settle. Try a curve of another shape, or give `start`."
         case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
-            return "No parameters were found that give every row a mean in the family's range. Give `start`."
+            return (
+                "No parameters were found under which every row could occur. Look for a row whose mean must "
+                "be 0 though its response is not, or give `start`."
+            )
     return ""
 
 

@@ -104,6 +104,13 @@ def test_a_background_rate_of_zero_is_found_at_the_edge():
     assert "edge of the response's range" in result.ranking["note"][1]
 
 
+def test_a_count_where_the_mean_must_be_zero_leaves_the_curve_unranked():
+    data = pd.DataFrame({"x": np.arange(10.0), "y": [2, 4, 8, 9, 12, 11, 14, 12, 15, 13]})
+    result = analyse(data, family="poisson", models={"curve": "y ~ SSmicmen(x, Vm, K)", "line": "y ~ x"})
+    assert result.ranking["status"].tolist() == ["ok", "failed"]
+    assert "must be 0 though its response is not" in result.ranking["note"][1]
+
+
 def test_two_random_effects_on_counts_have_the_likelihood_and_mean_of_a_fine_grid(tmp_path):
     rng = np.random.default_rng(3)
     x, individual = np.tile(np.arange(1.0, 9), 10), np.repeat(np.arange(10), 8)

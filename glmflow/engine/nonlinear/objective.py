@@ -68,6 +68,8 @@ def row_derivatives(problem: Problem, exact: bool, y: Response, inputs: Array, *
     eta = mean.on_scale(mean.function.where_precise(etas[:count], list(inputs), 1 + exact), 1 + exact)
     derive = problem.likelihood.derivatives if exact else problem.likelihood.expected
     loglik, (score, *own_scores), curvature = derive(y, eta.value, *etas[count:])
+    if (is_impossible := mean.is_impossible(eta.value, score)).any():
+        loglik = np.where(is_impossible, np.nan, loglik)
     slopes: Sequence[Array] = [eta.first[j] for j in range(count)]
     weighted = [curvature[0, 0] * slope for slope in slopes]
     second = {}

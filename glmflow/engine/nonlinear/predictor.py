@@ -20,6 +20,7 @@ from glmflow.language.mean_function import MeanFunction
 # A mean of exactly 0 or 1, as of recruits with no spawners, is moved this far in, so that it has a logarithm.
 LEAST_MEAN = 1e-100
 LEAST_COMPLEMENT = 1e-15
+NO_SCORE = 1e-6
 ROUNDING = 1e-15  # by which a probability may pass 1
 
 # Candidates with different functions may share their columns, and all that is worked out from those.
@@ -76,6 +77,14 @@ class NonlinearPredictor(Predictor):
             if self.scale == "logit":
                 value = np.where(value > 1 + ROUNDING, np.nan, np.minimum(value, 1 - LEAST_COMPLEMENT))
             return chained(OPERATIONS[self.scale](value), [mean], order)
+
+    def is_impossible(self, eta: Array, score: Array) -> Mask:
+        """The rows whose mean was moved in from 0 or 1, though their response cannot occur there."""
+        if self.scale == "identity":
+            return np.zeros(1, bool)
+        at_zero = (eta < np.log(2 * LEAST_MEAN)) & (score > NO_SCORE)
+        at_one = (eta > -np.log(2 * LEAST_COMPLEMENT)) & (score < -NO_SCORE)
+        return at_zero | at_one if self.scale == "logit" else at_zero
 
     def _phi(self, x: Array, rows: slice | Index, effects: Sequence[Array] = ()) -> list[Array]:
         phi = [parameter.at(x, rows) for parameter in self.parameters]

@@ -11,10 +11,10 @@ from glmflow.engine.nonlinear.objective import mean_of
 from glmflow.engine.problem import Problem
 
 POINTS = 128  # that stand for all the rows; more would slow every round, and change no start by much
-POINTS_IN_A_CELL = 32
+POINTS_IN_A_CELL = 64
 MOST_CELLS = 50
 MOST_GUESSES = 4
-WORST_GUESS = 1.5  # times the least sum of squares: the whole model may still prefer such a minimum
+WORST_GUESS = 3  # times the least sum of squares: the whole model may still prefer such a minimum
 MOST_REMEMBERED = 64
 
 _SEARCHED: dict[Hashable, Array] = {}  # by all that a search's result follows from
