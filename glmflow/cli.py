@@ -95,7 +95,8 @@ def check(paths: tuple[Path, ...]) -> None:
             templates_folder(spec)
             plan = stages.plan(spec, stages.read_inputs(spec))
             candidates = f"{plan.candidates:,} candidate{'' if plan.candidates == 1 else 's'}"
-            click.echo(f"{path}: ready to fit {candidates} to {plan.rows:,} rows.")
+            task = "search for subsets on" if plan.searches else f"fit {candidates} to"
+            click.echo(f"{path}: ready to {task} {plan.rows:,} rows.")
     faults.raise_any()
 
 
