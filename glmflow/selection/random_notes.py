@@ -33,6 +33,11 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
                 f"Levels of `{part.group}` differ so much that most are all or nothing. The integral "
                 "over them was not found accurately, so doubt this likelihood and these estimates."
             )
+        if part.placed and not fits.usable[member] and _is_extreme(problem, part.effect, factor):
+            notes.append(
+                f"The sd of `{part.group}` runs away, as it can where each of its levels has one outcome. "
+                "`method: bayes` does not need the approximation that fails here."
+            )
     few = {part.group: part for part in parts if not part.placed and len(part.levels) < FEW_LEVELS}
     return notes + [_few_levels_note(part, problem, fits.masks[member]) for part in few.values()]
 
@@ -52,7 +57,7 @@ def singular_terms(problem: Problem, fits: Fits) -> Mask:
     marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
     for effect, slots in zip(problem.random, problem.random_slots, strict=True):
         factor = effect.factor(fits.coefficients[:, slots])
-        extreme = _is_extreme(problem, effect, factor) & (fits.loglik_error != 0)
+        extreme = _is_extreme(problem, effect, factor) & ((fits.loglik_error != 0) | ~fits.usable)
         marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
     return np.concatenate(marks, axis=1)
 

@@ -123,19 +123,36 @@ def test_without_a_nugget_the_likelihood_is_that_of_correlated_residuals():
         )
 
 
+@pytest.mark.parametrize("family", ["poisson", "gaussian"])
 @pytest.mark.parametrize("term", MATRICES)
-def test_the_samplers_gradient_is_that_of_its_density(term, data):
+def test_the_samplers_gradient_is_that_of_its_density(term, family, data):
     pytest.importorskip("nutpie")
     spec = load_spec(
-        {"data": data, "family": "poisson", "method": "bayes", "models": {"m": f"count ~ {term}"}}
+        {
+            "data": data,
+            "family": family,
+            "method": "bayes",
+            "models": {"m": f"I(count %/% 9) ~ {term} + (1 | year)"},
+        }
     )
     (block,) = stages.plan(spec, stages.read_inputs(spec, survey(term))).cases[0].comparison.blocks
     mask = block.masks(np.arange(1))[0]
     density = Density(block.problem, mask, {one.slot: one.prior for one in priors_of(block, mask)})
     rng = np.random.default_rng(0)
     theta = rng.normal(0, 0.3, density.size)
-    density.groups[0].approximate(theta, rng.normal(size=ROWS), rng.normal(size=ROWS), np.full(ROWS, 3.0))
+    for latent in density.latents:
+        latent.approximate(theta, rng.normal(size=latent.size), rng.normal(size=ROWS), np.full(ROWS, 3.0))
     theta += rng.normal(0, 0.1, density.size)
-    steps = 1e-6 * np.eye(density.size)[:8]
+    steps = 1e-6 * np.eye(density.size)
     differences = [(density(theta + step)[0] - density(theta - step)[0]) / 2e-6 for step in steps]
-    np.testing.assert_allclose(density(theta)[1][:8], differences, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(density(theta)[1], differences, rtol=1e-4, atol=1e-4)
+
+
+def test_a_maximum_that_only_laplaces_approximation_has_is_not_ranked():
+    # With one outcome a level, the approximation rises again at an sd of tens. The integral does not.
+    frame = survey("ar1(year | site)").assign(y=np.random.default_rng(2).integers(3, size=ROWS))
+    model = {"formula": "factor(y, levels = c(0, 1, 2)) ~ x + ar1(year | site)", "family": "ordinal"}
+    spec = {"models": {"series": model, "plain": model | {"formula": model["formula"].split(" + ")[0]}}}
+    ranking = glmflow.analyse(spec | {"validate": False}, data=frame).ranking.set_index("model")
+    assert ranking.index[0] == "plain"
+    assert not ranking.loc["series", "loglik"] > ranking.loc["plain", "loglik"] + 3

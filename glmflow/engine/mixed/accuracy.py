@@ -65,7 +65,7 @@ class AccurateLikelihood:
         if model.correlated and not model.linear:
             from glmflow.engine.mixed.correlated_search import correlated_error
 
-            found.error[:] += correlated_error(model, members, state)
+            found.error[:] += correlated_error(model, members, state)[0]
             found.error[~(np.abs(found.error) > STATED_ERROR)] = 0
         return found
 

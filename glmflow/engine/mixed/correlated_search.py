@@ -11,6 +11,7 @@ from glmflow.engine.mixed.integrator import Integrator
 from glmflow.engine.mixed.laplace_error import higher_derivatives
 from glmflow.engine.mixed.model import JointDensity, MixedModel
 from glmflow.engine.mixed.search import MarginalSearch
+from glmflow.engine.mixed.starts import fresh_state
 from glmflow.engine.mixed.state import SearchState
 
 # Points of the profile along t. More find narrower maxima, and each costs about a tenth of a fit.
@@ -22,6 +23,9 @@ PROFILE_SD = 0.3  # the least from which a point of the profile starts, in the m
 WITHIN_REACH = 1.5  # of the log-likelihood: a point of the profile that is further down is no start
 PROFILE_EVALUATIONS = 4
 
+SUSPECT_SD = 3  # in the model's unit: under it the series converges, whatever the rows
+DIVERGING = 0.4  # as for independent 0/1 rows at an sd of about 6
+
 
 def other_maxima(
     model: MixedModel,
@@ -30,7 +34,7 @@ def other_maxima(
     state: SearchState,
     position: int,
     doubtful: Mask,
-) -> tuple[Index, Array]:
+) -> tuple[Index, SearchState]:
     """Places in `state`, and starts for them: the peaks of a rough profile along one term's t.
 
     A refit, which begins at the maximum of a like model, is profiled only if its search was `doubtful`.
@@ -57,7 +61,10 @@ def other_maxima(
     each, points = places[np.nonzero(is_tried)[0]], grid[np.nonzero(is_tried)[1]]
     start = state.estimate[each]
     if not len(each):
-        return each, start
+        return each, state.take(each)
+    if not (model.linear or state.converged[each].all()):  # where those ended is no place to start
+        lost = ~state.converged[each]
+        start[lost] = fresh_state(model, members[each[lost]]).estimate
     start[:, term.slots] = covariance.with_t(start[:, term.slots], points)
     sd = term.slots[0]
     start[model.batch.masks[members[each], sd] & (np.abs(start[:, sd]) < PROFILE_SD), sd] = PROFILE_SD
@@ -65,13 +72,13 @@ def other_maxima(
         start[is_floored[each], model.floor.slot] = model.floor.inside
     profile = _profile(model, integrator, members[each], start, state.take(each), term.slots[-1])
 
-    best = state.value[places, None]
+    best = np.where(state.converged, state.value, -np.inf)[places, None]
     values = np.full(is_tried.shape, -np.inf)
     values[is_tried] = _foreseen(profile)
     padded = np.pad(values, [(0, 0), (1, 1)], constant_values=-np.inf)
     is_peak = (values >= padded[:, :-2]) & (values >= padded[:, 2:])
     chosen = (is_peak & (values > best - WITHIN_REACH))[is_tried]
-    return each[chosen], profile.estimate[chosen]
+    return each[chosen], profile.take(chosen)
 
 
 def _foreseen(state: SearchState, hope: float = 1) -> Array:
@@ -89,9 +96,9 @@ def _profile(
     """A few steps in all other parameters, and more where they could lead near the maximum `found`."""
     masks = model.batch.masks & (np.arange(model.size) != slot)
     held = replace(model, batch=replace(model.batch, masks=masks))
-    state = SearchState.starting(held, start, found.modes.copy())
+    state = SearchState.starting(held, start, found.modes * found.converged[:, None])
     MarginalSearch(held, integrator, state, members).quasi_newton(0, evaluations=1)
-    places = np.flatnonzero(_foreseen(state, hope=2) > found.value - WITHIN_REACH)
+    places = np.flatnonzero(~found.converged | (_foreseen(state, hope=2) > found.value - WITHIN_REACH))
     if len(places):
         own = state.take(places)
         own.estimate[:] = own.x
@@ -102,14 +109,26 @@ def _profile(
     return state
 
 
-def correlated_error(model: MixedModel, members: Index, state: SearchState) -> Array:
-    """The integral less Laplace's value, over the correlated effects, by the next term of the series.
+def is_artefact(model: MixedModel, members: Index, state: SearchState) -> Mask:
+    """Whose maximum is one of Laplace's approximation alone, since its series diverges there.
 
-    With C for their conditional covariance, and f3 and f4 for each level's higher derivatives, it is the sum
+    Where a level has one 0/1 row, the approximation rises again at a huge sd, though the integral does not.
+    """
+    slots = [model.terms[t].slots[0] for t in model.correlated]
+    places = np.flatnonzero((np.abs(state.estimate[:, slots]) > SUSPECT_SD).any(axis=1))
+    found = np.zeros(len(members), bool)
+    found[places] = correlated_error(model, members[places], state.take(places))[1] > DIVERGING
+    return found
+
+
+def correlated_error(model: MixedModel, members: Index, state: SearchState) -> tuple[Array, Array]:
+    """The integral less Laplace's value, by the next term of the series; and that term's size in a level.
+
+    With C for the correlated effects' conditional covariance, and f3 and f4 for each level's higher derivatives, it is the sum
     of f4 C_ii^2 / 8, f3 f3 C_ii C_ij C_jj / 8 and f3 f3 C_ij^3 / 12. The last is taken for i = j alone.
     Shun & McCullagh (1995), J. R. Statist. Soc. B 57, 749-760.
     """
-    errors = np.zeros(len(members))
+    errors, sizes = np.zeros((2, len(members)))
     modes = finite_or_zero(state.modes_at(state.estimate))
     for place in np.flatnonzero(np.isfinite(state.value)):
         own = slice(place, place + 1)
@@ -125,6 +144,7 @@ def correlated_error(model: MixedModel, members: Index, state: SearchState) -> A
             term, sd, variances = model.terms[t], joint.factors[t].item(), blocks[t][:, 0, 0]
             f3, f4 = term.grouping.sum(third) * sd**3, term.grouping.sum(fourth) * sd**4
             errors[place] += np.sum(f4 * variances**2 / 8 + f3**2 * variances**3 / 12)
+            sizes[place] += np.abs(f4 * variances**2 / 8).sum() / model.correlated[t].correlation.levels
             skew[:, 0, term.span] = f3 * variances
         errors[place] += np.vdot(skew, cholesky.solve(skew)) / 8
-    return finite_or_zero(errors)
+    return finite_or_zero(errors), sizes

@@ -21,6 +21,7 @@ ROUGH_TOLERANCE = 1e-5  # where steps by the true Hessian follow, or only a star
 SINGULAR_GAIN = 1e-5  # under this it is zero
 SUSPECT_GAIN = 1e-2  # under this it is worth two more searches
 
+CLEARLY_ABOVE = 0.1
 SAME_MAXIMUM = 1e-3  # a lead that an unconverged search needs over a converged one
 
 
@@ -41,6 +42,7 @@ class MarginalLikelihood:
         only = np.arange(1)
         state = first_state(whole, only, None)
         MarginalSearch(whole, self.integrator, state, only).quasi_newton(ROUGH_TOLERANCE)
+        MarginalLikelihood(whole, self.integrator)._disown_artefacts(only, state)
         separated = state.drifting[0] and np.abs(state.estimate[0, model.in_mean]).max(initial=0) > RUN_AWAY
         return state if state.converged[0] and not separated else None
 
@@ -53,6 +55,7 @@ class MarginalLikelihood:
         """The first half of `maximise`: quasi-Newton steps, from other starts too where in doubt."""
         tolerance = ROUGH_TOLERANCE if errors else TOLERANCE
         MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)
+        self._disown_artefacts(members, state)
         self._try_other_starts(members, state, tolerance)
         self._try_other_correlations(members, state, tolerance)
         self._try_lower_rank(members, state)
@@ -62,11 +65,24 @@ class MarginalLikelihood:
         needs_hessian = among & (errors | self._is_doubtful(members, state)) & np.isfinite(state.value)
         search = MarginalSearch(self.model, self.integrator, state, members)
         search.newton(np.flatnonzero(needs_hessian), ROUGH_TOLERANCE)
+        self._disown_artefacts(members, state)
 
     def _searched(self, members: Index, start: Array, tolerance: float) -> SearchState:
         state = SearchState.starting(self.model, start)
         MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)
+        self._disown_artefacts(members, state)
         return state
+
+    @property
+    def _may_have_artefacts(self) -> bool:
+        """Quadrature cannot replace Laplace's method for correlated levels. Who asks for that gets it."""
+        return bool(self.model.correlated) and not self.model.linear and self.model.problem.quadrature != 1
+
+    def _disown_artefacts(self, members: Index, state: SearchState) -> None:
+        if self._may_have_artefacts:
+            from glmflow.engine.mixed.correlated_search import is_artefact
+
+            state.converged[is_artefact(self.model, members, state)] = False
 
     def _try_other_starts(self, members: Index, state: SearchState, tolerance: float) -> None:
         """A variance of zero is always a stationary point, and a limit can lie past a higher maximum."""
@@ -84,15 +100,21 @@ class MarginalLikelihood:
         for position, covariance in self.model.correlated.items():
             if covariance.size == 1:
                 continue
-            from glmflow.engine.mixed.correlated_search import other_maxima
+            from glmflow.engine.mixed.correlated_search import is_artefact, other_maxima
 
             doubtful = self._is_doubtful(members, state)
-            places, starts = other_maxima(self.model, self.integrator, members, state, position, doubtful)
-            if len(places):
-                found = self._searched(members[places], starts, tolerance)
-                for row in np.arange(len(places))[:, None]:
-                    if self._is_better(found.value[row], found.converged[row], state, places[row]).all():
-                        state.put(places[row], found.take(row))
+            places, peaks = other_maxima(self.model, self.integrator, members, state, position, doubtful)
+            if not len(places):
+                continue
+            found = self._searched(members[places], peaks.estimate, tolerance)
+            for row in np.arange(len(places))[:, None]:
+                if self._is_better(found.value[row], found.converged[row], state, places[row]).all():
+                    state.put(places[row], found.take(row))
+            if self._may_have_artefacts:
+                # A sound point above the maximum found shows that it is none, even if it leads to no other.
+                is_above = peaks.value > state.value[places] + CLEARLY_ABOVE
+                is_above &= ~is_artefact(self.model, members[places], peaks) & ~found.converged
+                state.put(places[is_above], found.take(is_above))
 
     def _try_lower_rank(self, members: Index, state: SearchState) -> None:
         """Search again from each nearly singular covariance, made wholly so."""
@@ -125,7 +147,7 @@ class MarginalLikelihood:
         is_bounded = likelihood.unimodal and not (
             likelihood.family.parameters or likelihood.family.intercepts
         )
-        allowance = SAME_MAXIMUM if is_bounded else np.inf
+        allowance = SAME_MAXIMUM if is_bounded and not self._may_have_artefacts else np.inf
         handicap = np.where(converged, -allowance, allowance)
         margin = np.where(converged == state.converged[places], ROUGH_TOLERANCE, handicap)
         return np.isfinite(value) & ((value - state.value[places] > margin) | np.isinf(state.value[places]))

@@ -3,6 +3,9 @@
 At the posterior's mode there is a basis in which both their prior and the likelihood's quadratic
 approximation are diagonal. Each coordinate is treated there as `latent` treats an independent effect, with
 the prior variance that it has at the present t. The prior itself is the exact one.
+
+Such effects can take all the scatter, and then must follow every move of the coefficients and of sigma. So
+their conditional mean and variance do.
 """
 
 from math import exp
@@ -23,6 +26,8 @@ STEP = 1e-6  # of the difference that gives t's slope
 class CorrelatedEffects(Latent):
     """Its spread is the log of the sd and, if there is a t, the unbounded form of its `prior_scale`."""
 
+    follows_others = True
+
     def __init__(self, effect: RandomEffect, slots: slice) -> None:
         assert isinstance(effect.covariance, CorrelatedCovariance)
         self.covariance = effect.covariance
@@ -32,6 +37,8 @@ class CorrelatedEffects(Latent):
         self.codes = effect.codes
         self.has_t = effect.covariance.size > 1
         self.stacks = self.correlation.stacks
+        self._before = self._row_information = np.zeros(len(effect.codes))
+        self._log_sigma = 0.0
         self.bases: list[Array] = []
         first, last = self.correlation.grid(2)
         low, high = self.correlation.bounds
@@ -67,15 +74,22 @@ class CorrelatedEffects(Latent):
         within = min(max(t, knots[0]), knots[-1])
         return self.log_sds[k] + (within - knots[k]) * slopes, slopes * (within == t)
 
-    def effects_at(self, theta: Array) -> Effects:
+    def expand_about(self, etas: list[Array]) -> None:
+        self._before = etas[0]
+        self._log_sigma = 0.0 if self.sigma is None else etas[1].item()
+
+    def effects_at(self, theta: Array, etas: list[Array]) -> Effects:
         sd = exp(theta[self.spread.start])
         s = theta[self.spread.stop - 1]
         t = self._t(s) if self.has_t else 0.0
         log_sds, log_sd_slopes = self._log_sds(t)
         sds = sd * np.exp(log_sds)
-        shrinkage = 1 / (1 + sds * sds * self.information)
+        sharpness = 1 if self.sigma is None else exp(2 * (self._log_sigma - theta[self.sigma]))
+        shrinkage = 1 / (1 + sds * sds * sharpness * self.information)
         roots = sds * np.sqrt(shrinkage)
-        means = roots * roots * self.score
+        moved = np.bincount(self.codes, self._row_information * (etas[0] - self._before), self.levels)
+        variances = roots * roots * sharpness
+        means = variances * (self.score - self._times(self.bases, moved, transposed=True))
         coordinates = means + roots * theta[self.offsets]
         b = self._times(self.bases, coordinates)
 
@@ -90,6 +104,12 @@ class CorrelatedEffects(Latent):
                 penalty, log_determinant = coordinates @ coordinates / sd**2, 0
                 by_coordinates = self._times(self.bases, by_b, transposed=True) - coordinates / sd**2
             gradient[self.offsets] = by_coordinates * roots
+            score -= self._row_information * self._times(self.bases, by_coordinates * variances).take(
+                self.codes
+            )
+            if self.sigma is not None:
+                of_roots = (1 - shrinkage) @ (by_coordinates * (coordinates - means) + 1)
+                gradient[self.sigma] += of_roots - 2 * by_coordinates @ (means * shrinkage)
             by_log_sds = shrinkage * (by_coordinates * (coordinates + means) + 1)
             gradient[self.spread.start] = by_log_sds.sum() - self.levels + penalty
             if self.has_t:
@@ -103,6 +123,7 @@ class CorrelatedEffects(Latent):
 
     def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
         t = self._t(theta[self.spread.stop - 1]) if self.has_t else 0.0
+        self._row_information = information
         weights = np.bincount(self.codes, information, self.levels)
         self.information = np.zeros(self.levels)
         self.bases, inverses = [], []

@@ -87,6 +87,10 @@ class Density:
             for effect, slots in zip(problem.random, problem.random_slots, strict=True)
         ]
         self.latents: list[Latent] = [*(smooth for smooth, _ in self.smooths), *self.groups]
+        self.latents.sort(key=lambda latent: latent.follows_others)
+        if problem.likelihood.is_normal(problem.y) and problem.predictors[1].constant:
+            for latent in self.latents:
+                latent.sigma = self.predictors[1].place.start
         self.priors = [priors[slot].working_density() for slot in self.free.tolist()]
         for latent in self.latents:
             latent.spread = slice(len(self.priors), len(self.priors) + len(latent.slots))
@@ -128,7 +132,7 @@ class Density:
             eta = values[place] if columns is None else values[place].dot(columns)
             etas.append(eta if offset is None else eta + offset)
         for latent in self.latents:
-            term = latent.effects_at(values)
+            term = latent.effects_at(values, etas)
             etas[0] += term.zu
             terms.append(term)
         return etas, terms
@@ -144,17 +148,17 @@ class Density:
     def _evaluate(self, theta: Array) -> tuple[float, Array]:
         problem = self.problem
         values = self.in_order(theta)
-        gradient = np.empty(self.size)
+        gradient = np.zeros(self.size)
         etas, terms = self.etas(values)
         loglik, scores, _ = problem.likelihood.derivatives(problem.y, *etas)
         if problem.weights is not None:
             loglik = loglik * problem.weights
             scores = [score * problem.weights for score in scores]
         value = np.add.reduce(loglik)
-        for (place, columns, _), score in zip(self.predictors, scores, strict=True):
-            gradient[place] = np.add.reduce(score) if columns is None else columns.dot(score)
-        for term in terms:
+        for term in reversed(terms):
             value += term.backpropagate(scores[0], gradient)
+        for (place, columns, _), score in zip(self.predictors, scores, strict=True):
+            gradient[place] += np.add.reduce(score) if columns is None else columns.dot(score)
         count = len(self.priors)
         slopes = []
         for prior, x in zip(self.priors, values[:count].tolist(), strict=True):
@@ -184,13 +188,26 @@ class Density:
         sds = np.zeros((len(thetas), len(problem.penalised)))
         x[:, self.free] = self.in_order(thetas)[:, : len(self.free)]
         x -= x @ self.shift.T
+        found = self._latent_draws(thetas)
         for smooth, columns in self.smooths:
-            sds[:, np.subtract(smooth.slots, problem.size)], x[:, columns] = _latent_draws(smooth, thetas)
+            sds[:, np.subtract(smooth.slots, problem.size)], x[:, columns] = found[smooth]
         effects = [np.zeros((len(thetas), 0))]
         for group in self.groups:
-            x[:, group.slots], own = _latent_draws(group, thetas)
+            x[:, group.slots], own = found[group]
             effects.append(own)
         return Draws(x, sds, np.hstack(effects))
+
+    def _latent_draws(self, thetas: Array) -> dict[Latent, tuple[Array, Array]]:
+        """Each term's Cholesky entries, (draws, entries), and its effects, (draws, levels * effects)."""
+        count = len(thetas)
+        found = {
+            one: (np.empty((count, len(one.slots))), np.empty((count, one.size))) for one in self.latents
+        }
+        for i, theta in enumerate(thetas if found else ()):
+            _, terms = self.etas(self.in_order(theta))
+            for (entries, effects), term in zip(found.values(), terms, strict=True):
+                entries[i], effects[i] = term.cholesky, term.u.ravel()
+        return found
 
 
 def _spread_priors(latent: Latent, priors: Mapping[int, Prior]) -> list[LogDensity]:
@@ -201,14 +218,3 @@ def _spread_priors(latent: Latent, priors: Mapping[int, Prior]) -> list[LogDensi
         else:
             densities.append(priors[slot].partial_correlation_density(len(latent.sizes), column))
     return densities
-
-
-def _latent_draws(latent: Latent, thetas: Array) -> tuple[Array, Array]:
-    """The Cholesky entries, (draws, entries), and the effects, (draws, levels * effects)."""
-    entries = np.empty((len(thetas), len(latent.slots)))
-    effects = np.empty((len(thetas), latent.size))
-    for i, theta in enumerate(thetas):
-        term = latent.effects_at(theta)
-        entries[i] = term.cholesky
-        effects[i] = term.u.ravel()
-    return entries, effects

@@ -27,7 +27,8 @@ class Effects(NamedTuple):
     """A latent term at one point of the sampler's space.
 
     `backpropagate(score, gradient)` takes the (rows,) scores for the mean's predictor, writes the term's part
-    of `gradient`, and returns the log density of its offsets, with the Jacobian.
+    of `gradient`, and returns the log density of its offsets, with the Jacobian. A term that follows those
+    before it adds to `score` what they do through it.
     """
 
     cholesky: list[float]  # the entries of L
@@ -41,6 +42,9 @@ class Latent(ABC):
 
     The approximation of the log-likelihood is score * u - information * u^2 / 2.
     """
+
+    follows_others = False  # whether its conditional mean moves with the rest of the predictor
+    sigma: int | None = None  # the place of a normal model's log sigma in the sampler's vector
 
     def __init__(self, entries: Entries, levels: int, slots: range, sizes: Array) -> None:
         self.entries = entries
@@ -61,8 +65,11 @@ class Latent(ABC):
         return [np.log(sds[k]) if k == j else 0 for k, j in self.entries]
 
     @abstractmethod
-    def effects_at(self, theta: Array) -> Effects:
-        """The term at the sampler's vector `theta`."""
+    def effects_at(self, theta: Array, etas: list[Array]) -> Effects:
+        """The term at the sampler's vector `theta`. `etas` are the predictors, with the terms before it."""
+
+    def expand_about(self, etas: list[Array]) -> None:  # noqa: B027 (most terms take no notice of the others)
+        """Before `approximate`: the predictors there, as `effects_at` was given them."""
 
     @abstractmethod
     def approximate(self, theta: Array, u: Array, score: Array, information: Array) -> None:
@@ -89,7 +96,7 @@ class ScalarEffects(Latent):
     def _ones(self) -> Array:
         return np.ones((1, self.levels))
 
-    def effects_at(self, theta: Array) -> Effects:
+    def effects_at(self, theta: Array, etas: list[Array]) -> Effects:
         spreads, sd, slopes = self.sds_at(theta)
         variance = 1 / (1 + sd * sd * self.information)
         root = np.sqrt(variance)
@@ -196,7 +203,7 @@ class SeveralEffects(Latent):
         centre = (factor @ root).mT @ self.score
         return entries, factor, root, centre
 
-    def effects_at(self, theta: Array) -> Effects:
+    def effects_at(self, theta: Array, etas: list[Array]) -> Effects:
         entries, factor, root, centre = self._conditional(theta)
         offsets = theta[self.offsets].reshape(centre.shape)
         z = root @ (centre + offsets)

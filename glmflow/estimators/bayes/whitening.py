@@ -90,6 +90,10 @@ def _approximate_latents(density: Density, theta: Array, zero_score: bool = Fals
     """Expand the log-likelihood in each latent term at `theta`; with `zero_score`, by curvature alone."""
     etas, terms = density.etas(density.in_order(theta))
     score, (information, *_) = _row_derivatives(density, etas)
+    before = etas[0] - sum(term.zu for term in terms)
+    for latent, term in zip(density.latents, terms, strict=True):
+        latent.expand_about([before, *etas[1:]])
+        before = before + term.zu
     finer: list[OneEffect] = []
     finest_first = sorted(zip(density.latents, terms, strict=True), key=lambda pair: -pair[0].levels)
     for latent, term in finest_first:
