@@ -3,7 +3,7 @@
     python benchmarks/against_r.py [--cases 2400] [--seed 1] [--rscript PATH] [--keep FOLDER]
 
 R needs MASS, glmmTMB and data.table. Every case is put under one verdict, and those that start with
-"DISAGREES" are listed: each is a fault to mend, or to explain in docs/testing.md.
+"DISAGREES" are listed: each is a fault to mend, or to explain in docs/developers/testing.md.
 """
 
 import argparse

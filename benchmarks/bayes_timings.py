@@ -4,7 +4,7 @@
 
 PYTHON is an interpreter that has bambi, nutpie and numba. PATH is an Rscript that has brms, with a C++
 compiler beside it. glmflow writes its whole report; the peers only sample and summarise. The fastest run
-counts, so bambi's compiled code is cached. The output is the table of docs/bayes.md.
+counts, so bambi's compiled code is cached. The output is the table of docs/methods/performance.md.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python benchmarks/compare.py [--seed N] [--rscript PATH] [WORKLOAD ...]
 
 The workloads are in workloads.R, and need MuMIn, MASS, lme4, glmmTMB, mgcv, DHARMa, emmeans, rmarkdown,
-nlme, ape, phylolm, leaps, pscl and data.table. The output is the table of docs/performance.md.
+nlme, ape, phylolm, leaps, pscl and data.table. The output is the table of docs/methods/performance.md.
 R takes about a quarter of an hour in all.
 """
 

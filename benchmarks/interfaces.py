@@ -2,7 +2,7 @@
 
     python benchmarks/interfaces.py
 
-The output is a table of docs/performance.md.
+The output is a table of docs/methods/performance.md.
 """
 
 import shutil

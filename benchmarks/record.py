@@ -1,4 +1,4 @@
-"""Run benchmarks, and write what they print into docs/performance.md.
+"""Run benchmarks, and write what they print into docs/methods/performance.md.
 
     python benchmarks/record.py [SCRIPT ...]
 
@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent
-PAGE = BENCHMARKS.parent / "docs" / "performance.md"
+PAGE = BENCHMARKS.parent / "docs" / "methods" / "performance.md"
 FIGURES = re.compile(
     r"(<!-- python benchmarks/(?P<script>\w+)\.py(?P<options>.*?) -->\n).*?(<!-- end -->)", re.S
 )

@@ -1,4 +1,4 @@
-"""The estimator in docs/extending.md works as it stands, with no other file edited."""
+"""The estimator in docs/developers/extending.md works as it stands, with no other file edited."""
 
 import re
 import shutil
@@ -21,7 +21,7 @@ def test_a_new_module_is_all_that_an_estimator_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "tests" / "datasets" / "stackloss.csv", tmp_path)
-    manual = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "developers" / "extending.md").read_text(encoding="utf-8")
     module = re.search(r"## An estimator.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     (tmp_path / "glmflow/estimators/median.py").write_text(module)
     (tmp_path / "spec.yaml").write_text(SPEC)

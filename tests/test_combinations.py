@@ -1,4 +1,4 @@
-"""A covering sample of benchmarks/combinations.py, and the table of docs/combinations.md."""
+"""A covering sample of benchmarks/combinations.py, and the table of docs/reference/combinations.md."""
 
 import runpy
 from itertools import product
@@ -13,7 +13,7 @@ GRID = runpy.run_path(str(ROOT / "benchmarks" / "combinations.py"))
 Cell, PARTS, LAYOUTS = GRID["Cell"], GRID["PARTS"], GRID["LAYOUTS"]
 ROWS = [
     [cell.strip() for cell in line.strip("|").split("|")]
-    for line in (ROOT / "docs" / "combinations.md").read_text(encoding="utf-8").splitlines()
+    for line in (ROOT / "docs" / "reference" / "combinations.md").read_text(encoding="utf-8").splitlines()
     if line.startswith("|")
 ]
 TABLE = {

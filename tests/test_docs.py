@@ -12,7 +12,7 @@ from glmflow.spec.json_schema import json_schema
 from glmflow.spec.load import load_spec
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
 # What a part of a spec needs around it to be read.
 SURROUNDINGS = {"response": "response: y\n", "models": "models: {full: ~ x}\n"}
 
@@ -95,7 +95,9 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_the_readme_links_every_page():
-    assert set(re.findall(r"\(docs/([\w-]+\.md)", text_of("README.md"))) == set(PAGES) - {"README.md"}
+    assert set(re.findall(r"\(docs/(?:\w+/)?([\w-]+\.md)", text_of("README.md"))) == set(PAGES) - {
+        "README.md"
+    }
 
 
 def test_the_citation_has_the_package_s_version():

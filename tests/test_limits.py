@@ -75,7 +75,7 @@ CONSTANTS = {
 
 
 def test_the_page_gives_every_limit_as_the_code_has_it():
-    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "reference" / "limits.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (.+) \| (\d[\d,e+]*) \|$", page, re.MULTILINE)
     for (what, stated), (opening, constant) in zip(rows, CONSTANTS.items(), strict=True):
         module, _, name = constant.rpartition(".")

@@ -1,7 +1,7 @@
 """The damped Newton method, for a whole batch at once. It knows nothing of what it maximises.
 
 Every search in the engine runs the one loop of `iterate`: the coefficients of a GLM, PIRLS, the marginal
-likelihood of a mixed model, and the smoothing parameters of a GAM. See docs/method.md.
+likelihood of a mixed model, and the smoothing parameters of a GAM. See docs/methods/algorithms.md.
 """
 
 from collections.abc import Callable

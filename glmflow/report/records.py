@@ -1,4 +1,4 @@
-"""The rows of the tables that many sections read. docs/results.md says what each column means."""
+"""The rows of the tables that many sections read. docs/reference/results.md says what each column means."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -150,7 +150,7 @@ def test_a_hurdle_narrows_a_tweedies_default_dispersion(plots):
         parameters = model_of(data, formula="y ~ w", family="tweedie", **parts)[2]
         return next(one.prior for one in parameters if one.keys[-1] == key)
 
-    # As docs/bayes.md gives them.
+    # As docs/reference/bayes.md gives them.
     assert [prior("phi").name, prior("phi", hurdle="~ 1").name] == ["cauchy", "normal"]
     assert prior("dispersion_intercept", hurdle="~ 1", dispersion="~ w").arguments[1] == 0.5
 

@@ -1,4 +1,4 @@
-"""The example in docs/extending.md works as it stands, with no other file edited."""
+"""The example in docs/developers/extending.md works as it stands, with no other file edited."""
 
 import re
 import shutil
@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 def test_a_new_module_is_all_that_a_check_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    manual = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "developers" / "extending.md").read_text(encoding="utf-8")
     code = re.search(r"## A check\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     (tmp_path / "glmflow/checks/skew.py").write_text(code, encoding="utf-8")
     y = stats.expon.ppf((np.arange(200) + 0.5) / 200)

@@ -1,4 +1,4 @@
-"""The example in docs/extending.md works as it stands, with no other file edited."""
+"""The example in docs/developers/extending.md works as it stands, with no other file edited."""
 
 import re
 import shutil
@@ -24,7 +24,7 @@ def test_a_new_module_is_all_that_a_family_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "tests" / "datasets" / "warpbreaks.csv", tmp_path)
-    manual = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "developers" / "extending.md").read_text(encoding="utf-8")
     (tmp_path / "glmflow/families/geometric.py").write_text(
         re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     )

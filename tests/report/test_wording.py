@@ -16,7 +16,7 @@ from glmflow.report.templating import Templates
 from glmflow.report.terminal import print_ranking
 from glmflow.report.text import Code, Reference
 
-MANUAL = (Path(__file__).parents[2] / "docs/report.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/report.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture

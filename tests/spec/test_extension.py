@@ -1,4 +1,4 @@
-"""Expected values follow from the rules in docs/spec.md."""
+"""Expected values follow from the rules in docs/reference/spec.md."""
 
 import hashlib
 from pathlib import Path

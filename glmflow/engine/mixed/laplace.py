@@ -1,8 +1,8 @@
 """Laplace's approximation to the marginal log-likelihood, and its exact gradient.
 
 L = sum(l) - u'Pu / 2 - log det(H) / 2 at the conditional modes u, where H = P + A'WA. Skaug & Fournier
-(2006), Computational Statistics & Data Analysis 51, 699-709. docs/method.md derives the gradient in the
-names used here.
+(2006), Computational Statistics & Data Analysis 51, 699-709. docs/methods/algorithms.md derives the gradient
+in the names used here.
 """
 
 import numpy as np

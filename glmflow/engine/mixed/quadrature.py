@@ -1,7 +1,7 @@
 """Adaptive Gauss-Hermite quadrature over one effect, and Laplace's approximation over any others.
 
 With the one effect integrated out, the others v have the log density M(v). The value is M - log det(S) / 2
-at its mode, where S is its curvature. docs/method.md derives the gradient in the names used here.
+at its mode, where S is its curvature. docs/methods/algorithms.md derives the gradient in the names used here.
 """
 
 from dataclasses import dataclass

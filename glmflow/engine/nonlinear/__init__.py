@@ -1,1 +1,1 @@
-"""Means that are not linear in their coefficients. docs/method.md gives the method."""
+"""Means that are not linear in their coefficients. docs/methods/algorithms.md gives the method."""

@@ -1,1 +1,1 @@
-"""Errors and degrees of freedom that allow for estimated variances. docs/method.md gives the method."""
+"""Errors and degrees of freedom that allow for estimated variances (docs/methods/algorithms.md)."""

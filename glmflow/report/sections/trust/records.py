@@ -1,4 +1,4 @@
-"""The rows of the refits' tables. docs/validation.md says what the published columns mean."""
+"""The rows of the refits' tables. docs/reference/validation.md says what the published columns mean."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeVar
