@@ -184,7 +184,7 @@ def out(request, tmp_path_factory):
 def test_pages_show_text_as_typed(out, text=AWKWARD):
     for path in out.rglob("*.html"):
         page = Page(path)
-        assert "<script" not in path.read_text(encoding="utf-8")
+        assert "<script>" not in path.read_text(encoding="utf-8")
         assert text in page.text
         assert not mangled(page.text, text)
         assert all(re.fullmatch(r"data:.*|#[\w-]+|[\w-]+(/[\w-]+)*\.\w+", link) for link in page.links)

@@ -21,6 +21,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from glmflow.errors import GlmflowError, Place, refusal
 from glmflow.report import numbers
 from glmflow.report.rivals import closeness_under
+from glmflow.report.script import page_setup
 from glmflow.report.tables import Column, Grid
 from glmflow.report.template_cache import template_cache
 from glmflow.report.text import Code, Phrase, Reference, from_note, listed
@@ -80,7 +81,7 @@ class Templates:
             **OPTIONS,
         )
         self._environment.filters.update(FILTERS)
-        self._environment.globals.update(GLOBALS, wording=self.wording)
+        self._environment.globals.update(GLOBALS, wording=self.wording, setup=page_setup(overrides))
 
     def render(self, name: str, context: Mapping[str, object]) -> str:
         with self._faults_explained():

@@ -28,7 +28,7 @@ def test_users_text_stays_text(spec_with, summarise):
         {"model": "c", "status": "failed", "note": HOSTILE},
     )
     html = render_report(spec, summary).html
-    assert "<script" not in html
+    assert html.count("<script") == 1  # the page's own
     assert "&amp;lt;" not in html
     assert f"<code>{ESCAPED}</code> is the best" in html
 
