@@ -54,6 +54,7 @@ def invented_summary(*models, null=None, dropped=0):
     rows |= {"grouped": 50 + dropped, "other_groups": 0}
     lost = {"reason": "missing", "column": "x", "count": dropped, "rows": "3, 9"}
     plain = {"named": True, "formula": "y ~ x", "left": "y", "method": "ml", "reml": False}
+    plain |= {"ranked_by_reml": False}
     plain |= dict.fromkeys(("weights", "zero_inflation", "hurdle", "zero_link", "dispersion", "success"))
     mean = {"intercept": True, "terms": [{"label": "x", "variables": ["x"]}]}
     mean |= {"offsets": [], "smooths": [], "random": []}
