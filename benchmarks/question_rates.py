@@ -127,6 +127,21 @@ def averages(rng: np.random.Generator, runs: int) -> Rates:
         yield f"a difference of {size} sd", misses(table, "model == 'averaged'", size)
 
 
+def dredged(rng: np.random.Generator, runs: int) -> Rates:
+    """Normal, a dredge of 4 predictors, 40 rows"""
+    slopes = pd.Series({"a": 0, "b": 0.15, "c": 0.3, "d": 0.45})
+    spec = {"dredge": "y ~ a + b + c + d", "validate": False, "report": {"detail": []}}
+    erred = []
+    for _ in range(runs):  # the sentences are made for a report of one response
+        rows = pd.DataFrame(rng.normal(size=(40, 4)), columns=slopes.index)
+        result = glmflow.analyse(spec, rows.assign(y=rng.normal(rows @ slopes)), jobs=1)
+        quoted = result.summary.details["averaged_statements"].set_index("variable").loc[slopes.index]
+        truth = slopes * quoted["step"]
+        erred.append((quoted["conf_low"] > truth) | (quoted["conf_high"] < truth))
+    for name, slope in slopes.items():
+        yield f"the quoted effect of a slope of {slope:g} sd", pd.DataFrame(erred)[name]
+
+
 STUDIES: list[Callable[[np.random.Generator, int], Rates]] = [
     one_way,
     counts,
@@ -134,6 +149,7 @@ STUDIES: list[Callable[[np.random.Generator, int], Rates]] = [
     impact,
     doses,
     averages,
+    dredged,
 ]
 
 

@@ -69,7 +69,10 @@ def test_an_averaged_effect_counts_an_absent_predictor_as_no_change(dredged, nam
     row = result.summary.details["averaged_statements"].set_index("variable").loc[name]
     assert row[["form", "step", "reading"]].tolist() == ["step", 1, "difference"]
     assert row[["estimate", "weight"]].tolist() == pytest.approx([weights @ centres, weights @ (errors > 0)])
-    expected = tail_area_limits(weights, centres, errors, df)
+    low, high = tail_area_limits(weights, centres, errors, df)
+    holders = weights * (errors > 0)
+    own_low, own_high = tail_area_limits(holders / holders.sum(), centres, errors, df)
+    expected = [min(low, own_low), max(high, own_high)]
     assert row[["conf_low", "conf_high"]].tolist() == pytest.approx(expected, abs=0.01)
 
 

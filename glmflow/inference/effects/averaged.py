@@ -224,7 +224,11 @@ class _AveragedEffects:
 
 
 def _limits_beside_no_change(parts: Sequence[WeightedFits], weight: Array, confidence: float) -> Array:
-    """(2, rows) from weighted tail areas, where `parts` share `weight`, and the rest lies at exactly zero."""
+    """(2, rows) from weighted tail areas, where `parts` share `weight`, and the rest lies at exactly zero.
+
+    That weight moves a limit outwards only. A modest effect often gets little weight, and the rest would
+    pull the far limit in, past the truth.
+    """
     areas = np.array([[1 - confidence], [1 + confidence]]) / 2
     total = sum(part.weights.sum(axis=0) for part in parts)
     below_zero = weight * sum(part.area_below(np.zeros((2, len(weight)))) for part in parts) / total
@@ -232,4 +236,6 @@ def _limits_beside_no_change(parts: Sequence[WeightedFits], weight: Array, confi
     is_above = areas > below_zero + 1 - weight
     own_areas = np.where(is_below, areas, areas - (1 - weight)) / weight
     limits = tail_area_limits(parts, np.where(is_below | is_above, own_areas, areas))
-    return np.where(is_below | is_above, limits, 0)
+    low, high = np.where(is_below | is_above, limits, 0)
+    own_low, own_high = tail_area_limits(parts, np.broadcast_to(areas, limits.shape))
+    return np.array([np.minimum(low, own_low), np.maximum(high, own_high)])

@@ -30,7 +30,6 @@ class AveragedEffects:
     clear: list[EffectStatement]  # those with limits that exclude no change
     unclear: list[object]  # the variables whose limits all include it
     unknown: list[object]  # those without limits, as where some candidates are separated
-    slight: list[object]  # those of so little weight that both limits lie at no change: they get no statement
     interacting: list[object]  # those whose partners are held at their means, or averaged over
 
 
@@ -41,7 +40,7 @@ def averaged_effects(source: Source, group: SetRanking) -> AveragedEffects | Non
         return None
     # They are of the whole response, whatever parts a candidate has.
     described = DescribedModel.of(source, replace(abouts[0], measure=abouts[0].whole_measure))
-    told = [_as_told(row, described) for row in rows if row.conf_low is None or row.conf_low != row.conf_high]
+    told = [_as_told(row, described) for row in rows]
     runs = [list(run) for _, run in groupby(told, lambda row: (row.variable, row.form, row.baseline))]
     statements = [by_changes(source, run, ()) for run in runs]
     clear = {row.variable for row in rows if row.excludes_no_change}
@@ -60,7 +59,6 @@ def averaged_effects(source: Source, group: SetRanking) -> AveragedEffects | Non
         ],
         unclear=labelled(everyone - clear - unknown),
         unknown=labelled(unknown),
-        slight=labelled(everyone - {row.variable for row in told}),
         interacting=labelled({row.variable for row in rows if row.interacts}),
     )
 
