@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 # Many tests start a process, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: examples test coverage lint
+.PHONY: examples test coverage lint docs
 
 examples: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: $(INSTALLED)
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

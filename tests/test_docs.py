@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import glmflow
@@ -12,9 +13,13 @@ from glmflow.spec.json_schema import json_schema
 from glmflow.spec.load import load_spec
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
+PAGES = {path.name: path for path in sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])}
 # What a part of a spec needs around it to be read.
 SURROUNDINGS = {"response": "response: y\n", "models": "models: {full: ~ x}\n"}
+QUOTED_TABLES = {
+    *("ranking", "tests", "coefficients", "effect_sizes", "importance", "random", "dependence", "smooths"),
+    *("anova", "means", "contrasts", "solutions"),
+}
 
 
 def text_of(page):
@@ -27,7 +32,20 @@ def blocks(language):
         for page in PAGES
         for block in re.findall(rf"```{language}\n(.*?)```", text_of(page), re.S)
     ]
-    return [pytest.param(block, id=f"{page}-{number}") for number, (page, block) in enumerate(found)]
+    return [pytest.param(*pair, id=f"{pair[0]}-{number}") for number, pair in enumerate(found)]
+
+
+def misquoted(page, result):
+    """The decimal numbers under "What it finds" that no table of the results holds, to their last digit."""
+    findings = text_of(page).partition("## What it finds")[2].partition("\n## ")[0]
+    quoted = re.findall(r"\d+\.\d+", re.sub(r"`[^`]*`|< 0\.001", "", findings))
+    tables = [table for name, table in result.tables.items() if name in QUOTED_TABLES]
+    values = np.concatenate([table.select_dtypes("float").to_numpy().ravel() for table in tables])
+    return [
+        number
+        for number in quoted
+        if not (abs(abs(values) - float(number)) <= 0.6 * 10.0 ** -len(number.partition(".")[2])).any()
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -39,14 +57,16 @@ def specs(tmp_path_factory):
     return project / "specs"
 
 
-@pytest.mark.parametrize("block", blocks("yaml"))
-def test_a_whole_spec_runs_and_a_part_of_one_is_valid(specs, block):
+@pytest.mark.parametrize(("page", "block"), blocks("yaml"))
+def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs, page, block):
     keys = set(re.findall(r"^(\w+):", block, re.M))
     is_whole = "data" in keys and keys & {"models", "dredge"}
     added = "" if is_whole else "".join(text for key, text in SURROUNDINGS.items() if key not in keys)
     (specs / "example.yaml").write_text(block + added, encoding="utf-8")
     if is_whole:
-        assert (glmflow.analyse(specs / "example.yaml").ranking["rank"] == 1).any()
+        result = glmflow.analyse(specs / "example.yaml", jobs=1)
+        assert (result.ranking["rank"] == 1).any()
+        assert misquoted(page, result) == []
     else:
         assert load_spec(specs / "example.yaml").models
 
@@ -94,10 +114,9 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
     assert dead == []
 
 
-def test_the_readme_links_every_page():
-    assert set(re.findall(r"\(docs/(?:\w+/)?([\w-]+\.md)", text_of("README.md"))) == set(PAGES) - {
-        "README.md"
-    }
+def test_the_front_page_links_every_page_and_no_two_share_a_name():
+    pages = [path.name for path in (ROOT / "docs").rglob("*.md")]
+    assert sorted(["index.md", *re.findall(r"([\w-]+\.md)\)", text_of("index.md"))]) == sorted(pages)
 
 
 def test_the_citation_has_the_package_s_version():

@@ -42,4 +42,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: make lint
+      - run: make docs
       - run: make coverage
