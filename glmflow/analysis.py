@@ -121,7 +121,8 @@ class Result:
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
         page = escape(self._report.html)
-        return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
+        rights = 'sandbox="allow-scripts allow-downloads" allow="clipboard-write *"'
+        return f'<iframe {rights} srcdoc="{page}" style="width: 100%; height: 720px; border: 0"></iframe>'
 
 
 def analyse(

@@ -73,8 +73,9 @@ def _single(source: Source, title: str) -> RenderedReport:
 
 
 def _overview(source: Source) -> RenderedReport:
-    """With few enough cases, each that could be fitted also has a full report in a folder of its own."""
+    """With few enough cases, each that could be fitted has a full report, in the page and in a folder."""
     from glmflow.report.overview.cases import Cases
+    from glmflow.report.overview.embedding import embedded_reports
     from glmflow.report.overview.page import case_names, overview_methods, overview_sections, overview_title
 
     cases = Cases(source.summary)
@@ -84,12 +85,17 @@ def _overview(source: Source) -> RenderedReport:
     paged = fitted if len(fitted) <= study.MOST_PAGES else []
     folders = {number: _folder(number, names[number]) for number in paged}
     pages = {number: f"{folder}/report.html" for number, folder in folders.items()}
-    sections = overview_sections(source, cases, pages)
+    own_reports = {
+        number: _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
+        for number in paged
+    }
+    embedded = embedded_reports({number: own.html for number, own in own_reports.items()})
+    sections = overview_sections(source, cases, pages, embedded)
     report = _page(source, title, sections, str(sections[0].content.sentences[0]), names)
     first = source.of_case(cases.summary_of(fitted[0]))
     report.files["methods.md"] = overview_methods(first, cases, names[fitted[0]])
     for number, folder in folders.items():
-        own = _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
+        own = own_reports[number]
         files = own.files | {"report.html": own.html.encode()}
         report.files.update({f"{folder}/{path}": content for path, content in files.items()})
         report.charts.update({f"{folder}/{path}": chart for path, chart in own.charts.items()})

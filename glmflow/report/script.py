@@ -25,7 +25,8 @@ class PageSetup:
 
 def page_setup(overrides: Path | None) -> PageSetup:
     """The user's style sheets may load fonts and images, and their templates scripts too."""
-    suffixes = {path.suffix for path in overrides.rglob("*")} if overrides else set()
+    paths = overrides.rglob("*") if overrides else ()
+    suffixes = {path.suffix for path in paths if path.parent.name != "wording"}
     digest = b64encode(sha256(_script().encode()).digest()).decode()
     only_ours = f"script-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     if ".html" in suffixes:
@@ -34,7 +35,7 @@ def page_setup(overrides: Path | None) -> PageSetup:
         policy = f"object-src 'none'; {only_ours}"
     else:
         policy = f"default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; {only_ours}"
-    return PageSetup(Markup(_script()), Markup(policy), has_own_look=".css" in suffixes)
+    return PageSetup(Markup(_script()), Markup(policy), has_own_look=bool(suffixes & {".css", ".html"}))
 
 
 @cache

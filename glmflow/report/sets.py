@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -34,7 +35,7 @@ class SetRanking:
     kept: int | None = None  # after `search: best`, unless they are all: the subsets proved to be the best
     horizon: float = math.inf  # every candidate that trails the best by less than this is ranked
 
-    @property
+    @cached_property
     def best(self) -> str | None:
         return next(iter(self.ranked["model"].head(1)), None)
 

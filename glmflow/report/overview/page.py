@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from markupsafe import Markup
+
 from glmflow.report.overview.answer import overview_facts
 from glmflow.report.overview.cases import CaseLabel, Cases
 from glmflow.report.overview.effects import across_facts
@@ -23,6 +25,7 @@ MOST_BRIEFS = 2000
 class CaseBrief:
     case: CaseName
     page: str | None  # the address of its own report
+    report: Markup | None  # that report, if the overview has room for it
     best: str | None
     objections: list[NoWinner]  # to calling it the winner
     ranking: list[RankingRow]
@@ -33,6 +36,7 @@ class CaseBrief:
 @dataclass(frozen=True)
 class BriefsFacts:
     briefs: list[CaseBrief]
+    noun: str
     limits_name: str
     more: bool  # whether there are cases past these
     are_averaged: bool  # the estimates; or else they are the best model's
@@ -58,20 +62,22 @@ def overview_title(source: Source) -> str:
     return str(source.wording("overview").title(responses, first_response, source.spec.by))
 
 
-def overview_sections(source: Source, cases: Cases, pages: Mapping[int, str]) -> list[PageSection]:
-    """`pages` gives the address of each case's own report, where it has one."""
+def overview_sections(
+    source: Source, cases: Cases, pages: Mapping[int, str], reports: Mapping[int, Markup]
+) -> list[PageSection]:
+    """`pages` gives the address of each case's own report, where it has one, and `reports` what to embed."""
     texts = case_names(source.spec, cases)
     names = [CaseName(number, text, has_brief=number < MOST_BRIEFS) for number, text in enumerate(texts)]
     winners = case_winners(cases, names)
     averaged = bool(source.spec.dredge) and AveragedRow.frame in source.summary.tables
     briefs = _briefs(
-        cases, names, pages, _full_averages(cases) if averaged else cases.of_winners(CoefficientRow)
+        cases, names, pages, reports, _full_averages(cases) if averaged else cases.of_winners(CoefficientRow)
     )
     contents = {
         "overview": overview_facts(source, cases, winners),
         "winners": winners_facts(source.templates, cases, winners),
         "across": across_facts(source, cases, texts),
-        "cases": BriefsFacts(briefs, source.limits_name, len(names) > MOST_BRIEFS, averaged),
+        "cases": BriefsFacts(briefs, cases.noun, source.limits_name, len(names) > MOST_BRIEFS, averaged),
         "provenance": provenance.prepare(source),
     }
     title = source.wording("overview").section_title
@@ -97,6 +103,7 @@ def _briefs(
     cases: Cases,
     names: list[CaseName],
     pages: Mapping[int, str],
+    reports: Mapping[int, Markup],
     coefficients: Mapping[int, Sequence[CoefficientRow | AveragedRow]],
 ) -> list[CaseBrief]:
     briefs = []
@@ -110,6 +117,7 @@ def _briefs(
             CaseBrief(
                 case=case,
                 page=pages.get(case.number),
+                report=reports.get(case.number),
                 best=best.model if best else None,
                 objections=cases.objections[case.number],
                 ranking=leaders,

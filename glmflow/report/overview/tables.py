@@ -12,7 +12,7 @@ from glmflow.report.tables import Column, Grid
 from glmflow.report.templating import Templates
 from glmflow.report.text import Code
 
-MOST_CANDIDATES = 20
+MOST_CANDIDATES = 100
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Phrase
 from glmflow.terms.design import INTERCEPT
 
-MOST_ROWS = 60
+MOST_ROWS = 200
 MOST_DRAWN = 40
 
 

@@ -14,7 +14,7 @@ from glmflow.report.records import SamplingRow
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 
-MOST_ROWS = 50
+MOST_ROWS = 200
 EXTREME = 0.01  # of the simulations, on either side
 
 

@@ -21,7 +21,7 @@ from glmflow.report.tables import Column
 from glmflow.report.text import Phrase
 from glmflow.results.privacy import file_name
 
-MOST_ROWS = 10
+MOST_ROWS = 200
 MOST_KEPT = 4  # columns
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from glmflow.model.info import ModelInfo
 from glmflow.model.record import cells_by_row
+from glmflow.model.study import DREDGED_IN_TABLES
 from glmflow.report import numbers
 from glmflow.report.findings import ModelList, StatusGroup
 from glmflow.report.records import RankingRow, SamplingRow
@@ -15,7 +16,9 @@ from glmflow.report.source import Source
 from glmflow.report.tables import Column
 from glmflow.report.text import Phrase
 
-TOP_ROWS = 15
+TOP_ROWS = 15  # in a table for the paper
+MOST_CELLS = 20_000  # of a ranking that the page shows in full: about 0.7 MB, or the subsets of ten terms
+TOP_ON_PAGE = 128  # of a larger ranking, or of one case among many
 MOST_NAMED = 100
 SEVERAL_COLUMNS = "+"
 UNTABLED = "…"
@@ -70,10 +73,10 @@ def prepare(source: Source) -> RankingContent:
     )
 
 
-def shown_rows(source: Source, group: SetRanking) -> list[RankingRow]:
+def shown_rows(source: Source, group: SetRanking, most: int = TOP_ROWS) -> list[RankingRow]:
     """The top of the set, then its named, null and global models wherever they rank."""
-    top = RankingRow.from_frame(group.candidates.iloc[:TOP_ROWS])
-    rest = group.candidates.iloc[TOP_ROWS:]
+    top = RankingRow.from_frame(group.candidates.iloc[:most])
+    rest = group.candidates.iloc[most:]
     if rest.empty:
         return top
     named = [name for name, model in source.info.items() if model.named and model.set == group.number]
@@ -105,7 +108,9 @@ def score_columns(source: Source, group: SetRanking, rows: Sequence[RankingRow])
 
 
 def _shown_set(source: Source, group: SetRanking) -> ShownSet:
-    rows = shown_rows(source, group)
+    cells = len(group.candidates) * source.summary.tables["selection"].shape[1]
+    has_room = cells <= MOST_CELLS and source.whole is None
+    rows = shown_rows(source, group, DREDGED_IN_TABLES if has_room else TOP_ON_PAGE)
     shown = [_shown_model(source, group, row) for row in rows]
     named = [one for one in shown if one.model and one.model.named]
     terms = list(_term_columns(source, [row.model for row in rows]))
@@ -127,7 +132,7 @@ def _shown_set(source: Source, group: SetRanking) -> ShownSet:
         terms=terms,
         has_pluses=any(SEVERAL_COLUMNS in term.cells for term in terms),
         has_untabled=any(UNTABLED in term.cells for term in terms),
-        remarks=_remarks(rows),
+        remarks=_remarks(rows, {row.model for row in shown_rows(source, group)}),
     )
 
 
@@ -169,10 +174,11 @@ def _formatted(values: Sequence[float | str | None]) -> list[str]:
     return texts
 
 
-def _remarks(rows: Sequence[RankingRow]) -> list[StatusGroup]:
-    """Each status and note once, with the models that have it."""
+def _remarks(rows: Sequence[RankingRow], leading: set[str]) -> list[StatusGroup]:
+    """Each status and note once, with the models that have it. Only `leading` models' notes are quoted."""
     models = defaultdict(list)
     for row in rows:
-        if row.note or row.status != "ok":
-            models[row.status, row.note].append(row)
+        note = row.note if row.model in leading else None
+        if note or row.status != "ok":
+            models[row.status, note].append(row)
     return [StatusGroup(status, ModelList(own, len(own)), note) for (status, note), own in models.items()]

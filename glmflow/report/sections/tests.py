@@ -6,7 +6,7 @@ from glmflow.model.info import ModelInfo
 from glmflow.report.records import NestedTestRow
 from glmflow.report.source import Source
 
-MOST_ROWS = 100
+MOST_ROWS = 200
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from glmflow.report.support import larger_than_chosen
 from glmflow.report.tables import Column
 from glmflow.spec.means import Means
 
-MOST_ROWS = 60
+MOST_ROWS = 200
 MOST_MODELS = 8
 
 

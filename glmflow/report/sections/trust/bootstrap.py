@@ -6,7 +6,7 @@ from glmflow.report.sections.trust.records import BootstrapRow, RefitRun, rows_o
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 
-MOST_COEFFICIENTS = 60
+MOST_COEFFICIENTS = 200
 
 
 @dataclass(frozen=True)
