@@ -85,7 +85,7 @@ def test_a_power_is_not_read_as_part_of_its_label():
 def test_every_family_shows_its_own_parameter(plots):
     spec = {"family": "inverse_gaussian", "link": "log", "models": {"m": "y ~ x"}}
     result = glmflow.analyse(spec, plots.assign(y=plots["m"] + 0.5))
-    shown = re.search(r"Also estimated: lambda = ([\d.]+)\.", page(result))
+    shown = re.search(r"Also estimated: lambda = (\d+\.\d+)", page(result))
     assert float(shown[1]) == pytest.approx(result.fit["lambda"].item(), rel=0.005)
 
 
@@ -147,7 +147,7 @@ def test_the_methods_give_no_advice_and_no_tests_of_a_model_that_failed(plots, t
 def test_the_overview_says_how_often_a_new_study_would_agree(plots):
     spec = {"response": ["n", "m"], "family": "negbin", "models": {"null": "~ 1", "z": "~ z"}}
     result = glmflow.analyse(spec | {"validate": True}, plots)
-    table = page(result).split("New study agrees")[1].split("</table>")[0]
+    table = page(result).split("New study agrees</th>")[1].split("</table>")[0]
     quoted = [int(share) / 100 for share in re.findall(r"about (\d+)%", table)]
     assert quoted == pytest.approx(result.validation["agreement"].dropna().tolist(), abs=0.025)
 

@@ -41,14 +41,21 @@ def test_nothing_missing_shows_as_a_python_word(spec_with, summarise):
 
 
 def test_a_long_ranking_shows_its_top_and_its_null_model(spec_with, summarise):
-    summary = summarise(*({"model": f"m{i}", "delta": i} for i in range(500)), null="m400")
+    summary = summarise(*({"model": f"m{i}", "delta": i} for i in range(5000)), null="m400")
     summary.details["models"]["named"] = summary.details["models"]["model"] == "m0"
     ranking = render_report(spec_with(), summary).html.split("<section")[2]
     assert re.findall(r"<code>m(\d+)</code>", ranking.partition("</table>")[0]) == [
-        *map(str, range(15)),
+        *map(str, range(128)),
         "400",
     ]
-    assert "16 of 500 candidates" in ranking
+    assert "129 of 5,000 candidates" in ranking
+
+
+def test_a_usual_ranking_is_shown_whole(spec_with, summarise):
+    summary = summarise(*({"model": f"m{i}", "delta": i} for i in range(256)))
+    summary.details["models"]["named"] = False
+    ranking = render_report(spec_with(), summary).html.partition('id="ranking"')[2].partition("</table>")[0]
+    assert re.findall(r"<code>m(\d+)</code>", ranking) == list(map(str, range(256)))
 
 
 def test_results_repeat_and_name_no_folder(tmp_path, summary):
