@@ -22,7 +22,8 @@ def add_navigation(app: Sphinx, page: str, source: list[str]) -> None:
         return
     for section in source[0].split("\n## ")[1:]:
         caption = section.partition("\n")[0]
-        pages = "\n".join(re.findall(r"\]\(([\w/-]+)\.md\)", section))
+        links = re.findall(r"\[([^]]+)\]\(([\w/-]+)\.md\)", section)
+        pages = "\n".join(f"{title} <{path}>" for title, path in links)
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{pages}\n```\n"
 
 

@@ -35,9 +35,10 @@ def blocks(language):
     return [pytest.param(*pair, id=f"{pair[0]}-{number}") for number, pair in enumerate(found)]
 
 
-def misquoted(page, result):
-    """The decimal numbers under "What it finds" that no table of the results holds, to their last digit."""
-    findings = text_of(page).partition("## What it finds")[2].partition("\n## ")[0]
+def misquoted(page, block, result):
+    """The decimal numbers in the findings after a spec that none of its tables holds, to their last digit."""
+    after = text_of(page).partition(block)[2].partition("```yaml")[0]
+    findings = "".join(re.findall(r"## (?:What it finds|4. Read the answer)(.*?)\n## ", after, re.S))
     quoted = re.findall(r"\d+\.\d+", re.sub(r"`[^`]*`|< 0\.001", "", findings))
     tables = [table for name, table in result.tables.items() if name in QUOTED_TABLES]
     values = np.concatenate([table.select_dtypes("float").to_numpy().ravel() for table in tables])
@@ -66,7 +67,7 @@ def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs,
     if is_whole:
         result = glmflow.analyse(specs / "example.yaml", jobs=1)
         assert (result.ranking["rank"] == 1).any()
-        assert misquoted(page, result) == []
+        assert misquoted(page, block, result) == []
     else:
         assert load_spec(specs / "example.yaml").models
 
