@@ -72,8 +72,8 @@ def run(path: Path, out: Path | None, jobs: int | None) -> None:
     check_destination(out, likely_names(spec))
     templates_folder(spec)
     _, summary = run_stages(stages.plan(spec, stages.read_inputs(spec)), jobs)
-    write_results(spec, summary, out)
-    print_ranking(summary, spec)
+    report = write_results(spec, summary, out)
+    print_ranking(summary, spec, report.abstract.finding)
     click.echo(f"Report: {out / 'report.html'}")
 
 

@@ -201,7 +201,7 @@ def separation(fit: Fit) -> Finding:
     names = some_names([model.block.design.names[j] for j in infinite], 3)
     meaning = (
         f"Some rows are predicted perfectly, so there is no finite estimate of {names or 'a slope'}. "
-        "The ranking holds, but those estimates, and their limits, do not exist."
+        "The ranking holds, but those estimates, and their confidence intervals, do not exist."
     )
     verdict = Verdict.FAIL if fit.family.weights_are == "trials" else Verdict.WARN
     return Finding(

@@ -57,10 +57,10 @@ def dispersion(fit: Fit) -> Finding:
     if verdict == Verdict.OK:
         return passed(ratio, p_value, "No sign of too much or too little scatter.")
     if not is_excess:
-        meaning = "There is less scatter than the family assumes, so limits are wider than they need be."
+        meaning = "There is less scatter than the family assumes, so intervals are wider than they need be."
         return Finding(ratio, p_value, verdict, meaning, mends.less_scatter(fit))
     times = "The scatter exceeds the model's"
     if ratio > NOTABLY_HIGH:
         times = f"The variance is {ratio:.1f} times the model's"
-    meaning = f"{times}, so limits are too narrow, p-values too small, and the ranking favours large models."
+    meaning = f"{times}, so intervals are too narrow, p-values too small, and large models rank too high."
     return Finding(ratio, p_value, verdict, meaning, mends.more_scatter(fit))

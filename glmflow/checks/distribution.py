@@ -39,7 +39,7 @@ def uniformity(fit: Fit) -> Finding:
         return passed(distance, p_value, "No sign of a wrong distribution.")
     meaning = (
         "The residuals do not have the distribution that the model expects, "
-        "so its limits, p-values and ranking may mislead."
+        "so its intervals, p-values and ranking may mislead."
     )
     is_narrow = fit.family.support.measure == "probability" and fit.tested.scores.std() < 0.9
     mend = mends.less_scatter(fit) if is_narrow else mends.other_shape(fit)

@@ -32,8 +32,8 @@ def random_parameters(fit: Fit) -> Finding:
         return passed(ratio, p_value, "No sign that another parameter differs among the groups.")
     group = block.random[0].group
     meaning = (
-        f"`{name}` differs among the levels of `{group}` more than the model allows, so its limits are too "
-        "narrow and its p-values too small."
+        f"`{name}` differs among the levels of `{group}` more than the model allows, so its intervals are "
+        "too narrow and its p-values too small."
     )
     formulas = block.candidate.parameter_formulas
     formulas[name] += f" + (1 | {group})"

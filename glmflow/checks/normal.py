@@ -41,7 +41,7 @@ def breusch_pagan(fit: Fit) -> Finding:
         statistic, p_value, _, _ = het_breuschpagan(residuals, np.column_stack([np.ones(tested.n), basis.T]))
     if (verdict := judge(p_value, statistic / tested.n, notable=0.005, grave=0.03)) == Verdict.OK:
         return passed(statistic, p_value, "No sign that it changes with the predictors.")
-    meaning = "The variance changes with the predictors, so some limits are too narrow and others too wide."
+    meaning = "The variance changes with the predictors: some intervals are too narrow and others too wide."
     return Finding(statistic, p_value, verdict, meaning, mends.varying_spread(fit, spread_follows(fit)))
 
 
@@ -75,7 +75,7 @@ def shapiro_wilk(fit: Fit) -> Finding:
         verdict = fair if fit.rounding else verdict
     if fit.model.block.estimator.resists_outliers:
         return Finding(w, p_value, meaning="The residuals are not normal, which a robust fit does not need.")
-    meaning = "The residuals are not normal, so limits for single rows mislead, and the ranking may too."
+    meaning = "The residuals are not normal, so intervals for single rows mislead, and the ranking may too."
     return Finding(w, p_value, verdict, meaning, mends.other_shape(fit))
 
 

@@ -82,7 +82,7 @@ def spread_follows(fit: Fit) -> str | None:
 def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
     against = f"`{found.name}`" if found.name else "the fitted value"
     if not found.is_curve:
-        meaning = f"The spread of the residuals changes with {against}, so some limits are too narrow."
+        meaning = f"The spread of the residuals changes with {against}, so some intervals are too narrow."
         return meaning, mends.varying_spread(fit, found.name)
     if found.name is None:
         meaning = (

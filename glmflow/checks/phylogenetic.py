@@ -114,7 +114,7 @@ def phylogenetic_signal(fit: Fit) -> Finding:
         return passed(estimate, p_value, "No sign that the residuals of relatives are alike.")
     meaning = (
         "The residuals of related species are alike, so the rows hold less information than the model "
-        "assumes: limits are too narrow, and the ranking favours large models."
+        "assumes: intervals are too narrow, and the ranking favours large models."
     )
     return Finding(estimate, p_value, verdict, meaning, structure_mends.on_tree(fit, deparse(species.column)))
 

@@ -72,7 +72,7 @@ def random_slopes(fit: Fit) -> Finding:
         return passed(found.ratio, p_value, "No sign that an effect differs among the groups.")
     meaning = (
         f"The effect of `{found.term.label}` differs among the levels of `{found.part.group}` more than the "
-        "model allows, so its limits are too narrow and its p-value too small."
+        "model allows, so its interval is too narrow and its p-value too small."
     )
     is_factor = not found.is_one_column and mends.are_factors(fit, found.term)
     mend = mends.with_cells if is_factor else mends.with_slope

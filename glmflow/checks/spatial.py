@@ -134,6 +134,6 @@ def moran(fit: Fit) -> Finding:
         return passed(statistic, p_value, "No sign that near residuals are alike.")
     meaning = (
         "Residuals close together are alike, so the rows hold less information than the model assumes: "
-        "limits are too narrow, and the ranking favours large models."
+        "intervals are too narrow, and the ranking favours large models."
     )
     return Finding(statistic, p_value, verdict, meaning, structure_mends.in_space(fit, places.names, n))

@@ -78,7 +78,7 @@ def autocorrelation(fit: Fit) -> Finding:
         return passed(statistic, p_value, f"No sign that successive residuals are alike{within}.")
     meaning = (
         f"Each residual resembles the one before{within} (correlation {correlation:.2f}), so the rows hold "
-        "less information than the model assumes: limits are too narrow, and the ranking favours large "
+        "less information than the model assumes: intervals are too narrow, and the ranking favours large "
         "models."
     )
     return Finding(statistic, p_value, verdict, meaning, _mend(fit, series))

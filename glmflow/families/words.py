@@ -27,7 +27,7 @@ class FamilyWords:
     # For a law of cumulative probabilities, whose equation sets a threshold against the linear predictor.
     threshold_symbol: str = ""
     dispersion_note: str = ""  # glosses `dispersion_symbol`, where `note` does not
-    # Follows "the expected value of y", where the mean's formula describes less than the whole response.
+    # Follows "mean y", where the mean's formula describes less than the whole response.
     mean_holds: str = ""
     mean_holds_under_dispersion: str = ""  # the same, where a `dispersion` formula moves the mean too
     rows_counted: str = ""  # those that `informs_dispersion`, if not all

@@ -15,7 +15,7 @@ from glmflow.results.objections import NoWinner
 from glmflow.results.privacy import file_name
 from glmflow.results.summary import Summary
 
-LONGEST_LIST = 60  # characters
+LONGEST_LIST = 40  # characters
 STATUSES = ("failed", "not_converged", "too_few_rows", "separated", "singular", "ok")  # the gravest first
 EXPLAINED_BY_STATUS = {"separated", "too_few_rows"}  # their notes would say the same again
 
@@ -36,10 +36,10 @@ class ModelList:
 
     @property
     def by_rank(self) -> bool:
-        """Several long names, as a dredge has, are easier to find by their ranks."""
+        """Long names, as a dredge has, are easier to find by their ranks."""
         names = [row.model for row in self.first]
         are_long = sum(map(len, names)) > LONGEST_LIST and any(" + " in name for name in names)
-        return len(names) > 1 and are_long and all(row.rank for row in self.first)
+        return are_long and all(row.rank for row in self.first)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,6 @@ class Contenders:
     rivals: ModelList
     passengers: ModelList
     null: NullModel | None
-    c_hat: float | None  # if the criterion allows for it
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,6 @@ def contenders_of(group: SetRanking, null_has_offset: bool = False) -> Contender
         rivals=ModelList.of(rivals),
         passengers=ModelList.of(passengers),
         null=_null_model(group, null_has_offset),
-        c_hat=group.c_hat if group.criterion.startswith("Q") else None,
     )
 
 
@@ -155,10 +153,15 @@ def _null_model(group: SetRanking, has_offset: bool) -> NullModel | None:
     return NullModel(group.null, row, row is not None and is_close(row), has_offset)
 
 
-def troubled_fits(summary: Summary) -> list[StatusGroup]:
-    """Every status that is not `ok`, and the sound fits that could not be ranked."""
+def troubled_fits(summary: Summary, only_decisive: bool = False) -> list[StatusGroup]:
+    """Every status that is not `ok`, and the sound fits that could not be ranked.
+
+    The decisive ones are the winners, and the unranked, which might have won.
+    """
     ranking = summary.tables["ranking"]
     troubled = ranking[(ranking["status"] != "ok") | ranking["rank"].isna()]
+    if only_decisive and len(troubled):
+        troubled = troubled[troubled["rank"].fillna(1) == 1]
     groups = []
     for status in STATUSES if len(troubled) else ():
         rows = troubled[troubled["status"] == status]

@@ -24,7 +24,7 @@ def write_index(
         (staging / "index.html").write_bytes(html.encode())
 
 
-def _entry(results: Path, name: str, failure: str | None) -> dict[str, str | None]:
+def _entry(results: Path, name: str, failure: str | None) -> dict[str, object]:
     try:
         record = dict(json.loads((results / name / "provenance.json").read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -32,7 +32,10 @@ def _entry(results: Path, name: str, failure: str | None) -> dict[str, str | Non
     return {
         "name": name,
         "title": record.get("title", name),
-        "answer": record.get("answer"),
+        "description": record.get("description"),
+        "finding": record.get("finding", []),
+        "answer": record.get("confidence") or record.get("answer"),
+        "warnings": record.get("warnings", []),
         "link": f"{quote(name)}/report.html" if (results / name / "report.html").is_file() else None,
         "failure": None if failure is None else without_paths(failure),
     }

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from glmflow import __version__
 from glmflow.model import study
 from glmflow.model.omissions import Omission
+from glmflow.report.abstract import Abstract, abstract_of
 from glmflow.report.figures import svg
 from glmflow.report.figures.export import Drawings, saved
 from glmflow.report.sections import PageSection, prepared_sections
@@ -37,6 +38,7 @@ class RenderedReport:
     answer: str
     files: dict[str, bytes]
     charts: dict[str, svg.Figure]
+    abstract: Abstract
 
     @property
     def figures(self) -> Mapping[str, "Figure"]:
@@ -49,10 +51,12 @@ def render_report(spec: Spec, summary: Summary) -> RenderedReport:
     return _overview(source) if "cases" in summary.details else _single(source, _title(source))
 
 
-def write_results(spec: Spec, summary: Summary, out: Path) -> None:
+def write_results(spec: Spec, summary: Summary, out: Path) -> RenderedReport:
     """Publish the tables, the provenance, the report and its files to `out`, all together."""
     report = render_report(spec, summary)
-    record = provenance(spec, summary) | {"title": report.title, "answer": report.answer}
+    record = (
+        provenance(spec, summary) | {"title": report.title, "answer": report.answer} | asdict(report.abstract)
+    )
     files = report.files | {
         f"{path}.{suffix}": saved(chart, suffix)
         for path, chart in report.charts.items()
@@ -66,6 +70,7 @@ def write_results(spec: Spec, summary: Summary, out: Path) -> None:
         for name, content in files.items():
             (staging / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).write_bytes(content)
+    return report
 
 
 def _single(source: Source, title: str) -> RenderedReport:
@@ -128,7 +133,7 @@ def _page(
     }
     html = source.templates.render("report.html", context)
     charts = {f"figures/{name}": chart for name, chart in source.figures.items()}
-    return RenderedReport(html, title, answer, source.files, charts)
+    return RenderedReport(html, title, answer, source.files, charts, abstract_of(source, sections))
 
 
 def _title(source: Source) -> str:

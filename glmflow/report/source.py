@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -26,6 +26,7 @@ from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
+Fact = TypeVar("Fact")
 LONGEST_NAME = 60
 
 
@@ -39,6 +40,7 @@ class Source:
     figures: dict[str, Figure] = field(default_factory=dict)
     omissions: Omissions = field(default_factory=Omissions)  # of the page itself
     whole: "Source | None" = None  # of all the cases, if this is one of several
+    _remembered: dict[object, Any] = field(default_factory=dict)
 
     def of_case(self, summary: Summary) -> "Source":
         return Source(self.spec, summary, whole=self)
@@ -46,6 +48,12 @@ class Source:
     @cached_property
     def templates(self) -> Templates:
         return self.whole.templates if self.whole else templates_for(self.spec)
+
+    def remembered(self, work_out: "Callable[[Source], Fact]") -> Fact:
+        """What several parts of the report need, worked out once."""
+        if work_out not in self._remembered:
+            self._remembered[work_out] = work_out(self)
+        return cast(Fact, self._remembered[work_out])
 
     def wording(self, name: str) -> Wording:
         return self.templates.wording(name)

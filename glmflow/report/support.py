@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from glmflow.model.record import Record
+from glmflow.report.records import CoefficientRow
 from glmflow.report.source import Source
+from glmflow.terms.design import INTERCEPT
+
+SKEWED = 1.25  # the ratio of a profile's two sides from which it, and not chance, parts from Wald's limits
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class SmoothVerdict(Record, frame="smooths"):
 
 
 @dataclass(frozen=True)
-class DoubtfulTerm:
+class TestedTerm:
     term: object
     part: str
     p_value: float
@@ -39,10 +43,17 @@ def larger_than_chosen(source: Source, model: str) -> str | None:
     return next((name for name in larger if name in source.detailed), None)
 
 
-def doubtful_terms(source: Source, model: str) -> list[DoubtfulTerm]:
-    """Those whose tests miss the level of the spec's `confidence`."""
-    return [
-        DoubtfulTerm(source.label(term), part, p_value)
-        for (part, term), p_value in term_p_values(source, model).items()
-        if p_value >= 1 - source.spec.confidence
-    ]
+def settled_by_profile(source: Source, model: str) -> list[str]:
+    """The coefficients whose signs only their profile limits show."""
+    return [row.term for row in source.read(CoefficientRow, [model]) if _is_settled_by_profile(row)]
+
+
+def _is_settled_by_profile(row: CoefficientRow) -> bool:
+    """Whether a slope's profile limits exclude zero though Wald's do not, as happens near separation."""
+    if row.part != "mean" or row.term == INTERCEPT:
+        return False
+    if row.conf_low is None or row.conf_high is None or row.profile_low is None or row.profile_high is None:
+        return False
+    estimate = (row.conf_low + row.conf_high) / 2
+    near, far = sorted((estimate - row.profile_low, row.profile_high - estimate))
+    return far > SKEWED * near and row.conf_low * row.conf_high < 0 < row.profile_low * row.profile_high

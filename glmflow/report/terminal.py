@@ -1,7 +1,7 @@
-"""The top of the ranking, for the terminal."""
+"""The top of the ranking, and what was found, for the terminal."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from glmflow.checks.registry import check_title
@@ -27,8 +27,8 @@ class CheckVerdict(Record, frame="checks"):
     verdict: str
 
 
-def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
-    """With `spec`, in the words of the user's templates."""
+def print_ranking(summary: Summary, spec: Spec | None = None, finding: Sequence[str] = ()) -> None:
+    """With `spec`, in the words of the user's templates. `finding` is that of the first set."""
     templates = shipped_templates() if spec is None else templates_for(spec)
     if "cases" in summary.details:
         _print_winners(summary, templates)
@@ -41,6 +41,8 @@ def print_ranking(summary: Summary, spec: Spec | None = None) -> None:
         if len(group.candidates) > TOP_ROWS:
             print(_printable(templates.wording("terminal").more(len(group.candidates) - TOP_ROWS)))
         print(_printable(templates.wording("answer").verdict(lead_of(group))), end="\n\n")
+        if finding and group is sets[0]:
+            print(*(f"- {_printable(sentence)}" for sentence in finding), sep="\n", end="\n\n")
     sentences = [
         *_redundant_terms(summary, templates),
         *_failed_checks(summary, sets, templates),

@@ -3,7 +3,8 @@ function reveal(hash) {
   const target = document.getElementById(hash.slice(1));
   if (!target) return;
   for (const other of document.querySelectorAll(".case[open]")) other.open = other.contains(target);
-  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  const start = target.querySelector(":scope > .fold") ?? target.closest("details");  // a folded section holds its fold
+  for (let fold = start; fold; fold = fold.parentElement.closest("details")) fold.open = true;
   target.scrollIntoView();
 }
 

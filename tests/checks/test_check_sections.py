@@ -6,6 +6,7 @@ from glmflow import stages
 from glmflow.checks.figures.bins import equal_bins, largest
 from glmflow.checks.figures.scatter import LOWESS
 from glmflow.checks.figures.storage import from_frame, to_frame
+from glmflow.report.conclusion.told import told
 from glmflow.report.figures.stored import stored_figures
 from glmflow.report.sections import checks, data
 from glmflow.report.source import Source
@@ -22,10 +23,10 @@ def source_of(spec, frame):
 
 def test_a_failed_check_is_lifted_with_its_mend(dataset):
     source = source_of({"family": "poisson", "models": {"m": "Days ~ Eth + Age"}}, dataset("quine"))
-    (warning,) = map(str, checks.warnings(source))
-    assert warning.startswith("m fails the checks of dispersion")
-    assert warning.endswith("Try family: negbin.")
-    assert not any("no fault" in str(sentence) for sentence in checks.opening(source))
+    (warning,) = map(str, told(source).warnings)
+    assert warning.startswith("The model m fails the checks of dispersion")
+    assert "Try family: negbin." in warning
+    assert not told(source).sets[0].checks
     methods = " ".join(map(str, checks.methods(source)))
     assert "number of zeros" in methods
     assert "Shapiro" not in methods

@@ -88,7 +88,7 @@ def test_an_interactions_ratio_and_difference_are_those_of_the_cells(dataset, tm
     result.save(tmp_path)
     page = re.sub("<.*?>", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
     assert (
-        f"From Eth = A to N, the expected value of Days is multiplied by {nm / am:.3f} where Sex is M, "
+        f"From Eth = A to N, mean Days is multiplied by {nm / am:.3f} where Sex is M, "
         f"against {nf / af:.3f} where it is F: a ratio of ratios of {nm / am / (nf / af):.2f}"
     ) in page
     assert "Ratio of ratios" in (tmp_path / "paper" / "contrasts.md").read_text(encoding="utf-8")

@@ -43,7 +43,7 @@ def test_a_direction_that_the_profile_settles_is_not_called_unclear():
     result = glmflow.analyse({"family": "binomial", "models": {"m": "y ~ x"}}, rows)
     slope = result.coefficients.set_index("term").loc["x"]
     assert slope["conf_low"] < 0 < slope["profile_low"]
-    assert "but the profile limits do not" in page(result)
+    assert "but the profile intervals do not" in page(result)
     assert "direction unclear" not in page(result)
 
 

@@ -70,9 +70,7 @@ def test_a_logit_gives_an_odds_ratio_and_the_greatest_change_in_probability(surv
 def test_any_logarithm_of_a_predictor_is_told_as_a_doubling(survey, term, doubling):
     told = Told(survey, f"n ~ {term}", family="poisson")
     assert told.numbers("factor")[0] == pytest.approx(np.exp(doubling * told.coefficient(term)))
-    assert re.search(
-        r"For each doubling of area, the expected value of n is \d+% higher \(rate ratio", told.text
-    )
+    assert re.search(r"For each doubling of area, mean n is \d+% higher \(rate ratio", told.text)
 
 
 def test_a_trend_after_log10_is_a_percentage_for_a_year_and_for_the_span(survey):
@@ -80,10 +78,7 @@ def test_a_trend_after_log10_is_a_percentage_for_a_year_and_for_the_span(survey)
     b = told.coefficient("year")
     assert told.numbers()[0] == pytest.approx(10**b)
     assert told.numbers("span")[0] == pytest.approx(10 ** (19 * b))
-    assert (
-        f"from 2001 to 2020, the expected value of mass is {100 * (1 - 10 ** (19 * b[0])):.0f}% lower"
-        in told.text
-    )
+    assert f"from 2001 to 2020, mean mass is {100 * (1 - 10 ** (19 * b[0])):.0f}% lower" in told.text
 
 
 def test_a_scaled_predictor_is_told_in_its_own_units(survey):
@@ -128,7 +123,7 @@ def test_each_part_of_a_hurdle_is_told_and_drawn(survey):
     whole, zero = (told.numbers("level")[at, 0] for at in (-2, -1))
     assert zero == pytest.approx(wood / (1 - wood) / (bog / (1 - bog)), rel=1e-5)
     assert whole == pytest.approx((1 - wood) / (1 - bog), rel=1e-5)
-    assert "the expected value of n, zeros included, is" in told.text
+    assert "mean n, zeros included, is" in told.text
     views = told.details["effect_curves"].pivot_table("estimate", ["panel", "x"], "view")
     assert views["expected"].tolist() == pytest.approx((views["conditional"] * (1 - views["zero"])).tolist())
 
@@ -214,6 +209,6 @@ def test_a_user_rewords_a_sentence_an_axis_and_the_methods(survey, tmp_path):
     result = glmflow.analyse({"models": {"m": "mass ~ x"}, "report": {"templates": str(tmp_path)}}, survey)
     result.save(tmp_path / "out")
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
-    assert "With 1 more of <code>x</code>, the expected value of <code>mass</code> is" in page
+    assert "With 1 more of <code>x</code>, mean <code>mass</code> is" in page
     assert result.figures["effects-m"].axes[0].get_ylabel() == "Fitted mass"
     assert "Intervals cover 95%." in (tmp_path / "out" / "methods.md").read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 import pytest
 
 from glmflow.report import findings
+from glmflow.report.render import render_report
 from glmflow.report.sections.answer import one_line
 from glmflow.report.sets import ranked_sets
 from glmflow.report.source import Source
@@ -21,8 +22,8 @@ def test_a_clear_winner(summarise):
     # The weights are 1, exp(-2) and exp(-10) over their sum, so the first is 0.881.
     summary = summarise(BEST, {"model": "b", "delta": 4}, {"model": "flat", "delta": 20}, null="flat")
     assert answer(summary) == (
-        "best is the best of 3 candidates by AICc, with 88% of the weight. No other candidate is within "
-        "2 AICc of it: the next, b, trails by 4.00. The null model, flat, trails by 20.00."
+        "best is the best of 3 candidates by AICc, with 88% of the weight. The next, b, trails by 4.00. "
+        "The model with no predictors trails by 20.00."
     )
 
 
@@ -30,9 +31,9 @@ def test_a_passenger_is_not_called_a_rival(summarise):
     said = answer(
         summarise(BEST, {"model": "b", "delta": 1}, {"model": "c", "delta": 1.5, "extends": "best"})
     )
-    assert "b (ΔAICc 1.00) is a rival" in said
-    assert "c is also within 2 AICc of the best, but is no rival: it only adds to best" in said
-    assert "No other candidate" not in said
+    assert said.endswith("weight. b does about as well (within 2 AICc).")
+    said = answer(summarise(BEST, {"model": "c", "delta": 1.5, "extends": "best"}))
+    assert said.endswith("weight. c comes close, but only adds to it.")
 
 
 def test_a_tie_has_no_single_best(summarise):
@@ -43,19 +44,20 @@ def test_a_tie_has_no_single_best(summarise):
 
 def test_many_rivals_are_counted(summarise):
     said = answer(summarise(BEST, *({"model": f"m{i}", "delta": i / 10} for i in range(1, 11))))
-    assert "m4 (ΔAICc 0.40) and 6 more are rivals" in said
+    assert "m4 and 6 more do about as well" in said
 
 
 @pytest.mark.parametrize(
     ("null", "words"),
     [
-        ("best", "The best is the null model"),
-        ("b", "trails by only 1.00"),
+        ("best", "It has no predictors."),
+        ("b", "no predictors trails by only 1.00, so the best is not clearly better"),
         (None, "no model without predictors"),
     ],
 )
-def test_how_the_null_model_stands(summarise, null, words):
-    assert words in answer(summarise(BEST, {"model": "b", "delta": 1}, null=null))
+def test_how_the_null_model_stands(summarise, spec_with, null, words):
+    summary = summarise(BEST, {"model": "b", "delta": 1}, null=null)
+    assert words in " ".join(render_report(spec_with(), summary).html.split())
 
 
 def test_a_lone_model_wins_nothing(summarise):

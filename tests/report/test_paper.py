@@ -64,7 +64,7 @@ def test_a_dredge_is_reported_as_exploratory(written):
     assert "with `Eth` always included and at most 3 terms; this search was exploratory" in read("methods.md")
     assert "candidates less than 4 from the best" in read("methods.md")
     html = read("report.html")
-    assert "p-values and limits are optimistic" in html
+    assert "p-values and confidence intervals are optimistic" in html
     assert "95% confidence set" in html
     assert "A sum of weights is not an effect size" in html
     assert html.index("Full average") < html.index("Conditional")

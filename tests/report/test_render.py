@@ -16,7 +16,7 @@ ESCAPED = "&lt;script&gt;{{ 7 * 7 }} {x} [bold]50%"
 def test_the_contents_follow_the_sections_that_have_something_to_show(spec_with, summarise):
     for dropped, rows in [(0, []), (2, ["rows"])]:
         html = render_report(spec_with(), summarise({"model": "a", "delta": 0}, dropped=dropped)).html
-        expected = ["answer", "ranking", "coefficients", *rows, "methods", "provenance"]
+        expected = ["answer", "ranking", "coefficients", *rows, "methods", "provenance", "glossary"]
         assert re.findall('<section id="(.*?)"', html) == re.findall('href="#(.*?)"', html) == expected
 
 

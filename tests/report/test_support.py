@@ -43,7 +43,7 @@ def test_an_idle_interaction_gives_its_own_ratio_first_and_is_not_claimed(baci):
     assert sizes(result)[0] == pytest.approx(ratio * np.exp([0, -margin, margin]), rel=1e-5)
     text = section(result, "effects")
     assert text.index(f"late against early is multiplied by {ratio:.2f}") < text.index("Where time is late")
-    assert "The data do not show that the association with time depends on site (p = 0." in text
+    assert "The data do not clearly show that the association with time depends on site (p = 0." in text
 
 
 def test_an_interaction_of_numbers_is_claimed_where_its_test_supports_it(baci):
@@ -80,7 +80,7 @@ def test_the_answer_says_when_the_best_model_has_a_term_that_its_test_does_not_s
     rows = pd.DataFrame({"x": x, "y": np.repeat([-1.0, 1], 50) + 1.8 / np.sqrt(98) * x})
     result = glmflow.analyse({"models": {"flat": "y ~ 1", "slope": "y ~ x"}, "validate": False}, rows)
     assert result.ranking["model"][0] == "slope"
-    assert "own test does not support x (p = 0.075), so its rank is no firm" in section(result, "answer")
+    assert re.search(r"no clear association with x\. Where x is 1 .*; p = 0.075\)", section(result, "answer"))
 
 
 def test_after_a_dredge_the_averaged_effects_are_quoted_and_not_the_winners(baci):
@@ -88,9 +88,9 @@ def test_after_a_dredge_the_averaged_effects_are_quoted_and_not_the_winners(baci
     assert result.ranking["model"][0] != "time + site + x"
     ratio = np.exp(result.averaged.query("kind == 'full' and term == 'timelate'")["estimate"].item())
     answer = section(result, "answer")
-    assert "Where time is late rather than early, the expected value of n is" in answer
-    assert f"rate ratio {ratio:.2f};" in answer
-    assert re.search("For (site and x|x and site), the limits include no change", answer)
+    assert "Where time is late rather than early, mean n is" in answer
+    assert f"is {100 * (ratio - 1):.0f}% higher" in answer
+    assert re.search("no clear association with (site or x|x or site)", answer)
     assert "The search chose this model" in section(result, "effects")
     assert "from model-averaged predictions" in section(result, "methods")
 

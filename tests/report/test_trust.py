@@ -25,7 +25,8 @@ def test_the_opening_names_the_deciding_row_and_keeps_its_label_as_text(tmp_path
         tmp_path,
     )
     assert re.search(
-        r"rank slope first about \d+% of the time; without row 16 \(&lt;b&gt;far&lt;/b&gt;\), null wins\.",
+        r"rank the same model first about \d+% of the time\. "
+        r"In refits, without row 16 \(&lt;b&gt;far&lt;/b&gt;\), null wins\.",
         words(html),
     )
 

@@ -85,7 +85,7 @@ def test_templates_need_no_temporary_folder(tmp_path, monkeypatch, swept):
     templates = Templates()
     for folder in list(tmp_path.iterdir()):
         folder.rmdir()
-    assert str(templates.wording("tables").limits("95%")) == "95% limits"
+    assert str(templates.wording("tables").limits("95%")) == "95% CI"
 
 
 def test_a_misspelt_frame_is_an_error():

@@ -55,6 +55,17 @@ def statements(predictors: FocalPredictors, confidence: float, time: str | None)
     yield from of_parts
 
 
+def marginal_statements(predictors: FocalPredictors, confidence: float) -> Iterator[Rows]:
+    """For each predictor in an interaction, with its partners at their means or averaged over."""
+    model = predictors.model
+    names = list(dict.fromkeys(name for group in predictors.groups() if len(group) > 1 for name in group))
+    if not names:
+        return
+    subject = whole_subject(model) or subjects_of(model, predictors.grid.at({}, model))[0]
+    for name in names[:MOST_PREDICTORS]:
+        yield from _statement(predictors, subject, predictors[name], [], confidence, None)
+
+
 def _told(predictors: FocalPredictors, groups: list[list[str]]) -> Iterator[tuple[Focus, list[Focus]]]:
     """Each predictor that gets a sentence, with those that it interacts with."""
     leading = {arranged([predictors[name] for name in group])[0].name for group in groups}

@@ -14,8 +14,9 @@ from glmflow.inference.effects.observed import observed_for, point_rows
 from glmflow.inference.effects.panels import PanelPlan, is_adjusted, plan_panels
 from glmflow.inference.effects.predictors import FocalPredictors
 from glmflow.inference.effects.published import effect_sizes, plotted_values
-from glmflow.inference.effects.statements import statements
+from glmflow.inference.effects.statements import marginal_statements, statements
 from glmflow.inference.effects.subjects import subjects_of
+from glmflow.inference.effects.terms import columns_used, term_predictors
 from glmflow.inference.effects.views import views_of
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.grid import ReferenceGrid
@@ -53,6 +54,10 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
     for rows in statements(predictors, confidence, study.spec.data.time):
         yield "effect_statements", rows
         yield "effect_sizes", effect_sizes(rows)
+    for rows in marginal_statements(predictors, confidence):
+        yield "marginal_statements", rows
+    for rows in term_predictors(predictors):
+        yield "effect_terms", rows
     for rows in curve_rows(predictors, panels, views, confidence) if panels else ():
         yield "effect_curves", rows
         yield "effects", plotted_values(rows, panels, about["response"], model.block.outcome.levels or ())
@@ -109,6 +114,7 @@ def _about(predictors: FocalPredictors) -> Rows:
         "has_numbers": any(not predictors[name].has_levels for name in names),
         "has_factors": any(predictors[name].has_levels for name in names),
         "interacts": any(len(group) > 1 for group in predictors.groups()),
+        "columns": json.dumps(columns_used(predictors)),
         "rows": model.block.design.rows,
         "exposures": json.dumps(
             [[one.name, one.mean] for one in exposures if not isinstance(one.column, Factor)]

@@ -1,6 +1,5 @@
 """Effects averaged over a set's candidates, whose limits allow for the search as the winner's do not."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -26,10 +25,8 @@ class AveragedEffects:
 
     set: int
     described: DescribedModel
+    rows: list[StatementRow]
     statements: list[EffectStatement]
-    clear: list[EffectStatement]  # those with limits that exclude no change
-    unclear: list[object]  # the variables whose limits all include it
-    unknown: list[object]  # those without limits, as where some candidates are separated
     interacting: list[object]  # those whose partners are held at their means, or averaged over
 
 
@@ -43,23 +40,13 @@ def averaged_effects(source: Source, group: SetRanking) -> AveragedEffects | Non
     told = [_as_told(row, described) for row in rows]
     runs = [list(run) for _, run in groupby(told, lambda row: (row.variable, row.form, row.baseline))]
     statements = [by_changes(source, run, ()) for run in runs]
-    clear = {row.variable for row in rows if row.excludes_no_change}
-    unknown = {row.variable for row in rows if row.excludes_no_change is None} - clear
-    everyone = {row.variable for row in rows}
-
-    def labelled(names: Collection[str]) -> list[object]:
-        return [source.label(name) for name in dict.fromkeys(row.variable for row in rows) if name in names]
-
+    interacting = dict.fromkeys(row.variable for row in rows if row.interacts)
     return AveragedEffects(
         set=group.number,
         described=replace(described, info=replace(described.info, zero_inflation=None, hurdle=None)),
         statements=statements,
-        clear=[
-            own for own, run in zip(statements, runs, strict=True) if any(r.excludes_no_change for r in run)
-        ],
-        unclear=labelled(everyone - clear - unknown),
-        unknown=labelled(unknown),
-        interacting=labelled({row.variable for row in rows if row.interacts}),
+        rows=told,
+        interacting=[source.label(name) for name in interacting],
     )
 
 

@@ -26,6 +26,8 @@ class InteractionStatement:
     """`changes` is empty where no few numbers give its size, and `is_shown` None where nothing tests it."""
 
     part: str
+    term: str
+    names: list[str]  # of `x` and its `partners`, as the data have them
     x: object
     partners: list[object]
     reading: str | None
@@ -44,6 +46,8 @@ def interactions(source: Source, model: str) -> Iterator[InteractionStatement]:
         p_value = p_values.get((part, own[0].term))
         yield InteractionStatement(
             part=part,
+            term=own[0].term,
+            names=[x, *json.loads(partners)],
             x=source.label(x),
             partners=[source.label(name) for name in json.loads(partners)],
             reading=own[0].reading,

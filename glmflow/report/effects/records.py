@@ -43,6 +43,12 @@ class EffectModel(Record, frame="effect_models"):
     binned: bool
     exposures: str  # JSON
     undrawn: str  # JSON
+    columns: str  # JSON
+
+    @cached_property
+    def column_names(self) -> list[str]:
+        """All that its formulas read, and those that these are derived from."""
+        return list(json.loads(self.columns))
 
     @property
     def exposure_means(self) -> dict[str, float]:

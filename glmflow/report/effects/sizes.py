@@ -6,6 +6,7 @@ from typing import Self
 from glmflow.report import numbers
 
 LARGEST_PERCENT = 2  # a greater ratio reads better as "4.2 times"
+FAR = 5  # a limit of "400% higher" is as far as a reader follows
 SMALLEST_PERCENT = 0.005  # a lesser ratio would round to "100% lower"
 
 
@@ -23,12 +24,15 @@ class RoundedDifference:
     spans_zero: bool
 
     @classmethod
-    def of(cls, estimate: float, low: float, high: float) -> Self:
+    def of(cls, estimate: float, low: float, high: float, digits: int = 2) -> Self:
+        """To so many `digits` of the standard error."""
+
         def size(value: float) -> str:
-            shown = numbers.to_error(abs(value), (high - low) / 4)
+            shown = numbers.to_error(abs(value), (high - low) / 4 * 10 ** (2 - digits))
             return shown if float(shown.replace(numbers.MINUS, "-")) else numbers.significant(abs(value), 1)
 
-        spans_zero = low < 0 < high
+        # An average can lie just outside an interval that ends at zero.
+        spans_zero = low < 0 < high or (low * high == 0 and estimate * (low + high) < 0)
         first, last = (low, high) if spans_zero else sorted((low, high), key=abs)
         return cls(size(estimate), estimate < 0, size(first), size(last), spans_zero)
 
@@ -45,6 +49,7 @@ class RoundedRatio:
     is_multiple: bool
     is_near_zero: bool
     spans_one: bool
+    in_percent: RoundedDifference | None  # unless it or its limits are too far from 1 to read so
 
     @classmethod
     def of(cls, estimate: float, low: float, high: float) -> Self:
@@ -54,7 +59,9 @@ class RoundedRatio:
             shown = numbers.to_error(value, min((high - low) / 2, 0.5))
             return numbers.to_error(value, abs(value - 1) * 10) if float(shown) == 1 != value else shown
 
-        percent = abs(estimate - 1) * 100
+        is_moderate = estimate < LARGEST_PERCENT and low > FAR**-2 and high < FAR
+        change, least, most = (100 * (value - 1) for value in (estimate, low, high))
+        percent = abs(change)
         return cls(
             value=rounded(estimate),
             low=rounded(low),
@@ -64,6 +71,7 @@ class RoundedRatio:
             is_multiple=estimate >= LARGEST_PERCENT,
             is_near_zero=estimate < SMALLEST_PERCENT,
             spans_one=low <= 1 <= high,
+            in_percent=RoundedDifference.of(change, least, most, digits=1) if is_moderate else None,
         )
 
 

@@ -30,6 +30,10 @@ class Change:
     runs_away: bool
     is_settled: bool  # profile limits give it a direction, though these do not
 
+    @property
+    def has_size(self) -> bool:
+        return bool(self.difference or self.ratio)
+
 
 @dataclass(frozen=True)
 class Contrasted:
@@ -49,6 +53,7 @@ class PointValue:
     is_category: bool
     mark: str | None
     value: RoundedValue | None
+    estimate: float | None
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class EffectStatement:
     contrasted: Contrasted | None = None
     changes: list[Change] = field(default_factory=list)
     is_listed: bool = False  # whether the changes follow the sentence, or the only one is in it
+    total: int = 0  # how many comparisons there are, with or without an estimate
     extremes_of: int = 0  # how many changes there are, if only the least and the greatest are kept
     greatest_points: float | None = None  # the most percentage points by which it moves a probability
     is_course: bool = False  # whether the lines run along a number
@@ -97,7 +103,7 @@ def statements(source: Source, model: str, settled: Collection[str]) -> Iterator
         if form == "tangled":
             yield EffectStatement("tangled", part, source.label(x), _partners(source, own[0]))
         elif form in ("course", "levels"):
-            yield _by_values(source, own)
+            yield by_values(source, own)
         else:
             yield by_changes(source, own, settled)
 
@@ -106,14 +112,17 @@ def _partners(source: Source, row: StatementRow) -> list[object]:
     return [source.label(name) for name, _ in row.conditions]
 
 
-def by_changes(source: Source, rows: list[StatementRow], settled: Collection[str]) -> EffectStatement:
+def by_changes(
+    source: Source, rows: list[StatementRow], settled: Collection[str], most: int = MOST_ITEMS
+) -> EffectStatement:
+    """Of more than `most` comparisons, only the least and the greatest are kept."""
     first = rows[0]
     known = [row for row in rows if row.estimate is not None]
-    is_crowded = len(known) > MOST_ITEMS
+    is_crowded = len(known) > most
     if is_crowded:
         known.sort(key=lambda row: row.estimate or 0)
         shown = [known[0], known[-1]]
-    elif len(rows) > MOST_ITEMS:
+    elif len(rows) > most:
         shown = known or [first]
     else:
         shown = rows
@@ -127,6 +136,7 @@ def by_changes(source: Source, rows: list[StatementRow], settled: Collection[str
         contrasted=contrasted_in(rows),
         changes=[change_of(source, row, settled) for row in shown],
         is_listed=len(rows) > 1,
+        total=len(rows),
         extremes_of=len(known) if is_crowded else 0,
         greatest_points=None if greatest is None or abs(greatest) > GREATEST_TOLD else abs(greatest) * 100,
     )
@@ -166,7 +176,7 @@ def change_of(source: Source, row: StatementRow, settled: Collection[str]) -> Ch
     )
 
 
-def _by_values(source: Source, rows: list[StatementRow]) -> EffectStatement:
+def by_values(source: Source, rows: list[StatementRow]) -> EffectStatement:
     first = rows[0]
     runs = [list(run) for _, run in groupby(rows, lambda row: row.where)]
     is_told = len(runs) <= MOST_LINES and len(runs[0]) <= MOST_ITEMS
@@ -192,4 +202,5 @@ def _point(row: StatementRow) -> PointValue:
         is_category=row.form == "levels" and label_number(level) is None,
         mark=row.mark,
         value=None if row.estimate is None else RoundedValue.of(row.estimate, row.conf_low, row.conf_high),
+        estimate=row.estimate,
     )

@@ -3,7 +3,7 @@
 A section is a name in `NAMES`, a title in `wording/page.html`, the template `sections/<name>.html`, and a
 module whose `prepare` returns the facts that the template shows, or None when there is nothing to show. The
 module may also define `opening`, `warnings` and `methods`: each takes the `Source` and yields sentences from
-a template's macros, for the answer, for the box above the ranking and for the Methods. And `tables_for_paper`
+a template's macros, for the answer, for its box of warnings and for the Methods. And `tables_for_paper`
 may give tables for the folder `paper/`, by the name of their file.
 """
 
@@ -41,6 +41,9 @@ NAMES = (
     "provenance",
 )
 
+# On the page these come first: the answer, and what the spec asked for by name. The rest start folded.
+FIRST = ("answer", "ranking", "anova", "means", "plots", "predictions", "effects")
+
 # A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
 FRAMES_NEEDED = {
     "dependence": ("structures",),
@@ -64,7 +67,7 @@ class PageSection:
 
 def prepared_sections(source: Source) -> list[PageSection]:
     sections = []
-    for name in _relevant(source):
+    for name in sorted(_relevant(source), key=lambda name: (*FIRST, name).index(name)):
         title = str(source.wording("page").section_title(name))
         with source.omissions.guard("section", name):
             if content := _module(name).prepare(source):

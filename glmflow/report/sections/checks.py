@@ -29,7 +29,6 @@ URGENCY = (
 )
 COLLINEARITY = "vif"  # it has a row for every term, of which the report shows the worst
 MOST_DRAWN = 6
-MOST_WARNED = 3
 MOST_TERMS = 8
 
 
@@ -79,12 +78,20 @@ class CheckedModel:
         return _judged(self.rows, Verdict.FAIL)
 
     @property
+    def warnings(self) -> list[CheckRow]:
+        return _judged(self.rows, Verdict.WARN)
+
+    @property
     def failed_checks(self) -> list[str]:
         return _titles(self.failures)
 
     @property
     def doubtful_checks(self) -> list[str]:
-        return _titles(_judged(self.rows, Verdict.WARN))
+        return _titles(self.warnings)
+
+    @property
+    def was_tested(self) -> bool:
+        return any(row.p_value is not None for row in self.rows)
 
     @property
     def inflations(self) -> list[CheckRow]:
@@ -119,7 +126,7 @@ class ChecksContent:
 
 
 def prepare(source: Source) -> ChecksContent | None:
-    models = _checked_models(source)
+    models = checked_models(source)
     if not models:
         return None
     by_precedence = _leaders_first(models)
@@ -130,7 +137,7 @@ def prepare(source: Source) -> ChecksContent | None:
         ChecksPanel(
             checked=model,
             open=model is by_precedence[0] or (model.leads and bool(model.failures)),
-            is_best=model.leads and bool(source.sets[0].ranked.size),
+            is_best=model.name in source.bests,
             labels={row.term: source.label(row.term) for row in model.shown if row.term},
             figures=draw_residuals(source, figures[model.name]) if model.name in figures else [],
         )
@@ -139,30 +146,8 @@ def prepare(source: Source) -> ChecksContent | None:
     return ChecksContent(panels, undrawn=len(models) > len(drawn))
 
 
-def opening(source: Source) -> Iterator[Phrase]:
-    for model in _leaders_first(_checked_models(source))[:MOST_WARNED]:
-        if model.leads:
-            is_sole_best = len(source.sets) == 1 and model.name in source.bests
-            was_tested = any(row.p_value is not None for row in model.rows)
-            if sentence := source.wording("checks").opening(model, is_sole_best, was_tested):
-                yield sentence
-
-
-def warnings(source: Source) -> Iterator[Phrase]:
-    failing = [model for model in _leaders_first(_checked_models(source)) if model.failures]
-    for model in failing[:MOST_WARNED]:
-        words = source.wording("checks")
-        is_explained = model.leads or model is failing[0]
-        if not is_explained and model.failed_checks == failing[0].failed_checks:
-            yield words.fails_alike(model)
-        else:
-            yield words.fails(model, model.failures[0] if is_explained else None)
-    if others := failing[MOST_WARNED:]:
-        yield source.wording("checks").others_fail([model.name for model in others])
-
-
 def methods(source: Source) -> Iterator[Phrase]:
-    models = _checked_models(source)
+    models = checked_models(source)
     if not models:
         return
     words = source.wording("checks")
@@ -184,8 +169,12 @@ def methods(source: Source) -> Iterator[Phrase]:
         yield words.collinearity()
 
 
-def _checked_models(source: Source) -> list[CheckedModel]:
+def checked_models(source: Source) -> list[CheckedModel]:
     """In the order of the ranking."""
+    return source.remembered(_checked_models)
+
+
+def _checked_models(source: Source) -> list[CheckedModel]:
     positions = {name: position for position, name in enumerate(CHECKS)}
     rows: dict[str, list[CheckRow]] = {}
     for row in sorted(source.read(CheckRow), key=lambda row: positions[row.check]):

@@ -24,13 +24,12 @@ from glmflow.report.figures.coefficients import coefficient_chart
 from glmflow.report.figures.effects import EffectChart
 from glmflow.report.figures.roc import roc_chart
 from glmflow.report.figures.svg import Figure
-from glmflow.report.records import CoefficientRow, FitRow, RankingRow
+from glmflow.report.records import FitRow, RankingRow
 from glmflow.report.source import Source
+from glmflow.report.support import settled_by_profile
 from glmflow.report.text import Phrase
-from glmflow.terms.design import INTERCEPT
 
 MOST_COEFFICIENTS = 40
-SKEWED = 1.25  # the ratio of a profile's two sides from which it, and not chance, parts from Wald's limits
 MOST_TERMS = 60
 MOST_CURVES = 4
 LINEAR_MEASURES = ("r2", "r2_adjusted")
@@ -200,7 +199,7 @@ def _opened(source: Source, models: list[ModelEffects]) -> set[str]:
 
 def _model(source: Source, model: DescribedModel, ranked: RankingRow) -> ModelEffects:
     name = ranked.model
-    settled = [row.term for row in source.read(CoefficientRow, [name]) if _is_settled_by_profile(row)]
+    settled = settled_by_profile(source, name)
     return ModelEffects(
         name=name,
         described=model,
@@ -215,17 +214,6 @@ def _model(source: Source, model: DescribedModel, ranked: RankingRow) -> ModelEf
         terms=_term_tests(source, name),
         was_chosen=_was_chosen(source, name),
     )
-
-
-def _is_settled_by_profile(row: CoefficientRow) -> bool:
-    """Whether a slope's profile limits exclude zero though Wald's do not, as happens near separation."""
-    if row.part != "mean" or row.term == INTERCEPT:
-        return False
-    if row.conf_low is None or row.conf_high is None or row.profile_low is None or row.profile_high is None:
-        return False
-    estimate = (row.conf_low + row.conf_high) / 2
-    near, far = sorted((estimate - row.profile_low, row.profile_high - estimate))
-    return far > SKEWED * near and row.conf_low * row.conf_high < 0 < row.profile_low * row.profile_high
 
 
 def _effect_figure(source: Source, model: DescribedModel) -> Figure | None:

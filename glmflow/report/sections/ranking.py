@@ -41,6 +41,8 @@ class ShownSet:
     candidates: int
     kept: int | None
     has_weights: bool
+    lacks_null: bool
+    c_hat: float | None  # if the criterion allows for it
     shown: list[ShownModel]
     named: list[ShownModel]  # a dredged model's name is already its formula
     needs_names: bool  # where all are dredged, the columns of terms say all that the names would
@@ -123,6 +125,8 @@ def _shown_set(source: Source, group: SetRanking) -> ShownSet:
         candidates=len(group.candidates),
         kept=group.kept,
         has_weights=group.search != "stepwise",
+        lacks_null=group.null is None and group.search == "all" and len(group.ranked) > 1,
+        c_hat=group.c_hat if group.criterion.startswith("Q") else None,
         shown=shown,
         named=named,
         needs_names=bool(named or source.spec.grid_keys(None))

@@ -64,25 +64,6 @@ def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
     return next((answer for answer in own if any(row.std_error for row in answer.contrasts)), own[0])
 
 
-def opening(source: Source) -> Iterator[Phrase]:
-    """A planned question is answered by the largest model, which the data had no part in choosing."""
-    for name in source.spec.means:
-        answers = [answer for answer in answers_to(source, name) if answer.set == source.sets[0].number]
-        answers.sort(key=lambda answer: answer.model != _answering(source))
-        if answers and (sentences := sentences_of(source, answers[0])):
-            yield source.wording("means").opening(answers[0], sentences, len(source.info) > 1)
-
-
-def _answering(source: Source) -> str | None:
-    """The largest model stands for the best only if both have the same curve, or neither has one."""
-    first = source.sets[0]
-    functions = [
-        source.info[name].mean.function for name in (first.largest, first.best) if name in source.info
-    ]
-    trees = [function and function.tree for function in functions]
-    return first.largest if trees[:1] == trees[-1:] else first.best
-
-
 def methods(source: Source) -> Iterator[Phrase]:
     answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
     if answers:

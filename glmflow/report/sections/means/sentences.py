@@ -57,6 +57,23 @@ def sentences_of(source: Source, answer: ModelAnswer) -> list[Phrase]:
     ]
 
 
+def weighted_contrasts(source: Source, answer: ModelAnswer) -> list[Phrase]:
+    """The user's own, if they are few and in the response's units or ratios of it."""
+    rows = answer.contrasts
+    is_few = answer.table == "means" and 0 < answer.total_contrasts <= MOST_INTERACTIONS and not answer.within
+    if answer.keys.kind != "weights" or not is_few or not all(row.std_error for row in rows):
+        return []
+    if not (rows[0].ratio_of or answer.is_plain_difference):
+        return []
+    sizes = [
+        ratio_texts(row)
+        if row.ratio_of
+        else [numbers.to_error(one, row.std_error) for one in (row.estimate, row.conf_low, row.conf_high)]
+        for row in rows
+    ]
+    return [source.wording("means").weighted(answer, sizes)]
+
+
 def _change_of_change(row: ValueRow, parts: ContrastParts, where: list[Condition]) -> ChangeOfChange:
     start, end, *places = parts.labels
     changes = (parts.first_change, parts.second_change)

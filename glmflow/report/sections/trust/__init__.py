@@ -5,9 +5,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from glmflow.report.sections.trust.bootstrap import BootstrapFacts, bootstrap_facts
-from glmflow.report.sections.trust.deciding_rows import InfluenceFacts, influence_facts, winner_changes
+from glmflow.report.sections.trust.deciding_rows import (
+    InfluenceFacts,
+    WinnerChanges,
+    influence_facts,
+    winner_changes,
+)
 from glmflow.report.sections.trust.power import PowerFacts, power_design, power_facts
 from glmflow.report.sections.trust.prediction import (
+    BestPredictor,
     CrossValidationFacts,
     best_predictor,
     cross_validation_facts,
@@ -20,7 +26,7 @@ from glmflow.report.sections.trust.records import (
     rows_of_set,
     run_of,
 )
-from glmflow.report.sections.trust.subsamples import SubsampleFacts, subsample_facts, wins_of
+from glmflow.report.sections.trust.subsamples import SubsampleFacts, SubsampleWins, subsample_facts, wins_of
 from glmflow.report.sections.trust.troubles import TroubleFacts, trouble_facts
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
@@ -44,6 +50,15 @@ class TrustFacts:
     troubles: TroubleFacts | None
 
 
+@dataclass(frozen=True)
+class Refits:
+    """What each kind says of a set's winner."""
+
+    wins: SubsampleWins | None
+    predictor: BestPredictor | None
+    changes: WinnerChanges | None
+
+
 def prepare(source: Source) -> TrustFacts | None:
     def by_set(facts_of: Callable[[Source, SetRanking], Facts | None]) -> list[Facts]:
         return [facts for group in source.sets if (facts := facts_of(source, group))]
@@ -61,15 +76,14 @@ def prepare(source: Source) -> TrustFacts | None:
     return trust if any(found) or trust.troubles else None
 
 
-def opening(source: Source) -> Iterator[Phrase]:
-    for group in source.sets:
-        rows = rows_of_set(source, ValidationRow, group)
-        wins = wins_of(source, group, rows)
-        predictor = best_predictor(rows)
-        changes = winner_changes(group, rows_of_set(source, InfluenceRow, group))
-        if wins or predictor or changes:
-            number = group.number if len(source.sets) > 1 else None
-            yield source.wording("trust").opening(number, wins, predictor, changes)
+def refits_of(source: Source, group: SetRanking) -> Refits | None:
+    if not source.count(RefitRun):
+        return None
+    rows = rows_of_set(source, ValidationRow, group)
+    wins = wins_of(source, group, rows)
+    predictor = best_predictor(rows)
+    changes = winner_changes(group, rows_of_set(source, InfluenceRow, group))
+    return Refits(wins, predictor, changes) if wins or predictor or changes else None
 
 
 def warnings(source: Source) -> Iterator[Phrase | None]:

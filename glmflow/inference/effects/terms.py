@@ -1,0 +1,47 @@
+"""Which predictors each term reads, so that the report knows what a term's test is a test of."""
+
+import json
+from collections.abc import Iterator
+
+from glmflow.inference.effects.predictors import FocalPredictors
+from glmflow.inference.frames import Rows
+from glmflow.language.syntax import Call
+from glmflow.language.terms import Term
+from glmflow.terms.smooths.calls import read_call
+from glmflow.terms.smooths.smooth import is_smooth
+from glmflow.terms.smooths.variables import columns_read
+
+
+def term_predictors(predictors: FocalPredictors) -> Iterator[Rows]:
+    """A row for each fixed term of each part, named as in the tables `terms` and `smooths`."""
+    model = predictors.model
+    for part, formula in model.candidate.formulas.items():
+        for term in formula.terms:
+            read = [predictors[name] for name in predictors.varying_in(term.variables)]
+            yield {
+                "model": model.name,
+                "part": part,
+                "term": _tested_as(term),
+                "predictors": json.dumps([focus.title for focus in read]),
+                "factors": json.dumps([focus.title for focus in read if focus.has_levels]),
+            }
+
+
+def columns_used(predictors: FocalPredictors) -> list[str]:
+    """Every column of a term, an offset or a random effect, with those that it is derived from."""
+    expressions = []
+    for formula in predictors.model.candidate.formulas.values():
+        slopes = (term for effect in formula.random for term in effect.effects.terms)
+        expressions += [variable for term in (*formula.terms, *slopes) for variable in term.variables]
+        expressions += [
+            *formula.offsets,
+            *(variable for effect in formula.random for variable in effect.group),
+        ]
+    dataset = predictors.variables.sample.dataset
+    names = columns_read(expressions)
+    return list(dict.fromkeys([*names, *(source for name in names for source in dataset.sources(name))]))
+
+
+def _tested_as(term: Term) -> str:
+    first = term.variables[0]
+    return read_call(first).label if isinstance(first, Call) and is_smooth(first) else term.label

@@ -1,0 +1,136 @@
+"""What an analysis found and whether to believe it, as facts.
+
+`wording/conclusion.html` puts them into words, for the report's opening, the index, the terminal and the
+manuscript alike. `told.py` gathers those words.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from glmflow.model.info import ModelInfo
+from glmflow.report import findings
+from glmflow.report.conclusion.effects import MainEffects, main_effects
+from glmflow.report.records import FitRow
+from glmflow.report.sections import contributed
+from glmflow.report.sections.checks import CheckedModel, checked_models
+from glmflow.report.sections.trust import Refits, refits_of
+from glmflow.report.sets import SetRanking
+from glmflow.report.source import Source
+
+DECISIVE_WEIGHT = 0.9  # Burnham & Anderson (2002), section 4.2: past this, one model may stand for the set
+# The chance that a new study picks the same model: under the first it is unlikely to, and from the second
+# it is as sure as a study of the usual power.
+UNLIKELY = 0.5
+RELIABLE = 0.8
+
+Certainty = Literal["clear", "flawed", "leading", "uncertain"]
+
+
+@dataclass(frozen=True)
+class SetConclusion:
+    """`model`, `fit` and `checks` are of the first in the ranking, and None where they were not made."""
+
+    number: int
+    response: object
+    reason: str | None  # why it is ranked apart from the first
+    lead: findings.Lead
+    contenders: findings.Contenders
+    certainty: Certainty | None  # None where there was no choice, or no winner
+    refits: Refits | None
+    effects: MainEffects | None
+    model: ModelInfo | None
+    fit: FitRow | None
+    checks: CheckedModel | None
+
+    @property
+    def null_wins(self) -> bool:
+        """Whether a model without predictors, or with only an offset, beats some candidate with them."""
+        if self.model is None or self.effects is None or self.lead.objections:
+            return False
+        parts = self.model.parts.values()
+        has_slopes = any(effect.terms for part in parts for effect in part.random)
+        is_bare = not has_slopes and not any(part.terms or part.smooths for part in parts)
+        return is_bare and bool(self.effects.basis in ("other", "averaged") or self.effects.left_out)
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """`troubles` are the fits that bear on it: a winner that is not sound, and any that is not ranked."""
+
+    sets: list[SetConclusion]
+    cautions: list[object]  # on how the ranking was made
+    rows: findings.RowsUsed
+    troubles: list[findings.StatusGroup]
+    warnings: dict[str, list[object]]  # by the name of the section that tells more
+
+
+def conclusion_of(source: Source) -> Conclusion:
+    return source.remembered(_conclusion)
+
+
+def _conclusion(source: Source) -> Conclusion:
+    checked = {model.name: model for model in checked_models(source)}
+    return Conclusion(
+        sets=[_of_set(source, group, checked) for group in source.sets],
+        cautions=[sentence for own in contributed(source, "opening").values() for sentence in own],
+        rows=findings.rows_used(source.summary),
+        troubles=[
+            group
+            for group in findings.troubled_fits(source.summary, only_decisive=True)
+            if not _is_a_failed_check(group, checked)
+        ],
+        warnings=contributed(source, "warnings"),
+    )
+
+
+def _is_a_failed_check(group: findings.StatusGroup, checked: dict[str, CheckedModel]) -> bool:
+    """The check of a separated winner says the same as its status, and how to mend it."""
+    first = group.models.first[0]
+    failures = checked[first.model].failures if first.rank and first.model in checked else []
+    is_alone = group.status == "separated" and group.models.total == 1
+    return is_alone and bool(failures) and failures[0].check == "separation"
+
+
+def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel]) -> SetConclusion:
+    best = group.best or ""
+    null = source.info.get(group.null) if group.null else None
+    lead = findings.lead_of(group)
+    contenders = findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets))
+    # Refits share the fault of a ranking that has no winner, so their agreement is no comfort.
+    refits = None if group.objections else refits_of(source, group)
+    certainty = _certainty(group, lead, contenders, refits)
+    checks = checked.get(best)
+    effects = None
+    with source.omissions.guard("table", "main_effects"):
+        effects = main_effects(source, group)
+    return SetConclusion(
+        number=group.number,
+        response=effects.model.response if effects else source.label(group.response),
+        reason=group.reason,
+        lead=lead,
+        contenders=contenders,
+        certainty="flawed" if certainty == "clear" and checks and checks.failures else certainty,
+        refits=refits,
+        effects=effects,
+        model=source.info.get(best),
+        fit=next(iter(source.read(FitRow, [best])), None) if best != group.null else None,
+        checks=checks,
+    )
+
+
+def _certainty(
+    group: SetRanking, lead: findings.Lead, others: findings.Contenders, refits: Refits | None
+) -> Certainty | None:
+    if lead.best is None or lead.objections or (lead.runner_up is None and lead.search == "all"):
+        return None
+    agreement = refits.wins.best.agreement if refits and refits.wins else None
+    has_usurper = bool(refits and refits.wins and refits.wins.usurper)
+    hangs_on_a_row = bool(refits and refits.changes and refits.changes.count)
+    may_have_rivals = others.ties or others.rivals or lead.horizon <= others.closeness.margin
+    if may_have_rivals or has_usurper or (agreement is not None and agreement < UNLIKELY):
+        return "uncertain"
+    # Stacking weights are no probabilities, and a clear lead by LOO has passed two standard errors.
+    is_heavy = not group.scoring.by_likelihood or (lead.best.weight or 0) >= DECISIVE_WEIGHT
+    is_repeatable = agreement is None or agreement >= RELIABLE
+    is_whole = lead.ranked == lead.candidates
+    return "clear" if is_heavy and is_repeatable and is_whole and not hangs_on_a_row else "leading"

@@ -1,0 +1,74 @@
+"""The conclusion in words. No sentence points into the page, so that each can stand anywhere."""
+
+from dataclasses import dataclass
+
+from glmflow.report.conclusion import Conclusion, SetConclusion, conclusion_of
+from glmflow.report.conclusion.associations import Association
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
+
+
+@dataclass(frozen=True)
+class ToldSet:
+    """A phrase is empty where there is nothing to say."""
+
+    facts: SetConclusion
+    effects: list[Phrase]  # of a sentence or two each, the weightiest first
+    basis: Phrase  # which model they come from, and what they hold fixed
+    ranking: Phrase
+    checks: Phrase  # what they say of the best model, unless it fails one
+    failure: Phrase  # which it fails
+    advice: Phrase  # for the analyst: what its gravest fault means, and how to mend it
+
+
+@dataclass(frozen=True)
+class Told:
+    """`warnings` are all that needs attention, the best models' failures first."""
+
+    facts: Conclusion
+    sets: list[ToldSet]
+    warnings: list[object]
+
+
+def told(source: Source) -> Told:
+    return source.remembered(_told)
+
+
+def _told(source: Source) -> Told:
+    facts = conclusion_of(source)
+    sets = [_told_set(source, one) for one in facts.sets]
+    warnings: list[object] = [Phrase((one.failure, " ", one.advice)) for one in sets if one.failure]
+    warnings += map(source.wording("troubles").trouble, facts.troubles)
+    warnings += [sentence for own in facts.warnings.values() for sentence in own]
+    return Told(facts, sets, warnings)
+
+
+def _told_set(source: Source, one: SetConclusion) -> ToldSet:
+    words = source.wording("conclusion")
+    return ToldSet(
+        facts=one,
+        effects=[sentence for sentence in _effects(source, one) if sentence],
+        basis=words.basis(one),
+        ranking=words.ranking(one),
+        checks=words.checks(one),
+        failure=words.failure(one),
+        advice=words.advice(one),
+    )
+
+
+def _effects(source: Source, one: SetConclusion) -> list[Phrase]:
+    words = source.wording("associations")
+    effects = one.effects
+    if effects is None:
+        return [words.none_given(one)]
+    sized = [
+        (words.association if isinstance(own, Association) else words.interaction)(effects.model, own)
+        for own in effects.sized
+    ]
+    return [
+        words.without_predictors(one),
+        *effects.planned,
+        *sized,
+        words.further(effects),
+        words.not_found(one),
+    ]
