@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index, slices
 from glmflow.checks.fit import Tested
 from glmflow.checks.leverage import mean_columns, mean_df, orthonormal
 from glmflow.checks.mixed import MixedFit
@@ -21,6 +21,8 @@ from glmflow.model.study import Study
 
 if TYPE_CHECKING:
     from glmflow.engine.gls.conditional import EffectsGivenRows
+
+WHITENED_CELLS = 2**22  # rows times columns at once
 
 
 class CorrelatedFit(MixedFit):
@@ -79,6 +81,23 @@ class CorrelatedFit(MixedFit):
     @cached_property
     def whitened_columns(self) -> Array:
         return self._innovations(self.model.block.design.columns.values[mean_columns(self.model)])[0]
+
+    def score_test_of_steps(self, cells: Index, heights: Array, rows: Index) -> tuple[float, int]:
+        """Rao's chi-square and df for a further column in each cell, judged in the innovations of `rows`.
+
+        Unwhitened, residuals that come in runs would pass for a pattern along their time or place.
+        """
+        numbers = np.arange(cells.max() + 1)
+        runs = slices(len(numbers), WHITENED_CELLS // self.n)
+        steps = [self._innovations((cells == numbers[run, None]) * heights)[0][:, rows] for run in runs]
+        fitted = orthonormal(self.whitened_columns[:, rows])
+        extended = orthonormal(np.vstack([fitted, *steps]))
+        residuals = self.conditional.standardised[rows]
+        residuals = residuals - fitted @ residuals @ fitted
+        if len(extended) >= len(rows) or not residuals.any():
+            return 0, 0
+        variance = residuals @ residuals / (len(rows) - len(fitted))
+        return float(np.sum((extended @ residuals) ** 2) / variance), len(extended) - len(fitted)
 
     @cached_property
     def leverage(self) -> Array:

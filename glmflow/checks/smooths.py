@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from glmflow.arrays import Array, Index, some_rows
 from glmflow.checks.check import check
+from glmflow.checks.correlated import CorrelatedFit
 from glmflow.checks.finding import HINT_LEVEL, Finding, Verdict
 from glmflow.checks.fit import Fit
 from glmflow.checks.leverage import mean_columns
@@ -56,15 +57,19 @@ def basis_size(fit: Fit) -> list[Finding]:
         values = pool.block(columns, rows)
         return projection(values[values.any(axis=1)], every_row.weights[rows])
 
+    def tested(one: FittedSmooth, own: Index) -> tuple[float, int]:
+        if not len(own):
+            return 0, 0
+        if isinstance(fit, CorrelatedFit):
+            return fit.score_test_of_steps(*_steps_in_every_row(one, fit.n), used)
+        rows = one.rows[own]
+        at_fit = WorkingRows(every_row.scores[rows], every_row.weights[rows])
+        return _score_test(_steps(one, own), adjusted_for(rows.tobytes()), at_fit)
+
     findings = []
     for one in smooths:
         own = np.flatnonzero(np.isin(one.rows, used))
-        rows = one.rows[own]
-        at_fit = WorkingRows(every_row.scores[rows], every_row.weights[rows])
-        chisq, df = (
-            _score_test(_steps(one, own), adjusted_for(rows.tobytes()), at_fit) if len(own) else (0, 0)
-        )
-        findings.append(_judged(one, chisq, df, rows=len(own), tests=len(smooths)))
+        findings.append(_judged(one, *tested(one, own), rows=len(own), tests=len(smooths)))
     return findings
 
 
@@ -103,6 +108,13 @@ def _steps(one: FittedSmooth, own: Index) -> Steps:
         crossed = distinct_points(np.array([one.arguments[-1, own], cells]))[1]
         cells = crossed if crossed.max() < min(most, MOST_CELLS) else cells
     return Steps(cells, one.multiplier[one.rows[own]])
+
+
+def _steps_in_every_row(one: FittedSmooth, rows: int) -> Steps:
+    """Their height is zero outside the smooth's own."""
+    steps = Steps(np.zeros(rows, np.intp), np.zeros(rows))
+    steps.cells[one.rows], steps.heights[one.rows] = _steps(one, np.arange(len(one.rows)))
+    return steps
 
 
 def _score_test(steps: Steps, projection: Array, rows: WorkingRows) -> tuple[float, int]:

@@ -31,16 +31,12 @@ def fit_gls(problem: Problem, batch: Batch, *, roots: bool = False, restricted: 
             smooths = held_smooths(own, shared.masks)
             shared = replace(shared, held=shared.fixed_values())
             shared = replace(shared, masks=drop_aliased(own, without_curves(own, shared.masks))[0])
-            is_curved = np.asarray(smooths.any(axis=1))
-            straight, curved = np.flatnonzero(~is_curved), np.flatnonzero(is_curved)
-            if len(straight):
-                fits.put(
-                    members[straight], _fit(own, shared.take(straight), smooths[straight], restricted, roots)
-                )
-            if len(curved):
-                found = _fit(own, shared.take(curved), smooths[curved], True, roots)
-                _put_likelihood_at_curves(own, found)
-                fits.put(members[curved], found)
+            for alike in _with_same_smooths(smooths):
+                is_curved = bool(smooths[alike[0]].any())
+                found = _fit(own, shared.take(alike), smooths[alike], restricted or is_curved, roots)
+                if is_curved:
+                    _put_likelihood_at_curves(own, found)
+                fits.put(members[alike], found)
     return fits
 
 
@@ -66,6 +62,14 @@ def _by_rows(problem: Problem, batch: Batch) -> Iterator[tuple[Index, Problem]]:
         if batch.weights is not None:
             own = own.take(np.repeat(np.arange(len(y)), batch.weights[first].astype(np.intp)))
         yield members, own
+
+
+def _with_same_smooths(smooths: Mask) -> list[Index]:
+    """Such members are searched together. One more penalty or column would slow all of them."""
+    if not smooths.any():
+        return [np.arange(len(smooths))]
+    distinct, which = np.unique(smooths, axis=0, return_inverse=True)
+    return [np.flatnonzero(which.ravel() == number) for number in range(len(distinct))]
 
 
 def _fit(problem: Problem, batch: Batch, smooths: Mask, restricted: bool, roots: bool) -> Fits:

@@ -73,7 +73,9 @@ class Interpolant:
     def _made(self, halvings: int, position: int) -> ChebyshevPanel | None:
         half_width = self._width / 2 ** (halvings + 1)
         middle = self._low + (2 * position + 1) * half_width
-        values = np.array([self._function(t) for t in (middle + half_width * NODES).tolist()])
+        # Rounded, the end that two panels share is one number, whose value the function may have kept.
+        nodes = np.round(middle + half_width * NODES, 12)
+        values = np.array([self._function(t) for t in nodes.tolist()])
         coefficients = TO_COEFFICIENTS @ values
         return (
             ChebyshevPanel(middle, half_width, coefficients)

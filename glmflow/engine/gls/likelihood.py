@@ -52,9 +52,9 @@ class ProfileLikelihood:
         self.lengths = np.maximum(np.linalg.norm(residuals, axis=1), np.finfo(float).tiny ** 0.25)
         self.is_exact = self.lengths <= EXACT * np.linalg.norm(y) + np.finfo(float).tiny ** 0.25
 
-        self.parameters = VarianceParameters(problem, batch.masks, self._unit())
+        self.parameters = VarianceParameters(problem, batch.masks, smooths, self._unit())
         self.free = np.c_[batch.masks[:, mean.stop :], smooths]
-        curved = columns[:, self.parameters.curved if smooths.any() else []]
+        curved = columns[:, self.parameters.curved]
         self.curves = slice(axes.shape[2], axes.shape[2] + curved.shape[1])
         curved = np.broadcast_to(curved, (len(batch), *curved.shape))
         self.bases = np.concatenate([axes, curved, (residuals / self.lengths[:, None])[..., None]], axis=2)
@@ -96,12 +96,13 @@ class ProfileLikelihood:
         parameters, points = self.parameters, z.shape[1]
         natural = parameters.natural(z)
         x = parameters.coefficients(natural)
-        centres = None if exact else x[:, 0, -1].repeat(points)
-        gram, log_determinant = self.products.at(x.reshape(-1, x.shape[-1]), centres)
-        bases = self.bases[members, None]
-        gram = bases.mT @ gram.reshape(len(z), points, *gram.shape[1:]) @ bases
-        sds = np.zeros((len(z), points, 0))
-        if self.curves.stop > self.curves.start:
+        if self.curves.stop == self.curves.start:
+            gram, log_determinant = self._grams(x, members, exact)
+            sds = np.zeros((len(z), points, 0))
+        else:
+            # Most points differ from another only in the smoothness, which V does not hold.
+            firsts, which = _distinct_points(x[..., parameters.first :])
+            gram, log_determinant = (own[:, which] for own in self._grams(x[:, firsts], members, exact))
             sds = self._column_sds(natural, members)
             gram[..., self.curves] *= sds[..., None, :]
             gram[..., self.curves, :] *= sds[..., None]
@@ -111,15 +112,21 @@ class ProfileLikelihood:
         pivots = np.where(used, diagonals(flat), 1).reshape(len(members), points, -1)
         rss = (self.lengths[members, None] / pivots[..., -1]) ** 2
         counts = self.counts[members, None]
-        deviance = log_determinant.reshape(len(z), points) + (
-            counts * np.log(rss / counts) + counts if scaled else rss
-        )
+        deviance = log_determinant + (counts * np.log(rss / counts) + counts if scaled else rss)
         value = self.products.log_jacobian - counts * HALF_LOG_2PI - deviance / 2
         if self.restricted:
             volumes = np.log(np.abs(diagonals(self.triangles[members]))).sum(axis=1)
             value += np.log(pivots[..., :-1]).sum(axis=-1) - volumes[:, None]
         value[~is_definite.reshape(value.shape)] = np.nan
         return Solved(value, rss, flat.reshape(gram.shape), sds)
+
+    def _grams(self, x: Array, members: Index, exact: bool) -> tuple[Array, Array]:
+        """Each member's basis times V's inverse times itself, and log det(V), at `x` (any, points, size)."""
+        centres = None if exact else x[:, 0, -1].repeat(x.shape[1])
+        gram, log_determinant = self.products.at(x.reshape(-1, x.shape[-1]), centres)
+        bases = self.bases[members, None]
+        gram = bases.mT @ gram.reshape(*x.shape[:2], *gram.shape[1:]) @ bases
+        return gram, log_determinant.reshape(x.shape[:2])
 
     def _column_sds(self, natural: Array, members: Index) -> Array:
         """A penalty that a member lacks has an sd of zero, which removes its columns."""
@@ -142,3 +149,10 @@ class ProfileLikelihood:
         found = -roots[..., :-1, -1] / roots[..., -1:, -1] * self.lengths[members, None, None]
         found[..., : self.order.shape[1]] += self.explained[members, None]
         return np.asarray(found)
+
+
+def _distinct_points(x: Array) -> tuple[Index, Index]:
+    """Of (members, points, size): the points that repeat no earlier one, and each point's place among them."""
+    x = np.nan_to_num(x)
+    is_same = np.all(x[:, :, None] == x[:, None], axis=(0, 3))
+    return np.unique(is_same.argmax(axis=1), return_inverse=True)

@@ -19,7 +19,7 @@ class VarianceParameters:
     `unit` is a rough sd of the residuals.
     """
 
-    def __init__(self, problem: Problem, masks: Mask, unit: float) -> None:
+    def __init__(self, problem: Problem, masks: Mask, smooths: Mask, unit: float) -> None:
         assert problem.correlation is not None
         self.problem = problem
         self.unit = unit
@@ -47,9 +47,11 @@ class VarianceParameters:
             self.to_natural[own, own] = covariance.unwhitening(whitening, unit)
             self.knees[own] = np.sqrt(effect.levels / len(problem.y)) * effect.in_units
             self.scales[own], self.independent[own] = covariance.scales, covariance.start(1)
-        self.curved = covered(problem.penalties)
-        self.penalty_weights = weights_over(problem.penalties, self.curved)
-        sizes = typical_sizes(self.penalty_weights, problem.mean.columns.values[self.curved])
+        penalised = covered(problem.penalties)
+        weights = weights_over(problem.penalties, penalised)
+        in_use = smooths.any(axis=0) @ weights > 0
+        self.curved, self.penalty_weights = penalised[in_use], weights[:, in_use]
+        sizes = typical_sizes(weights, problem.mean.columns.values[penalised])
         self.to_natural[self.smooths, self.smooths] = np.diag(unit / sizes)
         self.knees[self.smooths] = len(problem.y) ** -0.5
         self.scales[self.smooths] = True

@@ -9,7 +9,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.gls.differences import Stencil
 from glmflow.engine.gls.likelihood import ProfileLikelihood
-from glmflow.engine.linalg import inverse_root
+from glmflow.engine.linalg import finite_or_zero, inverse_root
 from glmflow.engine.newton import damped_newton
 from glmflow.engine.newton_step import NewtonStep
 
@@ -135,7 +135,11 @@ class VarianceSearch:
             along[free[:, parameters.t.start], :, parameters.t] = parameters.working_t(t)[:, None]
             values = self.likelihood.values(self._shared(along), members, scaled=self.scaled, exact=True)
             owners, hills = np.nonzero(_promising_hills(np.nan_to_num(values, nan=-np.inf)))
+            tops = np.interp(hills + _to_vertex(values, owners, hills), np.arange(len(t)), t)
             z = along[owners, hills]
+            z[:, parameters.t] = np.where(
+                free[owners, parameters.t], parameters.working_t(tops)[:, None], z[:, parameters.t]
+            )
         return Starts(np.where(free[owners], parameters.inside(z), z), owners)
 
     def _climbed(self, starts: Array, members: Index) -> Climbed:
@@ -213,3 +217,10 @@ def _promising_hills(values: Array) -> Mask:
     is_promising &= np.argsort(np.argsort(-hope, axis=1), axis=1) < MOST_HILLS
     is_promising[np.arange(len(values)), values.argmax(axis=1)] = True
     return np.asarray(is_promising)
+
+
+def _to_vertex(values: Array, owners: Index, hills: Index) -> Array:
+    """From each hill to the top of the parabola through it and its neighbours, in steps. Zero at an end."""
+    padded = np.pad(values, [(0, 0), (1, 1)], constant_values=np.nan)
+    before, at, after = (padded[owners, hills + step] for step in range(3))
+    return finite_or_zero((after - before) / (2 * (2 * at - before - after)))
