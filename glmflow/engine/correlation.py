@@ -142,6 +142,10 @@ class Correlation(ABC):
         """Whether its `bounds` are values of the parameter, and not stand-ins for limits."""
         return False
 
+    def in_other_terms(self, t: Array) -> dict[str, Array]:
+        """What else is reported of the parameter, by name."""
+        return {}
+
     def halves(self, levels: Index) -> Mask:
         """Cuts some `levels`, in rising order, into two sets of neighbours. One is empty if they coincide."""
         coordinates = self.sites.coordinates[:, levels]

@@ -9,7 +9,9 @@ import numpy as np
 from glmflow.arrays import Array, Index
 from glmflow.engine.correlation import Correlation, Root
 
-KEPT_CELLS = 2**25  # of the latest roots, which other candidates would have to factorise again
+KEPT_CELLS = (
+    2**23
+)  # of the latest roots, which other candidates would factorise again; fresh memory costs too
 LEAST_CELLS = 2**18  # what any root is taken to hold, so that small ones do not pile up
 
 _latest: OrderedDict[tuple[Correlation, float], tuple[Root, int]] = OrderedDict()

@@ -11,6 +11,7 @@ from glmflow.arrays import Array, Index, Mask, some_rows
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.reported import allows_for_variances, conventions_of
+from glmflow.engine.correlation import DenseCorrelation
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.multistart import may_spike
@@ -27,6 +28,7 @@ from glmflow.model.wald import coefficient_df, critical_value
 Shortfall = Callable[[Batch], tuple[Array, Array]]
 
 FEW_ROWS = 1000  # up to here an estimated dispersion, too, can part profile limits from Wald's
+FEW_PLACES = 200  # past this, profiles cost more than all the rest of a run, and grow as the cube
 SMALL_SHIFT = 0.15  # on the link scale; 95% limits then differ by about a tenth of a standard error at most
 SMALL_BEND = 0.025  # the same for the curvature of a nonlinear mean (Bates & Watts 1980)
 MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
@@ -52,7 +54,16 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):
         return False
+    if _has_many_places(model) and model.fit.endings[0] <= Ending.BOUNDARY:
+        return False
     return study.comparison.n <= FEW_ROWS or not _is_nearly_quadratic(model)
+
+
+def _has_many_places(model: FittedModel) -> bool:
+    """Whether every step of a refit would factorise a large dense matrix."""
+    structures = (effect.correlation for effect in model.problem.random)
+    fields = (own for own in structures if isinstance(own, DenseCorrelation))
+    return any(np.bincount(own.blocks).max() > FEW_PLACES for own in fields)
 
 
 def _has_exact_limits(model: FittedModel) -> bool:

@@ -127,6 +127,26 @@ def test_the_checks_see_whitened_residuals(plots):
     assert observations["leverage"].sum() == pytest.approx(2)
 
 
+@pytest.mark.parametrize(("wave", "verdict"), [(0, "ok"), (3, "fail")])
+def test_runs_of_residuals_are_no_reason_for_a_larger_basis_but_a_fine_wave_is(wave, verdict):
+    rng = np.random.default_rng(2)
+    week, x = np.arange(200), rng.random(200)
+    noise = np.linalg.cholesky(0.8 ** np.abs(week[:, None] - week)) @ rng.normal(size=200)
+    data = pd.DataFrame({"week": week, "x": x, "y": noise + wave * np.sin(20 * x)})
+    checks = analysed(data, {"formula": "y ~ s(week) + s(x, k = 5)", "correlation": "ar1(week)"})["checks"]
+    assert checks["verdict"][checks["check"] == "basis_size"].tolist() == ["ok", verdict]
+
+
+def test_the_correlation_of_successive_rows_is_the_same_in_any_unit_of_time(plots):
+    weeks, days = (
+        analysed(plots.assign(week=unit * plots["week"]), {"formula": "y ~ x"})["dependence"]
+        for unit in (1, 7)
+    )
+    rho = weeks["estimate"].item()
+    assert days["estimate"].item() == pytest.approx(rho ** (1 / 7))
+    assert [weeks["rho_successive"].item(), days["rho_successive"].item()] == pytest.approx([rho, rho])
+
+
 def test_a_fold_holds_whole_series_and_scores_them_as_new(plots):
     keys = {"reml": False, "validate": {"cross_validation": {"folds": "loo"}}}
     two = plots[plots["plot"] < 5]

@@ -152,7 +152,7 @@ class ProfileLikelihood:
 
 
 def _distinct_points(x: Array) -> tuple[Index, Index]:
-    """Of (members, points, size): the points that repeat no earlier one, and each point's place among them."""
+    """Of (members, points, size): the points that repeat no earlier one, and each one's place among them."""
     x = np.nan_to_num(x)
     is_same = np.all(x[:, :, None] == x[:, None], axis=(0, 3))
     return np.unique(is_same.argmax(axis=1), return_inverse=True)

@@ -124,8 +124,9 @@ def is_artefact(model: MixedModel, members: Index, state: SearchState) -> Mask:
 def correlated_error(model: MixedModel, members: Index, state: SearchState) -> tuple[Array, Array]:
     """The integral less Laplace's value, by the next term of the series; and that term's size in a level.
 
-    With C for the correlated effects' conditional covariance, and f3 and f4 for each level's higher derivatives, it is the sum
-    of f4 C_ii^2 / 8, f3 f3 C_ii C_ij C_jj / 8 and f3 f3 C_ij^3 / 12. The last is taken for i = j alone.
+    With C for the correlated effects' conditional covariance, and f3 and f4 for each level's higher
+    derivatives, it is the sum of f4 C_ii^2 / 8, f3 f3 C_ii C_ij C_jj / 8 and f3 f3 C_ij^3 / 12. The last is
+    taken for i = j alone.
     Shun & McCullagh (1995), J. R. Statist. Soc. B 57, 749-760.
     """
     errors, sizes = np.zeros((2, len(members)))

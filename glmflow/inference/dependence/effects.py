@@ -33,9 +33,17 @@ def effect_rows(study: Study, index: int, members: Index) -> list[Rows]:
                     "conf_high": high,
                     "term": part.group,
                     "part": "random",
+                    **({} if label.kind == "sd" else _in_other_terms(covariance, fits, slots)),
                 }
             )
     return rows
+
+
+def _in_other_terms(covariance: CorrelatedCovariance, fits: Fits, slots: slice) -> dict[str, Array]:
+    """Posterior means, or estimates. A structure whose sd is zero has none."""
+    theta = fits.coefficients[:, None, slots] if fits.posterior is None else fits.posterior.draws[..., slots]
+    t = np.where(theta[..., 0] > 0, covariance.t(theta), np.nan)
+    return {name: own.mean(axis=1) for name, own in covariance.correlation.in_other_terms(t).items()}
 
 
 @np.errstate(all="ignore")

@@ -40,6 +40,7 @@ def residual_rows(study: Study, index: int, members: Index) -> list[Rows]:
             "conf_high": high,
             "term": placed.call.label,
             "part": "residual",
+            **placed.correlation.in_other_terms(t),
         }
     ]
 

@@ -24,6 +24,7 @@ class DependenceRow(Record, frame="dependence"):
     conf_high: float | None
     term: str
     part: Literal["residual", "random"]
+    rho_successive: float | None = None
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,11 @@ class Series(MarkovCorrelation):
     def reported(self, t: Array) -> Array:
         return np.asarray(np.sign(t) * np.abs(np.tanh(t)) ** (1 / self.step))
 
+    def in_other_terms(self, t: Array) -> dict[str, Array]:
+        """rho is for one unit of time, and so is nearly 0 for hourly dates, and nearly 1 for seconds."""
+        steps = self.usual_gap / self.step
+        return {"rho_successive": np.where((t >= 0) | (steps % 1 == 0), np.tanh(t), np.nan) ** steps}
+
     @cached_property
     def prior_scale(self) -> PriorScale:
         """The correlation over the usual gap."""
