@@ -129,6 +129,7 @@ def _page(
         "description": without_paths(source.spec.description or ""),
         "sections": sections,
         "omissions": _omissions(source, case_names),
+        "has_glossary": source.whole is None,  # the overview has one for all its cases
         "version": __version__,
     }
     html = source.templates.render("report.html", context)
