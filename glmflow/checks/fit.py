@@ -204,11 +204,12 @@ class Fit:
         return self.model.number >= len(self.study.comparison.named)
 
     def labels(self, rows: Index) -> list[str]:
-        """Rows as the user knows them: by `data.id`, or else by their number in the file."""
+        """Rows as the user knows them: by `data.id`, or else as their spreadsheet numbers them."""
         column = self.frame.columns.get(self.study.spec.data.id or "")
         names = ["NA" if column is None else cell_label(column, row) for row in rows]
+        sheet = self.model.sample.dataset.table.sheet_rows
         return [
-            f"row {self.frame.rows[row]}" if name == "NA" else name.removeprefix("`").removesuffix("`")
+            sheet.name(self.frame.rows[row]) if name == "NA" else name.removeprefix("`").removesuffix("`")
             for name, row in zip(names, rows, strict=True)
         ]
 

@@ -16,6 +16,7 @@ from glmflow.checks.fit import Fit
 from glmflow.checks.mixed import fit_of
 from glmflow.checks.registry import CHECKS
 from glmflow.checks.variables import variables
+from glmflow.model.drawn_rows import drawn_rows
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
 
@@ -38,7 +39,9 @@ def check_tables(study: Study) -> Tables:
     with omissions.guard("table", "observations"):
         made.tables["observations"] = _observations(fits)
     if study.drawn:
-        made.details["check_figures"] = to_frame(_figures(fits, omissions))
+        figures = _figures(fits, omissions)
+        made.details["check_figures"] = to_frame(figures)
+        made.details.update(drawn_rows(study, (rows.astype(np.intp) for rows in figures.point_rows)))
         with omissions.guard("table", "data_variables"):
             made.details["data_variables"] = variables(study)
     made.details.update(omissions.details)

@@ -13,8 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from glmflow.arrays import Index
 from glmflow.data.layout import SAMPLED_ROWS, header_position, is_note, named_body, refuse_skipping_past
 from glmflow.data.numbers import is_number
+from glmflow.data.sheet_rows import Body
 from glmflow.data.units import unit_rows
 from glmflow.errors import GlmflowError, Place, ReadingOption, refusal
 from glmflow.spec.schema import FileOptions
@@ -35,9 +37,10 @@ class TextRecord(NamedTuple):
     cells: list[str]
     end: int  # where the next record starts in the text
     is_one_line: bool
+    sheet_row: int  # its line, less the line breaks in the cells above
 
 
-def read_delimited(text: bytes, options: FileOptions, file: str) -> tuple[pa.Table, str]:
+def read_delimited(text: bytes, options: FileOptions, file: str) -> tuple[Body, str]:
     """The table in UTF-8 `text`, with every cell as text, and its delimiter."""
     text = text.removesuffix(b"\x1a")  # old Windows programs end a file so
     _refuse_long_lines(text, file)
@@ -153,10 +156,10 @@ class DelimitedText:
         reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
         line = first_line
         try:
-            for cells in reader:
+            for sheet_row, cells in enumerate(reader, first_line):
                 following = first_line + reader.line_num
                 if any(map(str.strip, cells)):
-                    yield TextRecord(line, cells, end, following == line + 1)
+                    yield TextRecord(line, cells, end, following == line + 1, sheet_row)
                 line = following
         except csv.Error:
             if self.text.find(b'"', 0, end) < 0:
@@ -164,10 +167,12 @@ class DelimitedText:
                 raise refusal(cause, "Check that the file is a table.", Place(self.file, line)) from None
             raise self.unclosed_quote(line) from None
 
-    def table(self, header: TextRecord, sample: list[TextRecord]) -> pa.Table:
+    def table(self, header: TextRecord, sample: list[TextRecord]) -> Body:
         names = ["", *header.cells] if self.has_row_names(header, sample) else header.cells
-        body = self.even_body(header, len(names))
-        return named_body(self.uneven_body(header, names) if body is None else body, names, self.file)
+        cells = self.even_body(header, len(names))
+        if cells is None:
+            return named_body(self.uneven_body(header, names), names, self.file)
+        return named_body(Body(cells, self.even_sheet_rows(header, cells.num_rows)), names, self.file)
 
     def has_row_names(self, header: TextRecord, sample: list[TextRecord]) -> bool:
         """R's `write.table` starts every row but the header with the row's name."""
@@ -212,19 +217,32 @@ class DelimitedText:
             return body
         return None
 
-    def uneven_body(self, header: TextRecord, names: list[str]) -> pa.Table:
-        rows = self.even_rows(header, names)
+    def even_sheet_rows(self, header: TextRecord, count: int) -> Index:
+        """Of the `count` rows of an even body, from which Arrow has dropped the empty lines."""
+        tail = self.text[-SAMPLED_ROWS:]
+        end = len(self.text) - len(tail) + len(tail.rstrip(b"\r\n"))
+        ending = self.text[header.end - 1 : header.end]
+        if self.text.count(ending, header.end, end) == count - 1:
+            return header.sheet_row + 1 + np.arange(count)
+        lines = self.text[header.end :].splitlines()
+        return header.sheet_row + 1 + np.flatnonzero(list(map(len, lines)))[:count]
+
+    def uneven_body(self, header: TextRecord, names: list[str]) -> Body:
+        records = self.even_rows(header, names)
+        sheet_rows: list[int] = []
         width = len(names)
         columns = list(map(str, range(width)))
         batches = [pa.table([pa.array([], pa.string())] * width, columns)]
-        while cells := list(chain.from_iterable(islice(rows, max(100, BATCH_CELLS // width)))):
+        while batch := dict(islice(records, max(100, BATCH_CELLS // width))):
+            sheet_rows += batch
+            cells = list(chain.from_iterable(batch.values()))
             flat = pa.array(cells, pa.string())
             firsts = np.arange(0, len(cells), width)
             batches.append(pa.table([flat.take(firsts + place) for place in range(width)], columns))
-        return pa.concat_tables(batches)
+        return Body(pa.concat_tables(batches), np.array(sheet_rows, np.intp) + header.sheet_row - header.line)
 
-    def even_rows(self, header: TextRecord, names: list[str]) -> Iterator[list[str]]:
-        """Each row with a cell for every name. Refuses a row whose cells may have shifted."""
+    def even_rows(self, header: TextRecord, names: list[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each row's number, and a cell for every name. Refuses a row whose cells may have shifted."""
         width = len(names)
         needed = max((position + 1 for position, name in enumerate(names) if name.strip()), default=0)
 
@@ -239,7 +257,7 @@ class DelimitedText:
             if not record.is_one_line:
                 self.check_quotes(record, width)
             if len(cells) == width:
-                yield cells
+                yield record.sheet_row, cells
             elif not _is_comment(cells, needed):
                 # A row may leave out closing remarks. Were the last column numeric, a gap could be anywhere.
                 is_short = len(cells) < needed and (
@@ -247,7 +265,7 @@ class DelimitedText:
                 )
                 if is_short or "".join(cells[width:]).strip():
                     raise self.ragged(record, needed)
-                yield cells[:width] + [""] * (width - len(cells))
+                yield record.sheet_row, cells[:width] + [""] * (width - len(cells))
 
     def below(self, header: TextRecord) -> Iterator[TextRecord]:
         return islice(self.records(_start_of(header.line, self.text), header.line), 1, None)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from glmflow.data.cells import quoted, tidy, trimmed
 from glmflow.data.columns import MISSING_WORDS
 from glmflow.data.numbers import is_number
+from glmflow.data.sheet_rows import Body
 from glmflow.data.units import is_units_above
 from glmflow.errors import Place, ReadingOption, refusal
 
@@ -76,28 +77,31 @@ def _heads_values(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return not _value_count(row) and bool(below) and all(map(_value_count, below))
 
 
-def named_body(body: pa.Table, header: Sequence[str], file: str) -> pa.Table:
+def named_body(below: Body, header: Sequence[str], file: str) -> Body:
     """The rows under the header, without blank rows, closing notes and unnamed columns."""
-    body = _without_notes(_without_blank_rows(body))
+    body, sheet_rows = _without_blank_rows(below)
+    body = _without_notes(body)
     _refuse_summary_row(body, file)
     names = list(map(tidy, header[: body.num_columns]))
     named = [position for position, name in enumerate(names) if name]
     if not named:
         raise refusal("the header row is empty.", "Check `data.header_row`.", Place(file))
-    return body.select(named).rename_columns([names[position] for position in named])
+    body = body.select(named).rename_columns([names[position] for position in named])
+    return Body(body, sheet_rows[: body.num_rows])
 
 
-def _without_blank_rows(body: pa.Table) -> pa.Table:
+def _without_blank_rows(below: Body) -> Body:
+    body = below.cells
     blank = np.arange(body.num_rows)
     for column in body.columns:
         cells = column if len(blank) == body.num_rows else column.take(blank)
         is_empty = pc.equal(trimmed(cells), "") if pa.types.is_string(cells.type) else cells.is_null()
         blank = blank[is_empty.fill_null(True).to_numpy(zero_copy_only=False)]
         if not len(blank):
-            return body
+            return below
     keep = np.ones(body.num_rows, dtype=bool)
     keep[blank] = False
-    return body.filter(keep)
+    return Body(body.filter(keep), below.sheet_rows[keep])
 
 
 def is_note(row: Sequence[object]) -> bool:

@@ -17,6 +17,7 @@ import pyarrow as pa
 from glmflow.data.cells import Cells, tidy
 from glmflow.data.delimited import read_delimited
 from glmflow.data.layout import refuse_skipping_past
+from glmflow.data.sheet_rows import Body
 from glmflow.data.source import DataFile
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text, from_arrow, from_objects
@@ -55,18 +56,18 @@ def read_file(path: Path, options: FileOptions, shown: str, used: Collection[str
     if content.startswith(WORKBOOK_SIGNATURES):
         from glmflow.data.workbooks import read_workbook
 
-        cells, shown = read_workbook(content, options, shown, MOST_UNPACKED_BYTES, used)
+        body, shown = read_workbook(content, options, shown, MOST_UNPACKED_BYTES, used)
     elif content.startswith(b"PAR1") and (content.endswith(b"PAR1") or b"\0" in content[:1000]):
         from glmflow.data.parquet import read_parquet
 
-        cells = _without_rows(read_parquet(content, options.decimal, shown), options, shown)
+        body = _without_rows(read_parquet(content, options.decimal, shown), options, shown)
     elif R_SIGNATURE.match(content):
         from glmflow.data.r_files import read_r_file
 
-        cells = _without_rows(read_r_file(content, options, shown), options, shown)
+        body = _without_rows(read_r_file(content, options, shown), options, shown)
     else:
-        cells, delimiter = read_delimited(_utf8(content, options.encoding, shown), options, shown)
-    return _data_file(cells, shown, sha256, options, delimiter)
+        body, delimiter = read_delimited(_utf8(content, options.encoding, shown), options, shown)
+    return _data_file(body, shown, sha256, options, delimiter)
 
 
 def read_new_rows(path: Path, options: Data, shown: str, data: Table, used: Collection[str] = ()) -> Table:
@@ -100,25 +101,24 @@ def table_from_dataframe(frame: "pd.DataFrame", options: Data) -> Table:
     columns = [*((name, frame.index.get_level_values(i)) for i, name in levels), *frame.items()]
     arrays = [_from_pandas(values, options.decimal) for _, values in columns]
     cells = pa.table(arrays, [tidy(cell_text(name)) for name, _ in columns])
-    return Table.of(_data_file(cells, DATAFRAME, _digest(cells), options, None))
+    return Table.of(_data_file(Body.of(cells), DATAFRAME, _digest(cells), options, None))
 
 
-def _data_file(
-    cells: pa.Table, shown: str, sha256: str, options: FileOptions, delimiter: str | None
-) -> DataFile:
-    if not cells.num_rows:
+def _data_file(body: Body, shown: str, sha256: str, options: FileOptions, delimiter: str | None) -> DataFile:
+    if not body.cells.num_rows:
         raise refusal(
             "there are no rows under the header.", "Check that it is the right table.", Place(shown)
         )
-    return DataFile(cells, shown, sha256, options.na, options.decimal, delimiter)
+    return DataFile(body.cells, shown, sha256, options.na, options.decimal, delimiter, body.shifts)
 
 
-def _without_rows(cells: pa.Table, options: FileOptions, shown: str) -> pa.Table:
+def _without_rows(cells: pa.Table, options: FileOptions, shown: str) -> Body:
     """A table that has no lines counts its rows from the first that holds data."""
     if not options.skip_rows:
-        return cells
+        return Body.of(cells)
     refuse_skipping_past(options.skip_rows, cells.num_rows, shown)
-    return cells.filter(~np.isin(np.arange(cells.num_rows) + 1, options.skip_rows))
+    keep = ~np.isin(np.arange(cells.num_rows) + 1, options.skip_rows)
+    return Body(cells.filter(keep), np.flatnonzero(keep) + 1)
 
 
 def _unpacked(content: bytes, shown: str) -> bytes:

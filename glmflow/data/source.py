@@ -14,6 +14,7 @@ import pyarrow as pa
 from glmflow.data.cells import BadCell, Cells, quoted, trimmed
 from glmflow.data.columns import Reading, Typed, Wanted, typed_column
 from glmflow.data.numbers import PROBED_CELLS, Notation, marks_shown
+from glmflow.data.sheet_rows import Shifts
 from glmflow.errors import GlmflowError, Place, refusal
 
 READING_KEYS = re.compile(r"`(data\.)?(sheet|delimiter|decimal|encoding|header_row|skip_rows)\b")
@@ -29,6 +30,7 @@ class DataFile:
     na: Sequence[str] = ()
     decimal: str | None = None
     delimiter: str | None = None
+    shifts: Shifts = ()
 
     def __len__(self) -> int:
         return int(self.cells.num_rows)
@@ -69,7 +71,7 @@ class DataFile:
         return replace(self, cells=self.cells.rename_columns(names))
 
     def write(self, stream: BinaryIO) -> None:
-        settings = [self.file, self.sha256, self.na, self.decimal, self.delimiter]
+        settings = [self.file, self.sha256, self.na, self.decimal, self.delimiter, self.shifts]
         write_stream(self.cells.unify_dictionaries(), settings, stream)
 
     @classmethod

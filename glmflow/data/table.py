@@ -13,6 +13,7 @@ import pyarrow as pa
 from glmflow.arrays import Index
 from glmflow.data.cells import Cells
 from glmflow.data.columns import Typed, Wanted
+from glmflow.data.sheet_rows import SheetFile, SheetRows
 from glmflow.data.source import DataFile, of_joined_file, read_stream, respelt, write_stream
 from glmflow.data.stacking import aligned, stacked_cells, stacked_column
 from glmflow.errors import GlmflowError, Place, refusal
@@ -66,6 +67,10 @@ class Table:
     def rows(self) -> Index:
         """Their numbers, which run on through stacked files."""
         return (np.arange(sum(map(len, self.stacked))) if self.picked is None else self.picked) + 1
+
+    @property
+    def sheet_rows(self) -> SheetRows:
+        return SheetRows([SheetFile(file.file, len(file), file.shifts) for file in self.stacked])
 
     @property
     def file(self) -> str:

@@ -23,6 +23,7 @@ from glmflow.data.cells import tidy
 from glmflow.data.layout import SAMPLED_ROWS, header_position, named_body, refuse_skipping_past
 from glmflow.data.numbers import is_number
 from glmflow.data.open_document import merged_down, with_duration
+from glmflow.data.sheet_rows import Body
 from glmflow.data.typed_sources import cell_text, from_objects
 from glmflow.data.units import unit_rows
 from glmflow.data.workbook_size import check_cells, check_size
@@ -39,7 +40,7 @@ ENOUGH_NAMES = 2  # one may head a description's list of columns
 
 def read_workbook(
     content: bytes, options: FileOptions, file: str, most_bytes: int, used: Collection[str]
-) -> tuple[pa.Table, str]:
+) -> tuple[Body, str]:
     """The table, and the name to show for it, which holds the sheet if there are several.
 
     `used` are the columns that the spec uses, which tell its table from a description of it.
@@ -59,7 +60,7 @@ def read_workbook(
     header, below = _header_and_body(rows, options, shown)
     columns = zip(*below, strict=True) if below else [()] * len(header)
     body = pa.table([from_objects(cells, options.decimal) for cells in columns], header)
-    return named_body(body, header, shown), shown
+    return named_body(Body.of(body, first=len(rows) - len(below) + 1), header, shown), shown
 
 
 class Workbook:

@@ -20,6 +20,7 @@ from glmflow.inference.r_squared import (
     listed_null_loglik,
     null_loglik,
 )
+from glmflow.model.drawn_rows import drawn_rows
 from glmflow.model.fitted import FittedModel
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
@@ -49,7 +50,8 @@ def detail_tables(study: Study) -> Tables:
     if study.drawn:
         with omissions.guard("table", "averaged_effects"):
             details["averaged_statements"] += averaged_statements(study, variables)
-    return Tables(_frames(tables), _frames(details) | omissions.details, _frames(columns))
+    drawn = drawn_rows(study, (points["row"] for points in details["effect_points"] if points))
+    return Tables(_frames(tables), _frames(details) | drawn | omissions.details, _frames(columns))
 
 
 def _null_loglik(study: Study, block: Block) -> float:

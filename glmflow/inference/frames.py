@@ -1,12 +1,24 @@
 """Pieces of a table, and the one frame that they make."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glmflow.arrays import Mask
+
 Rows = dict[str, Any]  # columns of one length; a single value stands for a whole column
+
+
+def some_of(rows: Rows, keep: Mask) -> Rows:
+    def kept(column: Any) -> Any:
+        if isinstance(column, list):
+            return list(compress(column, keep))
+        return column[keep] if isinstance(column, np.ndarray) else column
+
+    return {name: kept(column) for name, column in rows.items()}
 
 
 def stacked(parts: Sequence[Rows], place: Callable[[str], int] = lambda name: 0) -> pd.DataFrame:

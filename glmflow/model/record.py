@@ -27,6 +27,7 @@ FRAMES = frozenset(
         "cramped_subsamples",
         "data_variables",
         "dependence",
+        "drawn_rows",
         "dropped",
         "effect_coefficients",
         "effect_curves",

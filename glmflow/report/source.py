@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import pandas as pd
+from markupsafe import Markup
 
 from glmflow.model.info import ModelInfo
 from glmflow.model.omissions import Omissions
 from glmflow.model.record import Record
 from glmflow.report.figures import Chart
 from glmflow.report.figures.colours import DARK_GREY, MODELS
+from glmflow.report.figures.layout import lay_out
+from glmflow.report.figures.named_rows import RowNames
 from glmflow.report.figures.svg import Figure
 from glmflow.report.labels import Labels
 from glmflow.report.records import AveragingCounts, RankingRow, RowCounts
@@ -112,11 +115,30 @@ class Source:
         while unique in self.figures:
             copies += 1
             unique = f"{stem}-{copies}"
-        figure = Figure(unique, chart, caption)
         with self.omissions.guard("figure", unique):
+            figure = self._finished(unique, chart, caption)
             if figure.panels:  # laid out now, while a fault can cost this figure alone
                 self.figures[unique] = figure
         return self.figures.get(unique)
+
+    def _finished(self, name: str, chart: Chart, caption: object) -> Figure:
+        """With a word on whatever lies off the scale, and a list of the extreme rows."""
+        page = lay_out(chart, self.row_names.label)
+        has_far_points = any(placed.has_far_points for placed in page.panels)
+        has_cut_intervals = any(placed.has_cut_intervals for placed in page.panels)
+        if has_far_points or has_cut_intervals:
+            caption = self.wording("figures").with_edges(caption, has_far_points, has_cut_intervals)
+        if not (chart.lists_rows and page.extreme_rows):
+            return Figure(name, page, caption, self.row_names)
+        rows = self.row_names.extremes(page.extreme_rows, chart.variables)
+        context = {"name": name, "rows": rows, "labels": list(map(self.label, rows.values))}
+        return Figure(
+            name, page, caption, self.row_names, Markup(self.templates.render("extreme_rows.html", context))
+        )
+
+    @cached_property
+    def row_names(self) -> RowNames:
+        return RowNames(self.summary, self.spec.data.id)
 
     def colour(self, model: str) -> str:
         """A model's colour in every figure: blue for the best of a set, grey for one not in detail."""

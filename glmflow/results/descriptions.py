@@ -8,6 +8,7 @@ import pyarrow as pa
 from glmflow.arrays import Index
 from glmflow.candidates.block import Block
 from glmflow.data.sample import Sample
+from glmflow.data.sheet_rows import SheetRows
 from glmflow.language.deparse import deparse
 from glmflow.language.values import is_missing
 from glmflow.model.study import Study
@@ -154,7 +155,7 @@ def rows_tables(sample: Sample, cases: int, spec: Spec) -> dict[str, Cells]:
             "reason": one.reason,
             "column": one.column,
             "count": len(one.rows),
-            "rows": first_rows(np.unique(one.rows)),
+            "rows": first_rows(np.unique(one.rows), table.sheet_rows),
         }
         for one in sample.dropped
     ]
@@ -167,5 +168,5 @@ def rows_tables(sample: Sample, cases: int, spec: Spec) -> dict[str, Cells]:
     }
 
 
-def first_rows(rows: Index) -> str:
-    return ", ".join(map(str, rows[:ROWS_LISTED])) + (", …" if len(rows) > ROWS_LISTED else "")
+def first_rows(rows: Index, sheet: SheetRows) -> str:
+    return ", ".join(sheet.numbers(rows[:ROWS_LISTED])) + (", …" if len(rows) > ROWS_LISTED else "")

@@ -1,5 +1,6 @@
 """The files that an analysis read."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 
@@ -21,7 +22,8 @@ class FileRead(Record, frame="files"):
     sha256: str
     rows: int
     unmatched: int = 0
-    unmatched_rows: str = ""  # the first of their numbers
+    unmatched_rows: str = ""  # the first of them, as a spreadsheet numbers them
+    shifts: str = "[]"  # JSON: those of `SheetFile`
 
 
 def files_table(inputs: Mapping[str, Table]) -> pd.DataFrame:
@@ -32,7 +34,8 @@ def files_table(inputs: Mapping[str, Table]) -> pd.DataFrame:
 def _files(inputs: Mapping[str, Table]) -> Iterator[FileRead]:
     yield from (_read("data", file) for file in inputs["data"].stacked)
     for join in inputs["data"].joins:
-        yield _read("join", join.source, len(join.unmatched), first_rows(join.unmatched))
+        unmatched = first_rows(join.unmatched, inputs["data"].sheet_rows)
+        yield _read("join", join.source, len(join.unmatched), unmatched)
     if tree := inputs["data"].tree:
         yield FileRead("tree", private_path(tree.file), tree.sha256, len(tree.tips))
     if "predict" in inputs:
@@ -40,4 +43,5 @@ def _files(inputs: Mapping[str, Table]) -> Iterator[FileRead]:
 
 
 def _read(key: str, file: DataFile, unmatched: int = 0, unmatched_rows: str = "") -> FileRead:
-    return FileRead(key, private_path(file.file), file.sha256, len(file), unmatched, unmatched_rows)
+    shown = private_path(file.file)
+    return FileRead(key, shown, file.sha256, len(file), unmatched, unmatched_rows, json.dumps(file.shifts))

@@ -50,7 +50,8 @@ def test_large_and_wide_data_are_thinned_and_keep_their_extremes():
     source = source_of({"data": {"id": "tag"}, "models": {"m": "y ~ ."}}, frame)
     figures = stored_figures(source)
     assert len(source.summary.details["check_figures"]) < 2 * 20_000  # a point takes two rows
-    assert figures.residuals[0].influence.most_influential[0].label == "t123"
+    influence = figures.residuals[0].influence
+    assert source.row_names.label(int(influence.rows[influence.cooks_distance.argmax()])) == "t123"
     assert figures.data.responses[0].by_predictor[1].y.max() == 40
     assert len(figures.residuals[0].by_predictor) == 8
 

@@ -125,7 +125,11 @@ def test_each_part_of_a_hurdle_is_told_and_drawn(survey):
     assert whole == pytest.approx((1 - wood) / (1 - bog), rel=1e-5)
     assert "mean n, zeros included, is" in told.text
     views = told.details["effect_curves"].pivot_table("estimate", ["panel", "x"], "view")
-    assert views["expected"].tolist() == pytest.approx((views["conditional"] * (1 - views["zero"])).tolist())
+    along_x, along_f = views.loc[0], views.loc[1]
+    assert along_x["zero"].isna().all()  # neither part is drawn where it would be flat
+    assert along_f["conditional"].isna().all()
+    assert along_f["zero"].tolist() == pytest.approx([bog, wood], rel=1e-5)
+    assert np.ptp(along_x["expected"] / along_x["conditional"]) < 1e-9
 
 
 def test_ordered_classes_get_odds_of_a_higher_class_and_probabilities(survey):

@@ -11,6 +11,7 @@ from matplotlib.text import Text
 
 from glmflow.report.figures import Axis, Chart
 from glmflow.report.figures.export import Drawings, saved
+from glmflow.report.figures.layout import lay_out
 from glmflow.report.figures.lettering import width, wrap
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
@@ -21,11 +22,11 @@ TYPED = "$a_b$ <b> & 50%"
 def scatter(x=(1, 2, 3), y=(10, 20, 40), **axes):
     chart = Chart()
     chart.panel(**axes).points(x, y)
-    return Figure("test", chart, "A caption")
+    return Figure("test", lay_out(chart), "A caption")
 
 
 def drawn(chart):
-    return Drawings({"a": Figure("a", chart, "")})["a"]
+    return Drawings({"a": Figure("a", lay_out(chart), "")})["a"]
 
 
 def texts(figure):
@@ -86,12 +87,12 @@ def test_a_date_axis_takes_dates():
 def test_a_fresh_notebook_can_show_a_figure_and_keeps_its_settings():
     code = """
 import sys, matplotlib
-from glmflow.report.figures import Chart, export, svg
+from glmflow.report.figures import Chart, export, layout, svg
 chart = Chart()
 chart.panel("x", "y").points([1], [2])
 names = set(matplotlib.rcParams) - {"backend"}  # to read that would import pyplot
 before = {name: matplotlib.rcParams[name] for name in names}
-image, _ = export.Drawings({"a": svg.Figure("a", chart, "")})["a"]._repr_png_()
+image, _ = export.Drawings({"a": svg.Figure("a", layout.lay_out(chart), "")})["a"]._repr_png_()
 assert image.startswith(b"\\x89PNG")
 assert "matplotlib.pyplot" not in sys.modules
 assert {name: matplotlib.rcParams[name] for name in names} == before
@@ -123,7 +124,7 @@ def test_files_repeat(suffix, start):
 def test_matplotlib_gets_the_data_in_their_own_units():
     chart = Chart()
     chart.panel(y=Axis(log=True)).line([1, 2, 3], [10, 100, 1000])
-    (axes,) = Drawings({"a": Figure("a", chart, "")})["a"].axes
+    (axes,) = Drawings({"a": Figure("a", lay_out(chart), "")})["a"].axes
     assert axes.get_yscale() == "log"
     assert axes.lines[0].get_xydata() == pytest.approx(np.array([[1, 10], [2, 100], [3, 1000]]))
 
@@ -131,7 +132,7 @@ def test_matplotlib_gets_the_data_in_their_own_units():
 def test_a_mark_stands_where_its_axes_say():
     chart = Chart()
     chart.panel(Axis(limits=(0, 10)), Axis(limits=(0, 4))).segments(0, 0, 5, 3, "#123456")
-    plot = ElementTree.fromstring(Figure("a", chart, "").svg()).find(".//{*}svg")
+    plot = ElementTree.fromstring(Figure("a", lay_out(chart), "").svg()).find(".//{*}svg")
     _, _, across, down = map(float, plot.get("viewBox").split())
     assert plot.find("*[@stroke='#123456']").get("d") == f"M0 {down:.0f}L{across / 2:.0f} {down / 4:.0f}"
 
@@ -159,7 +160,7 @@ def test_any_numbers_can_be_drawn(y, log):
     panel.points(np.arange(len(y)), y)
     panel.line(np.arange(len(y)), y, label="a")
     panel.band(np.arange(len(y)), y, y)
-    content = Figure("a", chart, "").svg()
+    content = Figure("a", lay_out(chart), "").svg()
     assert ElementTree.fromstring(content).find(".//{*}svg") is not None
     assert b"nan" not in content
     drawn(chart).draw_without_rendering()
@@ -176,7 +177,7 @@ def test_every_level_is_named():
     levels = [f"Level number {i}" for i in range(30)]
     chart = Chart()
     chart.panel(x=Axis(levels=levels))
-    assert texts(Figure("a", chart, ""))[-30:] == levels
+    assert texts(Figure("a", lay_out(chart), ""))[-30:] == levels
 
 
 def test_file_names_are_safe_and_distinct(spec_with, summary):
@@ -198,5 +199,5 @@ def test_a_shared_axis_lines_up_beside_a_titled_panel():
     chart = Chart(share_y=True)
     for title in ("Colours: sex", ""):
         chart.panel("x", "y", title).points([1, 2], [3, 4])
-    titled, plain = Figure("f", chart, "").page.panels
+    titled, plain = Figure("f", lay_out(chart), "").page.panels
     assert titled.top == plain.top

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, some_rows
+from glmflow.candidates.survival import censoring_of
 from glmflow.checks.figures.records import (
     CategoryCounts,
     ColumnGaps,
@@ -18,7 +19,9 @@ from glmflow.checks.figures.records import (
 from glmflow.checks.figures.scatter import BINNED_MEANS, BINNED_QUARTILES, MOST_POINTS, scatter
 from glmflow.checks.fit import MOST_TESTED, Fit
 from glmflow.data.sample import MISSING, Sample
+from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call
+from glmflow.language.transform import unwrapped
 from glmflow.language.values import Column
 
 MOST_RESPONSES = 2
@@ -27,6 +30,7 @@ MOST_CORRELATED = 20
 MOST_BARS = 40
 MOST_ROOTOGRAMS = 3
 MOST_MISSING = 20
+SMALL_COUNT = 5
 STRETCHES = 100
 RESAMPLES = 100
 RESAMPLED_CELLS = 100_000
@@ -58,7 +62,8 @@ def _response(fit: Fit) -> tuple[str, Array]:
     name = outcome.transform.column if outcome.transform else None
     if name and isinstance(column := fit.frame.columns[name], np.ndarray):
         return name, column
-    return outcome.label, outcome.y.observed
+    censoring = censoring_of(unwrapped(fit.model.candidate.left))
+    return deparse(censoring.value) if censoring else outcome.label, outcome.y.observed
 
 
 def _response_figures(
@@ -131,12 +136,18 @@ def _shape(values: Array) -> tuple[Array, Array]:
 def _relations(fit: Fit, predictors: dict[str, Column], rows: Index) -> tuple[Scatter, ...]:
     values = _response(fit)[1]
     thinned = some_rows(len(rows), MOST_POINTS, fit.rng("shown"))
-    smoother = BINNED_MEANS if fit.family.is_categorical else BINNED_QUARTILES
+    # The quartiles of small counts hardly move, whatever their mean does.
+    are_few = fit.residuals.is_count and np.median(values[rows]) < SMALL_COUNT
+    smoother = BINNED_MEANS if fit.family.is_categorical or are_few else BINNED_QUARTILES
     scatters = []
     for name, column in predictors.items():
-        used = np.append(rows, _extremes(values, column) if len(thinned) < fit.n else []).astype(np.intp)
+        extremes = np.setdiff1d(_extremes(values, column), rows[thinned]) if len(thinned) < fit.n else []
+        used = np.append(rows, extremes).astype(np.intp)
         shown = np.append(thinned, np.arange(len(rows), len(used)))
-        scatters.append(scatter(name, column[used], values[used], shown, smoother, is_date=fit.is_date(name)))
+        numbers = fit.frame.rows[used]
+        scatters.append(
+            scatter(name, column[used], values[used], numbers, shown, smoother, is_date=fit.is_date(name))
+        )
     return tuple(scatters)
 
 

@@ -17,11 +17,15 @@ class Trend:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """Some rows against a variable. For a factor, `x` is a place among `levels`, the commonest of all."""
+    """Some rows against a variable. For a factor, `x` is a place among `levels`, the commonest of all.
+
+    Here and below, `rows` has each point's `row_number()`.
+    """
 
     variable: str
     x: Array
     y: Array
+    rows: Array
     trend: Trend | None
     levels: tuple[str, ...] = ()
     all_levels: int = 0
@@ -36,20 +40,14 @@ class QqPlot:
     observed: Array
     lower: Array
     upper: Array
-
-
-@dataclass(frozen=True)
-class NamedRow:
-    label: str
-    leverage: float
-    cooks_distance: float
+    rows: Array
 
 
 @dataclass(frozen=True, eq=False)
 class InfluencePlot:
     leverage: Array
     cooks_distance: Array
-    most_influential: tuple[NamedRow, ...]
+    rows: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +69,12 @@ class BoxCoxProfile:
 
 @dataclass(frozen=True, eq=False)
 class ResidualMap:
-    """`residuals` are in standard deviations."""
+    """`residuals` are in standard deviations. A place that has several rows is given none."""
 
     east: Array
     north: Array
     residuals: Array
+    rows: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +115,10 @@ class ResidualFigures:
     map: ResidualMap | None
     variogram: Variogram | None
     correlogram: Correlogram | None
+
+    @property
+    def point_rows(self) -> list[Array]:
+        return [own.rows for own in (self.qq, self.by_fitted, self.influence, self.map) if own]
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,3 +213,10 @@ class DataFigures:
 class CheckFigures:
     residuals: tuple[ResidualFigures, ...]
     data: DataFigures | None
+
+    @property
+    def point_rows(self) -> list[Array]:
+        """Those of every panel."""
+        responses = self.data.responses if self.data else ()
+        of_data = [scatter.rows for response in responses for scatter in response.by_predictor]
+        return [*(rows for own in self.residuals for rows in own.point_rows), *of_data]

@@ -10,7 +10,6 @@ from glmflow.checks.figures.records import (
     BoxCoxProfile,
     Correlogram,
     InfluencePlot,
-    NamedRow,
     QqPlot,
     ResidualFigures,
     ResidualMap,
@@ -25,9 +24,9 @@ from glmflow.checks.series import has_times
 from glmflow.checks.spatial import has_places, places_of
 from glmflow.checks.temporal import series_of
 from glmflow.language.syntax import Name
+from glmflow.model.drawn_rows import NO_ROW
 
 MOST_PREDICTORS = 8
-MOST_NAMED = 3
 MOST_EXTREMES = 20
 MOST_BINS = 40
 MOST_MAPPED = 1500
@@ -50,7 +49,9 @@ def residual_figures(fit: Fit) -> ResidualFigures:
         draws_effects=fit.draws_effects,
         is_rounded=fit.rounding is not None,
         qq=_qq(fit),
-        by_fitted=scatter("", ranks(fitted_order(fit))[0], tested.quantiles, shown, LOWESS),
+        by_fitted=scatter(
+            "", ranks(fitted_order(fit))[0], tested.quantiles, _tested_numbers(fit), shown, LOWESS
+        ),
         by_predictor=tuple(_by_predictor(fit, name, shown) for name in _clearest_predictors(fit)),
         influence=_influence(fit),
         binned=_binned(fit) if fit.family.weights_are == "trials" else None,
@@ -61,6 +62,10 @@ def residual_figures(fit: Fit) -> ResidualFigures:
     )
 
 
+def _tested_numbers(fit: Fit) -> Index:
+    return fit.frame.rows[fit.tested.rows]
+
+
 def _with_extremes(fit: Fit, total: int, most: int, *sizes: Array) -> Index:
     if total <= most:
         return np.arange(total)
@@ -69,8 +74,10 @@ def _with_extremes(fit: Fit, total: int, most: int, *sizes: Array) -> Index:
 
 
 def _qq(fit: Fit) -> QqPlot:
-    ordered = np.sort(fit.quantiles if fit.model.problem.weights is None else fit.tested.quantiles)
-    n = len(ordered)
+    is_weighted = fit.model.problem.weights is not None
+    quantiles = fit.tested.quantiles if is_weighted else fit.quantiles
+    order = np.argsort(quantiles)
+    n = len(order)
     kept = np.arange(n)
     if n > MOST_POINTS:  # steps that widen from each end, which keeps the tails whole
         half = np.geomspace(1, n / 2, MOST_POINTS // 2).astype(np.intp) - 1
@@ -80,9 +87,10 @@ def _qq(fit: Fit) -> QqPlot:
     margin = REACH / np.sqrt((n + 2) * shares * (1 - shares))
     return QqPlot(
         expected=ndtri(shares),
-        observed=normal_scores(ordered[kept]),
+        observed=normal_scores(quantiles[order[kept]]),
         lower=ndtri(expit(logit(shares) - margin)),
         upper=ndtri(expit(logit(shares) + margin)),
+        rows=(_tested_numbers(fit) if is_weighted else fit.frame.rows)[order[kept]].astype(float),
     )
 
 
@@ -95,7 +103,9 @@ def _clearest_predictors(fit: Fit) -> list[str]:
 
 def _by_predictor(fit: Fit, name: str, shown: Index) -> Scatter:
     column = fit.predictors[name][fit.tested.rows]
-    return scatter(name, column, fit.tested.quantiles, shown, LOWESS, is_date=fit.is_date(name))
+    return scatter(
+        name, column, fit.tested.quantiles, _tested_numbers(fit), shown, LOWESS, is_date=fit.is_date(name)
+    )
 
 
 def _influence(fit: Fit) -> InfluencePlot | None:
@@ -104,10 +114,7 @@ def _influence(fit: Fit) -> InfluencePlot | None:
     if not hat.any() or np.isnan(cook).all():
         return None
     shown = _with_extremes(fit, fit.n, MOST_POINTS, hat, cook)
-    named = largest(cook, MOST_NAMED)
-    return InfluencePlot(
-        hat[shown], cook[shown], tuple(map(NamedRow, fit.labels(named), hat[named], cook[named]))
-    )
+    return InfluencePlot(hat[shown], cook[shown], fit.frame.rows[shown].astype(float))
 
 
 def _binned(fit: Fit) -> BinnedResiduals | None:
@@ -131,7 +138,9 @@ def _map(fit: Fit) -> ResidualMap | None:
         return None
     values = places.pooled(fit.comparable_residuals)
     shown = _with_extremes(fit, len(places), MOST_MAPPED, np.abs(values))
-    return ResidualMap(places.east[shown], places.north[shown], values[shown] / values.std())
+    is_alone = np.bincount(places.codes) == 1
+    rows = np.where(is_alone, np.bincount(places.codes, fit.frame.rows[places.rows]), NO_ROW)[places.chosen]
+    return ResidualMap(places.east[shown], places.north[shown], values[shown] / values.std(), rows[shown])
 
 
 def _variogram(fit: Fit) -> Variogram | None:

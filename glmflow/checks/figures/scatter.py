@@ -26,12 +26,20 @@ class Smoother(NamedTuple):
 
 
 def scatter(
-    variable: str, column: Column, values: Array, shown: Index, smoother: Smoother, *, is_date: bool = False
+    variable: str,
+    column: Column,
+    values: Array,
+    numbers: Index,
+    shown: Index,
+    smoother: Smoother,
+    *,
+    is_date: bool = False,
 ) -> Scatter:
-    """The rows `shown` as points, with the trend of all rows."""
+    """The rows `shown` as points, with the trend of all rows. `numbers` are the rows' own."""
+    rows = numbers[shown].astype(float)
     if not isinstance(column, Factor):
         trend = smoother.along_numbers(column, values)
-        return Scatter(variable, column[shown], values[shown], trend, is_date=is_date)
+        return Scatter(variable, column[shown], values[shown], rows, trend, is_date=is_date)
     counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
     all_levels = int(np.count_nonzero(counts))
     commonest = np.sort(np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, all_levels)])
@@ -40,7 +48,7 @@ def scatter(
     places = place_of_level[column.codes]
     trend = smoother.among_levels(np.nan_to_num(places, nan=-1).astype(np.intp), places, values)
     levels = tuple(column.levels[j] for j in commonest)
-    return Scatter(variable, places[shown], values[shown], trend, levels, all_levels)
+    return Scatter(variable, places[shown], values[shown], rows, trend, levels, all_levels)
 
 
 def _lowess(x: Array, y: Array) -> Trend | None:

@@ -7,10 +7,11 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, some_rows
 from glmflow.engine.problem import Predictor
-from glmflow.inference.effects.panels import PanelPlan, is_adjusted
+from glmflow.inference.effects.panels import PanelPlan
 from glmflow.inference.effects.predictors import FocalPredictors
 from glmflow.inference.frames import Rows
 from glmflow.language.values import Factor
+from glmflow.model.drawn_rows import NO_ROW
 from glmflow.model.expectation import mean_unit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.integrals import normal_mean
@@ -103,11 +104,11 @@ def observed_for(
     if not (family.support.is_numeric and family.has_row_distribution):
         return None
     # Panels that split the rows among them count once.
-    showings = sum(not panel.fixed or panel.fixed[0][1] == 0 for panel in panels)
+    showings = len({tuple(panel.names) for panel in panels})
     return Observed(predictors.model, min(POINTS_IN_A_PANEL, POINTS_IN_A_FIGURE // max(showings, 1)), rng)
 
 
-def point_rows(predictors: FocalPredictors, panel: PanelPlan, observed: Observed) -> Rows:
+def point_rows(predictors: FocalPredictors, panel: PanelPlan, observed: Observed, adjusted: bool) -> Rows:
     rows = observed.rows
     column = panel.x.variable.column
     if panel.x.has_levels or isinstance(column, Factor):
@@ -117,19 +118,21 @@ def point_rows(predictors: FocalPredictors, panel: PanelPlan, observed: Observed
     line = panel.lines.nearest(rows) if panel.lines else np.zeros(len(rows), np.intp)
     shown = np.logical_and.reduce([~np.isnan(x), *(focus.nearest(rows) == at for focus, at in panel.fixed)])
     values = [observed.values]
-    if is_adjusted(predictors, panel):
+    if adjusted:
         target = observed.expected(predictors.grid.at(panel.cells(x, line), predictors.model))
         values += [observed.fitted, target]
     x, line, sizes = x[shown], line[shown], observed.sizes[shown]
     values = [own[shown] for own in values]
+    numbers = predictors.model.sample.frame.rows[rows][shown]
     if observed.is_binned and len(x):
         bins = observed.bins(x, line, panel.x.has_levels)
         x = _bin_means(x, bins, sizes)
         line = _bin_means(line, bins, sizes).round().astype(np.intp)
         values = [_bin_means(own, bins, sizes) for own in values]
         sizes = np.asarray(np.bincount(bins, sizes), float)
+        numbers = np.full(len(x), NO_ROW)
     y = observed.moved(*values) if len(values) > 1 else values[0]
-    return {"line": line, "x": x, "y": observed.in_data_units(y), "size": sizes}
+    return {"line": line, "x": x, "y": observed.in_data_units(y), "size": sizes, "row": numbers}
 
 
 def _bin_means(values: Array | Index, bins: Index, sizes: Array) -> Array:

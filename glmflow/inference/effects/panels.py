@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.inference.effects.far_values import held_range
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, arranged, span_of
 from glmflow.inference.effects.views import View
+from glmflow.inference.means.variables import QUANTILE_ROWS
 from glmflow.language.syntax import Call, Expression, Name
 from glmflow.language.transform import LOGARITHMS
 from glmflow.language.values import Column, Factor
@@ -21,6 +23,7 @@ MOST_LEVELS = 60
 POINTS_ON_A_LINE = 31
 POINTS_ON_A_SMOOTH = 81
 WIDE_RANGE = 20  # a transformed predictor whose largest value is this many times its least gets a log axis
+TAIL, REACH = 0.005, 3  # see `held_range`: a line stops short of only a very few, very far values
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +76,13 @@ def plan_panels(predictors: FocalPredictors, views: Sequence[View]) -> tuple[lis
         # Any further variable of the interaction is averaged over, or held, like the rest.
         splits = [((others[0], k),) for k in range(len(others[0].labels))] if others else [()]
         most = max(MOST_SPLITS, room - len(panels)) if len(groups) == 1 else MOST_SPLITS
-        planned = (_panel(predictors, x, lines, fixed) for fixed in splits[:most])
+        planned = (plan_panel(predictors, x, lines, fixed) for fixed in splits[:most])
         panels += [panel for panel in planned if panel]
     drawn = {name for panel in panels for name in panel.names}
     return panels, list(dict.fromkeys(name for group in groups for name in group if name not in drawn))
 
 
-def _panel(
+def plan_panel(
     predictors: FocalPredictors, x: Focus, lines: Focus | None, fixed: tuple[tuple[Focus, int], ...]
 ) -> PanelPlan | None:
     """None if no row lies in it."""
@@ -90,11 +93,17 @@ def _panel(
     uses = [one for one in predictors.grid.expressions if x.name in predictors.variables.names_in([one])]
     log_x = _wants_log_axis(x, uses)
     points = POINTS_ON_A_SMOOTH if any(map(is_smooth, uses)) else POINTS_ON_A_LINE
-    spans = {
-        k: span_of(x, points, log_x, ends)
-        for k, ends in enumerate(_ranges(x, lines, fixed))
-        if ends[0] <= ends[1]
-    }
+    ranges = _ranges(x, lines, fixed)
+    if not log_x:
+        numbers = x.variable.numbers
+        some = (
+            numbers
+            if len(numbers) < 2 * QUANTILE_ROWS
+            else np.r_[numbers[:: len(numbers) // QUANTILE_ROWS], x.variable.ends]
+        )
+        low, high = held_range(some, TAIL, REACH)
+        ranges = np.column_stack([np.maximum(ranges[:, 0], low), np.minimum(ranges[:, 1], high)])
+    spans = {k: span_of(x, points, log_x, ends) for k, ends in enumerate(ranges) if ends[0] <= ends[1]}
     if not spans:
         return None
     position = np.concatenate(list(spans.values()))
@@ -133,5 +142,7 @@ def is_adjusted(predictors: FocalPredictors, panel: PanelPlan) -> bool:
     """Whether other terms would hide the effect in the raw data."""
     others = [focus for focus in (panel.lines, *(focus for focus, _ in panel.fixed)) if focus]
     everything = {name for group in predictors.groups() for name in group}
-    hidden = everything.difference(panel.names) or predictors.exposures
-    return bool(hidden) or not all(focus.has_levels for focus in others)
+    hidden = [
+        name for name in everything if not {*predictors.grid.behind(name, panel.names)} <= {*panel.names}
+    ]
+    return bool(hidden or predictors.exposures) or not all(focus.has_levels for focus in others)

@@ -18,7 +18,7 @@ from glmflow.inference.effects.statements import marginal_statements, statements
 from glmflow.inference.effects.subjects import subjects_of
 from glmflow.inference.effects.terms import columns_used, term_predictors
 from glmflow.inference.effects.views import views_of
-from glmflow.inference.frames import Rows
+from glmflow.inference.frames import Rows, some_of
 from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
@@ -58,16 +58,24 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
         yield "marginal_statements", rows
     for rows in term_predictors(predictors):
         yield "effect_terms", rows
-    for rows in curve_rows(predictors, panels, views, confidence) if panels else ():
-        yield "effect_curves", rows
-        yield "effects", plotted_values(rows, panels, about["response"], model.block.outcome.levels or ())
+    for view, rows in (
+        zip(views, curve_rows(predictors, panels, views, confidence), strict=True) if panels else ()
+    ):
+        values = plotted_values(rows, panels, about["response"], model.block.outcome.levels or ())
+        drawn = np.array([view.varies_with(predictors, panel.x.name) for panel in panels])[rows["panel"]]
+        if drawn.any():
+            yield "effect_curves", some_of(rows, drawn)
+            yield "effects", some_of(values, drawn)
     observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
     classes = _class_lines(model, about["response"]) if about["measure"] == "class" else {}
     for number, panel in enumerate(panels):
         keys = {"model": model.name, "panel": number}
         yield "effect_panels", {**keys, **_about_panel(predictors, panel), **classes}
         if observed:
-            yield "effect_points", {**keys, **point_rows(predictors, panel, observed)}
+            yield (
+                "effect_points",
+                {**keys, **point_rows(predictors, panel, observed, is_adjusted(predictors, panel))},
+            )
     shown = {
         "rows_shown": len(observed.rows) if observed else 0,
         "binned": bool(observed and observed.is_binned),

@@ -23,9 +23,16 @@ class View(NamedTuple):
         own = model.linked(rows.predictors, working_predictor(model.family, self.name))
         return own.read_on(self.quantity.scale)
 
+    def varies_with(self, predictors: FocalPredictors, name: str) -> bool:
+        """One part of the response is flat along a predictor that only the other has."""
+        if self.quantity is None or self.line is not None:
+            return True
+        part = self.name if self.name in predictors.model.family.parts else "mean"
+        return any(name in group for group in predictors.groups(part))
+
 
 def views_of(predictors: FocalPredictors) -> list[View]:
-    """Views of different names stand side by side."""
+    """Views of different names have panels of their own."""
     family = predictors.model.family
     if classes := family.class_quantities():
         return [View("classes", quantity, line) for line, quantity in enumerate(classes.values())]

@@ -10,6 +10,7 @@ import pandas as pd
 from glmflow.inference.smooths import shapes
 from glmflow.inference.smooths.fitted import FittedSmooth, smooths_of, working
 from glmflow.language.deparse import deparse
+from glmflow.model.drawn_rows import drawn_rows
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study
 
@@ -29,7 +30,7 @@ def figure_frames(study: Study) -> dict[str, pd.DataFrame]:
     frames = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
     if drawings:
         frames["smooth_panels"] = pd.DataFrame([{"panel": i, **own} for i, (own, _) in enumerate(drawings)])
-    return frames
+    return frames | drawn_rows(study, (points["row"].to_numpy() for points in parts.get("smooth_points", ())))
 
 
 def _drawings(study: Study, model: FittedModel) -> Iterator[Drawing]:

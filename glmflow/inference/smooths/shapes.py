@@ -4,6 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows
+from glmflow.model.drawn_rows import NO_ROW
 
 CURVE_POINTS = 100
 LINE_POINTS = 40  # of one among many
@@ -66,7 +67,8 @@ def partial_residuals(one: FittedSmooth, rows: WorkingRows) -> Cells:
     with np.errstate(all="ignore"):
         residuals = np.bincount(pools, rows.scores[own] * one.multiplier[own]) / np.bincount(pools, weights)
     fitted = one.at(x[None])
-    return {"x": x, "y": fitted + residuals, "rows": np.full(len(x), float(size))}
+    numbers = one.model.sample.frame.rows[own] if size == 1 else np.full(len(x), NO_ROW)
+    return {"x": x, "y": fitted + residuals, "rows": np.full(len(x), float(size)), "row": numbers}
 
 
 def surface(one: FittedSmooth, third: float | None = None) -> Cells:
@@ -91,5 +93,6 @@ def surface(one: FittedSmooth, third: float | None = None) -> Cells:
 
 def sites(one: FittedSmooth) -> Cells:
     """Where the rows lie on a map, thinned."""
-    x, y = one.covariates[:2, :: 1 + len(one.rows) // (2 * MOST_POINTS)]
-    return {"x": x, "y": y, "rows": np.ones(len(x))}
+    stride = 1 + len(one.rows) // (2 * MOST_POINTS)
+    x, y = one.covariates[:2, ::stride]
+    return {"x": x, "y": y, "rows": np.ones(len(x)), "row": one.model.sample.frame.rows[one.rows[::stride]]}

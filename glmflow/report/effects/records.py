@@ -162,6 +162,7 @@ class EffectPoints(ColumnArrays, frame="effect_points"):
     x: Array
     y: Array
     size: Array
+    row: Index
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,8 @@ class Axis:
     """Level k of `levels` stands at k; on a y axis the first is at the top.
 
     `limits` bound the axis, and None leaves one to the data. `dates` are days since 1970. `whole` ticks only
-    whole numbers. `ticks` gives positions and their words; an empty mapping gives no ticks.
+    whole numbers. `ticks` gives positions and their words; an empty mapping gives no ticks. An axis that
+    `holds` some values takes those in place of its marks', and lets the marks run off.
     """
 
     label: object = ""
@@ -35,6 +36,7 @@ class Axis:
     percent: bool = False
     ticks: Mapping[float, object] | None = None
     grid: bool = True
+    holds: Sequence[float] = ()
 
     def warp(self, values: Array) -> Array:
         """Values on the scale along which the axis is even. What it cannot show is NaN."""
@@ -42,11 +44,14 @@ class Axis:
             values = np.log10(np.where(values > 0, values, np.nan))
         return values
 
+    def unwarp(self, warped: Array) -> Array:
+        return 10.0 ** np.clip(warped, -307, 307) if self.log else warped
+
     def span(self, extents: Sequence[Array]) -> tuple[float, float]:
         """The warped limits that hold these values."""
         if len(self.levels):
             return -0.5, len(self.levels) - 0.5
-        values = self.warp(np.concatenate([np.empty(0), *extents]))
+        values = self.warp(np.concatenate([np.array(self.holds, float), *(() if self.holds else extents)]))
         given = self.warp(np.array(self.limits, float))
         values = np.append(values, given)
         values = values[np.isfinite(values)]

@@ -1,20 +1,23 @@
 """A figure as a section describes it: panels, and marks in the data's own units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index, Mask
 from glmflow.report.figures.axes import Axis
-from glmflow.report.figures.colours import BLUE, DARK_GREY, GREY, INK, LIGHT_GREY, WHITE, shades
+from glmflow.report.figures.colours import BLUE, GREY, INK, LIGHT_GREY, WHITE, shades
 from glmflow.report.figures.lettering import clean
+from glmflow.report.figures.symbols import DASHED, Shape, dashes_of, shape_of
 
 Kind = Literal["points", "line", "segments", "area", "boxes"]
 Colours = str | Sequence[str] | np.ndarray
 Anchor = Literal["start", "middle", "end"]
+
+WILD = 8  # an interval this many times as wide as the usual one may run off its panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +30,29 @@ class Mark:
     colour: str
     size: float = 0
     opacity: float = 1
-    dashed: bool = False
+    dashes: tuple[int, ...] = ()
     fit: bool = True  # whether the axes stretch to hold it
     label: str = ""
+    shape: Shape = "circle"
+    rows: Index | None = None  # of points that are data: each one's `row_number()`, or 0 if it pools several
+    is_interval: bool = False
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether the reader must be told if it lies off the scale."""
+        return self.is_interval or self.rows is not None
+
+    def take(self, keep: Mask) -> "Mark":
+        rows = None if self.rows is None else self.rows[keep]
+        return replace(self, x=self.x[..., keep], y=self.y[..., keep], rows=rows)
+
+
+class LegendEntry(NamedTuple):
+    label: str
+    colour: str
+    kind: Kind
+    dashes: tuple[int, ...]
+    shape: Shape
 
 
 @dataclass(frozen=True)
@@ -55,7 +78,11 @@ class ColourKey:
 
 @dataclass(eq=False)
 class Panel:
-    """Sizes are in pixels. A missing value is skipped, and breaks a line."""
+    """Sizes are in pixels. A missing value is skipped, and breaks a line.
+
+    Each `series` has a shape and dashes of its own. `extremes` are rows to label and to list, beside any
+    that lie off the scale.
+    """
 
     title: str
     x: Axis
@@ -66,6 +93,7 @@ class Panel:
     key: ColourKey | None = None
     marks: list[Mark] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    extremes: list[int] = field(default_factory=list)
 
     def points(
         self,
@@ -75,16 +103,20 @@ class Panel:
         size: ArrayLike | None = None,
         opacity: float | None = None,
         fit: bool = True,
+        rows: ArrayLike | None = None,
+        series: int | Index = 0,
     ) -> None:
-        """`colour` and `size`, a diameter, may differ by point. By default a crowd is small and faint."""
+        """`colour`, its `series`, and `size`, a diameter, may differ. A crowd is small and faint."""
         x, y = _arrays(x, y)
         crowd = int(np.searchsorted([30, 200, 1000], len(x)))
         sizes = np.round(2 * _arrays((6, 5, 4, 3)[crowd] if size is None else size, x)[0]) / 2
         opacity = (0.85, 0.7, 0.5, 0.35)[crowd] if opacity is None else opacity
+        numbers = None if rows is None else np.asarray(rows, np.intp)
         for shade, own in _by_colour(colour, len(x)):
+            shape = shape_of(series if isinstance(series, int) else int(series[own][0]))
             for diameter in set(sizes[own & (sizes > 0)].tolist()):
-                at = own & (sizes == diameter)
-                self.marks.append(Mark("points", x[at], y[at], shade, diameter, opacity, fit=fit))
+                mark = Mark("points", x, y, shade, diameter, opacity, fit=fit, shape=shape, rows=numbers)
+                self.marks.append(mark.take(own & (sizes == diameter)))
 
     def line(
         self,
@@ -96,10 +128,12 @@ class Panel:
         label: object = "",
         opacity: float = 1,
         fit: bool = True,
+        series: int = 0,
     ) -> None:
         """`label` stands in the margin, by the line's right end."""
         x, y = _arrays(x, y)
-        self.marks.append(Mark("line", x, y, colour, width, opacity, dashed, fit, clean(label)))
+        dashes = DASHED if dashed else dashes_of(series)
+        self.marks.append(Mark("line", x, y, colour, width, opacity, dashes, fit, clean(label)))
 
     def band(
         self,
@@ -128,9 +162,10 @@ class Panel:
         fit: bool = True,
     ) -> None:
         ends = np.array(_arrays(x0, x1, y0, y1))
+        dashes = DASHED if dashed else ()
         for shade, own in _by_colour(colour, ends.shape[1]):
             self.marks.append(
-                Mark("segments", ends[:2, own], ends[2:, own], shade, width, opacity, dashed, fit)
+                Mark("segments", ends[:2, own], ends[2:, own], shade, width, opacity, dashes, fit)
             )
 
     def rule(
@@ -152,12 +187,24 @@ class Panel:
         width: float = 1.5,
         horizontal: bool = False,
         fit: bool = True,
+        series: int = 0,
     ) -> None:
-        """Limits, with a dot at any `centre`. A horizontal one stands at `at` on the y axis."""
-        ends = (low, at, high, at) if horizontal else (at, low, at, high)
-        self.segments(*ends, colour, width, fit=fit)
-        if centre is not None:
-            self.points(*((centre, at) if horizontal else (at, centre)), colour, max(7, width + 4), 1)
+        """Limits, with a dot at any `centre`. A horizontal one stands at `at` on the y axis.
+
+        The axis does not stretch for a few that are so wide that they would squash the others.
+        """
+        at, low, high, middle = _arrays(at, low, high, np.nan if centre is None else centre)
+        is_wild = _are_wild((self.x if horizontal else self.y).warp(np.array([low, high])))
+        places, ends = np.array([at, at]), np.array([low, high])
+        x, y = (ends, places) if horizontal else (places, ends)
+        dot_x, dot_y = (middle, at) if horizontal else (at, middle)
+        for shade, own in _by_colour(colour, len(at)):
+            lines = Mark("segments", x, y, shade, width, is_interval=True)
+            dots = Mark("points", dot_x, dot_y, shade, max(7, width + 4), shape=shape_of(series))
+            for some, is_held in ((own & ~is_wild, True), (own & is_wild, False)):
+                if some.any():
+                    self.marks.append(replace(lines.take(some), fit=fit and is_held))
+                    self.marks += [] if centre is None else [replace(dots.take(some), fit=is_held)]
 
     def boxes(
         self,
@@ -200,11 +247,6 @@ class Panel:
         """Words centred in height on a place. They are left out if they would cover earlier ones."""
         self.notes.append(Note(float(x), float(y), clean(text), colour, anchor))
 
-    def labels(self, x: ArrayLike, y: ArrayLike, texts: Sequence[object], colour: str = DARK_GREY) -> None:
-        """Words beside points, the most important first. One that finds no room is left out."""
-        for left, up, text in zip(*_arrays(x, y), texts, strict=True):
-            self.notes.append(Note(float(left), float(up), clean(text), colour, None))
-
 
 @dataclass(eq=False)
 class Chart:
@@ -212,8 +254,12 @@ class Chart:
 
     columns: int | None = None
     share_y: bool = False
+    aligned: bool = False  # whether all plots keep room for a title, as those that share y do
+    labels_rows: bool = True
+    lists_rows: bool = True
     panels: list[Panel] = field(default_factory=list)
-    keys: list[tuple[str, str, Kind, bool]] = field(default_factory=list)
+    keys: list[LegendEntry] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)  # the columns to list first for an extreme row
 
     def panel(
         self,
@@ -228,14 +274,29 @@ class Chart:
         self.panels.append(Panel(clean(title), across, up, height, equal))
         return self.panels[-1]
 
-    def key(self, label: object, colour: str, kind: Kind = "points", dashed: bool = False) -> None:
+    def key(
+        self, label: object, colour: str, kind: Kind = "points", dashed: bool = False, series: int = 0
+    ) -> None:
         """An entry of a legend above the panels, for where direct labels will not do."""
-        if (entry := (clean(label), colour, kind, dashed)) not in self.keys:
+        dashes = DASHED if dashed else dashes_of(series)
+        if (entry := LegendEntry(clean(label), colour, kind, dashes, shape_of(series))) not in self.keys:
             self.keys.append(entry)
 
 
 def _arrays(*values: ArrayLike) -> tuple[Array, ...]:
     return tuple(np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, float)) for value in values)))
+
+
+def _are_wild(ends: Array) -> Mask:
+    """Of intervals, (2, count): those far wider than is usual, and than all the others span."""
+    with np.errstate(invalid="ignore"):
+        widths = ends[1] - ends[0]
+    known = np.sort(widths[np.isfinite(widths) & (widths > 0)])
+    if len(known) < 2:
+        return np.zeros(len(widths), bool)
+    is_wide = np.isfinite(widths) & (widths > WILD * known[(len(known) - 1) // 2])
+    others = ends[:, ~is_wide]
+    return np.asarray(is_wide & (widths > WILD / 2 * np.ptp(others[np.isfinite(others)])))
 
 
 def _by_colour(colour: Colours, count: int) -> list[tuple[str, np.ndarray]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from glmflow.arrays import Array
 from glmflow.checks.figures.records import (
     CategoryCounts,
     CullenFrey,
@@ -16,7 +17,7 @@ from glmflow.checks.figures.records import (
 )
 from glmflow.report import numbers
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.scatter import ScatterStyle, scatter_charts
+from glmflow.report.figures.scatter import ScatterStyle, scaled_to, scatter_charts
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 
@@ -127,7 +128,10 @@ def _relations(source: Source, data: DataFigures, response: ResponseFigures) -> 
         predictors=data.predictors,
         is_thinned=any(len(scatter.x) < data.rows for scatter in scatters),
     )
-    style = ScatterStyle(Axis(_response_label(source, response), ticks=ticks), colours.BLUE)
+    axis = Axis(_response_label(source, response), ticks=ticks)
+    if scatters and not ticks:
+        axis = scaled_to(axis, scatters[0].y)
+    style = ScatterStyle(axis, colours.BLUE)
     for chart in scatter_charts(source, scatters, style):
         yield source.figure(f"response-{response.name}", chart, caption)
 
@@ -163,11 +167,23 @@ def _correlations(source: Source, data: DataFigures, correlations: PredictorCorr
 def _missing(source: Source, missing: MissingValues) -> Figure | None:
     words = source.wording("data")
     names = [f"{source.label(gaps.column)} ({numbers.count(gaps.missing)})" for gaps in missing.columns]
-    limits = (missing.first_row - 0.5, missing.last_row + 0.5)
-    across = Axis(words.label("file_row"), limits=limits, whole=True)
+    sheet = source.row_names.sheet
+    is_one_sheet = sheet.differs and len(sheet.files) == 1
+
+    def edges(between_rows: Array, side: float) -> Array:
+        rows = np.rint(between_rows - side).astype(np.intp)
+        return (sheet.locate(rows)[1] if is_one_sheet else rows) + side
+
+    left, right = (
+        edges(np.array([missing.first_row - 0.5]), -0.5),
+        edges(np.array([missing.last_row + 0.5]), 0.5),
+    )
+    across = Axis(
+        words.label("sheet_row" if is_one_sheet else "data_row"), limits=(left[0], right[0]), whole=True
+    )
     chart = Chart(columns=1)
     panel = chart.panel(across, Axis(levels=names), height=ROW_HEIGHT * len(names) + 8)
     for place, gaps in enumerate(missing.columns):
         shades = colours.shades(0.3 + 0.7 * gaps.shares, colours.VERMILION)
-        panel.boxes(gaps.starts, place - 0.4, gaps.stops, place + 0.4, shades)
+        panel.boxes(edges(gaps.starts, -0.5), place - 0.4, edges(gaps.stops, 0.5), place + 0.4, shades)
     return source.figure("missing-values", chart, words.missing(missing.rows))

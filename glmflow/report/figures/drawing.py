@@ -29,6 +29,7 @@ from glmflow.report.figures.colours import GRID, INK, LIGHT_GREY, WHITE
 from glmflow.report.figures.layout import EDGE, SWATCH, Key, Page, tick_colour
 from glmflow.report.figures.lettering import SIZE, width
 from glmflow.report.figures.placed import GAP, Callout, PlacedPanel, Span, WrappedTicks
+from glmflow.report.figures.symbols import OUTLINES, Shape
 
 PIXELS = 96  # to the inch
 POINTS = 72 / PIXELS
@@ -156,10 +157,11 @@ def _draw_panel(axes: Axes, placed: PlacedPanel, font: dict[str, Any]) -> None:
     _write(title, placed.title)
     _write(axes.xaxis.label, placed.x_label)
     _write(axes.yaxis.label, placed.y_label)
-    for order, mark in enumerate(panel.marks):
+    marks = [*panel.marks, *placed.edge_marks]
+    for order, mark in enumerate(marks):
         _draw_mark(axes, placed, mark, zorder=2 + order)
     for callout in placed.callouts:
-        _annotate(axes, placed, callout, zorder=2 + len(panel.marks))
+        _annotate(axes, placed, callout, zorder=2 + len(marks))
     if panel.key is not None:
         _add_colour_bar(axes, panel.key, placed.key_title)
 
@@ -182,9 +184,7 @@ def _write(text: Text, lines: list[str]) -> None:
 
 def _unwarped(axis: Axis, warped: Any) -> Any:
     """Places on an axis, in matplotlib's units."""
-    values = np.asarray(warped, float)
-    if axis.log:
-        return 10.0 ** np.clip(values, -307, 307)
+    values = axis.unwarp(np.asarray(warped, float))
     if axis.dates:  # a user can move matplotlib's day zero
         return values + dates.date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]
     return values
@@ -229,10 +229,11 @@ def _draw_mark(axes: Axes, placed: PlacedPanel, mark: Mark, zorder: int) -> None
     fill: dict[str, Any] = shared | {"linewidth": 0}
     stroke: dict[str, Any] = shared | {
         "linewidth": mark.size * POINTS,
-        "linestyle": "--" if mark.dashed else "-",
+        "linestyle": _line_style(mark.dashes, mark.size),
     }
     if mark.kind == "points":
-        axes.scatter(x, y, (mark.size * POINTS) ** 2, **fill)
+        marker, scale = _marker(mark.shape)
+        axes.scatter(x, y, (scale * mark.size * POINTS) ** 2, marker=marker, **fill)
     elif mark.kind == "line":
         axes.plot(x, y, label=mark.label, **stroke)
     elif mark.kind == "area":
@@ -246,6 +247,19 @@ def _draw_mark(axes: Axes, placed: PlacedPanel, mark: Mark, zorder: int) -> None
         axes.axvline(x[0, 0], **stroke)
     else:
         axes.add_collection(LineCollection(list(np.stack([x.T, y.T], axis=-1)), **stroke))
+
+
+def _line_style(dashes: tuple[int, ...], width: float) -> Any:
+    """matplotlib measures dashes in widths of their line."""
+    return (0, [length / width for length in dashes]) if dashes else "-"
+
+
+def _marker(shape: Shape) -> tuple[Any, float]:
+    """And the factor that undoes matplotlib's scaling of an outline to a unit square."""
+    if shape == "circle":
+        return "o", 1
+    outline = np.array([*OUTLINES[shape], OUTLINES[shape][0]])
+    return outline, float(np.abs(outline).max())
 
 
 def _is_rule(along: Array, at: Array) -> bool:
@@ -282,7 +296,7 @@ def _add_legend(drawing: Drawing, page: Page) -> None:
         frameon=False,
         borderpad=0,
         columnspacing=1,
-        handlelength=1.4,
+        handlelength=1.9,
         handletextpad=0.4,
     )
     for text, key in zip(legend.get_texts(), page.keys, strict=True):
@@ -291,5 +305,6 @@ def _add_legend(drawing: Drawing, page: Page) -> None:
 
 def _swatch(key: Key) -> Line2D:
     if key.kind in ("line", "segments"):
-        return Line2D([], [], color=key.colour, linestyle="--" if key.dashed else "-")
-    return Line2D([], [], color=key.colour, linestyle="none", marker="o" if key.kind == "points" else "s")
+        return Line2D([], [], color=key.colour, linestyle=_line_style(key.dashes, 2))
+    marker, scale = _marker(key.shape if key.kind == "points" else "square")
+    return Line2D([], [], color=key.colour, linestyle="none", marker=marker, markersize=6 * scale)

@@ -1,6 +1,7 @@
 """Effect plots: the expected response along each predictor, over the data."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from glmflow.report.effects.described import DescribedModel, labelled, value_tex
 from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.chart import Panel
+from glmflow.report.figures.effect_scales import response_range, shared_where_alike
 from glmflow.report.source import Source
 
 MOST_COLOURS = 6
@@ -17,15 +19,27 @@ MOST_UPRIGHT = 8
 NARROW_LETTERS = 22  # levels with longer names in all would be turned on end in a third of the page
 UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
 WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
-FAR = 2.5  # times the range of the middle 96% of points
-MOST_WEIGHED = 300  # points that are sized by their trials
+MOST_WEIGHED = 300  # points that are sized by their trials, or shaped by their line
 GOLDEN = 0.618  # its multiples spread evenly, and alike in every run
 
 
-class EffectChart:
-    """A row of panels for each predictor or interaction of one model, with a panel for each view.
+@dataclass(frozen=True)
+class DrawnEffects:
+    """What the caption of an effect plot must explain."""
 
-    Drawing sets `has_prediction`, and counts the points that are `hidden`.
+    has_parts: bool
+    has_points: bool
+    has_prediction: bool
+    has_gaps: bool
+    is_adjusted: bool
+    scales_differ: bool
+    undrawn: list[object]
+
+
+class EffectChart:
+    """A panel for each predictor or interaction of one model, in each view that varies along it.
+
+    A `plain` one is fit for a paper: it has no prediction limits, and no labels on its points.
     """
 
     def __init__(
@@ -35,37 +49,49 @@ class EffectChart:
         panels: Sequence[EffectPanel],
         curves: EffectCurves,
         points: EffectPoints,
+        plain: bool = False,
     ) -> None:
         self.source = source
         self.words = source.wording("effects")
         self.model = model
         self.panels = panels
-        self.curves = curves
-        self.points = points
-        self.views: list[str] = list(dict.fromkeys(curves.view.tolist()))
-        self.log_y = self._spans_magnitudes()
-        self.has_prediction = False
-        self.hidden = 0
+        numbers = [plan.panel for plan in panels]
+        self.curves = curves.where(np.isin(curves.panel, numbers))
+        self.points = points.where(np.isin(points.panel, numbers))
+        self.plain = plain
+        self.views: list[str] = list(dict.fromkeys(self.curves.view.tolist()))
+        self._has_prediction = False
+        self._scales_differ = False
         self._coloured = {plan.lines for plan in panels if 0 < len(plan.line_levels) <= MOST_COLOURS}
         self._level_colours: dict[tuple[str, str], str] = {}
         # Beside levels that have colours, the model's own would be read as a level's.
         self._colour = colours.INK if self._coloured else source.colour(model.about.model)
 
-    def draw(self) -> Chart:
-        upright = not any(_is_sideways(plan.x_levels) for plan in self.panels)
-        if len(self.views) > 1:
-            chart = Chart(columns=len(self.views))
-        elif upright and self._fits_narrow_panels():
-            chart = Chart(share_y=True)
-        else:
-            chart = Chart(columns=min(2, len(self.panels)), share_y=upright)
-        for plan in self.panels:
-            curves = self.curves.where(self.curves.panel == plan.panel)
-            for view in self.views:
-                self._add_panel(chart, plan, view, curves.where(curves.view == view))
-        return chart
+    def draw(self) -> tuple[Chart, DrawnEffects]:
+        upright = not any(is_sideways(plan.x_levels) for plan in self.panels)
+        chart = Chart(aligned=upright, labels_rows=not self.plain)
+        chart.variables = [name for plan in self.panels for name in (plan.x, plan.lines)]
+        for view in self.views:
+            curves = self.curves.where(self.curves.view == view)
+            plans = [plan for plan in self.panels if plan.panel in curves.panel]
+            for plan, axis in zip(plans, self._response_axes(view, plans, curves), strict=True):
+                self._add_panel(chart, plan, view, curves.where(curves.panel == plan.panel), axis)
+        if not (upright and self._fits_narrow_panels()):
+            chart.columns = min(2, len(chart.panels))
+        drawn = DrawnEffects(
+            has_parts=len(self.views) > 1,
+            has_points=bool(self.points),
+            has_prediction=self._has_prediction,
+            has_gaps=bool(np.isnan(self.curves.conf_low).any()),
+            is_adjusted=any(plan.adjusted for plan in self.panels),
+            scales_differ=self._scales_differ,
+            undrawn=[self.source.label(variable) for variable in self.model.about.undrawn_names],
+        )
+        return chart, drawn
 
-    def _spans_magnitudes(self) -> bool:
+    def _wants_log_axis(self) -> bool:
+        if self.model.about.measure == "hazard":
+            return True
         if not self.points or not self.model.about.is_logged:
             return False
         values = np.r_[self.points.y, self.curves.estimate]
@@ -77,34 +103,51 @@ class EffectChart:
         label = self.words.response_axis(self.model, self.views[0])
         return letters <= NARROW_LETTERS and len(str(label)) <= LONG_LABEL
 
-    def _response_axis(self, view: str, curves: EffectCurves) -> Axis:
+    def _response_axes(self, view: str, plans: list[EffectPanel], curves: EffectCurves) -> list[Axis]:
+        """The panels that split one interaction always share theirs."""
         label = self.words.response_axis(self.model, view)
-        if view == "expected":
-            return Axis(label, log=self.log_y)
-        if view == "conditional":
-            top = np.fmax.reduce(np.fmin(curves.conf_high, 3 * curves.estimate))
-            return Axis(label, limits=(0, 1.04 * top) if 0 < top < np.inf else (None, None))
-        return Axis(label, limits=(0, 1))
+        is_whole = view == "expected"
+        axis = Axis(label, log=self._wants_log_axis()) if is_whole else Axis(label, limits=(0, None))
+        groups = by_effect(plans)
+        ranges = []
+        for group in groups:
+            numbers = [plan.panel for plan in group]
+            values = self.points.y[np.isin(self.points.panel, numbers) & is_whole]
+            own = curves.where(np.isin(curves.panel, numbers))
+            ranges.append(response_range(axis, own, values, self._shows_predictions(group[0])))
+        shared = [tuple(axis.unwarp(own).tolist()) for own in shared_where_alike(ranges)]
+        self._scales_differ |= len(set(shared)) > 1
+        holds = {plan.panel: own for group, own in zip(groups, shared, strict=True) for plan in group}
+        return [replace(axis, holds=holds[plan.panel]) for plan in plans]
+
+    def _shows_predictions(self, plan: EffectPanel) -> bool:
+        """Those of several curves would tangle."""
+        return not self.plain and (bool(plan.x_levels) or len(plan.line_levels) <= 1)
 
     def _empty_panel(self, chart: Chart, plan: EffectPanel, response: Axis) -> Panel:
         levels = [value_text(level) for level in plan.x_levels]
+        alike = [other.panel for other in self.panels if other.x == plan.x]
+        along = self.curves.x[np.isin(self.curves.panel, alike)]
         predictor = Axis(
             self.source.label(plan.x),
             levels,
             log=plan.log_x,
             dates=plan.is_date and not levels,
             whole=plan.is_whole,
+            holds=(along.min(), along.max()),
         )
         names_colours = len(self._coloured) > 1 and plan.lines in self._coloured
         title = self.words.panel_title(
             labelled(self.source, plan.conditions), self.source.label(plan.lines) if names_colours else None
         )
-        if _is_sideways(levels):
+        if is_sideways(levels):
             return chart.panel(response, predictor, title)
         return chart.panel(predictor, response, title)
 
-    def _add_panel(self, chart: Chart, plan: EffectPanel, view: str, curves: EffectCurves) -> None:
-        panel = self._empty_panel(chart, plan, self._response_axis(view, curves))
+    def _add_panel(
+        self, chart: Chart, plan: EffectPanel, view: str, curves: EffectCurves, axis: Axis
+    ) -> None:
+        panel = self._empty_panel(chart, plan, axis)
         shades = self._shades(chart, plan)
         count = len(shades)
         # At a level, the lines' estimates stand side by side.
@@ -113,10 +156,12 @@ class EffectChart:
             self._add_points(panel, plan, shades if plan.line_levels else [colours.GREY], shifts)
         for line, (shade, shift) in enumerate(zip(shades, shifts, strict=True)):
             curve = curves.where(curves.line == line)
+            series = line if count <= MOST_COLOURS else 0
             if plan.x_levels:
-                self._add_levels(panel, curve, shade, shift, count)
+                beside = 0.08 / count if self.points and view == "expected" else 0
+                self._add_levels(panel, plan, replace(curve, x=curve.x + shift + beside), shade, series)
             elif curve:
-                self._add_line(panel, plan, curve, shade)
+                self._add_line(panel, plan, curve, shade, series)
 
     def _shades(self, chart: Chart, plan: EffectPanel) -> list[str]:
         """A level keeps its colour in every panel. Too many to tell apart are drawn alike."""
@@ -132,8 +177,10 @@ class EffectChart:
             key = self.words.all_levels_key(variable, len(levels))
             chart.key(key, self._colour, "points" if plan.x_levels else "line")
             return [self._colour] * len(levels)
-        for level, shade in zip(levels, shades, strict=True):
-            chart.key(self.words.level_key(variable, level), shade, "line")
+        for line, (level, shade) in enumerate(zip(levels, shades, strict=True)):
+            series = line if len(levels) <= MOST_COLOURS else 0
+            key = self.words.level_key(variable, level)
+            chart.key(key, shade, "points" if plan.x_levels else "line", series=series)
         return shades
 
     def _level_colour(self, variable: str, level: str) -> str:
@@ -148,11 +195,12 @@ class EffectChart:
             # The points stand beside the estimate, so that they do not hide it.
             jitter = 0 if self.model.about.binned else np.arange(len(points)) * GOLDEN % 1
             x = x - (0.12 + 0.25 * jitter) / len(shifts)
-        y = self._without_far(points.y) if plan.adjusted and not self.log_y else points.y
-        shade = np.array(shades)[points.line] if len(shades) <= MOST_COLOURS else colours.GREY
+        are_coloured = len(shades) <= MOST_COLOURS
+        shade = np.array(shades)[points.line] if are_coloured else colours.GREY
+        series = points.line if are_coloured and len(points) <= MOST_WEIGHED else 0
         opacity = 0.45 if len(shades) > 1 and len(points) < 200 else None
-        across, up = (y, x) if len(panel.y.levels) else (x, y)
-        panel.points(across, up, shade, self._diameters(points), opacity)
+        across, up = (points.y, x) if len(panel.y.levels) else (x, points.y)
+        panel.points(across, up, shade, self._diameters(points), opacity, rows=points.row, series=series)
 
     def _diameters(self, points: EffectPoints) -> Array | None:
         """A share of more trials is drawn larger."""
@@ -162,75 +210,51 @@ class EffectChart:
             return None
         return np.asarray(3 + 5 * np.sqrt(points.size / points.size.max()))
 
-    def _without_far(self, y: Array) -> Array:
-        """A row with a tiny fitted value can be adjusted to a huge one, which would flatten the rest."""
-        known = y[np.isfinite(y)]
-        if len(known) <= 20:
-            return y
-        low, high = np.quantile(known, [0.02, 0.98])
-        if high <= low:
-            return y
-        far = np.abs(y - (low + high) / 2) > FAR * (high - low)
-        self.hidden += int(far.sum())
-        return np.where(far, np.nan, y)
-
-    def _predicted(self, curve: EffectCurves) -> EffectCurves:
-        """The points that have prediction limits."""
-        predicted = curve.where(~np.isnan(curve.pred_low))
-        self.has_prediction |= bool(predicted)
+    def _predicted(self, plan: EffectPanel, curve: EffectCurves) -> EffectCurves:
+        """The points whose prediction limits are drawn."""
+        predicted = curve.where(~np.isnan(curve.pred_low) & self._shows_predictions(plan))
+        self._has_prediction |= bool(predicted)
         return predicted
 
-    def _add_line(self, panel: Panel, plan: EffectPanel, curve: EffectCurves, shade: str) -> None:
+    def _add_line(
+        self, panel: Panel, plan: EffectPanel, curve: EffectCurves, shade: str, series: int
+    ) -> None:
         x = curve.x
         if x[0] == x[-1]:
-            panel.intervals(x[0], curve.conf_low[0], curve.conf_high[0], curve.estimate[0], shade, fit=False)
+            panel.intervals(
+                x[0], curve.conf_low[0], curve.conf_high[0], curve.estimate[0], shade, series=series
+            )
             return
-        is_alone = len(plan.line_levels) <= 1
         is_crowded = len(plan.line_levels) > MOST_COLOURS
-        if predicted := self._predicted(curve):
-            if is_alone:
-                fit = _is_modest(predicted.pred_high, curve, panel)
-                panel.band(predicted.x, predicted.pred_low, predicted.pred_high, shade, 0.08, fit=fit)
+        if predicted := self._predicted(plan, curve):
+            panel.band(predicted.x, predicted.pred_low, predicted.pred_high, shade, 0.08)
             for end in (predicted.pred_low, predicted.pred_high):
-                fit = _is_modest(end, curve, panel)
-                panel.line(predicted.x, end, shade, 0.8, dashed=True, opacity=0.6, fit=fit)
+                panel.line(predicted.x, end, shade, 0.8, dashed=True, opacity=0.6)
         if not is_crowded:
-            fit = _is_modest(curve.conf_high, curve, panel)
-            panel.band(x, curve.conf_low, curve.conf_high, shade, 0.25 if is_alone else 0.15, fit=fit)
-        panel.line(x, curve.estimate, shade, 1 if is_crowded and not plan.lines_ordered else 2)
+            panel.band(
+                x, curve.conf_low, curve.conf_high, shade, 0.25 if len(plan.line_levels) <= 1 else 0.15
+            )
+        panel.line(x, curve.estimate, shade, 1 if is_crowded and not plan.lines_ordered else 2, series=series)
 
-    def _add_levels(self, panel: Panel, curve: EffectCurves, shade: str, shift: float, lines: int) -> None:
+    def _add_levels(
+        self, panel: Panel, plan: EffectPanel, curve: EffectCurves, shade: str, series: int
+    ) -> None:
         sideways = bool(len(panel.y.levels))
-        if self.points:
-            shift += 0.08 / lines
-        if predicted := self._predicted(curve):
-            at = predicted.x + shift
-            low, high = predicted.pred_low, predicted.pred_high
+        if predicted := self._predicted(plan, curve):
+            at, low, high = predicted.x, predicted.pred_low, predicted.pred_high
             ends = (low, at, high, at) if sideways else (at, low, at, high)
-            panel.segments(*ends, shade, 1, dashed=True, fit=_is_modest(high, curve, panel))
-        panel.intervals(
-            curve.x + shift,
-            curve.conf_low,
-            curve.conf_high,
-            curve.estimate,
-            shade,
-            width=2.5,
-            horizontal=sideways,
-            fit=_is_modest(curve.conf_high, curve, panel),
-        )
+            panel.segments(*ends, shade, 1, dashed=True, opacity=0.6)
+        limits = curve.conf_low, curve.conf_high
+        panel.intervals(curve.x, *limits, curve.estimate, shade, 2.5, horizontal=sideways, series=series)
 
 
-def _is_sideways(levels: Sequence[str]) -> bool:
+def by_effect(panels: Sequence[EffectPanel]) -> list[list[EffectPanel]]:
+    """Those that split one interaction by a further variable belong together."""
+    groups: dict[tuple[str, ...], list[EffectPanel]] = {}
+    for plan in panels:
+        groups.setdefault((plan.x, plan.lines, *(name for name, _ in plan.conditions)), []).append(plan)
+    return list(groups.values())
+
+
+def is_sideways(levels: Sequence[str]) -> bool:
     return len(levels) > MOST_UPRIGHT or sum(map(len, levels)) > UPRIGHT_LETTERS
-
-
-def _is_modest(ends: Array, curve: EffectCurves, panel: Panel) -> bool:
-    """Limits far beyond the data would flatten everything else, so they run off the panel instead."""
-    sideways = bool(len(panel.y.levels))
-    drawn = [mark.x if sideways else mark.y for mark in panel.marks if mark.kind == "points"]
-    values = np.concatenate([curve.estimate, *drawn])
-    values = values[np.isfinite(values)]
-    ends = ends[~np.isnan(ends)]
-    if not len(values) or not len(ends) or not np.isfinite(ends).all():
-        return False
-    return bool(panel.y.log or ends.max() - values.max() <= 3 * max(np.ptp(values), np.abs(values).max()))

@@ -8,6 +8,8 @@ from glmflow.report.figures.svg import Figure
 if TYPE_CHECKING:
     from glmflow.report.figures.drawing import Drawing
 
+SVG_DPI = 96
+
 
 class Drawings(Mapping[str, "Drawing"]):
     """Figures by name. Each is drawn when it is first asked for."""
@@ -31,6 +33,13 @@ class Drawings(Mapping[str, "Drawing"]):
 
     def __repr__(self) -> str:
         return f"<figures: {', '.join(self)}>"
+
+
+def png(figure: Figure, dpi: float) -> bytes:
+    """An image of the page's own SVG, for a document. It takes a fifth of the time of loading matplotlib."""
+    from resvg_py import svg_to_bytes
+
+    return bytes(svg_to_bytes(svg_string=figure.svg().decode(), zoom=dpi / SVG_DPI))
 
 
 def saved(figure: Figure, suffix: str) -> bytes:

@@ -10,8 +10,10 @@ from glmflow.report.figures.axes import Axis
 from glmflow.report.figures.chart import Chart, Kind, Panel
 from glmflow.report.figures.colour_keys import key_room, place_key
 from glmflow.report.figures.colours import DARK_GREY, INK
+from glmflow.report.figures.edges import RowLabel, mark_edges, row_notes
 from glmflow.report.figures.lettering import LINE, clean, widest, width, wrap
 from glmflow.report.figures.placed import GAP, PlacedPanel, Span, Words, stacked
+from glmflow.report.figures.symbols import Shape
 
 # By the number of columns. The widest is still legible when a phone shrinks it.
 PANEL_WIDTHS = {1: 480, 2: 392, 3: 260, 4: 195}
@@ -20,7 +22,7 @@ USUAL_COLUMNS = {1: 1, 2: 2, 4: 2}  # by the number of panels; any other number 
 EDGE = 10
 LEVEL_ROOM = 190  # the widest line of a level's name
 WIDEST_CELL = 70
-SWATCH = 20
+SWATCH = 26
 BOLD = 1.08  # how much wider bold text is
 
 
@@ -30,13 +32,15 @@ class Key(NamedTuple):
     text: str
     colour: str
     kind: Kind
-    dashed: bool
+    dashes: tuple[int, ...]
+    shape: Shape
 
 
 @dataclass(frozen=True, eq=False)
 class Page:
     """A whole chart, as it is saved: the legend, then the rows of panels."""
 
+    chart: Chart
     width: float
     height: float
     keys: list[Key]
@@ -46,14 +50,26 @@ class Page:
     def panels(self) -> list[PlacedPanel]:
         return [placed for row in self.rows for placed in row]
 
+    @property
+    def extreme_rows(self) -> list[int]:
+        """Those that each panel puts first, then its second, and so on."""
+        ranked = [
+            (rank, row)
+            for placed in self.panels
+            for rank, row in enumerate(dict.fromkeys([*placed.far_rows, *placed.panel.extremes]))
+        ]
+        return list(dict.fromkeys(row for _, row in sorted(ranked, key=lambda one: one[0])))
 
-def lay_out(chart: Chart) -> Page:
+
+def lay_out(chart: Chart, label: RowLabel = "row {}".format) -> Page:
     columns = min(chart.columns or USUAL_COLUMNS.get(len(chart.panels), 3), max(PANEL_WIDTHS))
     # Panels on one y axis line up only if all keep room for a title.
-    title_room = chart.share_y and any(panel.title for panel in chart.panels)
+    title_room = (chart.share_y or chart.aligned) and any(panel.title for panel in chart.panels)
     panels = [PlacedPanel(panel, _x_span(panel), _y_span(panel, chart)) for panel in chart.panels]
     for placed in panels:
         _arrange(placed, columns, title_room)
+        mark_edges(placed)
+        place_notes(placed, [*placed.panel.notes, *(row_notes(placed, label) if chart.labels_rows else ())])
 
     rows = _in_rows(panels, room=columns * PANEL_WIDTHS[columns])
     page_width = max(sum(placed.width for placed in row) for row in rows)
@@ -65,7 +81,7 @@ def lay_out(chart: Chart) -> Page:
             placed.corner = (left, top)
             left += placed.width
         top += max(placed.height for placed in row)
-    return Page(page_width, top, keys, rows)
+    return Page(chart, page_width, top, keys, rows)
 
 
 def _in_rows(panels: list[PlacedPanel], room: float) -> list[list[PlacedPanel]]:
@@ -101,12 +117,12 @@ def _eased(span: Span, panel: Panel, axis: Axis) -> Span:
 def _keys(chart: Chart, room: float) -> list[Key]:
     keys: list[Key] = []
     x = y = float(EDGE)
-    for label, colour, kind, dashed in chart.keys:
+    for label, colour, kind, dashes, shape in chart.keys:
         text = "".join(wrap(label, room - SWATCH - 2 * EDGE, 1))
         if keys and x + SWATCH + width(text) > room:
             x = EDGE
             y += LINE + 2
-        keys.append(Key(x, y, text, colour, kind, dashed))
+        keys.append(Key(x, y, text, colour, kind, dashes, shape))
         x += SWATCH + width(text) + 2 * GAP
     return keys
 
@@ -133,7 +149,6 @@ def _arrange(placed: PlacedPanel, columns: int, title_room: bool) -> None:
     _place_y_axis(placed)
     _place_x_axis(placed)
     place_line_labels(placed, line_labels)
-    place_notes(placed)
     place_key(placed)
 
 

@@ -10,6 +10,7 @@ from glmflow.report.figures import colours
 from glmflow.report.figures.axes import Axis
 from glmflow.report.figures.chart import Chart, ColourKey, Panel
 from glmflow.report.figures.lettering import clean
+from glmflow.report.numbers import MINUS
 
 DEEPEST = 0.95  # of the shades, so that dots still show on a map
 PALEST = 0.06  # of a scale without negatives, so that its lowest cells stand out from the page
@@ -80,6 +81,15 @@ def map_panel(
         size = 9 if len(east) < 300 else 5
         panel.points(east, north, colours.GREY, size + 1.5, 1)
         panel.points(east, north, shades(values), size, 1)
+    if diverging and len(finite):  # in greyscale, the two ends of the key look alike
+        for at, sign, side in ((np.nanargmax(values), "+", 1), (np.nanargmin(values), MINUS, -1)):
+            if side * values[at] > 0:
+                panel.text(
+                    east[at],
+                    north[at],
+                    sign,
+                    colours.WHITE if side * values[at] > 0.7 * high else colours.INK,
+                )
     return panel
 
 

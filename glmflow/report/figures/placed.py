@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.report.figures.chart import Panel
+from glmflow.report.figures.chart import Mark, Panel
 from glmflow.report.figures.colours import INK
 from glmflow.report.figures.lettering import LINE
 
@@ -73,10 +73,26 @@ class PlacedPanel:
     key_title: list[str] = field(default_factory=list)
     callouts: list[Callout] = field(default_factory=list)
     words: list[Words] = field(default_factory=list)
+    edge_marks: list[Mark] = field(default_factory=list)  # for what lies off the scale
+    far_rows: list[int] = field(default_factory=list)
+    has_far_points: bool = False
+    has_cut_intervals: bool = False
 
     def warped(self, x: Array, y: Array) -> tuple[Array, Array]:
         """With infinite and distant values brought to just outside the plot."""
         return _near(self.panel.x.warp(x), self.x_span), _near(self.panel.y.warp(y), self.y_span)
+
+    def shares(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """From 0 at the plot's left and bottom, to 1 at its right and top."""
+        x, y = self.warped(x, y)
+        return self.across(x) / self.plot_width, 1 - self.down(y) / self.plot_height
+
+    def at_shares(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Undoes `shares`."""
+        (left, right), (bottom, top) = self.x_span, self.y_span
+        return self.panel.x.unwarp(left + x * (right - left)), self.panel.y.unwarp(
+            bottom + y * (top - bottom)
+        )
 
     def across(self, warped: Array | float) -> Array:
         return np.subtract(warped, self.x_span[0]) * (self.plot_width / (self.x_span[1] - self.x_span[0]))

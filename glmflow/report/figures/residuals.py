@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from glmflow.arrays import Array
+from glmflow.checks.figures.bins import largest
 from glmflow.checks.figures.records import (
     BinnedResiduals,
     BoxCoxProfile,
@@ -23,6 +25,8 @@ from glmflow.report.text import Phrase
 QUARTILES = (0.25, 0.5, 0.75)
 RESIDUAL_TICKS = {0: "0", 0.25: "0.25", 0.5: "0.5", 0.75: "0.75", 1: "1"}
 INFLUENTIAL = 1.0
+MOST_NAMED = 3
+EVEN_LEVERAGE = 0.05  # of the greatest: the range within which a design counts as balanced
 BOX_COX_DROP = 1.92  # half the 95% point of a chi-square on 1 df
 POWER_NAMES = {-2: "−2", -1: "1/y", 0: "log", 0.5: "√y", 1: "y", 2: "y²"}
 
@@ -83,21 +87,26 @@ class _ResidualDrawer:
         panel.band(qq.expected, qq.lower, qq.upper, self.colour, 0.15)
         ends = qq.expected[[0, -1]]
         panel.line(ends, ends, self.colour, 1.25)
-        panel.points(qq.expected, qq.observed, colours.DARK_GREY)
+        panel.points(qq.expected, qq.observed, colours.DARK_GREY, rows=qq.rows)
+        panel.extremes = _named(qq.rows, np.abs(qq.observed))
 
     def _influence(self, chart: Chart, influence: InfluencePlot) -> Phrase:
-        across = Axis(self.words.label("leverage"), limits=(0, None))
+        distances = influence.cooks_distance
+        x, across = influence.leverage, Axis(self.words.label("leverage"), limits=(0, None))
+        if np.ptp(x) <= EVEN_LEVERAGE * x.max():  # all its points would stand on one line
+            x, across = influence.rows, Axis(self.words.label("row_order"), ticks={})
         up = Axis(self.words.label("cooks_distance"), limits=(0, None))
         panel = chart.panel(across, up, self._title("influence"))
-        panel.points(influence.leverage, influence.cooks_distance)
-        named = influence.most_influential
-        leverages = np.array([row.leverage for row in named])
-        distances = np.array([row.cooks_distance for row in named])
+        panel.extremes = _named(influence.rows, distances)
+        shades = np.where(np.isin(influence.rows, panel.extremes), colours.INK, colours.GREY)
         panel.points(
-            leverages, distances, np.where(distances > INFLUENTIAL, colours.VERMILION, colours.INK), 6, 1
+            x, distances, np.where(distances > INFLUENTIAL, colours.VERMILION, shades), rows=influence.rows
         )
-        panel.labels(leverages, distances, [row.label for row in named])
-        swaying = [row.label for row in named if row.cooks_distance > INFLUENTIAL]
+        swaying = [
+            self.source.row_names.name(row)
+            for row in panel.extremes
+            if distances[influence.rows == row].max() > INFLUENTIAL
+        ]
         if swaying:
             panel.rule(y=INFLUENTIAL)
         return self.words.influence(swaying)
@@ -124,7 +133,9 @@ class _ResidualDrawer:
         panel = chart.panel(east, north, self._title("map"), equal=True)
         sizes = np.clip(np.sqrt(np.abs(places.residuals)), 0.4, 2) * (7 if len(places.east) < 300 else 4)
         shades = np.where(places.residuals > 0, colours.BLUE, colours.ORANGE)
-        panel.points(places.east, places.north, shades, sizes, 0.75)
+        is_below = (places.residuals <= 0).astype(np.intp)
+        panel.points(places.east, places.north, shades, sizes, 0.75, rows=places.rows, series=is_below)
+        panel.extremes = _named(places.rows, np.abs(places.residuals))
         return self.words.map()
 
     def _variogram(self, chart: Chart, found: Variogram) -> Phrase:
@@ -149,3 +160,8 @@ class _ResidualDrawer:
         panel.bars(lags, found.correlations, np.where(outside, colours.VERMILION, colours.GREY), 0.5)
         panel.rule(y=0, dashed=False)
         return self.words.correlogram(self.source.label(found.within) if found.within else None)
+
+
+def _named(rows: Array, sizes: Array) -> list[int]:
+    """The rows of the largest `sizes`, but for points that pool several."""
+    return list(dict.fromkeys(int(row) for row in rows[largest(sizes, MOST_NAMED)] if row))

@@ -18,6 +18,6 @@ def roc_chart(source: Source, curves: Sequence[tuple[FitRow, RocCurve]]) -> Char
     are_distinct = len({source.colour(fit.model) for fit, _ in curves}) == len(curves)
     for position, (fit, curve) in enumerate(curves):
         colour = source.colour(fit.model) if are_distinct else colours.series(position)
-        panel.line(curve.false_positive, curve.true_positive, colour)
-        chart.key(words.roc_key(fit), colour, "line")
+        panel.line(curve.false_positive, curve.true_positive, colour, series=position)
+        chart.key(words.roc_key(fit), colour, "line", series=position)
     return chart

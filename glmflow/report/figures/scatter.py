@@ -1,11 +1,13 @@
 """Points with their trend, which the figures of residuals and of data share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glmflow.arrays import Array
 from glmflow.checks.figures.records import Scatter
+from glmflow.inference.effects.far_values import held_range
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.chart import Panel
 from glmflow.report.source import Source
@@ -16,6 +18,8 @@ UPRIGHT_LETTERS = 26  # the names of levels that fit side by side under a panel
 LEVEL_HEIGHT = 16
 FEW_LEVELS = 10
 SHORT_NAME = 14
+TAIL, REACH = 0.01, 1.5  # see `held_range`. These figures are there to show the data, so they cut less
+SKEWED = 10  # positive values whose median is under this part of the greatest get a log axis
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,17 @@ def scatter_charts(source: Source, scatters: Sequence[Scatter], style: ScatterSt
         else:
             known = scatter.x[~np.isnan(scatter.x)]
             across = Axis(label, dates=scatter.is_date, whole=bool((known == np.round(known)).all()))
-            along_numbers(chart, scatter, across, style)
+            along_numbers(chart, scatter, scaled_to(across, known), style)
+        chart.variables.append(scatter.variable)
     return [chart for chart in charts if chart.panels]
+
+
+def scaled_to(axis: Axis, values: Array) -> Axis:
+    """So that neither a long tail nor a few far values squash the rest."""
+    held = held_range(values, TAIL, REACH)
+    if len(values) and not axis.dates and values.min() > 0 and SKEWED * np.median(values) < held[1]:
+        return replace(axis, log=True, holds=list(10 ** held_range(np.log10(values), TAIL, REACH)))
+    return replace(axis, holds=list(held))
 
 
 def _needs_room(scatter: Scatter) -> bool:
@@ -54,7 +67,7 @@ def _needs_room(scatter: Scatter) -> bool:
 
 def along_numbers(chart: Chart, scatter: Scatter, across: Axis, style: ScatterStyle) -> Panel:
     panel = chart.panel(across, style.values)
-    panel.points(scatter.x, scatter.y)
+    panel.points(scatter.x, scatter.y, rows=scatter.rows)
     for guide in style.guides:
         panel.rule(y=guide, colour=colours.DARK_GREY)
     if trend := scatter.trend:
@@ -76,10 +89,10 @@ def _among_levels(chart: Chart, scatter: Scatter, factor: Axis, style: ScatterSt
     lying = count * (1 + max(map(len, scatter.levels))) > UPRIGHT_LETTERS
     if lying:
         panel = chart.panel(style.values, factor, height=LEVEL_HEIGHT * count if count > FEW_LEVELS else None)
-        panel.points(scatter.y, places)
+        panel.points(scatter.y, places, rows=scatter.rows)
     else:
         panel = chart.panel(factor, style.values)
-        panel.points(places, scatter.y)
+        panel.points(places, scatter.y, rows=scatter.rows)
     for guide in style.guides:
         panel.rule(x=guide if lying else None, y=None if lying else guide, colour=colours.DARK_GREY)
     if trend := scatter.trend:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask
+from glmflow.arrays import Array, Index
+from glmflow.inference.effects.far_values import held_range
 from glmflow.model.record import Record
 from glmflow.number_text import number_label
 from glmflow.report.arrays import ColumnArrays
 from glmflow.report.effects.described import value_text
 from glmflow.report.figures import Axis, Chart, colours
+from glmflow.report.figures.effect_scales import POINTS_REACH, TAIL
 from glmflow.report.figures.maps import Cells, aspect_of, map_panel
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
@@ -77,6 +79,7 @@ class SmoothPoints(ColumnArrays, frame="smooth_points"):
     x: Array
     y: Array
     rows: Array
+    row: Index
 
 
 def curves_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figure | None:
@@ -84,10 +87,12 @@ def curves_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figu
     curves = SmoothCurves.read(source.summary)
     residuals = SmoothPoints.read(source.summary)
     colour = source.colour(model)
-    chart = Chart(share_y=not any(plan.is_slope for plan in panels))
+    chart = Chart(aligned=True, variables=[plan.x for plan in panels])
+    is_shared = not any(plan.is_slope for plan in panels)
     for plan in panels:
         across = Axis(source.label(plan.x), dates=plan.x_is_date)
-        up = words.curve_axis(source.label(plan.by) if plan.is_slope else None)
+        holds = _range_of(panels if is_shared else [plan], curves, residuals)
+        up = Axis(words.curve_axis(source.label(plan.by) if plan.is_slope else None), holds=holds)
         panel = chart.panel(across, up, _title(source, plan))
         panel.rule(y=0)
         curve = curves.where(curves.panel == plan.panel)
@@ -97,9 +102,7 @@ def curves_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figu
             panel.line(x, y, colour, width=1, opacity=0.7)
             continue
         points = residuals.where(residuals.panel == plan.panel)
-        far = _outlying(points.y)
-        panel.points(points.x[~far], points.y[~far])
-        panel.points(points.x[far], points.y[far], size=4, fit=False)
+        panel.points(points.x, points.y, rows=points.row)
         panel.band(curve.x, curve.conf_low, curve.conf_high, colour)
         panel.line(curve.x, curve.estimate, colour)
     drawn = np.isin(residuals.panel, [plan.panel for plan in panels])
@@ -140,7 +143,7 @@ def maps_figure(source: Source, model: str, panels: list[SmoothPanel]) -> Figure
             diverging=True,
         )
         own = sites.where(sites.panel == plan.panel)
-        panel.points(own.x, own.y, colours.INK, size=2, opacity=0.5)
+        panel.points(own.x, own.y, colours.INK, size=2, opacity=0.5, rows=own.row)
     caption = words.maps_caption(model, any(plan.has_undrawn_levels for plan in panels))
     return source.figure(f"surface-{model}", chart, caption)
 
@@ -164,8 +167,9 @@ def _title(source: Source, plan: SmoothPanel) -> Phrase | str:
     return words.slice_title(title if plan.level else None, source.label(plan.z), value)
 
 
-def _outlying(values: Array) -> Mask:
-    """Points that would squash the curve if the axis stretched to hold them."""
-    finite = values[np.isfinite(values)]
-    low, high = np.quantile(finite, [0.05, 0.95]) if len(finite) else (0, 0)
-    return np.asarray(~(np.abs(values - (low + high) / 2) <= 1.5 * (high - low)))
+def _range_of(panels: list[SmoothPanel], curves: SmoothCurves, points: SmoothPoints) -> list[float]:
+    """That of the curves and of zero, with the bulk of the points."""
+    numbers = [plan.panel for plan in panels]
+    own = curves.where(np.isin(curves.panel, numbers))
+    needed = np.r_[0, own.estimate, own.conf_low, own.conf_high]
+    return list(held_range(points.y[np.isin(points.panel, numbers)], TAIL, POINTS_REACH, also=needed))

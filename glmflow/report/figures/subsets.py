@@ -49,8 +49,9 @@ def averaged_coefficients(
     places = np.arange(len(terms))
     panel = chart.panel(str(words.axis()), Axis(levels=terms, grid=False), height=24 * len(terms) + 12)
     panel.rule(x=0)
-    for kind, rows, shift, colour in (("full", full, -0.15, BLUE), ("conditional", conditional, 0.2, GREY)):
+    kinds = ("full", full, -0.15, BLUE), ("conditional", conditional, 0.2, GREY)
+    for series, (kind, rows, shift, colour) in enumerate(kinds):
         low, high, estimate = np.array([(row.conf_low, row.conf_high, row.estimate) for row in rows], float).T
-        panel.intervals(places + shift, low, high, estimate, colour, horizontal=True)
-        chart.key(str(words.key(kind)), colour)
+        panel.intervals(places + shift, low, high, estimate, colour, horizontal=True, series=series)
+        chart.key(str(words.key(kind)), colour, series=series)
     return chart

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from glmflow.inference.effects.coefficients import AIC_LEVEL
 from glmflow.model.record import Record
 from glmflow.report import numbers
@@ -103,18 +101,6 @@ class EffectsContent:
     measures: FitMeasures
     has_offset: bool
     roc: Figure | None
-
-
-@dataclass(frozen=True)
-class DrawnEffects:
-    """What the caption of an effect plot must explain."""
-
-    has_parts: bool
-    has_prediction: bool
-    has_gaps: bool
-    is_adjusted: bool
-    hidden: int
-    undrawn: list[object]
 
 
 @dataclass(frozen=True)
@@ -222,16 +208,8 @@ def _effect_figure(source: Source, model: DescribedModel) -> Figure | None:
     if not curves:
         return None
     panels = source.read(EffectPanel, [name])
-    drawing = EffectChart(source, model, panels, curves, EffectPoints.read(source.summary, name))
-    chart = drawing.draw()
-    drawn = DrawnEffects(
-        has_parts=len(drawing.views) > 1,
-        has_prediction=drawing.has_prediction,
-        has_gaps=bool(np.isnan(curves.conf_low).any()),
-        is_adjusted=any(panel.adjusted for panel in panels),
-        hidden=drawing.hidden,
-        undrawn=[source.label(variable) for variable in model.about.undrawn_names],
-    )
+    points = EffectPoints.read(source.summary, name)
+    chart, drawn = EffectChart(source, model, panels, curves, points).draw()
     return source.figure(f"effects-{name}", chart, source.wording("effects").effects_caption(model, drawn))
 
 

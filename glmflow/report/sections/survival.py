@@ -108,7 +108,10 @@ def _figure(
             panel.line(*_steps(line.x, line.observed), colour, width=1, opacity=0.75)
             is_smooth = info.distribution.has_row_distribution
             panel.line(
-                *((line.x, line.fitted) if is_smooth else _steps(line.x, line.fitted)), colour, label=label
+                *((line.x, line.fitted) if is_smooth else _steps(line.x, line.fitted)),
+                colour,
+                label=label,
+                series=position,
             )
     caption = words.caption(info, response, any(plan.are_ranges for plan in own))
     return source.figure(f"survival-{info.model}", chart, caption)

@@ -46,12 +46,12 @@ def figure_of(source: Source, answers: list[ModelAnswer]) -> Figure | None:
                 np.where(np.isnan(end), estimate + side * np.inf, end) for side, end in ((-1, low), (1, high))
             )
         colour = source.colour(answer.model)
-        panel.intervals(at, low, high, estimate, colour, horizontal=True)
+        panel.intervals(at, low, high, estimate, colour, horizontal=True, series=position)
         for place, row in zip(at, answer.rows, strict=True):
             if answer is first and row.letters and row.estimate is not None:
                 panel.text(row.estimate, place - LETTER_ROOM / row_height, row.letters)
         if len(shown) > 1:
-            chart.key(answer.model, colour)
+            chart.key(answer.model, colour, series=position)
     return source.figure(f"{first.table}-{first.name}", chart, words.caption(first, len(shown) > 1))
 
 

@@ -82,7 +82,7 @@ def refits_of(source: Source, group: SetRanking) -> Refits | None:
     rows = rows_of_set(source, ValidationRow, group)
     wins = wins_of(source, group, rows)
     predictor = best_predictor(rows)
-    changes = winner_changes(group, rows_of_set(source, InfluenceRow, group))
+    changes = winner_changes(source, group, rows_of_set(source, InfluenceRow, group))
     return Refits(wins, predictor, changes) if wins or predictor or changes else None
 
 

@@ -1,7 +1,7 @@
 """The rows whose removal changes the winner, or the sign of an effect."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glmflow.report.sections.trust.records import InfluenceEffect, InfluenceRow, rows_of_set
 from glmflow.report.sets import SetRanking
@@ -41,16 +41,16 @@ class InfluenceFacts:
     undecided: int  # rows without which nothing could be ranked
     rows: list[DecidingRow]  # those shown, of `total`
     total: int
-    compared: list[int]  # the numbers of the rows in `estimates`
+    compared: list[str]  # the names of the rows in `estimates`
     estimates: list[ShiftedEstimate]
 
 
-def winner_changes(group: SetRanking, rows: list[InfluenceRow]) -> WinnerChanges | None:
+def winner_changes(source: Source, group: SetRanking, rows: list[InfluenceRow]) -> WinnerChanges | None:
     """None if there was never a choice."""
     if len(group.ranked) < 2 or all(row.best_model is None for row in rows):
         return None
     changing = [row for row in rows if row.changes_winner]
-    return WinnerChanges(len(changing), max(changing, key=_strength, default=None))
+    return WinnerChanges(len(changing), _named(source, max(changing, key=_strength)) if changing else None)
 
 
 def influence_facts(source: Source, group: SetRanking) -> InfluenceFacts | None:
@@ -59,20 +59,24 @@ def influence_facts(source: Source, group: SetRanking) -> InfluenceFacts | None:
     effects = rows_of_set(source, InfluenceEffect, group)
     flips = [effect for effect in effects if effect.flips]
     deciding = [row for row in rows if row.changes_winner or row.signs_flipped]
-    shown = sorted(deciding, key=_strength, reverse=True)[:MOST_LISTED]
+    shown = [_named(source, row) for row in sorted(deciding, key=_strength, reverse=True)[:MOST_LISTED]]
     compared = [row.row for row in shown[:MOST_COMPARED]]
     return InfluenceFacts(
         group=group,
-        changes=winner_changes(group, rows),
+        changes=winner_changes(source, group, rows),
         flipped=_labels(source, flips, distinct=True),
         undecided=sum(row.best_model is None for row in rows),
         rows=[
             DecidingRow(row, _labels(source, [one for one in flips if one.row == row.row])) for row in shown
         ],
         total=len(deciding),
-        compared=compared,
+        compared=[row.name for row in shown[:MOST_COMPARED]],
         estimates=_shifted(source, effects, compared),
     )
+
+
+def _named(source: Source, row: InfluenceRow) -> InfluenceRow:
+    return replace(row, name=source.row_names.sheet.name(row.row))
 
 
 def _strength(row: InfluenceRow) -> tuple[bool, float, int]:

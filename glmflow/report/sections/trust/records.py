@@ -100,6 +100,7 @@ class InfluenceRow(Record, frame="influence"):
     changes_winner: bool
     signs_flipped: int
     id: str | None = None
+    name: str = ""  # as in "spreadsheet row 35", for those that are shown
 
 
 @dataclass(frozen=True)
