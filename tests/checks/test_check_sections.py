@@ -49,7 +49,7 @@ def test_large_and_wide_data_are_thinned_and_keep_their_extremes():
     frame.loc[123, ["y", "x0"]] = 40, 5
     source = source_of({"data": {"id": "tag"}, "models": {"m": "y ~ ."}}, frame)
     figures = stored_figures(source)
-    assert len(source.summary.details["check_figures"]) < 2 * 20_000  # a point takes two rows
+    assert len(source.summary.details["check_figures"]) < 3 * 20_000  # a point takes three rows
     influence = figures.residuals[0].influence
     assert source.row_names.label(int(influence.rows[influence.cooks_distance.argmax()])) == "t123"
     assert figures.data.responses[0].by_predictor[1].y.max() == 40
