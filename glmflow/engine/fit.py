@@ -8,7 +8,7 @@ from glmflow.engine.problem import Batch, Problem
 def fit(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool = True) -> Fits:
     """Fit every member. Never raises for a model that cannot be fitted: its ending says why.
 
-    `roots` keeps the covariances. Without `errors`, variances may be NaN, which saves time in a refit.
+    `roots` keeps the covariances. Without `errors`, variances may be NaN and roots rough.
     """
     if not problem.mean.is_linear:
         from glmflow.engine.nonlinear.fit import fit_nonlinear

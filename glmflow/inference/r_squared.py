@@ -42,11 +42,18 @@ def null_fit(block: Block) -> Fits:
 _NULL_FITS: WeakKeyDictionary[Block, Fits] = WeakKeyDictionary()  # several tables ask for each
 
 
+def is_null_in_pool(block: Block) -> bool:
+    """Whether it is fitted as one of the block's own models, and so shares their factorisations."""
+    whole = block.problem
+    shares = whole.correlation or (whole.random and whole.is_normal_linear and not whole.penalties)
+    is_plain = all(own.constant for own in whole.predictors[1:])
+    return bool(shares and is_plain and block.design.intercept.names)
+
+
 def _fitted_null(block: Block) -> Fits:
     whole = block.problem
-    if whole.correlation and whole.predictors[1].constant and block.design.intercept.names:
-        # As one of the block's own models, it needs no new pass over the structure.
-        mask = np.ones((1, whole.size), bool)
+    if is_null_in_pool(block):
+        mask = block.masks(np.zeros(1, np.intp))
         mask[0, block.mean] = np.isin(np.arange(block.mean.stop), block.design.intercept.columns)
         return maximum_likelihood(whole, Batch(mask), errors=False)
     y = whole.y

@@ -11,7 +11,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.fits import Integration
 from glmflow.engine.linalg import finite_or_zero
-from glmflow.engine.mixed.laplace import LAPLACE
+from glmflow.engine.mixed.laplace import LAPLACE, Laplace
 from glmflow.engine.mixed.laplace_error import (
     LaplaceError,
     laplace_error,
@@ -48,6 +48,7 @@ class AccurateLikelihood:
 
     model: MixedModel
     nodes: int | None
+    laplace: Laplace = LAPLACE  # for a linear model, which needs no other rule
 
     @property
     def _quadrature(self) -> QuadratureSearch:
@@ -57,7 +58,7 @@ class AccurateLikelihood:
         """Move `state` to the maximum. With `errors`, it is left with the roots of the true covariances."""
         model = self.model
         if model.linear or not scalar_effects(model):
-            MarginalLikelihood(model, LAPLACE).maximise(members, state, errors=errors)
+            MarginalLikelihood(model, self.laplace).maximise(members, state, errors=errors)
             found = Integration.exact(len(members))
             found.is_laplace[:] = not model.linear
         else:

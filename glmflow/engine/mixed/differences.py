@@ -12,6 +12,7 @@ from glmflow.engine.mixed.model import MixedModel
 
 # A difference's step is within both. Longer ones meet the third derivative; shorter ones, PIRLS's error.
 LONGEST_DIFFERENCE = 1e-4  # in any parameter
+LINEAR_DIFFERENCE = 3e-6  # the same where PIRLS is exact, and H well conditioned
 LONGEST_IN_ERRORS = 1e-2  # in standard errors
 UNINFORMED = 1e3  # a direction with such a standard error is too flat to difference
 
@@ -41,7 +42,8 @@ def difference_hessian(
     width = int(model.in_mean.sum()) + model.dense
     slopes = np.zeros((len(x), model.size if model.linear else 0, width, width))
     if len(member):
-        lengths = np.minimum(LONGEST_DIFFERENCE / reach[measured], LONGEST_IN_ERRORS)[:, None]
+        longest = LINEAR_DIFFERENCE if model.linear and not model.correlated else LONGEST_DIFFERENCE
+        lengths = np.minimum(longest / reach[measured], LONGEST_IN_ERRORS)[:, None]
         moves = np.zeros(directions.shape)
         moves[measured] = lengths * directions[measured]
         moved = x[member] + moves[measured]

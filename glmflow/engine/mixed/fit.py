@@ -1,7 +1,8 @@
 """Fit a batch of models with random effects."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from glmflow.engine.groups import groups
 from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.mixed.accuracy import AccurateLikelihood
 from glmflow.engine.mixed.conclude import conclude, variance_count
-from glmflow.engine.mixed.laplace import LAPLACE
+from glmflow.engine.mixed.interpolated import Interpolated, laplace_for
+from glmflow.engine.mixed.laplace import Laplace
 from glmflow.engine.mixed.maximum import MarginalLikelihood
+from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.smooths import held_smooths, with_effective_df, without_curves
 from glmflow.engine.mixed.starts import SMALL_SD, first_state, reml_state
 from glmflow.engine.mixed.state import SearchState
@@ -37,11 +40,12 @@ def fit_mixed(problem: Problem, batch: Batch, *, roots: bool = False, errors: bo
             for members, orthogonal in _groups(problem, batch, chosen, ill_conditioned):
                 working = prepare(problem, batch.take(members), smooths[members], orthogonal)
                 model = working.model
-                anchor = MarginalLikelihood(model, LAPLACE).anchor()
+                laplace = laplace_for(working)
+                start_of = _starts(model, laplace)
                 cells = model.size * (model.structure.size + model.dense**2)
                 for chunk in chunks(np.arange(len(members)), STATE_CELLS // cells):
-                    state = first_state(model, chunk, anchor)
-                    fits.put(members[chunk], fit_from(working, chunk, state, errors or roots, roots))
+                    found = fit_from(working, laplace, chunk, start_of(chunk), errors, roots)
+                    fits.put(members[chunk], found)
     _put_likelihood_at_curves(problem, batch, fits, np.flatnonzero(is_curved & fits.usable))
     fits.loglik[fits.endings >= Ending.NO_START] = np.nan
     return fits
@@ -68,23 +72,32 @@ def _groups(
         yield rest[members], orthogonal
 
 
+def _starts(model: MixedModel, laplace: Laplace) -> Callable[[Index], SearchState]:
+    if isinstance(laplace, Interpolated):
+        return partial(laplace.first_state, model)
+    return partial(first_state, model, anchor=MarginalLikelihood(model, laplace).anchor())
+
+
 def _fit_straight(
-    working: WorkingModel, members: Index, state: SearchState, errors: bool, roots: bool
+    working: WorkingModel, laplace: Laplace, members: Index, state: SearchState, errors: bool, roots: bool
 ) -> Fits:
     """By maximum likelihood."""
     model = working.model
-    integration = AccurateLikelihood(model, working.given.quadrature).maximise(members, state, errors=errors)
+    likelihood = AccurateLikelihood(model, working.given.quadrature, laplace)
+    integration = likelihood.maximise(members, state, errors=errors)
     fits = conclude(working, model, members, state, errors=errors, roots=roots)
     return replace(fits, integration=integration)
 
 
-def _fit_curved(working: WorkingModel, members: Index, state: SearchState, errors: bool, roots: bool) -> Fits:
+def _fit_curved(
+    working: WorkingModel, laplace: Laplace, members: Index, state: SearchState, errors: bool, roots: bool
+) -> Fits:
     """By REML, as without random effects. The df need the Hessian, whether or not `errors` are asked for.
 
     Maximum likelihood gives the start, and serves where REML has no maximum, as under separation.
     """
     model, nodes = working.model, working.given.quadrature
-    MarginalLikelihood(model, LAPLACE).search(members, state, errors=True)
+    MarginalLikelihood(model, laplace).search(members, state, errors=True)
     fits = _blank(working.given, len(members), roots)
     if model.in_mean.any():
         restricted = working.restricted()

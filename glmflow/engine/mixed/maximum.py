@@ -16,6 +16,7 @@ from glmflow.engine.starts import RUN_AWAY, is_crowded, largest_mask
 
 TOLERANCE = 1e-7  # finer than a GLM's, since quasi-Newton steps understate what is left to gain
 ROUGH_TOLERANCE = 1e-5  # where steps by the true Hessian follow, or only a start is wanted
+EFFECT_TOLERANCE = 1e-10  # for each effect, where the variances are wanted to five digits
 
 # A scale's square times its information is twice the log-likelihood that setting it to zero would lose.
 SINGULAR_GAIN = 1e-5  # under this it is zero
@@ -51,9 +52,20 @@ class MarginalLikelihood:
         self.search(members, state, errors=errors)
         self.finish(members, state, errors=errors)
 
+    def maximise_closely(self, members: Index, state: SearchState) -> None:
+        """As `maximise` with errors, for a fit whose tests are exact in a balanced design.
+
+        The errors are taken one step short of the estimates. With few effects a step that gains little can
+        still move a variance in its fourth digit, so the search goes further there.
+        """
+        self._search(members, state, min(ROUGH_TOLERANCE, EFFECT_TOLERANCE * self.model.structure.size))
+        self.finish(members, state, errors=True)
+
     def search(self, members: Index, state: SearchState, *, errors: bool) -> None:
         """The first half of `maximise`: quasi-Newton steps, from other starts too where in doubt."""
-        tolerance = ROUGH_TOLERANCE if errors else TOLERANCE
+        self._search(members, state, ROUGH_TOLERANCE if errors else TOLERANCE)
+
+    def _search(self, members: Index, state: SearchState, tolerance: float) -> None:
         MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)
         self._disown_artefacts(members, state)
         self._try_other_starts(members, state, tolerance)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import diagonals, made_definite, masked
 from glmflow.engine.line_search import STEP_HALVING
 from glmflow.engine.mixed.differences import difference_hessian
@@ -12,7 +12,7 @@ from glmflow.engine.mixed.hessian import bfgs_update
 from glmflow.engine.mixed.integrator import Integrator, Marginal
 from glmflow.engine.mixed.model import MixedModel
 from glmflow.engine.mixed.state import SearchState
-from glmflow.engine.newton import STALLED_GAIN, damped_newton
+from glmflow.engine.newton import STALLED_GAIN, damped_newton, iterate
 from glmflow.engine.newton_step import NewtonStep
 
 RESOLUTION = 1e-9  # the least gain that is pursued towards a limit
@@ -51,6 +51,21 @@ class MarginalSearch:
     def quasi_newton(self, tolerance: float, evaluations: int = QUASI_NEWTON_EVALUATIONS) -> None:
         """Search with the average information, and BFGS updates of it."""
         self._run(self._quasi_newton_step, np.arange(len(self.members)), tolerance, evaluations)
+
+    def approach(self, relative_step: float, evaluations: int) -> None:
+        """Only get near the maximum: stop once a step moves no parameter of spread by so much of itself."""
+        state, model = self.state, self.model
+        places = np.arange(len(self.members))
+
+        def is_near(step: NewtonStep, running: Index) -> Mask:
+            sizes = np.where(model.scales, np.abs(state.x[running]), 1)
+            return np.asarray((np.abs(step.direction) < relative_step * sizes)[:, ~model.in_mean].all(axis=1))
+
+        first = self._quasi_newton_step(state.estimate, places)
+        x, step, state.converged[:] = iterate(
+            self._quasi_newton_step, state.estimate, first, has_converged=is_near, max_evaluations=evaluations
+        )
+        state.estimate[:] = x + step.direction
 
     def newton(self, places: Index, tolerance: float) -> None:
         """Search with the true Hessian at every point, so that the last leaves the standard errors."""

@@ -22,6 +22,16 @@ from glmflow.engine.random_effect import RandomEffect
 PAIR_COST = 100  # of a product reached through an index, in products inside a matrix multiplication
 
 
+class Pairs(NamedTuple):
+    """Every two links of one level, in the order of the border's rows, so that its memory is read in turn."""
+
+    later: Index  # each stands for a run of pairs
+    counts: Index  # the lengths of those runs
+    starts: Index
+    earlier: Index  # for each pair
+    cells: Index  # its place below the border's diagonal
+
+
 class Links:
     """The entries of a sparse matrix from the levels of a factor in the chain to the border's columns."""
 
@@ -33,16 +43,19 @@ class Links:
         self._by_pairs = PAIR_COST * np.sum(self.level.sizes**2) < shape[0] * shape[1] ** 2
 
     @cached_property
-    def _pairs(self) -> tuple[Index, Index, Index]:
-        """Every two entries of one level, and their cell below the border's diagonal."""
+    def _pairs(self) -> Pairs:
         order = np.lexsort((self.column.codes, self.level.codes))
         sizes = self.level.sizes
         first_of_level = np.repeat(np.cumsum(sizes) - sizes, sizes)
         before = np.arange(len(order)) - first_of_level  # the entries of its level that precede each
-        later = np.repeat(order, before)
-        first_pair = np.cumsum(before) - before
-        earlier = order[np.arange(len(later)) - np.repeat(first_pair - first_of_level, before)]
-        return later, earlier, self.column.codes[later] * self.shape[1] + self.column.codes[earlier]
+        places = np.argsort(self.column.codes[order], kind="stable")
+        places = places[before[places] > 0]
+        counts = before[places]
+        starts = np.cumsum(counts) - counts
+        earlier = order[np.arange(counts.sum()) - np.repeat(starts - first_of_level[places], counts)]
+        later = order[places]
+        cells = np.repeat(self.column.codes[later] * self.shape[1], counts) + self.column.codes[earlier]
+        return Pairs(later, counts, starts, earlier, cells)
 
     def _dense(self, values: Array) -> Array:
         dense = np.zeros((len(values), *self.shape))
@@ -54,9 +67,11 @@ class Links:
         if not self._by_pairs:
             border -= self._dense(a).mT @ self._dense(b)
             return
-        later, earlier, cells = self._pairs
+        later, counts, _, earlier, cells = self._pairs
         for matrix, left, right in zip(border, a, b, strict=True):
-            np.subtract.at(matrix.reshape(-1), cells, left.take(later) * right.take(earlier))
+            products = right.take(earlier)
+            products *= left[later].repeat(counts)
+            np.subtract.at(matrix.reshape(-1), cells, products)
         diagonals(border)[...] -= self.column.sum(a * b)
 
     def times(self, values: Array, lower: Array) -> Array:
@@ -64,12 +79,13 @@ class Links:
         if not self._by_pairs:
             whole = lower + np.tril(lower, -1).mT
             return np.asarray((self._dense(values) @ whole)[:, self.level.codes, self.column.codes])
-        later, earlier, cells = self._pairs
+        later, counts, starts, earlier, cells = self._pairs
         products = values * self.column.spread(diagonals(lower))
         for product, matrix, own in zip(products, lower, values, strict=True):
             between = matrix.take(cells)
-            np.add.at(product, later, between * own.take(earlier))
-            np.add.at(product, earlier, between * own.take(later))
+            product[later] += np.add.reduceat(between * own.take(earlier), starts)
+            between *= own[later].repeat(counts)
+            np.add.at(product, earlier, between)
         return products
 
 

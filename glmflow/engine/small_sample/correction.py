@@ -115,7 +115,8 @@ def _bound_df(problem: Problem, batch: Batch, fits: Fits) -> None:
 def _put_reml(problem: Problem, batch: Batch, fits: Fits, members: Index) -> None:
     from glmflow.engine.small_sample.reml import fit_reml
 
-    found = fit_reml(problem, replace(batch, masks=fits.masks[members], start=fits.coefficients[members]))
+    again = replace(batch, masks=fits.masks[members], start=fits.coefficients[members])
+    found = fit_reml(problem, again, closely=True)
     found = replace(found, loglik=fits.loglik[members], satterthwaite=_df_from(problem, fits, found))
     fits.put(members[found.usable], found.take(found.usable))
 

@@ -11,7 +11,7 @@ from glmflow.engine.groups import groups
 from glmflow.engine.linalg import masked
 from glmflow.engine.mixed.conclude import conclude
 from glmflow.engine.mixed.fit import STATE_CELLS
-from glmflow.engine.mixed.laplace import LAPLACE
+from glmflow.engine.mixed.interpolated import laplace_for
 from glmflow.engine.mixed.maximum import MarginalLikelihood
 from glmflow.engine.mixed.starts import reml_state
 from glmflow.engine.mixed.working import WorkingModel, prepare
@@ -19,25 +19,31 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.families.special import HALF_LOG_2PI
 
 
-def fit_reml(problem: Problem, batch: Batch) -> Fits:
+def fit_reml(problem: Problem, batch: Batch, *, closely: bool = False) -> Fits:
     """With roots, for members without smooths, from the maximum-likelihood estimates in `batch.start`.
 
-    `loglik` is the restricted likelihood, with the constant that nlme and lme4 give it.
+    `loglik` is the restricted likelihood, with the constant that nlme and lme4 give it. Estimates that
+    are reported, unlike a working model's, are found `closely`.
     """
     if problem.correlation:
         from glmflow.engine.gls.fit import fit_gls
 
         return fit_gls(problem, batch, roots=True, restricted=True)
-    problem = replace(problem, penalties=())
+    if problem.penalties:
+        problem = replace(problem, penalties=())
     found, places = [], []
     for members, orthogonal in groups(problem, batch, drop_aliased(problem, batch.masks)[1]):
         working = prepare(problem, batch.take(members), np.zeros((len(members), 0), bool), orthogonal)
         model = working.restricted()
+        likelihood = MarginalLikelihood(model, laplace_for(working))
         assert model.batch.start is not None
         cells = model.size * (model.structure.size + model.dense**2)
         for chunk in chunks(np.arange(len(members)), STATE_CELLS // cells):
             state = reml_state(model, chunk, model.batch.start[chunk])
-            MarginalLikelihood(model, LAPLACE).maximise(chunk, state, errors=True)
+            if closely:
+                likelihood.maximise_closely(chunk, state)
+            else:
+                likelihood.maximise(chunk, state, errors=True)
             found.append(conclude(working, model, chunk, state, errors=True, roots=True))
             found[-1].loglik[:] += _log_volume(working, chunk)
             places.append(members[chunk])

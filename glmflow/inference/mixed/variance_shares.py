@@ -15,7 +15,7 @@ from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
 from glmflow.families.base import Family
 from glmflow.inference.mixed.variance_limits import TermVariance
-from glmflow.inference.r_squared import is_only_an_offset, null_fit
+from glmflow.inference.r_squared import is_null_in_pool, is_only_an_offset, null_fit
 from glmflow.model.expectation import mean_unit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.wald import critical_value
@@ -179,9 +179,9 @@ def null_coefficients(block: Block) -> Array | None:
         and all(own.constant for own in problem.predictors[1:])
     ):
         null, x = null_fit(block), np.zeros(problem.size)
-        x[block.design.intercept.columns], x[block.mean.stop :] = (
-            null.coefficients[0, 0],
-            null.coefficients[0, 1:],
+        others = np.arange(block.mean.stop, problem.size)
+        x[slice(None) if is_null_in_pool(block) else np.r_[block.design.intercept.columns, others]] = (
+            null.coefficients[0]
         )
         return x if null.usable[0] else None
     mask = block.masks(np.zeros(1, np.intp))
