@@ -13,6 +13,7 @@ from glmflow.engine.mixed.quadrature import Quadrature
 from glmflow.engine.mixed.smooths import held_smooths
 from glmflow.engine.mixed.working import prepare
 from glmflow.engine.model_matrix import ModelMatrix
+from glmflow.engine.penalties import Penalty
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.families import FAMILIES
@@ -52,7 +53,7 @@ LIKELIHOODS = {
         kind() if kind.support.is_numeric else kind("abc", LINKS["probit"]), LINKS[kind.links[0]]
     )
     for name, kind in FAMILIES.items()
-    if kind.has_likelihood and name == kind.name
+    if kind.has_likelihood and kind.has_row_distribution and name == kind.name
 } | {
     "cloglog": Likelihood(FAMILIES["binomial"](), LINKS["cloglog"]),
     "inflated": Likelihood(Inflated(FAMILIES["negbin"]()), LINKS["log"]),
@@ -72,8 +73,8 @@ def simulated(name, random=STRUCTURES["intercept"], smooth=False, seed=1):
     y = blank.with_values(family.draw(rng, blank, *likelihood.scales(eta, *own)))
     pool = ModelMatrix(np.vstack([np.ones((0 if family.intercepts else 1, ROWS)), X, CURVE[: 3 * smooth]]))
     predictors = (Predictor(pool), *(Predictor.own(ROWS, len(pool) + k) for k in range(len(own))))
-    penalised = (np.arange(len(pool) - 3, len(pool)),) * smooth
-    return Problem(likelihood, y, predictors, None, random, penalised)
+    penalties = (Penalty(np.arange(len(pool) - 3, len(pool)), np.ones(3)),) * smooth
+    return Problem(likelihood, y, predictors, None, random, penalties)
 
 
 def whole(problem, members=1):

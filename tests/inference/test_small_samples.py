@@ -1,5 +1,7 @@
 """Where a design has an exact test, such as t on the sites' means, the general method must give it."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,3 +164,11 @@ def test_terms_of_many_rows_have_the_likelihood_ratios_of_whole_refits():
 
     expected = [2 * (loglik(None) - loglik(term)) for term in terms]
     assert result.terms["chisq"].tolist() == pytest.approx(expected, rel=1e-6, abs=1e-5)
+
+
+def test_the_oats_split_plot_has_the_f_and_df_of_its_error_strata():
+    # R: summary(aov(Y ~ V * N + Error(B/V), MASS::oats))
+    oats = pd.read_csv(Path(__file__).parents[1] / "datasets" / "oats.csv")
+    anova = analysed(oats, {"split": "Y ~ V * N + (1 | B/V)"}, anova=2).anova
+    np.testing.assert_allclose(anova["statistic"], [1.485340, 37.685647, 0.302824], rtol=2e-5)
+    np.testing.assert_allclose(anova["df_denominator"], [10, 45, 45], rtol=5e-5)
