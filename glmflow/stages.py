@@ -14,7 +14,7 @@ from glmflow.data.table import Table
 from glmflow.engine.fits import Fits
 from glmflow.errors import Faults
 from glmflow.inference.prediction.new_rows import new_rows
-from glmflow.inference.questions import check_means
+from glmflow.inference.questions import check_means, check_plots, check_plotted_cases
 from glmflow.model.omissions import Omissions
 from glmflow.model.shown import complete_shown
 from glmflow.model.study import Study, Tables
@@ -117,6 +117,7 @@ def plan(spec: Spec, inputs: Mapping[str, Table]) -> Plan:
     spec = spec.model_copy(update={"response": tuple(dataset.responses()) or None})
     outcomes = plan_cases(spec, dataset, partial(_check_requests, spec, inputs))
     cases = [case for case in outcomes if isinstance(case, Case)]
+    check_plotted_cases(spec, len(cases))
     searches = {i: _search_of(spec, case) for i, case in enumerate(cases) if case.comparison.awaits_search}
     pieces = cut_pieces([case.comparison for case in cases])
     pieces += [piece for number, search in searches.items() for piece in search.pieces(number)]
@@ -133,7 +134,7 @@ def _search_of(spec: Spec, case: Case) -> "CaseSearch":
 
 def _check_requests(spec: Spec, inputs: Mapping[str, Table], case: Case) -> None:
     faults = Faults()
-    for check in (check_means, check_validation):
+    for check in (check_means, check_plots, check_validation):
         with faults.gathering():
             check(spec, case)
     if case.comparison.awaits_search:

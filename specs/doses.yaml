@@ -18,6 +18,8 @@ means:
   lethal: {vary: [sex], solve: {for: dose, equals: [0.5, 0.9]}, contrasts: pairwise}
 
 report:
+  plots:
+    mortality: {x: dose, colour: sex, points: raw, title: Mortality of each sex at each dose}
   labels:
     dead: death
     "cbind(dead, treated - dead)": mortality

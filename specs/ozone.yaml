@@ -16,6 +16,8 @@ models:
 
 report:
   detail: [curves, surface]
+  plots:
+    weather: {x: Temp, colour: Solar.R, panels: Wind, at: {Solar.R: [50, 250], Wind: [6, 10, 14]}, points: none}
   labels:
     Ozone: Ozone (ppb)
     Solar.R: Sunshine (langleys)

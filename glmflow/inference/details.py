@@ -47,10 +47,17 @@ def detail_tables(study: Study) -> Tables:
         with omissions.guard("table", "effects", model.name):
             for name, rows in list(effect_rows(study, model, grids[model])):  # all of them, or none
                 (tables if name in PUBLISHED else details)[name].append(rows)
+    for plot in study.spec.report.plots:
+        from glmflow.inference.effects.plots import plot_rows
+
+        with omissions.guard("figure", f"plot-{plot}"):
+            for name, rows in list(plot_rows(study, plot, variables)):
+                (tables if name in PUBLISHED else details)[name].append(rows)
     if study.drawn:
         with omissions.guard("table", "averaged_effects"):
             details["averaged_statements"] += averaged_statements(study, variables)
-    drawn = drawn_rows(study, (points["row"] for points in details["effect_points"] if points))
+    points = filter(None, (*details["effect_points"], *details["plot_points"]))
+    drawn = drawn_rows(study, (own["row"] for own in points))
     return Tables(_frames(tables), _frames(details) | drawn | omissions.details, _frames(columns))
 
 

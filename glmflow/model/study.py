@@ -12,6 +12,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.data.table import Table
 from glmflow.model.fitted import FittedModel, fitted_model
+from glmflow.model.plotted import plotted_number
 from glmflow.selection.averaging import Averaged, choose_averaged
 from glmflow.selection.case import Case
 from glmflow.selection.ranking import Ranking
@@ -86,6 +87,7 @@ class Study:
             return []
         order = ranking.order
         chosen = [number for name in asked if (number := self.comparison.find(name)) is not None]
+        chosen += [number for number in self.plotted.values() if number is not None]
         if not asked or "all" in asked:
             chosen += [
                 number for one in ranking.sets for number in (one.best, one.largest) if number is not None
@@ -96,6 +98,11 @@ class Study:
                 *order[order >= len(self.comparison.named)][:DREDGED_IN_DETAIL],
             ]
         return [int(number) for number in order[np.isin(order, chosen) & ranking.usable[order]]]
+
+    @cached_property
+    def plotted(self) -> dict[str, int | None]:
+        """The model of each of the user's own figures, if there is one."""
+        return {name: plotted_number(plot, self.ranking) for name, plot in self.spec.report.plots.items()}
 
     @cached_property
     def tabled(self) -> Index:

@@ -116,5 +116,7 @@ def _mentioned_models(spec: Spec) -> Iterator[tuple[Keys, str]]:
     yield from ((("tests", i), name) for i, pair in enumerate(spec.tests) for name in pair)
     if spec.report.detail != ("all",):
         yield from ((("report", "detail", i), name) for i, name in enumerate(spec.report.detail))
+    plots = spec.report.plots.items()
+    yield from ((("report", "plots", name, "model"), plot.model) for name, plot in plots if plot.model)
     if spec.validation and spec.validation.power and spec.validation.power.model:
         yield ("validate", "power", "model"), spec.validation.power.model

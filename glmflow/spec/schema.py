@@ -27,6 +27,7 @@ from glmflow.spec.fields import (
 from glmflow.spec.means import AnovaType, Means
 from glmflow.spec.methods import DEFAULT_METHOD, Method
 from glmflow.spec.paths import as_stored, composed
+from glmflow.spec.plots import Plots
 from glmflow.spec.prediction import Predict
 from glmflow.spec.subset_keys import SubsetKeys
 
@@ -286,6 +287,7 @@ class ReportOptions(SpecSection):
         tuple[Literal["svg", "pdf", "png"], ...],
         BeforeValidator(listed, json_schema_input_type=str | list[str]),
     ] = key("The formats in which figures are saved: svg, pdf or png.", ("svg",))
+    plots: Plots = key("Your own figures, by name.", {})
     templates: LocalPath | None = key("A folder, relative to the spec, of templates that replace glmflow's.")
 
 

@@ -38,12 +38,12 @@ class PanelPlan:
     line: Index
 
     @property
+    def others(self) -> list[Focus]:
+        return [*([self.lines] if self.lines else []), *(focus for focus, _ in self.fixed)]
+
+    @property
     def names(self) -> list[str]:
-        return [
-            self.x.name,
-            *([self.lines.name] if self.lines else []),
-            *(focus.name for focus, _ in self.fixed),
-        ]
+        return [focus.name for focus in (self.x, *self.others)]
 
     @property
     def predicted(self) -> Mask:
@@ -140,9 +140,12 @@ def _ranges(x: Focus, lines: Focus | None, fixed: Sequence[tuple[Focus, int]]) -
 
 def is_adjusted(predictors: FocalPredictors, panel: PanelPlan) -> bool:
     """Whether other terms would hide the effect in the raw data."""
-    others = [focus for focus in (panel.lines, *(focus for focus, _ in panel.fixed)) if focus]
-    everything = {name for group in predictors.groups() for name in group}
-    hidden = [
-        name for name in everything if not {*predictors.grid.behind(name, panel.names)} <= {*panel.names}
-    ]
-    return bool(hidden or predictors.exposures) or not all(focus.has_levels for focus in others)
+    is_hidden = held_predictors(predictors, panel) or predictors.exposures
+    return bool(is_hidden) or not all(focus.has_levels for focus in panel.others)
+
+
+def held_predictors(predictors: FocalPredictors, panel: PanelPlan) -> list[str]:
+    """Those that it neither shows, nor works out from those that it shows."""
+    shown = set(panel.names)
+    everything = dict.fromkeys(name for group in predictors.groups() for name in group)
+    return [name for name in everything if not shown.issuperset(predictors.grid.behind(name, shown))]

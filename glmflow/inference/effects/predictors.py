@@ -60,6 +60,17 @@ class Focus:
         return np.searchsorted((self.values[1:] + self.values[:-1]) / 2, column[rows])
 
 
+def focus_of(grid: ReferenceGrid, name: str) -> Focus:
+    variable = grid.variables[name]
+    if (call := grid.own_classes.get(name)) is None:
+        shown = variable.distinct if variable.has_levels else variable.typical
+        return Focus(variable, shown, variable.labels(shown), variable.has_levels)
+    values, labels, codes = grid.variables.class_values(name, call)
+    names_itself = call.function == "cut" or labels == variable.labels(values)
+    condition = None if names_itself else deparse(unwrapped(call))
+    return Focus(variable, values, labels, has_levels=True, codes=codes, condition=condition)
+
+
 class FocalPredictors:
     """A derived column that is made from other predictors, as a square is, counts as part of them."""
 
@@ -67,24 +78,12 @@ class FocalPredictors:
         self.model = model
         self.grid = grid
         self.variables = grid.variables
-        self._classes = grid.own_classes
         self._groups: dict[tuple[str, ...], list[list[str]]] = {}
         self._found: dict[str, Focus] = {}
 
     def __getitem__(self, name: str) -> Focus:
         if name not in self._found:
-            variable = self.variables[name]
-            if name in self._classes:
-                values, labels, codes = self.variables.class_values(name, self._classes[name])
-                call = self._classes[name]
-                names_itself = call.function == "cut" or labels == variable.labels(values)
-                condition = None if names_itself else deparse(unwrapped(call))
-                self._found[name] = Focus(
-                    variable, values, labels, has_levels=True, codes=codes, condition=condition
-                )
-            else:
-                shown = variable.distinct if variable.has_levels else variable.typical
-                self._found[name] = Focus(variable, shown, variable.labels(shown), variable.has_levels)
+            self._found[name] = focus_of(self.grid, name)
         return self._found[name]
 
     def groups(self, *parts: str) -> list[list[str]]:

@@ -29,6 +29,7 @@ def plotted_values(curves: Rows, panels: Sequence[PanelPlan], response: str, cla
     where = [_conditions((focus.title, focus.labels[at]) for focus, at in panel.fixed) for panel in panels]
     return {
         "model": curves["model"],
+        "plot": [None] * len(own),
         "panel": curves["panel"] + 1,
         "quantity": "class" if of_classes else curves["view"],
         "variable": [panel.x.title for panel in own],

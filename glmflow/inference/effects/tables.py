@@ -8,17 +8,17 @@ import numpy as np
 from glmflow.candidates.survival import censoring_of
 from glmflow.families.base import Family
 from glmflow.inference.effects.coefficients import coefficient_limits
-from glmflow.inference.effects.curves import curve_rows
+from glmflow.inference.effects.figure_rows import figure_curves, figure_panels, points_shown
 from glmflow.inference.effects.interactions import interactions
-from glmflow.inference.effects.observed import observed_for, point_rows
-from glmflow.inference.effects.panels import PanelPlan, is_adjusted, plan_panels
+from glmflow.inference.effects.observed import observed_for
+from glmflow.inference.effects.panels import plan_panels
 from glmflow.inference.effects.predictors import FocalPredictors
-from glmflow.inference.effects.published import effect_sizes, plotted_values
+from glmflow.inference.effects.published import effect_sizes
 from glmflow.inference.effects.statements import marginal_statements, statements
 from glmflow.inference.effects.subjects import subjects_of
 from glmflow.inference.effects.terms import columns_used, term_predictors
 from glmflow.inference.effects.views import views_of
-from glmflow.inference.frames import Rows, some_of
+from glmflow.inference.frames import Rows
 from glmflow.inference.means.grid import ReferenceGrid
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Call, Name
@@ -47,7 +47,7 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
     confidence = study.spec.confidence
     views = views_of(predictors)
     panels, undrawn = plan_panels(predictors, views)
-    about = {"model": model.name, **_about(predictors), "undrawn": json.dumps(undrawn)}
+    about = {"model": model.name, **about_model(predictors), "undrawn": json.dumps(undrawn)}
     yield "effect_coefficients", coefficient_limits(model, grid.variables, confidence)
     for rows in interactions(predictors, confidence):
         yield "effect_interactions", rows
@@ -58,32 +58,17 @@ def effect_rows(study: Study, model: FittedModel, grid: ReferenceGrid) -> Iterat
         yield "marginal_statements", rows
     for rows in term_predictors(predictors):
         yield "effect_terms", rows
-    for view, rows in (
-        zip(views, curve_rows(predictors, panels, views, confidence), strict=True) if panels else ()
-    ):
-        values = plotted_values(rows, panels, about["response"], model.block.outcome.levels or ())
-        drawn = np.array([view.varies_with(predictors, panel.x.name) for panel in panels])[rows["panel"]]
-        if drawn.any():
-            yield "effect_curves", some_of(rows, drawn)
-            yield "effects", some_of(values, drawn)
+    for curves, values in figure_curves(predictors, panels, views, about["response"], confidence):
+        yield "effect_curves", curves
+        yield "effects", values
     observed = observed_for(predictors, panels, study.rng("effects")) if panels else None
-    classes = _class_lines(model, about["response"]) if about["measure"] == "class" else {}
-    for number, panel in enumerate(panels):
-        keys = {"model": model.name, "panel": number}
-        yield "effect_panels", {**keys, **_about_panel(predictors, panel), **classes}
-        if observed:
-            yield (
-                "effect_points",
-                {**keys, **point_rows(predictors, panel, observed, is_adjusted(predictors, panel))},
-            )
-    shown = {
-        "rows_shown": len(observed.rows) if observed else 0,
-        "binned": bool(observed and observed.is_binned),
-    }
-    yield "effect_models", {**about, **shown}
+    for panel, points in figure_panels(predictors, panels, about["response"], observed):
+        yield "effect_panels", panel
+        yield "effect_points", points
+    yield "effect_models", {**about, **points_shown(observed)}
 
 
-def _about(predictors: FocalPredictors) -> Rows:
+def about_model(predictors: FocalPredictors) -> Rows:
     model = predictors.model
     family = model.family
     transform = model.block.outcome.transform
@@ -150,23 +135,3 @@ def _measure(model: FittedModel, is_undone: bool, reading: str) -> str:
     if reading == "ratio" and model.problem.likelihood.link.name != "log":
         return "geometric"
     return "typical" if is_undone and reading != "difference" else "mean"
-
-
-def _class_lines(model: FittedModel, response: str) -> Rows:
-    """Where the curves are the classes' probabilities, each class is a line of every panel."""
-    return {"lines": response, "line_labels": json.dumps(model.block.outcome.levels), "lines_ordered": True}
-
-
-def _about_panel(predictors: FocalPredictors, panel: PanelPlan) -> Rows:
-    return {
-        "x": panel.x.title,
-        "levels": json.dumps(panel.x.labels if panel.x.has_levels else []),
-        "is_date": panel.x.variable.is_date,
-        "is_whole": not panel.x.has_levels and bool(np.all(panel.x.variable.numbers[:1000] % 1 == 0)),
-        "log_x": panel.log_x,
-        "lines": panel.lines.title if panel.lines else "",
-        "line_labels": json.dumps(panel.lines.labels if panel.lines else []),
-        "lines_ordered": False,
-        "fixed": json.dumps([[focus.title, focus.labels[at]] for focus, at in panel.fixed]),
-        "adjusted": is_adjusted(predictors, panel),
-    }

@@ -114,7 +114,7 @@ def _request(
                 f"`{'slope' if means.slope else 'solve'}` needs a number, but `{one}` is a factor.",
                 "To compare its levels, list it under `vary`.",
             )
-    values = {one: _values(variables[one], means.at.get(one), in_group) for one in means.variables}
+    values = {one: asked_values(variables[one], means.at.get(one), in_group) for one in means.variables}
     for one in means.at:
         _check_defined(one, values[one], variables, expressions, in_group)
     needs = {one for one in names if one not in means.at or len(values[one]) > 1 or one in means.vary}
@@ -230,7 +230,7 @@ def _cell_labels(variables: Variables, cells: Cells) -> list[str]:
     return [f"({label})" if " - " in label else label for label in labels]
 
 
-def _values(variable: Variable, written: tuple[str, ...] | None, in_group: bool) -> Column:
+def asked_values(variable: Variable, written: tuple[str, ...] | None, in_group: bool) -> Column:
     name = variable.name
     column = variable.column
     if written is None:

@@ -198,6 +198,8 @@ class Panel:
         places, ends = np.array([at, at]), np.array([low, high])
         x, y = (ends, places) if horizontal else (places, ends)
         dot_x, dot_y = (middle, at) if horizontal else (at, middle)
+        if is_wild.any():  # their places are still held
+            self.points(*((np.nan, at) if horizontal else (at, np.nan)))
         for shade, own in _by_colour(colour, len(at)):
             lines = Mark("segments", x, y, shade, width, is_interval=True)
             dots = Mark("points", dot_x, dot_y, shade, max(7, width + 4), shape=shape_of(series))
