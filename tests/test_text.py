@@ -8,6 +8,7 @@ import re
 import shutil
 import socket
 import subprocess
+import zipfile
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -20,7 +21,7 @@ from click.testing import CliRunner
 from glmflow import analyse
 from glmflow.cli import glmflow
 from glmflow.report.labels import Labels
-from glmflow.report.paper.markup import latex
+from glmflow.report.paper.latex_text import latex
 from glmflow.report.text import from_note
 from glmflow.results.names import NameInfo
 
@@ -220,6 +221,9 @@ def test_nothing_names_the_machine(out):
     private = (out.parent.name, str(out.parents[1]), str(ROOT), f"/{getpass.getuser()}", socket.gethostname())
     for path in (path for path in out.rglob("*") if path.is_file()):
         content = path.read_bytes()
+        if path.suffix == ".docx":
+            with zipfile.ZipFile(path) as package:
+                content = b"".join(map(package.read, package.namelist()))
         assert not [word for word in private if len(word) > 4 and word.encode() in content], path.name
 
 
@@ -252,7 +256,7 @@ def test_a_label_is_not_put_into_another_columns_name(dataset):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 @pytest.mark.parametrize("out", ["plain"], indirect=True)
 def test_latex_tables_compile(out, tmp_path):
-    tables = "".join(path.read_text(encoding="utf-8") for path in out.rglob("*.tex"))
+    tables = "".join(path.read_text(encoding="utf-8") for path in out.rglob("*.tex") if path.stem != "paper")
     assert "use XeLaTeX or LuaLaTeX" in tables or not re.search("[א-ת名]", tables)
     tables = re.sub("[א-ת名前]", "", tables) + latex("ΣΩ≈′‰±°µ²δ")
     preamble = r"\documentclass{article}\usepackage{array,booktabs,longtable}\begin{document}"

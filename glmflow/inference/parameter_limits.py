@@ -36,7 +36,23 @@ def parameter_tables(study: Study, model: FittedModel) -> Tables:
     for name, (low, high) in zip(model.family.parameters, limits, strict=True):
         if name in slots:
             cells |= {f"{name}_low": low, f"{name}_high": high}
-    return Tables(columns={"fit": stacked([cells])})
+    details = {} if model.block.estimator.samples else {"parameter_methods": stacked(_methods(study, model))}
+    return Tables(details=details, columns={"fit": stacked([cells])})
+
+
+def _methods(study: Study, model: FittedModel) -> list[Rows]:
+    """How `_working_limits` makes each parameter's limits, for the Methods."""
+    is_normal = model.family.has_normal_errors
+    profiled = _profiled_slots(study, model)
+    return [
+        {
+            "model": model.name,
+            "parameter": name,
+            "method": "chi-square" if is_normal else "profile" if slot in profiled else "wald",
+            "is_adjusted": not is_normal and model.block.rows_are_independent,
+        }
+        for name, slot in _constant_slots(model).items()
+    ]
 
 
 def _constant_slots(model: FittedModel) -> dict[str, int]:

@@ -98,6 +98,7 @@ FRAMES = frozenset(
         "terms",
         "tests",
         "unprofiled",
+        "parameter_methods",
         "validation",
         "validation_notes",
         "variables",

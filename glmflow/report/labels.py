@@ -62,6 +62,13 @@ class Labels:
         known = self._names["term"].get(name) or self._names["coefficient"].get(name)
         return known.factors if known else [(name, "")]
 
+    def columns_in(self, text: str) -> set[str]:
+        """Those that a variable is made of, as `dose` for `log(dose)`."""
+        return self.columns.intersection([text, *map(unquoted, NAME.findall(text))])
+
+    def levels(self, factor: str) -> list[str]:
+        return [level for _, level in self._names["factor"][factor].factors]
+
     def has_levels(self, variable: str) -> bool:
         """False for numbers, also where they have several numbered columns, as under `poly`."""
         return variable in self._names["factor"]

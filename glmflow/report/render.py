@@ -48,7 +48,7 @@ class RenderedReport:
 
 def render_report(spec: Spec, summary: Summary) -> RenderedReport:
     source = Source(spec, summary)
-    return _overview(source) if "cases" in summary.details else _single(source, _title(source))
+    return _overview(source) if "cases" in summary.details else _single(source, source.title)
 
 
 def write_results(spec: Spec, summary: Summary, out: Path) -> RenderedReport:
@@ -81,7 +81,8 @@ def _overview(source: Source) -> RenderedReport:
     """With few enough cases, each that could be fitted has a full report, in the page and in a folder."""
     from glmflow.report.overview.cases import Cases
     from glmflow.report.overview.embedding import embedded_reports
-    from glmflow.report.overview.page import case_names, overview_methods, overview_sections, overview_title
+    from glmflow.report.overview.page import case_names, overview_sections, overview_title
+    from glmflow.report.overview.paper import paper_section
 
     cases = Cases(source.summary)
     title = without_paths(source.spec.title or "") or overview_title(source)
@@ -90,15 +91,12 @@ def _overview(source: Source) -> RenderedReport:
     paged = fitted if len(fitted) <= study.MOST_PAGES else []
     folders = {number: _folder(number, names[number]) for number in paged}
     pages = {number: f"{folder}/report.html" for number, folder in folders.items()}
-    own_reports = {
-        number: _single(source.of_case(cases.summary_of(number)), f"{title}: {names[number]}")
-        for number in paged
-    }
+    sources = {number: source.of_case(cases.summary_of(number)) for number in paged}
+    own_reports = {number: _single(own, f"{title}: {names[number]}") for number, own in sources.items()}
     embedded = embedded_reports({number: own.html for number, own in own_reports.items()})
     sections = overview_sections(source, cases, pages, embedded)
+    sections.insert(-1, paper_section(source, title, cases, names, sources, sections))  # provenance is last
     report = _page(source, title, sections, str(sections[0].content.sentences[0]), names)
-    first = source.of_case(cases.summary_of(fitted[0]))
-    report.files["methods.md"] = overview_methods(first, cases, names[fitted[0]])
     for number, folder in folders.items():
         own = own_reports[number]
         files = own.files | {"report.html": own.html.encode()}
@@ -135,8 +133,3 @@ def _page(
     html = source.templates.render("report.html", context)
     charts = {f"figures/{name}": chart for name, chart in source.figures.items()}
     return RenderedReport(html, title, answer, source.files, charts, abstract_of(source, sections))
-
-
-def _title(source: Source) -> str:
-    responses = dict.fromkeys(str(source.label(group.response)) for group in source.sets)
-    return without_paths(source.spec.title or "") or str(source.wording("page").title(responses))

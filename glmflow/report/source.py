@@ -24,6 +24,7 @@ from glmflow.report.sets import SetRanking, ranked_sets
 from glmflow.report.templating import Templates, Wording, templates_for
 from glmflow.report.text import Phrase, TermCode
 from glmflow.results.names import NameInfo
+from glmflow.results.privacy import without_paths
 from glmflow.results.provenance import provenance
 from glmflow.results.summary import Summary
 from glmflow.spec.schema import Spec
@@ -178,6 +179,12 @@ class Source:
     def label(self, name: str) -> str | TermCode:
         """A column, term or coefficient in the words of `report.labels`, or else its name."""
         return self.labels.of(name) if self.spec.report.labels or "`" in name else TermCode(name)
+
+    @cached_property
+    def title(self) -> str:
+        """Of an analysis of one case."""
+        responses = dict.fromkeys(str(self.label(group.response)) for group in self.sets)
+        return without_paths(self.spec.title or "") or str(self.wording("page").title(responses))
 
     @property
     def level(self) -> str:

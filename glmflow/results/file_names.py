@@ -9,6 +9,7 @@ REPORT = "report.html"
 INDEX = "index.html"
 PROVENANCE = "provenance.json"
 METHODS = "methods.md"
+MANUSCRIPT = "paper/paper.docx"
 CORE_TABLES = ("ranking", "selection", "tests", "coefficients", "fit")
 ALWAYS_WRITTEN = (REPORT, PROVENANCE, *(f"{table}.csv" for table in CORE_TABLES))
 
@@ -30,4 +31,5 @@ def likely_names(spec: "Spec") -> list[str]:
         *(table for table, keys in asked.items() if keys),
         *(one.table for one in spec.means.values()),
     ]
-    return [METHODS, *(f"{table}.csv" for table in dict.fromkeys(tables))]
+    prose = [METHODS, MANUSCRIPT] if spec.report.manuscript else [METHODS]
+    return [*prose, *(f"{table}.csv" for table in dict.fromkeys(tables))]

@@ -10,6 +10,7 @@ from glmflow.candidates.block import Block
 from glmflow.language.deparse import deparse
 from glmflow.language.syntax import Expression, names_in
 from glmflow.language.terms import Term
+from glmflow.language.values import Factor
 from glmflow.model.record import Record
 from glmflow.terms.design import INTERCEPT, CodedTerm, Design
 
@@ -20,7 +21,10 @@ Named = tuple[str, NameKind, Factors]
 
 @dataclass(frozen=True)
 class NameInfo(Record, frame="names"):
-    """A "column" of the data, or something in a model. The intercept and thresholds are each a "constant"."""
+    """A "column" of the data, or something in a model. The intercept and thresholds are each a "constant".
+
+    A "factor" is made of its levels.
+    """
 
     name: str
     kind: NameKind
@@ -92,7 +96,8 @@ def _of_design(design: Design, layout: tuple[CodedTerm, ...]) -> Iterator[Named]
             continue
         yield from _of_term(coded.term)
         for variable in filter(design.is_factor, coded.term.variables):
-            yield deparse(variable), "factor", []
+            name, factor = deparse(variable), cast(Factor, design.evaluator.value(variable))
+            yield name, "factor", [(name, level) for level in factor.levels]
         if coded.is_parametric:
             variables = {variable: deparse(variable) for variable in coded.term.variables}
             for name, column in zip(coded.names, coded.columns, strict=True):

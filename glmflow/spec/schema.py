@@ -288,6 +288,7 @@ class ReportOptions(SpecSection):
         BeforeValidator(listed, json_schema_input_type=str | list[str]),
     ] = key("The formats in which figures are saved: svg, pdf or png.", ("svg",))
     plots: Plots = key("Your own figures, by name.", {})
+    manuscript: bool = key("Write `paper/paper.docx`, and offer it from the report.", True)
     templates: LocalPath | None = key("A folder, relative to the spec, of templates that replace glmflow's.")
 
 
@@ -400,7 +401,11 @@ class Spec(SpecSection):
 
     def fitting_hash(self) -> str:
         """A hash of all that can change a table. Titles, labels, comments and layout are left out."""
-        cosmetic: Any = {"title": True, "description": True, "report": {"labels", "figures", "templates"}}
+        cosmetic: Any = {
+            "title": True,
+            "description": True,
+            "report": {"labels", "figures", "manuscript", "templates"},
+        }
         grids = [self.grid_keys(model) for model in (*self.models, None)]
         content = self.model_dump_json(exclude=cosmetic) + repr(grids)
         return hashlib.sha256(content.encode()).hexdigest()

@@ -6,7 +6,8 @@ import pytest
 
 import glmflow
 from glmflow.report.labels import Labels
-from glmflow.report.paper.markup import latex, markdown, markdown_table
+from glmflow.report.paper.latex_text import latex
+from glmflow.report.paper.markup import markdown, markdown_table
 from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Code, Phrase
 from glmflow.results.names import NameInfo

@@ -69,7 +69,7 @@ def test_results_repeat_and_name_no_folder(tmp_path, summary):
         write_results(load_spec(path), summary, out)
         runs.append(
             {
-                file.name: file.read_text(encoding="utf-8")
+                file.name: file.read_text(encoding="utf-8", errors="replace")
                 for file in (*out.glob("[!.]*.*"), *out.glob("paper/*"))
             }
         )

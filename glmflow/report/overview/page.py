@@ -1,4 +1,4 @@
-"""The overview's sections, and its Methods."""
+"""The overview's sections."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from glmflow.report.overview.tables import winners_facts
 from glmflow.report.overview.winners import CaseName, case_winners
 from glmflow.report.records import AveragedRow, CoefficientRow, RankingRow, SetRow
 from glmflow.report.sections import PageSection, provenance
-from glmflow.report.sections.methods import methods_file, methods_paragraphs
 from glmflow.report.source import Source
 from glmflow.results.objections import NoWinner
 from glmflow.spec.schema import Spec
@@ -82,15 +81,6 @@ def overview_sections(
     }
     title = source.wording("overview").section_title
     return [PageSection(name, str(title(name, cases.noun)), own) for name, own in contents.items() if own]
-
-
-def overview_methods(first: Source, cases: Cases, name: str) -> bytes:
-    """The Methods of the case `name`, under a sentence that says how they apply to all."""
-    labels = CaseLabel.from_frame(cases.labels)
-    responses = len({case.response for case in labels} - {None})
-    groups = len({case.group for case in labels} - {None})
-    opening = first.wording("overview").methods_opening(responses, groups, first.spec.by, name)
-    return methods_file(first, [opening, *methods_paragraphs(first)])
 
 
 def _full_averages(cases: Cases) -> dict[int, list[AveragedRow]]:

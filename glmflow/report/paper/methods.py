@@ -12,6 +12,7 @@ from glmflow.families.words import FamilyWords, ZeroWords
 from glmflow.families.zeros import ZERO_PARTS
 from glmflow.model.info import ModelInfo
 from glmflow.report.labels import unquoted
+from glmflow.report.paper.predictors import PredictorFacts, predictor_facts
 from glmflow.report.records import DroppedRows, NestedTestRow, RowCounts
 from glmflow.report.sections.subsets import searched_formulas
 from glmflow.report.sets import SetRanking
@@ -34,6 +35,7 @@ class CandidateCounts:
     formulas: list[tuple[str, str]]  # the dredge's
     grid: list[str]  # its keys that hold lists
     search: str
+    tables: list[int]  # the numbers of those that describe them; none in one case of several
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Exclusions:
 @dataclass(frozen=True)
 class FamilyUsed:
     words: FamilyWords
-    links: list[str]
+    links: list[str]  # none for a nonlinear mean, or a model of hazards
+    models_logarithm: bool
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,19 @@ class SettingUsed:
 
 
 @dataclass(frozen=True)
+class PartUsed:
+    """`terms` are those that any model has in the part. `symbols` are the parameters that it models."""
+
+    extent: Extent
+    terms: list[object]
+    symbols: list[str]
+
+
+@dataclass(frozen=True)
 class ZeroPartUsed:
     words: ZeroWords
     links: SettingUsed
+    terms: list[object]
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,7 @@ class DesignFacts:
 
     candidates: CandidateCounts
     rows: Exclusions
+    predictors: PredictorFacts
     families: list[FamilyUsed]
     estimations: list[EstimationUsed]
     events: list[EventModelled]
@@ -90,7 +104,8 @@ class DesignFacts:
     transformed: list[str]  # the left sides whose likelihoods include a Jacobian
     zero_parts: list[ZeroPartUsed]
     mean_trials: list[float]
-    dispersion: SettingUsed | None
+    dispersion: PartUsed | None
+    parameters: dict[str, list[object]]  # the terms of each parameter of a nonlinear mean that has any
     nonlinear: SettingUsed | None  # the formulas of the nonlinear means
     nonlinear_scales: list[str]  # on which those are compared
     known_variances: SettingUsed | None
@@ -109,6 +124,7 @@ class SelectionFacts:
     """How the candidates were compared."""
 
     sets: int
+    reasons: list[str]  # why the later sets stand apart from the first
     criteria: list[CriterionUsed]
     sized: list[SetRanking]  # the sets whose criterion has a sample size other than the observations
     sample_size_asked: str | None
@@ -133,6 +149,7 @@ def design_facts(source: Source) -> DesignFacts:
     return DesignFacts(
         candidates=_candidates(source, len(named)),
         rows=_rows(source),
+        predictors=predictor_facts(source),
         families=_families(models),
         estimations=_distinct(
             EstimationUsed(model.estimator, model.likelihood_maximised) for model in models
@@ -144,11 +161,14 @@ def design_facts(source: Source) -> DesignFacts:
             one.distribution.weights_are == "precisions" for one in models if one.weights
         ),
         transformed=_transformed(source, models),
-        zero_parts=[used for part in ZERO_PARTS.values() if (used := _zero_part(models, part.zero_words))],
+        zero_parts=[
+            used for part in ZERO_PARTS.values() if (used := _zero_part(source, models, part.zero_words))
+        ],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
         nonlinear_scales=_distinct(model.comparison_scale for model in models if model.mean.function),
         nonlinear=_setting(models, lambda model: [model.formula] if model.mean.function else []),
-        dispersion=_setting(models, lambda model: [] if model.has_known_variances else [model.dispersion]),
+        dispersion=_dispersion(source, models),
+        parameters=_parameters(source),
         known_variances=_setting(
             models, lambda model: model.parts["dispersion"].offsets if model.has_known_variances else []
         ),
@@ -167,6 +187,7 @@ def selection_facts(source: Source) -> SelectionFacts:
     statuses = {str(status): count for status, count in ranking["status"].value_counts().items() if count}
     return SelectionFacts(
         sets=len(source.sets),
+        reasons=_distinct(group.reason for group in source.sets if group.reason),
         criteria=criteria,
         sized=[group for group in compared if group.uses_sample_size and group.counted != "rows"],
         sample_size_asked=source.spec.sample_size,
@@ -188,15 +209,23 @@ def _candidates(source: Source, named_and_fitted: int) -> CandidateCounts:
     ruled_out = total - sum(len(group.candidates) for group in source.sets)  # by one group's rows
     named = named_and_fitted + ruled_out
     search = next((group.search for group in source.sets if group.search != "all"), "all")
+    lefts = _distinct(model.left for model in source.info.values())
+    responses = lefts if len(lefts) == 1 else [group.response for group in source.sets]
+    if any(model.censoring for model in source.info.values()):
+        from glmflow.report.sections.survival import censored_responses
+
+        values = {left: one.value for left, one in censored_responses(source).items()}
+        responses = [values.get(response, response) for response in responses]
     return CandidateCounts(
         total=total,
         named=named,
-        responses=_distinct(str(source.label(group.response)) for group in source.sets),
+        responses=_distinct(str(source.label(response)) for response in responses),
         by=source.label(source.spec.by) if source.spec.by else None,
         dredge=source.spec.dredge if total > named or search != "all" else None,
         formulas=searched_formulas(source) if source.spec.dredge else [],
         grid=source.spec.grid_keys(None),
         search=search,
+        tables=[] if source.whole else [group.number for group in source.sets],
     )
 
 
@@ -207,8 +236,15 @@ def _rows(source: Source) -> Exclusions:
 
 
 def _families(models: list[ModelInfo]) -> list[FamilyUsed]:
+    linked = [
+        model for model in models if model.distribution.has_row_distribution and not model.mean.function
+    ]
     return [
-        FamilyUsed(family.words, _distinct(model.link for model in models if model.distribution is family))
+        FamilyUsed(
+            family.words,
+            _distinct(model.link for model in linked if model.distribution is family),
+            family.models_logarithm,
+        )
         for family in _distinct(model.distribution for model in models)
     ]
 
@@ -227,9 +263,34 @@ def _setting(
     return SettingUsed(values, "one" if is_one else "some")
 
 
-def _zero_part(models: list[ModelInfo], words: ZeroWords) -> ZeroPartUsed | None:
+def _terms(source: Source, part: str, models: Iterable[ModelInfo]) -> list[object]:
+    labels = _distinct(
+        term.label for model in models if part in model.parts for term in model.parts[part].terms
+    )
+    return list(map(source.label, labels))
+
+
+def _dispersion(source: Source, models: list[ModelInfo]) -> PartUsed | None:
+    used = _setting(models, lambda model: [] if model.has_known_variances else [model.dispersion])
+    if used is None:
+        return None
+    having = [model for model in source.info.values() if model.dispersion and not model.has_known_variances]
+    symbols = _distinct(model.distribution.words.dispersion_symbol for model in having)
+    return PartUsed(used.extent, _terms(source, "dispersion", having), symbols)
+
+
+def _parameters(source: Source) -> dict[str, list[object]]:
+    curves = [model for model in source.info.values() if model.mean.function]
+    names = _distinct(
+        name for model in curves if model.mean.function for name in model.mean.function.parameters
+    )
+    return {name: terms for name in names if (terms := _terms(source, name, curves))}
+
+
+def _zero_part(source: Source, models: list[ModelInfo], words: ZeroWords) -> ZeroPartUsed | None:
     links = _setting(models, lambda model: [model.zero_link] if model.zero_words == words else [])
-    return ZeroPartUsed(words, links) if links else None
+    having = (model for model in source.info.values() if model.zero_words == words)
+    return ZeroPartUsed(words, links, _terms(source, "zero", having)) if links else None
 
 
 def _transformed(source: Source, models: list[ModelInfo]) -> list[str]:

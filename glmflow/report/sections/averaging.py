@@ -138,10 +138,12 @@ def warnings(source: Source) -> Iterator[Phrase]:
 
 
 def methods(source: Source) -> Iterator[Phrase]:
+    """Only of the averages that the paper's tables or the predictions hold."""
     averages = _averages(source)
-    counts = [average.counts for average in averages if average.has_coefficients]
+    wanted = [average for average in averages if average.is_wanted]
+    counts = [average.counts for average in wanted if average.has_coefficients]
     of_predictions = "predictions" in source.summary.tables
-    if not (counts or any(average.is_wanted or of_predictions for average in averages)):
+    if not (wanted or (averages and (of_predictions or source.spec.means))):
         return
     scorings = [average.group.scoring for average in averages]
     scoring = next((one for one in scorings if one.by_likelihood), scorings[0])
@@ -154,7 +156,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         of_predictions=of_predictions,
         kept=next((average.group.kept for average in averages if average.group.kept), None),
     )
-    if any(row.note == "replaced" for average in averages for row in average.full):
+    if any(row.note == "replaced" for average in wanted for row in average.full):
         yield source.wording("averaging").replaced_method()
 
 

@@ -167,6 +167,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         yield words.offset()
     if any(len(model.inflations) > 1 for model in models):
         yield words.collinearity()
+    yield source.wording("methods").verdicts(models)
 
 
 def checked_models(source: Source) -> list[CheckedModel]:

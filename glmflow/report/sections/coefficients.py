@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from glmflow.families.words import FamilyWords
 from glmflow.model.info import ModelInfo
+from glmflow.model.record import Record
 from glmflow.report import numbers
 from glmflow.report.records import CoefficientRow, FitRow, RankingRow
 from glmflow.report.sections.random import standard_deviations
@@ -55,12 +57,21 @@ class ModelCoefficients:
 
 @dataclass(frozen=True)
 class Corrections:
-    """What was done for small samples, in any model. `methods` are those of `small_sample_method`."""
+    """What was done for small samples. `methods` has the models of each `small_sample_method`."""
 
-    by_reml: bool
-    ranked_by_reml: bool
-    methods: list[str]
+    by_reml: list[ModelInfo]
+    ranked_by_ml: bool
+    methods: dict[str, list[ModelInfo]]
     partly_counted: list[FamilyWords]  # the families in which only some rows count towards the df
+
+
+@dataclass(frozen=True)
+class ParameterMethod(Record, frame="parameter_methods"):
+    """How the limits of one of a family's own parameters were made."""
+
+    parameter: str
+    method: Literal["chi-square", "profile", "wald"]
+    is_adjusted: bool
 
 
 @dataclass(frozen=True)
@@ -82,24 +93,29 @@ def methods(source: Source) -> Iterator[Phrase]:
     table = source.frame(CoefficientRow)
     if table is None or all(source.info[name].estimator.samples for name in table["model"].unique()):
         return
-    profiled = 0
+    profiled = []
     if "profile_low" in table:
         differs = ~np.isclose(table["profile_low"], table["conf_low"], rtol=1e-9, atol=0)
-        profiled = table.loc[table["profile_low"].notna() & differs, "model"].nunique()
+        profiled = table.loc[table["profile_low"].notna() & differs, "model"].unique().tolist()
     words, corrections = source.wording("coefficients"), _corrections(source, table["model"].unique())
     if corrections.by_reml or corrections.methods:
         yield words.small_samples(corrections)
-    yield words.methods(source.level, profiled)
+    yield words.methods(source.level, profiled, len(source.info) > 1)
+    if own := source.read(ParameterMethod, source.detailed):
+        yield source.wording("methods").own_parameters(own)
 
 
 def _corrections(source: Source, estimated: Iterable[str]) -> Corrections:
     fitted = [source.info[name] for name in estimated if source.info[name].estimator.maximises_likelihood]
-    kinds = {model.small_sample_method(source.spec.inference) for model in fitted}
+    methods = defaultdict(list)
+    for model in fitted:
+        if method := model.small_sample_method(source.spec.inference):
+            methods[method].append(model)
     families = dict.fromkeys(model.distribution.words for model in fitted)
     return Corrections(
-        by_reml=any(model.reml for model in fitted),
-        ranked_by_reml=source.spec.rank.likelihood == "reml",
-        methods=sorted(filter(None, kinds)),
+        by_reml=[model for model in fitted if model.reml],
+        ranked_by_ml=source.spec.rank.likelihood != "reml" and len(source.info) > 1,
+        methods=dict(methods),
         partly_counted=[words for words in families if words.rows_counted],
     )
 

@@ -7,6 +7,7 @@ from typing import Literal
 from glmflow.model.info import StructureInfo
 from glmflow.model.record import Record
 from glmflow.report.source import Source
+from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Phrase
 
 MOST_MODELS = 12
@@ -68,6 +69,20 @@ def prepare(source: Source) -> DependenceContent | None:
         limits_name=source.limits_name,
         more=len(listed) > len(names),
     )
+
+
+def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
+    rows = source.read(DependenceRow, source.detailed)
+    words, cells = source.wording("paper"), source.wording("dependence")
+    columns = [
+        Column(words.header("model"), [row.model for row in rows], "name"),
+        Column(words.header("structure"), list(map(cells.structure_cell, rows)), "name"),
+        Column(words.header("parameter"), [row.parameter for row in rows], "text"),
+        Column(words.header("estimate"), [cells.value(row.estimate) for row in rows]),
+        Column(source.limits_name, list(map(cells.limits, rows))),
+    ]
+    notes = words.dependence_notes(all(source.info[row.model].reml for row in rows))
+    return {"dependence": [Grid.of(words.dependence_title(), columns, [notes])] if rows else []}
 
 
 def named_structure(source: Source, info: StructureInfo) -> NamedStructure:

@@ -121,8 +121,6 @@ class EffectMethods:
     tests: list[str]
     interacts: bool
     held: list[EffectModel]  # the models whose plots hold other predictors
-    has_inner_limits: bool
-    ranks_by_aic: bool
     measures: list[str]
 
 
@@ -147,15 +145,11 @@ def prepare(source: Source) -> EffectsContent | None:
 def methods(source: Source) -> Iterator[Phrase]:
     described = source.read(EffectModel)
     tests = source.frame(TermTestRow)
-    plotted = source.frame(PlottedCoefficient)
-    has_plot = plotted is not None and bool(plotted["model"].duplicated().any())
     facts = EffectMethods(
         tests=[] if tests is None or source.spec.anova else tests["test"].unique().tolist(),
         has_adjusted_p=tests is not None and "p_adjusted" in tests,
         interacts=any(about.interacts for about in described),
         held=[about for about in described if about.several],
-        has_inner_limits=has_plot and source.spec.confidence > AIC_LEVEL,
-        ranks_by_aic=_ranks_by_aic(source),
         measures=list(_fit_measures(source).values),
     )
     if sentences := source.wording("effects").methods(facts):

@@ -1,19 +1,25 @@
-"""For the paper: the Methods, each detailed model's equation, and the files to paste from."""
+"""For the paper: the Methods, each detailed model's equation, the manuscript, and the files to paste from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from glmflow.report.attachments import Attachment
+from glmflow.report.conclusion.told import told
+from glmflow.report.paper.assembly import Draft, add_manuscript
 from glmflow.report.paper.equations import Equation, equation
-from glmflow.report.paper.markup import leaves, markdown
+from glmflow.report.paper.manuscript import joined, references
+from glmflow.report.paper.markup import markdown
 from glmflow.report.paper.methods import design_facts, selection_facts
-from glmflow.report.paper.tables import table_files
+from glmflow.report.paper.results import figures_by_kind, results_paragraphs
+from glmflow.report.paper.tables import table_files, tables_by_kind
 from glmflow.report.sections import contributed
 from glmflow.report.source import Source
-from glmflow.report.text import Phrase, Reference
+from glmflow.report.tables import Grid
+from glmflow.report.text import Phrase
 
 MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
-FITTING = ("random", "dependence", "smooths", "posterior")
+FITTING = ("survival", "random", "dependence", "smooths", "posterior")
 SELECTING = ("answer", "subsets", "proof", "averaging", "trust", "tests")
 DESCRIBING = ("coefficients", "anova", "effects", "means", "predictions")
 
@@ -23,18 +29,31 @@ class PaperFacts:
     paragraphs: list[Phrase]
     references: list[str]
     equations: list[Equation]
-    formats: Sequence[str]  # in which figures are saved
+    manuscript: Attachment | None
 
 
 def prepare(source: Source) -> PaperFacts:
-    paragraphs = methods_paragraphs(source)
+    paragraphs = source.remembered(methods_paragraphs)
     source.files["methods.md"] = methods_file(source, paragraphs)
-    source.files.update(table_files(source))
+    kinds = source.remembered(tables_by_kind)
+    source.files.update(table_files(source, kinds))
+    has_manuscript = source.spec.report.manuscript and not source.whole  # all the cases share one
     return PaperFacts(
         paragraphs=paragraphs,
-        references=_references(paragraphs),
+        references=references(paragraphs),
         equations=[equation(source, source.info[name]) for name in source.detailed[:MOST_EQUATIONS]],
-        formats=source.spec.report.figures if source.figures else (),
+        manuscript=add_manuscript(source, _draft(source, paragraphs, kinds)) if has_manuscript else None,
+    )
+
+
+def _draft(source: Source, methods: list[Phrase], tables: dict[str, list[Grid]]) -> Draft:
+    return Draft(
+        title=source.title,
+        warnings=told(source).warnings,
+        methods=methods,
+        results=results_paragraphs(source),
+        tables=tables,
+        figures=figures_by_kind(source),
     )
 
 
@@ -49,7 +68,7 @@ def methods_paragraphs(source: Source) -> list[Phrase]:
     selecting = [words.selection(selection_facts(source)), *taken(SELECTING)]
     describing = taken(DESCRIBING)
     closing = [*taken(list(by_section)), words.software(source.provenance["versions"], source.spec.seed)]
-    paragraphs = [_joined(sentences) for sentences in (fitting, selecting, describing, closing)]
+    paragraphs = [joined(sentences) for sentences in (fitting, selecting, describing, closing)]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -59,19 +78,6 @@ def methods_file(source: Source, paragraphs: list[Phrase]) -> bytes:
         f"# {markdown(words.heading())}",
         *map(markdown, paragraphs),
         f"## {markdown(words.references_heading())}",
-        *map(markdown, _references(paragraphs)),
+        *map(markdown, references(paragraphs)),
     ]
     return ("\n\n".join(blocks) + "\n").encode()
-
-
-def _joined(sentences: list[object]) -> Phrase:
-    parts: list[object] = []
-    for sentence in filter(None, sentences):
-        parts += [" ", sentence] if parts else [sentence]
-    return Phrase(tuple(parts))
-
-
-def _references(paragraphs: list[Phrase]) -> list[str]:
-    parts = [leaf for paragraph in paragraphs for leaf in leaves(paragraph)]
-    cited = {part.short: part.full for part in parts if isinstance(part, Reference)}
-    return sorted(cited.values(), key=str.casefold)

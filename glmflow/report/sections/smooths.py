@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glmflow.model.record import Record
+from glmflow.report import numbers
 from glmflow.report.figures.smooths import SmoothPanel, curves_figure, maps_figure
 from glmflow.report.figures.svg import Figure
 from glmflow.report.records import NestedTestRow
 from glmflow.report.source import Source
+from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Phrase, TermCode
 
 TENSORS = ("te", "ti")
@@ -100,6 +102,21 @@ def methods(source: Source) -> Iterator[Phrase]:
         counts_smoothness=source.spec.inference == "small_sample" and bool(source.read(NestedTestRow)),
     )
     yield source.wording("smooths").methods(facts)
+
+
+def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
+    found = {name: source.read(SmoothRow, [name]) for name in source.detailed}
+    return {"smooths": [_paper_table(source, name, rows) for name, rows in found.items() if rows]}
+
+
+def _paper_table(source: Source, name: str, rows: list[SmoothRow]) -> Grid:
+    words = source.wording("paper")
+    columns = [
+        Column(words.header("term"), [source.labels.variable(row.term) for row in rows], "name"),
+        Column(words.header("edf"), [numbers.fixed(row.edf) for row in rows]),
+        Column(words.header("p_value"), [numbers.proportion(row.p_value) for row in rows]),
+    ]
+    return Grid.of(words.smooths_title(name), columns, [words.smooths_notes()])
 
 
 def _dimensions(margins: list[SmoothMargin]) -> dict[str, list[int]]:

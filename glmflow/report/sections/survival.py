@@ -64,7 +64,7 @@ def prepare(source: Source) -> SurvivalContent | None:
     panels = source.read(SurvivalPanel)
     if not panels:
         return None
-    responses = _responses(source)
+    responses = censored_responses(source)
     models = [source.info[name] for name in dict.fromkeys(panel.model for panel in panels)]
     figures = [
         ModelCurves(info.model, _figure(source, info, responses[info.left], panels)) for info in models
@@ -75,7 +75,7 @@ def prepare(source: Source) -> SurvivalContent | None:
 
 def methods(source: Source) -> Iterator[Phrase]:
     words = source.wording("survival")
-    for response in _responses(source).values():
+    for response in censored_responses(source).values():
         yield words.censoring_in_methods(response, source.label(response.value))
     of_hazards = [info for info in source.info.values() if not info.distribution.has_row_distribution]
     if of_hazards:
@@ -84,7 +84,7 @@ def methods(source: Source) -> Iterator[Phrase]:
         yield words.curves_in_methods()
 
 
-def _responses(source: Source) -> dict[str, CensoredResponse]:
+def censored_responses(source: Source) -> dict[str, CensoredResponse]:
     return {response.left: response for response in source.read(CensoredResponse)}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glmflow.report.figures.svg import Figure
+from glmflow.report.paper.predictors import HeldPredictors, held_predictors
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.figure import figure_of
 from glmflow.report.sections.means.sentences import sentences_of
@@ -67,7 +68,12 @@ def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
 def methods(source: Source) -> Iterator[Phrase]:
     answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
     if answers:
-        yield source.wording("means").methods(answers)
+        yield source.wording("means").methods(answers, [_held(source, answer) for answer in answers])
+
+
+def _held(source: Source, answer: ModelAnswer) -> HeldPredictors:
+    models = [source.info[answer.model]] if answer.model in source.info else source.info.values()
+    return held_predictors(source, models, [*answer.keys.variables, answer.keys.moved or ""])
 
 
 def tables_for_paper(source: Source) -> dict[str, list[Grid]]:

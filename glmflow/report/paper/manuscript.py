@@ -1,0 +1,68 @@
+"""A manuscript, before it is written as Word or LaTeX."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from glmflow.report.figures.export import png
+from glmflow.report.figures.svg import Figure
+from glmflow.report.paper.markup import leaves
+from glmflow.report.tables import Grid
+from glmflow.report.text import Phrase, Reference
+
+# On the page a figure is some 15% smaller than on a screen, so this prints at over 200 dots to the inch.
+# The time to draw it grows with the square, and every run pays it.
+DPI = 192
+
+
+class Section(NamedTuple):
+    heading: object
+    paragraphs: Sequence[object]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure as an image, saved beside the manuscript as `file`."""
+
+    file: str
+    figure: Figure
+
+    @cached_property
+    def content(self) -> bytes:
+        return png(self.figure, DPI)
+
+
+@dataclass(frozen=True)
+class Manuscript:
+    """Tables and pictures are numbered in order, after their labels.
+
+    `continued` captions the further parts of a table that is too wide for a page.
+    """
+
+    title: str
+    prose: list[Section]
+    references: Section
+    tables: list[Grid]
+    pictures: list[Picture]
+    table_label: object
+    figure_label: object
+    continued: object
+
+    @property
+    def sections(self) -> list[Section]:
+        return [*self.prose, self.references]
+
+
+def references(paragraphs: Sequence[object]) -> list[str]:
+    """The sources that the paragraphs cite, in full."""
+    parts = [leaf for paragraph in paragraphs for leaf in leaves(paragraph)]
+    cited = {part.short: part.full for part in parts if isinstance(part, Reference)}
+    return sorted(cited.values(), key=str.casefold)
+
+
+def joined(sentences: Sequence[object]) -> Phrase:
+    parts: list[object] = []
+    for sentence in filter(None, sentences):
+        parts += [" ", sentence] if parts else [sentence]
+    return Phrase(tuple(parts))

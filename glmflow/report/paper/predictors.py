@@ -1,0 +1,75 @@
+"""What the Methods say of the predictors: their kinds, levels, interactions and origins."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from glmflow.model.info import ModelInfo
+from glmflow.report.source import Source
+from glmflow.results.names import NameInfo
+
+
+@dataclass(frozen=True)
+class FactorUsed:
+    name: str
+    levels: list[str]
+    reference: str | None  # None if some model has a coefficient for every level
+
+
+@dataclass(frozen=True)
+class PredictorFacts:
+    """Of all the candidates together, in any part, and in the words of `report.labels`."""
+
+    numeric: list[str]
+    factors: list[FactorUsed]
+    interactions: list[str]
+    smooths: list[str]
+    derived: dict[str, str]  # the expression of each column that the spec computes and a model uses
+
+
+@dataclass(frozen=True)
+class HeldPredictors:
+    """The kinds of predictor that a table of means neither varies nor sets."""
+
+    factors: bool
+    numbers: bool
+
+
+def predictor_facts(source: Source) -> PredictorFacts:
+    labels = source.labels
+    coefficients = [name.factors for name in source.read(NameInfo) if name.kind == "coefficient"]
+    terms = dict.fromkeys(tuple(variable for variable, _ in factors) for factors in coefficients)
+    inputs = [
+        term.label for model in source.info.values() if model.mean.function for term in model.mean.terms
+    ]
+    variables = dict.fromkeys([*inputs, *(variable for term in terms for variable in term)])
+    interactions = {frozenset(term): term for term in terms if len(term) > 1}
+    smooths = dict.fromkeys(smooth.label for model in source.info.values() for smooth in model.mean.smooths)
+    with_coefficient = {factors[0] for factors in coefficients if len(factors) == 1}
+    return PredictorFacts(
+        numeric=[labels.variable(name) for name in variables if not labels.has_levels(name)],
+        factors=[_factor(source, name, with_coefficient) for name in variables if labels.has_levels(name)],
+        interactions=[" × ".join(map(labels.variable, term)) for term in interactions.values()],
+        smooths=list(map(labels.variable, smooths)),
+        derived={
+            labels.variable(name): str(expression)
+            for name, expression in source.spec.data.derive.items()
+            if name in labels.columns
+        },
+    )
+
+
+def _factor(source: Source, name: str, with_coefficient: set[tuple[str, str]]) -> FactorUsed:
+    levels = source.labels.levels(name)
+    without = [level for level in levels if (name, level) not in with_coefficient]
+    return FactorUsed(source.labels.variable(name), levels, without[0] if len(without) == 1 else None)
+
+
+def held_predictors(source: Source, models: Iterable[ModelInfo], given: Collection[str]) -> HeldPredictors:
+    """`given` are the columns that the table varies or sets."""
+    variables: set[str | None] = set()
+    for part in (part for model in models for part in model.parts.values()):
+        variables.update(variable for term in part.terms for variable in term.variables)
+        variables.update(variable for smooth in part.smooths for variable in (*smooth.covariates, smooth.by))
+    held = [name for name in variables if name and not source.labels.columns_in(name) <= set(given)]
+    are_factors = set(map(source.labels.has_levels, held))
+    return HeldPredictors(factors=True in are_factors, numbers=False in are_factors)

@@ -1,0 +1,40 @@
+"""The manuscript's Results, in the sentences of the report's opening, and its figures."""
+
+from glmflow.report.conclusion.told import told
+from glmflow.report.figures.svg import Figure
+from glmflow.report.paper.manuscript import joined
+from glmflow.report.source import Source
+from glmflow.report.text import Phrase
+
+# The first screen's, and those of what the spec asks, by the start of their names. Each costs time to draw.
+FIGURES = ("finding", "plot", "means", "slopes", "solutions")
+MOST_FIGURES = 6
+
+
+def figures_by_kind(source: Source) -> dict[str, list[Figure]]:
+    named = [(name.partition("-")[0], figure) for name, figure in source.figures.items()]
+    chosen = sorted((one for one in named if one[0] in FIGURES), key=lambda one: FIGURES.index(one[0]))
+    kinds: dict[str, list[Figure]] = {}
+    for kind, figure in chosen[:MOST_FIGURES]:
+        kinds.setdefault(kind, []).append(figure)
+    return kinds
+
+
+def results_paragraphs(source: Source) -> list[Phrase]:
+    """For each set, the ranking and its faults, and then the effects."""
+    words, conclusion = source.wording("paper"), told(source)
+    troubles = list(map(source.wording("troubles").trouble, conclusion.facts.troubles))
+    paragraphs = []
+    for one in conclusion.sets:
+        is_first = one is conclusion.sets[0]
+        ranking = [
+            words.set_opening(one.facts) if len(conclusion.sets) > 1 else None,
+            one.ranking,
+            *(conclusion.facts.cautions if is_first else ()),
+            words.explained(one.facts),
+            one.failure,
+            one.checks,
+            *(troubles if is_first else ()),
+        ]
+        paragraphs += [joined(ranking), joined([*one.effects, one.basis])]
+    return list(filter(None, paragraphs))
