@@ -7,8 +7,10 @@ maximum. Kelley (1995), Iterative Methods for Linear and Nonlinear Equations, se
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.engine import ascent
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root
+from glmflow.engine.newton import SMALL_STEP, Optimum
 from glmflow.engine.newton_step import NewtonStep
 from glmflow.engine.objective import Objective, weighted
 from glmflow.engine.problem import Batch, Problem
@@ -16,6 +18,9 @@ from glmflow.engine.problem import Batch, Problem
 TOLERANCE = 1e-5  # of the decrement, which is then added: the error left is a small share of it
 RELATIVE_TOLERANCE = 1e-6  # of the log-likelihood that a member loses
 LEAST_FALL = 10  # of the decrement in a step: a slower search is better left to Newton's
+
+SETTLED = 1e-5  # the distance left in any working coefficient, as Newton's last step leaves it
+SLOWEST_RATE = 0.2  # by which a step shrinks the next: a slower search is better left to Newton's
 
 
 def fit_nearby(problem: Problem, batch: Batch, negative_hessian: Array, loglik: float) -> Fits:
@@ -44,6 +49,38 @@ def fit_nearby(problem: Problem, batch: Batch, negative_hessian: Array, loglik: 
         fits.endings[running[done]] = Ending.CONVERGED
         running, previous = running[is_falling & ~done], step.decrement[is_falling & ~done]
     return fits
+
+
+def settle(
+    objective: Objective, x: Array, members: Index, roots: Array, moved: Array, *, values: bool
+) -> Optimum:
+    """The maxima near `x`, which lies `moved` away from where the Hessians behind `roots` were taken.
+
+    Steps shrink by a steady rate, which tells how far is left to go. With `values`, the likelihoods too
+    are within Newton's tolerance. A member that has not converged holds a start for another search.
+    """
+    count = len(x)
+    resolution = np.full(count, ascent.FINEST_RESOLUTION)
+    best = Optimum(
+        x.copy(), np.full(count, -np.inf), np.zeros(count, bool), np.zeros(count, bool), resolution
+    )
+    # The move to `x` met, on average, half the change in the Hessian that later steps meet.
+    running, previous = np.arange(count), moved / 2
+    while len(running):
+        value, gradient = np.zeros(count), np.zeros(x.shape)
+        value[running], gradient[running] = _value_and_gradient(objective, best.x[running], members[running])
+        step = NewtonStep.solving(roots, value, gradient, 0).take(running)
+        length = step.length
+        rate = length / np.maximum(previous, SETTLED)
+        is_falling = step.is_finite & (rate < SLOWEST_RATE)
+        done = is_falling & (length < SMALL_STEP) & (length * rate < SETTLED)
+        if values:
+            done &= step.decrement * rate < ascent.TOLERANCE * objective.scale
+        best.x[running[is_falling]] += step.direction[is_falling]
+        best.value[running[done]] = (step.value + step.decrement)[done]
+        best.converged[running[done]] = True
+        running, previous = running[is_falling & ~done], length[is_falling & ~done]
+    return best
 
 
 def _value_and_gradient(objective: Objective, x: Array, members: Index) -> tuple[Array, Array]:

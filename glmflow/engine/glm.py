@@ -50,7 +50,7 @@ def _by_least_squares(objective: Objective) -> Solutions:
 
 
 def _by_newton(objective: Objective, errors: bool) -> Solutions:
-    maxima = maximise(objective)
+    maxima = maximise(objective, values=not errors)
     optimum = maxima.optimum
     # Limits and exact fits show only in the information, so only the others may go without it.
     needs_information = optimum.drifting | ~optimum.converged | maxima.on_edge

@@ -7,14 +7,12 @@ from functools import cache
 import numpy as np
 
 from glmflow.arrays import Array, Mask, chunks
-from glmflow.engine import multistart, starts
+from glmflow.engine import anchors, multistart, starts
 from glmflow.engine.ascent import MEMBERS_AT_ONCE, ascend
 from glmflow.engine.barrier import BARRIER_WEIGHTS, follow_central_path, touches_edge
 from glmflow.engine.newton import Optimum
 from glmflow.engine.objective import Objective, SecondOrder
-from glmflow.engine.problem import Batch, Problem
-
-ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
+from glmflow.engine.problem import Batch
 
 # Every member's coefficients (members, size) for one of the likelihood's guesses, by its number.
 UsualStart = Callable[[int], Array]
@@ -27,18 +25,16 @@ class Maxima:
     evaluation: SecondOrder | None  # at every member's optimum, if the search has made it already
 
 
-def maximise(objective: Objective) -> Maxima:
-    """Search from a warm start, from the usual ones, by multistart, and behind a barrier, as each needs."""
+def maximise(objective: Objective, *, values: bool = True) -> Maxima:
+    """Search from a warm start, from the usual ones, by multistart, and behind a barrier, as each needs.
+
+    A caller that will evaluate every maximum again does not need their `values` to the last digit.
+    """
     problem, batch = objective.problem, objective.batch
-    everyone = np.arange(len(batch))
     guesses = starts.guesses(problem, batch)
     usual_start = cache(lambda k: starts.nearest_coefficients(problem, batch, guesses[k]))
 
-    warm = batch.start if batch.start is not None else _anchored_start(problem, batch)
-    if warm is None:
-        best = _unstarted(batch)
-    else:
-        best = ascend(objective, starts.off_boundaries(problem, batch, warm, guesses[0]), everyone)
+    best = _from_warm_start(objective, guesses[0], values)
     _try_usual_starts(objective, best, usual_start, len(guesses))
     evaluation = _try_multistart(objective, best, usual_start, len(guesses))
     if not problem.likelihood.side:
@@ -56,21 +52,22 @@ def _unstarted(batch: Batch) -> Optimum:
     )
 
 
-def _anchored_start(problem: Problem, batch: Batch) -> Array | None:
-    """Warm starts from the fit of the largest model, the anchor, where that is likely to pay."""
-    if len(batch) < ANCHOR_MEMBERS or batch.responses is not None or starts.is_crowded(problem):
-        return None
-    objective = Objective(problem, Batch(starts.largest_mask(problem)))
-    only = np.arange(1)
-    guess = problem.likelihood.starts(problem.y)[0]
-    anchor = ascend(objective, starts.nearest_coefficients(problem, objective.batch, guess), only)
-    if not anchor.converged[0]:
-        return None
-    slopes = np.r_[tuple(predictor.slots for predictor in problem.predictors if not predictor.constant)]
-    if anchor.drifting[0] and np.abs(anchor.x[0, slopes]).max(initial=0) > starts.RUN_AWAY:
-        return None  # a separated fit says nothing of its subsets
-    information = objective.evaluate(anchor.x, only).negative_hessian[0]
-    return starts.from_anchor(problem, batch, anchor.x[0], information)
+def _from_warm_start(objective: Objective, guess: list[Array], values: bool) -> Optimum:
+    """From the batch's own start, or else from anchors. Without either, no member has a value."""
+    problem, batch = objective.problem, objective.batch
+    warm = batch.start
+    if warm is None:
+        anchor = anchors.largest_anchor(problem, batch)
+        if anchor is None:
+            return _unstarted(batch)
+        if anchors.has_clusters(objective, anchor):
+            best = anchors.from_local_anchors(objective, anchor, values=values)
+            if len(left := np.flatnonzero(~best.converged)):
+                start = starts.off_boundaries(problem, batch.take(left), best.x[left], guess)
+                best.put(left, ascend(objective, start, left))
+            return best
+        warm = starts.from_anchor(problem, batch, anchor.x, anchor.information)
+    return ascend(objective, starts.off_boundaries(problem, batch, warm, guess), np.arange(len(batch)))
 
 
 def _try_usual_starts(objective: Objective, best: Optimum, usual_start: UsualStart, count: int) -> None:

@@ -71,7 +71,8 @@ class Likelihood:
 
         A family without an expected information gives the observed.
         """
-        if not self.family.has_deviance:
+        is_canonical = not (self._chained or self.family.parts)  # so the two are the same
+        if is_canonical or not self.family.has_deviance:
             return self.derivatives(y, *eta)
         s, curves = self._convert(eta)
         loglik, first, second = self.family.derivatives(y, *s)

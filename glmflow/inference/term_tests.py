@@ -123,7 +123,9 @@ def tests_of(study: Study, model: FittedModel, terms: Sequence[DroppedTerm], cod
 def _already_fitted(study: Study, model: FittedModel, masks: Mask) -> tuple[Fits, Index]:
     """The ranked fits of the model's block, and the one that has each of `masks`, or -1."""
     fits = study.ranking.fits[study.comparison.locate(model.number)[0]]
-    near = np.flatnonzero(fits.usable & ~fits.masks[:, ~model.mask].any(axis=1))
+    sizes = np.einsum("mi->m", fits.masks, dtype=np.intp)
+    near = np.flatnonzero(fits.usable & np.isin(sizes, [mask.sum() for mask in masks]))
+    near = near[~fits.masks[near][:, ~model.mask].any(axis=1)]
     matches = (near[(fits.masks[near] == mask).all(axis=1)] for mask in masks)
     return fits, np.array([same[0] if len(same) else -1 for same in matches], np.intp)
 

@@ -166,3 +166,18 @@ def test_a_cauchit_whose_baseline_has_no_success_is_separated():
     found = fit(problem, Batch(whole(problem)))
     assert found.endings[0] == Ending.SEPARATED
     assert found.loglik[0] == pytest.approx(8 * np.log(0.5), abs=1e-4)
+
+
+@pytest.mark.parametrize("errors", [True, False])
+@pytest.mark.parametrize(("family", "link"), SETTINGS)
+def test_a_large_batch_from_local_anchors_equals_its_members_fitted_alone(family, link, errors):
+    y, x = simulated(family, link, 3, rows=300)
+    problem = problem_of(family, link, y, *x[:5], *np.random.default_rng(0).normal(size=(4, 300)))
+    masks = whole(problem, 512)
+    masks[:, 1:10] = np.arange(512)[:, None] >> np.arange(9) & 1
+    together = fit(problem, Batch(masks), errors=errors)
+    for member in range(0, 512, 37):
+        ours, alone = together.take([member]), fit(problem, Batch(masks[[member]]))
+        if errors:
+            assert_same(ours, alone)
+        assert ours.loglik == pytest.approx(alone.loglik, abs=3e-6)
