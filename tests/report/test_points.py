@@ -87,7 +87,7 @@ def test_a_far_point_is_marked_labelled_and_listed_and_squashes_nothing(slip):
 def test_every_point_carries_its_files_own_row(slip):
     result, data = slip
     html = result._report.charts["figures/residuals-m"].__html__()
-    names = json.loads(unescape(re.search('data-names="(.*?)"', html)[1]))
+    names = json.loads(re.search("data-names='(.*?)'", html)[1])
     fitted = data.query("site != 0").dropna()
     expected = {(f"{k + 2}" if k < 30 else f"{k - 27}:1"): tag for k, tag in fitted["tag"].items()}
     assert names == {"word": "Spreadsheet row", "files": ["a.csv", "b.csv"], "ids": expected}

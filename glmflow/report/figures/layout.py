@@ -22,6 +22,7 @@ USUAL_COLUMNS = {1: 1, 2: 2, 4: 2}  # by the number of panels; any other number 
 EDGE = 10
 LEVEL_ROOM = 190  # the widest line of a level's name
 WIDEST_CELL = 70
+MAP_MARGIN = 76  # at most, for a map's axis of northings
 SWATCH = 26
 BOLD = 1.08  # how much wider bold text is
 
@@ -138,11 +139,19 @@ def _arrange(placed: PlacedPanel, columns: int, title_room: bool) -> None:
     placed.plot_height = max(_plot_height(panel, levels, columns), labels_height)
     right = max((widest(lines) + GAP + 2 for _, lines in line_labels), default=EDGE + GAP)
     right = max(right, key_room(placed))
+    needed = placed.x_span
     if panel.equal:
-        _equalise(placed, nominal - right - 60)
+        _equalise(placed, nominal - right - MAP_MARGIN)
     _measure_y_axis(placed, levels)
     _set_width(placed, nominal, right)
     if panel.equal:
+        filled = (
+            placed.plot_height
+            / panel.aspect
+            * (needed[1] - needed[0])
+            / (placed.y_span[1] - placed.y_span[0])
+        )
+        placed.plot_width = min(placed.plot_width, round(max(filled, 0.3 * nominal)))
         _equalise(placed, placed.plot_width, y_too=False)
 
     _place_title(placed, title_room)

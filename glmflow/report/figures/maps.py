@@ -10,7 +10,7 @@ from glmflow.report.figures import colours
 from glmflow.report.figures.axes import Axis
 from glmflow.report.figures.chart import Chart, ColourKey, Panel
 from glmflow.report.figures.lettering import clean
-from glmflow.report.numbers import MINUS
+from glmflow.report.numbers import significant
 
 DEEPEST = 0.95  # of the shades, so that dots still show on a map
 PALEST = 0.06  # of a scale without negatives, so that its lowest cells stand out from the page
@@ -82,14 +82,10 @@ def map_panel(
         panel.points(east, north, colours.GREY, size + 1.5, 1)
         panel.points(east, north, shades(values), size, 1)
     if diverging and len(finite):  # in greyscale, the two ends of the key look alike
-        for at, sign, side in ((np.nanargmax(values), "+", 1), (np.nanargmin(values), MINUS, -1)):
-            if side * values[at] > 0:
-                panel.text(
-                    east[at],
-                    north[at],
-                    sign,
-                    colours.WHITE if side * values[at] > 0.7 * high else colours.INK,
-                )
+        for at, sign in ((np.nanargmax(values), 1), (np.nanargmin(values), -1)):
+            if sign * values[at] > 0:
+                ink = colours.WHITE if sign * values[at] > 0.7 * high else colours.INK
+                panel.text(east[at], north[at], ("+" if sign > 0 else "") + significant(values[at], 2), ink)
     return panel
 
 

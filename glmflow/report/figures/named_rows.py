@@ -19,6 +19,7 @@ from glmflow.results.summary import Summary
 
 MOST_LISTED = 10
 MOST_COLUMNS = 6
+MOST_IDS = 500  # in a figure of more rows only the extreme ones keep theirs, or the page would double in size
 LONGEST_VALUE = 10  # characters of a number that is given in full
 
 
@@ -92,9 +93,10 @@ class RowNames:
         pairs = zip(np.where(rows > 0, own, 0).tolist(), files.tolist(), strict=True)
         return [f"{number}:{file}" if file and number else str(number) for number, file in pairs]
 
-    def key(self, rows: Index) -> dict[str, object]:
+    def key(self, rows: Index, extremes: Sequence[int]) -> dict[str, object]:
         """What the script needs to turn the tokens of these rows into names."""
-        named = np.array([row for row in rows.tolist() if row in self._ids], np.intp)
+        wanted = rows.tolist() if len(rows) <= MOST_IDS else extremes
+        named = np.array([row for row in wanted if row in self._ids], np.intp)
         return {
             "word": "Spreadsheet row" if self.sheet.differs else "Row",
             "files": self.sheet.file_names if len(self.sheet.files) > 1 else [],

@@ -5,7 +5,6 @@ has a separate element for each panel, so that panels stack on a phone, and no i
 figures can share a page. Its colours are those for paper; `figure.css` turns them for the dark theme.
 """
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -63,9 +62,10 @@ class Figure:
 
     def __html__(self) -> str:
         rows = [mark.rows for panel in self.chart.panels for mark in panel.marks if mark.rows is not None]
-        names = self.row_names.key(np.unique(np.concatenate(rows))) if rows and self.row_names else None
-        rows_key = json.dumps(names, ensure_ascii=False, separators=(",", ":")) if names else ""
-        return str(macros("figure.html").inline(self, self._keys, rows_key))
+        names = None
+        if rows and self.row_names:
+            names = self.row_names.key(np.unique(np.concatenate(rows)), self.page.extreme_rows)
+        return str(macros("figure.html").inline(self, self._keys, names))
 
     def svg(self) -> bytes:
         return str(macros("figure.html").file(self, self._keys)).encode()
