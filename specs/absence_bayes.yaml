@@ -2,6 +2,7 @@
 title: Days absent from school, with priors
 description: >-
   Days that each of 146 children in Walgett, New South Wales, was absent in one school year.
+  Age runs from primary school (F0) to the third form (F3), and learners are average (AL) or slow (SL).
   Data of S. Quine, in Aitkin (1978), by way of the R package MASS.
 
 data: data/quine.csv

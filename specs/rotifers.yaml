@@ -22,4 +22,5 @@ models:
 
 report:
   labels:
-    density_c: Relative density, in hundredths from the mean
+    fallen: falling out
+    density_c: Density (hundredths from the mean)

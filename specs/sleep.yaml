@@ -16,3 +16,4 @@ models:
 report:
   labels:
     Reaction: Reaction time (ms)
+    Days: Days of short sleep

@@ -16,6 +16,6 @@ means:
 
 report:
   labels:
-    time: Days
+    time: Survival (days)
     karno: Karnofsky score
     celltype: Cell type

@@ -1,7 +1,8 @@
 # A meta-analysis: each row is one trial's estimate, with a standard error that is taken as known.
 title: Trials of the BCG vaccine
 description: >-
-  The log risk ratio of tuberculosis in 13 trials. Data of Colditz et al. (1994), by way of the R package metadat.
+  The log risk ratio of tuberculosis in 13 trials: below zero, the vaccine protects.
+  Data of Colditz et al. (1994), by way of the R package metadat.
 
 data:
   path: data/dat.bcg.csv
@@ -19,3 +20,4 @@ models:
 report:
   labels:
     log_ratio: Log risk ratio
+    latitude: Latitude (degrees)

@@ -13,17 +13,27 @@ from glmflow.terms.smooths.variables import columns_read
 
 
 def term_predictors(predictors: FocalPredictors) -> Iterator[Rows]:
-    """A row for each fixed term of each part, named as in the tables `terms` and `smooths`."""
+    """A row for each fixed term of each part, named as in the tables `terms` and `smooths`.
+
+    Its test `is_of_association` unless an offset adds to what its predictors do, or it also stands in for the
+    intercept, as a factor does in `y ~ 0 + f`.
+    """
     model = predictors.model
-    for part, formula in model.candidate.formulas.items():
+    formulas = model.candidate.formulas
+    offset = set(predictors.varying_in(one for formula in formulas.values() for one in formula.offsets))
+    for part, formula in formulas.items():
+        has_intercept = formula.intercept or (part == "mean" and bool(model.family.intercepts))
         for term in formula.terms:
             read = [predictors[name] for name in predictors.varying_in(term.variables)]
+            factors = [focus.title for focus in read if focus.has_levels]
+            is_moved = any(focus.name in offset for focus in read)
             yield {
                 "model": model.name,
                 "part": part,
                 "term": _tested_as(term),
                 "predictors": json.dumps([focus.title for focus in read]),
-                "factors": json.dumps([focus.title for focus in read if focus.has_levels]),
+                "factors": json.dumps(factors),
+                "is_of_association": not is_moved and (has_intercept or not factors),
             }
 
 

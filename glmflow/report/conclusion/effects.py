@@ -22,6 +22,7 @@ from glmflow.report.text import Phrase
 MOST_SIZES = 4  # sentences that give a size, planned ones among them: more would not fit a screen
 MOST_PLANNED = 2
 FEW_SIZES = 2  # with fewer, an association that is not clear has room for its size too
+MOST_OF_THE_WEIGHT = 0.7  # well past the half that an idle term can get
 # Under these objections the first model's estimates mislead as much as its rank does.
 SPOILING = {"copied_rows", "unranked_fits_better", "unranked_fits_exactly"}
 
@@ -33,6 +34,20 @@ Basis = Literal["best", "averaged", "searched", "other"]
 class VariableWeight(Record, frame="variables"):
     set: int
     variable: str
+
+
+@dataclass(frozen=True)
+class TermWeight(Record, frame="importance"):
+    set: int
+    part: str
+    term: str
+    sum_of_weights: float
+
+
+@dataclass(frozen=True)
+class RandomSlope:
+    term: object
+    group: object
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,9 @@ class MainEffects:
     scatter: list[TestedTerm]
     doubtful: list[TestedTerm]
     left_out: list[object]  # the columns that only other candidates use
+    varying: list[RandomSlope]
     averaged: AveragedEffects | None
+    favoured: list[object]  # the interactions that most of the averaged weight has
     mean: RoundedValue | None  # of the response, if the best model is no more than that
 
 
@@ -88,7 +105,14 @@ def main_effects(source: Source, group: SetRanking) -> MainEffects | None:
         scatter=found.scatter,
         doubtful=found.doubtful,
         left_out=_left_out(source, group, model) if basis in ("best", "searched") else [],
+        varying=[
+            RandomSlope(source.label(term.label), source.label(effect.group))
+            for effect in model.info.mean.random
+            for term in effect.terms
+            if not effect.structure
+        ],
         averaged=averaged,
+        favoured=_favoured_interactions(source, group) if averaged and averaged.interacting else [],
         mean=_plain_mean(source, group),
     )
 
@@ -146,6 +170,16 @@ def _by_room(
 def _left_out(source: Source, group: SetRanking, model: DescribedModel) -> list[object]:
     rows = (row for row in source.read(VariableWeight) if row.set == group.number)
     return [source.label(row.variable) for row in rows if row.variable not in model.about.column_names]
+
+
+def _favoured_interactions(source: Source, group: SetRanking) -> list[object]:
+    return [
+        source.label(row.term)
+        for row in source.read(TermWeight)
+        if (row.set, row.part) == (group.number, "mean")
+        and row.sum_of_weights >= MOST_OF_THE_WEIGHT
+        and len(source.labels.factors(row.term)) > 1
+    ]
 
 
 def _plain_mean(source: Source, group: SetRanking) -> RoundedValue | None:

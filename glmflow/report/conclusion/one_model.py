@@ -32,6 +32,7 @@ class TermPredictors(Record, frame="effect_terms"):
     term: str
     predictors: str  # JSON
     factors: str  # JSON: those of them that have levels
+    is_of_association: bool  # its test
 
     @cached_property
     def names(self) -> list[str]:
@@ -113,7 +114,8 @@ def _by_predictor(rows: Iterable[StatementRow]) -> dict[str, list[StatementRow]]
 def _only_term(variable: str, terms: list[TermPredictors]) -> tuple[str, str]:
     """Empty unless one term holds the whole association. Beside `x`, a test of `I(x^2)` is of the bend."""
     own = [term for term in terms if variable in term.names and term.part != "dispersion"]
-    return (own[0].part, own[0].term) if len(own) == 1 and own[0].names == [variable] else ("", "")
+    is_whole = len(own) == 1 and own[0].names == [variable] and own[0].is_of_association
+    return (own[0].part, own[0].term) if is_whole else ("", "")
 
 
 def _alone(

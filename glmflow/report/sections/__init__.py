@@ -42,8 +42,8 @@ NAMES = (
     "provenance",
 )
 
-# On the page these come first: the answer, and what the spec asked for by name. The rest start folded.
-FIRST = ("answer", "ranking", "anova", "means", "plots", "predictions", "effects")
+# On the page these come first: the answer, what the spec asked for by name, and the ranking.
+FIRST = ("answer", "anova", "means", "plots", "predictions", "ranking", "effects")
 
 # A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
 FRAMES_NEEDED = {

@@ -7,7 +7,6 @@ from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.predictors import HeldPredictors, held_predictors
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.figure import figure_of
-from glmflow.report.sections.means.sentences import sentences_of
 from glmflow.report.sections.means.tables import contrasts_table, values_table
 from glmflow.report.source import Source
 from glmflow.report.tables import Grid
@@ -19,7 +18,6 @@ class ShownAnswer:
     name: str
     set: int | None  # if there are several
     open: bool
-    sentences: list[Phrase]
     values: Grid
     contrasts: Grid | None
 
@@ -27,6 +25,7 @@ class ShownAnswer:
 @dataclass(frozen=True)
 class RequestedMeans:
     name: str
+    variables: list[object]
     models: list[ShownAnswer]
     figure: Figure | None
 
@@ -48,7 +47,6 @@ def _request(source: Source, name: str) -> RequestedMeans:
             name=answer.model,
             set=answer.set if len(source.sets) > 1 else None,
             open=answer is _leading(answers, answer.set),
-            sentences=sentences_of(source, answer),
             values=values_table(source, answer),
             contrasts=contrasts_table(source, answer),
         )
@@ -56,7 +54,9 @@ def _request(source: Source, name: str) -> RequestedMeans:
     ]
     drawn = [answer for answer in answers if answer.set == answers[0].set]
     drawn.sort(key=lambda answer: answer is not _leading(answers, answer.set))
-    return RequestedMeans(name, models, figure_of(source, drawn) if drawn else None)
+    keys = source.spec.means[name]
+    variables = [source.label(one) for one in dict.fromkeys(filter(None, [keys.moved, *keys.variables]))]
+    return RequestedMeans(name, variables, models, figure_of(source, drawn) if drawn else None)
 
 
 def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
