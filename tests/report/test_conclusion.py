@@ -73,7 +73,7 @@ def test_a_hump_is_told_by_its_peak(plots):
 def test_the_test_of_a_slope_beside_an_offset_is_not_quoted_for_their_sum(plots):
     rows = plots.assign(n=np.random.default_rng(1).poisson(plots["area"]))
     text, _ = said(rows, "n ~ log(area) + offset(log(area))", family="poisson")
-    assert re.match(r"For each doubling of area, mean n is [^;]* \(95% CI [^;]*\)\. ", text)
+    assert re.match(r"For each doubling of area, mean n is [^;]* \(95% CI [^;]*\)\.", text)
 
 
 def test_a_factor_that_stands_for_the_intercept_is_not_said_to_differ(plots):

@@ -5,7 +5,7 @@ manuscript alike. `told.py` gathers those words.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from glmflow.model.info import ModelInfo
 from glmflow.report import findings
@@ -13,9 +13,11 @@ from glmflow.report.conclusion.effects import MainEffects, main_effects
 from glmflow.report.records import FitRow
 from glmflow.report.sections import contributed
 from glmflow.report.sections.checks import CheckedModel, checked_models
-from glmflow.report.sections.trust import Refits, refits_of
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
+
+if TYPE_CHECKING:
+    from glmflow.report.sections.trust import Refits
 
 DECISIVE_WEIGHT = 0.9  # Burnham & Anderson (2002), section 4.2: past this, one model may stand for the set
 # The chance that a new study picks the same model: under the first it is unlikely to, and from the second
@@ -36,7 +38,7 @@ class SetConclusion:
     lead: findings.Lead
     contenders: findings.Contenders
     certainty: Certainty | None  # None where there was no choice, or no winner
-    refits: Refits | None
+    refits: "Refits | None"
     effects: MainEffects | None
     model: ModelInfo | None
     fit: FitRow | None
@@ -96,8 +98,7 @@ def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel])
     null = source.info.get(group.null) if group.null else None
     lead = findings.lead_of(group)
     contenders = findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets))
-    # Refits share the fault of a ranking that has no winner, so their agreement is no comfort.
-    refits = None if group.objections else refits_of(source, group)
+    refits = _refits(source, group)
     certainty = _certainty(group, lead, contenders, refits)
     checks = checked.get(best)
     effects = None
@@ -118,8 +119,17 @@ def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel])
     )
 
 
+def _refits(source: Source, group: SetRanking) -> "Refits | None":
+    """They share the fault of a ranking that has no winner, so there their agreement is no comfort."""
+    if group.objections or "refits" not in source.summary.details:
+        return None
+    from glmflow.report.sections.trust import refits_of
+
+    return refits_of(source, group)
+
+
 def _certainty(
-    group: SetRanking, lead: findings.Lead, others: findings.Contenders, refits: Refits | None
+    group: SetRanking, lead: findings.Lead, others: findings.Contenders, refits: "Refits | None"
 ) -> Certainty | None:
     if lead.best is None or lead.objections or (lead.runner_up is None and lead.search == "all"):
         return None

@@ -26,6 +26,7 @@ class Association:
     factors are `averaged_over` and numbers `at_means`. `strength` is its size in half-widths of its interval.
     """
 
+    names: list[str]  # of `x` alone, as the data have it
     x: object
     statements: list[EffectStatement]
     evidence: Evidence
@@ -54,6 +55,10 @@ class SizedInteraction:
     sizes: EffectStatement
     strength: float
 
+    @property
+    def names(self) -> list[str]:
+        return self.interaction.names
+
 
 def association(
     source: Source, rows: Sequence[StatementRow], p_value: float | None, settled: Collection[str] = ()
@@ -68,7 +73,7 @@ def association(
     size = strength(rows)
     is_settled = any(change.is_settled for one in statements for change in one.changes)
     evidence = "shown" if is_settled else _evidence(rows, size, p_value, 1 - source.spec.confidence)
-    return Association(source.label(first.variable), statements, evidence, size, p_value)
+    return Association([first.variable], source.label(first.variable), statements, evidence, size, p_value)
 
 
 def strength(rows: Sequence[StatementRow]) -> float:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from glmflow.model.record import Record
 from glmflow.report.conclusion.associations import Association, SizedInteraction, association
 from glmflow.report.conclusion.one_model import ModelAssociations, TermPredictors, associations_in
 from glmflow.report.effects.averaged import AveragedEffects, averaged_effects
@@ -14,6 +13,7 @@ from glmflow.report.effects.interactions import InteractionStatement
 from glmflow.report.effects.records import EffectModel
 from glmflow.report.effects.sizes import RoundedValue
 from glmflow.report.records import CoefficientRow, RankingRow
+from glmflow.report.sections.averaging import ImportanceRow, VariableWeight
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.support import TestedTerm
@@ -28,20 +28,6 @@ SPOILING = {"copied_rows", "unranked_fits_better", "unranked_fits_exactly"}
 
 # "searched" is the best model, where a search chose it. "other" stands in for a best that has no effects.
 Basis = Literal["best", "averaged", "searched", "other"]
-
-
-@dataclass(frozen=True)
-class VariableWeight(Record, frame="variables"):
-    set: int
-    variable: str
-
-
-@dataclass(frozen=True)
-class TermWeight(Record, frame="importance"):
-    set: int
-    part: str
-    term: str
-    sum_of_weights: float
 
 
 @dataclass(frozen=True)
@@ -70,6 +56,11 @@ class MainEffects:
     averaged: AveragedEffects | None
     favoured: list[object]  # the interactions that most of the averaged weight has
     mean: RoundedValue | None  # of the response, if the best model is no more than that
+
+    @property
+    def variables(self) -> list[str]:
+        """Those of the sentences that give sizes, in their order."""
+        return [name for one in self.sized for name in one.names]
 
 
 def main_effects(source: Source, group: SetRanking) -> MainEffects | None:
@@ -175,7 +166,7 @@ def _left_out(source: Source, group: SetRanking, model: DescribedModel) -> list[
 def _favoured_interactions(source: Source, group: SetRanking) -> list[object]:
     return [
         source.label(row.term)
-        for row in source.read(TermWeight)
+        for row in source.read(ImportanceRow)
         if (row.set, row.part) == (group.number, "mean")
         and row.sum_of_weights >= MOST_OF_THE_WEIGHT
         and len(source.labels.factors(row.term)) > 1

@@ -68,7 +68,7 @@ def associations_in(source: Source, model: DescribedModel) -> ModelAssociations:
     joint = list(interactions(source, name))
 
     sized = [shown for one in joint if (shown := _with_sizes(source, one, conditional, part))]
-    covered = {variable for one in sized for variable in one.interaction.names}
+    covered = {variable for one in sized for variable in one.names}
     told_tests = {(one.part, one.term) for one in joint}
     settled = settled_by_profile(source, name)
     found = []

@@ -48,6 +48,7 @@ FIRST = ("answer", "anova", "means", "plots", "predictions", "ranking", "effects
 # A section has nothing to say unless the analysis has one of its frames here, so it is not even loaded.
 FRAMES_NEEDED = {
     "dependence": ("structures",),
+    "trust": ("refits", "refit_notes", "validation_notes", "power"),
     "anova": ("anova",),
     "means": ("question_scales",),
     "plots": ("plots",),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from glmflow.report import findings
 from glmflow.report.conclusion.told import Told, told
+from glmflow.report.figures.headline import headline_figure
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
@@ -18,7 +19,12 @@ class AnswerContent:
 
 def prepare(source: Source) -> AnswerContent:
     words = told(source)
-    return AnswerContent(words, None)
+    effects = words.facts.sets[0].effects
+    figure = None
+    with source.omissions.guard("figure", "finding"):
+        if effects:
+            figure = headline_figure(source, effects.ranked.model, effects.variables)
+    return AnswerContent(words, figure)
 
 
 def methods(source: Source) -> Iterator[Phrase]:

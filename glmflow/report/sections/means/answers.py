@@ -161,6 +161,14 @@ class ModelAnswer:
 
 def answers_to(source: Source, name: str) -> list[ModelAnswer]:
     """Those of the first models, and of each set's average."""
+    return list(source.remembered(_all_answers)[name])
+
+
+def _all_answers(source: Source) -> dict[str, list[ModelAnswer]]:
+    return {name: _answers(source, name) for name in source.spec.means}
+
+
+def _answers(source: Source, name: str) -> list[ModelAnswer]:
     keys = source.spec.means[name]
     record = {"means": ValueRow, "slopes": SlopeRow, "solutions": SolutionRow}[keys.table]
     frame = _requested(source, record, name)

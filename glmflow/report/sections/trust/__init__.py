@@ -77,8 +77,6 @@ def prepare(source: Source) -> TrustFacts | None:
 
 
 def refits_of(source: Source, group: SetRanking) -> Refits | None:
-    if not source.count(RefitRun):
-        return None
     rows = rows_of_set(source, ValidationRow, group)
     wins = wins_of(source, group, rows)
     predictor = best_predictor(rows)
