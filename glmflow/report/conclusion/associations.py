@@ -4,12 +4,13 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from glmflow.report.effects.interactions import InteractionStatement
 from glmflow.report.effects.records import StatementRow
 from glmflow.report.effects.statements import EffectStatement, by_changes, by_values
 from glmflow.report.source import Source
+from glmflow.report.text import Phrase
 
 MOST_CHANGES = 4  # in one sentence
 LEAST_TURN = 0.1  # of a curve's range: a lesser peak or trough is not worth its words
@@ -42,6 +43,10 @@ class Association:
         return len(self.statements) == len(first.changes) == 1 and not first.is_listed
 
     @property
+    def has_clear_size(self) -> bool:
+        return any(change.is_clear or change.is_settled for one in self.statements for change in one.changes)
+
+    @property
     def is_against_baseline(self) -> bool:
         """Whether all that is known is that no level differs from the first. Two others still might."""
         return self.p_value is None and self.statements[0].is_listed
@@ -58,6 +63,13 @@ class SizedInteraction:
     @property
     def names(self) -> list[str]:
         return self.interaction.names
+
+
+class PlannedAnswer(NamedTuple):
+    """To a request under `means`. Weighted contrasts mean little before the effects, so they do not lead."""
+
+    words: Phrase
+    leads: bool
 
 
 def association(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from glmflow.report.conclusion.associations import Association, SizedInteraction, association
+from glmflow.report.conclusion.associations import Association, PlannedAnswer, SizedInteraction, association
 from glmflow.report.conclusion.one_model import ModelAssociations, TermPredictors, associations_in
 from glmflow.report.effects.averaged import AveragedEffects, averaged_effects
 from glmflow.report.effects.described import DescribedModel
@@ -17,7 +17,6 @@ from glmflow.report.sections.averaging import ImportanceRow, VariableWeight
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.support import TestedTerm
-from glmflow.report.text import Phrase
 
 MOST_SIZES = 4  # sentences that give a size, planned ones among them: more would not fit a screen
 MOST_PLANNED = 2
@@ -43,7 +42,7 @@ class MainEffects:
     basis: Basis
     model: DescribedModel
     ranked: RankingRow
-    planned: list[Phrase]
+    planned: list[PlannedAnswer]
     sized: list[Association | SizedInteraction]
     further: list[object]  # the predictors with a clear association
     untold: list[object]  # those with an open one
@@ -130,12 +129,12 @@ def _of_average(source: Source, averaged: AveragedEffects) -> ModelAssociations:
     return ModelAssociations([association(source, list(run), None) for _, run in runs], [], [], [], [])
 
 
-def _planned(source: Source, group: SetRanking, quoted: str | None) -> list[Phrase]:
+def _planned(source: Source, group: SetRanking, quoted: str | None) -> list[PlannedAnswer]:
     if not source.spec.means or group is not source.sets[0]:
         return []
     from glmflow.report.conclusion.planned import planned_answers
 
-    return list(planned_answers(source, group, quoted))[:MOST_PLANNED]
+    return planned_answers(source, group, quoted)[:MOST_PLANNED]
 
 
 def _by_room(

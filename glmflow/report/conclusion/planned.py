@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from glmflow.report.conclusion.associations import PlannedAnswer
 from glmflow.report.effects.records import StatementRow
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.sentences import sentences_of, weighted_contrasts
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
-from glmflow.report.text import Phrase
 
 
-def planned_answers(source: Source, group: SetRanking, quoted: str | None) -> Iterator[Phrase]:
+def planned_answers(source: Source, group: SetRanking, quoted: str | None) -> list[PlannedAnswer]:
     """From the largest model, which the data had no part in choosing. It is named unless it is `quoted`."""
     answering = _answering(source, group)
+    found = []
     for name in source.spec.means:
         answers = [answer for answer in answers_to(source, name) if answer.set == group.number]
-        answers.sort(key=lambda answer: answer.model != answering)
-        if not answers:
-            continue
-        first = answers[0]
-        if sentences := sentences_of(source, first) or weighted_contrasts(source, first):
-            yield source.wording("means").opening(first, sentences, first.model != quoted)
+        first = min(answers, key=lambda answer: answer.model != answering, default=None)
+        if first and (sentences := sentences_of(source, first) or weighted_contrasts(source, first)):
+            words = source.wording("means").opening(first, sentences, first.model != quoted)
+            found.append(PlannedAnswer(words, leads=first.keys.kind != "weights"))
+    return found
 
 
 def against_control(source: Source, model: str, like: StatementRow) -> tuple[list[StatementRow], bool] | None:

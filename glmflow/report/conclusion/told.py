@@ -67,8 +67,9 @@ def _effects(source: Source, one: SetConclusion) -> list[Phrase]:
     ]
     return [
         words.without_predictors(one),
-        *effects.planned,
+        *(answer.words for answer in effects.planned if answer.leads),
         *sized,
+        *(answer.words for answer in effects.planned if not answer.leads),
         words.further(effects),
         words.not_found(one),
     ]

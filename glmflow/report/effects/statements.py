@@ -29,6 +29,7 @@ class Change:
     ratio: RoundedRatio | None
     runs_away: bool
     is_settled: bool  # profile limits give it a direction, though these do not
+    is_clear: bool  # its limits exclude no change
 
     @property
     def has_size(self) -> bool:
@@ -172,6 +173,7 @@ def change_of(source: Source, row: StatementRow, settled: Collection[str]) -> Ch
         difference=difference,
         ratio=ratio,
         runs_away=bool(row.runs_away),
+        is_clear=bool(row.excludes_no_change),
         is_settled=row.part == "mean" and row.variable + level in settled,
     )
 
