@@ -97,6 +97,18 @@ def test_an_idle_interaction_leaves_the_main_effect_to_be_told(plots):
     assert "do not clearly show that the association with a depends on b" in text
 
 
+def test_an_empty_cell_leaves_the_comparisons_that_the_data_hold(plots):
+    rows = plots.assign(y=plots["noise"] + 2 * (plots["a"] == "up")).query("not (g == 'p' and a == 'lo')")
+    text, _ = said(rows, "y ~ a * g")
+    assert re.search(r"higher where g is q .* higher where it is r .*; 1 other comparison cannot be", text)
+
+
+def test_a_fit_that_cannot_be_ranked_still_has_a_finding(plots):
+    text, words = said(plots.assign(y=plots["y"] > 0), "y ~ x", family="binomial", method="firth")
+    assert text.startswith("For each rise of 1 in x, the odds of y")
+    assert "best" not in f"{words.sets[0].basis} {words.sets[0].checks}"
+
+
 def test_levels_are_compared_with_the_specs_own_control(plots):
     rows = plots.assign(y=plots["noise"] + plots["g"].map({"p": 0, "q": 2, "r": 5}))
     text, _ = said(rows, "y ~ g", means={"g": {"vary": ["g"], "contrasts": "control", "control": "q"}})

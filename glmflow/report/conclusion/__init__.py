@@ -30,7 +30,10 @@ Certainty = Literal["clear", "flawed", "leading", "uncertain"]
 
 @dataclass(frozen=True)
 class SetConclusion:
-    """`model`, `fit` and `checks` are of the first in the ranking, and None where they were not made."""
+    """`model`, `fit` and `checks` are of the first in the ranking, and None where they were not made.
+
+    If nothing could be ranked, `checks` are of the model whose effects are quoted.
+    """
 
     number: int
     response: object
@@ -52,7 +55,7 @@ class SetConclusion:
         parts = self.model.parts.values()
         has_slopes = any(effect.terms for part in parts for effect in part.random)
         is_bare = not has_slopes and not any(part.terms or part.smooths for part in parts)
-        return is_bare and bool(self.effects.basis in ("other", "averaged") or self.effects.left_out)
+        return is_bare and bool(self.effects.basis != "best" or self.effects.left_out)
 
 
 @dataclass(frozen=True)
@@ -100,10 +103,10 @@ def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel])
     contenders = findings.contenders_of(group, null_has_offset=bool(null and null.mean.offsets))
     refits = _refits(source, group)
     certainty = _certainty(group, lead, contenders, refits)
-    checks = checked.get(best)
     effects = None
     with source.omissions.guard("table", "main_effects"):
         effects = main_effects(source, group)
+    checks = checked.get(best or (effects.ranked.model if effects else ""))
     return SetConclusion(
         number=group.number,
         response=effects.model.response if effects else source.label(group.response),

@@ -108,8 +108,12 @@ def main_effects(source: Source, group: SetRanking) -> MainEffects | None:
 
 
 def _model_to_quote(source: Source, group: SetRanking) -> DescribedModel | None:
-    """The best, unless it has no predictor or is not in detail. Then the first that has one."""
-    ranked = set(group.ranked["model"][group.ranked["model"].isin(source.detailed)])
+    """The best, unless it has no predictor or is not in detail. Then the first that has one.
+
+    Some methods of fitting give no likelihood to rank by, so an unranked model will do where none is ranked.
+    """
+    names = (group.ranked if group.best else group.candidates)["model"]
+    ranked = set(names[names.isin(source.detailed)])
     described = [about for about in source.read(EffectModel) if about.model in ranked]
     telling = (about for about in described if source.read(TermPredictors, [about.model], most=1))
     about = next(telling, None) or next((one for one in described if one.model == group.best), None)

@@ -67,7 +67,8 @@ def associations_in(source: Source, model: DescribedModel) -> ModelAssociations:
     p_values = term_p_values(source, name)
     joint = list(interactions(source, name))
 
-    sized = [shown for one in joint if (shown := _with_sizes(source, one, conditional, part))]
+    needing = [one for one in joint if one.part == part and not _averages_suffice(one, marginal)]
+    sized = [shown for one in needing if (shown := _with_sizes(source, one, conditional))]
     covered = {variable for one in sized for variable in one.names}
     told_tests = {(one.part, one.term) for one in joint}
     settled = settled_by_profile(source, name)
@@ -156,7 +157,9 @@ def _in_interaction(
     groups = [one.names for one in own] or [term.names for term in terms if term.part != "dispersion"]
     partners = dict.fromkeys(name for group in groups for name in group if name != variable)
     found = association(source, rows, p_value)
-    may_cancel = not own or any(one.is_shown is not False or len(one.names) > 2 for one in own)
+    may_cancel = not own or any(
+        one.is_shown is not False or len(one.names) > 2 or not one.term for one in own
+    )
     factors = {name for term in terms for name in json.loads(term.factors)}
     evidence = "open" if found.evidence == "not_shown" and may_cancel else found.evidence
     return replace(
@@ -167,15 +170,17 @@ def _in_interaction(
     )
 
 
-def _with_sizes(
-    source: Source, interaction: InteractionStatement, conditional: dict[str, list[StatementRow]], part: str
-) -> SizedInteraction | None:
-    """Through the first of its predictors whose comparisons fit a sentence, or else the one with fewest.
+def _averages_suffice(interaction: InteractionStatement, marginal: dict[str, list[StatementRow]]) -> bool:
+    """For a pair that was not shown to interact, if it has no empty cell. Three may hide a pair that does."""
+    rows = (row for name in interaction.names for row in marginal.get(name, ()))
+    has_averages = all(row.estimate is not None for row in rows)
+    return has_averages and not interaction.is_shown and len(interaction.names) == 2
 
-    Averages will do for a pair that was not shown to interact. Three may hold a pair that does, untested.
-    """
-    if not (interaction.is_shown or len(interaction.names) > 2) or interaction.part != part:
-        return None
+
+def _with_sizes(
+    source: Source, interaction: InteractionStatement, conditional: dict[str, list[StatementRow]]
+) -> SizedInteraction | None:
+    """Through the first of its predictors whose comparisons fit a sentence, or else the one with fewest."""
     usable = [
         rows
         for variable in interaction.names
@@ -186,5 +191,7 @@ def _with_sizes(
     ]
     if not usable:
         return None
-    rows = min(usable, key=lambda own: max(len(own), MOST_CHANGES))
+    rows = min(
+        usable, key=lambda own: (max(len(own), MOST_CHANGES), sum(row.estimate is None for row in own))
+    )
     return SizedInteraction(interaction, by_changes(source, rows, (), MOST_CHANGES), strength(rows))
