@@ -9,6 +9,7 @@ from glmflow.arrays import Index
 from glmflow.data.cells import Cells, quoted
 from glmflow.data.columns import Wanted
 from glmflow.data.keys import KeyCodes, key_codes
+from glmflow.data.layout import ROW_NAMES
 from glmflow.data.source import DataFile, respelt
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text
@@ -52,6 +53,8 @@ def _require_key(name: str, names: Sequence[str], file: str) -> None:
     if name not in names:
         close = nearest(name, names)
         mend = f"Its columns are {some_names(names)}." if close is None else f"Did you mean `{close}`?"
+        if close is None and name != ROW_NAMES:
+            mend += f" A first column that has no name, as R writes it, is `{ROW_NAMES}`."
         raise refusal(
             f"the join is by `{name}`, but {file} has no such column.",
             f"{mend} Joins come before `rename`. Where the names differ, write `by: {{ours: theirs}}`.",

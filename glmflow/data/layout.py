@@ -16,6 +16,7 @@ from glmflow.errors import Place, ReadingOption, refusal
 
 SAMPLED_ROWS = 100
 MOST_NOTES = 30
+ROW_NAMES = "row.names"  # as in R's `merge`
 SUMMARY = re.compile(r"(grand |sub-?)?totals?:?|(sum|mean|average):?", re.IGNORECASE)
 
 
@@ -78,7 +79,10 @@ def _heads_values(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def named_body(below: Body, header: Sequence[str], file: str) -> Body:
-    """The rows under the header, without blank rows, closing notes and unnamed columns."""
+    """The rows under the header, without blank rows, closing notes and unnamed columns.
+
+    An unnamed first column is kept, as `ROW_NAMES`.
+    """
     body, sheet_rows = _without_blank_rows(below)
     body = _without_notes(body)
     _refuse_summary_row(body, file)
@@ -86,6 +90,9 @@ def named_body(below: Body, header: Sequence[str], file: str) -> Body:
     named = [position for position, name in enumerate(names) if name]
     if not named:
         raise refusal("the header row is empty.", "Check `data.header_row`.", Place(file))
+    if not names[0] and ROW_NAMES not in names:
+        names[0] = ROW_NAMES
+        named.insert(0, 0)
     body = body.select(named).rename_columns([names[position] for position in named])
     return Body(body, sheet_rows[: body.num_rows])
 

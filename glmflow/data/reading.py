@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from glmflow.data.cells import Cells, tidy
 from glmflow.data.delimited import read_delimited
-from glmflow.data.layout import refuse_skipping_past
+from glmflow.data.layout import ROW_NAMES, refuse_skipping_past
 from glmflow.data.sheet_rows import Body
 from glmflow.data.source import DataFile
 from glmflow.data.table import Table
@@ -67,6 +67,8 @@ def read_file(path: Path, options: FileOptions, shown: str, used: Collection[str
         body = _without_rows(read_r_file(content, options, shown), options, shown)
     else:
         body, delimiter = read_delimited(_utf8(content, options.encoding, shown), options, shown)
+    if body.cells.column_names[:1] == [ROW_NAMES] and ROW_NAMES not in used:  # or `y ~ .` would take them
+        body = body._replace(cells=body.cells.remove_column(0))
     return _data_file(body, shown, sha256, options, delimiter)
 
 

@@ -94,6 +94,12 @@ def test_a_join_that_would_repeat_or_lose_rows_is_refused(matched, ours, theirs,
         matched(ours, theirs)
 
 
+def test_rs_row_names_are_a_key_only_when_they_are_asked_for(table):
+    files = {"a": '"","y"\n"p2",1\n"p1",2\n', "b": '"v" "w"\n"p1" 10 1\n"p2" 20 1\n'}
+    assert values(table(files, join={"path": "b", "by": "row.names"}).column("v")) == [20, 10]
+    assert table(files).names == ("y",)
+
+
 def test_declared_levels_may_differ_by_case(matched):
     assert matched(["a", "A"], ["A", "a"], factors={"k": ["a", "A"]}) == [1, 0]
 
