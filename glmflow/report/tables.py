@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from markupsafe import escape
@@ -45,6 +45,7 @@ class Grid:
     columns: Sequence[Column]
     notes: Sequence[object] = ()
     row_styles: Sequence[str] = ()
+    model: str = ""  # whose results a table for the paper holds, if only one's
 
     @classmethod
     def of(
@@ -58,6 +59,9 @@ class Grid:
         if isinstance(notes, str):
             notes = [Phrase.from_html(escape(notes))]
         return cls(str(label), list(filter(None, columns)), list(filter(None, notes)), list(row_styles))
+
+    def of_model(self, name: str) -> "Grid":
+        return replace(self, model=name)
 
     @property
     def rows(self) -> list[tuple[str, list[tuple[object, str, float | None]]]]:

@@ -81,8 +81,9 @@ def test_the_manuscript_has_its_parts_in_order(document):
     assert document.paragraphs[0].text.strip() == SHOWN
     captions = [one.text for one in document.paragraphs if "Caption" in one.style.name]
     labels = [caption.partition(".")[0] for caption in captions]
-    tables = [f"Table {number + 1}" for number in range(len(document.tables))]
-    assert labels == [*tables, "Figure 1"]
+    main = [f"Table {number + 1}" for number in range(labels.index("Figure 1"))]
+    others = [f"Table S{number + 1}" for number in range(len(document.tables) - len(main))]
+    assert labels == [*main, "Figure 1", *others]
     assert "Figure 1 shows the main result." in text_of(document)
 
 
@@ -170,7 +171,18 @@ def test_all_the_cases_share_one_manuscript(dataset, tmp_path):
 @pytest.mark.parametrize("columns", [2, 7, 30])
 def test_a_wide_table_turns_the_page_or_is_continued_and_loses_no_cell(columns):
     table = wide_table(columns)
-    paper = Manuscript("T", [], Section("References", []), [table], [], "Table", "Figure", "Continued.")
+    paper = Manuscript(
+        "T",
+        [],
+        Section("References", []),
+        [PrintedTable.of(table)],
+        [],
+        [],
+        "",
+        "Table",
+        "Figure",
+        "Continued.",
+    )
     document = docx.Document(io.BytesIO(word_file(paper)))
     page = document.sections[-1]
     assert (page.page_width > page.page_height) == (columns > 2)

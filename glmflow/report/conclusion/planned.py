@@ -13,7 +13,7 @@ from glmflow.report.source import Source
 
 def planned_answers(source: Source, group: SetRanking, quoted: str | None) -> list[PlannedAnswer]:
     """From the largest model, which the data had no part in choosing. It is named unless it is `quoted`."""
-    answering = _answering(source, group)
+    answering = answering_model(source, group)
     found = []
     for name in source.spec.means:
         answers = [answer for answer in answers_to(source, name) if answer.set == group.number]
@@ -35,7 +35,7 @@ def against_control(source: Source, model: str, like: StatementRow) -> tuple[lis
     return None
 
 
-def _answering(source: Source, group: SetRanking) -> str | None:
+def answering_model(source: Source, group: SetRanking) -> str | None:
     """The largest model stands for the best only if both have the same curve, or neither has one."""
     functions = [
         source.info[name].mean.function for name in (group.largest, group.best) if name in source.info

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from glmflow.report.conclusion.told import told
 from glmflow.report.overview.cases import CaseLabel, Cases
 from glmflow.report.paper.assembly import Draft, add_manuscript
 from glmflow.report.paper.manuscript import joined, references
 from glmflow.report.paper.results import results_paragraphs
-from glmflow.report.paper.tables import tables_by_kind
+from glmflow.report.paper.tables import main_and_supplementary
 from glmflow.report.sections import PageSection
 from glmflow.report.sections.methods import PaperFacts, methods_file, methods_paragraphs
 from glmflow.report.source import Source
@@ -66,16 +67,16 @@ def _draft(
     for name, own in cases.items():
         results.append(joined([words.case(name), *results_paragraphs(own)]))
         warnings += [joined([words.case(name), warning]) for warning in told(own).warnings]
-        kinds = own.remembered(tables_by_kind)
-        chosen = (table for kind in KINDS for table in kinds.get(kind, ()))
+        chosen = chain.from_iterable(main_and_supplementary(own)[0].get(kind, ()) for kind in KINDS)
         tables += [replace(table, label=str(words.of_case(name, table.label))) for table in chosen]
     return Draft(
         title=title,
         warnings=warnings,
         methods=methods,
         results=results,
-        tables={"winners": [_first_rows(source, contents["winners"].table)], "cases": tables},
+        tables={"winners": [_first_rows(source, contents["winners"].table)]},
         figures={"across": [contents["across"].figure] if "across" in contents else []},
+        supplement=tables,
     )
 
 

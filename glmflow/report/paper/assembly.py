@@ -8,6 +8,7 @@ from glmflow.report.attachments import Attachment
 from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.latex import manuscript_file
 from glmflow.report.paper.manuscript import Manuscript, Picture, Section, references
+from glmflow.report.paper.widths import PrintedTable
 from glmflow.report.source import Source
 from glmflow.report.tables import Grid
 from glmflow.results.file_names import MANUSCRIPT
@@ -25,6 +26,7 @@ class Draft:
     results: Sequence[object]
     tables: Mapping[str, Sequence[Grid]]
     figures: Mapping[str, Sequence[Figure]]
+    supplement: Sequence[Grid]
 
 
 def add_manuscript(source: Source, draft: Draft) -> Attachment | None:
@@ -43,7 +45,7 @@ def add_manuscript(source: Source, draft: Draft) -> Attachment | None:
 
 def _manuscript(source: Source, draft: Draft) -> Manuscript:
     words, headings = source.wording("paper"), source.wording("methods")
-    signposts = words.signposts(_numbers(draft.tables), _numbers(draft.figures))
+    signposts = words.signposts(_numbers(draft.tables), _numbers(draft.figures), len(draft.supplement))
     prose = [
         Section(words.warnings_heading(), draft.warnings),
         Section(headings.heading(), draft.methods),
@@ -54,8 +56,10 @@ def _manuscript(source: Source, draft: Draft) -> Manuscript:
         title=draft.title,
         prose=[section for section in prose if section.paragraphs],
         references=Section(headings.references_heading(), references([*draft.methods, *draft.results])),
-        tables=list(chain.from_iterable(draft.tables.values())),
+        tables=list(map(PrintedTable.of, chain.from_iterable(draft.tables.values()))),
         pictures=[Picture(f"figure-{number}.png", figure) for number, figure in enumerate(figures, 1)],
+        supplement=list(map(PrintedTable.of, draft.supplement)),
+        supplement_heading=words.supplement_heading(),
         table_label=words.table_label(),
         figure_label=words.figure_label(),
         continued=words.continued(),

@@ -53,7 +53,7 @@ def _terms(source: Source, name: str, everything: list[TermTestRow]) -> Grid:
         words.terms_notes(rows, source.label(info.left), interacts, larger_than_chosen(source, name)),
         source.wording("tables").first_of(len(rows), len(everything), "terms.csv"),
     ]
-    return Grid.of(words.terms_title(name), columns, notes)
+    return Grid.of(words.terms_title(name), columns, notes).of_model(name)
 
 
 def _outcome(source: Source, rows: Sequence[TermTestRow | NestedTestRow]) -> list[Column]:

@@ -17,6 +17,7 @@ NARROWEST_PAGE, OWN_PAGE = 345.0, 455.0
 EMS = {8: 8.2, 7: 7.7, 6: 7.1}
 # XeLaTeX and LuaLaTeX define \Umathchar, and have every letter of their fonts already.
 IN_T1 = r"\ifdefined\Umathchar\else\def\encodingdefault{T1}\normalfont\fi"
+FROM_S1 = r"\setcounter{table}{0}\renewcommand{\thetable}{S\arabic{table}}"
 PREAMBLE = r"""\documentclass[a4paper]{article}
 \ifdefined\Umathchar\usepackage{fontspec}\else
 \usepackage[T1]{fontenc}\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}\fi
@@ -28,7 +29,9 @@ PREAMBLE = r"""\documentclass[a4paper]{article}
 
 def tables_file(tables: Iterable[Grid], continued: object) -> str:
     """`continued` captions the further parts of a table that is too wide for a page."""
-    return NEEDS + _with_warning("\n".join(_table(table, NARROWEST_PAGE, continued) for table in tables))
+    return NEEDS + _with_warning(
+        "\n".join(_table(PrintedTable.of(table), NARROWEST_PAGE, continued) for table in tables)
+    )
 
 
 def manuscript_file(paper: Manuscript) -> str:
@@ -41,6 +44,9 @@ def manuscript_file(paper: Manuscript) -> str:
         image = rf"\includegraphics[{scale}]{{{picture.file}}}"
         caption = rf"\caption[]{{{_paragraph(picture.figure.caption)}}}"
         blocks += [r"\clearpage", "\n".join([r"\begin{figure}[!ht]", image, caption, r"\end{figure}"])]
+    if paper.supplement:
+        blocks += [rf"\clearpage\section*{{{latex(paper.supplement_heading)}}}", FROM_S1]
+        blocks += [_table(table, OWN_PAGE, paper.continued) for table in paper.supplement]
     return _with_warning("\n\n".join([*blocks, "\\end{document}\n"]))
 
 
@@ -54,14 +60,13 @@ def _paragraph(text: object) -> str:
     return "".join(rf"\textit{{{piece}}}" if is_name else piece for piece, is_name in pieces)
 
 
-def _table(table: Grid, page: float, continued: object) -> str:
+def _table(table: PrintedTable, page: float, continued: object) -> str:
     """In the first size that leaves its text readable, or else its words whole."""
-    printed = PrintedTable.of(table)
-    needs = {8: printed.readable, 7: printed.least}
+    needs = {8: table.readable, 7: table.least}
     size = next((size for size, width in needs.items() if width * EMS[size] <= page), min(EMS))
     room = page / EMS[size]
     caption = latex(" ".join(map(str, (f"{table.label}.", *table.notes))))
-    first, *others = printed.parts(room)
+    first, *others = table.parts(room)
     lines = list(_longtable(first, room, caption))
     for part in others:
         lines += [r"\addtocounter{table}{-1}", *_longtable(part, room, latex(continued))]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from glmflow.report.figures.export import png
 from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.markup import leaves
-from glmflow.report.tables import Grid
+from glmflow.report.paper.widths import PrintedTable
 from glmflow.report.text import Phrase, Reference
 
 # On the page a figure is some 15% smaller than on a screen, so this prints at over 200 dots to the inch.
@@ -35,7 +35,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Manuscript:
-    """Tables and pictures are numbered in order, after their labels.
+    """Tables and pictures are numbered in order, after their labels, and the `supplement` from S1.
 
     `continued` captions the further parts of a table that is too wide for a page.
     """
@@ -43,8 +43,10 @@ class Manuscript:
     title: str
     prose: list[Section]
     references: Section
-    tables: list[Grid]
+    tables: list[PrintedTable]
     pictures: list[Picture]
+    supplement: list[PrintedTable]
+    supplement_heading: object
     table_label: object
     figure_label: object
     continued: object

@@ -50,4 +50,4 @@ def _table(source: Source, info: ModelInfo, part: str, everything: list[Coeffici
         words.ratio_notes(info, part, source.label(info.left), is_profiled, source.spec.standardise),
         source.wording("tables").first_of(len(rows), len(everything), "coefficients.csv"),
     ]
-    return Grid.of(words.ratio_title(info, part, is_odds), columns, notes)
+    return Grid.of(words.ratio_title(info, part, is_odds), columns, notes).of_model(info.model)

@@ -1,5 +1,8 @@
 """The manuscript's Results, in the sentences of the report's opening, and its figures."""
 
+from collections.abc import Iterator
+
+from glmflow.report.conclusion import SetConclusion
 from glmflow.report.conclusion.told import told
 from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.manuscript import joined
@@ -36,5 +39,21 @@ def results_paragraphs(source: Source) -> list[Phrase]:
             one.checks,
             *(troubles if is_first else ()),
         ]
-        paragraphs += [joined(ranking), joined([*one.effects, one.basis])]
+        paragraphs += [joined(ranking), joined([*one.effects, one.basis, *_further(source, one.facts)])]
     return list(filter(None, paragraphs))
+
+
+def _further(source: Source, one: SetConclusion) -> Iterator[Phrase]:
+    """What a paper reports, and a first screen has no room for."""
+    if one.effects is None:
+        return
+    model = one.effects.ranked.model
+    if source.spec.means:
+        from glmflow.report.paper.planned import further_answers
+
+        quoted = None if one.effects.averaged else model
+        yield from further_answers(source, source.sets[one.number - 1], quoted, len(one.effects.planned))
+    if source.info[model].structures:
+        from glmflow.report.sections.dependence import parameters_of
+
+        yield source.wording("paper").dependence(model, parameters_of(source, [model]), source.limits_name)

@@ -54,6 +54,8 @@ class LabelledModel:
     response: object
     parts: dict[str, LabelledPart]
     groupings: list[Grouping]
+    positions: list[object]  # of its residuals' correlation
+    series: object | None  # the group within which that holds
 
 
 def labelled(source: Source, info: ModelInfo) -> LabelledModel:
@@ -69,7 +71,10 @@ def labelled(source: Source, info: ModelInfo) -> LabelledModel:
         for effect in info.parts[owner].random
     ]
     parts = {name: _labelled_part(source, part) for name, part in info.parts.items()}
-    return LabelledModel(info, source.label(info.left), parts, groupings)
+    residuals = info.correlation
+    positions: list[object] = list(map(source.label, residuals.positions)) if residuals else []
+    series = source.label(residuals.group) if residuals and residuals.group else None
+    return LabelledModel(info, source.label(info.left), parts, groupings, positions, series)
 
 
 def _labelled_part(source: Source, part: PartInfo) -> LabelledPart:

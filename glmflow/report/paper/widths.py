@@ -1,8 +1,9 @@
 """How a table's columns share a printed page. Lengths are in ems of the table's type."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from glmflow.report.figures import lettering
@@ -16,6 +17,7 @@ SIGNS = re.compile("[−<>~×+=]")
 WIDER = 0.3  # is each of those in TeX than in Helvetica
 
 
+@lru_cache(maxsize=4096)
 def ems(text: str) -> float:
     return lettering.width(text) / lettering.SIZE + WIDER * len(SIGNS.findall(text))
 
@@ -47,12 +49,14 @@ class PrintedColumn:
 @dataclass(frozen=True)
 class PrintedTable:
     columns: list[PrintedColumn]
+    label: str = ""
+    notes: Sequence[object] = ()
 
     @classmethod
     def of(cls, table: Grid) -> Self:
         texts = zip(*text_rows(table), strict=True)
         kinds = ("number" in column.style for column in table.columns)
-        return cls(list(map(PrintedColumn, texts, kinds)))
+        return cls(list(map(PrintedColumn, texts, kinds)), table.label, table.notes)
 
     @property
     def rows(self) -> list[tuple[str, ...]]:

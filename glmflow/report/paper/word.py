@@ -21,7 +21,6 @@ from glmflow.report.figures.lettering import clean
 from glmflow.report.paper.manuscript import Manuscript, Picture
 from glmflow.report.paper.markup import spans
 from glmflow.report.paper.widths import PrintedTable
-from glmflow.report.tables import Grid
 from glmflow.report.templating import macros
 from glmflow.resources import shipped
 
@@ -42,9 +41,16 @@ def word_file(paper: Manuscript) -> bytes:
         for text in section.paragraphs:
             _paragraph(document, [text], "Bibliography" if section is paper.references else "BodyText")
     for number, table in enumerate(paper.tables, 1):
-        _add_table(document, table, f"{paper.table_label} {number}.", paper.continued, is_first=number == 1)
+        _turn(document, sideways=_lies_sideways(table), new_page=number == 1)
+        _add_table(document, table, f"{paper.table_label} {number}.", paper.continued)
     for number, picture in enumerate(paper.pictures, 1):
-        _add_picture(document, picture, f"{paper.figure_label} {number}.", is_first=number == 1)
+        _turn(document, sideways=False, new_page=number == 1)
+        _add_picture(document, picture, f"{paper.figure_label} {number}.")
+    for number, table in enumerate(paper.supplement, 1):
+        _turn(document, sideways=_lies_sideways(table), new_page=number == 1)
+        if number == 1:
+            _paragraph(document, [paper.supplement_heading], "Heading1")
+        _add_table(document, table, f"{paper.table_label} S{number}.", paper.continued)
     saved = BytesIO()
     document.save(saved)
     return _undated(saved)
@@ -105,12 +111,13 @@ def _turn(document: Document, *, sideways: bool, new_page: bool) -> None:
             section.page_width, section.page_height = section.page_height, section.page_width
 
 
-def _add_table(document: Document, table: Grid, label: str, continued: object, *, is_first: bool) -> None:
-    printed = PrintedTable.of(table)
-    sideways = printed.readable * EM > UPRIGHT_ROOM
-    room = (SIDEWAYS_ROOM if sideways else UPRIGHT_ROOM) / EM
-    _turn(document, sideways=sideways, new_page=is_first)
-    for position, part in enumerate(printed.parts(room)):
+def _lies_sideways(table: PrintedTable) -> bool:
+    return table.readable * EM > UPRIGHT_ROOM
+
+
+def _add_table(document: Document, table: PrintedTable, label: str, continued: object) -> None:
+    room = (SIDEWAYS_ROOM if _lies_sideways(table) else UPRIGHT_ROOM) / EM
+    for position, part in enumerate(table.parts(room)):
         caption = _paragraph(document, [continued if position else f"{table.label}."], "TableCaption", label)
         widths = [int(width * EM * TWIPS) for width in part.widths(room)]
         numeric = [column.is_number for column in part.columns]
@@ -119,8 +126,7 @@ def _add_table(document: Document, table: Grid, label: str, continued: object, *
     _paragraph(document, table.notes, "TableNote")
 
 
-def _add_picture(document: Document, picture: Picture, label: str, *, is_first: bool) -> None:
-    _turn(document, sideways=False, new_page=is_first)
+def _add_picture(document: Document, picture: Picture, label: str) -> None:
     page = picture.figure.page
     scale = min(PIXEL, UPRIGHT_ROOM / page.width, TALLEST_PICTURE / page.height)
     run = _paragraph(document, [], "Figure").add_run()

@@ -70,7 +70,7 @@ def methods(source: Source) -> Iterator[Phrase]:
 
 
 def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
-    return {"anova": [_table(source, facts) for facts in _facts(source)]}
+    return {"anova": [_table(source, facts).of_model(facts.info.model) for facts in _facts(source)]}
 
 
 def _facts(source: Source) -> list[AnovaFacts]:

@@ -128,7 +128,7 @@ def detailed_tables(source: Source) -> list[Grid]:
         context = source.wording("coefficients").context(
             model, source.label(model.info.left), standard_deviations(source, model.info.model)
         )
-        tables.append(replace(table, notes=[context, *table.notes]))
+        tables.append(replace(table, notes=[context, *table.notes], model=model.info.model))
     return tables
 
 

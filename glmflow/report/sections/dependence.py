@@ -61,7 +61,7 @@ def prepare(source: Source) -> DependenceContent | None:
     listed = list(dict.fromkeys(frame["model"]))
     names = [name for name in listed if source.info[name].detail or source.info[name].named] or listed[:1]
     names = names[:MOST_MODELS]
-    parameters = [_parameter(source, row) for row in source.read(DependenceRow, names)]
+    parameters = parameters_of(source, names)
     return DependenceContent(
         parameters,
         leading=[one for one in parameters if one.row.model == names[0]],
@@ -69,6 +69,10 @@ def prepare(source: Source) -> DependenceContent | None:
         limits_name=source.limits_name,
         more=len(listed) > len(names),
     )
+
+
+def parameters_of(source: Source, models: list[str]) -> list[StructureParameter]:
+    return [_parameter(source, row) for row in source.read(DependenceRow, models)]
 
 
 def tables_for_paper(source: Source) -> dict[str, list[Grid]]:

@@ -11,10 +11,9 @@ from glmflow.report.paper.manuscript import joined, references
 from glmflow.report.paper.markup import markdown
 from glmflow.report.paper.methods import design_facts, selection_facts
 from glmflow.report.paper.results import figures_by_kind, results_paragraphs
-from glmflow.report.paper.tables import table_files, tables_by_kind
+from glmflow.report.paper.tables import main_and_supplementary, table_files, tables_by_kind
 from glmflow.report.sections import contributed
 from glmflow.report.source import Source
-from glmflow.report.tables import Grid
 from glmflow.report.text import Phrase
 
 MOST_EQUATIONS = 10
@@ -35,18 +34,18 @@ class PaperFacts:
 def prepare(source: Source) -> PaperFacts:
     paragraphs = source.remembered(methods_paragraphs)
     source.files["methods.md"] = methods_file(source, paragraphs)
-    kinds = source.remembered(tables_by_kind)
-    source.files.update(table_files(source, kinds))
+    source.files.update(table_files(source, source.remembered(tables_by_kind)))
     has_manuscript = source.spec.report.manuscript and not source.whole  # all the cases share one
     return PaperFacts(
         paragraphs=paragraphs,
         references=references(paragraphs),
         equations=[equation(source, source.info[name]) for name in source.detailed[:MOST_EQUATIONS]],
-        manuscript=add_manuscript(source, _draft(source, paragraphs, kinds)) if has_manuscript else None,
+        manuscript=add_manuscript(source, _draft(source, paragraphs)) if has_manuscript else None,
     )
 
 
-def _draft(source: Source, methods: list[Phrase], tables: dict[str, list[Grid]]) -> Draft:
+def _draft(source: Source, methods: list[Phrase]) -> Draft:
+    tables, supplement = main_and_supplementary(source)
     return Draft(
         title=source.title,
         warnings=told(source).warnings,
@@ -54,6 +53,7 @@ def _draft(source: Source, methods: list[Phrase], tables: dict[str, list[Grid]])
         results=results_paragraphs(source),
         tables=tables,
         figures=figures_by_kind(source),
+        supplement=supplement,
     )
 
 

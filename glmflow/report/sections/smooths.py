@@ -116,7 +116,7 @@ def _paper_table(source: Source, name: str, rows: list[SmoothRow]) -> Grid:
         Column(words.header("edf"), [numbers.fixed(row.edf) for row in rows]),
         Column(words.header("p_value"), [numbers.proportion(row.p_value) for row in rows]),
     ]
-    return Grid.of(words.smooths_title(name), columns, [words.smooths_notes()])
+    return Grid.of(words.smooths_title(name), columns, [words.smooths_notes()]).of_model(name)
 
 
 def _dimensions(margins: list[SmoothMargin]) -> dict[str, list[int]]:

@@ -81,8 +81,9 @@ def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
     answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
     for answer in answers:
         if not _is_told_elsewhere(answer, answers):
-            tables[answer.table].append(values_table(source, answer))
-        tables["contrasts"] += filter(None, [contrasts_table(source, answer)])
+            tables[answer.table].append(values_table(source, answer).of_model(answer.model))
+        if contrasts := contrasts_table(source, answer):
+            tables["contrasts"].append(contrasts.of_model(answer.model))
     return tables
 
 

@@ -125,7 +125,9 @@ class ModelAnswer:
         """Whether its contrasts are differences on the response's scale already."""
         values = np.array([(row.estimate, row.difference) for row in self.contrasts], float).T
         is_straight = self.scale is not None and self.scale.reading == "difference"
-        return is_straight and np.allclose(values[0], values[1], rtol=1e-5, atol=0, equal_nan=True)
+        # A contrast that the model fixes at zero keeps the rounding error of what it subtracts.
+        rounding = 1e-7 * max((abs(row.estimate or 0) for row in self.rows), default=0)
+        return is_straight and np.allclose(values[0], values[1], rtol=1e-5, atol=rounding, equal_nan=True)
 
     @property
     def adjust(self) -> str:
