@@ -28,17 +28,18 @@ def further_answers(source: Source, group: SetRanking, quoted: str | None, told:
     model = answering_model(source, group)
     for name in source.spec.means:
         for answer in answers_to(source, name):
-            if answer.model == model and _suits_a_sentence(source, answer):
+            if answer.model == model and _suits_a_sentence(source, answer, quoted):
                 sentence = source.wording("paper").contrasts(answer, _contrasts(source, answer))
                 yield source.wording("means").opening(answer, [sentence], model != quoted)
 
 
-def _suits_a_sentence(source: Source, answer: ModelAnswer) -> bool:
+def _suits_a_sentence(source: Source, answer: ModelAnswer, quoted: str | None) -> bool:
     rows = answer.contrasts
     is_few = 0 < answer.total_contrasts <= MOST_CONTRASTS and all(row.std_error for row in rows)
     if not is_few or answer.within or answer.table == "solutions":
         return False
-    is_told = sentences_of(source, answer) or weighted_contrasts(source, answer)
+    is_main_effect = answer.model == quoted and answer.table == "means" and answer.keys.kind == "control"
+    is_told = is_main_effect or sentences_of(source, answer) or weighted_contrasts(source, answer)
     return not is_told and bool(rows[0].ratio_of or answer.is_plain_difference)
 
 
