@@ -24,7 +24,7 @@ class ToldContrast:
 
 def further_answers(source: Source, group: SetRanking, quoted: str | None, told: int) -> Iterator[Phrase]:
     """Past the first `told` of them. A model is named unless it is `quoted`."""
-    yield from list(planned_answers(source, group, quoted))[told:]
+    yield from (answer.words for answer in planned_answers(source, group, quoted)[told:])
     model = answering_model(source, group)
     for name in source.spec.means:
         for answer in answers_to(source, name):
