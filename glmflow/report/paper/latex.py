@@ -40,8 +40,7 @@ def manuscript_file(paper: Manuscript) -> str:
         blocks += [rf"\section*{{{latex(heading)}}}", *map(_paragraph, paragraphs)]
     blocks += [r"\clearpage", *(_table(table, OWN_PAGE, paper.continued) for table in paper.tables)]
     for picture in paper.pictures:
-        scale = r"width=\linewidth, height=0.7\textheight, keepaspectratio"
-        image = rf"\includegraphics[{scale}]{{{picture.file}}}"
+        image = rf"\centering\includegraphics[width={picture.size[0]:.0f}bp]{{{picture.file}}}"
         caption = rf"\caption[]{{{_paragraph(picture.figure.caption)}}}"
         blocks += [r"\clearpage", "\n".join([r"\begin{figure}[!ht]", image, caption, r"\end{figure}"])]
     if paper.supplement:

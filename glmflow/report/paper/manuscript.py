@@ -11,9 +11,9 @@ from glmflow.report.paper.markup import leaves
 from glmflow.report.paper.widths import PrintedTable
 from glmflow.report.text import Phrase, Reference
 
-# On the page a figure is some 15% smaller than on a screen, so this prints at over 200 dots to the inch.
-# The time to draw it grows with the square, and every run pays it.
-DPI = 192
+DPI = 180  # as printed. The time to draw a figure grows with its square, and every run pays that.
+PIXEL = 72 / 96  # points
+WIDEST, TALLEST = 451, 580  # points: A4 within its margins, with room for a caption
 
 
 class Section(NamedTuple):
@@ -28,9 +28,20 @@ class Picture:
     file: str
     figure: Figure
 
+    @property
+    def scale(self) -> float:
+        """Of its size on a screen, so that it fits the page."""
+        page = self.figure.page
+        return min(1, WIDEST / (PIXEL * page.width), TALLEST / (PIXEL * page.height))
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Its width and height, in points."""
+        return self.scale * PIXEL * self.figure.page.width, self.scale * PIXEL * self.figure.page.height
+
     @cached_property
     def content(self) -> bytes:
-        return png(self.figure, DPI)
+        return png(self.figure, DPI * self.scale)
 
 
 @dataclass(frozen=True)

@@ -18,17 +18,15 @@ from docx.shared import Pt
 from docx.text.paragraph import Paragraph
 
 from glmflow.report.figures.lettering import clean
-from glmflow.report.paper.manuscript import Manuscript, Picture
+from glmflow.report.paper.manuscript import WIDEST, Manuscript, Picture
 from glmflow.report.paper.markup import spans
 from glmflow.report.paper.widths import PrintedTable
 from glmflow.report.templating import macros
 from glmflow.resources import shipped
 
 # In points: A4, as document.xml has it, less its margins.
-UPRIGHT_ROOM, SIDEWAYS_ROOM = 451, 697
-TALLEST_PICTURE = 580  # which leaves room for its caption
+UPRIGHT_ROOM, SIDEWAYS_ROOM = WIDEST, 697
 EM = 8.6  # of `widths`, for the tables' 9-point Times, which is narrower than Helvetica
-PIXEL = 72 / 96
 TWIPS = 20  # to the point
 MOST_KEPT_TOGETHER = 20  # rows; a longer table may run on to the next page
 
@@ -127,9 +125,7 @@ def _add_table(document: Document, table: PrintedTable, label: str, continued: o
 
 
 def _add_picture(document: Document, picture: Picture, label: str) -> None:
-    page = picture.figure.page
-    scale = min(PIXEL, UPRIGHT_ROOM / page.width, TALLEST_PICTURE / page.height)
     run = _paragraph(document, [], "Figure").add_run()
-    shape = run.add_picture(BytesIO(picture.content), Pt(scale * page.width), Pt(scale * page.height))
+    shape = run.add_picture(BytesIO(picture.content), *map(Pt, picture.size))
     shape._inline.docPr.set("descr", clean(picture.figure.caption))  # for a screen reader
     _paragraph(document, [picture.figure.caption], "Caption", label)
