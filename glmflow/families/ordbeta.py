@@ -24,11 +24,11 @@ CLOSED_PROPORTIONS = Support(
     "Divide a percentage by 100. For successes out of trials, use `family: binomial`.",
     masses=(0, 1),
 )
-ENDS = {"cut_low": 0, "cut_high": 1}
+ENDS = {"cut_zero": 0, "cut_one": 1}
 
 
 class OrderedBeta(Family):
-    """With eta the logit of mu, P(y > 0) = expit(eta - cut_low) and P(y = 1) = expit(eta - cut_high).
+    """With eta the logit of mu, P(y > 0) = expit(eta - cut_zero) and P(y = 1) = expit(eta - cut_one).
 
     The values between are beta, with mean mu and precision phi. Agrees with `glmmTMB`.
     """
