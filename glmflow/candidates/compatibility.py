@@ -10,7 +10,6 @@ from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
 from glmflow.families.cox import FOR_A_DISTRIBUTION
 from glmflow.families.likelihood import Likelihood
-from glmflow.families.words import FOR_EXTRA_SCATTER
 from glmflow.language.parser import parse_expression
 from glmflow.language.syntax import Call, Expression, Name, parts_of
 from glmflow.language.terms import Terms
@@ -119,7 +118,7 @@ def _of_terms(model: ModelSpec, likelihood: Likelihood, terms: Terms) -> Iterato
     yield from estimator.complaints_of_terms(terms)
     if terms.random and not family.has_likelihood:
         cause = f"random effects need a likelihood, and the {family.name} family has none."
-        yield "formula", cause, FOR_EXTRA_SCATTER
+        yield "formula", cause, family.for_extra_scatter
 
 
 def _of_known_variances(family: Family, dispersion: Terms | None) -> Iterator[Complaint]:

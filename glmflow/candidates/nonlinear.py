@@ -246,7 +246,7 @@ def _check_random(plain: Candidate, terms: Terms) -> None:
         raise refusal(cause, "Keep it for those that differ most among individuals.")
     if terms.random and not plain.family.has_likelihood:
         cause = f"random effects need a likelihood, and the {plain.family.name} family has none."
-        raise refusal(cause, "Use `family: negbin` or `betabinomial`.")
+        raise refusal(cause, plain.family.for_extra_scatter)
 
 
 def _cautions(right: Expression, parameters: list[str], dataset: Dataset) -> Iterator[str]:

@@ -14,6 +14,7 @@ from glmflow.checks.fit import Fit, shared
 from glmflow.errors import GlmflowError
 from glmflow.language.deparse import deparse
 from glmflow.spec.schema import Model
+from glmflow.spec.subset_keys import SubsetKeys
 
 
 def amended(fit: Fit, **settings: Any) -> Block | None:
@@ -29,8 +30,12 @@ def amended(fit: Fit, **settings: Any) -> Block | None:
 
 def is_worth_trying(fit: Fit, mend: str) -> bool:
     """Whether a line for a model gives one that can be fitted, and that the spec does not name already."""
-    if mend.partition(": ")[0] not in Model.model_fields:
-        return True  # a dredge's own key, or a term
+    key = mend.partition(": ")[0]
+    if key in SubsetKeys.model_fields:  # a condition, which would forbid steps to start from the global model
+        dredge = fit.study.spec.dredge
+        return dredge is not None and (dredge.search != "stepwise" or dredge.direction == "forward")
+    if key not in Model.model_fields:
+        return True  # a term
     if mend.startswith("formula: ") and fit.model.candidate.mean_form is not None:
         return False  # what would add or drop a term is arithmetic there
     tried = _tried(fit)

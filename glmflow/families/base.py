@@ -11,7 +11,7 @@ import numpy as np
 from glmflow.arrays import Array, Mask
 from glmflow.families.links import Link, Scale, from_scale
 from glmflow.families.response import Response
-from glmflow.families.words import FOR_EXTRA_SCATTER, Advice, FamilyWords, Objection, ZeroWords
+from glmflow.families.words import Advice, FamilyWords, Objection, ZeroWords
 
 # Likelihoods of different measures cannot be compared. "mixed" is a density with some masses.
 Measure = Literal["density", "probability", "mixed", "partial"]
@@ -279,13 +279,20 @@ class Family(ABC):
 
     # --- Which models it makes
 
+    @property
+    def for_extra_scatter(self) -> str:
+        """The advice where a family of counts or successes lacks a likelihood, or a dispersion of its own."""
+        if self.weights_are == "trials":
+            return "For rows of several trials, use `family: betabinomial`. A yes or no has no extra scatter."
+        return "Use `family: negbin`."
+
     def objection_to(self, key: str) -> Objection | None:
         """Why a model cannot give this family `dispersion`, `zero_inflation` or `hurdle`, if it cannot."""
         if not self.has_likelihood:
-            return Objection("it has no likelihood", FOR_EXTRA_SCATTER)
+            return Objection("it has no likelihood", self.for_extra_scatter)
         if key == "dispersion":
             is_fixed = self.dispersion_part is None
-            return Objection("its mean fixes its variance", FOR_EXTRA_SCATTER) if is_fixed else None
+            return Objection("its mean fixes its variance", self.for_extra_scatter) if is_fixed else None
         has_zeros = self.support.holds(np.zeros(1))[0]
         if key == "zero_inflation" and not has_zeros:
             return Objection("it has no zeros of its own", "Write `hurdle` in its place.")

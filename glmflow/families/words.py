@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 SPARE_SYMBOLS = "φψω"
-FOR_EXTRA_SCATTER = "Use `family: negbin` for counts, or `betabinomial` for successes out of trials."
 
 
 class Objection(NamedTuple):

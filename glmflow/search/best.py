@@ -64,7 +64,7 @@ def cutoff_of(values: Array, keep: int) -> float:
 
 
 class BestSubsets:
-    """The global model must have been fitted. The parts of a proof share all that is cached here."""
+    """The parts of a proof share all that is cached here."""
 
     def __init__(self, space: SubsetSpace, keep: int) -> None:
         self.space = space
@@ -73,7 +73,7 @@ class BestSubsets:
     @cached_property
     def guide(self) -> Guide:
         quadratic = wald_quadratic(self.space)
-        if not quadratic.is_exact:
+        if not quadratic.is_exact and self.space.whole.usable[0]:
             quadratic = matched_to_ratios(quadratic, self.space)
         # Single precision halves a walk's time, and a guide need only be near.
         is_well_conditioned = np.linalg.eigvalsh(quadratic.V).min(initial=1) > LEAST_FOR_SINGLE

@@ -15,10 +15,10 @@ from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Batch
 from glmflow.errors import located, refusal
 from glmflow.search import costs
-from glmflow.search.best import SAMPLE_SIZE, SAMPLES, BestSubsets, cutoff_of
+from glmflow.search.best import MOST_ENUMERATED, SAMPLE_SIZE, SAMPLES, BestSubsets, cutoff_of
 from glmflow.search.bounds import Budget, OverBudget
 from glmflow.search.finds import CellFinds, fitted_arrays, with_finds
-from glmflow.search.refusals import FEWER_SUBSETS, check_best, check_stepwise, has_bounds
+from glmflow.search.refusals import check_best, check_stepwise, has_bounds, instead_of_best
 from glmflow.search.space import Criterion, SubsetSpace
 from glmflow.search.stepwise import Stepwise
 from glmflow.selection.case import Case
@@ -112,7 +112,8 @@ class CaseSearch:
     def run(self, piece: Piece, done: Progress) -> Arrays:
         cell = piece.block
         tasks = self._tasks(cell)
-        with located(self.spec.place("dredge", "search"), "the dredge"):
+        whose = "".join(f" for {key} `{label}`" for key, label in self.case.labels.items())
+        with located(self.spec.place("dredge", "search"), f"the dredge{whose}"):
             if self.kind == "stepwise":
                 return self._step(piece, done)
             if piece.first < tasks.proofs:
@@ -145,9 +146,10 @@ class CaseSearch:
     @cached_property
     def _best(self) -> dict[int, BestSubsets]:
         for space in self.spaces.values():
-            if not space.whole.usable[0]:
+            if not space.whole.usable[0] and space.most_subsets > MOST_ENUMERATED:
                 model = f"the global model{space.block.candidate.spec.cell}"
-                raise refusal(f"{model} could not be fitted, so nothing bounds its subsets.", FEWER_SUBSETS)
+                cause = f"{model} could not be fitted, so nothing bounds its subsets."
+                raise refusal(cause, instead_of_best(space))
         return {cell: BestSubsets(space, self.dredge.keep) for cell, space in self.spaces.items()}
 
     def _prove(self, piece: Piece, shares: int, done: Progress) -> Arrays:

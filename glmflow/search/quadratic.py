@@ -65,13 +65,13 @@ def droppable_slots(space: SubsetSpace) -> tuple[Index, Index]:
 
 
 def wald_quadratic(space: SubsetSpace) -> Quadratic:
-    """From the global model's estimates and covariance."""
+    """From the global model's estimates and covariance. If its fit failed, all coordinates are alike."""
     whole = space.whole
     assert whole.roots is not None
     slots, owners = droppable_slots(space)
     root = whole.roots[0, slots]
     sds = np.linalg.norm(root, axis=1)
-    is_finite = np.isfinite(whole.variances[0, slots]) & np.isfinite(sds) & (sds > 0)
+    is_finite = np.isfinite(whole.variances[0, slots]) & np.isfinite(sds) & (sds > 0) & whole.usable[0]
     sds = np.where(is_finite, sds, 1)
     unit_root = np.where(is_finite[:, None], root / sds[:, None], 0)
     correlations = unit_root @ unit_root.T + np.diag(~is_finite)
@@ -79,9 +79,9 @@ def wald_quadratic(space: SubsetSpace) -> Quadratic:
     is_regular = np.linalg.eigvalsh(correlations).min(initial=1) > LEAST_EIGENVALUE
     if not is_regular:
         correlations += 2 * LEAST_EIGENVALUE * np.eye(len(slots))
-    quadratic = Quadratic.of(z, correlations, owners, float(whole.loglik[0]))
+    quadratic = Quadratic.of(z, correlations, owners, float(np.nan_to_num(whole.loglik[0])))
     problem = space.problem
-    if is_linear(problem) and problem.weights is None and is_regular and is_finite.all():
+    if is_linear(problem) and problem.weights is None and is_regular and is_finite.all() and whole.usable[0]:
         rows = len(problem.y)
         return replace(quadratic, rows=rows, residual_df=rows - whole.mean_df(problem.mean.slots)[0])
     return quadratic

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Mask
 from glmflow.candidates.lattice import no_subset
-from glmflow.errors import GlmflowError, refusal
+from glmflow.errors import refusal
 from glmflow.language.coding import full_codings
 from glmflow.search.space import SubsetSpace
 from glmflow.search.stepwise import start_of
@@ -12,19 +12,24 @@ from glmflow.spec.subset_keys import Direction
 
 MOST_TERMS = 100  # that `best` may keep or drop
 MOST_COLUMNS = 300  # of those terms
-FEWER_SUBSETS = "Write `max_terms`, so that every subset can be fitted, or use `search: stepwise`."
 
 
 def check_best(space: SubsetSpace, *, was_asked: bool) -> None:
     if obstacle := _obstacle_to_bounds(space):
         opening = "" if was_asked else "the subsets are too many to fit them all, and "
-        mend = FEWER_SUBSETS
-        if not space.block.estimator.maximises_likelihood or _recoded_term(space):
-            mend = "Name fewer terms, or write `max_terms`, and let `search` be `all`."
-        raise refusal(f"{opening}`search: best` {obstacle}.", mend)
+        raise refusal(f"{opening}`search: best` {obstacle}.", instead_of_best(space))
     rules = space.rules
     if rules.fixed.sum() > rules.most or rules.clashes[np.ix_(rules.fixed, rules.fixed)].any():
         raise no_subset()
+
+
+def instead_of_best(space: SubsetSpace) -> str:
+    mend = "Write `search: all`, and give `max_terms` if the subsets are too many."
+    if not _obstacle_to_steps(space, "both"):
+        return f"{mend} Or use `search: stepwise`."
+    if not _obstacle_to_steps(space, "forward"):
+        return f"{mend} Or use `search: stepwise` with `direction: forward`."
+    return mend
 
 
 def has_bounds(space: SubsetSpace) -> bool:
@@ -57,31 +62,30 @@ def _obstacle_to_bounds(space: SubsetSpace) -> str | None:
 
 
 def check_stepwise(space: SubsetSpace, direction: Direction) -> None:
+    if not (obstacle := _obstacle_to_steps(space, direction)):
+        return
+    if not _obstacle_to_steps(space, "forward"):
+        raise refusal(obstacle, "Write `direction: forward`.")
+    if not _obstacle_to_steps(space, "both"):
+        raise refusal(obstacle, "Add to `fixed` until it is allowed, or write `direction: both`.")
+    raise refusal(obstacle, f"Write `search: {'best' if has_bounds(space) else 'all'}`, with no `direction`.")
+
+
+def _obstacle_to_steps(space: SubsetSpace, direction: Direction) -> str | None:
     block = space.block
     if not block.estimator.maximises_likelihood:
-        cause = (
-            f"`search: stepwise` compares maxima of the likelihood, and `method: {block.method}` has none."
-        )
-        raise refusal(cause, "Write `method: ml`, or `search: all`.")
+        return f"`search: stepwise` compares maxima of the likelihood, and `method: {block.method}` has none."
     if term := _recoded_term(space):
-        raise refusal(f"`search: stepwise` {_recoding(term)}.", "Write the intercept and every margin.")
+        return f"`search: stepwise` {_recoding(term)}."
     start = start_of(space.rules, direction)[None]
     if not space.rules.allows(start)[0]:
-        raise _forbidden_start(direction)
+        first = "the `fixed` terms alone" if direction == "forward" else "the global model"
+        return f"the steps start from {first}, a subset that the conditions forbid."
     size = int(space.masks(start).sum())
-    criterion = space.criterion
-    lacks_criterion = np.isinf(criterion.values(0.0, np.array([size])))[0]
+    lacks_criterion = np.isinf(space.criterion.values(0.0, np.array([size])))[0]
     if direction != "forward" and not block.is_penalised and (lacks_criterion or size > block.design.rows):
-        cause = f"the steps start from the global model, whose {size} parameters are too many for these rows."
-        raise refusal(cause, "Write `direction: forward`, or name fewer terms.")
-
-
-def _forbidden_start(direction: Direction) -> GlmflowError:
-    if direction == "forward":
-        cause = "forward steps start from the `fixed` terms alone, a subset that the conditions forbid."
-        return refusal(cause, "Add to `fixed` until it is allowed, or use `search: best`.")
-    cause = "the steps start from the global model, a subset that the conditions forbid."
-    return refusal(cause, "Write `direction: forward`, or use `search: best`.")
+        return f"the steps start from the global model, whose {size} parameters are too many for these rows."
+    return None
 
 
 def _recoding(term: str) -> str:

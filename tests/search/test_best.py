@@ -87,6 +87,13 @@ def test_so_they_are_in_grids_other_parts_and_other_models(family, keys):
     assert_best_is_all({"dredge": {"formula": "y ~ x0 + x1 + x2 + x3 + f"} | keys}, simulated(family, 1), 10)
 
 
+def test_a_global_model_that_cannot_be_fitted_costs_only_itself():
+    data = simulated("gaussian", 1, rows=30).eval("y = x0 + x1 - x2")
+    spec = {"dredge": {"formula": "y ~ x0 + x1 + x2 + x3"}}
+    best, _ = assert_best_is_all(spec, data, 5)
+    assert best["ranking"].set_index("model")["status"]["x0 + x1 + x2 + x3"] == "failed"
+
+
 def test_averages_estimate_those_of_all_subsets_and_a_named_model_counts_once():
     formula = f"y ~ {' + '.join(f'x{j}' for j in range(14))}"
     data = simulated("gaussian", 3, columns=14)

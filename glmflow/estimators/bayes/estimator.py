@@ -16,7 +16,6 @@ from glmflow.estimators.bayes.given_priors import check_names, priors_of
 from glmflow.estimators.bayes.notes import sampling_note
 from glmflow.estimators.bayes.nuts import Settings
 from glmflow.families.base import Family
-from glmflow.families.words import FOR_EXTRA_SCATTER
 from glmflow.spec.grids import ModelSpec
 
 MOST_CANDIDATES = 256
@@ -110,7 +109,7 @@ class Bayes(Estimator):
     def complaints_of_keys(self, model: ModelSpec, family: Family, link: str) -> Iterator[Complaint]:
         if not family.has_likelihood:
             cause = f"`method: bayes` needs a likelihood, and the {family.name} family has none."
-            yield "method", cause, FOR_EXTRA_SCATTER
+            yield "method", cause, family.for_extra_scatter
 
     def check(self, blocks: Sequence[Fittable]) -> None:
         check_priors(blocks)
