@@ -14,7 +14,7 @@ from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.correlation import DenseCorrelation
 from glmflow.engine.fits import Ending
 from glmflow.engine.least_squares import is_linear
-from glmflow.engine.multistart import may_spike
+from glmflow.engine.multistart import may_spike, multimodal_parts
 from glmflow.engine.problem import Batch, Predictor
 from glmflow.engine.small_sample.design_df import design_df
 from glmflow.engine.starts import is_crowded
@@ -52,7 +52,10 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if not study.drawn:  # one of many cases, described only for its means
         return False
-    if (not model.block.rows_are_independent or may_spike(model.problem)) and is_crowded(model.problem):
+    problem = model.problem
+    if is_crowded(problem) and (
+        may_spike(problem) or multimodal_parts(problem) or not problem.rows_are_independent
+    ):
         return False
     if _has_many_places(model) and model.fit.endings[0] <= Ending.BOUNDARY:
         return False

@@ -65,7 +65,7 @@ class MeanFunction:
         )
 
     def _is_precise(self, jets: list[Jet], most_lost: float) -> Mask:
-        is_precise = np.ones(1, bool)
+        is_precise = np.ones((), bool)
         for (name, operands), jet in zip(
             self.operations, jets[len(jets) - len(self.operations) :], strict=True
         ):

@@ -102,10 +102,12 @@ class NonlinearPredictor(Predictor):
 
     def jacobian(self, x: Array, effects: Sequence[Array] = ()) -> Array:
         jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1)
-        jacobian = np.zeros((*jet.value.shape, len(self.columns)))
+        *members, rows = jet.value.shape
+        transposed = np.zeros((*members, len(self.columns), rows))  # as a model matrix lies in memory
         for j, parameter in enumerate(self.parameters):
-            jacobian[..., parameter.slots] = jet.first[j][..., None] * parameter.columns.values.T
-        return jacobian
+            slope = np.atleast_1d(jet.first[j])[..., None, :]
+            np.multiply(slope, parameter.columns.values, out=transposed[..., parameter.slots, :])
+        return transposed.mT
 
     def effect_slopes(self, x: Array, effects: Sequence[Array] = ()) -> list[Array]:
         jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1, by=self.varying)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits
+from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits, with_free_fits
 from glmflow.model.expectation import Linked
 from glmflow.model.uncertainty import Adjustment, RowTests
 from glmflow.model.wald import Unadjusted, critical_value, two_sided_p
@@ -44,17 +44,9 @@ class AveragedTests:
 
     @np.errstate(all="ignore")
     def limits(self, alpha: Array) -> Array:
-        """(2, rows), which leave at most half of each row's `alpha` on either side.
-
-        They also hold those of the candidates that have the term. A modest effect is often given little
-        weight, and the weight at zero would then pull the far limit in, past the truth.
-        """
+        """(2, rows), which leave at most half of each row's `alpha` on either side."""
         areas = np.array([alpha / 2, 1 - alpha / 2])
-        limits = tail_area_limits(self.parts, areas)
-        if any(part.is_point.any() for part in self.parts):
-            holders = [WeightedFits(part.linked, part.weights * ~part.is_point) for part in self.parts]
-            low, high = tail_area_limits(holders, areas)
-            limits = np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
+        limits = with_free_fits(self.parts, areas, tail_area_limits(self.parts, areas))
         limits = np.where(np.abs(limits) < AT_THE_JUMP * self.std_error, 0, limits)
         return np.where(np.isnan(self.value), np.nan, limits)
 

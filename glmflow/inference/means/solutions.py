@@ -172,11 +172,14 @@ class Crossings(Estimand):
         return cls(along(TRACED).estimand, points, targets, rise / (2 * STEP * spread))
 
     def at(self, x: Array) -> Array:
-        """By interpolation between the two points about each crossing."""
+        """By interpolation about the crossing nearest the solution, as a curve may turn and cross again."""
         values = self.curve.at(x).reshape(*x.shape[:-1], *self.points.shape)
         excess = (values - self.targets[:, None]) * np.sign(self.slopes)[:, None]
         excess = np.where(np.isnan(excess), np.copysign(np.inf, TRACED), excess)  # past the curve's domain
-        after = np.clip((excess < 0).sum(axis=-1, keepdims=True), 1, len(TRACED) - 1)
+        rises = (excess[..., :-1] < 0) & (excess[..., 1:] >= 0)
+        nearest = np.where(rises, np.abs(TRACED[:-1] + TRACED[1:]), np.inf).argmin(axis=-1, keepdims=True)
+        at_an_end = np.clip((excess < 0).sum(axis=-1, keepdims=True), 1, len(TRACED) - 1)
+        after = np.where(rises.any(axis=-1, keepdims=True), nearest + 1, at_an_end)
         below, above = (np.take_along_axis(excess, at, axis=-1)[..., 0] for at in (after - 1, after))
         place = after[..., 0] - np.nan_to_num(above / (above - below))
         return np.asarray(self.points[:, 0] + place * (self.points[:, 1] - self.points[:, 0]))

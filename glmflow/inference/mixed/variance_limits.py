@@ -58,6 +58,8 @@ class TermVariance:
         mean_square = max(np.linalg.norm(above - below) / (2 * STEP) * np.sqrt(known.units / 2), value)
         unseen = [weights[k, k] * self._within(k) for k in used if self.covariance[k, k] == 0]
         mean_square = float(np.linalg.norm([mean_square, *unseen]))
+        if np.isinf(mean_square):  # the rows say nothing of the effect, as of a parameter at its limit
+            return np.array([0, np.inf])
         low, high = mean_square_limits(mean_square, known, confidence) - (mean_square - value)
         return np.array([np.clip(low, 0, value), high])
 

@@ -10,7 +10,7 @@ from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.candidates.block import Block
 from glmflow.inference.frames import Rows
 from glmflow.inference.prediction.in_groups import predicted
-from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits
+from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits, with_free_fits
 from glmflow.model.expectation import Estimate, Linked
 from glmflow.model.fitted import uncertainty_of, with_roots
 from glmflow.model.marginal import expectation_of
@@ -125,7 +125,7 @@ def _average(study: Study, candidates: Weighted, designs: dict[int, RowDesign]) 
         sampled = sum(part.area_below(limits) for part in parts) / sum(part.weights.sum(0) for part in parts)
         missed = np.nan_to_num(ndtri(reached / totals.weight) - ndtri(sampled), posinf=0, neginf=0)
         limits = tail_area_limits(parts, ndtr(ndtri(areas) - missed))
-    return totals.values(candidates, limits)
+    return totals.values(candidates, with_free_fits(parts, areas, limits))
 
 
 def weighted_fits(
@@ -172,7 +172,9 @@ class _Totals:
         """A row with a missing value, or one that the data cannot estimate for some candidate, is empty."""
         estimate = np.where(self.weight > 0, self._mean, np.nan)
         has_limits = np.isfinite(estimate) & (self._at_boundary <= MOST_AT_BOUNDARY * self.weight)
-        spread = np.where(has_limits, [np.sqrt(self._squares / self.weight), *limits], np.nan)
+        # A candidate too light to move a limit can still carry the estimate past it, far from the data.
+        low, high = np.minimum(limits[0], estimate), np.maximum(limits[1], estimate)
+        spread = np.where(has_limits, [np.sqrt(self._squares / self.weight), low, high], np.nan)
         omits = self._first_omitted < len(candidates.numbers)
         left_out = np.where(omits, candidates.numbers[np.where(omits, self._first_omitted, 0)], -1)
         return AveragedValues(Estimate(estimate, *spread), left_out, np.where(omits, 1 - self.weight, 0))

@@ -79,6 +79,22 @@ def tail_area_limits(parts: Sequence[WeightedFits], areas: Array) -> Array:
     return root_between(excess, low, high, unit=np.clip(np.nan_to_num(least, nan=1), 1e-100, 1e100))
 
 
+def with_free_fits(parts: Sequence[WeightedFits], areas: Array, limits: Array) -> Array:
+    """`limits`, widened to hold those of the candidates that estimate the value, where others fix it.
+
+    A modest effect is often given little weight, and the weight at no effect would then pull the far limit
+    in, past the truth.
+    """
+    are_fixed = [part.linked.on_link_scale.std_error == 0 for part in parts]
+    if not any(own.any() for own in are_fixed):
+        return limits
+    free = [
+        WeightedFits(part.linked, part.weights * ~own) for part, own in zip(parts, are_fixed, strict=True)
+    ]
+    low, high = tail_area_limits(free, areas)
+    return np.array([np.fmin(limits[0], low), np.fmax(limits[1], high)])
+
+
 def root_between(rising: Callable[[Array], Array], low: Array, high: Array, unit: Array) -> Array:
     """By the Illinois method, for all rows at once. An end is the answer where the function jumps there.
 

@@ -88,7 +88,8 @@ class Curves:
         Marra & Wood (2011), Computational Statistics & Data Analysis 55, 2372-2387, section 2.2.
         """
         roughness = self.roughness.copy()
-        roughness[spared : self.free] = SHRINKAGE * roughness[self.free :].min()
+        curved = roughness[self.free :]  # none, if one far row crowds all the others into a point
+        roughness[spared : self.free] = SHRINKAGE * (curved.min() if len(curved) else 1)
         return replace(self, roughness=roughness)
 
 
