@@ -46,15 +46,32 @@ CONSTANTS = {
     "Classes": "candidates.outcome.MOST_CLASSES",
     "Random effects of one": "terms.random_effects.MOST_EFFECTS",
     "Random effects crossed": "terms.random_effects.MOST_CROSSED",
+    "Levels of a structure": "estimators.bayes.estimator.MOST_CORRELATED",
+    "Bytes in a tree": "data.trees.MOST_TREE_BYTES",
+    "Places": "terms.covariance.spatial.MOST_PLACES",
+    "Random effects that meet": "candidates.correlation.MOST_JOINED",
+    "Those effects times": "candidates.correlation.MOST_CELLS",
+    "Random effects in all": "candidates.correlation.MOST_BESIDE_STRUCTURE",
     "`k`": "terms.smooths.calls.MOST_K",
     "Parameters of a nonlinear": "candidates.nonlinear.MOST_PARAMETERS",
     "Those with a random": "candidates.nonlinear.MOST_RANDOM",
+    "Variables of `te`": "terms.smooths.calls.MOST_MARGINS",
+    "Nodes": "spec.schema.MOST_NODES",
     "Named candidates": "spec.grids.MOST_NAMED_MODELS",
     "Subsets of": "candidates.lattice.MOST_SUBSETS",
     "Subsets times": "candidates.lattice.MOST_CELLS",
     "Responses": "selection.cases.MOST_CASES",
     "Means": "inference.means.requests.MOST_MEANS",
+    "Values of a number": "inference.means.requests.MOST_VALUES",
     "Contrasts": "inference.means.requests.MOST_CONTRASTS",
+    "Contrasts in one request under": "inference.means.requests.MOST_BY_DUNNETT",
+    "Solutions": "inference.means.requests.MOST_SOLUTIONS",
+    "Responses under": "spec.means.MOST_TARGETS",
+    "Figures": "spec.plots.MOST_PLOTS",
+    "Panels": "inference.effects.plot_requests.MOST_PANELS",
+    "Cells along": "report.figures.maps.MOST_CELLS",
+    "Dots": "report.figures.maps.MOST_DOTS",
+    "Sampled sites": "inference.prediction.tables.MOST_SITES",
     "Cells of a dredge": "spec.grids.MOST_DREDGE_CELLS",
     "Terms that vary": "candidates.dredge.MOST_OTHER_TERMS",
     "`keep`": "spec.subset_keys.MOST_KEPT",
@@ -110,6 +127,14 @@ PAST_A_LIMIT = {
     "id as groups": (spec("y ~ 1", "long.csv", "by: id"), "10,000"),
     "grid": (spec(f"{{formula: [{GRID}], dispersion: [{GRID}]}}", more="response: y"), "10,000 named"),
     "dredge": (spec(more=f"dredge: {{formula: y ~ {THIRTY}, search: all}}"), "max_terms"),
+    "terms of a search": (spec(more=f"dredge: {{formula: 'y ~ ({THIRTY})^2', search: best}}"), "100 terms"),
+    "varied terms": (
+        spec(more=f"dredge: {{formula: y ~ 1, dispersion: ~ {THIRTY}, vary: dispersion}}"),
+        "limit is 10",
+    ),
+    "places": (spec("y ~ spatial(u, v)", "long.csv"), "5,000"),
+    "tensor": (spec("y ~ te(u, v, k = 100)", "long.csv"), "500"),
+    "spline": (spec("y ~ ns(u, 50000)", "long.csv"), "500"),
     "resamples": (spec(more="validate: {bootstrap: 1000000000}"), "at most 100,000"),
     "rows left out": (spec("y ~ 1", "long.csv", "validate: {influence: true}"), "10,000"),
     "gzip": (spec(data="bomb.gz"), "500 MB"),
@@ -153,8 +178,8 @@ def write_tables(folder):
         *([(r * i + r) % 41 for i in range(31)] for r in range(40)),
     ]
     (folder / "small.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in small))
-    long = (f"n{i},a{i % 1499},b{i % 1511},{i % 7}\n" for i in range(100_000))
-    (folder / "long.csv").write_text("id,a,b,y\n" + "".join(long))
+    long = (f"n{i},a{i % 1499},b{i % 1511},{i % 7},{i % 997},{i % 991}\n" for i in range(100_000))
+    (folder / "long.csv").write_text("id,a,b,y,u,v\n" + "".join(long))
     (folder / "bomb.gz").write_bytes(gzip.compress(b"1,2\n" * 250_000) * 5000)
     (folder / "line.gz").write_bytes(gzip.compress(b"a," * 500_000) * 50)
 
