@@ -1,24 +1,26 @@
 """Runs every family with every kind of model, through to a saved report, and judges the numbers.
 
-python benchmarks/combinations.py [--seed N] [WORD ...] runs the cells whose names hold all the words.
-The data are drawn here with numpy alone, so the true values owe nothing to glmflow.
+    python benchmarks/combinations.py [--seed N] [--rotate] [PATTERN ...]
+
+It runs the cells whose names match every pattern. With `--rotate`, each model has just one layout, in turn.
 """
 
 import argparse
+import re
 import time
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy.special import expit, gamma, gammaln, logit, poch, softmax
+from scipy.special import expit
+from true_families import CUTS, TRUTHS, Rng, Truth
 
 import glmflow
 from glmflow import stages
@@ -26,120 +28,20 @@ from glmflow.analysis import Result
 from glmflow.arrays import Array
 from glmflow.spec.load import load_spec
 
-Rng = np.random.Generator
-
-ROWS, GROUPS, TRIALS = 240, 12, 12
+ROWS, GROUPS = 240, 12
 SLOPE, STEP, BEND, GROUP_SD = 0.5, 0.4, 0.6, 0.4
 SHORT_CHAINS = {"chains": 2, "draws": 300, "warmup": 150}  # if they do not mix, the defaults must
-CUTS = np.array([-1.0, 0.2, 1.2])
-END_CUT = 1.8
-MOST_ERRORS = (
-    4.5  # standard errors between an estimate and the truth; the grid makes thousands of comparisons
-)
-
-
-@dataclass(frozen=True)
-class Truth:
-    """`draw` takes the mean (for `ordinal`, the predictor) and a factor on the family's own parameter."""
-
-    link: str
-    draw: Callable[[Rng, Array, Array], ArrayLike]
-    low: float = 0.0
-    high: float = np.inf
-    left: str = "y"
-    # The chance of a zero, for families that have zeros of their own.
-    zero: Callable[[Array, Array], Array] | None = None
-    is_truncated: bool = False  # whether those zeros are cut off
-    mean: Callable[[Array, Array], Array] = lambda m, k: m  # of the response
-
-
-def _tweedie(rng: Rng, mean: Array, own: Array) -> Array:
-    """With the power 1.5, a Poisson number of exponential amounts."""
-    return rng.gamma(rng.poisson(2 * np.sqrt(mean) / own), own * np.sqrt(mean) / 2)
-
-
-def _beta(rng: Rng, mean: Array, own: Array) -> Array:
-    return rng.beta(8 * own * mean, 8 * own * (1 - mean))
-
-
-def _compois_chances(mean: Array, own: Array) -> Array:
-    """(rows, counts from 0), with nu at twice `own`. The rate that gives the mean is found by bisection."""
-    counts = np.arange(60)
-    log_rate = np.zeros(len(mean))
-    for step in 16 / 2 ** np.arange(40):
-        chances = softmax(log_rate[:, None] * counts - 2 * own[:, None] * gammaln(counts + 1), axis=1)
-        log_rate += step * np.sign(mean - chances @ counts)
-    return np.asarray(chances)
-
-
-def _compois(rng: Rng, mean: Array, own: Array) -> Array:
-    return np.sum(_compois_chances(mean, own).cumsum(axis=1) < rng.uniform(size=(len(mean), 1)), axis=1)
-
-
-def _ordbeta(rng: Rng, mean: Array, own: Array) -> Array:
-    hidden = rng.logistic(logit(mean))
-    return np.select([hidden < -END_CUT, hidden > END_CUT], [0, 1], _beta(rng, mean, own))
-
-
-def _ordbeta_mean(mean: Array, own: Array) -> Array:
-    above_zero, one = expit(logit(mean) + END_CUT), expit(logit(mean) - END_CUT)
-    return np.asarray(one + (above_zero - one) * mean)
-
-
-NEGBIN = Truth(
-    "log",
-    lambda rng, m, k: rng.negative_binomial(3 * k, 3 * k / (3 * k + m)),
-    zero=lambda m, k: (3 * k / (3 * k + m)) ** (3 * k),
-)
-POISSON = Truth("log", lambda rng, m, k: rng.poisson(m), zero=lambda m, k: np.exp(-m))
-SUCCESSES = f"cbind(y, {TRIALS} - y)"
-BINOMIAL = Truth(
-    "logit",
-    lambda rng, m, k: rng.binomial(TRIALS, m),
-    high=1,
-    left=SUCCESSES,
-    zero=lambda m, k: (1 - m) ** TRIALS,
-)
-TRUTHS = {
-    "gaussian": Truth("identity", lambda rng, m, k: rng.normal(m, 0.5 * k), low=-np.inf),
-    "student": Truth("identity", lambda rng, m, k: m + 0.5 * k * rng.standard_t(4, len(m)), low=-np.inf),
-    "lognormal": Truth("log", lambda rng, m, k: rng.lognormal(np.log(m), 0.5 * k)),
-    "gamma": Truth("log", lambda rng, m, k: rng.gamma(4 * k, m / (4 * k))),
-    "inverse_gaussian": Truth("log", lambda rng, m, k: rng.wald(m, 20 * k)),
-    "weibull": Truth(
-        "log", lambda rng, m, k: m * rng.weibull(2 * k), mean=lambda m, k: m * gamma(1 + 0.5 / k)
-    ),
-    "cox": Truth("log", lambda rng, m, k: 10 * rng.exponential(1 / m) ** 0.5),
-    "tweedie": Truth("log", _tweedie, zero=lambda m, k: np.exp(-2 * np.sqrt(m) / k)),
-    "beta": Truth("logit", _beta, high=1),
-    "ordbeta": Truth("logit", _ordbeta, high=1, mean=_ordbeta_mean),
-    "poisson": POISSON,
-    "quasipoisson": POISSON,
-    "negbin": NEGBIN,
-    "nbinom1": Truth(
-        "log",
-        lambda rng, m, k: rng.negative_binomial(m / (1.5 * k), 1 / (1 + 1.5 * k)),
-        zero=lambda m, k: (1 + 1.5 * k) ** (-m / (1.5 * k)),
-    ),
-    "compois": Truth("log", _compois, zero=lambda m, k: _compois_chances(m, k)[:, 0]),
-    "truncated_poisson": replace(POISSON, low=1, is_truncated=True),
-    "truncated_negbin": replace(NEGBIN, low=1, is_truncated=True),
-    "binomial": BINOMIAL,
-    "quasibinomial": BINOMIAL,
-    "betabinomial": Truth(
-        "logit",
-        lambda rng, m, k: rng.binomial(TRIALS, _beta(rng, m, k)),
-        high=1,
-        left=SUCCESSES,
-        zero=lambda m, k: poch(8 * k * (1 - m), TRIALS) / poch(8 * k, TRIALS),
-    ),
-    "ordinal": Truth(
-        "logit", lambda rng, m, k: np.searchsorted(CUTS, rng.logistic(m, k)) + 1, low=1, high=len(CUTS) + 1
-    ),
-}
+RHO = 0.5  # of neighbours: in time, in space and on the tree
+MOST_ERRORS = 4.5  # standard errors from the truth, since the grid makes thousands of comparisons
 ZERO_PARTS = ("zero_inflation", "hurdle")
 PARTS = (*ZERO_PARTS, "dispersion", "random", "smooth")
+CURVES = {"smooth": "s(z, k = 6)", "tensor": "te(z, w, k = c(5, 3))", "spline": "ns(z, 4)"}
+EFFECTS = {"random": "(1 | g)", "ar1": "ar1(t)", "spatial": "spatial(east, north)", "phylo": "phylo(g)"}
+KINDS = ("tensor", "spline", "ar1", "spatial", "phylo", "correlation", "nonlinear")  # tried one at a time
+INVERSES = {"identity": "", "log": "exp", "logit": "plogis"}
 LAYOUTS = ("named", "dredge", "by")
+SEARCHES = ("best", "stepwise")
+TREE = f"({','.join(f'(g{k}:{1 - RHO},g{k + 1}:{1 - RHO}):{RHO}' for k in range(0, GROUPS, 2))});"
 METHODS = ("ml", "bayes")
 
 
@@ -174,9 +76,12 @@ class Cell:
     def truncates(self) -> bool:
         return "hurdle" in self.parts or self.truth.is_truncated
 
+    def terms_among(self, terms: dict[str, str]) -> str:
+        return "".join(f" + {terms[part]}" for part in self.parts if part in terms)
+
     def location(self, rows: pd.DataFrame, effects: Array | float = 0.0) -> Array:
         eta = SLOPE * rows["x"].to_numpy() + STEP * (rows["f"] == "b").to_numpy() + effects
-        if "smooth" in self.parts:
+        if self.terms_among(CURVES):
             eta = eta + BEND * np.sin(np.pi * rows["z"].to_numpy())
         if self.truth.link == "log":
             return np.asarray(np.exp(1.2 + eta))
@@ -205,8 +110,28 @@ class Cell:
         copies = 2 if self.layout == "by" else 1
         n = copies * ROWS
         rows = predictors(rng, n).assign(region=np.repeat(["north", "south"][:copies], ROWS))
-        effects = rng.normal(0, GROUP_SD, GROUPS)[np.arange(n) % GROUPS] if "random" in self.parts else 0.0
+        if "correlation" in self.parts:
+            return rows.assign(y=self._series(rng, rows))
+        effects = self._effects(rng)[np.arange(n) % GROUPS] if self.terms_among(EFFECTS) else 0.0
         return self.with_response(rng, rows, effects)
+
+    def _effects(self, rng: Rng) -> Array:
+        group = np.arange(GROUPS)
+        apart = np.abs(group[:, None] - group)
+        correlations = RHO**apart * (group[:, None] // 2 == group // 2 if "phylo" in self.parts else 1)
+        effects = rng.normal(0, GROUP_SD, GROUPS)
+        return effects if "random" in self.parts else np.linalg.cholesky(correlations) @ effects
+
+    def _series(self, rng: Rng, rows: pd.DataFrame) -> Array:
+        """Each group's residuals follow one another."""
+        visit = np.arange(len(rows) // GROUPS)
+        root = np.linalg.cholesky(RHO ** np.abs(visit[:, None] - visit))
+        errors = 0.5 * (root @ rng.normal(size=(len(visit), GROUPS))).ravel()
+        return (
+            self.location(rows) + errors
+            if self.family == "gaussian"
+            else self.location(rows) * np.exp(errors)
+        )
 
     def with_response(self, rng: Rng, rows: pd.DataFrame, effects: Array | float = 0.0) -> pd.DataFrame:
         n = len(rows)
@@ -219,22 +144,42 @@ class Cell:
             return rows.assign(y=np.minimum(y, ends), seen=y < ends)
         return rows.assign(y=y * (rng.uniform(size=n) >= self.zero_chance(rows)))
 
-    def spec(self, new_rows: Path) -> dict[str, Any]:
-        rest = " + s(z, k = 6)" * ("smooth" in self.parts) + " + (1 | g)" * ("random" in self.parts)
-        shared = {key: "~ x" for key in (*ZERO_PARTS, "dispersion") if key in self.parts}
-        full = {"formula": f"~ x + f{rest}", **shared}
+    def _model(self, terms: str) -> dict[str, Any]:
+        """With `x` and these terms."""
+        keys = {key: "~ x" for key in (*ZERO_PARTS, "dispersion") if key in self.parts}
+        if "correlation" in self.parts:
+            keys["correlation"] = "ar1(visit | g)"
+        rest = terms + self.terms_among(CURVES | EFFECTS)
+        if "nonlinear" not in self.parts:
+            return {"formula": f"~ x{rest}", **keys}
+        parameters = {"a": f"~ 1{rest}", "b": "~ 1"}
+        return {"formula": f"~ {INVERSES[self.truth.link]}(a + b * x)", "parameters": parameters, **keys}
+
+    def _questions(self) -> dict[str, Any]:
+        """The solution is 0 in the first level."""
+        by_level = {"vary": ["f"], "contrasts": "pairwise"}
+        equals = float(self.expected(pd.DataFrame({"x": [0.0], "z": 0.0, "f": "a"}))[0])
+        solve = {"solve": {"for": "x", "equals": [1 if self.family == "cox" else equals]}, "vary": ["f"]}
+        return {"f": by_level, "slope": {"slope": "x", "vary": ["f"]}, "dose": solve}
+
+    def spec(self, folder: Path) -> dict[str, Any]:
+        """It names the files that `write_inputs` puts in `folder`."""
         spec: dict[str, Any] = {
             "response": self.left,
             "family": self.family,
             "link": "identity" if self.family == "lognormal" else self.truth.link,
             "method": self.method,
-            "means": {"f": {"vary": ["f"], "contrasts": "pairwise"}},
-            "predict": str(new_rows),
+            "anova": 2,
+            "means": self._questions(),
+            "predict": {"path": str(folder / "new.csv"), "keep": ["g"], "coordinates": ["east", "north"]},
         }
-        if self.layout == "dredge":
-            spec["dredge"] = {**full, "fixed": ["x"]}
+        if "phylo" in self.parts:
+            spec["data"] = {"tree": str(folder / "tree.nwk")}
+        if self.layout in ("dredge", *SEARCHES):
+            search = self.layout if self.layout in SEARCHES else "all"
+            spec["dredge"] = self._model(" + f") | {"fixed": ["x"], "search": search}
         else:
-            spec["models"] = {"less": {"formula": f"~ x{rest}", **shared}, "full": full}
+            spec["models"] = {"less": self._model(""), "full": self._model(" + f")}
         if self.layout == "by":
             spec["by"] = "region"
         if self.method == "bayes":
@@ -247,28 +192,37 @@ class Cell:
 
 def predictors(rng: Rng, n: int) -> pd.DataFrame:
     x, z = rng.uniform(-1, 1, (2, n))
-    groups = [f"g{row % GROUPS}" for row in range(n)]
-    return pd.DataFrame({"x": x, "z": z, "f": rng.choice(["a", "b"], n), "g": groups})
+    visit, t = np.divmod(np.arange(n), GROUPS)
+    rows = pd.DataFrame({"x": x, "z": z, "f": rng.choice(["a", "b"], n), "g": [f"g{own}" for own in t]})
+    return rows.assign(w=np.roll(z, 1), visit=visit, t=t, east=0.6 * t, north=0.8 * t)
+
+
+def write_inputs(folder: Path) -> pd.DataFrame:
+    """The tree, and the rows to predict, which it returns."""
+    (folder / "tree.nwk").write_text(TREE, encoding="utf-8")
+    new = predictors(np.random.default_rng(0), 6)
+    new.assign(y=0).to_csv(folder / "new.csv", index=False)  # `cbind` takes the trials from `y`
+    return new
 
 
 def refusal_of(cell: Cell) -> str | None:
     """Why the cell is refused before anything is fitted, if it is."""
-    asked = {key: value for key, value in cell.spec(Path()).items() if key != "predict"}
-    try:
-        spec = load_spec(asked)
-        stages.plan(spec, stages.read_inputs(spec, cell.data()))
-    except glmflow.GlmflowError as error:
-        return str(error)
+    with TemporaryDirectory() as folder:
+        write_inputs(Path(folder))
+        try:
+            spec = load_spec(cell.spec(Path(folder)))
+            stages.plan(spec, stages.read_inputs(spec, cell.data()))
+        except glmflow.GlmflowError as error:
+            return str(error)
     return None
 
 
 def faults_of(cell: Cell, folder: Path) -> list[str]:
     """Runs the cell, saves its results in `folder`, and lists all that is wrong with them."""
-    data, new = cell.data(), predictors(np.random.default_rng(0), 6)
-    new.assign(y=0).to_csv(folder / "new.csv", index=False)  # `cbind` takes the trials from `y`
+    data, new = cell.data(), write_inputs(folder)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        spec = cell.spec(folder / "new.csv")
+        spec = cell.spec(folder)
         result = glmflow.analyse(spec | SHORT_CHAINS if cell.method == "bayes" else spec, data, jobs=1)
         if cell.method == "bayes" and (result.ranking["status"] == "not_converged").any():
             result = glmflow.analyse(spec, data, jobs=1)
@@ -294,6 +248,9 @@ def _required(cell: Cell) -> dict[str, list[str]]:
         "coefficients": estimates,
         "means": estimates,
         "contrasts": estimates,
+        "slopes": estimates,
+        "solutions": ["estimate", "std_error"],
+        "anova": ["df", "statistic"],
         "predictions": ["estimate", "conf_low", "conf_high"],
         "observations": ["fitted", "resid_quantile"],
         "checks": [],
@@ -314,8 +271,15 @@ def _required(cell: Cell) -> dict[str, list[str]]:
         required["predictions"] += ["pred_low", "pred_high"]
     if "random" in cell.parts:
         required |= {"random": ["estimate"], "group_effects": estimates}
-    if "smooth" in cell.parts:
+    if {"ar1", "spatial", "phylo", "correlation"} & set(cell.parts):
+        required["dependence"] = []
+    if {"smooth", "tensor"} & set(cell.parts):
         required["smooths"] = ["edf"]
+    if cell.layout in SEARCHES:  # where the largest model may have no neighbour, or win no draw
+        required = {name: keys for name, keys in required.items() if name != "tests"}
+    if cell.layout == "stepwise":
+        del required["averaged"]
+        required |= {"ranking": ["rank", "df", "delta"], "steps": []}
     return required
 
 
@@ -327,6 +291,8 @@ def _judged(
         yield f"{row.model} is {row.status}: {row.note}"
         return
     full = ranking["model"].iloc[int(ranking["formula"].str.len().argmax())]
+    if "nonlinear" in cell.parts:
+        full = ranking["model"].iloc[int(ranking["df"].argmax())]
     own = {
         name: table[table["model"] == full]
         if "model" in table and name not in ("ranking", "power")
@@ -351,10 +317,14 @@ def _strays(
     cell: Cell, tables: dict[str, pd.DataFrame], rows: pd.DataFrame, new: pd.DataFrame
 ) -> Iterator[str]:
     truths = {("mean", "x"): SLOPE, ("mean", "fb"): STEP, ("zero", "x"): 0.6, ("dispersion", "x"): 0.4}
+    truths |= {("b", "(Intercept)"): SLOPE, ("a", "fb"): STEP}
     for row in tables["coefficients"].to_dict("records"):
         truth = truths.get((row["part"], row["term"]))
         if truth is not None and abs(row["estimate"] - truth) > MOST_ERRORS * row["std_error"]:
             yield f"{row['part']} {row['term']} is {row['estimate']:.3f}, not {truth}"
+    dose = tables["solutions"].iloc[0]
+    if cell.family != "cox" and abs(dose["estimate"]) > MOST_ERRORS * dose["std_error"]:
+        yield f"the solution is {dose['estimate']:.2f} ± {dose['std_error']:.2f}, not 0"
     centre = tables["means"][["f"]].assign(x=rows["x"].mean(), z=rows["z"].mean())
     for name, at in (("means", centre), ("predictions", new)):
         estimate, low, high = (tables[name][key].to_numpy() for key in ("estimate", "conf_low", "conf_high"))
@@ -381,31 +351,41 @@ def _strays(
 
 
 def structures(family: str) -> list[tuple[str, ...]]:
-    """No part, each part alone, and all that the family takes together, with either zero part."""
+    """No part, each part alone, all that the family takes together, and each other kind of model."""
     taken = [part for part in PARTS if not refusal_of(Cell(family, (part,)))]
     rest = tuple(part for part in taken if part not in ZERO_PARTS)
     together = [(zero, *rest) for zero in ZERO_PARTS if zero in taken] or [rest]
     if not refusal_of(Cell(family, ("censored",))) and family != "cox":
         together += [("censored",), ("censored", *rest)]
-    return list(dict.fromkeys([(), *((part,) for part in taken), *together]))
+    kinds = [(kind,) for kind in KINDS if kind != "correlation" or family in ("gaussian", "lognormal")]
+    kinds.append(("nonlinear", *(part for part in together[0] if part != "smooth")))
+    return list(dict.fromkeys([(), *((part,) for part in taken), *together, *kinds]))
+
+
+def cells(seed: int, rotate: bool, words: list[str]) -> Iterator[Cell]:
+    turns = count(seed)
+    for family in TRUTHS:
+        for parts, method in product(structures(family), METHODS):
+            grid = [Cell(family, parts, layout, method, seed) for layout in (*LAYOUTS, *SEARCHES)]
+            turn = next(turns) % len(grid)
+            named = (
+                cell for cell in grid[turn:] + grid[:turn] if all(re.search(one, str(cell)) for one in words)
+            )
+            taken = (cell for cell in named if not refusal_of(cell))
+            yield from islice(taken, 1 if rotate else None)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rotate", action="store_true")
     options = parser.parse_args()
-    for family in TRUTHS:
-        for parts, layout, method in product(structures(family), LAYOUTS, METHODS):
-            cell = Cell(family, parts, layout, method, options.seed)
-            if all(word in str(cell) for word in options.words) and not refusal_of(cell):
-                start = time.process_time()
-                with TemporaryDirectory() as folder:
-                    faults = faults_of(cell, Path(folder))
-                print(
-                    f"{cell}: {'; '.join(faults) or 'works'} ({time.process_time() - start:.1f} s)",
-                    flush=True,
-                )
+    for cell in cells(options.seed, options.rotate, options.words):
+        start = time.process_time()
+        with TemporaryDirectory() as folder:
+            faults = faults_of(cell, Path(folder))
+        print(f"{cell}: {'; '.join(faults) or 'works'} ({time.process_time() - start:.1f} s)", flush=True)
 
 
 if __name__ == "__main__":

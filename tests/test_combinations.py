@@ -9,7 +9,9 @@ import pytest
 from glmflow.families import FAMILIES
 
 ROOT = Path(__file__).parents[1]
-GRID = runpy.run_path(str(ROOT / "benchmarks" / "combinations.py"))
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(ROOT / "benchmarks")
+    GRID = runpy.run_path(str(ROOT / "benchmarks" / "combinations.py"))
 Cell, PARTS, LAYOUTS = GRID["Cell"], GRID["PARTS"], GRID["LAYOUTS"]
 ROWS = [
     [cell.strip() for cell in line.strip("|").split("|")]
@@ -57,6 +59,9 @@ SAMPLE = [
     Cell("gaussian", ("censored",), "dredge"),
     Cell("cox", (), "by"),
     Cell("ordinal", (), "by"),
+    Cell("lognormal", ("correlation",), "stepwise"),
+    Cell("poisson", ("phylo",), "best"),
+    Cell("beta", ("nonlinear",), "dredge"),
     Cell("gamma", ("hurdle", "dispersion", *MIXED), "named", "bayes"),
     Cell("poisson", ("zero_inflation",), "dredge", "bayes"),
     Cell("gaussian", (), "by", "bayes"),

@@ -1,0 +1,188 @@
+"""What must hold of any result: numbers make sense, gaps have reasons, and advice works."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from glmflow import GlmflowError
+from glmflow.spec.schema import Dredge, Model
+
+Tables = Mapping[str, pd.DataFrame]
+Spec = dict[str, Any]
+
+ROUNDING = 1e-6
+SHARES = re.compile(r"p_(?!loo).*|weight|cum_weight|sum_of_weights|selected|agreement|auc|resid_quantile")
+POSITIVE = re.compile(
+    r"std_error|adjusted_se|df|df_denominator|delta|chisq|f|rmse|leverage|cooks_distance|edf"
+)
+ESTIMATES = ["estimate", "std_error", "conf_low", "conf_high"]
+# The columns that a sound fit fills, unless the row has a note.
+FILLED = {
+    "ranking": ["df"],
+    "coefficients": ESTIMATES,
+    "averaged": ESTIMATES,
+    "means": ESTIMATES,
+    "slopes": ESTIMATES,
+    "contrasts": [*ESTIMATES, "p_value"],
+    "predictions": ESTIMATES,
+    "tests": ["p_value"],
+    "terms": ["p_value"],
+    "anova": ["p_value"],
+    "random": ["estimate"],
+    "dependence": ["estimate"],
+    "smooths": ["edf"],
+    "observations": ["fitted", "resid_quantile"],
+    "effects": ["estimate"],
+    "effect_sizes": ["estimate"],
+}
+NONSENSE = re.compile(r"\b(nan|NaN|inf|None)\b|<NA>|[−-]0\.0+(?![\d.e])|\b\d{16,}\b|\d(,\d{3}){5,}")
+SETTINGS = re.compile(r"`\w+: [^`]+`(?:,? (?:with|and) (?:remove `\w+`|`\w+: [^`]+`))*")
+
+
+def table_faults(tables: Tables, spec: Spec, low: float, high: float) -> Iterator[str]:
+    """`low` and `high` are the ends of the response's range."""
+    ranking = tables["ranking"]
+    noted = set(ranking["model"][(ranking["status"] != "ok") | ranking["note"].str.contains("aliased")])
+    for name, table in tables.items():
+        yield from (f"`{name}`: {fault}" for fault in (*_senseless(name, table), *_gaps(name, table, noted)))
+    family = _model_of(spec, "full")["family"]
+    is_bounded = _model_of(spec, "full").get("link") != "identity" and "parameters" not in str(spec)
+    for name in ("means", "predictions") if is_bounded and family != "ordinal" else ():
+        values = tables.get(name, pd.DataFrame()).filter(regex="^(estimate|pred_)").to_numpy(float)
+        if ((values < low - ROUNDING) | (values > high + ROUNDING)).any():
+            yield f"`{name}` leave the response's range"
+    for name in {"predictions", "effects"} & set(tables):
+        values = tables[name].reindex(columns=["pred_low", "estimate"])
+        if (values["pred_low"] > 1 + 2 * values["estimate"].abs()).any():
+            yield f"`{name}`: a prediction interval lies far above its estimate"
+    yield from _ranking_faults(ranking, spec)
+
+
+def _senseless(name: str, table: pd.DataFrame) -> Iterator[str]:
+    numbers = {str(key): own.to_numpy(float) for key, own in table.select_dtypes("number").items()}
+    for key, values in numbers.items():
+        if SHARES.fullmatch(key) and ((values < -ROUNDING) | (values > 1 + ROUNDING)).any():
+            yield f"`{key}` is outside 0 to 1"
+        if POSITIVE.fullmatch(key) and "model" in table and (values < -ROUNDING).any():
+            yield f"`{key}` is negative"
+        if key.startswith(("r2", "icc", "leverage")) and (values > 1 + ROUNDING).any():
+            yield f"`{key}` is over 1"
+        stem = key.removesuffix("_low")
+        if stem != key and name != "bootstrap" and f"{stem}_high" in numbers:
+            low, high = values, numbers[f"{stem}_high"]
+            middle = numbers.get("estimate" if stem in ("conf", "profile") else stem, low)
+            with np.errstate(invalid="ignore"):
+                slack = ROUNDING * (1 + np.abs(middle))
+                if ((low > high + slack) | (low > middle + slack) | (middle > high + slack)).any():
+                    yield f"`{stem}` limits do not hold their estimate"
+
+
+def _gaps(name: str, table: pd.DataFrame, noted: set[str]) -> Iterator[str]:
+    """A model's note in the ranking is the reason for any gap of its own, and of an average."""
+    for key in (key for key in FILLED.get(name, ()) if key in table and table[key].hasnans):
+        for row in table[table[key].isna()].to_dict("records"):
+            models = {row.get(own) for own in ("model", "reduced", "full")} - {None} or {"averaged"}
+            has_reason = isinstance(row.get("note"), str) and row["note"]
+            is_settled = row.get("df") == 0 or row.get("std_error") == 0  # by the model's own form
+            is_unsolved = not np.isnan(row.get("equals", np.nan))  # which `crossings` shows
+            if not (
+                has_reason or is_settled or is_unsolved or models & noted or (noted and "averaged" in models)
+            ):
+                yield f"`{key}` is empty with no reason"
+                return
+
+
+def _ranking_faults(ranking: pd.DataFrame, spec: Spec) -> Iterator[str]:
+    if ((ranking["status"] != "ok") & (ranking["note"].fillna("") == "")).any():
+        yield "a status has no note"
+    for _, own in ranking.groupby([key for key in ("group", "set") if key in ranking]):
+        is_whole = spec.get("dredge", {}).get("search", "all") == "all"
+        if is_whole and own["weight"].notna().any() and abs(own["weight"].sum() - 1) > ROUNDING:
+            yield "the weights do not sum to 1"
+        loglik = own[own["rank"].notna()].set_index("model")["loglik"]
+        is_nested = not re.search(r"parameters|\b(s|te)\(", str(spec))
+        if is_nested and loglik.get("null", -np.inf) > loglik.get("full", np.inf) + 0.1:
+            yield "a model fits worse than one that it holds"
+
+
+def page_faults(folder: Path) -> Iterator[str]:
+    for page in (*folder.rglob("report.html"), *folder.glob("methods.md")):
+        text = re.sub(r"<(style|script|svg)\b.*?</\1>", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        text = " ".join(html.unescape(re.sub("<[^>]+>", " ", text)).split())
+        if found := NONSENSE.search(text):
+            yield f"{page.name} says `{found[0][:20]}`: {text[max(found.start() - 70, 0) : found.end() + 30]}"
+
+
+def _model_of(spec: Spec, name: str) -> Spec:
+    models = spec.get("models", {})
+    return dict(models.get(name) or models.get("full") or spec["dredge"])
+
+
+def _changes(text: str) -> Iterator[Spec]:
+    """Each piece of advice in a message, as the keys to set. None removes a key."""
+    for piece in SETTINGS.findall(text):
+        yield dict(item for line in piece.split("`")[1::2] for item in _setting(line).items())
+
+
+def _setting(line: str) -> Spec:
+    return dict(yaml.safe_load(line)) if ": " in line else {line: None}
+
+
+def _changed(model: Spec, changes: Spec) -> Spec:
+    """A family's links are its own."""
+    changed = model | ({"link": None} if "family" in changes else {}) | changes
+    return {key: value for key, value in changed.items() if value is not None}
+
+
+def _after_refusal(spec: Spec, changes: Spec) -> Spec:
+    if not set(changes) <= set(Dredge.model_fields):
+        return spec | changes
+    if "dredge" in spec:
+        return spec | {"dredge": _changed(spec["dredge"], changes)}
+    return spec | {"models": {"full": _changed(spec["models"]["full"], changes)}}
+
+
+def _after_run(spec: Spec, name: str, formula: str, changes: Spec) -> Spec:
+    """A model's keys go into a copy of it, and a dredge's into the dredge."""
+    if not set(changes) <= set(Model.model_fields):
+        return _after_refusal(spec, changes)
+    model = {key: own for key, own in _model_of(spec, name).items() if key in Model.model_fields}
+    copy = _changed(model | {"formula": formula}, changes)
+    return spec | {"models": spec.get("models", {}) | {"mended": copy}, "validate": False}
+
+
+def _advice(spec: Spec, outcome: Tables | GlmflowError) -> Iterator[tuple[str, Spec, Spec]]:
+    """Who gives it, what it changes, and the spec then."""
+    if isinstance(outcome, GlmflowError):
+        first, *others = outcome.faults
+        if all(other.mend == first.mend for other in others) and "to the formula" not in first.mend:
+            for changes in _changes(first.mend):
+                yield f"the refusal “{first.cause}”", changes, _after_refusal(spec, changes)
+        return
+    ranking = outcome["ranking"].drop_duplicates("model").set_index("model")
+    for name, note in ranking["note"].dropna().drop_duplicates().items():
+        for changes in _changes(note):
+            yield f"“{note[:60]}”", changes, _after_run(spec, str(name), ranking["formula"][name], changes)
+    checks = outcome["checks"].to_dict("records") if "checks" in outcome else []
+    for row in (row for row in checks if ": " in row["mend"]):
+        changes, name = _setting(row["mend"]), row["model"]
+        yield (
+            f"the check `{row['check']}`",
+            changes,
+            _after_run(spec, name, ranking["formula"][name], changes),
+        )
+
+
+def advice_faults(
+    spec: Spec, outcome: Tables | GlmflowError, refusal_of: Callable[[Spec], GlmflowError | None]
+) -> Iterator[str]:
+    """Follows each piece of advice that a check, a note or a refusal gives."""
+    for source, changes, followed in _advice(spec, outcome):
+        if error := refusal_of(followed):
+            yield f"{source} advises {changes}, which is refused: {error.faults[0].cause}"

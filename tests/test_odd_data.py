@@ -1,0 +1,87 @@
+"""Faults that benchmarks/odd_data.py found, each with its right value, and a few of its trials."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import glmflow
+
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+
+
+def analyse(data, **spec):
+    return glmflow.analyse({"validate": False, **spec}, pd.DataFrame(data))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.mark.parametrize("number", [1031])
+def test_a_trial_is_sound(number, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    script = runpy.run_path(str(BENCHMARKS / "odd_data.py"))
+    assert script["outcome_of"](script["Trial"](number), tmp_path) == []
+
+
+def test_solutions_on_a_curve_that_turns_are_compared_as_they_are_given(rng):
+    x, f = np.tile(np.linspace(0.1, 2, 12), 2), np.repeat(["a", "b"], 12)
+    y = 1 - (x - 1) ** 2 + 0.1 * (f == "b") + rng.normal(0, 0.25, 24)
+    asked = {"vary": ["f"], "solve": {"for": "x", "equals": [0.85]}, "contrasts": "pairwise"}
+    result = analyse({"x": x, "f": f, "y": y}, models={"m": "y ~ poly(x, 2) + f"}, means={"dose": asked})
+    a, b = result.solutions["estimate"]
+    assert result.contrasts["ratio"].item() == pytest.approx(a / b, rel=1e-4)
+
+
+def test_a_prediction_interval_is_exact_however_vague_the_mean(rng, tmp_path):
+    x = np.linspace(0, 1, 12)
+    (tmp_path / "new.csv").write_text("x\n20\n")
+    model = {"formula": "y ~ x", "family": "gamma", "link": "log"}
+    result = analyse(
+        {"x": x, "y": rng.gamma(2, 1, 12)}, models={"m": model}, predict=str(tmp_path / "new.csv")
+    )
+    row = result.predictions.iloc[0]
+    # A simulation of the mean's error and the gamma's scatter.
+    shape = result.fit["shape"].item()
+    means = row["estimate"] * np.exp(rng.normal(0, row["std_error"] / row["estimate"], 40_000))
+    limits = np.quantile(stats.gamma.rvs(shape, scale=means / shape, random_state=rng), 0.975)
+    assert np.log(row["pred_high"]) == pytest.approx(np.log(limits), abs=1)
+    assert row["pred_low"] < row["estimate"] / 100
+
+
+def test_an_averaged_hazard_keeps_the_doubt_of_the_model_that_estimates_it(rng):
+    data = {"time": rng.exponential(size=40), "seen": 1, "f": np.tile(list("abcde"), 8)}
+    models = {"null": "~ 1", "full": "~ f"}
+    result = analyse(
+        data, response="Surv(time, seen)", family="cox", models=models, means={"f": {"vary": ["f"]}}
+    )
+    full, averaged = (result.means[result.means["model"] == name] for name in ("full", "averaged"))
+    assert result.ranking["model"][0] == "null"
+    assert averaged["conf_low"].tolist() == pytest.approx(np.minimum(full["conf_low"], 1).tolist())
+    assert averaged["conf_high"].tolist() == pytest.approx(np.maximum(full["conf_high"], 1).tolist())
+
+
+def test_steps_from_the_global_model_are_advised_no_condition_that_forbids_it(rng):
+    data = {name: rng.normal(size=12) for name in "yabcd"}
+    checks = analyse(data, dredge={"formula": "y ~ a + b + c + d", "search": "stepwise"}).checks
+    assert set(checks.query("check == 'sample_size' and verdict != 'ok'")["mend"]) == {""}
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"search": "best"}, "`search: all`.* `search: stepwise` with `direction: forward`"),
+        ({"search": "stepwise"}, r"\nWrite `direction: forward`\.$"),
+        ({"search": "stepwise", "rule": "a | b"}, "Write `search: all`"),
+    ],
+)
+def test_a_refused_search_advises_only_those_that_can_be_made(rng, keys, advice):
+    with pytest.raises(glmflow.GlmflowError, match=advice):
+        analyse(
+            {name: rng.normal(size=5) for name in "yabcd"}, dredge={"formula": "y ~ a + b + c + d"} | keys
+        )
