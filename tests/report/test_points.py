@@ -122,9 +122,13 @@ def test_a_line_stops_short_of_a_far_predictor_and_balance_flattens_no_panel():
     rng = np.random.default_rng(1)
     data = pd.DataFrame({"x": np.r_[rng.uniform(size=39), 500], "f": np.tile(["a", "b"], 20)})
     data["y"] = rng.normal(size=40)
-    spec = {"models": {"line": "y ~ x", "means": "y ~ f"}, "report": {"detail": "all"}}
+    spec = {"models": {"line": "y ~ x", "means": "y ~ f", "none": "y ~ 1"}, "report": {"detail": "all"}}
     charts = glmflow.analyse(spec, data)._report.charts
     (placed,) = charts["figures/effects-line"].page.panels
     assert placed.x_span[1] < 1.1
     assert placed.far_rows == [40]
     assert str(charts["figures/residuals-means"].chart.panels[2].x.label) == "Rows, in their order"
+    assert [panel.title for panel in charts["figures/residuals-none"].chart.panels] == [
+        "QQ plot",
+        "Influence",
+    ]

@@ -117,6 +117,11 @@ class ResidualFigures:
     correlogram: Correlogram | None
 
     @property
+    def fit_varies(self) -> bool:
+        """False for a model with no predictors, whose fitted values are all alike."""
+        return bool(self.by_fitted.x.max() > self.by_fitted.x.min())
+
+    @property
     def point_rows(self) -> list[Array]:
         return [own.rows for own in (self.qq, self.by_fitted, self.influence, self.map) if own]
 

@@ -21,11 +21,10 @@ def response_range(axis: Axis, curves: EffectCurves, values: Array, with_predict
     estimates, points = axis.warp(curves.estimate), axis.warp(values)
     ends = axis.warp(np.array([curves.conf_low, curves.conf_high]))
     bulk = held_range(points, TAIL, POINTS_REACH, also=estimates)
-    with np.errstate(invalid="ignore"):
-        widths = ends[1] - ends[0]
-    widths = np.sort(widths[np.isfinite(widths)])
-    usual = max(np.ptp(bulk), widths[(len(widths) - 1) // 2] if len(widths) else 0)
-    ends = _near(ends, bulk, usual * (INTERVALS_REACH if len(points) else INTERVALS_ALONE_REACH))
+    if len(points) and np.ptp(bulk) > 0:
+        ends = _near(ends, bulk, INTERVALS_REACH * np.ptp(bulk))
+    else:
+        ends = _near(ends, bulk, INTERVALS_ALONE_REACH * max(np.ptp(bulk), usual_width(ends)))
     held = held_range(points, TAIL, POINTS_REACH, also=np.r_[estimates, ends])
     if with_predictions:
         limits = axis.warp(np.r_[curves.pred_low, curves.pred_high])
@@ -45,6 +44,13 @@ def shared_where_alike(ranges: list[Array]) -> list[Array]:
         else {}
     )
     return [apart.get(at, whole) for at in range(len(ranges))]
+
+
+def usual_width(ends: Array) -> float:
+    """Of intervals, (2, count): the lower median, so that one wild one of two does not count."""
+    known = ends[:, np.isfinite(ends).all(axis=0)]
+    widths = np.sort(known[1] - known[0])
+    return float(widths[(len(widths) - 1) // 2]) if len(widths) else 0
 
 
 def spanning(parts: list[Array]) -> Array:

@@ -10,7 +10,7 @@ from glmflow.report.effects.described import DescribedModel, labelled, value_tex
 from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.chart import Panel
-from glmflow.report.figures.effect_scales import response_range, shared_where_alike
+from glmflow.report.figures.effect_scales import response_range, shared_where_alike, usual_width
 from glmflow.report.source import Source
 
 MOST_COLOURS = 6
@@ -33,6 +33,7 @@ class DrawnEffects:
     has_gaps: bool
     is_adjusted: bool
     scales_differ: bool
+    is_vague: bool  # whether its intervals are wider than the data
     undrawn: list[object]
 
 
@@ -85,9 +86,17 @@ class EffectChart:
             has_gaps=bool(np.isnan(self.curves.conf_low).any()),
             is_adjusted=any(plan.adjusted for plan in self.panels),
             scales_differ=self._scales_differ,
+            is_vague=self._is_vague(),
             undrawn=[self.source.label(variable) for variable in self.model.about.undrawn_names],
         )
         return chart, drawn
+
+    def _is_vague(self) -> bool:
+        whole = self.curves.where(self.curves.view == "expected")
+        values = self.points.y[np.isfinite(self.points.y)]
+        return len(values) > 0 and bool(
+            usual_width(np.array([whole.conf_low, whole.conf_high])) > np.ptp(values)
+        )
 
     def _wants_log_axis(self) -> bool:
         if self.model.about.measure == "hazard":

@@ -81,11 +81,16 @@ class RowNames:
 
     def label(self, row: int) -> str:
         """For a point: its `data.id`, or else its number in the spreadsheet."""
-        return clean(self._ids.get(row) or f"row {self.sheet.numbers([row])[0]}")
+        return clean(self._id_of(row) or f"row {self.sheet.numbers([row])[0]}")
 
     def name(self, row: int) -> str:
         """For a sentence."""
-        return self._ids.get(row) or self.sheet.name(row)
+        return self._id_of(row) or self.sheet.name(row)
+
+    def _id_of(self, row: int) -> str:
+        """A bare number would be taken for a row's."""
+        own = self._ids.get(row, "")
+        return f"id {own}" if own.isdigit() else own
 
     def tokens(self, rows: Index) -> list[str]:
         """For the script: the spreadsheet's number, then a colon and the file's position. 0 is no row."""

@@ -49,10 +49,11 @@ class _ResidualDrawer:
 
     def overall(self) -> Figure | None:
         figures = self.figures
-        chart = Chart(columns=3)
+        chart = Chart(columns=3 if figures.fit_varies else 2)
         self._qq(chart, figures.qq)
-        rank = Axis(self.words.label("fitted_rank"), limits=(0, 1), percent=True)
-        along_numbers(chart, figures.by_fitted, rank, self.style).title = self._title("fitted")
+        if figures.fit_varies:
+            rank = Axis(self.words.label("fitted_rank"), limits=(0, 1), percent=True)
+            along_numbers(chart, figures.by_fitted, rank, self.style).title = self._title("fitted")
         influence = self._influence(chart, figures.influence) if figures.influence else None
         caption = self.words.overall(figures, influence, is_thinned=figures.rows > len(figures.by_fitted.x))
         return self.source.figure(f"residuals-{figures.model}", chart, caption)
