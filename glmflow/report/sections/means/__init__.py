@@ -7,6 +7,7 @@ from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.predictors import HeldPredictors, held_predictors
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.figure import figure_of
+from glmflow.report.sections.means.sentences import sentences_of
 from glmflow.report.sections.means.tables import contrasts_table, values_table
 from glmflow.report.source import Source
 from glmflow.report.tables import Grid
@@ -26,6 +27,7 @@ class ShownAnswer:
 class RequestedMeans:
     name: str
     variables: list[object]
+    is_brief: bool  # whether a sentence or two give its answer, as the opening has them
     models: list[ShownAnswer]
     figure: Figure | None
 
@@ -54,9 +56,10 @@ def _request(source: Source, name: str) -> RequestedMeans:
     ]
     drawn = [answer for answer in answers if answer.set == answers[0].set]
     drawn.sort(key=lambda answer: answer is not _leading(answers, answer.set))
+    is_brief = bool(drawn and sentences_of(source, drawn[0]))
     keys = source.spec.means[name]
     variables = [source.label(one) for one in dict.fromkeys(filter(None, [keys.moved, *keys.variables]))]
-    return RequestedMeans(name, variables, models, figure_of(source, drawn) if drawn else None)
+    return RequestedMeans(name, variables, is_brief, models, figure_of(source, drawn) if drawn else None)
 
 
 def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
