@@ -1,15 +1,16 @@
 """Runs small, sparse and odd data sets through every family and part, to a saved report, and judges it.
 
-    python benchmarks/odd_data.py [FIRST] [COUNT] [--keep FOLDER] [--refusals]
+    python benchmarks/odd_data.py [FIRST] [COUNT] [--keep FOLDER] [--refusals] [--seconds N]
 
 Each trial follows from its number, so `odd_data.py 17 1 --keep here` leaves the files of trial 17 to look at.
 A trial may be refused before anything is fitted. It may not raise or warn, give a number without sense, leave
 a cell empty without a reason, or give advice that is then refused. With `--refusals`, many specs have
-a slip and nothing is fitted, which tries the advice of many refusals in little time.
+a slip and nothing is fitted, which tries the advice of many refusals in little time. A trial that
+takes over `--seconds` of the processor is given up, and named as slow.
 """
 
 import argparse
-import time
+import signal
 import traceback
 import warnings
 from collections import Counter
@@ -31,7 +32,6 @@ from glmflow.spec.load import load_spec
 
 ROWS = (5, 7, 9, 12, 16, 20, 24, 30, 40, 60)
 SPECIES = 60
-SLOW_SECONDS = 5
 SLIPS = ("zero", "dispersion", "random", "curve", "smooth", "correlation")
 NO_ZERO_PART = ("gaussian", "student", "ordbeta", "ordinal", "cox", "truncated_poisson", "truncated_negbin")
 NO_ZEROS = ("lognormal", "gamma", "inverse_gaussian", "weibull", "beta")
@@ -252,24 +252,38 @@ def outcome_of(trial: Trial, folder: Path, fits: bool = True) -> list[str] | Non
     return list(dict.fromkeys([*(faults or ()), *warned])) if warned or faults is not None else None
 
 
+class Slow(BaseException):
+    """No guard in the product catches it."""
+
+
+def _give_up(*_: object) -> None:
+    raise Slow
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("first", type=int, nargs="?", default=0)
     parser.add_argument("count", type=int, nargs="?", default=2000)
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--refusals", action="store_true")
+    parser.add_argument("--seconds", type=float, default=10)
     asked = parser.parse_args()
+    signal.signal(signal.SIGVTALRM, _give_up)
     counts: Counter[str] = Counter()
     for number in range(asked.first, asked.first + asked.count):
         trial = Trial(number, 1) if asked.refusals else Trial(number)
-        began = time.process_time()
         with TemporaryDirectory() as scratch:
             folder = asked.keep / str(number) if asked.keep else Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
-            faults = outcome_of(trial, folder, fits=not asked.refusals)
-        counts["refused" if faults is None else "faulty" if faults else "sound"] += 1
-        slow = [f"took {seconds:.0f} s"] if (seconds := time.process_time() - began) > SLOW_SECONDS else []
-        for fault in (*(faults or ()), *slow):
+            signal.setitimer(signal.ITIMER_VIRTUAL, asked.seconds)
+            try:
+                faults = outcome_of(trial, folder, fits=not asked.refusals)
+                counts["refused" if faults is None else "faulty" if faults else "sound"] += 1
+            except Slow:
+                faults = ["slow"]
+                counts["slow"] += 1
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        for fault in faults or ():
             print(f"{number} {trial}: {fault}", flush=True)
     print(", ".join(f"{count:,} {kind}" for kind, count in counts.most_common()))
 

@@ -81,9 +81,11 @@ def _obstacle_to_steps(space: SubsetSpace, direction: Direction) -> str | None:
     if not space.rules.allows(start)[0]:
         first = "the `fixed` terms alone" if direction == "forward" else "the global model"
         return f"the steps start from {first}, a subset that the conditions forbid."
-    size = int(space.masks(start).sum())
+    free = space.masks(start)[0]
+    free[block.mean] &= ~block.design.shrunk  # a smooth may cost as little as its straight part
+    size = int(free.sum())
     lacks_criterion = np.isinf(space.criterion.values(0.0, np.array([size])))[0]
-    if direction != "forward" and not block.is_penalised and (lacks_criterion or size > block.design.rows):
+    if direction != "forward" and (lacks_criterion or size > block.design.rows):
         return f"the steps start from the global model, whose {size} parameters are too many for these rows."
     return None
 
