@@ -198,3 +198,28 @@ def test_what_cannot_be_fitted_is_refused(dataset, keys, cause):
 def test_a_search_by_steps_is_refused(dataset):
     with pytest.raises(GlmflowError, match="every subset must be fitted"):
         analyse(dataset("Puromycin"), dredge={**BY_STATE, "search": "stepwise"})
+
+
+def test_a_step_over_a_pole_does_not_lose_the_highest_maximum():
+    x = [0.31, 1.02, 1.21, 0.02, 1.46, 0.28, 1.23, 0.76, 1.29, 0.11, 0.95, 1.33, 0.32, 0.68, 0.51, 0.89, 1.98]
+    y = [1.97, 9.59, 4.63, 1.97, 4.6, 0.87, 5.44, 3.84, 2.91, 3.61, 15.08, 6.33, 1.9, 6.07, 2.95, 1.62, 8.69]
+    data = pd.DataFrame({"x": x, "y": y})
+    result = analyse(data, family="gamma", models={"m": "y ~ SSmicmen(x, Vm, K)"})
+    # Given K, the gamma's estimate of Vm is the mean ratio, and the best K has the least sum of log means.
+    halves = np.geomspace(1e-4, 100, 20_000)
+    shapes = np.array(x) / (halves[:, None] + x)
+    means = shapes * np.mean(y / shapes, axis=1, keepdims=True)
+    assert result.coefficients["estimate"][1] == pytest.approx(
+        halves[np.log(means).sum(axis=1).argmin()], rel=1e-2
+    )
+
+
+def test_a_hurdle_with_a_slope_leaves_the_curve_of_the_other_rows():
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame({"x": rng.uniform(0, 2, 60), "g": np.arange(60) % 6})
+    data["y"] = rng.gamma(9, np.exp(data["x"]) * (5 + data["g"]) / 9) * (rng.random(60) < 0.7)
+    model = {"formula": "y ~ a * exp(b * x)", "family": "gamma", "parameters": {"a": "~ (1 | g)", "b": "~ 1"}}
+    whole = analyse(data, models={"m": model | {"hurdle": "~ x"}}).ranking["loglik"][0]
+    amounts = analyse(data.query("y > 0"), models={"m": model}).ranking["loglik"][0]
+    zeros = analyse(data, family="binomial", models={"m": "y == 0 ~ x"}).ranking["loglik"][0]
+    assert whole == pytest.approx(amounts + zeros, abs=1e-3)

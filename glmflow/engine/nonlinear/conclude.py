@@ -15,6 +15,7 @@ SETTLED = 1e-5  # a search that rounding stops this near the maximum has reached
 VAGUE = 30  # a standard error of so many times a coefficient's size hints that the data set it no limit
 PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
 QUADRATIC = 5
+IN_STEP = 0.999  # a correlation between estimates
 NEAR_EDGE = 1e-6  # of the largest mean
 EDGE_ERROR = 300  # of a row's predictor: a mean that the data press against its range has a larger one
 
@@ -73,7 +74,7 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
     std_errors = np.linalg.norm(roots, axis=2)
     has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > 0)
     unlimited = masks & (std_errors > VAGUE * own_units(problem))
-    is_vague = masks & (std_errors > VAGUE * _sizes(problem, found.x))
+    is_vague = masks & (std_errors > VAGUE * coefficient_sizes(problem, found.x))
     members, slots = np.nonzero(is_vague)
     if len(members):
         steps = PROBE * np.matvec(roots[members], roots[members, slots]) / std_errors[members, slots, None]
@@ -82,10 +83,14 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
                 found.value[members] - evaluate(found.x[members] + side * steps, members).value
             ) / PROBE**2
             unlimited[members, slots] |= ~((lost > 0.5 / QUADRATIC) & (lost < 0.5 * QUADRATIC))
-    return np.asarray(unlimited | has_no_information)
+    # One that is vague beside its own size, and moves in step with an unlimited one, runs away with it.
+    directions = roots / std_errors[..., None]
+    in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
+    follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
+    return np.asarray(unlimited | follows | has_no_information)
 
 
-def _sizes(problem: Problem, x: Array) -> Array:
+def coefficient_sizes(problem: Problem, x: Array) -> Array:
     """Of each of the mean's coefficients: itself, or what would matter beside its parameter's intercept."""
     sizes = np.full(x.shape, np.inf)
     for parameter in mean_of(problem).parameters:

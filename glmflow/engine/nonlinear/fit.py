@@ -11,7 +11,7 @@ from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.glm import fit_glm
 from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.model_matrix import ModelMatrix
-from glmflow.engine.nonlinear.conclude import SETTLED, conclude
+from glmflow.engine.nonlinear.conclude import SETTLED, coefficient_sizes, conclude
 from glmflow.engine.nonlinear.curve_search import SAME_MINIMUM
 from glmflow.engine.nonlinear.marquardt import Evaluate, Search, levenberg_marquardt
 from glmflow.engine.nonlinear.objective import (
@@ -30,6 +30,8 @@ TOLERANCE = 2e-10  # of the log-likelihood, for each row. Scoring converges only
 SCORING_STEPS = 80
 NEWTON_STEPS = 40
 STALLED = 1e-3  # a ridge that rises by less in all of those steps has reached its height
+SHORT_STEP = 0.25  # of a coefficient's size at the start
+SHORT_STEPS = 15
 SCOUTED_ROWS = 2000  # of a table with twice as many, these choose among the starts
 
 _guesses: WeakKeyDictionary[Problem, list[Array]] = WeakKeyDictionary()  # every refit shares them
@@ -62,11 +64,15 @@ def _fit_fixed(problem: Problem, batch: Batch) -> Fits:
     if start is None:
         return _from_guesses(problem, batch)
     fits = _from_start(problem, batch, off_boundaries(problem, batch, start, guesses(problem, batch)[0]))
-    is_open = np.isinf(fits.variances[:, problem.mean.slots]).any(axis=1)
-    doubtful = np.flatnonzero(is_open | (fits.endings > Ending.BOUNDARY))
-    if len(doubtful):
+    if len(doubtful := _doubtful(problem, fits)):
         _keep_better(fits, doubtful, _from_guesses(problem, batch.take(doubtful)))
     return fits
+
+
+def _doubtful(problem: Problem, fits: Fits) -> Index:
+    """The members that have found no plain maximum."""
+    is_open = np.isinf(fits.variances[:, problem.mean.slots]).any(axis=1)
+    return np.flatnonzero(is_open | (fits.endings > Ending.BOUNDARY))
 
 
 def _scouted(problem: Problem, batch: Batch) -> Array | None:
@@ -88,7 +94,28 @@ def _from_guesses(problem: Problem, batch: Batch) -> Fits:
         found = _from_start(problem, batch.take(np.tile(everyone, len(starts))), np.concatenate(starts))
         for k in range(len(starts)):
             _keep_better(fits, everyone, found.take(everyone + k * len(batch)))
+        if len(doubtful := _doubtful(problem, fits)):
+            _try_short_steps(problem, batch, starts[0], fits, doubtful)
     return fits
+
+
+def _try_short_steps(problem: Problem, batch: Batch, start: Array, fits: Fits, members: Index) -> None:
+    """Improve `fits` in place. A full step can leap over a pole, onto a ridge that is far from the best."""
+    own, linear = batch.take(members), linear_coefficients(problem)
+    sizes = coefficient_sizes(problem, start[members]).max(axis=0)
+    longest = np.where(linear | (sizes == 0), np.inf, SHORT_STEP * sizes)
+    found = levenberg_marquardt(
+        NonlinearObjective(problem, own).scoring,
+        start[members],
+        own.masks,
+        linear=linear,
+        tolerance=STALLED,
+        most_steps=SHORT_STEPS,
+        longest=np.minimum(longest, LONGEST_OWN_STEP * own_units(problem)),
+    )
+    ahead = np.flatnonzero(found.value > np.nan_to_num(fits.loglik[members], nan=-np.inf) + SAME_MINIMUM)
+    if len(ahead):
+        _keep_better(fits, members[ahead], _from_start(problem, own.take(ahead), found.x[ahead]))
 
 
 def _keep_better(fits: Fits, members: Index, other: Fits) -> None:

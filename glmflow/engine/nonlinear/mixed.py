@@ -28,7 +28,7 @@ TOLERANCE = 1e-7
 SETTLED = 1e-3  # the derivatives hold the nodes still, so they match the value only as well as the rule does
 MOST_STEPS = 60
 VANISHED = 1e-3  # of its standard error: a smaller standard deviation is zero
-FIRST_SHARES = (0.5, 0.1)  # of the scatter about the common curve, that the effects start by explaining
+FIRST_SHARES = (0.5, 0.1, 0.01)  # of the scatter about the common curve, that the effects first explain
 
 
 def fit_mixed(problem: Problem, batch: Batch, fit_fixed: Callable[[Problem, Batch], Fits]) -> Fits:
@@ -44,7 +44,10 @@ def fit_mixed(problem: Problem, batch: Batch, fit_fixed: Callable[[Problem, Batc
 
 
 def _fit_member(problem: Problem, batch: Batch, fit_fixed: Callable[[Problem, Batch], Fits]) -> Fits:
-    """A variance of zero is always a stationary point, so a search that ends there is tried again."""
+    """A variance of zero is always a stationary point, so a search that ends there is tried again.
+
+    So is one that ends below the common curve, which the model holds. The last start is all but that curve.
+    """
     best = None
     if batch.start is not None and batch.start[0, problem.fixed_size :].all():
         best = _maximum(
@@ -52,7 +55,9 @@ def _fit_member(problem: Problem, batch: Batch, fit_fixed: Callable[[Problem, Ba
         )
     common = None
     for share in FIRST_SHARES:
-        if best is not None and best.endings[0] == Ending.CONVERGED:
+        is_below = best is not None and common is not None and best.loglik[0] < common.loglik[0] - ACCURATE
+        is_last = share == FIRST_SHARES[-1]
+        if best is not None and not is_below and (is_last or best.endings[0] == Ending.CONVERGED):
             break
         common = common or fit_fixed(replace(problem, random=()), batch.leading(problem.fixed_size))
         start = np.c_[common.coefficients, share * _explaining_scatter(problem, common.coefficients[0])[None]]

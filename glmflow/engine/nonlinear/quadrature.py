@@ -137,6 +137,7 @@ class Levels:
         hessian = np.zeros((len(x), len(x)))
         for place, (k, slots, columns, effect) in enumerate(blocks):
             score = finite_or_zero(first[k] if effect is None else first[k] * effect)
+            score = np.broadcast_to(score, row_shares.shape)  # a hurdle's is the same at every node
             scores[slots] = [self._totals(score * column) for column in columns]
             weights = row_shares if effect is None else row_shares * effect
             for j, other_slots, other_columns, other_effect in blocks[: place + 1]:
