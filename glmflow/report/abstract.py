@@ -23,8 +23,10 @@ def abstract_of(source: Source, sections: Sequence[PageSection]) -> Abstract:
     description = without_paths(source.spec.description or "")
     opening = sections[0] if sections else None
     if opening and opening.name == "overview":
-        headline, *rest = opening.content.sentences
-        return Abstract(description, [str(headline)], _joined(rest), list(map(str, opening.content.troubles)))
+        facts = opening.content
+        finding = list(map(str, facts.found or facts.sentences[:1]))
+        confidence = _joined([facts.basis, *facts.sentences] if facts.found else facts.sentences[1:])
+        return Abstract(description, finding, confidence, list(map(str, facts.troubles)))
     if not opening or opening.name != "answer":  # it met an error, which the page names
         return Abstract(description)
     words = told(source)

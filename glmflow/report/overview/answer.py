@@ -1,10 +1,12 @@
-"""The overview's opening: which candidate wins most, where the choice is close, and what needs attention."""
+"""The overview's opening: the effects that the cases share, which candidate wins, what needs attention."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from glmflow.report.figures.svg import Figure
 from glmflow.report.overview.cases import Cases
+from glmflow.report.overview.patterns import Patterns
 from glmflow.report.overview.winners import CaseWinner
 from glmflow.report.rivals import is_close
 from glmflow.report.source import Source
@@ -20,24 +22,41 @@ class WinCount:
 
 @dataclass(frozen=True)
 class OverviewFacts:
-    sentences: list[Phrase]  # the first is the headline
+    found: list[Phrase]  # the effects that the cases share
+    basis: Phrase
+    figure: Figure | None
+    sentences: list[Phrase]  # on the ranking; the first is the headline
     troubles: list[Phrase]
     noun: str
     by: str | None
     ungrouped: int  # the rows that have no value of `by`
     checked: bool
+    passes_checks: bool  # every case has a winner, which was checked and failed none
 
 
-def overview_facts(source: Source, cases: Cases, winners: list[CaseWinner]) -> OverviewFacts:
+def overview_facts(
+    source: Source, cases: Cases, winners: list[CaseWinner], patterns: Patterns | None, figure: Figure | None
+) -> OverviewFacts:
     counts = source.row_counts
     return OverviewFacts(
+        found=list(filter(None, _found(source.templates, patterns))) if patterns else [],
+        basis=source.wording("patterns").basis(source.level, patterns.noun if patterns else cases.noun),
+        figure=figure,
         sentences=list(opening(source.templates, cases, winners)),
         troubles=list(troubles(source.templates, cases, winners)),
         noun=cases.noun,
         by=source.spec.by,
         ungrouped=counts.read - counts.filtered_out - counts.grouped,
         checked="checks" in source.summary.tables,
+        passes_checks=all(one.has_won and one.is_checked and not one.is_flawed for one in winners),
     )
+
+
+def _found(templates: Templates, patterns: Patterns) -> Iterator[Phrase]:
+    words = templates.wording("patterns")
+    yield from (words.pattern(one, patterns.noun) for one in patterns.told)
+    yield words.further(patterns.further, patterns.noun)
+    yield from (words.unclear(own, patterns.noun) for own in patterns.unclear.values())
 
 
 def opening(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> Iterator[Phrase]:

@@ -17,11 +17,16 @@ from glmflow.terms.design import INTERCEPT
 MOST_PANELS = 12
 MOST_NAMED = 40
 MOST_DRAWN = 300
+TALLEST_OPENING = 320  # pixels: a taller figure would push the warnings off the first screen
 
 
 @dataclass(frozen=True)
 class AcrossFacts:
     figure: Figure
+
+    @property
+    def fits_opening(self) -> bool:
+        return self.figure.page.height <= TALLEST_OPENING
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,28 @@ class AcrossCaption:
     total: int
 
 
-def across_facts(source: Source, cases: Cases, names: Sequence[str]) -> AcrossFacts | None:
+@dataclass(frozen=True)
+class Averages:
+    """The full averages of the first set's mean, but for any that are against another baseline."""
+
+    table: pd.DataFrame
+    omits_other_baselines: bool
+
+
+def comparable_averages(source: Source, cases: Cases) -> Averages | None:
     table = source.summary.tables.get("averaged")
     if table is None:
         return None
     table = table[(table["kind"] == "full") & (table["set"] == 1) & (table["term"] != INTERCEPT)]
     table = table[(table["part"] == "mean") & table["estimate"].notna()]
     unlike = _against_another_baseline(source, cases, table)
-    table = table[~unlike]
+    return None if unlike.all() else Averages(table[~unlike], bool(unlike.any()))
+
+
+def across_facts(
+    source: Source, cases: Cases, names: Sequence[str], averages: Averages
+) -> AcrossFacts | None:
+    table = averages.table
     terms = table["term"].unique()
     is_named = len(cases) <= MOST_NAMED
 
@@ -58,7 +77,7 @@ def across_facts(source: Source, cases: Cases, names: Sequence[str]) -> AcrossFa
     caption = AcrossCaption(
         noun=cases.noun,
         limits_name=source.limits_name,
-        omits_other_baselines=bool(unlike.any()),
+        omits_other_baselines=averages.omits_other_baselines,
         is_sorted=not is_named,
         shown=min(len(terms), MOST_PANELS),
         total=len(terms),

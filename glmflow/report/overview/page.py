@@ -7,7 +7,8 @@ from markupsafe import Markup
 
 from glmflow.report.overview.answer import overview_facts
 from glmflow.report.overview.cases import CaseLabel, Cases
-from glmflow.report.overview.effects import across_facts
+from glmflow.report.overview.effects import across_facts, comparable_averages
+from glmflow.report.overview.patterns import patterns_in
 from glmflow.report.overview.tables import winners_facts
 from glmflow.report.overview.winners import CaseName, case_winners
 from glmflow.report.records import AveragedRow, CoefficientRow, RankingRow, SetRow
@@ -72,10 +73,16 @@ def overview_sections(
     briefs = _briefs(
         cases, names, pages, reports, _full_averages(cases) if averaged else cases.of_winners(CoefficientRow)
     )
+    patterns = across = None
+    if averages := comparable_averages(source, cases):
+        across = across_facts(source, cases, texts, averages)
+        with source.omissions.guard("table", "main_effects"):
+            patterns = patterns_in(source, cases, names, averages.table)
+    figure = across.figure if across and across.fits_opening else None
     contents = {
-        "overview": overview_facts(source, cases, winners),
+        "overview": overview_facts(source, cases, winners, patterns, figure),
+        "across": None if figure else across,
         "winners": winners_facts(source.templates, cases, winners),
-        "across": across_facts(source, cases, texts),
         "cases": BriefsFacts(briefs, cases.noun, source.limits_name, len(names) > MOST_BRIEFS, averaged),
         "provenance": provenance.prepare(source),
     }

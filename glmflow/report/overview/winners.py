@@ -45,6 +45,7 @@ class CaseWinner:
     runner_up: RankingRow | None = None
     objections: Sequence[NoWinner] = ()
     agreement: float | None = None  # how often a new study would rank `best` first
+    is_checked: bool = False
     failed_checks: Sequence[str] = ()
     overdispersion: float | None = None  # Pearson's ratio, if it is too high and no checks were made
 
@@ -91,6 +92,7 @@ def case_winners(cases: Cases, names: Sequence[CaseName]) -> list[CaseWinner]:
                 runner_up=next(seconds, None),
                 objections=[one for one in cases.objections[number] if one.set == best.set],
                 agreement=next(shares, None),
+                is_checked=bool(own_checks),
                 failed_checks=list(failed),
                 overdispersion=None if own_checks else _overdispersion(best, fits.get(number, ())),
             )
