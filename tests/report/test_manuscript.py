@@ -159,6 +159,22 @@ def test_a_manuscript_can_be_declined(dataset, tmp_path):
     assert "rank" not in methods + (tmp_path / "paper/selection.md").read_text(encoding="utf-8").lower()
 
 
+def test_a_planned_question_is_told_and_tabled_from_the_largest_model(dataset, tmp_path):
+    spec = {
+        "models": {"parallel": "Gas ~ Insul + Temp", "own": "Gas ~ Insul * Temp"},
+        "means": {"rates": {"slope": "Temp", "vary": ["Insul"], "contrasts": "pairwise"}},
+        "report": {"detail": "all"},
+        "validate": False,
+    }
+    glmflow.analyse(spec, dataset("whiteside")).save(tmp_path)
+    text = text_of(docx.Document(tmp_path / "paper/paper.docx"))
+    # R: confint(lm(Gas ~ Insul * Temp, MASS::whiteside)) gives InsulAfter:Temp as 0.1153, 0.0509 to 0.1797
+    assert "slopes in Temp is 0.115 for After − Before (95% CI 0.051 to 0.180; p < 0.001)" in text
+    assert re.search(r"Table \d\. Contrasts of Insul under own", text)
+    assert re.search(r"Table S\d\. Contrasts of Insul under parallel", text)
+    assert not re.search(r"\de−1\d", (tmp_path / "paper/contrasts.md").read_text(encoding="utf-8"))
+
+
 def test_all_the_cases_share_one_manuscript(dataset, tmp_path):
     spec = {"models": {"null": "breaks ~ 1", "m": "breaks ~ tension"}, "by": "wool", "validate": False}
     glmflow.analyse(spec, dataset("warpbreaks")).save(tmp_path)

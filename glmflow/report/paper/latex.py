@@ -6,7 +6,7 @@ from glmflow.report.figures import lettering
 from glmflow.report.paper.latex_text import ONLY_IN_T1, UNREADABLE, latex
 from glmflow.report.paper.manuscript import Manuscript
 from glmflow.report.paper.markup import spans
-from glmflow.report.paper.widths import PADDING, PrintedColumn, PrintedTable, ems
+from glmflow.report.paper.widths import PADDING, SLACK, PrintedColumn, PrintedTable, ems
 from glmflow.report.tables import Grid
 
 NEEDS = "% Needs \\usepackage{array, booktabs, longtable}\n"
@@ -97,7 +97,7 @@ def _wrapping(column: PrintedColumn, share: float) -> str:
 
 def _cell(text: str, width: float) -> str:
     """A word that is wider than its column may break, as TeX would let it run into the next."""
-    room = width - PADDING + 1e-6
+    room = width - PADDING - SLACK + 1e-6
 
     def written(word: str) -> str:
         if ems(word) <= room:

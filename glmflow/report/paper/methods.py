@@ -184,6 +184,7 @@ def selection_facts(source: Source) -> SelectionFacts:
         has_weights = all(group.search != "stepwise" for group in own)
         criteria.append(CriterionUsed(name, [group.number for group in own], c_hats, has_weights))
     ranking = source.summary.tables["ranking"]
+    incomparable = int((ranking["rank"].isna() & ~ranking["status"].isin(UNRANKED)).sum())
     statuses = {str(status): count for status, count in ranking["status"].value_counts().items() if count}
     return SelectionFacts(
         sets=len(source.sets),
@@ -195,7 +196,7 @@ def selection_facts(source: Source) -> SelectionFacts:
         by_reml=source.spec.rank.likelihood == "reml",
         has_extensions=any(group.ranked["extends"].notna().any() for group in compared),
         statuses=statuses,
-        incomparable=int((ranking["rank"].isna() & ~ranking["status"].isin(UNRANKED)).sum()),
+        incomparable=incomparable if len(ranking) > 1 else 0,
         tests={row.test for row in source.read(NestedTestRow) if row.test},
     )
 

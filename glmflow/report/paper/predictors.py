@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from glmflow.model.info import ModelInfo
+from glmflow.report.labels import TIMES
 from glmflow.report.source import Source
 from glmflow.results.names import NameInfo
 
@@ -48,7 +49,7 @@ def predictor_facts(source: Source) -> PredictorFacts:
     return PredictorFacts(
         numeric=[labels.variable(name) for name in variables if not labels.has_levels(name)],
         factors=[_factor(source, name, with_coefficient) for name in variables if labels.has_levels(name)],
-        interactions=[" × ".join(map(labels.variable, term)) for term in interactions.values()],
+        interactions=[TIMES.join(map(labels.variable, term)) for term in interactions.values()],
         smooths=list(map(labels.variable, smooths)),
         derived={
             labels.variable(name): str(expression)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from glmflow.report.conclusion import SetConclusion
-from glmflow.report.conclusion.told import told
+from glmflow.report.conclusion.told import ToldSet, told
 from glmflow.report.figures.svg import Figure
 from glmflow.report.paper.manuscript import joined
 from glmflow.report.source import Source
@@ -26,21 +26,30 @@ def figures_by_kind(source: Source) -> dict[str, list[Figure]]:
 def results_paragraphs(source: Source) -> list[Phrase]:
     """For each set, the ranking and its faults, and then the effects."""
     words, conclusion = source.wording("paper"), told(source)
-    troubles = list(map(source.wording("troubles").trouble, conclusion.facts.troubles))
+    is_compared = len(source.summary.tables["ranking"]) > 1
+    troubled = (group for group in conclusion.facts.troubles if is_compared or group.status != "ok")
+    troubles = list(map(source.wording("troubles").trouble, troubled))
     paragraphs = []
     for one in conclusion.sets:
         is_first = one is conclusion.sets[0]
         ranking = [
             words.set_opening(one.facts) if len(conclusion.sets) > 1 else None,
-            one.ranking,
+            one.ranking if is_compared or one.facts.lead.objections else None,
             *(conclusion.facts.cautions if is_first else ()),
             words.explained(one.facts),
             one.failure,
             one.checks,
             *(troubles if is_first else ()),
         ]
-        paragraphs += [joined(ranking), joined([*one.effects, one.basis, *_further(source, one.facts)])]
+        paragraphs += [joined(ranking), joined([*_effects(one), *_further(source, one.facts)])]
     return list(filter(None, paragraphs))
+
+
+def _effects(one: ToldSet) -> list[Phrase]:
+    """`basis` follows the associations that it speaks of, as a planned contrast may be another model's."""
+    planned = one.facts.effects.planned if one.facts.effects else []
+    later = [answer.words for answer in planned if not answer.leads]
+    return [*(sentence for sentence in one.effects if sentence not in later), one.basis, *later]
 
 
 def _further(source: Source, one: SetConclusion) -> Iterator[Phrase]:

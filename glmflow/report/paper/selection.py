@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from glmflow.model.info import ModelInfo, PartInfo, RandomInfo
+from glmflow.model.info import ModelInfo, PartInfo, RandomInfo, TermInfo
 from glmflow.report import numbers
+from glmflow.report.labels import TIMES
 from glmflow.report.records import RankingRow
 from glmflow.report.sections import ranking
 from glmflow.report.sets import SetRanking
@@ -35,7 +36,7 @@ class Grouping:
 
     info: RandomInfo
     group: object
-    slopes: list[object]
+    slopes: list[str]
     parameter: str | None
 
 
@@ -44,7 +45,7 @@ class LabelledPart:
     """One linear predictor, in the words of `report.labels`."""
 
     has_intercept: bool
-    terms: list[object]
+    terms: list[str]
     offsets: list[str]
 
 
@@ -64,7 +65,7 @@ def labelled(source: Source, info: ModelInfo) -> LabelledModel:
         Grouping(
             info=effect,
             group=source.label(effect.group),
-            slopes=[source.label(term.label) for term in effect.terms],
+            slopes=[_term(source, term) for term in effect.terms],
             parameter=owner if info.mean.function else None,
         )
         for owner in owners
@@ -77,8 +78,12 @@ def labelled(source: Source, info: ModelInfo) -> LabelledModel:
     return LabelledModel(info, source.label(info.left), parts, groupings, positions, series)
 
 
+def _term(source: Source, term: TermInfo) -> str:
+    return source.labels.words.get(term.label) or TIMES.join(map(source.labels.variable, term.variables))
+
+
 def _labelled_part(source: Source, part: PartInfo) -> LabelledPart:
-    terms: list[object] = [source.label(term.label) for term in part.terms]
+    terms = [_term(source, term) for term in part.terms]
     terms += [source.labels.variable(smooth.label) for smooth in part.smooths]
     return LabelledPart(part.intercept, terms, list(map(source.labels.variable, part.offsets)))
 

@@ -11,6 +11,7 @@ from glmflow.report.paper.markup import text_rows
 from glmflow.report.tables import Grid
 
 PADDING = 0.8  # of a cell, on both sides together
+SLACK = 0.2  # since a short word can be wider in Times or in TeX than in Helvetica
 LONGEST_WORD = 10.0  # a longer one is broken, lest one name take the page
 READABLE = 8.0  # a narrower column of long text has a word to a line
 SIGNS = re.compile("[−<>~×+=]")
@@ -32,14 +33,14 @@ class PrintedColumn:
     @cached_property
     def whole(self) -> float:
         """The width at which nothing wraps."""
-        return PADDING + max(map(ems, set(self.texts)))
+        return PADDING + SLACK + max(map(ems, set(self.texts)))
 
     @cached_property
     def least(self) -> float:
         """The width at which only words are whole. A number stays with its interval's other end."""
         unbroken = self.texts[1:] if self.is_number else " ".join(set(self.texts[1:])).split()
         widest = max(map(ems, {*self.texts[0].split(), *unbroken}), default=0)
-        return PADDING + min(widest, 2 * LONGEST_WORD if self.is_number else LONGEST_WORD)
+        return PADDING + SLACK + min(widest, 2 * LONGEST_WORD if self.is_number else LONGEST_WORD)
 
     @property
     def readable(self) -> float:

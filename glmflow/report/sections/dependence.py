@@ -111,4 +111,6 @@ def methods(source: Source) -> Iterator[Phrase]:
     if any(effects):
         distinct = {info.label: named_structure(source, info) for own in effects for info in own}
         in_every_model = all(len(own) == len(distinct) for own in effects)
-        yield source.wording("dependence").effects_methods(list(distinct.values()), in_every_model)
+        yield source.wording("dependence").effects_methods(
+            list(distinct.values()), in_every_model, len(effects)
+        )

@@ -18,7 +18,7 @@ from glmflow.report.text import Phrase
 
 MOST_EQUATIONS = 10
 # The paragraphs, each with the sections whose sentences it takes. Any other section's go in the last.
-FITTING = ("survival", "random", "dependence", "smooths", "posterior")
+FITTING = ("survival", "dependence", "random", "smooths", "posterior")
 SELECTING = ("answer", "subsets", "proof", "averaging", "trust", "tests")
 DESCRIBING = ("coefficients", "anova", "effects", "means", "predictions")
 
