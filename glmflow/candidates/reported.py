@@ -26,8 +26,8 @@ def reported_fits(block: Block, batch: Batch, *, roots: bool) -> Fits:
     if not _takes_errors_from_reml(block):
         return _reported(block, batch, block.solve(batch, roots=roots))
     fits = _reported(block, batch, maximum_likelihood(block.problem, batch, roots=roots, errors=False))
-    failed = np.isnan(fits.variances).any(axis=1)  # where REML gave none, maximum likelihood's stand
-    if failed.any():
+    # Where REML gave no errors, maximum likelihood's stand.
+    if len(failed := np.flatnonzero(np.isnan(fits.variances).any(axis=1))):
         again = batch.take(failed)
         fits.put(failed, _reported(block, again, block.solve(again, roots=roots)))
     return fits

@@ -44,7 +44,8 @@ def interpolate(function: Callable[[Array], Array], variables: int, tolerances: 
         if not np.isfinite(miss):
             return None
         powers, values = np.vstack([powers, new_powers]), np.vstack([values, new_values])
-        polynomial = Polynomial(powers, np.linalg.solve(_monomials(LEJA_POINTS[powers], powers), values))
+        coefficients = np.linalg.solve(_monomials(LEJA_POINTS[powers], powers), values)
+        polynomial = Polynomial(powers, np.asarray(coefficients, float))
         # The miss is the error of the degree before. Errors fall geometrically, which gives this one's.
         if degree >= LEAST_DEGREE and miss**2 <= last_miss:
             return polynomial

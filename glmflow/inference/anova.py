@@ -146,7 +146,8 @@ class _Formula:
         matrix: Array = np.eye(len(own))
         if fitted is not self.design:
             basis = ours.values[self.whole].T / ours.lengths[self.whole]
-            matrix = np.linalg.lstsq(basis, fitted.columns.values[own].T / fitted.columns.lengths[own])[0]
+            theirs = fitted.columns.values[own].T / fitted.columns.lengths[own]
+            matrix = np.asarray(np.linalg.lstsq(basis, theirs)[0], float)
             matrix[np.abs(matrix) < ROUNDING] = 0
         coordinates = np.zeros((len(self.whole), len(self.model.mask)))
         coordinates[:, self.named.slots.start + own] = matrix * fitted.columns.lengths[own]

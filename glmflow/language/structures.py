@@ -63,7 +63,8 @@ def read_structure(node: Expression) -> StructureCall:
         examples = ", ".join(f"`{example}`" for example in EXAMPLES.values())
         cause = f"`{deparse(node)}` is not a structure of correlation."
         raise refusal(cause, f"Write one as in {examples}.", excerpt=node.excerpt)
-    positions, group = list(node.arguments), ()
+    positions = list(node.arguments)
+    group: tuple[Expression, ...] = ()
     match positions:
         case [*_, Call("|", (last, after_bar))]:
             positions[-1], group = _without_intercept(last), _grouping(after_bar)

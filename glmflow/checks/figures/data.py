@@ -141,7 +141,8 @@ def _relations(fit: Fit, predictors: dict[str, Column], rows: Index) -> tuple[Sc
     smoother = BINNED_MEANS if fit.family.is_categorical or are_few else BINNED_QUARTILES
     scatters = []
     for name, column in predictors.items():
-        extremes = np.setdiff1d(_extremes(values, column), rows[thinned]) if len(thinned) < fit.n else []
+        is_thinned = len(thinned) < fit.n
+        extremes = np.setdiff1d(_extremes(values, column), rows[thinned]) if is_thinned else rows[:0]
         used = np.append(rows, extremes).astype(np.intp)
         shown = np.append(thinned, np.arange(len(rows), len(used)))
         numbers = fit.frame.rows[used]

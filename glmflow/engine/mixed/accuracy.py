@@ -111,7 +111,7 @@ class AccurateLikelihood:
             state.put(places[own.converged], own.take(own.converged))
             found.put(places[own.converged], how.take(own.converged))
         found.error[~(np.abs(found.error) > STATED_ERROR)] = 0
-        return done
+        return np.asarray(done)
 
     def _from_laplace(self, members: Index, state: SearchState, *, errors: bool) -> Integration:
         laplace = MarginalLikelihood(self.model, LAPLACE)

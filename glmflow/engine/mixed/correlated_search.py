@@ -44,7 +44,7 @@ def other_maxima(
     assert isinstance(covariance, CorrelatedCovariance)
     correlation, theta = covariance.correlation, state.estimate[:, term.slots]
     std_error = np.linalg.norm(state.root[:, term.slots[-1]], axis=1) * np.abs(covariance.t_slope(theta))
-    is_floored = model.is_floored(state.estimate, members).any(axis=1)
+    is_floored = np.asarray(model.is_floored(state.estimate, members).any(axis=1))
     std_error[is_floored] = np.inf  # t is known there only if the family's own scatter is zero
     is_far_out = ~np.isclose(covariance.t(covariance.off_limits(theta)), covariance.t(theta))
     is_vague = ~(std_error < WELL_KNOWN) | is_far_out | ~state.converged

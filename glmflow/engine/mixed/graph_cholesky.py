@@ -194,10 +194,9 @@ class GraphCholesky(Factorisation):
             assert isinstance(precision, DensePrecision)
             slope = self._dense_slope(position, precision)
         if (through := self._through[..., span]).size:
-            slope -= np.vecdot(_symmetric(self.schur.inverse) @ through, precision.slope_times(through)).sum(
-                axis=1
-            )
-        return slope
+            spread = _symmetric(self.schur.inverse) @ through
+            slope -= np.vecdot(spread, precision.slope_times(through)).sum(axis=1)
+        return np.asarray(slope)
 
     def _dense_slope(self, position: int, precision: DensePrecision) -> Array:
         """-tr(K dR), where K = P - PCP and C is H's inverse.

@@ -89,7 +89,7 @@ class MarkovPrecision(Precision):
         return values
 
     def _scaled_innovations(self, u: Array) -> Array:
-        return (u - self.a * u.take(self.parents, axis=-1)) / self.v
+        return np.asarray((u - self.a * u.take(self.parents, axis=-1)) / self.v)
 
     def times(self, u: Array) -> Array:
         scaled = self._scaled_innovations(u)

@@ -80,7 +80,7 @@ def _interpolated(problem: Problem) -> SharedProducts | None:
         cholesky = joint.cholesky(weights[None])
         overlaps = joint.lambda_transpose_times(by_term)
         gram = np.eye(len(basis)) - overlaps[0] @ cholesky.solve(overlaps)[0].T  # Woodbury's identity
-        return np.r_[cholesky.log_determinant, gram.ravel()]
+        return np.append(cholesky.log_determinant, gram)
 
     # An error in the response's own entry counts once for each row. Other entries weigh changes to beta.
     middle = products_at(np.zeros(len(ratios)))

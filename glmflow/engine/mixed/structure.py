@@ -181,7 +181,7 @@ class SparsityPattern(Pattern):
     def _places(self, term: int, levels: Index) -> Index:
         """(effects, levels): positions in the border."""
         first = self.spans[term].start - self.border.start
-        return first + np.arange(self.widths[term])[:, None] * self.groupings[term].count + levels
+        return np.asarray(first + np.arange(self.widths[term])[:, None] * self.groupings[term].count + levels)
 
     def _border_block(self, s: int, t: int) -> BorderBlock:
         cells, ours, theirs = Grouping.of_pairs(self.groupings[s].codes, self.groupings[t].codes)

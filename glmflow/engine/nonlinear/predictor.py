@@ -84,7 +84,7 @@ class NonlinearPredictor(Predictor):
             return np.zeros(1, bool)
         at_zero = (eta < np.log(2 * LEAST_MEAN)) & (score > NO_SCORE)
         at_one = (eta > -np.log(2 * LEAST_COMPLEMENT)) & (score < -NO_SCORE)
-        return at_zero | at_one if self.scale == "logit" else at_zero
+        return np.asarray(at_zero | at_one if self.scale == "logit" else at_zero)
 
     def _phi(self, x: Array, rows: slice | Index, effects: Sequence[Array] = ()) -> list[Array]:
         phi = [parameter.at(x, rows) for parameter in self.parameters]

@@ -50,10 +50,8 @@ class CorrelatedEffects(Latent):
             return [np.log(sd)]
         scale = self.correlation.prior_scale
         value = scale.of(np.array(self.correlation.start))
-        return [
-            np.log(sd),
-            np.log((value - scale.low) / (scale.high - value if np.isfinite(scale.high) else 1)),
-        ]
+        odds = (value - scale.low) / (scale.high - value if np.isfinite(scale.high) else 1)
+        return [np.log(sd), np.log(odds).item()]
 
     def _t(self, s: float) -> float:
         scale = self.correlation.prior_scale
@@ -74,6 +72,9 @@ class CorrelatedEffects(Latent):
         within = min(max(t, knots[0]), knots[-1])
         return self.log_sds[k] + (within - knots[k]) * slopes, slopes * (within == t)
 
+    def _by_level(self, values: Array) -> Array:
+        return np.asarray(np.bincount(self.codes, values, self.levels), float)
+
     def expand_about(self, etas: list[Array]) -> None:
         self._before = etas[0]
         self._log_sigma = 0.0 if self.sigma is None else etas[1].item()
@@ -87,14 +88,14 @@ class CorrelatedEffects(Latent):
         sharpness = 1 if self.sigma is None else exp(2 * (self._log_sigma - theta[self.sigma]))
         shrinkage = 1 / (1 + sds * sds * sharpness * self.information)
         roots = sds * np.sqrt(shrinkage)
-        moved = np.bincount(self.codes, self._row_information * (etas[0] - self._before), self.levels)
+        moved = self._by_level(self._row_information * (etas[0] - self._before))
         variances = roots * roots * sharpness
         means = variances * (self.score - self._times(self.bases, moved, transposed=True))
         coordinates = means + roots * theta[self.offsets]
         b = self._times(self.bases, coordinates)
 
         def backpropagate(score: Array, gradient: Array) -> float:
-            by_b = np.bincount(self.codes, score, self.levels)
+            by_b = self._by_level(score)
             if self.has_t:
                 precision, u = precision_at(self.correlation, np.array([t])), (b / sd)[None, None]
                 prior_times_u = precision.times(u)[0, 0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Index
 from glmflow.inference.smooths.fitted import FittedSmooth, WorkingRows
 from glmflow.model.drawn_rows import NO_ROW
 
@@ -12,7 +12,7 @@ MAP_SIDE = 40
 TOO_FAR = 0.1  # of the map's side: further than this from any row, nothing is drawn
 MOST_POINTS = 400
 
-Cells = dict[str, Array]
+Cells = dict[str, Array | Index]
 
 
 def curve(one: FittedSmooth, confidence: float) -> Cells:

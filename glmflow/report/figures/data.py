@@ -172,7 +172,7 @@ def _missing(source: Source, missing: MissingValues) -> Figure | None:
 
     def edges(between_rows: Array, side: float) -> Array:
         rows = np.rint(between_rows - side).astype(np.intp)
-        return (sheet.locate(rows)[1] if is_one_sheet else rows) + side
+        return np.asarray((sheet.locate(rows)[1] if is_one_sheet else rows) + side, float)
 
     left, right = (
         edges(np.array([missing.first_row - 0.5]), -0.5),

@@ -59,4 +59,4 @@ def spanning(parts: list[Array]) -> Array:
 
 
 def _near(values: Array, span: Array, reach: float) -> Array:
-    return values[(values >= span[0] - reach) & (values <= span[1] + reach)]
+    return np.asarray(values[(values >= span[0] - reach) & (values <= span[1] + reach)])

@@ -80,7 +80,7 @@ def patterns_in(source: Source, cases: Cases, names: list[CaseName], averages: p
         prefix = f"{source.spec.report.labels.get(str(left), left)}, " if by_response else ""
         own = (names[number] for number in cases.numbers(rows))
         own_names = [replace(case, name=case.name.removeprefix(prefix)) for case in own]
-        found.append(_pattern(source, scale, left and str(left), rows, own_names))
+        found.append(_pattern(source, scale, str(left) if left else None, rows, own_names))
     clear = sorted((one for one in found if one.clear), key=lambda one: (one.may_be_chance, -one.clear))
     unclear: dict[object, list[Pattern]] = {}
     for one in found:

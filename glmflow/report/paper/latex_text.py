@@ -76,7 +76,7 @@ def latex(text: object) -> str:
 
 def _accented(letter: str) -> str:
     """A rarer Latin letter, such as ǎ or ệ, from its parts. Any other stays as it is."""
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if not base.isascii() or not ACCENTS.keys() >= set(marks):
         return letter
     for mark in marks:

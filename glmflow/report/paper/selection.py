@@ -116,7 +116,10 @@ def _aspects(
 ) -> tuple[list[Column], dict[str, Phrase]]:
     """A column for each aspect in which the models differ, and the words for each that they share."""
     words = source.wording("paper")
-    cells = {aspect: [model and getattr(words, aspect)(model) for model in models] for aspect in ASPECTS}
+    cells: dict[str, list[Phrase | None]] = {
+        aspect: [None if model is None else getattr(words, aspect)(model) for model in models]
+        for aspect in ASPECTS
+    }
     known = {aspect: [cell for cell in own if cell is not None] for aspect, own in cells.items()}
     differing = {aspect for aspect, own in known.items() if len(set(map(str, own))) > 1}
     if not differing or None in models:  # of a candidate with no fit, only the formula is known

@@ -73,7 +73,8 @@ def _blank() -> Document:
     )
     settings = SettingsPart.load(*arguments("settings.xml", CONTENT_TYPE.WML_SETTINGS))
     main.relate_to(settings, RELATIONSHIP_TYPE.SETTINGS)
-    return main.document
+    document: Document = main.document
+    return document
 
 
 def _undated(saved: BytesIO) -> bytes:

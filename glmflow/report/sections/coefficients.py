@@ -107,7 +107,7 @@ def methods(source: Source) -> Iterator[Phrase]:
 
 def _corrections(source: Source, estimated: Iterable[str]) -> Corrections:
     fitted = [source.info[name] for name in estimated if source.info[name].estimator.maximises_likelihood]
-    methods = defaultdict(list)
+    methods: dict[str, list[ModelInfo]] = defaultdict(list)
     for model in fitted:
         if method := model.small_sample_method(source.spec.inference):
             methods[method].append(model)

@@ -30,7 +30,7 @@ class Correlated(CorrelatedCovariance):
         return theta[..., :1, None]
 
     def jacobian(self, theta: Array) -> Array:
-        return self._jacobian
+        return np.asarray(self._jacobian)
 
     def t(self, theta: Array) -> Array:
         return self._middle + self._reach * np.sin(np.nan_to_num(theta[..., -1]) / self._reach)

@@ -210,7 +210,7 @@ class Field(DenseCorrelation):
 
     def _in_ranges(self, t: float, apart: Array) -> Array:
         scaled = apart * np.exp(-t)
-        return np.minimum(scaled, np.sqrt(FAR) if self.kind == "gaussian" else FAR, out=scaled)
+        return np.asarray(np.minimum(scaled, np.sqrt(FAR) if self.kind == "gaussian" else FAR, out=scaled))
 
     def matrices(self, t: float) -> list[Array]:
         return [KERNELS[self.kind].value(self._in_ranges(t, own)) for own in self.distances]
@@ -237,7 +237,8 @@ class Field(DenseCorrelation):
 
     def between(self, t: float, sites: Sites) -> Array:
         apart = distances(sites.coordinates, self.sites.coordinates, lonlat=self.lonlat)
-        return KERNELS[self.kind].value(self._in_ranges(t, apart)) * (sites.blocks[:, None] == self.blocks)
+        share_a_block = sites.blocks[:, None] == self.blocks
+        return np.where(share_a_block, KERNELS[self.kind].value(self._in_ranges(t, apart)), 0.0)
 
     def take(self, levels: Index) -> Self:
         return self.at(self.sites.take(levels))

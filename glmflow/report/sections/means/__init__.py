@@ -1,6 +1,6 @@
 """The answers to the spec's `means`: means, slopes or solutions, and their contrasts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glmflow.report.figures.svg import Figure
@@ -26,7 +26,7 @@ class ShownAnswer:
 @dataclass(frozen=True)
 class RequestedMeans:
     name: str
-    variables: list[object]
+    variables: Sequence[object]
     is_brief: bool  # whether a sentence or two give its answer, as the opening has them
     models: list[ShownAnswer]
     figure: Figure | None
