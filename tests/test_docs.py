@@ -81,7 +81,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     names["result"] = glmflow.analyse(
         {"family": "poisson", "dredge": "birds ~ cover + I(cover^2)"}, names["plots"]
     )
-    (example,) = re.findall(r"```python\n(.*?)```", text_of("report.md"), re.S)
+    (example,) = re.findall(r"```python\n(.*?)```", text_of("figures.md"), re.S)
     exec(example, names)
     assert list(tmp_path.glob("figure-2.*"))
 

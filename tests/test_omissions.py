@@ -14,7 +14,7 @@ from glmflow.checks.registry import CHECKS
 from glmflow.families import FAMILIES
 from glmflow.inference import details
 from glmflow.model.omissions import STRICT
-from glmflow.report.figures import svg
+from glmflow.report import source
 from glmflow.report.sections import random
 from glmflow.validation import subsamples
 
@@ -88,7 +88,7 @@ class TestAFault:
 
         monkeypatch.setitem(table_makers.MODEL_MAKERS, "terms", terms._replace(make=make))
         result, page, causes = run(tmp_path, {"by": "f", "models": {"m": "y ~ x"}})
-        assert len(causes) == 1
+        assert len(causes) == 2  # in the overview, and on the case's own page
         assert re.search(r"b:\s+The tests of terms\s+of <code>m</code> could not", page)
         assert list(result.terms["group"]) == ["a"]
 
@@ -109,7 +109,7 @@ class TestAFault:
             (details, "effect_rows"),
             (subsamples, "run"),
             (random, "prepare"),
-            (svg, "lay_out"),
+            (source, "lay_out"),
         ],
     )
     def test_elsewhere_leaves_the_checks_and_the_coefficients(self, tmp_path, monkeypatch, module, name):

@@ -19,7 +19,7 @@ ROWS_FOR_A_LEVEL = 4
 AXES_AT_ONCE = 32
 
 
-class Pattern(NamedTuple):
+class ResidualPattern(NamedTuple):
     """`share` is how much of the residuals' variance it explains. No `name` means the fitted value."""
 
     p_value: float
@@ -66,7 +66,7 @@ def residual_pattern(fit: Fit) -> Finding:
 
 
 @shared
-def patterns_in(fit: Fit) -> list[Pattern]:
+def patterns_in(fit: Fit) -> list[ResidualPattern]:
     """Every pattern that can be tested, the clearest first."""
     found = _patterns(fit) if fit.tested.df_residual >= FEWEST_DF else ()
     return sorted(
@@ -79,7 +79,7 @@ def spread_follows(fit: Fit) -> str | None:
     return next((one.name for one in patterns_in(fit) if one.name and not one.is_curve), None)
 
 
-def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
+def _explained(fit: Fit, found: ResidualPattern) -> tuple[str, str]:
     against = f"`{found.name}`" if found.name else "the fitted value"
     if not found.is_curve:
         meaning = f"The spread of the residuals changes with {against}, so some intervals are too narrow."
@@ -93,7 +93,7 @@ def _explained(fit: Fit, found: Pattern) -> tuple[str, str]:
     return meaning, mends.curved(fit, found.name, found.distinct)
 
 
-def _patterns(fit: Fit) -> Iterator[Pattern]:
+def _patterns(fit: Fit) -> Iterator[ResidualPattern]:
     tested = fit.tested
     own = tested.residuals
     # Randomising a 0/1 residual only adds noise, and a quasi family has no quantiles to trust.
@@ -109,16 +109,16 @@ def _patterns(fit: Fit) -> Iterator[Pattern]:
     for name, column in axes.items():
         if isinstance(column, Factor) and has_spread:
             levene = _between_levels(sizes, column[free])
-            yield Pattern(*levene, is_curve=False, name=name, distinct=len(column.levels))
+            yield ResidualPattern(*levene, is_curve=False, name=name, distinct=len(column.levels))
     numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
     for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
             curve = f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
-            yield Pattern(*curve, is_curve=True, name=name, distinct=distinct)
+            yield ResidualPattern(*curve, is_curve=True, name=name, distinct=distinct)
         if distinct > 1 and has_spread:
             trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
             trend = f_test(sizes - sizes.mean(), trends, len(sizes) - 1)
-            yield Pattern(*trend, is_curve=False, name=name, distinct=distinct)
+            yield ResidualPattern(*trend, is_curve=False, name=name, distinct=distinct)
 
 
 def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | None, int, Array, Array]]:

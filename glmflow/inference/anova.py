@@ -27,6 +27,7 @@ from glmflow.terms.design import CodedTerm, Design, Layout
 
 ROUNDING = 1e-9  # of the largest weight of a hypothesis, on columns of unit length
 NO_COLUMNS = "Other terms can stand in for it."
+NO_SMOOTH_TEST = "A posterior has no test of a smooth. Compare the model with one that lacks it."
 NO_CELLS = (
     "Type III needs rows in every combination of the levels that it is averaged over. Write `anova: 2`."
 )
@@ -101,6 +102,8 @@ def _smooth_rows(model: FittedModel) -> list[Rows]:
         rows |= {"df": df, "statistic": chisq, "p_value": p_value}
         if np.isfinite(residual_df := significance.residual_df(model)):
             rows |= {"df_denominator": residual_df, "statistic": chisq / df}
+    else:
+        rows["note"] = NO_SMOOTH_TEST
     return [rows]
 
 

@@ -21,14 +21,14 @@ from glmflow.validation.ledger import Ledger
 from glmflow.validation.smooths import smooth_p_values
 
 
-class TestedTerm(NamedTuple):
+class SoughtTerm(NamedTuple):
     part: str
     term: Term
     label: str  # with any part but the mean before it, as under `power.coefficients`
     slots: Index
 
 
-def _parametric(model: FittedModel) -> list[TestedTerm]:
+def _parametric(model: FittedModel) -> list[SoughtTerm]:
     """The terms of every part that have a coefficient."""
     found = []
     for part, named in model.block.predictors.items():
@@ -36,7 +36,7 @@ def _parametric(model: FittedModel) -> list[TestedTerm]:
             slots = named.slots.start + coded.columns
             if coded.term and coded.is_parametric and model.mask[slots].any():
                 label = coded.label if part == "mean" else f"{part}: {coded.label}"
-                found.append(TestedTerm(part, coded.term, label, slots))
+                found.append(SoughtTerm(part, coded.term, label, slots))
     return found
 
 

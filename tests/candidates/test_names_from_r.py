@@ -24,7 +24,7 @@ def refusal_of(**model):
         ({"family": "genpois"}, "though R has. For counts with too little scatter"),
         ({"family": "ziGamma"}, "`hurdle: ~ 1`"),
         ({"family": "poison"}, "Write `poisson`"),
-        ({"formula": "y ~ ns(x, 3)"}, "R has a function `ns`, but glmflow does not."),
+        ({"formula": "y ~ between(x, 0, 1)"}, "R has a function `between`, but glmflow does not."),
         ({"formula": "y ~ cumsum(x)"}, "a script of your own"),
         ({"formula": "y ~ lgo(x)"}, "Did you mean `log`?"),
     ],

@@ -206,7 +206,7 @@ def test_a_user_rewords_a_sentence_an_axis_and_the_methods(survey, tmp_path):
     macros = {
         "statements": "{% macro comparison(x, of) %} With {{ of.step }} more of {{ x }} {% endmacro %}",
         "effects": "{% macro response_axis(model, view) %} Fitted {{ model.response }} {% endmacro %}",
-        "coefficients": "{% macro methods(level, profiled) %} Intervals cover {{ level }}. {% endmacro %}",
+        "coefficients": "{% macro methods(level, some, many) %}Intervals cover {{ level }}.{% endmacro %}",
     }
     for name, macro in macros.items():
         (tmp_path / "wording" / f"{name}.html").write_text(macro, encoding="utf-8")

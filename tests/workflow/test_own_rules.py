@@ -70,7 +70,8 @@ def clone(project, after_new_counts):
     clone = shutil.copytree(project, project.with_name("clone"), ignore=shutil.ignore_patterns(".*"))
     (clone / "Snakefile").write_text(AS_MODULE)
     for path in filter(Path.is_file, clone.rglob("*")):
-        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+        if b"\0" not in (content := path.read_bytes()):  # git's test of a text file
+            path.write_bytes(content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
         os.utime(path, (time.time() + 3600,) * 2)
     return clone
 

@@ -97,7 +97,7 @@ class Merge(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Elimination:
+class ChainStep:
     """One effect of the chain. `merge` is given where it is the first of a coarser factor."""
 
     span: slice
@@ -187,7 +187,7 @@ class SparsityPattern(Pattern):
         cells, ours, theirs = Grouping.of_pairs(self.groupings[s].codes, self.groupings[t].codes)
         return BorderBlock(cells, self._places(s, ours)[:, None], self._places(t, theirs)[None])
 
-    def _eliminations(self) -> list[Elimination]:
+    def _eliminations(self) -> list[ChainStep]:
         levels = columns = np.zeros(0, np.intp)
         for t in self.outside:
             cells, finest, theirs = Grouping.of_pairs(self.groupings[0].codes, self.groupings[t].codes)
@@ -204,7 +204,7 @@ class SparsityPattern(Pattern):
                 merge = Merge(Grouping(parents, grouping.count), merged)
             links = Links(levels, columns, (grouping.count, self.border_size))
             for first in range(self.spans[t].start, self.spans[t].stop, grouping.count):
-                steps.append(Elimination(slice(first, first + grouping.count), links, merge))
+                steps.append(ChainStep(slice(first, first + grouping.count), links, merge))
                 merge = None
         return steps
 

@@ -23,7 +23,7 @@ Reading = Literal["slope", "level", "coefficient"]
 
 
 @dataclass(frozen=True)
-class Pattern:
+class SharedEffect:
     """One coefficient in `total` cases. `response` is None where the cases differ in it.
 
     `median` is a change in the response: a percentage if `is_relative`, and else in its own units.
@@ -50,9 +50,9 @@ class Patterns:
     """`told` are the commonest, and `further` the rest that are clear in some case."""
 
     noun: str
-    told: list[Pattern]
-    further: list[Pattern]
-    unclear: dict[object, list[Pattern]]  # by response
+    told: list[SharedEffect]
+    further: list[SharedEffect]
+    unclear: dict[object, list[SharedEffect]]  # by response
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def patterns_in(source: Source, cases: Cases, names: list[CaseName], averages: p
         own_names = [replace(case, name=case.name.removeprefix(prefix)) for case in own]
         found.append(_pattern(source, scale, str(left) if left else None, rows, own_names))
     clear = sorted((one for one in found if one.clear), key=lambda one: (one.may_be_chance, -one.clear))
-    unclear: dict[object, list[Pattern]] = {}
+    unclear: dict[object, list[SharedEffect]] = {}
     for one in found:
         if not one.clear:
             unclear.setdefault(one.response, []).append(one)
@@ -109,7 +109,7 @@ def _scale(source: Source, models: pd.DataFrame, responses: int) -> _Scale:
 
 def _pattern(
     source: Source, scale: _Scale, left: str | None, rows: pd.DataFrame, names: list[CaseName]
-) -> Pattern:
+) -> SharedEffect:
     term = rows["term"].iloc[0]
     reading = _reading(source, scale, term)
     middle = float(rows["estimate"].median())
@@ -118,7 +118,7 @@ def _pattern(
         median = 100 * float(np.expm1(min(middle, 700)))
     elif reading != "coefficient" and scale.link == "identity" and left:
         median = middle
-    return Pattern(
+    return SharedEffect(
         response=left and source.label(left),
         success=scale.success,
         term=source.label(term),

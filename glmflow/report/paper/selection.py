@@ -31,7 +31,7 @@ ASPECTS = (
 
 
 @dataclass(frozen=True)
-class Grouping:
+class RandomTermFacts:
     """A random effect. Under a nonlinear mean it belongs to a `parameter`."""
 
     info: RandomInfo
@@ -54,7 +54,7 @@ class LabelledModel:
     info: ModelInfo
     response: object
     parts: dict[str, LabelledPart]
-    groupings: list[Grouping]
+    groupings: list[RandomTermFacts]
     positions: list[object]  # of its residuals' correlation
     series: object | None  # the group within which that holds
 
@@ -62,7 +62,7 @@ class LabelledModel:
 def labelled(source: Source, info: ModelInfo) -> LabelledModel:
     owners = list(info.mean.function.parameters) if info.mean.function else ["mean"]
     groupings = [
-        Grouping(
+        RandomTermFacts(
             info=effect,
             group=source.label(effect.group),
             slopes=[_term(source, term) for term in effect.terms],

@@ -47,14 +47,16 @@ class Ar1(Structure):
         largest = np.abs(setting.fitted.numbers(time)).max(initial=1e-290)
         return np.round(evaluator.numbers(time), max(DIGITS - int(np.ceil(np.log10(largest))), 0))[None]
 
-    def correlation(self, setting: Setting, sites: Sites) -> "Series":
+    def correlation(self, setting: Setting, sites: Sites) -> "Autoregression":
         times = sites.coordinates[0]
         gaps = np.diff(times)[np.diff(sites.blocks) == 0]
         is_whole = bool((times % 1 == 0).all() and gaps.max() < 2**53)
         step = float(np.gcd.reduce(gaps.astype(np.int64)) if is_whole else gaps.min())
         span = float(np.bincount(sites.blocks[1:][np.diff(sites.blocks) == 0], gaps).max())
         # Where every gap is even, a negative rho is the same model as its opposite.
-        return Series(sites, step, float(np.median(gaps)), span, may_alternate=is_whole and step % 2 == 1)
+        return Autoregression(
+            sites, step, float(np.median(gaps)), span, may_alternate=is_whole and step % 2 == 1
+        )
 
 
 def _refuse_unordered(setting: Setting, factor: Factor) -> None:
@@ -72,7 +74,7 @@ def _refuse_unordered(setting: Setting, factor: Factor) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Series(MarkovCorrelation):
+class Autoregression(MarkovCorrelation):
     """tanh(t) is the correlation over one `step`, which no gap is shorter than."""
 
     name = "ar1"

@@ -29,8 +29,9 @@ def unfolded(part):
 
 def follow(page, link):
     """A click through the keyboard, which needs no script of the page's."""
+    target = link.get_attribute("href")  # the link is hidden once its case is left
     link.press("Enter")
-    page.wait_for_url(f"**{link.get_attribute('href')}")
+    page.wait_for_url(f"**{target}")
 
 
 def test_a_figure_is_saved_and_copied_whole_and_on_white(visit, example, screen):
@@ -38,7 +39,7 @@ def test_a_figure_is_saved_and_copied_whole_and_on_white(visit, example, screen)
     figure = unfolded(page.locator("#checks figure").first)
     name, svg = saved(page, figure.get_by_role("button", name="Save SVG"))
     ours, published = map(ElementTree.fromstring, (svg, (example("absence") / "figures" / name).read_bytes()))
-    assert "".join(ours.itertext()).split() == "".join(published.itertext()).split()
+    assert " ".join(ours.itertext()).split() == " ".join(published.itertext()).split()
 
     image = Image.open(io.BytesIO(saved(page, figure.get_by_role("button", name="Save PNG"))[1]))
     assert image.width == pytest.approx(float(published.get("width")) * 300 / 96, abs=4)
