@@ -67,7 +67,7 @@ def _information(fit: Fit, terms: dict[Term, Index]) -> tuple[Array, dict[Term, 
             return np.asarray(np.linalg.inv(upper).T), _places(terms, columns)
     # The covariance is infinite, or takes in the overall mean, so the columns themselves are judged.
     values = model.block.design.columns.values[columns]
-    pool = ModelMatrix(np.vstack([np.ones(fit.n), values]))
+    pool = ModelMatrix.of(np.vstack([np.ones(fit.n), values]))
     kept = pool.independent(np.arange(len(pool)))
     factor = _triangle(pool.factor[:, kept] / pool.lengths[kept])[1:, 1:]
     return factor, _places(terms, columns[kept[1:] - 1])

@@ -4,6 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.engine.fits import Ending
+from glmflow.engine.linalg import inverse_triangles
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.model.fitted import FittedModel
 
@@ -27,10 +28,10 @@ def whitening(columns: Array) -> Array:
     used = columns.any(axis=1)
     if not used.any():
         return np.zeros((0, len(columns)))
-    pool = ModelMatrix(columns if used.all() else columns[used])
+    pool = ModelMatrix.of(columns if used.all() else columns[used])
     factor = pool.factor / pool.lengths
     if np.abs(factor.diagonal()).min() > INDEPENDENT:  # the usual case, and many times quicker when wide
-        rows = np.linalg.inv(factor).T
+        rows = inverse_triangles(factor.T[None])[0]
     else:
         _, values, directions = np.linalg.svd(factor)
         rows = directions[values > DEPENDENT] / values[values > DEPENDENT, None]
@@ -40,7 +41,7 @@ def whitening(columns: Array) -> Array:
 
 
 def orthonormal(columns: Array) -> Array:
-    return whitening(columns) @ columns
+    return ModelMatrix.of(columns).times(whitening(columns))
 
 
 def leverage(model: FittedModel, weights: Array) -> Array:

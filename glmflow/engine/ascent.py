@@ -10,11 +10,17 @@ from glmflow.engine.objective import Derive, Objective
 
 TOLERANCE = 1e-6  # of the log-likelihood; a smaller one costs passes over the rows for digits never shown
 MEMBERS_AT_ONCE = 512  # more would share each call's overhead, but push their Hessians out of the cache
+HESSIAN_CELLS = 2**23  # likewise for wide models, whose Hessians would fill the memory
 
 # The least gain that can be resolved is this share of the Hessian's largest entry, within these bounds.
 RELATIVE_RESOLUTION = 1e-14
 FINEST_RESOLUTION = 1e-10
 COARSEST_RESOLUTION = 1e-7
+
+
+def members_at_once(size: int) -> int:
+    """Of models with so many coefficients."""
+    return int(np.clip(HESSIAN_CELLS // max(size, 1) ** 2, 1, MEMBERS_AT_ONCE))
 
 
 def ascend(
@@ -45,8 +51,8 @@ def ascend(
 
 def newton_step(objective: Objective, x: Array, members: Index, derive: Derive | None = None) -> NewtonStep:
     """At `x` (members, coefficients), in the coefficients that each member estimates."""
-    if len(x) > MEMBERS_AT_ONCE:
-        runs = slices(len(x), MEMBERS_AT_ONCE)
+    if len(x) > (most := members_at_once(x.shape[1])):
+        runs = slices(len(x), most)
         steps = [newton_step(objective, x[run], members[run], derive) for run in runs]
         return NewtonStep._make(map(np.concatenate, zip(*steps, strict=True)))
     value, gradient, negative_hessian = objective.for_step(x, members, derive)

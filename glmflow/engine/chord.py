@@ -12,7 +12,7 @@ from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.newton import SMALL_STEP, Optimum
 from glmflow.engine.newton_step import NewtonStep
-from glmflow.engine.objective import Objective, weighted
+from glmflow.engine.objective import Objective
 from glmflow.engine.problem import Batch, Problem
 
 TOLERANCE = 1e-5  # of the decrement, which is then added: the error left is a small share of it
@@ -41,7 +41,7 @@ def fit_nearby(problem: Problem, batch: Batch, negative_hessian: Array, loglik: 
     )
     running, previous = np.arange(len(x)), np.full(len(x), np.inf)
     while len(running):
-        step = NewtonStep.solving(roots[running], *_value_and_gradient(objective, x[running], running), 0)
+        step = NewtonStep.solving(roots[running], *objective.value_and_gradient(x[running], running), 0)
         is_falling = step.decrement < previous / LEAST_FALL
         x[running[is_falling]] += step.direction[is_falling]
         done = is_falling & (step.decrement < TOLERANCE + RELATIVE_TOLERANCE * (loglik - step.value))
@@ -68,7 +68,7 @@ def settle(
     running, previous = np.arange(count), moved / 2
     while len(running):
         value, gradient = np.zeros(count), np.zeros(x.shape)
-        value[running], gradient[running] = _value_and_gradient(objective, best.x[running], members[running])
+        value[running], gradient[running] = objective.value_and_gradient(best.x[running], members[running])
         step = NewtonStep.solving(roots, value, gradient, 0).take(running)
         length = step.length
         rate = length / np.maximum(previous, SETTLED)
@@ -81,15 +81,3 @@ def settle(
         best.converged[running[done]] = True
         running, previous = running[is_falling & ~done], length[is_falling & ~done]
     return best
-
-
-def _value_and_gradient(objective: Objective, x: Array, members: Index) -> tuple[Array, Array]:
-    problem = objective.problem
-    value, gradient = np.zeros(len(x)), np.zeros(x.shape)
-    for tile in objective.tiles(members):
-        loglik, first, _ = problem.likelihood.derivatives(tile.y, *problem.etas(x[tile.part], tile.rows))
-        value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
-        for predictor, score in zip(problem.predictors, first, strict=True):
-            columns = predictor.columns.values[:, tile.rows]
-            gradient[tile.part, predictor.slots] += weighted(score, tile, loglik.shape) @ columns.T
-    return value, gradient

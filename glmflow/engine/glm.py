@@ -7,7 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, chunks
 from glmflow.engine.aliasing import drop_aliased, drop_unidentified
-from glmflow.engine.ascent import MEMBERS_AT_ONCE
+from glmflow.engine.ascent import members_at_once
 from glmflow.engine.conclude import conclude
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups
@@ -45,7 +45,7 @@ def fit_glm(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool
 
 def _by_least_squares(objective: Objective) -> Solutions:
     solver = LeastSquares(objective)
-    for chunk in chunks(np.arange(len(objective.batch)), MEMBERS_AT_ONCE):
+    for chunk in chunks(np.arange(len(objective.batch)), members_at_once(objective.problem.size)):
         yield chunk, solver.fit(chunk), None
 
 
@@ -65,5 +65,5 @@ def _by_newton(objective: Objective, errors: bool) -> Solutions:
             endings=np.full(len(done), Ending.CONVERGED),
         )
         yield done, fits, None
-    for chunk in chunks(np.flatnonzero(needs_information), MEMBERS_AT_ONCE):
+    for chunk in chunks(np.flatnonzero(needs_information), members_at_once(objective.problem.size)):
         yield chunk, *conclude(objective, maxima, chunk)

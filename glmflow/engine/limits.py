@@ -47,7 +47,6 @@ def model_matrix_gram(problem: Problem) -> Array:
     """X'X of every predictor, as one block-diagonal matrix, with the mean's in its `unit`."""
     gram = np.zeros((problem.size, problem.size))
     for k, predictor in enumerate(problem.predictors):
-        columns = predictor.columns.values
         unit = problem.likelihood.unit(problem.y) if k == 0 else 1
-        gram[predictor.slots, predictor.slots] += columns @ columns.T / unit**2
+        gram[predictor.slots, predictor.slots] += predictor.columns.gram(np.full(len(problem.y), unit**-2))
     return gram

@@ -26,20 +26,20 @@ def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
             roots[~definite] = _root_by_eigenvalues(failed, masks[~definite])[0]
         return roots, definite
     try:
-        roots = _inverse_triangles(np.asarray(np.linalg.cholesky(masked(matrices, masks)))).mT
+        roots = inverse_triangles(np.asarray(np.linalg.cholesky(masked(matrices, masks)))).mT
     except np.linalg.LinAlgError:
         return _root_by_eigenvalues(matrices, masks)
     return roots * masks[:, None, :], np.ones(len(masks), bool)
 
 
-def _inverse_triangles(lower: Array) -> Array:
+def inverse_triangles(lower: Array) -> Array:
     """By halves, since numpy would treat a triangle as any matrix, at eight times the work."""
     if lower.shape[-1] <= SMALL_TRIANGLE:
         return np.asarray(np.linalg.inv(lower))
     half = lower.shape[-1] // 2
     inverse = np.zeros(lower.shape)
-    inverse[:, :half, :half] = first = _inverse_triangles(lower[:, :half, :half])
-    inverse[:, half:, half:] = second = _inverse_triangles(lower[:, half:, half:])
+    inverse[:, :half, :half] = first = inverse_triangles(lower[:, :half, :half])
+    inverse[:, half:, half:] = second = inverse_triangles(lower[:, half:, half:])
     inverse[:, half:, :half] = second @ -lower[:, half:, :half] @ first
     return inverse
 

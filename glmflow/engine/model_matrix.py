@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask, chunks, slices
+from glmflow.engine.cross import Cross
 
 if TYPE_CHECKING:
     from glmflow.engine.grouped_rows import GroupedRows
@@ -18,6 +19,8 @@ ALIASED_LENGTH = 1e-11
 WELL_CONDITIONED = 1e-3  # cross-products lose twice these digits
 QR_ROWS = 4096  # factorised at once: more would copy a long matrix whole
 SWEEP_CELLS = 2**17  # of the masks' own matrices worked on at once, so that they stay in cache
+WIDE = 100  # from so many columns, sparse products and searches without a Hessian repay their set-up
+SPARSE_SHARE = 0.05  # of the cells that are not zero: with more, dense products are as quick
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,16 @@ class ModelMatrix:
     values: Array
 
     is_factored = False
+    is_sparse = False
+
+    @staticmethod
+    def of(values: Array) -> "ModelMatrix":
+        """In sparse form too, if it is wide and mostly zeros."""
+        if len(values) >= WIDE and len(nonzero := np.flatnonzero(values != 0)) <= SPARSE_SHARE * values.size:
+            from glmflow.engine.sparse_matrix import from_values
+
+            return from_values(values, nonzero)
+        return ModelMatrix(values)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -42,6 +55,14 @@ class ModelMatrix:
     def times(self, beta: Array, rows: slice | Index = slice(None)) -> Array:
         """X beta as (..., rows), from (..., columns)."""
         return np.asarray(beta @ self.values[:, rows])
+
+    def transposed_times(self, scores: Array, rows: slice = slice(None)) -> Array:
+        """X' scores as (members, columns), from (members, rows)."""
+        return scores @ self.values[:, rows].T
+
+    def cross(self, other: "ModelMatrix", shared: bool) -> Cross:
+        """What makes X'W times `other`, for many W."""
+        return Cross(self.values, other.values, shared)
 
     def transformed(self, chosen: Index, change: Array) -> "ModelMatrix":
         """The `chosen` columns, which are in order, times `change`."""
@@ -101,14 +122,16 @@ class ModelMatrix:
     @cached_property
     def factor(self) -> Array:
         """A short matrix whose columns have the lengths and angles of the pool's: R of its QR."""
-        gram = self.values @ self.values.T
         try:
-            factor = np.linalg.cholesky(gram).T
+            factor = np.linalg.cholesky(self._plain_gram()).T
             if (factor.diagonal() > 30 * WELL_CONDITIONED * self.lengths).all():
                 return np.asarray(factor)
         except np.linalg.LinAlgError:
             pass  # aliased or nearly so, which takes the slower QR to tell apart
         return self._factor_by_qr()
+
+    def _plain_gram(self) -> Array:
+        return self.values @ self.values.T
 
     def _factor_by_qr(self) -> Array:
         factor = np.zeros((len(self), len(self)))

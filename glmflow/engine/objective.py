@@ -53,7 +53,10 @@ class Objective:
         rows = len(problem.y)
         widest = max(len(predictor.columns) for predictor in problem.predictors)
         self._shared = len(batch) >= SHARING_MEMBERS and widest**2 * TILE_ROWS <= 2 * PRODUCT_CELLS
-        if self._shared:
+        if problem.mean.columns.is_sparse:
+            self._shared, tiles = False, 1
+            self._members_at_once = 1 + UNSHARED_CELLS // rows
+        elif self._shared:
             tiles = ceil(rows / TILE_ROWS)
             self._members_at_once = max(LEAST_TILE_MEMBERS, TILE_CELLS * tiles // rows)
         else:
@@ -77,8 +80,7 @@ class Objective:
         """What makes X_k' W X_j, for the model matrices of predictors `k` and `j`."""
         if (k, j) not in self._crosses:
             predictors = self.problem.predictors
-            a, b = predictors[k].columns.values, predictors[j].columns.values
-            self._crosses[k, j] = Cross(a, b, self._shared)
+            self._crosses[k, j] = predictors[k].columns.cross(predictors[j].columns, self._shared)
         return self._crosses[k, j]
 
     def tiles(self, members: Index) -> Iterator[Tile]:
@@ -102,10 +104,7 @@ class Objective:
         packed = np.zeros((0, 0))  # the Hessian's distinct entries, after a zero for its empty blocks
         for tile in self.tiles(members):
             loglik, first, second = derive(tile.y, *self.problem.etas(x[tile.part], tile.rows))
-            value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
-            for predictor, score in zip(self.problem.predictors, first, strict=True):
-                columns = predictor.columns.values[:, tile.rows]
-                gradient[tile.part, predictor.slots] += weighted(score, tile, loglik.shape) @ columns.T
+            self._add_first_order(value, gradient, tile, loglik, first)
             crosses, position = self._packing(tuple(second))
             blocks = [
                 cross.packed(weighted(derivative, tile, loglik.shape), tile.rows)
@@ -116,6 +115,23 @@ class Objective:
             packed[tile.part, 1:] -= np.concatenate(blocks, axis=1)
         negative_hessian = np.ascontiguousarray(packed.T)[position].transpose(2, 0, 1)
         return SecondOrder(value, gradient, negative_hessian)
+
+    def value_and_gradient(self, x: Array, members: Index) -> tuple[Array, Array]:
+        """As `evaluate`, without the Hessian, for a likelihood that is a sum over the rows."""
+        problem = self.problem
+        value, gradient = np.zeros(len(x)), np.zeros(x.shape)
+        for tile in self.tiles(members):
+            loglik, first, _ = problem.likelihood.derivatives(tile.y, *problem.etas(x[tile.part], tile.rows))
+            self._add_first_order(value, gradient, tile, loglik, first)
+        return value, gradient
+
+    def _add_first_order(
+        self, value: Array, gradient: Array, tile: Tile, loglik: Array, first: list[Array]
+    ) -> None:
+        value[tile.part] += weighted(loglik, tile, loglik.shape).sum(axis=1)
+        for predictor, score in zip(self.problem.predictors, first, strict=True):
+            scores = weighted(score, tile, loglik.shape)
+            gradient[tile.part, predictor.slots] += predictor.columns.transposed_times(scores, tile.rows)
 
     def for_step(self, x: Array, members: Index, derive: Derive | None = None) -> SecondOrder:
         """As `evaluate`, for a search: the Hessian need only be near enough to step by."""

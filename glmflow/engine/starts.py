@@ -22,19 +22,18 @@ def nearest_coefficients(problem: Problem, batch: Batch, guess: list[Array]) -> 
     for k, predictor in enumerate(problem.predictors):
         slots = predictor.first + np.flatnonzero((batch.masks | (x != 0))[:, predictor.slots].any(axis=0))
         is_whole = len(slots) == len(predictor.columns)
-        columns = predictor.columns.values if is_whole else predictor.columns.block(slots - predictor.first)
+        columns = predictor.columns if is_whole else predictor.columns.only(slots - predictor.first)
         masks = batch.masks[:, slots]
         target = guess[k] - (0 if predictor.offset is None else predictor.offset)
         if predictor.constant and len(columns):
             x[:, slots] += masks * target.mean(axis=-1, keepdims=True)
             continue
-        weighted = columns
+        weights = np.ones(len(problem.y))
         if k == 0 and problem.plain and guess[0].shape == (len(problem.y),):
             # As `glm` starts: each row's guess counts by its information.
-            weighted = columns * -problem.likelihood.expected(problem.y, *guess).second[0, 0]
-        gram = weighted @ columns.T
-        overlap = target * weighted.sum(axis=1) if target.shape[-1] == 1 else target @ weighted.T
-        overlap = overlap - x[:, slots] @ gram
+            weights *= -problem.likelihood.expected(problem.y, *guess).second[0, 0]
+        gram = columns.gram(weights)
+        overlap = columns.transposed_times(np.atleast_2d(target * weights)) - x[:, slots] @ gram
         x[:, slots] += solve(inverse_root(gram[None], masks)[0], overlap)
     return x
 

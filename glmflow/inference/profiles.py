@@ -1,19 +1,20 @@
 """Profile-likelihood limits (Venzon & Moolgavkar 1988), for all of a model's coefficients at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask, some_rows
+from glmflow.arrays import Array, Index, Mask, slices, some_rows
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.correlation import DenseCorrelation
-from glmflow.engine.fits import Ending
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.least_squares import is_linear
+from glmflow.engine.model_matrix import WIDE, ModelMatrix
 from glmflow.engine.multistart import may_spike, multimodal_parts
 from glmflow.engine.problem import Batch, Predictor
 from glmflow.engine.small_sample.design_df import design_df
@@ -31,6 +32,8 @@ FEW_ROWS = 1000  # up to here an estimated dispersion, too, can part profile lim
 FEW_PLACES = 200  # past this, profiles cost more than all the rest of a run, and grow as the cube
 SMALL_SHIFT = 0.15  # on the link scale; 95% limits then differ by about a tenth of a standard error at most
 SMALL_BEND = 0.025  # the same for the curvature of a nonlinear mean (Bates & Watts 1980)
+SHIFTS_AT_ONCE = 32  # coefficients: the first that shifts far spares the rest
+SHIFT_CELLS = 2**17  # coefficients times rows whose shifts are held at once
 MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
 USUAL_ROUNDS = 3
 MOST_ROUNDS = 30
@@ -96,12 +99,19 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
             return False
     for predictor in problem.predictors:
         unit = problem.likelihood.unit(problem.y) if predictor is problem.mean else 1
-        columns = predictor.jacobian(model.x).T
-        for step in steps[:, predictor.slots]:
-            shift = np.abs(step @ columns) / unit
-            if shift**2 @ (shift - SMALL_SHIFT) > 0:
-                return False
+        columns = predictor.columns if predictor.is_linear else ModelMatrix(predictor.jacobian(model.x).T)
+        own = steps[:, predictor.slots] / unit
+        if any(_shifts_far(columns, own[run]) for run in slices(len(own), SHIFTS_AT_ONCE)):
+            return False
     return True
+
+
+def _shifts_far(columns: ModelMatrix, steps: Array) -> bool:
+    excess = np.zeros(len(steps))
+    for rows in slices(columns.rows, SHIFT_CELLS // len(steps)):
+        shifts = np.abs(columns.times(steps, rows))
+        excess += np.vecdot(shifts**2, shifts - SMALL_SHIFT)
+    return bool((excess > 0).any())
 
 
 def _is_nearly_straight(mean: Predictor, x: Array, steps: Array) -> bool:
@@ -165,8 +175,31 @@ def _dispersion_ratio(model: FittedModel) -> float:
 def _shortfall(model: FittedModel, unit: float, batch: Batch) -> tuple[Array, Array]:
     if model.problem.plain:
         batch.masks[:, model.block.mean.stop :] = False
-    fits = refit(model, batch)
+    fits = _refit_wide(model, unit, batch) if _is_wide(model) else refit(model, batch)
     return np.where(fits.usable, 2 * (model.fit.loglik - fits.loglik) / unit, np.inf), fits.coefficients
+
+
+def _is_wide(model: FittedModel) -> bool:
+    """Whether it has so many coefficients that each refit must do without a Hessian, and can."""
+    problem = model.problem
+    is_simple = problem.plain and problem.unimodal and not problem.likelihood.side
+    return is_simple and model.mask[model.block.mean].sum() >= WIDE
+
+
+def _refit_wide(model: FittedModel, unit: float, batch: Batch) -> Fits:
+    from glmflow.engine.limited_memory import fit_held
+
+    in_mean = np.arange(model.problem.size) < model.block.mean.stop
+    slots = (model.mask & in_mean & ~batch.masks).argmax(axis=1)
+    # A direction in which the fit ran away has no variance, but must be free to come back.
+    root = model.root / np.sqrt(unit)
+    if model.fit.limits is not None and model.fit.limits.any():
+        root = np.hstack([root, model.fit.limits[0]])
+    root = root * in_mean[:, None]
+    fits = fit_held(model.problem, batch, slots, root @ root.T)
+    if (failed := ~fits.usable).any():
+        fits.put(failed, refit(model, replace(batch.take(failed), start=fits.coefficients[failed])))
+    return fits
 
 
 def _critical_roots(model: FittedModel, slots: Index, confidence: float) -> Array:
@@ -280,5 +313,5 @@ def _held_at(model: FittedModel, slots: Index, shifts: Array, moves: Array) -> B
     """Each member holds one coefficient at its estimate plus a shift, and starts from `moves` away."""
     own = np.arange(model.problem.size) == slots[:, None]
     held = np.where(model.mask, model.x, 0) + own * shifts[:, None]
-    ran_away = model.fit.endings[0] == Ending.SEPARATED
+    ran_away = model.fit.endings[0] == Ending.SEPARATED and not _is_wide(model)
     return Batch(model.mask & ~own, held, None if ran_away else model.x + np.nan_to_num(moves))

@@ -155,7 +155,7 @@ class Design:
         places = list(self._values)
         values = np.array([self._values.pop(j) for j in places]).reshape(len(places), self.rows)
         if len(places) == len(self.names):
-            return ModelMatrix(values)
+            return ModelMatrix.of(values)
         from glmflow.terms.smooths.pooling import pool_with_smooths
 
         return pool_with_smooths(

@@ -132,11 +132,11 @@ class MixedModel:
     @cached_property
     def crosses(self) -> dict[Pair, Cross]:
         """What makes X_k' W X_j, for each pair of predictors with k <= j."""
-        columns = [predictor.columns.values for predictor in self.problem.predictors]
+        columns = [predictor.columns for predictor in self.problem.predictors]
         fits_in_memory = self.problem.size**2 * len(self.problem.y) <= PRODUCT_CELLS
         shared = len(self.batch) >= SHARING_MEMBERS and fits_in_memory
         count = len(columns)
-        return {(k, j): Cross(columns[k], columns[j], shared) for k in range(count) for j in range(k, count)}
+        return {(k, j): columns[k].cross(columns[j], shared) for k in range(count) for j in range(k, count)}
 
     def factors(self, x: Array, members: Index) -> list[Array]:
         """Each term's Lambda (members, effects, effects), at parameters `x` (members, size)."""
