@@ -2,20 +2,24 @@ PYTHON ?= python3
 CORES ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(CORES) --dist loadfile
 
 # Many tests start a process, and each would otherwise compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: examples test coverage lint docs
+.PHONY: examples test test-long coverage lint docs
 
 examples: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES)
 
 test: $(INSTALLED)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(CORES) --dist loadfile
+	$(PYTEST) -m "not long"
+
+test-long: $(INSTALLED)
+	$(PYTEST) -m long
 
 coverage: $(INSTALLED)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses $(CORES) --dist loadfile --cov
+	$(PYTEST) --cov
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -17,6 +17,7 @@ models:
 """
 
 
+@pytest.mark.long
 def test_a_new_module_is_all_that_an_estimator_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -36,6 +36,7 @@ def write_spec(name, formula):
 
 
 @pytest.mark.parametrize("spec", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.long
 def test_each_example_runs_and_prints_its_ranking(spec):
     done = glmflow("run", spec)
     assert done.exit_code == 0, done.output
@@ -54,6 +55,7 @@ def test_a_bad_spec_exits_with_2_and_leaves_earlier_results():
     assert {path: path.read_bytes() for path in before} == before
 
 
+@pytest.mark.long
 def test_nothing_of_an_earlier_spec_lingers_and_the_users_files_stay():
     Path("data.csv").write_text("g,x,y\n" + "".join(f"{'ab'[i % 2]},{i},{i * i % 11}\n" for i in range(20)))
     spec = "data: data.csv\nmodels: {null: y ~ 1, line: y ~ x}\n"
@@ -110,6 +112,7 @@ def test_help_and_syntax_errors_need_no_numerical_library(arguments, expected):
     assert not modules & {"numpy", "pandas"}
 
 
+@pytest.mark.long
 def test_a_run_imports_no_slow_library_that_it_does_not_use():
     status, modules = imports_of("run", TIMBER.with_name("absence.yaml"))  # counts need no normal checks
     assert status == 0

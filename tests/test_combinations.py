@@ -69,6 +69,7 @@ SAMPLE = [
 
 
 @pytest.mark.parametrize("cell", SAMPLE, ids=str)
+@pytest.mark.long
 def test_a_cell_gives_sane_numbers_and_a_report(cell, tmp_path):
     assert GRID["faults_of"](cell, tmp_path) == []
     assert (tmp_path / "results" / "report.html").stat().st_size

@@ -59,6 +59,7 @@ def specs(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("page", "block"), blocks("yaml"))
+@pytest.mark.long
 def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs, page, block):
     keys = set(re.findall(r"^(\w+):", block, re.M))
     is_whole = "data" in keys and keys & {"models", "dredge"}

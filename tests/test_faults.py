@@ -20,7 +20,7 @@ models: {null: breaks ~ 1, log: log(breaks) ~ tension, both: log(breaks) ~ wool 
 RUN = ("-m", "glmflow", "run", "specs/looms.yaml", "--jobs", "2")
 SNAKEMAKE = ("-m", "snakemake", "--cores", "1")
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
+pytestmark = [pytest.mark.long, pytest.mark.skipif(os.name != "posix", reason="needs signals")]
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import glmflow
 from glmflow.results import publish
 
 TREES = Path(__file__).parents[1] / "specs/data/trees.csv"
 
 
+@pytest.mark.long
 def test_a_polish_folder_is_printed_to_a_file_in_cp1252(tmp_path):
     (tmp_path / "Białowieża").mkdir()
     shutil.copy(TREES, tmp_path / "Białowieża")

@@ -12,6 +12,8 @@ from scipy.special import expit
 
 import glmflow
 
+pytestmark = pytest.mark.long
+
 QUICK = settings(
     max_examples=int(os.environ.get("GLMFLOW_EXAMPLES", 2)),
     derandomize=True,

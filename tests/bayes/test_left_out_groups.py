@@ -5,6 +5,8 @@ from scipy.stats import multivariate_normal
 
 import glmflow
 
+pytestmark = pytest.mark.long
+
 pytest.importorskip("nutpie")
 
 MODELS = {"null": "y ~ 1 + (1 | site)", "depth": "y ~ depth + (1 | site)"}

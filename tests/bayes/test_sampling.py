@@ -32,6 +32,7 @@ def cars(dataset):
     return data, glmflow.analyse(spec, data, jobs=1)
 
 
+@pytest.mark.long
 def test_a_pickled_result_keeps_its_draws_and_names_the_sampler(cars):
     _, result = cars
     twin = pickle.loads(pickle.dumps(result))
@@ -42,6 +43,7 @@ def test_a_pickled_result_keeps_its_draws_and_names_the_sampler(cars):
 @pytest.mark.parametrize(
     ("formula", "family", "spread"), [("z ~ x", "gaussian", "sigma"), ("y ~ x + (1 | site)", "poisson", "sd")]
 )
+@pytest.mark.long
 def test_flat_priors_and_many_rows_give_the_maximum_likelihood_fit(counts, formula, family, spread):
     spec = {"family": family, "models": {"m": formula}}
     ml = glmflow.analyse(spec, counts)
@@ -108,6 +110,7 @@ def test_an_unmixed_fit_is_not_ranked_and_has_no_estimates(dataset, tmp_path):
     assert "Traces" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_the_seed_alone_decides_a_models_draws(dataset):
     def slope(seed, **others):
         spec = SHORT | {"chains": 1, "seed": seed, "models": others | {"m": "dist ~ speed"}}
@@ -117,6 +120,7 @@ def test_the_seed_alone_decides_a_models_draws(dataset):
     assert slope(1) == slope(1, null="dist ~ 1") != slope(2)
 
 
+@pytest.mark.long
 def test_intervals_are_calibrated():
     # With parameters drawn from the prior, an 80% interval holds them 80% of the time (Cook et al. 2006).
     rng, sets, x = np.random.default_rng(5), 40, np.linspace(-1, 1, 8)
@@ -134,6 +138,7 @@ def test_intervals_are_calibrated():
     assert len(held) >= 70 and stats.binomtest(int(held.sum()), len(held), 0.8).pvalue > 0.01
 
 
+@pytest.mark.long
 def test_other_runs_import_no_sampler():
     code = (
         "import sys, glmflow, pandas as pd\n"

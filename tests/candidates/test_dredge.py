@@ -108,6 +108,7 @@ def test_extends_names_the_best_subset_when_terms_are_many():
 
 
 @pytest.mark.parametrize(("seed", "family"), [(1, "gaussian"), (2, "poisson"), (3, "negbin")])
+@pytest.mark.long
 def test_the_tables_do_not_depend_on_the_shards(monkeypatch, seed, family):
     data, spec = noise("abcd", seed=seed), {"family": family, "dredge": "y ~ a * f + b + c + d + g"}
     whole = glmflow.analyse(spec, data)

@@ -14,6 +14,7 @@ from scipy import stats
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.long
 def test_a_new_module_is_all_that_a_check_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -103,6 +103,7 @@ def test_uncorrelated_slopes_nearer_to_zero_are_noted(trends):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "binomial"])
+@pytest.mark.long
 def test_rows_that_copy_their_group_leave_no_winner(family, capsys):
     rng = np.random.default_rng(2)
     values = rng.poisson(9, 20) if family != "binomial" else rng.integers(2, size=20)

@@ -9,6 +9,7 @@ from scipy.stats import binom
 RATES = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "check_rates.py"))
 
 
+@pytest.mark.long
 def test_about_one_sound_report_in_twenty_at_most_is_flagged():
     reports = [RATES["flagged"](one, one.sizes[0], seed) for one in RATES["SOUND"] for seed in (1, 2, 3)]
     assert sum(map(bool, reports)) <= binom.ppf(0.95, len(reports), 0.05)

@@ -172,6 +172,7 @@ def test_a_fold_holds_whole_series_and_scores_them_as_new(plots):
         ("plot >= 0", {"formula": "y ~ x + ar1(week)"}, "blocks of neighbouring rows"),
     ],
 )
+@pytest.mark.long
 def test_every_refit_draws_whole_series_or_blocks(plots, tmp_path, rows, model, words):
     data = plots.query(rows)
     validate = {"subsamples": 3, "bootstrap": 3, "cross_validation": {"folds": 3}}

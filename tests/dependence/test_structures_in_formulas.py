@@ -148,6 +148,7 @@ def test_the_samplers_gradient_is_that_of_its_density(term, family, data):
     np.testing.assert_allclose(density(theta)[1], differences, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.long
 def test_a_maximum_that_only_laplaces_approximation_has_is_not_ranked():
     # With one outcome a level, the approximation rises again at an sd of tens. The integral does not.
     frame = survey("ar1(year | site)").assign(y=np.random.default_rng(2).integers(3, size=ROWS))

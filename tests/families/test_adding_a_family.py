@@ -20,6 +20,7 @@ models:
 """
 
 
+@pytest.mark.long
 def test_a_new_module_is_all_that_a_family_needs(tmp_path):
     for folder in ("glmflow", "templates"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -149,6 +149,7 @@ def test_a_hurdles_means_show_an_effect_when_most_rows_have_one_trial(tmp_path):
     assert "are for 8 trials" in (tmp_path / "methods.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_hurdles_reach_the_limit_at_which_the_familys_own_zeros_are_certain(dataset):
     # As above with the beta-binomial's probabilities: nlminb stops at -87.980308 on its way to the limit.
     model = {"formula": "cbind(incidence, size - incidence) ~ factor(period)", "hurdle": "~ factor(period)"}
@@ -205,6 +206,7 @@ def test_robust_agrees_with_rlm(dataset, weights, slope, std_error, scale):
     assert result.ranking["loglik"].isna().all()
 
 
+@pytest.mark.long
 def test_inflated_tweedie_agrees_with_glmmtmb(dataset):
     # glmmTMB(exercise ~ group, family = tweedie, ziformula = ~1), which stops just short of the maximum
     result = analyse(dataset("Blackmore"), formula="exercise ~ group", family="tweedie", zero_inflation="~ 1")

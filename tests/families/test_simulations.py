@@ -15,6 +15,7 @@ def test_awkward_fits_converge_and_none_ends_below_a_model_nested_in_it(name):
     assert (tally.converged, tally.below) == (tally.fits, 0)
 
 
+@pytest.mark.long
 def test_limits_cover_at_their_stated_rate():
     # About 900 limits, so the standard error is near 0.008.
     assert np.mean([SCRIPT["coverage"](name, 10) for name in SCRIPT["KINDS"]]) == pytest.approx(

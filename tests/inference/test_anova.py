@@ -75,6 +75,7 @@ def test_a_smooth_has_the_test_of_its_own_table(dataset):
     )
 
 
+@pytest.mark.long
 def test_a_posteriors_contour_probability_is_near_the_p_value_under_weak_priors(dataset):
     rows = dataset("warpbreaks")
     plain, _ = anova_of("breaks ~ wool * tension", rows)

@@ -145,6 +145,7 @@ def test_many_rows_are_predicted_as_few_are(sites, model, tmp_path):
     np.testing.assert_allclose(*found, rtol=1e-4)
 
 
+@pytest.mark.long
 def test_a_transform_under_another_family(sites):
     result = analysed(sites, {"formula": "sqrt(mass) ~ trt", "family": "gamma", "link": "log"})
     # The second moment of a gamma

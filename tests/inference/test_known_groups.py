@@ -65,6 +65,7 @@ def test_a_level_that_was_not_fitted_is_a_new_group(predict, keys):
     assert known["estimate"].iloc[2] != pytest.approx(fresh["estimate"].iloc[2], rel=0.02)
 
 
+@pytest.mark.long
 def test_a_posterior_gives_much_the_same(predict, dataset):
     pytest.importorskip("nutpie")
     formula = "Reaction ~ Days + (1 | Subject)"

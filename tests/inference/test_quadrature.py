@@ -95,6 +95,7 @@ def test_the_finer_of_two_factors_is_integrated(family, rows):
 
 
 @pytest.mark.parametrize("added", ["(1 | g) + (1 | copy)", "(1 | g) + (1 | g:copy)", "(copy || g)"])
+@pytest.mark.long
 def test_a_variance_of_zero_adds_nothing(added):
     data = pd.concat([groups(60, 3, 1, -1).assign(copy=copy) for copy in (-1, 1)])
     ranking = analyse(data, {"small": "y ~ x + (1 | g)", "large": f"y ~ x + {added}"}).ranking

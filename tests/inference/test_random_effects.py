@@ -75,6 +75,7 @@ def test_fits_agree_with_lme4_and_glmmtmb(dataset, model, expected):
     np.testing.assert_allclose(result.random["estimate"], expected[3], rtol=5e-4)
 
 
+@pytest.mark.long
 def test_zero_part_and_dispersion_formula_agree_with_glmmtmb(dataset):
     # R: glmmTMB(count ~ mined + (1 | site), Salamanders, nbinom2, zi = ~mined, disp = ~DOY)
     data = dataset("Salamanders").assign(wild=lambda d: d["mined"] == "no")

@@ -143,6 +143,7 @@ def test_a_dredge_corrects_the_models_that_it_shows(family, keeps_roots, monkeyp
     assert row(dredged.coefficients, model="trt + z", term="trtB").df <= 8.5
 
 
+@pytest.mark.long
 def test_power_finds_an_idle_treatment_as_seldom_as_it_should():
     data, rng = sites(rows=5)
     data["y"] = rng.poisson(np.exp(2 + data["eta"]))

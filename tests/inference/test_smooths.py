@@ -131,6 +131,7 @@ def test_a_cycle_repeats_after_the_period_that_the_report_states(values, argumen
     assert f"has a period of {period}:" in " ".join(result._repr_html_().split())
 
 
+@pytest.mark.long
 def test_idle_curves_seldom_pass_against_their_lines():
     rng = np.random.default_rng(8)
     responses = [f"y{i}" for i in range(100)]

@@ -88,6 +88,7 @@ def test_an_infinite_coefficient_has_no_wald_test(dataset):
     assert np.isnan(model.uncertainty.joint_test(np.eye(4)[2:]).p_value)
 
 
+@pytest.mark.long
 def test_a_posterior_gives_limits_near_least_squares_and_no_p_values(dataset):
     rows = dataset("warpbreaks")
     model = fitted(rows, WARP, method="bayes", chains=2, draws=1000, warmup=200)

@@ -45,6 +45,7 @@ def test_theta_at_the_poisson_limit_still_has_a_lower_limit():
     assert fit["theta_low"] == pytest.approx(optimize.brentq(excess, 1, 1e4), rel=0.05)
 
 
+@pytest.mark.long
 def test_a_posterior_gives_much_the_same(dataset):
     pytest.importorskip("nutpie")
     ml, bayes = (

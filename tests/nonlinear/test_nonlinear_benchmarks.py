@@ -20,6 +20,7 @@ def test_nists_certified_values_are_found_without_a_start(problem):
     assert found.squares > 8
 
 
+@pytest.mark.long
 def test_limits_cover_the_truth_with_ten_individuals():
     fitted, highest, coefficients, means, _ = RATES["rates"]("10 individuals, random Asym", 20)
     assert fitted == highest == 1

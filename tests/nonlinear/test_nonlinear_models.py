@@ -135,6 +135,7 @@ def test_two_random_effects_on_counts_have_the_likelihood_and_mean_of_a_fine_gri
     assert 0.01 < below < 0.05 and 0.96 < through < 0.995
 
 
+@pytest.mark.long
 def test_individuals_are_predicted_validated_and_written_out(dataset, tmp_path):
     orange = dataset("Orange")
     orange.to_csv(tmp_path / "new.csv", index=False)

@@ -11,8 +11,13 @@ import pytest
 
 import glmflow
 from glmflow.errors import GlmflowError
+from glmflow.results.csv_files import write_csv
 
 CASES = Path(__file__).parent / "cases"
+EXPECTED = {
+    path.parent.relative_to(CASES).as_posix(): json.loads(path.read_text(encoding="utf-8"))
+    for path in sorted(CASES.glob("*/*/expected.json"))
+}
 FORMULA_COLUMNS = {"model", "reduced", "full", "best_model", "extends"}
 DEFAULT_TOLERANCE = [1e-5, 1e-8]
 
@@ -78,16 +83,24 @@ def disagreements(folder, expected):
                 yield f"{label}.{column} is {cell!r}, not {wanted[column]!r}"
 
 
-@pytest.mark.parametrize("case", sorted(f"{path.parent.name}/{path.name}" for path in CASES.glob("*/*")))
+@pytest.mark.parametrize("case", EXPECTED)
 def test_case(case, tmp_path):
-    folder = CASES / case
-    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    folder, expected = CASES / case, EXPECTED[case]
     if "refused" in expected:
         with pytest.raises(GlmflowError) as refused:
             glmflow.analyse(folder / "spec.yaml", jobs=1)
         message = str(refused.value).replace(str(folder), "").lower()
         assert [word for word in expected["refused"] if word.lower() not in message] == []
         return
-    glmflow.analyse(folder / "spec.yaml", jobs=1).save(tmp_path)
-    assert (tmp_path / "report.html").exists()
+    tables = glmflow.analyse(folder / "spec.yaml", jobs=1).tables
+    for name in tables.keys() & {table["table"] for table in expected["tables"]}:
+        write_csv(tables[name], tmp_path / f"{name}.csv")
     assert [fault for table in expected["tables"] for fault in disagreements(tmp_path, table)] == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("case", [case for case, expected in EXPECTED.items() if "refused" not in expected])
+def test_a_case_is_saved_with_its_report(case, tmp_path):
+    glmflow.analyse(CASES / case / "spec.yaml", jobs=1).save(tmp_path)
+    assert (tmp_path / "report.html").exists()
+    assert [fault for table in EXPECTED[case]["tables"] for fault in disagreements(tmp_path, table)] == []

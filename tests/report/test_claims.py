@@ -26,6 +26,7 @@ def plots():
     return pd.DataFrame(columns | {"n": rng.negative_binomial(1, 1 / (1 + mean)), "m": rng.poisson(mean)})
 
 
+@pytest.mark.long
 def test_small_samples_that_are_predicted_well_show_no_false_curve():
     rng = np.random.default_rng(1)
     a, b, c = rng.normal(size=(3, 1200))

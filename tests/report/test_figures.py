@@ -84,6 +84,7 @@ def test_a_date_axis_takes_dates():
     assert "2024" in [label.get_text() for label in axes.get_xticklabels()]
 
 
+@pytest.mark.long
 def test_a_fresh_notebook_can_show_a_figure_and_keeps_its_settings():
     code = """
 import sys, matplotlib
@@ -187,6 +188,7 @@ def test_file_names_are_safe_and_distinct(spec_with, summary):
     assert source.figure("empty", Chart(), "") is None
 
 
+@pytest.mark.long
 def test_an_ordinary_report_does_not_import_matplotlib(tmp_path, request):
     spec = request.config.rootpath / "specs" / "absence.yaml"
     code = "import sys, glmflow; glmflow.analyse(sys.argv[1]).save(sys.argv[2]); print(*sys.modules)"

@@ -5,6 +5,7 @@ from html import unescape
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import glmflow
 from glmflow.report.terminal import print_ranking
@@ -38,6 +39,7 @@ def test_an_exact_fit_leaves_no_winner(capsys):
     assert f"{NO_WINNER}. slope fits every row exactly" in said(glmflow.analyse(SPEC, rows), capsys)
 
 
+@pytest.mark.long
 def test_noise_that_an_unranked_candidate_happens_to_fit_seldom_counts():
     rng = np.random.default_rng(1)
     rows = pd.DataFrame(rng.normal(size=(1000, 4)), columns=list("yabc")).assign(g=np.arange(1000) // 5)

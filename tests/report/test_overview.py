@@ -66,6 +66,7 @@ def test_a_sign_that_need_not_be_the_direction_is_told_as_a_sign(finding, formul
     assert not re.search("rises|falls|higher|lower|association", found)
 
 
+@pytest.mark.long
 def test_a_few_clear_cases_among_many_are_put_down_to_chance():
     rng = np.random.default_rng(1)
     rows = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["x", "y"]).assign(pond=np.arange(2000) // 20)

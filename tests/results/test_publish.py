@@ -213,6 +213,7 @@ with publishing(Path(sys.argv[1])) as staging:
 """
 
 
+@pytest.mark.long
 def test_a_run_killed_at_any_step_leaves_a_report_and_no_mix_and_the_next_recovers(tmp_path):
     for step in count():
         publish(tmp_path, OLD)

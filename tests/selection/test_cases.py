@@ -51,6 +51,7 @@ def test_each_group_gets_what_its_rows_would_alone(survey):
     assert whole.to_statsmodels("f", group="south", response="c").nobs == 30
 
 
+@pytest.mark.long
 def test_what_cannot_be_fitted_does_not_stop_the_rest(survey, tmp_path):
     survey.loc[survey["region"] == "north", "f"] = "p"
     survey.loc[1, "c"] = 0.5

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import glmflow
 
 TRIAL = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "trust_sentence.py"))
 
 
+@pytest.mark.long
 def test_agreement_is_nearer_to_the_truth_than_the_share_of_subsamples_and_does_not_favour_small_models():
     found = TRIAL["studies"](TRIAL["DESIGNS"]["three weak effects"], 60, seed=2)
     errors = found[["agreement", "selected"]].sub(found["truth"], axis=0).abs().mean()

@@ -133,6 +133,7 @@ def test_a_failed_fold_empties_the_score_and_is_counted():
     assert found.loc["null", "rows_scored"] == 10
 
 
+@pytest.mark.long
 def test_a_held_out_mean_below_zero_is_held_at_zero():
     data = pd.DataFrame({"x": [-3, 1, 1, 2, 2], "y": [0, 1, 3, 5, 7]})
     model = {"formula": "y ~ x", "family": "poisson", "link": "identity"}

@@ -13,6 +13,8 @@ from click.testing import CliRunner
 import glmflow
 from glmflow import cli
 
+pytestmark = pytest.mark.long
+
 TABLES = ("validation", "selected_terms", "influence", "bootstrap", "power", "tests")
 SPEC = """\
 data: warpbreaks.csv

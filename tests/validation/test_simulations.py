@@ -144,6 +144,7 @@ def test_fewer_rows_than_two_groups_hold_are_refused(dataset):
         glmflow.analyse(spec, dataset("sleepstudy"))
 
 
+@pytest.mark.long
 def test_a_smooth_is_detected_where_it_is_and_seldom_elsewhere():
     rng = np.random.default_rng(1)
     data = pd.DataFrame({"x": rng.random(3000), "z": rng.random(3000)})

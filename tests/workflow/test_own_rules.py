@@ -13,6 +13,8 @@ from click.testing import CliRunner
 
 from glmflow import cli
 
+pytestmark = pytest.mark.long
+
 EXAMPLE = Path(__file__).parents[2] / "examples/manuscript"
 TABLE = "manuscript/table1.csv"
 AS_MODULE = """\

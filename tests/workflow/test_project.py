@@ -51,6 +51,7 @@ def test_two_specs_may_not_share_a_folder_of_results(timber):
         jobs.plan(timber.work, timber.path, timber.out)
 
 
+@pytest.mark.long
 def test_a_spec_edited_during_a_run_is_not_mixed_with_the_work_for_its_earlier_version(timber):
     jobs.plan(timber.work, timber.path, timber.out)
     timber.path.write_text(timber.path.read_text().replace("Diameter + Height", "Diameter"))
@@ -116,6 +117,7 @@ def test_a_failed_attempt_is_forgotten_once_another_succeeds(timber):
     assert timber.failure is None
 
 
+@pytest.mark.long
 def test_rendering_after_an_upgrade_keeps_the_versions_that_made_the_numbers(timber, monkeypatch):
     jobs.plan(timber.work, timber.path, timber.out)
     monkeypatch.setattr(versions, "_version", lambda name: "99.0")

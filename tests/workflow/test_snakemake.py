@@ -12,6 +12,8 @@ from click.testing import CliRunner
 import glmflow
 from glmflow import cli
 
+pytestmark = pytest.mark.long
+
 EXAMPLES = Path(__file__).parents[2] / "specs"
 RELEASED = Path(__file__).with_name("released")
 EVERY_JOB = ["plan"]  # a small analysis needs no other

@@ -8,6 +8,8 @@ import pytest
 
 import glmflow
 
+pytestmark = pytest.mark.long
+
 HERE = Path(__file__).parent
 EXAMPLES = sorted(path.stem for path in (HERE.parents[2] / "specs").glob("*.yaml"))
 LAYOUT_FAULTS = (HERE / "layout_faults.js").read_text(encoding="utf-8")

@@ -12,6 +12,8 @@ from PIL import Image
 import glmflow
 from glmflow.report.render import write_results
 
+pytestmark = pytest.mark.long
+
 GROUND = "() => getComputedStyle(document.body).backgroundColor"
 LIGHT, DARK = "rgb(253, 253, 252)", "rgb(26, 26, 26)"
 

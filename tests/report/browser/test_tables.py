@@ -9,6 +9,8 @@ import pytest
 
 import glmflow
 
+pytestmark = pytest.mark.long
+
 NAMES = ["=1+1", "+cmd|calc", "@SUM(A1)", "-2+3", '"Dębina", <b>old</b>', "007", "1-2"]
 CLIPBOARD = "async type => (await (await navigator.clipboard.read())[0].getType(type)).text()"
 
