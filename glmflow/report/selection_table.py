@@ -1,8 +1,8 @@
 """The terms' columns of the wide `selection` table."""
 
+import numpy as np
 import pandas as pd
 
-from glmflow.report.records import CoefficientRow
 from glmflow.results.summary import Summary
 
 
@@ -14,9 +14,11 @@ def term_cells(summary: Summary, models: list[str]) -> pd.DataFrame:
     cells = selection[selection["model"].isin(models)].set_index("model")[terms].astype(object)
     coefficients = summary.tables["coefficients"]
     noted = coefficients[coefficients["note"].notna() & coefficients["model"].isin(models)]
-    for row in CoefficientRow.from_frame(noted[noted["part"] == "mean"]):
-        # A term named like one of the table's own columns is in backticks there.
-        column = f"`{row.term}`" if f"`{row.term}`" in cells else row.term
-        if column in cells and pd.isna(cells.at[row.model, column]):
-            cells.at[row.model, column] = row.note
+    noted = noted[noted["part"] == "mean"]
+    # A term named like one of the table's own columns is in backticks there.
+    own = [f"`{term}`" if f"`{term}`" in terms else term for term in noted["term"].tolist()]
+    rows, columns = cells.index.get_indexer(noted["model"]), cells.columns.get_indexer(pd.Index(own))
+    is_empty = np.pad(cells.isna().to_numpy(), (0, 1))  # where -1 finds a term that has no column
+    for k in np.flatnonzero(is_empty[rows, columns]):
+        cells.iat[rows[k], columns[k]] = noted["note"].iat[k]
     return cells
