@@ -179,6 +179,11 @@ class ModelInfo(Record, frame="models"):
         return self.zero_words is None and self.censoring is None
 
     @property
+    def has_plain_groups(self) -> bool:
+        """Whether a random effect has independent levels, unlike times, places or species."""
+        return any(not effect.structure for effect in self.mean.random)
+
+    @property
     def has_known_variances(self) -> bool:
         """Whether `dispersion` is an offset alone, as in a meta-analysis."""
         dispersion = self.parts.get("dispersion")

@@ -98,6 +98,7 @@ FRAMES = frozenset(
         "terms",
         "tests",
         "unprofiled",
+        "unset_columns",
         "parameter_methods",
         "validation",
         "validation_notes",

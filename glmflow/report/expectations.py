@@ -17,6 +17,7 @@ class ValueFacts:
     has_typical: bool
     typical_was_asked: bool
     has_groups: bool
+    has_plain_groups: bool  # and not only times, places or species
     is_transformed: bool  # by its left side, or by being lognormal
     are_hazards: bool
     left_out: list[str]
@@ -38,6 +39,7 @@ class ValueFacts:
             has_typical=bool(kinds - {"mean"}),
             typical_was_asked=source.spec.expectation == "typical",
             has_groups=any(info.mean.random for info in models),
+            has_plain_groups=any(info.has_plain_groups for info in models),
             is_transformed=any(info.distribution.models_logarithm for info in models)
             or any(about.is_transformed for about in source.read(EffectModel, [one.model for one in models])),
             are_hazards=any(not info.distribution.has_row_distribution for info in models),

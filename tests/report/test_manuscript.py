@@ -170,8 +170,10 @@ def test_a_planned_question_is_told_and_tabled_from_the_largest_model(dataset, t
     text = text_of(docx.Document(tmp_path / "paper/paper.docx"))
     # R: confint(lm(Gas ~ Insul * Temp, MASS::whiteside)) gives InsulAfter:Temp as 0.1153, 0.0509 to 0.1797
     assert "slopes in Temp is 0.115 for After − Before (95% CI 0.051 to 0.180; p < 0.001)" in text
-    assert re.search(r"Table \d\. Contrasts of Insul under own", text)
-    assert re.search(r"Table S\d\. Contrasts of Insul under parallel", text)
+    assert re.search(r"Table \d\. Contrasts of the slopes in Temp across Insul under own", text)
+    assert re.search(r"Table S\d\. Slopes in Temp under parallel", text)
+    assert "across Insul under parallel" not in text  # which holds them at zero
+    assert "The comparison depends" not in text  # straight lines have one slope
     assert not re.search(r"\de−1\d", (tmp_path / "paper/contrasts.md").read_text(encoding="utf-8"))
 
 

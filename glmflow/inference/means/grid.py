@@ -97,6 +97,13 @@ class ReferenceGrid:
         given = set(given)
         return given & {source for name in self.names for source in self.behind(name, given)}
 
+    def unset(self, cells: Cells) -> dict[str, float]:
+        """The columns that the cells leave free: the mean at which each is held, or NaN if it is averaged."""
+        sources = list(dict.fromkeys(source for name in self.names for source in self.behind(name, cells)))
+        plan = self._plan(self.names, sources, cells, is_offset=False)
+        held = {name: self.variables[name].mean for name in plan.held}
+        return {name: np.nan for name, _ in plan.averaged} | held
+
     def predictors(self, cells: Cells, block: Block, members: Index) -> tuple[Predictor, ...]:
         """A cell that cannot be worked out, such as a level that no row has, is NaN."""
         predictors = []

@@ -35,7 +35,7 @@ OWN_COLUMNS = (
     *("difference", "difference_low", "difference_high", "mean_ratio", "mean_ratio_low", "mean_ratio_high"),
     *("expectation", "left_out", "weight_left_out"),
 )
-DETAILS = ("contrast_parts", "question_scales")
+DETAILS = ("contrast_parts", "question_scales", "unset_columns")
 
 NamedRows = Iterator[tuple[str, Rows]]
 
@@ -54,7 +54,8 @@ def tables_of(study: Study) -> Tables:
         for asked, grid in (*((model, model.grid) for model in models), *averages):
             if request.needs <= grid.reads(request.reads):
                 with omissions.guard("table", "means", asked.name):
-                    for name, rows in list(_Answer(study, request, asked).rows()):  # all of them, or none
+                    answer = _Answer(study, request, asked).rows()
+                    for name, rows in [*answer, *_unset_rows(grid, request)]:  # all of them, or none
                         found[name].append(
                             {"model": asked.name, "name": request.name, **rows, "set": asked.set}
                         )
@@ -72,6 +73,11 @@ def _whole_grid(study: Study, averaged: Averaged, variables: Variables) -> Refer
     return ReferenceGrid(
         variables, variables.names_in(one for own in blocks for one in block_expressions(own))
     )
+
+
+def _unset_rows(grid: ReferenceGrid, request: Request) -> NamedRows:
+    for column, mean in grid.unset(request.cells).items():
+        yield "unset_columns", {"column": column, "mean": mean, "is_date": grid.variables[column].is_date}
 
 
 def _place(column: str) -> int:

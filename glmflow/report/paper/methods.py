@@ -17,6 +17,7 @@ from glmflow.report.records import DroppedRows, NestedTestRow, RowCounts
 from glmflow.report.sections.subsets import searched_formulas
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
+from glmflow.results.files import FileRead
 from glmflow.selection.statuses import UNRANKED
 from glmflow.spec.schema import Dredge
 
@@ -43,6 +44,12 @@ class Exclusions:
     counts: RowCounts
     filter: str | None  # None too if it left no row out
     reasons: list[str]  # why rows were dropped
+
+
+@dataclass(frozen=True)
+class JoinMade:
+    file: FileRead
+    keys: list[object]
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,7 @@ class DesignFacts:
 
     candidates: CandidateCounts
     rows: Exclusions
+    joins: list[JoinMade]
     predictors: PredictorFacts
     families: list[FamilyUsed]
     estimations: list[EstimationUsed]
@@ -101,7 +109,7 @@ class DesignFacts:
     offsets: SettingUsed | None
     weights: SettingUsed | None
     weights_are_precisions: bool  # in every model that has some
-    transformed: list[str]  # the left sides whose likelihoods include a Jacobian
+    transformed: list[object]  # the left sides whose likelihoods include a Jacobian
     zero_parts: list[ZeroPartUsed]
     mean_trials: list[float]
     dispersion: PartUsed | None
@@ -149,6 +157,7 @@ def design_facts(source: Source) -> DesignFacts:
     return DesignFacts(
         candidates=_candidates(source, len(named)),
         rows=_rows(source),
+        joins=_joins(source),
         predictors=predictor_facts(source),
         families=_families(models),
         estimations=_distinct(
@@ -236,6 +245,14 @@ def _rows(source: Source) -> Exclusions:
     return Exclusions(counts, source.spec.data.filter if counts.filtered_out else None, reasons)
 
 
+def _joins(source: Source) -> list[JoinMade]:
+    files = (file for file in source.read(FileRead) if file.key == "join")
+    return [
+        JoinMade(file, list(map(source.label, join.by)))
+        for file, join in zip(files, source.spec.data.join, strict=False)
+    ]
+
+
 def _families(models: list[ModelInfo]) -> list[FamilyUsed]:
     linked = [
         model for model in models if model.distribution.has_row_distribution and not model.mean.function
@@ -294,9 +311,12 @@ def _zero_part(source: Source, models: list[ModelInfo], words: ZeroWords) -> Zer
     return ZeroPartUsed(words, links, _terms(source, "zero", having)) if links else None
 
 
-def _transformed(source: Source, models: list[ModelInfo]) -> list[str]:
-    responses = {
-        group.number: unquoted(group.response) for group in source.sets if group.kind != "probability"
-    }
-    scored = [model for model in models if model.set in responses and model.estimator.score]
-    return _distinct(model.left for model in scored if unquoted(model.left) != responses[model.set])
+def _transformed(source: Source, models: list[ModelInfo]) -> list[object]:
+    sets = {group.number: group for group in source.sets}
+    lefts = (model.left for model in models if model.set in sets and has_jacobian(sets[model.set], model))
+    return list(map(source.label, _distinct(lefts)))
+
+
+def has_jacobian(group: SetRanking, model: ModelInfo) -> bool:
+    is_transformed = unquoted(model.left) != unquoted(group.response)
+    return is_transformed and group.kind != "probability" and bool(model.estimator.score)

@@ -1,9 +1,7 @@
 """What the Methods say of the predictors: their kinds, levels, interactions and origins."""
 
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from glmflow.model.info import ModelInfo
 from glmflow.report.labels import TIMES
 from glmflow.report.source import Source
 from glmflow.results.names import NameInfo
@@ -25,14 +23,6 @@ class PredictorFacts:
     interactions: list[str]
     smooths: list[str]
     derived: dict[str, str]  # the expression of each column that the spec computes and a model uses
-
-
-@dataclass(frozen=True)
-class HeldPredictors:
-    """The kinds of predictor that a table of means neither varies nor sets."""
-
-    factors: bool
-    numbers: bool
 
 
 def predictor_facts(source: Source) -> PredictorFacts:
@@ -63,14 +53,3 @@ def _factor(source: Source, name: str, with_coefficient: set[tuple[str, str]]) -
     levels = source.labels.levels(name)
     without = [level for level in levels if (name, level) not in with_coefficient]
     return FactorUsed(source.labels.variable(name), levels, without[0] if len(without) == 1 else None)
-
-
-def held_predictors(source: Source, models: Iterable[ModelInfo], given: Collection[str]) -> HeldPredictors:
-    """`given` are the columns that the table varies or sets."""
-    variables: set[str | None] = set()
-    for part in (part for model in models for part in model.parts.values()):
-        variables.update(variable for term in part.terms for variable in term.variables)
-        variables.update(variable for smooth in part.smooths for variable in (*smooth.covariates, smooth.by))
-    held = [name for name in variables if name and not source.labels.columns_in(name) <= set(given)]
-    are_factors = set(map(source.labels.has_levels, held))
-    return HeldPredictors(factors=True in are_factors, numbers=False in are_factors)

@@ -62,7 +62,20 @@ def _further(source: Source, one: SetConclusion) -> Iterator[Phrase]:
 
         quoted = None if one.effects.averaged else model
         yield from further_answers(source, source.sets[one.number - 1], quoted, len(one.effects.planned))
-    if source.info[model].structures:
-        from glmflow.report.sections.dependence import parameters_of
+    yield from _structure(source, model)
 
-        yield source.wording("paper").dependence(model, parameters_of(source, [model]), source.limits_name)
+
+def _structure(source: Source, quoted: str) -> Iterator[Phrase]:
+    """A study that tried a structure reports its strength, even if the model that it quotes has none."""
+    alike = (name for name in source.detailed if source.info[name].set == source.info[quoted].set)
+    model = next((name for name in (quoted, *alike) if source.info[name].structures), None)
+    if model is None:
+        return
+    from glmflow.report.sections.dependence import parameters_of
+
+    words = source.wording("paper")
+    if model != quoted:
+        yield words.independent(quoted)
+    yield words.dependence(
+        model, parameters_of(source, [model]), source.limits_name, source.info[model].scale
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from glmflow.model.info import ModelInfo, PartInfo, RandomInfo, TermInfo
 from glmflow.report import numbers
 from glmflow.report.labels import TIMES
+from glmflow.report.paper.methods import has_jacobian
 from glmflow.report.records import RankingRow
 from glmflow.report.sections import ranking
 from glmflow.report.sets import SetRanking
@@ -13,6 +14,7 @@ from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Phrase
 
 SCORES = ("df", "loglik", "criterion", "delta", "delta_se", "weight")
+NOTABLE_ERROR = 0.05  # of a log-likelihood: it moves a criterion by 0.1
 COMPARISONS = ("delta", "delta_se", "weight")
 # What can tell two candidates apart. Each has a header and a macro in `wording/paper.html`.
 ASPECTS = (
@@ -57,6 +59,15 @@ class LabelledModel:
     groupings: list[RandomTermFacts]
     positions: list[object]  # of its residuals' correlation
     series: object | None  # the group within which that holds
+
+
+@dataclass(frozen=True)
+class LikelihoodFacts:
+    """Why a reader who fits the models again may find other likelihoods."""
+
+    are_not_reml: bool  # though the estimates are
+    have_jacobian: bool
+    error: float  # the largest of the integrals', or 0 if none is notable
 
 
 def labelled(source: Source, info: ModelInfo) -> LabelledModel:
@@ -108,7 +119,18 @@ def selection_table(source: Source, group: SetRanking) -> Grid:
     if any(row.status != "ok" for row in rows):
         columns.append(Column(words.header("status"), list(map(words.status, rows)), "text"))
     title = words.selection_title(group, source.label(group.response), len(source.sets))
-    return Grid.of(title, columns, [words.selection_notes(group, rows, shared, None in models)])
+    notes = words.selection_notes(group, rows, shared, None in models, _likelihoods(source, group, rows))
+    return Grid.of(title, columns, [notes])
+
+
+def _likelihoods(source: Source, group: SetRanking, rows: list[RankingRow]) -> LikelihoodFacts:
+    models = [source.info[row.model] for row in rows if row.loglik is not None and row.model in source.info]
+    error = max((abs(row.others.get("loglik_error") or 0) for row in rows), default=0)
+    return LikelihoodFacts(
+        are_not_reml=any(model.reml and not model.ranked_by_reml for model in models),
+        have_jacobian=any(has_jacobian(group, model) for model in models),
+        error=error if error >= NOTABLE_ERROR else 0,
+    )
 
 
 def _aspects(

@@ -43,6 +43,12 @@ class EstimatedModel:
     def is_profiled(self) -> bool:
         return any(row.profile_low is not None or row.profile_high is not None for row in self.rows)
 
+    @property
+    def lacks_profile_limits(self) -> bool:
+        """Whether a coefficient that has Wald's limits lacks one of its profile's."""
+        own = (row for row in self.rows if row.conf_low is not None)
+        return self.is_profiled and any(None in (row.profile_low, row.profile_high) for row in own)
+
 
 @dataclass(frozen=True)
 class ModelCoefficients:

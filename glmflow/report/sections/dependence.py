@@ -9,6 +9,7 @@ from glmflow.model.record import Record
 from glmflow.report.source import Source
 from glmflow.report.tables import Column, Grid
 from glmflow.report.text import Phrase
+from glmflow.results.files import FileRead
 
 MOST_MODELS = 12
 
@@ -85,7 +86,9 @@ def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
         Column(words.header("estimate"), [cells.value(row.estimate) for row in rows]),
         Column(source.limits_name, list(map(cells.limits, rows))),
     ]
-    notes = words.dependence_notes(all(source.info[row.model].reml for row in rows))
+    models = [source.info[row.model] for row in rows]
+    is_ranked_alike = len(source.info) == 1 or all(model.ranked_by_reml for model in models)
+    notes = words.dependence_notes(all(model.reml for model in models), is_ranked_alike)
     return {"dependence": [Grid.of(words.dependence_title(), columns, [notes])] if rows else []}
 
 
@@ -114,3 +117,17 @@ def methods(source: Source) -> Iterator[Phrase]:
         yield source.wording("dependence").effects_methods(
             list(distinct.values()), in_every_model, len(effects)
         )
+    if any(info.name == "phylo" for model in source.info.values() for info in model.structures):
+        trees = (file for file in source.read(FileRead) if file.key == "tree")
+        yield from map(source.wording("methods").phylogeny, trees)
+    if limits := _limits_methods(source):
+        yield limits
+
+
+def _limits_methods(source: Source) -> Phrase:
+    """Of the models in detail. A posterior's are told with its other intervals."""
+    rows = source.read(DependenceRow, source.detailed)
+    rows = [row for row in rows if not source.info[row.model].estimator.samples]
+    smoothed = {bool(source.info[row.model].mean.smooths) for row in rows if row.part == "residual"}
+    has_effects = any(row.part == "random" for row in rows)
+    return source.wording("methods").structure_limits(False in smoothed, True in smoothed, has_effects)

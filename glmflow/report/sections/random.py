@@ -101,6 +101,7 @@ class RandomMethods:
     fitted: list[ModelInfo]
     quadrature: int | Literal["auto"]
     has_icc: bool
+    has_r2: bool
     has_structures: bool
 
 
@@ -142,7 +143,8 @@ def methods(source: Source) -> Iterator[Phrase]:
         in_every_model=all_alike and len(mixed) == len(source.info),
         fitted=[model for model in mixed if model.estimator.maximises_likelihood],
         quadrature=source.spec.quadrature,
-        has_icc=fits is not None and "icc" in fits,
+        has_icc=fits is not None and "icc" in fits and bool(fits["icc"].notna().any()),
+        has_r2=fits is not None and "r2_marginal" in fits and bool(fits["r2_marginal"].notna().any()),
         has_structures=any(effect.structure for model in mixed for effect in model.mean.random),
     )
     if sentences := source.wording("random").methods(facts):

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glmflow.report.figures.svg import Figure
-from glmflow.report.paper.predictors import HeldPredictors, held_predictors
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.figure import figure_of
 from glmflow.report.sections.means.sentences import sentences_of
@@ -71,12 +70,7 @@ def _leading(answers: list[ModelAnswer], number: int) -> ModelAnswer:
 def methods(source: Source) -> Iterator[Phrase]:
     answers = [answer for name in source.spec.means for answer in answers_to(source, name)]
     if answers:
-        yield source.wording("means").methods(answers, [_held(source, answer) for answer in answers])
-
-
-def _held(source: Source, answer: ModelAnswer) -> HeldPredictors:
-    models = [source.info[answer.model]] if answer.model in source.info else source.info.values()
-    return held_predictors(source, models, [*answer.keys.variables, answer.keys.moved or ""])
+        yield source.wording("means").methods(answers)
 
 
 def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
@@ -85,7 +79,9 @@ def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
     for answer in answers:
         if not _is_told_elsewhere(answer, answers):
             tables[answer.table].append(values_table(source, answer).of_model(answer.model))
-        if contrasts := contrasts_table(source, answer):
+        is_fixed = all(row.std_error == 0 for row in answer.contrasts)  # by a model that lacks the term
+        is_estimated = any(row.std_error for one in answers_to(source, answer.name) for row in one.contrasts)
+        if not (is_fixed and is_estimated) and (contrasts := contrasts_table(source, answer)):
             tables["contrasts"].append(contrasts.of_model(answer.model))
     return tables
 

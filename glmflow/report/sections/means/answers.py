@@ -13,6 +13,7 @@ from glmflow.model.record import Record
 from glmflow.report.effects.described import DescribedModel, value_text
 from glmflow.report.effects.records import EffectModel
 from glmflow.report.expectations import ValueFacts
+from glmflow.report.sections.means.unset import UnsetPredictor, UnsetRow, unset_predictors
 from glmflow.report.source import AnyRecord, Source
 from glmflow.report.support import larger_than_chosen
 from glmflow.report.tables import Column
@@ -105,6 +106,7 @@ class ModelAnswer:
     within: list[Column]  # beside the contrasts
     compared: list[object]  # the variables that the contrasts are across
     moved: object  # the variable of a slope or a solution
+    unset: list[UnsetPredictor]
     facts: ValueFacts
     described: list[DescribedModel]
     trials: float  # those of the row that the means are for, or 0 if they hold for any
@@ -204,6 +206,7 @@ def _answer(source: Source, name: str, record: type[ValueRow], model: str, numbe
     behind = (
         [model] if model in source.info else [one.model for one in source.info.values() if one.set == number]
     )
+    compared = json.loads(scale.compared) if scale else []
     return ModelAnswer(
         name=name,
         keys=keys,
@@ -218,8 +221,11 @@ def _answer(source: Source, name: str, record: type[ValueRow], model: str, numbe
         scale=scale,
         variables=[_variable(source, one, rows) for one in keys.variables],
         within=[_variable(source, one, contrasts) for one in keys.within if contrasts],
-        compared=[source.label(one) for one in json.loads(scale.compared)] if scale else [],
+        compared=list(map(source.label, compared)),
         moved=source.label(keys.moved) if keys.moved else None,
+        unset=unset_predictors(
+            source, first_of(UnsetRow), [source.info[one] for one in behind], keys, compared
+        ),
         facts=ValueFacts.of(source, own(record)),
         described=[DescribedModel.of(source, about) for about in source.read(EffectModel, behind)],
         trials=max((source.info[one].mean_trials for one in behind), default=0),
