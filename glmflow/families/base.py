@@ -60,7 +60,7 @@ class Support:
         if self.is_numeric != other.is_numeric:
             return "the likelihood of ordered classes is not compared with that of other families"
         if (self.measure == "partial") != (other.measure == "partial"):
-            return "a partial likelihood is of the order of the events alone, and is not compared with others"
+            return "a Cox model uses only the order of the events, so it is not compared with other families"
         if self.measure != other.measure:
             theirs, ours = MEASURE_WORDS[other.measure], MEASURE_WORDS[self.measure]
             return f"the likelihood is {theirs}, which cannot be compared with {ours}"

@@ -109,7 +109,11 @@ class _PhraseReader(HTMLParser):
 
 
 def listed(
-    items: Iterable[object], total: int = 0, most: int | None = MOST_LISTED, last: str = "and"
+    items: Iterable[object],
+    total: int = 0,
+    most: int | None = MOST_LISTED,
+    last: str = "and",
+    between: str = ", ",
 ) -> Phrase:
     """`a, b and c`. A long list, or one that is the start of `total` items, ends in `and 7 more`."""
     items = list(items)
@@ -118,7 +122,7 @@ def listed(
         shown.append(f"{more:,} more")
     parts: list[object] = []
     for position, item in enumerate(shown):
-        parts += ["" if position == 0 else f" {last} " if position == len(shown) - 1 else ", ", item]
+        parts += ["" if position == 0 else f" {last} " if position == len(shown) - 1 else between, item]
     return Phrase(tuple(parts))
 
 

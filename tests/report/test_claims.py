@@ -151,6 +151,9 @@ def test_the_overview_says_how_often_a_new_study_would_agree(plots):
     table = page(result).split("New study agrees</th>")[1].split("</table>")[0]
     quoted = [int(share) / 100 for share in re.findall(r"about (\d+)%", table)]
     assert quoted == pytest.approx(result.validation["agreement"].dropna().tolist(), abs=0.025)
+    opening = page(result).split("with refits, a new study")[1].split("</p>")[0]
+    assert all(f"about {share:.0%}" in opening for share in (min(quoted), max(quoted)))
+    assert "time.." not in page(result)
 
 
 def test_the_note_on_df_counts_the_smoothness_that_the_test_does(plots):

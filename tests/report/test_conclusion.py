@@ -119,6 +119,14 @@ def test_levels_are_compared_with_the_specs_own_control(plots):
     assert list(map(float, sizes.groups())) == pytest.approx(np.diff(means), abs=0.005)
 
 
+def test_levels_that_differ_only_from_each_other_are_not_called_alike(plots):
+    """The standard error of a difference is near 0.22, so 0.3 is not clear and 0.6 is."""
+    level = plots["noise"] - plots.groupby("g")["noise"].transform("mean")
+    rows = plots.assign(y=level + plots["g"].map({"p": 0, "q": -0.3, "r": 0.3}))
+    assert "clear association with g, though no level differs clearly from p." in said(rows, "y ~ g")[0]
+    assert "those levels may still differ from each other" in said(rows, "y ~ g * x")[0]
+
+
 def test_a_null_model_that_wins_is_the_finding(plots):
     text, _ = said(plots, {"flat": "noise ~ 1", "full": "noise ~ g + b"})
     assert text.startswith("The best model has no predictors")

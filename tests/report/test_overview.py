@@ -45,7 +45,7 @@ def finding(ponds, monkeypatch):
 def test_the_overview_opens_with_each_direction_and_size(finding):
     found = finding("mass ~ warmth + fish + noise")
     assert "mass rises with warmth in 3 of 4 groups (A; B; C), but falls in 1 (D)." in found
-    assert "mass is lower for fishyes than for the first level in all 4 groups." in found
+    assert "mass is lower where fish is yes than at its first level in all 4 groups." in found
     assert "No group shows a clear association of mass with noise." in found
     sizes = {way: float(size) for size, way in re.findall(r"(\d+)% (higher|lower)", found)}
     assert sizes == pytest.approx({"higher": 100, "lower": 50}, rel=0.15)

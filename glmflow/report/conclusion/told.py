@@ -15,10 +15,15 @@ class ToldSet:
     facts: SetConclusion
     effects: list[Phrase]  # of a sentence or two each, the weightiest first
     basis: Phrase  # which model they come from, and what they hold fixed
-    ranking: Phrase
+    certainty: Phrase  # how sure the ranking is, in a few words
+    standing: Phrase  # the best model and its rivals
     checks: Phrase  # what they say of the best model, unless it fails one
     failure: Phrase  # which it fails
     advice: Phrase  # for the analyst: what its gravest fault means, and how to mend it
+
+    @property
+    def ranking(self) -> Phrase:
+        return Phrase((self.certainty, " ", self.standing)) if self.certainty else self.standing
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ def _told_set(source: Source, one: SetConclusion) -> ToldSet:
         facts=one,
         effects=[sentence for sentence in _effects(source, one) if sentence],
         basis=words.basis(one),
-        ranking=words.ranking(one),
+        certainty=words.certainty(one.certainty) if one.certainty else Phrase(()),
+        standing=words.standing(one),
         checks=words.checks(one),
         failure=words.failure(one),
         advice=words.advice(one),

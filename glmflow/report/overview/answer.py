@@ -75,6 +75,9 @@ def opening(templates: Templates, cases: Cases, winners: list[CaseWinner]) -> It
         yield templates.wording("search").stepwise_overview()
     elif close or "best" not in cases.searches:  # a short list may end before the first rival
         yield words.rivals(close, cases.noun, cases.criterion)
+    shares = [one.agreement for one in decided if one.best and one.best.set == 1]
+    if known := [share for share in shares if share is not None]:
+        yield words.agreements(known, cases.noun)
     if any(best.set != 1 for best in bests):
         yield words.other_sets()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from glmflow.arrays import Array, Mask
+from glmflow.arrays import Array, Index, Mask
 from glmflow.report.figures import Axis, Chart, Panel, colours
 from glmflow.report.figures.svg import Figure
 from glmflow.report.overview.cases import Cases
@@ -67,10 +67,13 @@ def across_facts(
     words = source.wording("overview")
     chart = Chart(share_y=is_named)
     estimates = Axis(words.coefficient_axis())
+    order = _by_response(cases)
+    listed = Axis(levels=[names[number] for number in order])
     for term in terms[:MOST_PANELS]:
         rows = table[table["term"] == term]
         if is_named:
-            _draw_named(chart.panel(estimates, Axis(levels=names), source.label(term)), cases, rows)
+            places = np.argsort(order)[cases.numbers(rows)]
+            _draw_named(chart.panel(estimates, listed, source.label(term)), places, rows)
         else:
             shares = Axis(words.share_axis(cases.noun), percent=True, limits=(0, 1))
             _draw_sorted(chart.panel(shares, estimates, source.label(term)), rows)
@@ -100,10 +103,17 @@ def _is_level_of(source: Source, coefficient: str, factor: str) -> bool:
     return any(variable == factor and level for variable, level in source.labels.factors(coefficient))
 
 
-def _draw_named(panel: Panel, cases: Cases, rows: pd.DataFrame) -> None:
+def _by_response(cases: Cases) -> Index:
+    """The cases' numbers, with each response's groups together."""
+    if "response" not in cases.keys:
+        return np.arange(len(cases))
+    return np.argsort(pd.factorize(cases.labels["response"])[0], kind="stable")
+
+
+def _draw_named(panel: Panel, places: Index, rows: pd.DataFrame) -> None:
     centre, low, high = _estimates(rows)
     panel.rule(x=0)
-    panel.intervals(cases.numbers(rows), low, high, centre, _shades(low, high), horizontal=True)
+    panel.intervals(places, low, high, centre, _shades(low, high), horizontal=True)
 
 
 def _draw_sorted(panel: Panel, rows: pd.DataFrame) -> None:

@@ -32,6 +32,8 @@ class SharedEffect:
     response: object | None
     success: str | None
     term: object
+    variable: object  # the term's first, and `level` is its level if it is a factor
+    level: str
     reading: Reading
     positive: list[CaseName]
     negative: list[CaseName]
@@ -112,6 +114,7 @@ def _pattern(
 ) -> SharedEffect:
     term = rows["term"].iloc[0]
     reading = _reading(source, scale, term)
+    variable, level = source.labels.factors(term)[0]
     middle = float(rows["estimate"].median())
     median = None
     if reading != "coefficient" and scale.link == "log":
@@ -122,6 +125,8 @@ def _pattern(
         response=left and source.label(left),
         success=scale.success,
         term=source.label(term),
+        variable=source.label(variable),
+        level=level,
         reading=reading,
         positive=[names[place] for place in np.flatnonzero(rows["conf_low"] > 0)],
         negative=[names[place] for place in np.flatnonzero(rows["conf_high"] < 0)],

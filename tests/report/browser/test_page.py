@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,11 +11,13 @@ import pytest
 from PIL import Image
 
 import glmflow
+from glmflow.report.index import write_index
 from glmflow.report.render import write_results
 
 pytestmark = pytest.mark.long
 
 GROUND = "() => getComputedStyle(document.body).backgroundColor"
+FOLDED_HEIGHT = 3500
 LIGHT, DARK = "rgb(253, 253, 252)", "rgb(26, 26, 26)"
 
 
@@ -34,6 +37,25 @@ def follow(page, link):
     target = link.get_attribute("href")  # the link is hidden once its case is left
     link.press("Enter")
     page.wait_for_url(f"**{target}")
+
+
+@pytest.mark.parametrize("name", ["absence", "subsets"])  # the longest openings
+def test_the_first_screen_says_what_was_found_and_whether_to_believe_it(visit, example, name):
+    page = visit(example(name) / "report.html")
+    assert page.evaluate("() => document.documentElement.scrollHeight") < FOLDED_HEIGHT
+    answer = page.locator("#answer")
+    for part in (answer.locator(".found"), answer.locator("figure"), answer.get_by_text("The checks find")):
+        assert part.evaluate("part => part.getClientRects()[0].bottom") < 800
+
+
+def test_the_index_tells_each_finding_and_leads_to_its_report(visit, example, screen, tmp_path):
+    shutil.copytree(example("sleep"), tmp_path / "sleep")
+    write_index(tmp_path, ["sleep"])
+    page = visit(tmp_path / "index.html", *screen, scripts=False)
+    for words in ("18 people", "is 10.5 higher", "fails the check of normality"):  # lme4's slope is 10.467
+        assert page.get_by_text(words).is_visible()
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= screen[0]
+    follow(page, page.get_by_role("link", name="Reaction times"))
 
 
 def test_a_figure_is_saved_and_copied_whole_and_on_white(visit, example, screen):
