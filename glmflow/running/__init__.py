@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from glmflow import stages
+from glmflow.cores import lent_to_fits, processes_for
 from glmflow.results.summary import Summary
 
 BAR_FROM_SECONDS = 1
@@ -14,15 +15,16 @@ BAR_FROM_SECONDS = 1
 def run_stages(plan: stages.Plan, jobs: int | None = None) -> tuple[stages.Ranked, Summary]:
     """With `jobs` unset, work of several shards uses every core that the process may use."""
     with _progress("Fitting", plan.seconds) as done:
-        if (count := _workers_for(plan.shards, jobs)) > 1:
+        if (count := processes_for(plan.shards, jobs)) > 1:
             from glmflow.running.workers import fit_in_workers
 
             fits = fit_in_workers(plan, count, done)
         else:
-            fits = [stages.fit(plan, shard, done) for shard in range(plan.shards)]
+            with lent_to_fits(jobs):
+                fits = [stages.fit(plan, shard, done) for shard in range(plan.shards)]
     ranked = stages.rank(plan, fits)
     with _progress("Refitting", ranked.seconds) as done:
-        if (count := _workers_for(ranked.shards, jobs)) > 1:
+        if (count := processes_for(ranked.shards, jobs)) > 1:
             from glmflow.running.workers import refit_in_workers
 
             refits = refit_in_workers(ranked, fits, count, done)
@@ -30,20 +32,6 @@ def run_stages(plan: stages.Plan, jobs: int | None = None) -> tuple[stages.Ranke
             del fits  # `ranked` holds them joined
             refits = [stages.refit(ranked, shard, done) for shard in range(ranked.shards)]
     return ranked, stages.summarise(ranked, refits)
-
-
-def _workers_for(shards: int, jobs: int | None) -> int:
-    if shards == 1 or jobs == 1:
-        return 1
-    import multiprocessing
-
-    import loky
-
-    # In the caller's own pool the cores are taken, and a daemon may start no process at all.
-    in_pool = multiprocessing.parent_process() is not None
-    if multiprocessing.current_process().daemon or (in_pool and jobs is None):
-        return 1
-    return min(shards, jobs or int(loky.cpu_count()))
 
 
 @contextmanager

@@ -1,12 +1,6 @@
-"""Processes that share the shards of one stage, and never outlive the run that started them."""
+"""Processes that share the shards of one stage."""
 
-import os
-import shutil
-import signal
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,19 +8,13 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 import loky
-from loky.process_executor import TerminatedWorkerError
 
 from glmflow import handover, stages
 from glmflow.candidates.shards import Arrays
+from glmflow.processes import started
 from glmflow.spec.schema import Spec
 
 T = TypeVar("T")
-
-WATCH_SECONDS = 0.2
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1"
-)
-KILLED = "A fitting process was killed, most likely for lack of memory.\nRun again with fewer jobs"
 
 
 def fit_in_workers(plan: stages.Plan, workers: int, done: stages.Progress) -> list[Arrays]:
@@ -54,36 +42,12 @@ def _run(
         handover.save_inputs(plan.inputs, folder / "inputs")
         paths = [handover.save_arrays(arrays, folder / f"{k}.npz") for k, arrays in enumerate(handed)]
         job = _Job(plan.spec, folder, paths)
-        pool = loky.ProcessPoolExecutor(
-            workers, initializer=_start, initargs=(job, os.getpid()), env=ONE_THREAD
-        )
-        try:
-            with _interrupts_held():
-                futures = [pool.submit(stage, shard) for shard in range(shards)]
+        tasks = [partial(stage, shard) for shard in range(shards)]
+        with started(tasks, workers, partial(_receive, job), folder) as futures:
             for future in loky.as_completed(futures):
                 future.result()  # a failure ends the run now, not after the other shards
                 done()
             return [future.result() for future in futures]
-        except TerminatedWorkerError as error:
-            raise ChildProcessError(KILLED) from error
-        finally:
-            pool.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Workers that start meanwhile inherit this, so Ctrl-C reaches only their parent, even as they import."""
-    if not hasattr(signal, "pthread_sigmask"):  # Windows
-        yield
-        return
-    from multiprocessing import resource_tracker
-
-    resource_tracker.ensure_running()  # starting it later would lift the block
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @dataclass
@@ -106,19 +70,8 @@ class _Job:
 _OWN: list[_Job] = []  # in a worker
 
 
-def _start(job: _Job, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # on Windows, a launcher may stand between the two
-        threading.Thread(target=_leave_with, args=(parent, job.folder), daemon=True).start()
+def _receive(job: _Job) -> None:
     _OWN.append(job)
-
-
-def _leave_with(parent: int, folder: Path) -> None:
-    """A parent that is killed can neither stop its workers nor remove its copy of the data."""
-    while os.getppid() == parent:
-        time.sleep(WATCH_SECONDS)
-    shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)
 
 
 def _fit(shard: int) -> Arrays:

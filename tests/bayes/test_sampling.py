@@ -9,6 +9,8 @@ import pytest
 from scipy import stats
 
 import glmflow
+from glmflow import processes
+from glmflow.estimators.bayes import nuts
 
 FLAT = "normal(0, 1e6)"
 SHORT = {"method": "bayes", "chains": 2, "draws": 500, "warmup": 150}
@@ -118,6 +120,17 @@ def test_the_seed_alone_decides_a_models_draws(dataset):
         return result.posterior.query("model == 'm'")["estimate"].iloc[1]
 
     assert slope(1) == slope(1, null="dist ~ 1") != slope(2)
+
+
+@pytest.mark.long
+def test_slow_chains_use_the_spare_cores_and_give_the_same_draws(dataset, monkeypatch):
+    sent, started = [], processes.started
+    monkeypatch.setattr(processes, "started", lambda *given: sent.extend(given[0]) or started(*given))
+    monkeypatch.setattr(nuts, "SLOW_SECONDS", 0.001)
+    spec = SHORT | {"chains": 4, "models": {"m": "dist ~ speed"}}
+    alone, shared = (glmflow.analyse(spec, dataset("cars"), jobs=jobs).posterior for jobs in (1, 2))
+    assert len(sent) == 2
+    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
 
 
 @pytest.mark.long
