@@ -81,3 +81,12 @@ def test_a_series_is_not_spoken_of_as_groups(told):
     assert "within a group" not in text
     assert "We computed marginal and conditional R² (Nakagawa" in text
     assert "parameters of a correlated random effect were Wald intervals" in text
+
+
+def test_a_table_s_names_are_readable_without_labels(told, dataset):
+    text = told(dataset("quine"), family="poisson", models={"age": "Days ~ Eth * Sex"})
+    coefficients, _, ratios = text.partition("Coefficients of the model age")[2].partition(
+        "Ratios from the model age"
+    )
+    assert "Eth: N × Sex: M" in coefficients
+    assert "Eth: N × Sex: M" in ratios

@@ -43,7 +43,7 @@ def _terms(source: Source, name: str, everything: list[TermTestRow]) -> Grid:
     parts = [row.part for row in rows]
     columns = [
         Column(words.header("part"), parts, "text") if set(parts) != {"mean"} else None,
-        Column(words.header("term"), [source.label(row.term) for row in rows], "name"),
+        Column(words.header("term"), [source.labels.of(row.term) for row in rows], "name"),
         Column(words.header("test"), list(map(source.wording("effects").test, rows)), "text"),
         *_outcome(source, rows),
         _shares(words.header("p_adjusted"), [row.p_adjusted for row in rows]),

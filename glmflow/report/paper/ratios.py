@@ -40,7 +40,7 @@ def _table(source: Source, info: ModelInfo, part: str, everything: list[Coeffici
     texts = [numbers.ratio_and_limits(*own) for own in values]
     is_odds = _link(info, part) == "logit"
     columns = [
-        Column(headers.header("term"), [source.label(row.term) for row in rows], "name"),
+        Column(headers.header("term"), [source.labels.of(row.term) for row in rows], "name"),
         Column(words.ratio_header(info, is_odds), [own[0] for own in texts]),
         Column(source.limits_name, [numbers.between(*own[1:]) for own in texts]),
     ]

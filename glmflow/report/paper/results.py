@@ -33,7 +33,7 @@ def results_paragraphs(source: Source) -> list[Phrase]:
     for one in conclusion.sets:
         is_first = one is conclusion.sets[0]
         ranking = [
-            words.set_opening(one.facts) if len(conclusion.sets) > 1 else None,
+            words.set_opening(one.facts, _families(source, one.facts)) if len(conclusion.sets) > 1 else None,
             one.ranking if is_compared or one.facts.lead.objections else None,
             *(conclusion.facts.cautions if is_first else ()),
             words.explained(one.facts),
@@ -43,6 +43,12 @@ def results_paragraphs(source: Source) -> list[Phrase]:
         ]
         paragraphs += [joined(ranking), joined([*_effects(one), *_further(source, one.facts)])]
     return list(filter(None, paragraphs))
+
+
+def _families(source: Source, one: SetConclusion) -> list[str]:
+    models = {info.family: info for info in source.info.values() if info.set == one.number}
+    family = source.wording("paper").family_name
+    return list(dict.fromkeys(str(family(info)) for info in models.values()))
 
 
 def _effects(one: ToldSet) -> list[Phrase]:

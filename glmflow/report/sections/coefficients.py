@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -130,11 +130,12 @@ def detailed_tables(source: Source) -> list[Grid]:
     """For a paper, where a table must say for itself what the report says elsewhere."""
     tables = []
     for model in _estimated(source, source.detailed):
-        table = _table(source, model)
+        table = _table(source, model, source.labels.of)  # as `Diet: lupins`, also without labels
         context = source.wording("coefficients").context(
             model, source.label(model.info.left), standard_deviations(source, model.info.model)
         )
-        tables.append(replace(table, notes=[context, *table.notes], model=model.info.model))
+        title = str(source.wording("paper").coefficients_title(model.info.model))
+        tables.append(replace(table, label=title, notes=[context, *table.notes], model=model.info.model))
     return tables
 
 
@@ -176,11 +177,11 @@ def _shown(source: Source, model: EstimatedModel) -> ModelCoefficients:
         standing=source.standing_of(ranked),
         status=ranked.status,
         open=model.info.detail and (ranked.rank in (1, None) or bool(source.spec.report.detail)),
-        table=_table(source, model),
+        table=_table(source, model, source.label),
     )
 
 
-def _table(source: Source, model: EstimatedModel) -> Grid:
+def _table(source: Source, model: EstimatedModel, label: Callable[[str], object]) -> Grid:
     """The page and the paper share it. A column with nothing in it is left out."""
     words = source.wording("coefficients")
     rows = model.rows
@@ -189,7 +190,7 @@ def _table(source: Source, model: EstimatedModel) -> Grid:
         for row in rows
     ]
     columns = [
-        Column(words.header("term"), [source.label(row.term) for row in rows], "name"),
+        Column(words.header("term"), [label(row.term) for row in rows], "name"),
         Column(words.header("estimate"), estimates),
     ]
     if model.parts != ["mean"]:

@@ -86,9 +86,10 @@ def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
         Column(words.header("estimate"), [cells.value(row.estimate) for row in rows]),
         Column(source.limits_name, list(map(cells.limits, rows))),
     ]
-    models = [source.info[row.model] for row in rows]
-    is_ranked_alike = len(source.info) == 1 or all(model.ranked_by_reml for model in models)
-    notes = words.dependence_notes(all(model.reml for model in models), is_ranked_alike)
+    models = list(dict.fromkeys(row.model for row in rows))
+    by_reml = [name for name in models if source.info[name].reml]
+    is_ranked_alike = len(source.info) == 1 or all(source.info[name].ranked_by_reml for name in by_reml)
+    notes = words.dependence_notes(models, by_reml, is_ranked_alike)
     return {"dependence": [Grid.of(words.dependence_title(), columns, [notes])] if rows else []}
 
 
