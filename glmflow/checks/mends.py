@@ -118,7 +118,17 @@ def curved(fit: Fit, name: str, distinct: int) -> str:
         return _formula(f"{deparse(candidate.left)} ~ {deparse(right)}")
     if any(variable in names_in(smooth) for smooth in candidate.terms.smooths):
         return ""
-    return with_term(fit, f"{'s' if distinct >= FEWEST_FOR_SMOOTH else 'factor'}({quote_name(name)})")
+    curve = f"{'s' if distinct >= FEWEST_FOR_SMOOTH else 'factor'}({quote_name(name)})"
+    terms = candidate.terms
+    own = [term for term in terms.terms if any(variable in names_in(one) for one in term.variables)]
+    are_shapes = all(
+        len(term.variables) == 1 and set(names_in(*term.variables)) == {variable} for term in own
+    )
+    if not (own and are_shapes and with_term(fit, curve)):
+        return with_term(fit, curve)
+    # The new curve spans the old one, which would be aliased beside it.
+    others = replace(terms, terms=tuple(term for term in terms.terms if term not in own))
+    return _formula(f"{deparse(candidate.left)} ~ {' + '.join([curve, *_addends(others)])}")
 
 
 def without_term(fit: Fit, term: Expression) -> str:

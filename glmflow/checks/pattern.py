@@ -103,7 +103,8 @@ def _patterns(fit: Fit) -> Iterator[ResidualPattern]:
     sizes = np.abs(left[free]) / np.sqrt(1 - tested.leverage[free])
     if not fit.has_distribution:
         sizes = sizes**2
-    has_spread = not own.is_binary and len(sizes) > FEWEST_DF
+    # In Cox's model a change in spread is one in the hazards' ratio, which has its own check.
+    has_spread = fit.family.has_row_distribution and not own.is_binary and len(sizes) > FEWEST_DF
     axes: dict[str | None, Column] = {None: fitted_order(fit)}
     axes.update((name, column[tested.rows]) for name, column in fit.predictors.items())
     for name, column in axes.items():

@@ -17,8 +17,11 @@ def term_cells(summary: Summary, models: list[str]) -> pd.DataFrame:
     noted = noted[noted["part"] == "mean"]
     # A term named like one of the table's own columns is in backticks there.
     own = [f"`{term}`" if f"`{term}`" in terms else term for term in noted["term"].tolist()]
-    rows, columns = cells.index.get_indexer(noted["model"]), cells.columns.get_indexer(pd.Index(own))
+    rows, columns = (
+        cells.index.get_indexer(pd.Index(noted["model"])),
+        cells.columns.get_indexer(pd.Index(own)),
+    )
     is_empty = np.pad(cells.isna().to_numpy(), (0, 1))  # where -1 finds a term that has no column
-    for k in np.flatnonzero(is_empty[rows, columns]):
+    for k in np.flatnonzero(is_empty[rows, columns]).tolist():
         cells.iat[rows[k], columns[k]] = noted["note"].iat[k]
     return cells

@@ -53,6 +53,16 @@ def test_a_candidate_that_the_spec_has_is_not_advised(traps):
     assert (mends("poisson", "nbinom1"), mends("poisson", "negbin")) == (["family: negbin"], [""])
 
 
+@pytest.mark.parametrize(("ages", "curve"), [(6, "factor(age)"), (40, "s(age)")])
+def test_a_parabola_that_does_not_fit_is_replaced(ages, curve):
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"age": np.arange(120) % ages * 6 / ages, "x": rng.normal(size=120)})
+    frame["y"] = np.sin(frame["age"]) + rng.normal(0, 0.2, 120)
+    (mend,) = flagged(analyse(frame, models={"m": "y ~ age + I(age^2) + x"}), "residual_pattern")["mend"]
+    assert mend == f"formula: y ~ {curve} + x"
+    assert flagged(analyse(frame, models={"m": yaml.safe_load(mend)}), "residual_pattern").empty
+
+
 def test_a_line_that_would_be_refused_is_not_advised():
     rng = np.random.default_rng(3)
     frame = pd.DataFrame({"y": 1 + rng.poisson(1, 400)})
