@@ -63,6 +63,12 @@ def test_a_parabola_that_does_not_fit_is_replaced(ages, curve):
     assert flagged(analyse(frame, models={"m": yaml.safe_load(mend)}), "residual_pattern").empty
 
 
+def test_a_rewritten_formula_keeps_its_smooths(traps):
+    spec = {"family": "poisson", "models": {"m": "y ~ s(x) + offset(days)"}}
+    (mend,) = analyse(traps, **spec).checks.query("check.str.contains('offset')")["mend"]
+    assert mend == "formula: y ~ s(x) + offset(log(days))"
+
+
 def test_a_line_that_would_be_refused_is_not_advised():
     rng = np.random.default_rng(3)
     frame = pd.DataFrame({"y": 1 + rng.poisson(1, 400)})
