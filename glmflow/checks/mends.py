@@ -189,7 +189,6 @@ def _addends(terms: Terms) -> list[str]:
     return [
         *([] if terms.intercept else ["0"]),
         *(term.label for term in terms.terms),
-        *map(deparse, terms.smooths),
         *(f"offset({deparse(offset)})" for offset in terms.offsets),
         *([terms.strata_label] if terms.strata else []),
         *(effect.label for effect in terms.random),
