@@ -28,9 +28,9 @@ class ValueFacts:
     @classmethod
     def of(cls, source: Source, frame: pd.DataFrame) -> Self:
         """Of some rows of either table. An average is told by the models of its set."""
-        kinds = set(frame["expectation"])
-        named = set(frame["model"])
-        sets = set(frame["set"][~frame["model"].isin(list(source.info))])
+        kinds = set(frame["expectation"].unique())
+        named = set(frame["model"].unique())
+        sets = set(frame["set"][~frame["model"].isin(list(source.info))].unique())
         models = [info for name, info in source.info.items() if name in named or info.set in sets]
         omitting = frame.dropna(subset="left_out") if "left_out" in frame else frame[:0]
         left_out = omitting["left_out"].unique().tolist() if len(omitting) else []
