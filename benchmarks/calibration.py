@@ -97,7 +97,8 @@ def main() -> None:
             all_hold &= rate.holds
             ours = f"{rate.value:.1%}" + ("" if rate.holds else " (outside)")
             bounds = f"{rate.low:.1%} to {rate.high:.1%}"
-            print(f"| `{name}` | {label} | {ours} | {bounds} | {as_r[label].value:.0%} |", flush=True)
+            theirs = "no test" if np.isnan(as_r[label].value) else f"{as_r[label].value:.0%}"
+            print(f"| `{name}` | {label} | {ours} | {bounds} | {theirs} |", flush=True)
     raise SystemExit(0 if all_hold else 1)
 
 

@@ -3,7 +3,7 @@
     python benchmarks/record.py [SCRIPT ...]
 
 The page gives each command in a comment, and its figures follow up to `<!-- end -->`. A SCRIPT is a name
-such as `compare`; all of them take an hour. `Rscript` must be on the PATH, and nothing else should run.
+such as `compare`; all of them take some hours. `Rscript` must be on the PATH, and nothing else should run.
 """
 
 import re
