@@ -76,6 +76,7 @@ def test_the_default_reaches_the_integral(family, shape, by_quadrature):
 
 
 @pytest.mark.parametrize(("family", "rows"), [("poisson", 1), ("binomial", 2)])
+@pytest.mark.long
 def test_the_finer_of_two_factors_is_integrated(family, rows):
     data, response = groups(400, rows, 1.7, -1.5), "y" if family == "binomial" else "count"
     # Sites of 20 groups, which differ since the groups are sorted a little by their response.

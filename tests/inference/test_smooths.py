@@ -95,6 +95,7 @@ def test_beside_a_random_effect_the_likelihood_is_at_the_fitted_curve(
 @pytest.mark.parametrize(
     ("response", "family"), [("y", "gaussian"), ("count", "poisson"), ("count * (1 + few)", "negbin")]
 )
+@pytest.mark.long
 def test_groups_that_do_not_differ_leave_the_likelihood_of_the_curve_alone(wave, response, family):
     copies = pd.concat([wave[:80].assign(g=g) for g in range(5)])
     models = {"curve": f"I({response}) ~ s(x)", "groups": f"I({response}) ~ s(x) + (1 | g)"}

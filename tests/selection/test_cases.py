@@ -34,6 +34,7 @@ def assert_part_equals(whole, labels, alone):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "negbin", "quasipoisson"])
+@pytest.mark.long
 def test_each_response_gets_what_it_would_alone(survey, family):
     spec = {"family": family, "models": MODELS, "validate": False}
     whole = glmflow.analyse({**spec, "response": ["a", "b", "gappy", "c"]}, survey)

@@ -45,6 +45,7 @@ def test_subsamples_are_won_as_statsmodels_finds(dataset):
 
 
 @pytest.mark.parametrize("family", ["negbin", "quasipoisson", "gaussian"])
+@pytest.mark.long
 def test_bounds_change_no_winner(dataset, monkeypatch, family):
     quine = dataset("quine").iloc[::3]  # so few that draws lose cells of the interactions
     asked = {"subsamples": 40, "bootstrap": 20, "influence": True}
