@@ -91,7 +91,7 @@ JOBS = {
 
 
 def write(job: Job, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, frame in job.frames().items():
         frame.to_csv(folder / f"{name}.csv", index=False)
     (folder / "spec.yaml").write_text(f"data: data.csv\n{job.spec}\n", encoding="utf-8")
