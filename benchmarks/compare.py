@@ -3,8 +3,8 @@
     python benchmarks/compare.py [--seed N] [--rscript PATH] [WORKLOAD ...]
 
 The workloads are in workloads.R, and need MuMIn, MASS, lme4, glmmTMB, mgcv, DHARMa, emmeans, rmarkdown,
-nlme, ape, phylolm, leaps, pscl and data.table. The output is the table of docs/methods/performance.md.
-R takes about a quarter of an hour in all.
+nlme, ape, phylolm, leaps, pscl, survival and data.table. The output is the table of
+docs/methods/performance.md. R takes about half an hour in all.
 """
 
 import argparse

@@ -35,18 +35,20 @@ def blocks(language):
     return [pytest.param(*pair, id=f"{pair[0]}-{number}") for number, pair in enumerate(found)]
 
 
-def misquoted(page, block, result):
-    """The decimal numbers in the findings after a spec that none of its tables holds, to their last digit."""
+def misquoted(page, block, result, report):
+    """The decimals in the findings after a spec that no table holds, and percentages not in the report."""
     after = text_of(page).partition(block)[2].partition("```yaml")[0]
     findings = "".join(re.findall(r"## (?:What it finds|4. Read the answer)(.*?)\n## ", after, re.S))
-    quoted = re.findall(r"\d+\.\d+", re.sub(r"`[^`]*`|< 0\.001", "", findings))
+    quoted = re.findall(r"\d+\.\d+%?", re.sub(r"`[^`]*`|< 0\.001", "", findings))
     tables = [table for name, table in result.tables.items() if name in QUOTED_TABLES]
     values = np.concatenate([table.select_dtypes("float").to_numpy().ravel() for table in tables])
-    return [
-        number
-        for number in quoted
-        if not (abs(abs(values) - float(number)) <= 0.6 * 10.0 ** -len(number.partition(".")[2])).any()
-    ]
+
+    def is_found(number):
+        if number.endswith("%"):
+            return number in re.findall(r"\d+\.\d+%", report)
+        return (abs(abs(values) - float(number)) <= 0.6 * 10.0 ** -len(number.partition(".")[2])).any()
+
+    return [number for number in quoted if not is_found(number)]
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +62,7 @@ def specs(tmp_path_factory):
 
 @pytest.mark.parametrize(("page", "block"), blocks("yaml"))
 @pytest.mark.long
-def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs, page, block):
+def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs, tmp_path, page, block):
     keys = set(re.findall(r"^(\w+):", block, re.M))
     is_whole = "data" in keys and keys & {"models", "dredge"}
     added = "" if is_whole else "".join(text for key, text in SURROUNDINGS.items() if key not in keys)
@@ -68,7 +70,8 @@ def test_a_whole_spec_gives_what_its_page_says_and_a_part_of_one_is_valid(specs,
     if is_whole:
         result = glmflow.analyse(specs / "example.yaml", jobs=1)
         assert (result.ranking["rank"] == 1).any()
-        assert misquoted(page, block, result) == []
+        result.save(tmp_path)
+        assert misquoted(page, block, result, (tmp_path / "report.html").read_text(encoding="utf-8")) == []
     else:
         assert load_spec(specs / "example.yaml").models
 
