@@ -3,7 +3,7 @@
     python benchmarks/compare.py [--seed N] [--rscript PATH] [WORKLOAD ...]
 
 The workloads are in workloads.R, and need MuMIn, MASS, lme4, glmmTMB, mgcv, DHARMa, emmeans, rmarkdown,
-nlme, ape, phylolm, leaps, pscl, survival and data.table. The output is the table of
+nlme, ape, phylolm, leaps, pscl, survival, fastglm and data.table. The output is the table of
 docs/methods/performance.md. R takes about half an hour in all.
 """
 
@@ -46,8 +46,9 @@ NAMES = (
 )
 MOST_RUNS = 5
 REPEAT_FOR_SECONDS = 10
-# mgcv's corrected df depend on how its basis happens to be parametrised.
-AGREEMENT = {"smooth": 2.0, "tensor": 2.0}
+# Best AICcs agree to 0.1, with two exceptions. mgcv's corrected df depend on how its basis happens to be
+# parametrised, and R integrates over a random intercept by Laplace's approximation, not by quadrature.
+AGREEMENT = {"smooth": 2.0, "tensor": 2.0, "dredge-glmm": 1.0, "zero-inflated-glmm": 2.0}
 
 
 def fastest(command: list[str], folder: Path) -> tuple[float, str]:
