@@ -10,6 +10,7 @@ MANY = 48  # from this many members, arithmetic across them beats a LAPACK call 
 SMALL_TRIANGLE = 64  # a larger one is inverted by halves
 SMALLEST_EIGENVALUE = 1e-15  # of the largest: smaller ones are rounding, and would give steps without bound
 SMALLEST_REPAIRED = 1e-13  # likewise, with room for the Cholesky factor of the repaired matrix to exist
+LARGEST_SCALED = 1e16  # beside an entry of this size, a diagonal of 1 is lost to rounding
 
 
 def inverse_root(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
@@ -54,7 +55,7 @@ def made_definite(matrices: Array, masks: Mask) -> tuple[Array, Array]:
     if not definite.all():
         scale = np.sqrt(np.maximum(np.abs(diagonals(matrices[~definite])), 1e-30))
         scales = scale[:, :, None] * scale[:, None]
-        values, vectors = np.linalg.eigh(matrices[~definite] / scales)
+        values, vectors = _bounded_eigh(matrices[~definite] / scales)
         sizes = np.maximum(np.abs(values), SMALLEST_REPAIRED * np.abs(values).max(axis=1, keepdims=True))
         matrices[~definite] = (vectors * sizes[:, None]) @ vectors.mT * scales
         roots = inverse_root(matrices, masks)[0]
@@ -82,11 +83,16 @@ def bordered_root(matrices: Array, masks: Mask, tolerance: float) -> tuple[Array
     return inverse.transpose(2, 1, 0), kept.T
 
 
+def _bounded_eigh(scaled: Array) -> tuple[Array, Array]:
+    """Of matrices with a unit diagonal. A wild trial step can give entries on which LAPACK would fail."""
+    return np.linalg.eigh(np.clip(scaled, -LARGEST_SCALED, LARGEST_SCALED))
+
+
 def _root_by_eigenvalues(matrices: Array, masks: Mask) -> tuple[Array, Mask]:
     matrices = finite_or_zero(masked(matrices, masks))
     scale = np.sqrt(np.abs(diagonals(matrices)))
     scale[scale < 1e-150] = 1
-    values, vectors = np.linalg.eigh(matrices / scale[:, :, None] / scale[:, None, :])
+    values, vectors = _bounded_eigh(matrices / scale[:, :, None] / scale[:, None, :])
     sizes = np.maximum(
         np.abs(values), SMALLEST_EIGENVALUE * np.abs(values).max(axis=1, keepdims=True) + 1e-100
     )
