@@ -21,6 +21,7 @@ from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests
 DELTA_STEP = 1e-4  # of the delta method's central difference, in standard errors
 SPENT = 1e-5  # a slope in an infinite coefficient, under which it has had all its effect
 RUNS_AWAY = 1e-3  # a value that moves this much along a direction that is infinite has no standard error
+DEGENERATE = 1e6  # an error so many times over or under the predictor's unit
 
 
 def critical_value(confidence: float, df: Array | float) -> Array:
@@ -133,7 +134,9 @@ class WaldUncertainty(Uncertainty):
         jacobian = estimand.jacobian(self.x)
         root = jacobian @ self.root
         variance = np.vecdot(root, root)
-        is_known = np.isfinite(value) & ~self._runs_away(jacobian)
+        vanishes, explodes = self._degenerate(np.sqrt(variance))
+        value = np.where(explodes, np.nan, value)
+        is_known = np.isfinite(value) & ~self._runs_away(jacobian) & ~vanishes
         std_error = np.where(is_known, np.sqrt(variance), np.nan)
         # A row that an infinite coefficient no longer moves owes it no df.
         is_spent = np.isinf(self.fits.variances[self.position])[..., None, :] & (np.abs(jacobian) < SPENT)
@@ -145,6 +148,21 @@ class WaldUncertainty(Uncertainty):
         if directions is None or not directions.any():
             return np.zeros(1, bool)
         return np.asarray(np.abs(jacobian @ directions[self.position]).max(axis=-1, initial=0) > RUNS_AWAY)
+
+    def _degenerate(self, std_error: Array) -> tuple[np.ndarray, np.ndarray]:
+        """Which errors vanish, and which explode, in a mean that ran to infinity in no known direction.
+
+        A curve that has become a step, or lost a parameter, has slopes that say nothing of its doubt.
+        """
+        is_open = np.asarray(np.isinf(self.fits.variances[self.position][..., self.block.mean]).any(axis=-1))
+        if self.fits.limits is not None:
+            is_open = is_open & ~self.fits.limits[self.position].any(axis=(-2, -1))
+        if not is_open.any():
+            return np.zeros(1, bool), np.zeros(1, bool)
+        unit = self.block.likelihood.unit(self.block.problem.y)
+        vanishes = std_error < min(unit, 1) / DEGENERATE
+        explodes = std_error > max(unit, 1) * DEGENERATE
+        return is_open[..., None] & vanishes, is_open[..., None] & explodes
 
     def _df(self, jacobian: Array) -> Array:
         """Satterthwaite's (1946), for the mean's share of each row; else the least of those involved."""

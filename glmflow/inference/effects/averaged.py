@@ -13,7 +13,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.families.links import Scale
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, span_of
-from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, STRAIGHT, sensible_step
+from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, STRAIGHT, is_change, sensible_step
 from glmflow.inference.effects.subjects import SCALES
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.measures import EffectMeasure, Kind, effect_measure
@@ -178,7 +178,7 @@ class _AveragedEffects:
             weights = searched.weights[positions, None] * holders[places[positions]]
             is_known = np.isfinite(part.centre) & ~part.is_point
             lost += (weights * ~is_known).sum(axis=0)
-            running += (weights * (~is_known & np.isfinite(part.centre))).sum(axis=0)
+            running += (weights * (~is_known & is_change(part.centre))).sum(axis=0)
             parts.append(WeightedFits(part.linked, weights * is_known))
         if searched is self.candidates:
             estimate = sum(

@@ -12,7 +12,7 @@ from math import prod
 
 import numpy as np
 
-from glmflow.arrays import Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.problem import Predictor
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, arranged, span_of
 from glmflow.inference.effects.subjects import WHOLE, Subject, subjects_of, whole_subject
@@ -27,6 +27,7 @@ FEW = 4  # comparisons that are worth listing for the second variable of an inte
 PROBES = 7
 CURVE_POINTS = 61
 STRAIGHT = 1e-7
+NO_CHANGE = 1e-6  # on the link scale
 DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
 
 
@@ -234,7 +235,7 @@ class PredictorEffect:
             "estimate": np.where(np.isnan(low), np.nan, reading.of(estimate)),
             "conf_low": low,
             "conf_high": high,
-            "runs_away": np.isnan(low) & np.isfinite(estimate),
+            "runs_away": np.isnan(low) & is_change(estimate),
         }
 
     def _greatest(self, rows: Rows) -> Rows:
@@ -273,3 +274,8 @@ class PredictorEffect:
             "where": [rows["where"][k] for k in kept],
             **{name: rows[name][at] for name in ("estimate", "conf_low", "conf_high")},
         }
+
+
+def is_change(difference: Array) -> Mask:
+    """One without limits has run away. A curve that has gone flat lacks limits too, but changes nothing."""
+    return np.asarray(np.isfinite(difference) & (np.abs(difference) > NO_CHANGE))
