@@ -5,7 +5,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.limits import MOVES, VANISHED, model_matrix_gram, ran_away, split_limits
-from glmflow.engine.linalg import inverse_root, solve
+from glmflow.engine.linalg import diagonals, inverse_root, solve
 from glmflow.engine.maximum import Maxima
 from glmflow.engine.newton import SMALL_STEP
 from glmflow.engine.objective import Objective, SecondOrder
@@ -13,6 +13,7 @@ from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
 
 EXACT_DISPERSION = 1e-18  # of the response's own: what rounding leaves of residuals that are zero
+PLATEAU = 1e14  # a condition number of the information
 
 
 def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits, Array | None]:
@@ -28,7 +29,7 @@ def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits
     else:
         value, gradient, information = SecondOrder._make(part[members] for part in maxima.evaluation)
     roots, definite = inverse_root(information, masks)
-    regular = optimum.converged & definite & ~optimum.drifting
+    regular = optimum.converged & definite & ~optimum.drifting & ~_on_plateau(information, roots)
     if not problem.likelihood.side:
         # This evaluation holds one more step, which brings the estimates to their last digits.
         step = solve(roots, gradient)
@@ -55,6 +56,12 @@ def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits
     loglik = np.where(np.isfinite(value) & (endings < Ending.NO_START), value, np.nan)
     fits = Fits(masks, x, variances=np.zeros(x.shape), loglik=loglik, endings=endings, roots=roots)
     return fits, limits
+
+
+def _on_plateau(information: Array, roots: Array) -> Mask:
+    """One long step can land so far along a limit that nothing is left to drift by."""
+    largest_variance = np.vecdot(roots, roots).max(axis=1, initial=0)
+    return np.asarray(largest_variance * diagonals(information).max(axis=1, initial=0) > PLATEAU)
 
 
 def _mark_limits(problem: Problem, endings: Index, limits: Array) -> None:
