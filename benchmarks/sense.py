@@ -41,7 +41,7 @@ FILLED = {
     "effects": ["estimate"],
     "effect_sizes": ["estimate"],
 }
-NONSENSE = re.compile(r"\b(nan|NaN|inf|None)\b|<NA>|[−-]0\.0+(?![\d.e])|\b\d{16,}\b|\d(,\d{3}){5,}")
+NONSENSE = re.compile(r"\b(nan|NaN|inf|None(?! of))\b|<NA>|[−-]0\.0+(?![\d.e])|\b\d{16,}\b|\d(,\d{3}){5,}")
 SETTINGS = re.compile(r"`\w+: [^`]+`(?:,? (?:with|and) (?:remove `\w+`|`\w+: [^`]+`))*")
 
 

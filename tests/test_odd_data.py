@@ -22,7 +22,15 @@ def rng():
     return np.random.default_rng(1)
 
 
-@pytest.mark.parametrize("number", [1031])
+@pytest.mark.parametrize(
+    "number",
+    [
+        1031,
+        pytest.param(200975, id="a wild trial step of a mixed Weibull"),
+        pytest.param(200914, id="a working model with no informed row", marks=pytest.mark.long),
+        pytest.param(100365, id="aliased columns stand in for a term"),
+    ],
+)
 def test_a_trial_is_sound(number, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     script = runpy.run_path(str(BENCHMARKS / "odd_data.py"))
@@ -85,3 +93,38 @@ def test_a_refused_search_advises_only_those_that_can_be_made(rng, keys, advice)
         analyse(
             {name: rng.normal(size=5) for name in "yabcd"}, dredge={"formula": "y ~ a + b + c + d"} | keys
         )
+
+
+def test_a_level_that_is_all_censored_has_no_mean_though_it_has_its_own_spread():
+    data = {
+        "y": [-0.024582, 0.201259, 0.333877, -0.110953, 0.135754, 0.248151, 0.082642, 0.245304, 0.67603],
+        "f": list("aababbaab"),
+    }
+    data["seen"] = [level == "a" for level in data["f"]]
+    result = analyse(data, response="Surv(y, seen)", dredge={"formula": "~ f", "dispersion": "~ f"})
+    assert result.ranking.set_index("model").at["f", "status"] == "separated"
+    assert not (result.coefficients["std_error"] > 100).any()
+
+
+def test_a_curve_that_has_become_a_step_claims_no_certainty(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    runpy.run_path(str(BENCHMARKS / "odd_data.py"))["Trial"](200614).write(tmp_path)
+    result = glmflow.analyse(tmp_path / "spec.yaml", jobs=1)
+    assert result.ranking.set_index("model").at["full", "status"] == "singular"
+    effects = result.effects.query("model == 'full'")
+    assert not (effects["conf_low"] == effects["conf_high"]).any()
+    assert not (effects["estimate"].abs() > 1e6).any()
+    result.save(tmp_path / "out")
+    assert "predicted perfectly" not in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_curve_that_never_levels_off_keeps_the_means_of_its_line():
+    x = np.repeat(np.arange(6.0), 4)
+    result = analyse(
+        {"x": x, "y": x + np.tile([-0.5, 0.5, -0.2, 0.2], 6)}, models={"m": "y ~ SSmicmen(x, a, b)"}
+    )
+    assert result.ranking["status"].item() == "singular"
+    assert result.effects["estimate"].to_numpy() == pytest.approx(
+        result.effects["value"].to_numpy(), abs=1e-3
+    )
+    assert result.effects.query("value > 0")["conf_low"].notna().all()

@@ -80,5 +80,5 @@ class Student(Family):
         log_sd, log_nu = self.own_starts(y)
         median = np.sort(means)[..., len(y) // 2, None]
         typical = np.sort(np.abs(means - median))[..., len(y) // 2, None]
-        log_typical = np.where(typical > 0, np.log(typical), log_sd)
+        log_typical = np.log(np.where(typical > 0, typical, np.exp(log_sd)))
         return [[means, log_sd - 0.3, log_nu], [median, log_typical, np.full(1, np.log(3))]]

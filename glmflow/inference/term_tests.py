@@ -45,7 +45,8 @@ class DroppedTerm(NamedTuple):
 
     @property
     def df(self) -> int:
-        return int(self.larger.sum() - self.mask.sum())
+        """None are lost where aliased columns stand in for the term."""
+        return max(int(self.larger.sum() - self.mask.sum()), 0)
 
 
 def formulas_of(model: FittedModel) -> list[tuple[NamedPredictor, Layout]]:

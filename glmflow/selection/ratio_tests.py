@@ -168,5 +168,6 @@ def _f_tests(stack: Stack, reduced: Index, full: Index, df: Array) -> tuple[Arra
         dispersions[at] = pearson_dispersion(block, fits)
         df_residual[at] = residual_df(block, fits)
     low, high = position.reshape(2, -1)
-    f = np.maximum(deviances[low] - deviances[high], 0) / df / dispersions[high]
+    with np.errstate(divide="ignore", invalid="ignore"):  # a model may fit every row exactly
+        f = np.maximum(deviances[low] - deviances[high], 0) / df / dispersions[high]
     return f, df_residual[high]

@@ -137,6 +137,9 @@ def _put_working_reml(problem: Problem, batch: Batch, fits: Fits, members: Index
             _put_working_reml(tangent, own, fits, np.r_[member])
         return
     working, own = linearised(problem, batch, fits.take(members))
+    if own.weights is not None:  # where no row has any weight, there is no working model
+        has_rows = np.flatnonzero(own.weights.any(axis=1))
+        own, members = own.take(has_rows), members[has_rows]
     is_parametric = _is_parametric(problem, fits)[members]
     if not is_parametric.all():
         _put_df(problem, fits, members[~is_parametric], fit(working, own.take(~is_parametric), roots=True))

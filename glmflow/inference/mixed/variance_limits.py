@@ -114,7 +114,7 @@ class TermVariance:
         x[self.slots] = np.diag(sds)[*self.effect.entries]
         left = conditional_modes(problem, replace(model.fit, coefficients=x[None]))[self.position][1][:, k]
         precisions = (1 - (left / sds[k]) ** 2) / sds[k] ** 2
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", over="ignore"):
             return float(1 / np.sqrt(np.mean(precisions**2)))
 
 

@@ -101,6 +101,7 @@ def _wald(curve: Array, covariance: Array, rank: float, df: float) -> tuple[floa
     return chisq, (upper_tail(chisq + cross, weights, df) + upper_tail(chisq - cross, weights, df)) / 2
 
 
+@np.errstate(all="ignore")  # a separated smooth has no finite statistic
 def _as_random_effect(
     estimates: Array, covariance: Array, from_prior: Array, df: float
 ) -> tuple[float, float]:
