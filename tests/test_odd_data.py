@@ -128,3 +128,19 @@ def test_a_curve_that_never_levels_off_keeps_the_means_of_its_line():
         result.effects["value"].to_numpy(), abs=1e-3
     )
     assert result.effects.query("value > 0")["conf_low"].notna().all()
+
+
+def test_known_and_new_curves_are_predicted_together_with_two_random_parameters(rng, tmp_path):
+    group, x = np.repeat(np.arange(10), 20), np.tile(np.linspace(0.2, 4, 20), 10)
+    a, b = rng.normal(400, 50, 10), rng.normal(1, 0.15, 10)
+    data = {"x": x, "g": [f"g{own}" for own in group], "y": rng.poisson(a[group] * x / (b[group] + x))}
+    (tmp_path / "new.csv").write_text("x,g\n3,g0\n3,unseen\n")
+    parameters = {"a": "~ 1 + (1 | g)", "b": "~ 1 + (1 | g)"}
+    result = analyse(
+        data,
+        models={"m": {"formula": "y ~ SSmicmen(x, a, b)", "family": "poisson", "parameters": parameters}},
+        predict={"path": str(tmp_path / "new.csv"), "groups": "known"},
+    )
+    truth = a * 3 / (b + 3)  # of the simulation
+    estimates = result.predictions.query("model == 'm'")["estimate"]
+    assert estimates.tolist() == pytest.approx([truth[0], truth.mean()], rel=0.04)

@@ -79,7 +79,9 @@ class OverCurves(Estimand):
         return self.forward(np.where(share > LEAST_SHARE, total / share, np.nan)), share
 
     def at(self, x: Array) -> Array:
-        return np.where(self.new, self._mean(x)[0], self.within.at(x))
+        within = self.within.at(x)
+        # The nodes' axis must come before any that `within` adds, as for a known group's own doubt.
+        return np.where(self.new, self._mean(np.array(x, ndmin=within.ndim))[0], within)
 
     def jacobian(self, x: Array) -> Array:
         total = np.zeros(1)

@@ -160,6 +160,7 @@ class Crossings(Estimand):
         centre, spread = (np.log(x), solutions.std_error / x) if is_logged else (x, solutions.std_error)
         cell = np.arange(len(x)) % curves.count
 
+        @np.errstate(over="ignore")  # a solution may have no useful limit
         def along(steps: Array) -> Linked:
             points = (centre[:, None] + spread[:, None] * steps).ravel()
             cells = curves.cells_at(np.repeat(cell, len(steps)), np.exp(points) if is_logged else points)

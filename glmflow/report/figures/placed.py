@@ -106,6 +106,7 @@ def stacked(x: float, middle: float, lines: list[str], anchor: str, colour: str)
     return [Words(x, first + i * LINE, line, anchor, colour) for i, line in enumerate(lines)]
 
 
+@np.errstate(over="ignore")
 def _near(values: Array, span: Span) -> Array:
     low, high = sorted(span)
     reach = np.where(np.isinf(values), 0.01, 100) * (high - low)
