@@ -8,8 +8,9 @@ from typing import NoReturn
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Family, Support
+from glmflow.families.base import Family
 from glmflow.families.response import Response
+from glmflow.families.support import Support
 from glmflow.families.words import Advice, FamilyWords, Objection
 
 TIMES = Support("times from zero up", "partial", lambda y: y >= 0, "Correct the cell.")

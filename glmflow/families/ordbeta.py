@@ -11,10 +11,11 @@ import numpy as np
 from scipy.special import expit, log_expit, logit
 
 from glmflow.arrays import Array, Mask
-from glmflow.families.base import Derivatives, Family, Quantity, Support
+from glmflow.families.base import Derivatives, Family, Quantity
 from glmflow.families.beta import Beta
 from glmflow.families.links import Link
 from glmflow.families.response import Response
+from glmflow.families.support import Support
 from glmflow.families.words import FamilyWords, Objection
 
 CLOSED_PROPORTIONS = Support(

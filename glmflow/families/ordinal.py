@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Quantity, Support
+from glmflow.families.base import Derivatives, Family, Quantity
 from glmflow.families.likelihood import AT_LIMIT
 from glmflow.families.links import LATENT_VARIANCES, Link, Logit, Probability
 from glmflow.families.response import Response
+from glmflow.families.support import Support
 from glmflow.families.words import FamilyWords, Objection
 from glmflow.language.factors import label_number
 

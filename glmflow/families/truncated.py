@@ -3,10 +3,11 @@
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Quantity, Support
+from glmflow.families.base import Derivatives, Family, Quantity
 from glmflow.families.counts import NegativeBinomial, Poisson
 from glmflow.families.response import ZERO, Response
 from glmflow.families.special import least_count
+from glmflow.families.support import Support
 from glmflow.families.words import Advice, FamilyWords, Objection
 
 LEAST_LOG_MEAN = -100

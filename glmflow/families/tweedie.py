@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import expit, gammainc, gammaln, log_expit
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Support
+from glmflow.families.base import Derivatives, Family
 from glmflow.families.links import Curve
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, poisson_draws
+from glmflow.families.support import Support
 from glmflow.families.tweedie_series import STRIDE, log_series
 from glmflow.families.words import FamilyWords
 
