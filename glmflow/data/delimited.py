@@ -19,7 +19,7 @@ from glmflow.data.numbers import is_number
 from glmflow.data.sheet_rows import Body
 from glmflow.data.units import unit_rows
 from glmflow.errors import GlmflowError, Place, ReadingOption, refusal
-from glmflow.spec.schema import FileOptions
+from glmflow.spec.data_keys import FileOptions
 
 DELIMITERS = "\t;|,"  # a tie goes to the one that is least likely inside a cell
 DELIMITER_WORDS = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces"}

@@ -14,7 +14,7 @@ from glmflow.data.source import DataFile, respelt
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text
 from glmflow.errors import Place, nearest, refusal, some_names
-from glmflow.spec.schema import Data
+from glmflow.spec.data_keys import Data
 
 
 def join(table: Table, source: DataFile, by: Mapping[str, str], options: Data) -> Table:

@@ -15,7 +15,7 @@ from glmflow.data.cells import Cells, tidy
 from glmflow.data.typed_sources import from_arrow
 from glmflow.errors import Place, ReadingOption, refusal, some_names
 from glmflow.number_text import number_label
-from glmflow.spec.schema import FileOptions
+from glmflow.spec.data_keys import FileOptions
 
 MOST_BYTES = 200_000_000
 MOST_TEXTS = 2_000_000  # the parser makes a Python object of each

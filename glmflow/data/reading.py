@@ -22,7 +22,7 @@ from glmflow.data.source import DataFile
 from glmflow.data.table import Table
 from glmflow.data.typed_sources import cell_text, from_arrow, from_objects
 from glmflow.errors import GlmflowError, Place, ReadingOption, refusal
-from glmflow.spec.schema import Data, FileOptions
+from glmflow.spec.data_keys import Data, FileOptions
 from glmflow.spec.text_files import decoded, read_bytes
 
 if TYPE_CHECKING:

@@ -28,7 +28,7 @@ from glmflow.data.typed_sources import cell_text, from_objects
 from glmflow.data.units import unit_rows
 from glmflow.data.workbook_size import check_cells, check_size
 from glmflow.errors import GlmflowError, Place, ReadingOption, nearest, refusal
-from glmflow.spec.schema import FileOptions
+from glmflow.spec.data_keys import FileOptions
 
 Rows = list[list[Any]]
 

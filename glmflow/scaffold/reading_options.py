@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from glmflow.data.table import Table
 from glmflow.errors import Fault, GlmflowError, refusal
 from glmflow.language.values import Factor
-from glmflow.spec.schema import Data
+from glmflow.spec.data_keys import Data
 
 Options = Mapping[str, str | int | tuple[str, ...]]  # by their keys under `data`
 

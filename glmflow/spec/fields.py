@@ -51,6 +51,23 @@ def listed_lists(written: Any) -> Any:
     return [written] if is_flat else written
 
 
+def switch(written: Any) -> Any:
+    """`false` turns a section off, and `true` takes its defaults."""
+    word = written.lower() if isinstance(written, str) else None
+    return None if word in ("false", "no", "off") else {} if word in ("true", "yes", "on") else written
+
+
+def word_or_count(word: str, least: int, most: int) -> BeforeValidator:
+    def read(written: Any) -> Any:
+        if isinstance(written, str) and written.lower() == word:
+            return word
+        if isinstance(written, str) and written.isdecimal() and least <= int(written) <= most:
+            return int(written)
+        raise ValueError(f"must be `{word}`, or a whole number from {least} to {most:,}")
+
+    return BeforeValidator(read)
+
+
 def distinct(items: tuple[Item, ...]) -> tuple[Item, ...]:
     seen = set()
     for item in items:

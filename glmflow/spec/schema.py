@@ -1,4 +1,4 @@
-"""Every key of a spec, with its meaning, default and bounds."""
+"""A spec's keys, with their meanings, defaults and bounds. The larger sections have modules of their own."""
 
 import hashlib
 import os
@@ -8,21 +8,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
 from glmflow.errors import Place, refusal
+from glmflow.spec.data_keys import Data
 from glmflow.spec.document import BaseSpec, Document, Tree
 from glmflow.spec.fields import (
-    Delimiter,
-    Encoding,
     LocalPath,
-    MissingWords,
     OneOrList,
     SpecSection,
     Text,
     TextLists,
     Texts,
-    distinct,
     key,
     listed,
     local_path,
+    switch,
+    word_or_count,
 )
 from glmflow.spec.means import AnovaType, Means
 from glmflow.spec.methods import DEFAULT_METHOD, Method
@@ -30,13 +29,11 @@ from glmflow.spec.paths import as_stored, composed
 from glmflow.spec.plots import Plots
 from glmflow.spec.prediction import Predict
 from glmflow.spec.subset_keys import SubsetKeys
+from glmflow.spec.validation_keys import Validation
 
-MOST_RESAMPLES = 100_000
 MOST_DRAWS = 100_000
 MOST_CHAINS = 64
 MOST_NODES = 100
-MOST_STACKED_FILES = 1_000
-MOST_JOINS = 20
 GRID_KEYS = (
     "formula",
     "family",
@@ -53,121 +50,13 @@ Inference = Literal["small_sample", "asymptotic"]
 Expectation = Literal["mean", "typical"]
 
 
-def _factor_names(written: Any) -> Any:
-    """`factors: [plot, year]`, and a column with nothing after it, leave the levels in their usual order."""
-    if isinstance(names := listed(written), list) and all(isinstance(name, str) for name in names):
-        return {name: [] for name in names}
-    return {name: levels or [] for name, levels in written.items()} if isinstance(written, dict) else written
-
-
-def _folds(written: Any) -> Any:
-    if isinstance(written, str) and written.lower() == "loo":
-        return "loo"
-    if isinstance(written, str) and written.isdecimal() and 2 <= int(written) <= MOST_RESAMPLES:
-        return int(written)
-    raise ValueError(f"must be `loo`, or a whole number from 2 to {MOST_RESAMPLES:,}")
-
-
-def _nodes(written: Any) -> Any:
-    if isinstance(written, str) and written.lower() == "auto":
-        return "auto"
-    if isinstance(written, str) and written.isdecimal() and 1 <= int(written) <= MOST_NODES:
-        return int(written)
-    raise ValueError(f"must be `auto`, or a whole number from 1 to {MOST_NODES}")
-
-
-def _switch(written: Any) -> Any:
-    """`false` turns a section off, and `true` takes its defaults."""
-    word = written.lower() if isinstance(written, str) else None
-    return None if word in ("false", "no", "off") else {} if word in ("true", "yes", "on") else written
-
-
 def _pairs(lists: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], ...]:
     if any(len(names) != 2 for names in lists):
         raise ValueError("compares two models at a time. Write pairs, as in [[null, small], [small, full]]")
     return lists
 
 
-def _key_pairs(written: Any) -> Any:
-    """`by: site` and `by: [site, year]` name columns that both files call alike."""
-    names = listed(written)
-    is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    return {name: name for name in names} if is_list else written
-
-
-def _lone_mapping(written: Any) -> Any:
-    return [written] if isinstance(written, dict) else written
-
-
-Factors = Annotated[
-    dict[str, Texts],
-    BeforeValidator(_factor_names, json_schema_input_type=dict[str, list[str] | str] | list[str] | str),
-]
-Quadrature = Annotated[int | Literal["auto"], BeforeValidator(_nodes)]
-Sizes = Annotated[
-    tuple[Annotated[int, Field(ge=2, le=10_000_000)], ...],
-    BeforeValidator(listed, json_schema_input_type=int | list[int]),
-    AfterValidator(distinct),
-]
-
-
-class FileOptions(SpecSection):
-    """How to read a file."""
-
-    sheet: Text | None = key("The workbook's sheet, by name or by number from 1.")
-    delimiter: Delimiter | None = key('What parts the cells, such as ";" or tab. Found unasked if left out.')
-    decimal: Literal[".", ","] | None = key("The decimal mark. Found unasked unless the file is ambiguous.")
-    encoding: Encoding | None = key("The encoding of a text file that is not UTF-8, such as cp1252.")
-    header_row: int | None = key("The file's line that names the columns, from 1.", ge=1, le=1_000_000)
-    skip_rows: Annotated[
-        tuple[Annotated[int, Field(ge=1)], ...],
-        BeforeValidator(listed, json_schema_input_type=int | list[int]),
-    ] = key("Lines of the file, or rows of the sheet, to leave out, from 1.", ())
-    na: MissingWords = key("More words for a missing value. A number matches by value.", ())
-
-
-class Join(FileOptions):
-    """A file whose columns are added to the rows that have its keys."""
-
-    path: LocalPath = key("The file, relative to the spec.", ...)
-    by: Annotated[
-        dict[Text, Text], BeforeValidator(_key_pairs, json_schema_input_type=str | list[str] | dict[str, str])
-    ] = key("The columns that match rows: a name, a list, or `ours: theirs`.", ..., min_length=1)
-
-
-class Data(FileOptions):
-    """The table to analyse, and how to prepare it."""
-
-    paths: Annotated[
-        tuple[LocalPath, ...],
-        BeforeValidator(listed, json_schema_input_type=str | list[str]),
-        AfterValidator(distinct),
-    ] = key(
-        "The data file, relative to the spec, or a list to stack.",
-        (),
-        alias="path",
-        max_length=MOST_STACKED_FILES,
-    )
-    join: Annotated[tuple[Join, ...], BeforeValidator(_lone_mapping)] = key(
-        "Files whose columns are added by key, in order, before `rename`.", (), max_length=MOST_JOINS
-    )
-    not_na: Annotated[
-        tuple[float, ...], BeforeValidator(listed, json_schema_input_type=float | list[float])
-    ] = key("Numbers such as 999 that are true values, though they look like missing codes.", ())
-    rename: dict[str, Text] = key("New names for columns, as `new: old`.", {})
-    derive: dict[str, Text] = key("New columns, as `name: expression`: in order.", {})
-    filter: Text | None = key("An expression that is true for the rows to keep.")
-    factors: Factors = key("Columns to treat as factors, with their levels; the first is the baseline.", {})
-    id: Text | None = key("The column that labels rows in plots and messages.")
-    coordinates: Texts = key(
-        "Two columns of positions, for the spatial check.", (), min_length=2, max_length=2
-    )
-    time: Text | None = key("The column that orders rows in time, for the temporal check.")
-    tree: LocalPath | None = key("A Newick or Nexus file of the species' phylogeny, relative to the spec.")
-
-    @classmethod
-    def short_form(cls) -> str:
-        return "path"
+Quadrature = Annotated[int | Literal["auto"], word_or_count("auto", 1, MOST_NODES)]
 
 
 class Model(SpecSection):
@@ -244,40 +133,6 @@ class Average(SpecSection):
         return self
 
 
-class CrossValidation(SpecSection):
-    """How rows are held out."""
-
-    folds: Annotated[int | Literal["loo"], BeforeValidator(_folds)] = key("How many folds, or `loo`.", 10)
-    group: Text | None = key("A column with one fold for each of its values.")
-
-    @model_validator(mode="after")
-    def _has_one_rule(self) -> Self:
-        if self.group and "folds" in self.model_fields_set:
-            raise ValueError("has both `folds` and `group`. Keep one")
-        return self
-
-
-class PowerAnalysis(SpecSection):
-    """The power to detect each term, by simulation from a fitted model."""
-
-    model: Text | None = key("The model to simulate from. Default: the best.")
-    n: Sizes = key("The numbers of rows to try.", ..., min_length=1, max_length=100)
-    simulations: int = key("Simulations for each number of rows.", 500, ge=1, le=MOST_RESAMPLES)
-    coefficients: dict[str, float] = key("Assumed values, by name, in place of the estimates.", {})
-
-
-class Validation(SpecSection):
-    """Refits that show how far the ranking can be trusted."""
-
-    cross_validation: Annotated[
-        CrossValidation | None, BeforeValidator(_switch, json_schema_input_type=CrossValidation | bool)
-    ] = key("Score each candidate on rows held out.")
-    subsamples: int | None = key("Subsamples on which to count each winner.", ge=0, le=MOST_RESAMPLES)
-    bootstrap: int | None = key("Simulations for p-values and limits.", ge=0, le=MOST_RESAMPLES)
-    influence: bool | None = key("Find the rows that decide the winner, by leaving out each in turn.")
-    power: PowerAnalysis | None = key("A power analysis by simulation.")
-
-
 class ReportOptions(SpecSection):
     """What the report shows."""
 
@@ -334,7 +189,7 @@ class Spec(SpecSection):
     predict: Predict | None = key("A file of new rows to predict, or keys with its path.")
     # Pydantic keeps the name `validate` for itself. None stands for `validate: false`.
     validation: Annotated[
-        Validation | None, BeforeValidator(_switch, json_schema_input_type=Validation | bool)
+        Validation | None, BeforeValidator(switch, json_schema_input_type=Validation | bool)
     ] = Field(
         default_factory=Validation, alias="validate", description="Refits that test the ranking, or false."
     )

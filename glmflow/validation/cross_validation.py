@@ -8,7 +8,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.shards import Arrays
 from glmflow.engine.fits import Ending
 from glmflow.model.study import Study, Tables
-from glmflow.spec.schema import CrossValidation
+from glmflow.spec.validation_keys import CrossValidation
 from glmflow.validation import influence
 from glmflow.validation.choosing import contest_of
 from glmflow.validation.costs import draw_seconds, fold_seconds

@@ -6,7 +6,7 @@ from glmflow.arrays import Index
 from glmflow.candidates.comparison import Comparison
 from glmflow.language.factors import to_factor, without_unused
 from glmflow.model.study import Study
-from glmflow.spec.schema import CrossValidation
+from glmflow.spec.validation_keys import CrossValidation
 from glmflow.validation.units import Units, held_out_units
 
 

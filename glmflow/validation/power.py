@@ -16,7 +16,7 @@ from glmflow.engine.fits import Ending
 from glmflow.engine.problem import Problem
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
-from glmflow.spec.schema import PowerAnalysis
+from glmflow.spec.validation_keys import PowerAnalysis
 from glmflow.validation.costs import simulation_seconds
 from glmflow.validation.detection import p_values, tested_labels
 from glmflow.validation.ledger import Ledger, ledger_tables

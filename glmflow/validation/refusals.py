@@ -6,7 +6,8 @@ from glmflow.candidates.comparison import Comparison
 from glmflow.errors import Faults, Place, located, nearest, refusal
 from glmflow.families.cox import FOR_A_DISTRIBUTION
 from glmflow.selection.case import Case
-from glmflow.spec.schema import CrossValidation, PowerAnalysis, Spec, Validation
+from glmflow.spec.schema import Spec
+from glmflow.spec.validation_keys import CrossValidation, PowerAnalysis, Validation
 from glmflow.validation.choosing import choosing_seconds
 from glmflow.validation.costs import fits_seconds, simulation_seconds
 from glmflow.validation.cross_validation import MOST_PREDICTIONS

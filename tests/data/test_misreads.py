@@ -15,8 +15,8 @@ from glmflow import stages
 from glmflow.data.dataset import Dataset
 from glmflow.data.reading import read_table
 from glmflow.errors import GlmflowError, ReadingOption
+from glmflow.spec.data_keys import Data
 from glmflow.spec.load import load_spec
-from glmflow.spec.schema import Data
 
 ROWS = "a,17.5,1\nb,14.5,2\nc,24,3\nd,22,5\n"
 

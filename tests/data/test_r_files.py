@@ -8,7 +8,7 @@ import pytest
 
 from glmflow.data.reading import read_table
 from glmflow.errors import GlmflowError
-from glmflow.spec.schema import Data
+from glmflow.spec.data_keys import Data
 
 FOLDER = Path(__file__).parent / "r_files"
 

@@ -13,7 +13,7 @@ from glmflow.data.reading import read_table, table_from_dataframe
 from glmflow.data.table import Table
 from glmflow.errors import GlmflowError
 from glmflow.language.values import Factor
-from glmflow.spec.schema import Data
+from glmflow.spec.data_keys import Data
 
 CLEAN = "site,wet,size,n\nForêt,TRUE,2.5,3\nLande,FALSE,NA,1200\nForêt,FALSE,1000.25,-4\n"
 EXPECTED = {

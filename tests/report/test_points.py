@@ -18,7 +18,7 @@ from glmflow.report.figures.export import png
 from glmflow.report.figures.headline import headline_figure
 from glmflow.report.figures.layout import lay_out
 from glmflow.report.source import Source
-from glmflow.spec.schema import FileOptions
+from glmflow.spec.data_keys import FileOptions
 
 
 def sheet_rows(path, **options):
