@@ -22,6 +22,12 @@ def rng():
     return np.random.default_rng(1)
 
 
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    return runpy.run_path(str(BENCHMARKS / "odd_data.py"))
+
+
 @pytest.mark.parametrize(
     "number",
     [
@@ -31,9 +37,7 @@ def rng():
         pytest.param(100365, id="aliased columns stand in for a term"),
     ],
 )
-def test_a_trial_is_sound(number, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    script = runpy.run_path(str(BENCHMARKS / "odd_data.py"))
+def test_a_trial_is_sound(number, tmp_path, script):
     assert script["outcome_of"](script["Trial"](number), tmp_path) == []
 
 
@@ -106,9 +110,8 @@ def test_a_level_that_is_all_censored_has_no_mean_though_it_has_its_own_spread()
     assert not (result.coefficients["std_error"] > 100).any()
 
 
-def test_a_curve_that_has_become_a_step_claims_no_certainty(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    runpy.run_path(str(BENCHMARKS / "odd_data.py"))["Trial"](200614).write(tmp_path)
+def test_a_curve_that_has_become_a_step_claims_no_certainty(tmp_path, script):
+    script["Trial"](200614).write(tmp_path)
     result = glmflow.analyse(tmp_path / "spec.yaml", jobs=1)
     assert result.ranking.set_index("model").at["full", "status"] == "singular"
     effects = result.effects.query("model == 'full'")

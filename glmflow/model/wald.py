@@ -133,11 +133,11 @@ class WaldUncertainty(Uncertainty):
         value = np.where(estimand.estimable(), estimand.at(self.x), np.nan)
         jacobian = estimand.jacobian(self.x)
         root = jacobian @ self.root
-        variance = np.vecdot(root, root)
-        vanishes, explodes = self._degenerate(np.sqrt(variance))
+        std_error = np.sqrt(np.vecdot(root, root))
+        vanishes, explodes = self._degenerate(std_error)
         value = np.where(explodes, np.nan, value)
         is_known = np.isfinite(value) & ~self._runs_away(jacobian) & ~vanishes
-        std_error = np.where(is_known, np.sqrt(variance), np.nan)
+        std_error = np.where(is_known, std_error, np.nan)
         # A row that an infinite coefficient no longer moves owes it no df.
         is_spent = np.isinf(self.fits.variances[self.position])[..., None, :] & (np.abs(jacobian) < SPENT)
         return WaldEstimates(value, std_error, self._df(np.where(is_spent, 0, jacobian)))
@@ -149,20 +149,25 @@ class WaldUncertainty(Uncertainty):
             return np.zeros(1, bool)
         return np.asarray(np.abs(jacobian @ directions[self.position]).max(axis=-1, initial=0) > RUNS_AWAY)
 
+    @cached_property
+    def _is_open(self) -> np.ndarray:
+        """Which fits have a mean that ran to infinity in no known direction."""
+        is_open = np.isinf(self.fits.variances[self.position][..., self.block.mean]).any(axis=-1)
+        if self.fits.limits is not None:
+            is_open = is_open & ~self.fits.limits[self.position].any(axis=(-2, -1))
+        return np.asarray(is_open)
+
     def _degenerate(self, std_error: Array) -> tuple[np.ndarray, np.ndarray]:
-        """Which errors vanish, and which explode, in a mean that ran to infinity in no known direction.
+        """Which errors of an open fit vanish, and which explode.
 
         A curve that has become a step, or lost a parameter, has slopes that say nothing of its doubt.
         """
-        is_open = np.asarray(np.isinf(self.fits.variances[self.position][..., self.block.mean]).any(axis=-1))
-        if self.fits.limits is not None:
-            is_open = is_open & ~self.fits.limits[self.position].any(axis=(-2, -1))
-        if not is_open.any():
+        if not self._is_open.any():
             return np.zeros(1, bool), np.zeros(1, bool)
         unit = self.block.likelihood.unit(self.block.problem.y)
         vanishes = std_error < min(unit, 1) / DEGENERATE
         explodes = std_error > max(unit, 1) * DEGENERATE
-        return is_open[..., None] & vanishes, is_open[..., None] & explodes
+        return self._is_open[..., None] & vanishes, self._is_open[..., None] & explodes
 
     def _df(self, jacobian: Array) -> Array:
         """Satterthwaite's (1946), for the mean's share of each row; else the least of those involved."""
