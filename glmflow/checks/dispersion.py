@@ -8,7 +8,7 @@ from glmflow.checks.finding import FEWEST_DF, TOO_FEW, Finding, Verdict, judge, 
 from glmflow.checks.fit import Fit
 from glmflow.checks.moments import moment_test
 from glmflow.families import FAMILIES
-from glmflow.families.support import COUNTS
+from glmflow.families.base import COUNTS
 
 # Of the variance seen to the family's.
 NOTABLY_LOW = 0.8

@@ -29,6 +29,22 @@ class Derivatives(NamedTuple):
     second: dict[tuple[int, int], Array]
 
 
+REALS = Support("finite numbers", "density", np.isfinite)
+POSITIVE = Support(
+    "numbers above zero",
+    "density",
+    lambda y: y > 0,
+    "For true zeros, add `hurdle: ~ 1`, or try `family: tweedie`, or a count family for counts.",
+)
+COUNTS = Support(
+    "whole numbers from zero up",
+    "probability",
+    lambda y: (y >= 0) & (y == np.round(y)),
+    "For a rate, model the count and add `offset(log(effort))`; for a measurement, try `family: gamma`.",
+)
+NON_NEGATIVE = Support("numbers from zero up", "probability", lambda y: y >= 0)
+
+
 class Family(ABC):
     """A distribution for each row, given a few predictors `s`: the mean's, then one for each of `parts`.
 

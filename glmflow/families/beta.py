@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import betainc, betaincinv, expit, log_expit, ndtr
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family
+from glmflow.families.base import COUNTS, Derivatives, Family
 from glmflow.families.binomial import Binomial
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, log_rising_ratio, stirling_error
-from glmflow.families.support import COUNTS, Support
+from glmflow.families.support import Support
 from glmflow.families.words import FamilyWords
 
 PROPORTIONS = Support(

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.special import betainc, expit, xlogy
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Glm
+from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Glm
 from glmflow.families.links import LATENT_VARIANCES, Link
 from glmflow.families.response import Response
-from glmflow.families.support import COUNTS, NON_NEGATIVE
 from glmflow.families.words import Advice, FamilyWords
 
 

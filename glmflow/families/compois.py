@@ -7,11 +7,10 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.families import compois_sums
-from glmflow.families.base import Derivatives, Family
+from glmflow.families.base import COUNTS, Derivatives, Family
 from glmflow.families.counts import Poisson
 from glmflow.families.response import Response
 from glmflow.families.special import least_count
-from glmflow.families.support import COUNTS
 from glmflow.families.words import Advice, FamilyWords
 
 # Past these ends a count is zero for certain, or its log factorial has no digits to spare.

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.special import betainc, expit, pdtr, xlogy
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family, Glm
+from glmflow.families.base import COUNTS, NON_NEGATIVE, Derivatives, Family, Glm
 from glmflow.families.response import ZERO, Response
 from glmflow.families.special import poisson_draws
-from glmflow.families.support import COUNTS, NON_NEGATIVE
 from glmflow.families.words import Advice, FamilyWords
 
 

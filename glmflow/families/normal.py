@@ -4,12 +4,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Glm
+from glmflow.families.base import POSITIVE, REALS, Derivatives, Glm
 from glmflow.families.links import Link, Probit
 from glmflow.families.location_scale import LocationScale
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI
-from glmflow.families.support import POSITIVE, REALS
 from glmflow.families.words import Advice, FamilyWords
 
 

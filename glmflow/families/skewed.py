@@ -4,10 +4,9 @@ import numpy as np
 from scipy.special import gammainc, log_ndtr, ndtr
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Glm
+from glmflow.families.base import POSITIVE, Derivatives, Glm
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
-from glmflow.families.support import POSITIVE
 from glmflow.families.words import Advice, FamilyWords
 
 

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.special import stdtr
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Family
+from glmflow.families.base import REALS, Derivatives, Family
 from glmflow.families.response import Response
 from glmflow.families.special import HALF_LOG_2PI, stirling_error
-from glmflow.families.support import REALS
 from glmflow.families.words import FamilyWords
 
 LOG_2 = float(np.log(2))

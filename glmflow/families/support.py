@@ -47,19 +47,3 @@ class Support:
         if unshared := {*self.masses} ^ {*other.masses}:
             return f"a {max(unshared):g} has a probability in one likelihood, and a density in the other"
         return None
-
-
-REALS = Support("finite numbers", "density", np.isfinite)
-POSITIVE = Support(
-    "numbers above zero",
-    "density",
-    lambda y: y > 0,
-    "For true zeros, add `hurdle: ~ 1`, or try `family: tweedie`, or a count family for counts.",
-)
-COUNTS = Support(
-    "whole numbers from zero up",
-    "probability",
-    lambda y: (y >= 0) & (y == np.round(y)),
-    "For a rate, model the count and add `offset(log(effort))`; for a measurement, try `family: gamma`.",
-)
-NON_NEGATIVE = Support("numbers from zero up", "probability", lambda y: y >= 0)

@@ -4,11 +4,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from glmflow.arrays import Array
-from glmflow.families.base import Derivatives, Quantity
+from glmflow.families.base import POSITIVE, Derivatives, Quantity
 from glmflow.families.links import Cloglog
 from glmflow.families.location_scale import LocationScale
 from glmflow.families.response import Response
-from glmflow.families.support import POSITIVE
 from glmflow.families.words import Advice, FamilyWords
 
 SD_OF_ERRORS = np.pi / np.sqrt(6)
