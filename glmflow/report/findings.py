@@ -175,6 +175,12 @@ def troubled_fits(summary: Summary, only_decisive: bool = False) -> list[StatusG
     return groups
 
 
+def status_of(row: RankingRow) -> StatusGroup | None:
+    """None for a sound fit."""
+    note = None if row.status in EXPLAINED_BY_STATUS else row.note
+    return None if row.status == "ok" else StatusGroup(row.status, ModelList([row], 1), note)
+
+
 def rows_used(summary: Summary) -> RowsUsed:
     counts = RowCounts.from_frame(summary.details["rows"])[0]
     reasons = dict.fromkeys(row.reason for row in DroppedRows.from_frame(summary.details["dropped"]))

@@ -94,7 +94,7 @@ def test_an_idle_interaction_leaves_the_main_effect_to_be_told(plots):
     text, _ = said(rows, "y ~ a * b")
     size = re.match(r"Where a is up rather than lo \(averaged over b\), mean y is (\S+) higher", text)
     assert float(size[1]) == pytest.approx(np.ptp(rows.groupby("a")["y"].mean()), abs=0.005)
-    assert "do not clearly show that the association with a depends on b" in text
+    assert "no clear interaction between a and b" in text
 
 
 def test_an_empty_cell_leaves_the_comparisons_that_the_data_hold(plots):

@@ -36,7 +36,7 @@ def test_a_contrast_says_where_an_interacting_number_is_held(told, dataset, form
     planned = {"vary": ["Insul"], "contrasts": {"saving": [-1, 1]}} | request_
     text = told(dataset("whiteside"), models={"m": formula}, means={"planned": planned})
     # R: mean(MASS::whiteside$Temp) is 4.875
-    assert ("The comparison depends on Temp, and is at its mean, 4.88." in text) == depends
+    assert ("vary with Temp, so it is made at its mean, 4.88." in text) == depends
 
 
 def test_a_number_with_two_values_is_not_said_to_be_at_its_mean(told, dataset):

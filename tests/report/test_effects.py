@@ -97,7 +97,7 @@ def test_no_effect_in_an_interaction_is_told_alone(survey):
     slopes = [np.polyfit(own["x"], own["mass"], 1)[0] for _, own in survey.groupby("f")]
     assert told.numbers()[:, 0] == pytest.approx(slopes)
     assert (told.details["effect_statements"]["where"] != "[]").all()
-    assert re.search("the association with x depends on f [(]p", told.text)
+    assert re.search("no clear interaction between x and f [(]p", told.text)
 
 
 @pytest.mark.parametrize("formula", ["mass ~ poly(x, 2)", "mass ~ x + square"])

@@ -42,8 +42,9 @@ def test_an_idle_interaction_gives_its_own_ratio_first_and_is_not_claimed(baci):
     margin = 1.959964 * np.sqrt((1 / totals).sum())
     assert sizes(result)[0] == pytest.approx(ratio * np.exp([0, -margin, margin]), rel=1e-5)
     text = section(result, "effects")
-    assert text.index(f"late against early is multiplied by {ratio:.2f}") < text.index("Where time is late")
-    assert "The data do not clearly show that the association with time depends on site (p = 0." in text
+    size = f"ratio of late to early is {ratio:.2f} times as large where site is impact as where it is control"
+    assert text.index(size) < text.index("Where time is late")
+    assert "There is no clear interaction between time and site (p = 0." in text
 
 
 def test_an_interaction_of_numbers_is_claimed_where_its_test_supports_it(baci):
@@ -51,14 +52,18 @@ def test_an_interaction_of_numbers_is_claimed_where_its_test_supports_it(baci):
     row = result.summary.details["effect_interactions"].iloc[0]
     apart = float(re.findall(r"[\d.]+", row["where"])[0]) - float(row["partner_baseline"])
     assert row["estimate"] == pytest.approx(result.coefficients["estimate"].iloc[-1] * apart)
-    assert "The data show that the association with x depends on z (p < 0.001)" in section(result, "effects")
+    assert "The association with x depends on z (p < 0.001)" in section(result, "effects")
 
 
 def test_several_levels_have_one_test_and_a_size_each(baci):
     result = fitted("n ~ x * g", baci)
     slopes = np.array([np.polyfit(own["x"], own["n"], 1)[0] for _, own in baci.groupby("g")])
     assert sizes(result)[:, 0] == pytest.approx(slopes[1:] - slopes[0])
-    assert f"depends on g (p = {result.terms['p_value'].item():.3f})" in section(result, "effects")
+    text = section(result, "effects")
+    assert f"interaction between x and g (p = {result.terms['p_value'].item():.3f})" in text
+    told = re.findall(r"the change is (\S+) (lower|higher) where g is . than where it is a", text)
+    signed = [float(size) * (-1 if side == "lower" else 1) for size, side in told]
+    assert signed == pytest.approx(slopes[1:] - slopes[0], abs=0.005)
 
 
 def test_an_interaction_in_the_zero_part_has_its_size(baci):

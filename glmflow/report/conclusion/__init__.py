@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from glmflow.model.info import ModelInfo
 from glmflow.report import findings
+from glmflow.report.conclusion.doubts import DoubtedModel, doubted_models
 from glmflow.report.conclusion.effects import MainEffects, main_effects
 from glmflow.report.records import FitRow
 from glmflow.report.sections import contributed
@@ -46,6 +47,7 @@ class SetConclusion:
     model: ModelInfo | None
     fit: FitRow | None
     checks: CheckedModel | None
+    doubted: list[DoubtedModel]
 
     @property
     def null_wins(self) -> bool:
@@ -119,6 +121,7 @@ def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel])
         model=source.info.get(best),
         fit=next(iter(source.read(FitRow, [best])), None) if best != group.null else None,
         checks=checks,
+        doubted=doubted_models(source, group, effects, contenders),
     )
 
 

@@ -69,6 +69,7 @@ class PlannedAnswer(NamedTuple):
     """To a request under `means`. Weighted contrasts mean little before the effects, so they do not lead."""
 
     words: Phrase
+    model: str
     leads: bool
 
 
@@ -91,9 +92,9 @@ def association(
 def strength(rows: Sequence[StatementRow]) -> float:
     """Over 1 if some interval excludes no change or, along a curve, if two intervals lie apart."""
     known = [
-        (row.estimate, row.conf_low, row.conf_high)
+        (row.size, row.conf_low, row.conf_high)
         for row in rows
-        if row.estimate is not None and row.conf_low is not None and row.conf_high is not None
+        if row.size is not None and row.conf_low is not None and row.conf_high is not None
     ]
     if not known:
         return 0
@@ -127,7 +128,7 @@ def _evidence(rows: Sequence[StatementRow], size: float, p_value: float | None, 
 
 def _landmarks(rows: Sequence[StatementRow]) -> list[StatementRow]:
     """Of levels, the lowest and the highest. Of a curve, its ends and any turn that is not slight."""
-    values = [row.estimate for row in rows if row.estimate is not None]
+    values = [row.size for row in rows if row.size is not None]
     if len(values) < len(rows):
         return [rows[0], rows[-1]] if rows[0].form == "course" else _extremes(rows)
     if rows[0].form == "levels":
@@ -142,7 +143,7 @@ def _landmarks(rows: Sequence[StatementRow]) -> list[StatementRow]:
 
 
 def _extremes(rows: Sequence[StatementRow]) -> list[StatementRow]:
-    known = sorted((row for row in rows if row.estimate is not None), key=lambda row: row.estimate or 0)
+    known = sorted((row for row in rows if row.size is not None), key=lambda row: row.estimate or 0)
     return [known[0], known[-1]] if len(known) > 1 else [rows[0], rows[-1]]
 
 

@@ -187,11 +187,9 @@ def _with_sizes(
         if (rows := conditional.get(variable))
         and rows[0].form in ("level", "step", "factor")
         and {variable, *dict(rows[0].conditions)} == set(interaction.names)
-        and any(row.estimate is not None for row in rows)
+        and any(row.size is not None for row in rows)
     ]
     if not usable:
         return None
-    rows = min(
-        usable, key=lambda own: (max(len(own), MOST_CHANGES), sum(row.estimate is None for row in own))
-    )
+    rows = min(usable, key=lambda own: (max(len(own), MOST_CHANGES), sum(row.size is None for row in own)))
     return SizedInteraction(interaction, by_changes(source, rows, (), MOST_CHANGES), strength(rows))

@@ -20,7 +20,7 @@ def planned_answers(source: Source, group: SetRanking, quoted: str | None) -> li
         first = min(answers, key=lambda answer: answer.model != answering, default=None)
         if first and (sentences := sentences_of(source, first) or weighted_contrasts(source, first)):
             words = source.wording("means").opening(first, sentences, first.model != quoted)
-            found.append(PlannedAnswer(words, leads=first.keys.kind != "weights"))
+            found.append(PlannedAnswer(words, first.model, leads=first.keys.kind != "weights"))
     return found
 
 

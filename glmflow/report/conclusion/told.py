@@ -1,9 +1,11 @@
 """The conclusion in words. No sentence points into the page, so that each can stand anywhere."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from glmflow.report.conclusion import Conclusion, SetConclusion, conclusion_of
 from glmflow.report.conclusion.associations import Association
+from glmflow.report.conclusion.doubts import DoubtedModel
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
 
@@ -14,12 +16,13 @@ class ToldSet:
 
     facts: SetConclusion
     effects: list[Phrase]  # of a sentence or two each, the weightiest first
-    basis: Phrase  # which model they come from, and what they hold fixed
+    basis: Phrase  # which model they come from, what they hold fixed, and any doubt about it
     certainty: Phrase  # how sure the ranking is, in a few words
     standing: Phrase  # the best model and its rivals
     checks: Phrase  # what they say of the best model, unless it fails one
     failure: Phrase  # which it fails
     advice: Phrase  # for the analyst: what its gravest fault means, and how to mend it
+    quoted_faults: list[Phrase]  # of the losing models that it quotes, each with its advice
 
     @property
     def ranking(self) -> Phrase:
@@ -28,11 +31,15 @@ class ToldSet:
 
 @dataclass(frozen=True)
 class Told:
-    """`warnings` are all that needs attention, the best models' failures first."""
+    """`warnings` are all that needs attention, the best models' failures first.
+
+    `for_authors` adds what else a referee would raise: the doubts of the checks, and the faults of rivals.
+    """
 
     facts: Conclusion
     sets: list[ToldSet]
     warnings: list[object]
+    for_authors: list[object]
 
 
 def told(source: Source) -> Told:
@@ -43,9 +50,23 @@ def _told(source: Source) -> Told:
     facts = conclusion_of(source)
     sets = [_told_set(source, one) for one in facts.sets]
     warnings: list[object] = [Phrase((one.failure, " ", one.advice)) for one in sets if one.failure]
+    warnings += [fault for one in sets for fault in one.quoted_faults]
     warnings += map(source.wording("troubles").trouble, facts.troubles)
     warnings += [sentence for own in facts.warnings.values() for sentence in own]
-    return Told(facts, sets, warnings)
+    lesser = [doubt for one in sets for doubt in _lesser_doubts(source, one)]
+    return Told(facts, sets, warnings, [*warnings, *lesser])
+
+
+def _needs_attention(model: DoubtedModel) -> bool:
+    return model.role == "quoted" and model.is_grave
+
+
+def _lesser_doubts(source: Source, one: ToldSet) -> Iterator[Phrase]:
+    if one.advice and not one.failure:
+        yield Phrase((one.checks, " ", one.advice))
+    for model in one.facts.doubted:
+        if not _needs_attention(model):
+            yield source.wording("conclusion").doubt(model)
 
 
 def _told_set(source: Source, one: SetConclusion) -> ToldSet:
@@ -59,6 +80,7 @@ def _told_set(source: Source, one: SetConclusion) -> ToldSet:
         checks=words.checks(one),
         failure=words.failure(one),
         advice=words.advice(one),
+        quoted_faults=[words.doubt(model) for model in one.doubted if _needs_attention(model)],
     )
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, Mask
 from glmflow.model.record import Record
 from glmflow.report.arrays import ColumnArrays
 
@@ -15,6 +16,15 @@ from glmflow.report.arrays import ColumnArrays
 # expected score of ordered classes. A "typical" value is the mean of a transform, transformed back.
 # A "hazard" is relative to that of the average row.
 Measure = Literal["mean", "geometric", "typical", "proportion", "outcome", "share", "class", "hazard"]
+BOUNDLESS = 1e6  # limits so many times below and above an estimate stand for 0 and infinity
+
+
+@np.errstate(over="ignore")
+def is_undetermined(estimate: ArrayLike, low: ArrayLike, high: ArrayLike) -> Mask:
+    """Whether a ratio, or a value that cannot be negative, could be anything: its estimate is then noise."""
+    estimate, low, high = (np.asarray(own, float) for own in (estimate, low, high))
+    is_boundless = (low * BOUNDLESS <= estimate) & (estimate * BOUNDLESS <= high)
+    return np.asarray(np.isinf(estimate) | (is_boundless & (low >= 0) & (low < 1) & (high > 1)))
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,12 @@ class StatementRow(Record, frame="effect_statements"):
     def conditions(self) -> list[tuple[str, str]]:
         """Each variable that `variable` interacts with, and its value."""
         return [(name, value) for name, value in json.loads(self.where)]
+
+    @cached_property
+    def size(self) -> float | None:
+        """The estimate, if it is fit to quote."""
+        values = np.array([self.estimate, self.conf_low, self.conf_high], float)
+        return None if is_undetermined(*values) else self.estimate
 
     @property
     def excludes_no_change(self) -> bool | None:

@@ -118,7 +118,7 @@ def by_changes(
 ) -> EffectStatement:
     """Of more than `most` comparisons, only the least and the greatest are kept."""
     first = rows[0]
-    known = [row for row in rows if row.estimate is not None]
+    known = [row for row in rows if row.size is not None]
     is_crowded = len(known) > most
     if is_crowded:
         known.sort(key=lambda row: row.estimate or 0)
@@ -127,7 +127,7 @@ def by_changes(
         shown = known or [first]
     else:
         shown = rows
-    greatest = first.greatest
+    greatest = None if first.size is None else first.greatest
     return EffectStatement(
         kind="changes",
         part=first.part,
@@ -161,11 +161,11 @@ def change_of(source: Source, row: StatementRow, settled: Collection[str]) -> Ch
     level = row.level or ""
     difference = None
     ratio = None
-    if row.estimate is not None and row.conf_low is not None and row.conf_high is not None:
+    if row.size is not None and row.conf_low is not None and row.conf_high is not None:
         if row.reading in ("ratio", "odds"):
-            ratio = RoundedRatio.of(row.estimate, row.conf_low, row.conf_high)
+            ratio = RoundedRatio.of(row.size, row.conf_low, row.conf_high)
         else:
-            difference = RoundedDifference.of(row.estimate, row.conf_low, row.conf_high)
+            difference = RoundedDifference.of(row.size, row.conf_low, row.conf_high)
     return Change(
         level=value_text(level),
         level_is_number=label_number(level) is not None,
@@ -203,6 +203,6 @@ def _point(row: StatementRow) -> PointValue:
         level=value_text(level),
         is_category=row.form == "levels" and label_number(level) is None,
         mark=row.mark,
-        value=None if row.estimate is None else RoundedValue.of(row.estimate, row.conf_low, row.conf_high),
+        value=None if row.size is None else RoundedValue.of(row.size, row.conf_low, row.conf_high),
         estimate=row.estimate,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.report.effects.described import DescribedModel, labelled, value_text
-from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints
+from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints, is_undetermined
 from glmflow.report.figures import Axis, Chart, colours
 from glmflow.report.figures.chart import Panel
 from glmflow.report.figures.effect_scales import response_range, shared_where_alike, usual_width
@@ -30,7 +30,8 @@ class DrawnEffects:
     has_parts: bool
     has_points: bool
     has_prediction: bool
-    has_gaps: bool
+    has_gaps: bool  # in the intervals
+    has_blanks: bool  # in the estimates too
     is_adjusted: bool
     scales_differ: bool
     is_vague: bool  # whether its intervals are wider than the data
@@ -57,8 +58,8 @@ class EffectChart:
         self.model = model
         self.panels = panels
         numbers = [plan.panel for plan in panels]
-        self.curves = curves.where(np.isin(curves.panel, numbers))
-        self.points = points.where(np.isin(points.panel, numbers))
+        self.curves = without_noise(curves.where(np.isin(curves.panel, numbers)))
+        self.points = _on_known_curves(points.where(np.isin(points.panel, numbers)), self.curves, panels)
         self.plain = plain
         self.views: list[str] = list(dict.fromkeys(self.curves.view.tolist()))
         self._has_prediction = False
@@ -84,6 +85,7 @@ class EffectChart:
             has_points=bool(self.points),
             has_prediction=self._has_prediction,
             has_gaps=bool(np.isnan(self.curves.conf_low).any()),
+            has_blanks=bool(np.isnan(self.curves.estimate).any()),
             is_adjusted=any(plan.adjusted for plan in self.panels),
             scales_differ=self._scales_differ,
             is_vague=self._is_vague(),
@@ -255,6 +257,26 @@ class EffectChart:
             panel.segments(*ends, shade, 1, dashed=True, opacity=0.6)
         limits = curve.conf_low, curve.conf_high
         panel.intervals(curve.x, *limits, curve.estimate, shade, 2.5, horizontal=sideways, series=series)
+
+
+def without_noise(curves: EffectCurves) -> EffectCurves:
+    """Blank wherever the data leave the value wholly open."""
+    is_noise = is_undetermined(curves.estimate, curves.conf_low, curves.conf_high)
+    names = ("estimate", "conf_low", "conf_high", "pred_low", "pred_high")
+    return replace(curves, **{name: np.where(is_noise, np.nan, getattr(curves, name)) for name in names})
+
+
+def is_mostly_blank(curves: EffectCurves) -> bool:
+    return bool(2 * np.isnan(curves.estimate).sum() > len(curves))
+
+
+def _on_known_curves(
+    points: EffectPoints, curves: EffectCurves, panels: Sequence[EffectPanel]
+) -> EffectPoints:
+    """Partial residuals follow their curve, so they are noise if it is."""
+    adjusted = [plan.panel for plan in panels if plan.adjusted and not plan.x_levels]
+    blank = [panel for panel in adjusted if is_mostly_blank(curves.where(curves.panel == panel))]
+    return points.where(~np.isin(points.panel, blank))
 
 
 def by_effect(panels: Sequence[EffectPanel]) -> list[list[EffectPanel]]:

@@ -7,7 +7,7 @@ import numpy as np
 from glmflow.report.effects.described import DescribedModel
 from glmflow.report.effects.records import EffectCurves, EffectModel, EffectPanel, EffectPoints
 from glmflow.report.figures.chart import Panel
-from glmflow.report.figures.effects import EffectChart, by_effect
+from glmflow.report.figures.effects import EffectChart, by_effect, is_mostly_blank, without_noise
 from glmflow.report.figures.svg import Figure
 from glmflow.report.source import Source
 
@@ -18,14 +18,17 @@ HEIGHTS = {1: 190, 2: 175}  # by the number of panels
 
 
 def headline_figure(source: Source, model: str, variables: Sequence[str] = ()) -> Figure | None:
-    """None if the model has no effect plot. Panels of `variables` come first, in their order."""
+    """None if the model has no effect to draw. Panels of `variables` come first, in their order."""
     about = next(iter(source.read(EffectModel, [model])), None)
     curves = EffectCurves.read(source.summary, model)
     if about is None or not curves:
         return None
-    curves = curves.where(curves.view == curves.view[0])
+    curves = without_noise(curves.where(curves.view == curves.view[0]))
     panels = source.read(EffectPanel, [model])
-    groups = sorted(by_effect(panels), key=lambda own: _priority(own, curves, variables))
+    groups = [own for own in by_effect(panels) if _shows_something(own, curves)]
+    if not groups:
+        return None
+    groups.sort(key=lambda own: _priority(own, curves, variables))
     described = DescribedModel.of(source, about)
     points = EffectPoints.read(source.summary, model)
     for room in (MOST_PANELS, MOST_PANELS - 1):  # long labels leave room for only two in a row
@@ -41,6 +44,13 @@ def headline_figure(source: Source, model: str, variables: Sequence[str] = ()) -
         panel.height = HEIGHTS.get(len(shown))
     is_partial = len(shown) < len(panels) or bool(drawn.undrawn)
     return source.figure("finding", chart, source.wording("figures").headline(described, drawn, is_partial))
+
+
+def _shows_something(group: list[EffectPanel], curves: EffectCurves) -> bool:
+    own = curves.where(np.isin(curves.panel, [plan.panel for plan in group]))
+    if group[0].x_levels:
+        return bool(np.isfinite(own.estimate).any())
+    return not all(map(is_mostly_blank, own.split(own.line)))
 
 
 def _within(groups: list[list[EffectPanel]], room: int) -> list[EffectPanel]:

@@ -66,7 +66,7 @@ def _draft(
     tables: list[Grid] = []
     for name, own in cases.items():
         results.append(joined([words.case(name), *results_paragraphs(own)]))
-        warnings += [joined([words.case(name), warning]) for warning in told(own).warnings]
+        warnings += [joined([words.case(name), warning]) for warning in told(own).for_authors]
         chosen = chain.from_iterable(main_and_supplementary(own)[0].get(kind, ()) for kind in KINDS)
         tables += [replace(table, label=str(words.of_case(name, table.label))) for table in chosen]
     return Draft(

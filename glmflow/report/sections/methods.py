@@ -48,7 +48,7 @@ def _draft(source: Source, methods: list[Phrase]) -> Draft:
     tables, supplement = main_and_supplementary(source)
     return Draft(
         title=source.title,
-        warnings=told(source).warnings,
+        warnings=told(source).for_authors,
         methods=methods,
         results=results_paragraphs(source),
         tables=tables,

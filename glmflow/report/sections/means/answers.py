@@ -132,6 +132,11 @@ class ModelAnswer:
         return is_straight and np.allclose(values[0], values[1], rtol=1e-5, atol=rounding, equal_nan=True)
 
     @property
+    def adds_differences(self) -> bool:
+        """Beside contrasts on another scale. One of relative hazards would hang on an arbitrary baseline."""
+        return not self.is_plain_difference and (self.table == "solutions" or not self.facts.are_hazards)
+
+    @property
     def adjust(self) -> str:
         """A family of one contrast needs none."""
         is_several = len({parts.words for parts in self.parts}) > 1 or len(self.weights) > 1

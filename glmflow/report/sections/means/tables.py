@@ -58,7 +58,7 @@ def contrasts_table(source: Source, answer: ModelAnswer) -> Grid | None:
     else:
         columns += _estimates(source, words.contrast_header(answer), rows)
     columns += _tests(source, rows)
-    if not answer.is_plain_difference:
+    if answer.adds_differences:
         cells = [words.with_limits(*difference_texts(row)) for row in rows]
         columns.append(Column(words.difference_header(answer), cells))
     return Grid.of(words.contrasts_title(answer), columns, [words.contrast_notes(answer)])
