@@ -14,6 +14,7 @@ from glmflow.candidates.outcome import Outcome
 from glmflow.engine.fits import Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.random_effect import RandomEffect
 from glmflow.estimators.base import Estimator
 from glmflow.estimators.registry import estimator_named
 from glmflow.families.base import Family
@@ -185,6 +186,11 @@ class Block:
         return self.candidate.rows_are_independent
 
     @property
+    def effects_add(self) -> bool:
+        """Whether all its random effects, if any, come to one normal variable on the link scale."""
+        return all(part.is_on_link_scale for part in self.random)
+
+    @property
     def is_penalised(self) -> bool:
         """Whether some member maximises a penalised likelihood, so that a larger model may fit worse."""
         return self.design.is_penalised
@@ -287,6 +293,24 @@ class Block:
         """With other columns, in the same places, for the named predictors that have formulas."""
         parts = [replace(part, design=designs.get(part.name)) for part in self.parts]
         return replace(self, design=designs.get("mean", self.design), parts=parts)
+
+    @property
+    def null_effects(self) -> tuple[RandomEffect, ...]:
+        """The random effects that are left beside a constant mean."""
+        return self.problem.random
+
+    def problem_to_probe(self, enough_rows: int) -> Problem:
+        """For a rough look at the likelihood's shape: on `enough_rows`, if all would be dear."""
+        return self.problem
+
+    @property
+    def mean_seconds(self) -> float:
+        """What a member's mean costs beyond a model matrix's, as `costs.py` guesses."""
+        return 0
+
+    def mean_note(self, fits: Fits, member: int) -> str:
+        """What the form of the mean has to say of how a fit ended, if anything."""
+        return ""
 
     def solve(self, batch: Batch, *, roots: bool = False) -> Fits:
         """Fit any batch over this block's columns, by the block's method."""

@@ -67,6 +67,10 @@ class Candidate:
         """The `formulas` that hold the mean's coefficients: its own, or a nonlinear mean's parameters'."""
         return ("mean",)
 
+    def has_coefficients(self, part: str) -> bool:
+        """Whether the terms of one of its `formulas` have. Those of a curve are only its inputs."""
+        return part in self.mean_parts or part in self.parts
+
     @property
     def mean_form(self) -> str | None:
         """What tells a nonlinear mean's function from others. None for a linear mean."""

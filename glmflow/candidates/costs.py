@@ -7,9 +7,6 @@ from glmflow.engine.groups import rough_seconds
 
 PENALISED_ROW_SECONDS = 7e-7  # for each random effect or smooth
 CORRELATED_EVALUATIONS = 25  # of the likelihood, in a fit with a structure in its formula
-CURVE_SECONDS = 3e-4  # for the steps of a nonlinear mean
-INTEGRAL_SECONDS = 0.02  # and for each of its random effects, whose members are fitted one by one
-NODE_SECONDS = 4e-6  # and for each row, at each node of their quadrature
 FACTORED_SAVING = 6  # how many times narrower a model matrix is within its groups of rows
 BATCH_SECONDS = 0.003  # to set up one call of a solver
 TABLE_SECONDS = 0.005  # to make one table of one model, however few its rows
@@ -32,9 +29,7 @@ def member_seconds(block: Block, own_rows: bool = False) -> float:
     seconds += PENALISED_ROW_SECONDS * len(problem.y) * terms * len(problem.predictors) ** 1.5
     for correlation in filter(None, (effect.correlation for effect in problem.random)):
         seconds += CORRELATED_EVALUATIONS * correlation.seconds
-    if not problem.mean.is_linear:
-        seconds += CURVE_SECONDS + NODE_SECONDS * len(problem.y) * 5 ** len(problem.random)
-        seconds += INTEGRAL_SECONDS * len(problem.random)
+    seconds += block.mean_seconds
     if problem.correlation:
         from glmflow.engine.gls.costs import gls_seconds
 

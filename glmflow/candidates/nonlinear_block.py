@@ -8,15 +8,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glmflow.arrays import Index, Mask
+from glmflow.arrays import Index, Mask, some_rows
 from glmflow.candidates.block import Block, Context, NamedPredictor, Part
 from glmflow.candidates.candidate import Candidate
 from glmflow.candidates.nonlinear import NonlinearCandidate
 from glmflow.candidates.structures import placed
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
-from glmflow.engine.problem import Predictor
-from glmflow.errors import refusal
+from glmflow.engine.problem import Predictor, Problem
+from glmflow.engine.random_effect import RandomEffect
+from glmflow.errors import refusal, some_names
 from glmflow.families.links import LINKS
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
@@ -24,6 +26,10 @@ from glmflow.language.terms import Terms
 from glmflow.language.values import Factor, Matrix
 from glmflow.terms.design import CodedTerm, Design, Layout
 from glmflow.terms.random_effects import build_random_parts, refuse_unidentified, spans
+
+CURVE_SECONDS = 3e-4  # for the steps of a fit
+INTEGRAL_SECONDS = 0.02  # and for each random effect, whose members are fitted one by one
+NODE_SECONDS = 4e-6  # and for each row, at each node of their quadrature
 
 
 class SharedColumns(NamedTuple):
@@ -92,6 +98,43 @@ class NonlinearBlock(Block):
     @cached_property
     def parametric_columns(self) -> Mask:
         return np.ones(len(self.mean_predictor.columns), bool)
+
+    @property
+    def null_effects(self) -> tuple[RandomEffect, ...]:
+        """The parameters' random intercepts all come to one."""
+        return self.problem.random[:1]
+
+    def problem_to_probe(self, enough_rows: int) -> Problem:
+        """Its model matrix must be worked out."""
+        return self.problem.take(some_rows(len(self.problem.y), enough_rows, np.random.default_rng(0)))
+
+    @property
+    def mean_seconds(self) -> float:
+        effects = len(self.random)
+        nodes: int = 5**effects
+        return CURVE_SECONDS + NODE_SECONDS * len(self.problem.y) * nodes + INTEGRAL_SECONDS * effects
+
+    def mean_note(self, fits: Fits, member: int) -> str:
+        ran = np.isinf(fits.variances[member])
+        open_ended = [name for name in self.candidate.mean_parts if ran[self.predictors[name].slots].any()]
+        match int(fits.endings[member]):
+            case Ending.BOUNDARY if open_ended:
+                return (
+                    f"The data do not determine {some_names(open_ended)}: the curve fits as well at a limit, "
+                    "as when it never levels off. The likelihood is that limit's. "
+                    "Try a curve with fewer parameters."
+                )
+            case Ending.EDGE:
+                return "A fitted mean is at the edge of the response's range, so standard errors are rough."
+            case Ending.NOT_CONVERGED:
+                advice = "Try a curve of another shape, or give `start`."
+                return f"The search for the maximum did not settle. {advice}"
+            case Ending.NO_START if np.ptp(self.outcome.y.observed) > 0:
+                return (
+                    "No parameters were found under which every row could occur. Look for a row whose mean "
+                    "must be 0 though its response is not, or give `start`."
+                )
+        return ""
 
 
 def nonlinear_block(candidate: Candidate, context: Context, build: Callable[[Candidate], Block]) -> Block:

@@ -35,7 +35,7 @@ def vif(fit: Fit) -> list[Finding]:
         for coded in model.block.parametric_terms(model.member)
         if coded.term and len(kept := coded.columns[model.mask[coded.columns]])
     }
-    if not model.block.problem.mean.is_linear:
+    if not model.candidate.has_coefficients("mean"):
         return [untested("a nonlinear mean is left out")]
     if not terms:
         has_smooths = not model.block.is_parametric(model.member)

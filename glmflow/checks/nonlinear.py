@@ -9,12 +9,11 @@ from glmflow.checks.check import check
 from glmflow.checks.finding import FEWEST_DF, Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, normal_scores
 from glmflow.checks.leverage import mean_df
-from glmflow.checks.mixed import has_groups
 from glmflow.checks.slopes import GRAVE_RATIO, NOTABLE_RATIO, grouped_samples, sampled_rows, within_groups
 
 
 def _has_curves(fit: Fit) -> bool:
-    return has_groups(fit) and not fit.model.block.problem.mean.is_linear
+    return not fit.model.block.effects_add
 
 
 @check(title="random parameters", applies=_has_curves, coverage=sampled_rows, symbol="F")

@@ -53,7 +53,7 @@ def sampled_rows(fit: Fit) -> Coverage:
 
 
 def _has_slopes(fit: Fit) -> bool:
-    return has_groups(fit) and fit.model.block.problem.mean.is_linear
+    return has_groups(fit) and fit.model.block.effects_add
 
 
 @check(title="random slopes", applies=_has_slopes, coverage=sampled_rows, symbol="F")

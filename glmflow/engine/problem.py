@@ -56,6 +56,14 @@ class Predictor:
         """The derivatives by its own coefficients. It broadcasts to (..., rows, columns)."""
         return self.columns.values.T
 
+    def model_matrix(self, x: Array) -> ModelMatrix:
+        """The `jacobian` at one vector of coefficients."""
+        return self.columns
+
+    def is_nearly_straight(self, x: Array, steps: Array) -> bool:
+        """Whether it moves about as far, and the same way, on both sides of each of `steps` from `x`."""
+        return True
+
     def shares_with(self, effect: int) -> Mask:
         """The columns to whose sum a random effect is added."""
         return np.ones(len(self.columns), bool)
@@ -121,6 +129,11 @@ class Problem:
         """Whether R's `glm`, `glm.nb` or `gam` could fit its models."""
         constant = all(own.constant for own in self.predictors[1:])
         return self.likelihood.family.has_deviance and constant and self.rows_are_independent
+
+    @property
+    def is_glm(self) -> bool:
+        """Whether it is `plain`, and has a model matrix."""
+        return self.plain and self.mean.is_linear
 
     @property
     def is_normal_linear(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glmflow.arrays import Array, Index, Mask, slices, some_rows
+from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.reported import allows_for_variances, conventions_of
@@ -16,7 +16,7 @@ from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import WIDE, ModelMatrix
 from glmflow.engine.multistart import may_spike, multimodal_parts
-from glmflow.engine.problem import Batch, Predictor
+from glmflow.engine.problem import Batch
 from glmflow.engine.small_sample.design_df import design_df
 from glmflow.engine.starts import is_crowded
 from glmflow.inference.frames import stacked
@@ -31,7 +31,6 @@ Shortfall = Callable[[Batch], tuple[Array, Array]]
 FEW_ROWS = 1000  # up to here an estimated dispersion, too, can part profile limits from Wald's
 FEW_PLACES = 200  # past this, profiles cost more than all the rest of a run, and grow as the cube
 SMALL_SHIFT = 0.15  # on the link scale; 95% limits then differ by about a tenth of a standard error at most
-SMALL_BEND = 0.025  # the same for the curvature of a nonlinear mean (Bates & Watts 1980)
 SHIFTS_AT_ONCE = 32  # coefficients: the first that shifts far spares the rest
 SHIFT_CELLS = 2**17  # coefficients times rows whose shifts are held at once
 MOST_FAILURES = 2  # refits of a mixed model for one limit; each failure costs many good fits
@@ -51,7 +50,7 @@ def is_profiled(study: Study, model: FittedModel) -> bool:
         return False
     if _has_exact_limits(model) or study.is_named_in_detail(model):
         return True
-    if model.block.random and not model.problem.mean.is_linear:  # each refit would take a quadrature
+    if not model.block.effects_add:  # each refit would take a quadrature
         return False
     if not study.drawn:  # one of many cases, described only for its means
         return False
@@ -86,20 +85,18 @@ def _is_nearly_quadratic(model: FittedModel) -> bool:
     """
     if model.fit.endings[0] > Ending.BOUNDARY:
         return False
-    problem = model.problem
     std_errors = np.sqrt(model.fit.variances[0])
     slots = model.block.reported(model.member)[2]
     slots = slots[model.mask[slots]]
     if not np.isfinite(std_errors[slots]).all():
         return False
     steps = model.root[slots] @ model.root.T / std_errors[slots, None]
-    if not problem.mean.is_linear:  # whose model matrix must be worked out, so some rows stand for all
-        problem = problem.take(some_rows(len(problem.y), FEW_ROWS, np.random.default_rng(0)))
-        if not _is_nearly_straight(problem.mean, model.x, steps):
-            return False
+    problem = model.block.problem_to_probe(FEW_ROWS)
+    if not problem.mean.is_nearly_straight(model.x, steps):
+        return False
     for predictor in problem.predictors:
         unit = problem.likelihood.unit(problem.y) if predictor is problem.mean else 1
-        columns = predictor.columns if predictor.is_linear else ModelMatrix(predictor.jacobian(model.x).T)
+        columns = predictor.model_matrix(model.x)
         own = steps[:, predictor.slots] / unit
         if any(_shifts_far(columns, own[run]) for run in slices(len(own), SHIFTS_AT_ONCE)):
             return False
@@ -112,13 +109,6 @@ def _shifts_far(columns: ModelMatrix, steps: Array) -> bool:
         shifts = np.abs(columns.times(steps, rows))
         excess += np.vecdot(shifts**2, shifts - SMALL_SHIFT)
     return bool((excess > 0).any())
-
-
-def _is_nearly_straight(mean: Predictor, x: Array, steps: Array) -> bool:
-    """Whether a nonlinear mean moves about as far, and the same way, on both sides of each of `steps`."""
-    below, at, above = (mean.at(x + side * steps) for side in (-1, 0, 1))
-    bend, rise = np.linalg.norm([above + below - 2 * at, above - below], axis=2)
-    return bool((bend <= SMALL_BEND * rise).all())
 
 
 def profile_seconds(study: Study, model: FittedModel) -> float:

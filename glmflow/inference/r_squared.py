@@ -73,9 +73,9 @@ def _fitted_null(block: Block) -> Fits:
         replace(Predictor(ones, k, one.offset), constant=k > 0 and one.offset is None)
         for k, one in enumerate(whole.predictors)
     )
-    problem = replace(whole, y=y, predictors=predictors, weights=weights, penalties=())
-    if not whole.mean.is_linear:  # its parameters' random intercepts all come to one
-        problem = replace(problem, random=whole.random[:1])
+    problem = replace(
+        whole, y=y, predictors=predictors, weights=weights, penalties=(), random=block.null_effects
+    )
     mask = np.ones((1, problem.size), bool)
     mask[0, : len(predictors)] = np.isin([one.first for one in whole.predictors], block.absorbed, invert=True)
     mask[0, 1:2] &= not block.candidate.has_known_variances

@@ -33,7 +33,7 @@ def statsmodels_fit(block: Block, member: int, c_hat: float | None) -> Any:
     problem = block.problem
     name = block.members.candidate(member).name
     is_unpenalised = block.estimator.maximises_likelihood and block.is_parametric(member)
-    is_glm = is_unpenalised and problem.plain and problem.mean.is_linear
+    is_glm = is_unpenalised and problem.is_glm
     if not (is_glm and (is_linear(problem) or block.family.statsmodels_name)):
         raise refusal(f"statsmodels has no model like `{name}`.", "Use the tables of the result.")
     fit = block.solve(Batch(block.masks(np.array([member]))))

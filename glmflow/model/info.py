@@ -11,7 +11,7 @@ from glmflow.families import FAMILIES
 from glmflow.families.base import Family
 from glmflow.families.words import ZeroWords
 from glmflow.families.zeros import ZERO_PARTS
-from glmflow.model.function_info import FunctionInfo
+from glmflow.model.function_info import FunctionInfo, FunctionNode
 from glmflow.model.record import Record
 
 
@@ -136,10 +136,38 @@ class ModelInfo(Record, frame="models"):
         return list(filter(None, (*(effect.structure for effect in self.mean.random), self.correlation)))
 
     @property
+    def parameters(self) -> dict[str, str]:
+        """The formula of each parameter of its curve. A linear mean has none."""
+        return self.mean.function.parameters if self.mean.function else {}
+
+    @property
+    def curve(self) -> FunctionNode | None:
+        return self.mean.function.tree if self.mean.function else None
+
+    @property
+    def inputs(self) -> list[str]:
+        """The variables that act on the mean through its curve, and have no coefficients."""
+        return [term.label for term in self.mean.terms if self.mean.function]
+
+    @property
+    def mean_parts(self) -> list[str]:
+        """The `parts` that hold the mean's coefficients and random effects."""
+        return list(self.parameters) or ["mean"]
+
+    @property
+    def has_link(self) -> bool:
+        """A curve gives the mean itself, and a model of hazards has no mean."""
+        return self.distribution.has_row_distribution and not self.mean.function
+
+    @property
+    def scatter_is_sigma(self) -> bool:
+        """Whether rows are normal about their group's mean, so that `sigma` is a residual SD."""
+        return self.is_normal_linear or bool(self.mean.function and self.distribution.has_normal_errors)
+
+    @property
     def other_formulas(self) -> list[PartFormula]:
-        parameters = self.mean.function.parameters if self.mean.function else {}
         written = [
-            *((name, name, text) for name, text in parameters.items() if text.replace(" ", "") != "~1"),
+            *((name, name, text) for name, text in self.parameters.items() if text.replace(" ", "") != "~1"),
             ("zero_inflation", "zero", self.zero_inflation),
             ("hurdle", "zero", self.hurdle),
             ("dispersion", "dispersion", self.dispersion),

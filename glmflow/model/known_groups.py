@@ -126,7 +126,7 @@ def known_groups(block: Block, evaluator: Evaluator) -> KnownGroups | None:
         from glmflow.model.kriging import beside_correlated
 
         return beside_correlated(block, evaluator)
-    if block.random and not block.problem.mean.is_linear:
+    if not block.effects_add:
         from glmflow.model.known_curves import KnownCurves
 
         return KnownCurves.on(block, evaluator)

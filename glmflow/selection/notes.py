@@ -59,7 +59,7 @@ def _kinds(block: Block, fits: Fits, too_few: Mask) -> tuple[Index, Index]:
     endings = fits.endings[odd, None] == np.arange(len(Ending))
     infinite = np.isinf(fits.variances[odd])
     rises = (infinite & (fits.coefficients[odd] > 0))[:, block.mean.stop :]
-    singular = np.c_[singular_terms(block.problem, fits.take(odd)), correlation_marks(block, fits.take(odd))]
+    singular = np.c_[singular_terms(block, fits.take(odd)), correlation_marks(block, fits.take(odd))]
     position = distinct_rows(np.c_[too_few[odd], endings, aliased[odd], infinite, rises, singular])[1]
     kind = np.zeros(len(block), np.intp)
     kind[odd] = position + 1
@@ -102,7 +102,7 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
         return own
     if not fits.usable[member] and (group := constant_within(block)):
         return f"The response never varies within `{group}`, so its likelihood has no maximum."
-    if not block.problem.mean.is_linear and (note := _nonlinear_note(block, fits, member)):
+    if note := block.mean_note(fits, member):
         return note
     if not fits.usable[member] and correlation_marks(block, fits.take(np.array([member])))[0, :2].any():
         return "The residuals are perfectly correlated, so the likelihood has no maximum."
@@ -149,27 +149,6 @@ def _ending_note(block: Block, fits: Fits, member: int, infinite: list[str]) -> 
             return f"No coefficients keep all means in the {link} link's range. Try another link."
         case Ending.NO_START | Ending.EXACT:
             return "The model fits every row exactly, so its likelihood has no maximum."
-    return ""
-
-
-def _nonlinear_note(block: Block, fits: Fits, member: int) -> str:
-    ran = np.isinf(fits.variances[member])
-    open_ended = [name for name in block.candidate.mean_parts if ran[block.predictors[name].slots].any()]
-    match int(fits.endings[member]):
-        case Ending.BOUNDARY if open_ended:
-            return (
-                f"The data do not determine {some_names(open_ended)}: the curve fits as well at a limit, as "
-                "when it never levels off. The likelihood is that limit's. Try a curve with fewer parameters."
-            )
-        case Ending.EDGE:
-            return "A fitted mean is at the edge of the response's range, so standard errors are rough."
-        case Ending.NOT_CONVERGED:
-            return "The search for the maximum did not settle. Try a curve of another shape, or give `start`."
-        case Ending.NO_START if np.ptp(block.outcome.y.observed) > 0:
-            return (
-                "No parameters were found under which every row could occur. Look for a row whose mean must "
-                "be 0 though its response is not, or give `start`."
-            )
     return ""
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmflow.arrays import Array, Mask
+from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
 from glmflow.engine.problem import Problem
-from glmflow.engine.random_effect import RandomEffect
 from glmflow.terms.random_effects import RandomPart, tied_slopes
 
 FEW_LEVELS = 5
@@ -28,12 +28,12 @@ def random_notes(parts: Sequence[RandomPart], problem: Problem, fits: Fits, memb
                 f"The slopes of `{tied[0]}` are uncorrelated with the intercepts, which ties them to where "
                 f"`{tied[0]}` is 0. That is outside the data, so centre it, or write a single `|`."
             )
-        if fits.loglik_error[member] and fits.usable[member] and _is_extreme(problem, part.effect, factor):
+        if fits.loglik_error[member] and fits.usable[member] and _is_extreme(problem, part, factor):
             notes.append(
                 f"Levels of `{part.group}` differ so much that most are all or nothing. The integral "
                 "over them was not found accurately, so doubt this likelihood and these estimates."
             )
-        if part.placed and not fits.usable[member] and _is_extreme(problem, part.effect, factor):
+        if part.placed and not fits.usable[member] and _is_extreme(problem, part, factor):
             notes.append(
                 f"The sd of `{part.group}` runs away, as it can where each of its levels has one outcome. "
                 "`method: bayes` does not need the approximation that fails here."
@@ -52,21 +52,21 @@ def _few_levels_note(part: RandomPart, problem: Problem, mask: Mask) -> str:
     return f"`{part.group}` has only {len(part.levels)} levels, so its variance is poorly known{advice}."
 
 
-def singular_terms(problem: Problem, fits: Fits) -> Mask:
+def singular_terms(block: Block, fits: Fits) -> Mask:
     """(members, any): members that agree in these get the same notes."""
     marks: list[Mask] = [np.zeros((len(fits), 0), bool)]
-    for effect, slots in zip(problem.random, problem.random_slots, strict=True):
-        factor = effect.factor(fits.coefficients[:, slots])
-        extreme = _is_extreme(problem, effect, factor) & ((fits.loglik_error != 0) | ~fits.usable)
+    for part, slots in zip(block.random, block.problem.random_slots, strict=True):
+        factor = part.effect.factor(fits.coefficients[:, slots])
+        extreme = _is_extreme(block.problem, part, factor) & ((fits.loglik_error != 0) | ~fits.usable)
         marks += [np.einsum("mii->mi", factor) == 0, np.count_nonzero(factor, axis=2) == 0, extreme[:, None]]
     return np.concatenate(marks, axis=1)
 
 
-def _is_extreme(problem: Problem, effect: RandomEffect, factor: Array) -> Mask:
+def _is_extreme(problem: Problem, part: RandomPart, factor: Array) -> Mask:
     family = problem.likelihood.family
-    columns = effect.columns
+    columns = part.effect.columns
     variance = np.einsum("...ik,ij,...jk->...", factor, columns @ columns.T / columns.shape[1], factor)
-    return np.asarray((variance > EXTREME_SD**2) & family.is_categorical & problem.mean.is_linear)
+    return np.asarray((variance > EXTREME_SD**2) & family.is_categorical & part.is_on_link_scale)
 
 
 def _singular_note(part: RandomPart, factor: Array, is_tied: bool) -> str:

@@ -46,6 +46,11 @@ class RandomPart:
         return self.placed.level_names if self.placed else self.labels
 
     @property
+    def is_on_link_scale(self) -> bool:
+        """Whether it adds to the mean's predictor itself. Otherwise it is in the units of a parameter."""
+        return self.predictor == "mean"
+
+    @property
     def group(self) -> str:
         return self.term.group_label
 

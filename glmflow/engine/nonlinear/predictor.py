@@ -22,6 +22,7 @@ LEAST_MEAN = 1e-100
 LEAST_COMPLEMENT = 1e-15
 NO_SCORE = 1e-6
 ROUNDING = 1e-15  # by which a probability may pass 1
+SMALL_BEND = 0.025  # profile limits are then close to Wald's (Bates & Watts 1980)
 
 # Candidates with different functions may share their columns, and all that is worked out from those.
 _PARTS: WeakKeyDictionary[ModelMatrix, tuple[list[Predictor], RowCells | None]] = WeakKeyDictionary()
@@ -108,6 +109,14 @@ class NonlinearPredictor(Predictor):
             slope = np.atleast_1d(jet.first[j])[..., None, :]
             np.multiply(slope, parameter.columns.values, out=transposed[..., parameter.slots, :])
         return transposed.mT
+
+    def model_matrix(self, x: Array) -> ModelMatrix:
+        return ModelMatrix(self.jacobian(x).T)
+
+    def is_nearly_straight(self, x: Array, steps: Array) -> bool:
+        below, at, above = (self.at(x + side * steps) for side in (-1, 0, 1))
+        bend, rise = np.linalg.norm([above + below - 2 * at, above - below], axis=2)
+        return bool((bend <= SMALL_BEND * rise).all())
 
     def effect_slopes(self, x: Array, effects: Sequence[Array] = ()) -> list[Array]:
         jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1, by=self.varying)

@@ -17,7 +17,7 @@ def interactions(predictors: FocalPredictors, confidence: float) -> Iterator[Row
     """For each set of variables that share a term: a row for each size, or one without if it has none."""
     model = predictors.model
     for subject in subjects_of(model, predictors.grid.at({}, model)):
-        if not model.problem.predictors[model.family.position(subject.part)].is_linear:
+        if not model.candidate.has_coefficients(subject.part):
             continue  # its variables act together by the function's form, which is no finding
         groups = [group for group in predictors.groups(subject.part) if len(group) > 1]
         for group in groups[:MOST_PREDICTORS]:

@@ -66,7 +66,7 @@ class Observed:
     def _group_variance(self) -> Array:
         """As the curves have it: the rows are of every group, and so scatter about the mean over them."""
         block = self.model.block
-        if block.rows_are_independent or not is_integrated(block) or not block.problem.mean.is_linear:
+        if block.rows_are_independent or not is_integrated(block) or not block.effects_add:
             return np.zeros(1)
         fitted = RowDesign(block.problem.predictors, [one.columns[None] for one in block.problem.random])
         return fitted.take(self.rows).group_variance(block).at(self.model.x)

@@ -28,10 +28,10 @@ NullOf = Callable[[Block], Array | None]  # `null_coefficients`, shared by the m
 
 
 def variance_shares(model: FittedModel, null_of: NullOf, confidence: float) -> dict[str, float]:
-    """The ICC with its limits, and both R²; or nothing if a variance is infinite, or the mean nonlinear."""
+    """The ICC with its limits, and both R²; or nothing if a variance is infinite, or off the link scale."""
     problem = model.problem
     mean = problem.mean
-    if np.isinf(model.fit.variances[0, mean.slots]).any() or not mean.is_linear:
+    if np.isinf(model.fit.variances[0, mean.slots]).any() or not model.block.effects_add:
         return {}
     fixed = float(np.var(model.x[mean.slots] @ mean.columns.values, ddof=1))
     split = VarianceSplit(model, null_of)
@@ -173,11 +173,7 @@ def _typical_predictor(model: FittedModel, null_of: NullOf) -> float:
 def null_coefficients(block: Block) -> Array | None:
     """Of the block's model with only an intercept in its mean, if that can be fitted."""
     problem = block.problem
-    if (
-        problem.mean.is_linear
-        and not problem.correlation
-        and all(own.constant for own in problem.predictors[1:])
-    ):
+    if not problem.correlation and all(own.constant for own in problem.predictors[1:]):
         null, x = null_fit(block), np.zeros(problem.size)
         others = np.arange(block.mean.stop, problem.size)
         x[slice(None) if is_null_in_pool(block) else np.r_[block.design.intercept.columns, others]] = (

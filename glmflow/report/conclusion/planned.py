@@ -37,11 +37,8 @@ def against_control(source: Source, model: str, like: StatementRow) -> tuple[lis
 
 def answering_model(source: Source, group: SetRanking) -> str | None:
     """The largest model stands for the best only if both have the same curve, or neither has one."""
-    functions = [
-        source.info[name].mean.function for name in (group.largest, group.best) if name in source.info
-    ]
-    trees = [function and function.tree for function in functions]
-    return group.largest if trees[:1] == trees[-1:] else group.best
+    curves = [source.info[name].curve for name in (group.largest, group.best) if name in source.info]
+    return group.largest if curves[:1] == curves[-1:] else group.best
 
 
 def _compares_alike(answer: ModelAnswer, like: StatementRow) -> bool:

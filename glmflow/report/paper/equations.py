@@ -89,11 +89,9 @@ def equation(source: Source, model: ModelInfo) -> Equation:
         for name, part in model.parts.items()
     }
     inputs = {}
-    if function := model.mean.function:
-        predictors |= _numbered_through(predictors, list(function.parameters), model)
-        inputs = {
-            name: source.labels.variable(name) for name in _leaves(function.tree) - set(function.parameters)
-        }
+    if model.curve:
+        predictors |= _numbered_through(predictors, model)
+        inputs = {name: source.labels.variable(name) for name in _leaves(model.curve) - set(model.parameters)}
     has_indicators = any(column.level for row in shown for column in _columns(source, row.term))
     correlation = None
     if model.correlation:
@@ -116,13 +114,13 @@ def _leaves(node: FunctionNode) -> set[str]:
 
 
 def _numbered_through(
-    predictors: dict[str, PredictorSymbols], parameters: list[str], model: ModelInfo
+    predictors: dict[str, PredictorSymbols], model: ModelInfo
 ) -> dict[str, PredictorSymbols]:
     """A nonlinear mean's parameters share their letters, so each one's numbers go on from the last's."""
     renumbered = {}
     groupings: list[RandomSymbols] = []
     first = 0
-    for name in (name for name in parameters if model.parts[name].terms or model.parts[name].random):
+    for name in (name for name in model.parameters if model.parts[name].terms or model.parts[name].random):
         own = predictors[name]
         symbols = [one and replace(one, number=first + one.number) for one in own.coefficients]
         first = 1 + max((one.number for one in symbols if one), default=first)

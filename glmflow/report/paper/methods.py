@@ -174,8 +174,8 @@ def design_facts(source: Source) -> DesignFacts:
             used for part in ZERO_PARTS.values() if (used := _zero_part(source, models, part.zero_words))
         ],
         mean_trials=_distinct(model.mean_trials for model in models if model.mean_trials),
-        nonlinear_scales=_distinct(model.comparison_scale for model in models if model.mean.function),
-        nonlinear=_setting(models, lambda model: [model.formula] if model.mean.function else []),
+        nonlinear_scales=_distinct(model.comparison_scale for model in models if model.curve),
+        nonlinear=_setting(models, lambda model: [model.formula] if model.curve else []),
         dispersion=_dispersion(source, models),
         parameters=_parameters(source),
         known_variances=_setting(
@@ -254,13 +254,10 @@ def _joins(source: Source) -> list[JoinMade]:
 
 
 def _families(models: list[ModelInfo]) -> list[FamilyUsed]:
-    linked = [
-        model for model in models if model.distribution.has_row_distribution and not model.mean.function
-    ]
     return [
         FamilyUsed(
             family.words,
-            _distinct(model.link for model in linked if model.distribution is family),
+            _distinct(model.link for model in models if model.distribution is family and model.has_link),
             family.models_logarithm,
         )
         for family in _distinct(model.distribution for model in models)
@@ -298,11 +295,9 @@ def _dispersion(source: Source, models: list[ModelInfo]) -> PartUsed | None:
 
 
 def _parameters(source: Source) -> dict[str, list[object]]:
-    curves = [model for model in source.info.values() if model.mean.function]
-    names = _distinct(
-        name for model in curves if model.mean.function for name in model.mean.function.parameters
-    )
-    return {name: terms for name in names if (terms := _terms(source, name, curves))}
+    models = source.info.values()
+    names = _distinct(name for model in models for name in model.parameters)
+    return {name: terms for name in names if (terms := _terms(source, name, models))}
 
 
 def _zero_part(source: Source, models: list[ModelInfo], words: ZeroWords) -> ZeroPartUsed | None:

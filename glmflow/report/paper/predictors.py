@@ -29,9 +29,7 @@ def predictor_facts(source: Source) -> PredictorFacts:
     labels = source.labels
     coefficients = [name.factors for name in source.read(NameInfo) if name.kind == "coefficient"]
     terms = dict.fromkeys(tuple(variable for variable, _ in factors) for factors in coefficients)
-    inputs = [
-        term.label for model in source.info.values() if model.mean.function for term in model.mean.terms
-    ]
+    inputs = [name for model in source.info.values() for name in model.inputs]
     variables = dict.fromkeys([*inputs, *(variable for term in terms for variable in term)])
     interactions = {frozenset(term): term for term in terms if len(term) > 1}
     smooths = dict.fromkeys(smooth.label for model in source.info.values() for smooth in model.mean.smooths)

@@ -71,15 +71,14 @@ class LikelihoodFacts:
 
 
 def labelled(source: Source, info: ModelInfo) -> LabelledModel:
-    owners = list(info.mean.function.parameters) if info.mean.function else ["mean"]
     groupings = [
         RandomTermFacts(
             info=effect,
             group=source.label(effect.group),
             slopes=[_term(source, term) for term in effect.terms],
-            parameter=owner if info.mean.function else None,
+            parameter=owner if owner in info.parameters else None,
         )
-        for owner in owners
+        for owner in info.mean_parts
         for effect in info.parts[owner].random
     ]
     parts = {name: _labelled_part(source, part) for name, part in info.parts.items()}

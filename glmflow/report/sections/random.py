@@ -172,7 +172,7 @@ def _effect(source: Source, sd: RandomRow, beside: list[RandomRow] | None = None
         sd=sd.estimate,
         correlations=correlations,
         limits=(sd.conf_low, sd.conf_high),
-        is_parameter=source.info[sd.model].mean.function is not None,
+        is_parameter=sd.term in source.info[sd.model].parameters,
     )
 
 
@@ -180,14 +180,10 @@ def _slope(source: Source, term: str) -> object | None:
     return None if term == INTERCEPT else source.label(term)
 
 
-def _scatter_is_sigma(info: ModelInfo) -> bool:
-    return info.is_normal_linear or bool(info.mean.function and info.distribution.has_normal_errors)
-
-
 def _model(source: Source, fit: FitRow) -> ModelVariation:
     info = source.info[fit.model]
     effects = standard_deviations(source, fit.model)
-    residual_sd = fit.others.get("sigma") if _scatter_is_sigma(info) else None
+    residual_sd = fit.others.get("sigma") if info.scatter_is_sigma else None
     ends = [end for effect in effects for end in effect.limits]
     ends += [] if residual_sd is None else [fit.others.get("sigma_low"), fit.others.get("sigma_high")]
     texts = numbers.aligned(ends)
@@ -227,7 +223,7 @@ def _add_panel(source: Source, chart: Chart, groups: list[RankedGroup], name: st
         up = Axis(levels=[group.level for group in groups])
     else:
         up = Axis(words.ranks_axis(groups[-1].rank), ticks={})
-    across = words.effect_axis(_slope(source, groups[0].term), bool(source.info[name].mean.function))
+    across = words.effect_axis(_slope(source, groups[0].term), groups[0].term in source.info[name].parameters)
     panel = chart.panel(across, up, title=source.label(groups[0].group_factor))
     panel.rule(x=0)
     low, high, centre = np.array([(one.conf_low, one.conf_high, one.estimate) for one in groups], float).T

@@ -66,7 +66,7 @@ def _terms(source: Source, model: ModelInfo) -> Iterator[dict[str, bool]]:
         for smooth in part.smooths:
             texts = filter(None, (*smooth.covariates, smooth.by))
             yield {column: False for text in texts for column in columns_in(text)}
-    if model.mean.function:
+    if model.curve:
         yield dict.fromkeys(everything, False)
 
 
