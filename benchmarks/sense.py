@@ -17,6 +17,7 @@ Tables = Mapping[str, pd.DataFrame]
 Spec = dict[str, Any]
 
 ROUNDING = 1e-6
+ABSURD = 1e20  # the square of a predictor in tiny units has a coefficient of 1e14
 SHARES = re.compile(r"p_(?!loo).*|weight|cum_weight|sum_of_weights|selected|agreement|auc|resid_quantile")
 POSITIVE = re.compile(
     r"std_error|adjusted_se|df|df_denominator|delta|chisq|f|rmse|leverage|cooks_distance|edf"
@@ -38,11 +39,14 @@ FILLED = {
     "dependence": ["estimate"],
     "smooths": ["edf"],
     "observations": ["fitted", "resid_quantile"],
-    "effects": ["estimate"],
-    "effect_sizes": ["estimate"],
+    "solutions": ESTIMATES,
+    "effects": ["estimate", "conf_low", "conf_high"],
+    "effect_sizes": ["estimate", "conf_low", "conf_high"],
 }
+EXPLAINED_BY_THE_RANKING = ("ranking", "random", "dependence", "smooths", "observations")
+NOTES_ARE_OF_GAPS = set(FILLED) - {*EXPLAINED_BY_THE_RANKING, "coefficients"}
 NONSENSE = re.compile(r"\b(nan|NaN|inf|None(?! of))\b|<NA>|[−-]0\.0+(?![\d.e])|\b\d{16,}\b|\d(,\d{3}){5,}")
-SETTINGS = re.compile(r"`\w+: [^`]+`(?:,? (?:with|and) (?:remove `\w+`|`\w+: [^`]+`))*")
+SETTINGS = re.compile(r"(?:remove `\w+`|`\w+: [^`]+`)(?:,? (?:with|and) (?:remove `\w+`|`\w+: [^`]+`))*")
 
 
 def table_faults(tables: Tables, spec: Spec, low: float, high: float) -> Iterator[str]:
@@ -73,6 +77,8 @@ def _senseless(name: str, table: pd.DataFrame) -> Iterator[str]:
             yield f"`{key}` is negative"
         if key.startswith(("r2", "icc", "leverage")) and (values > 1 + ROUNDING).any():
             yield f"`{key}` is over 1"
+        if name in ("coefficients", "averaged") and key == "estimate" and (np.abs(values) > ABSURD).any():
+            yield "an estimate has run away"
         stem = key.removesuffix("_low")
         if stem != key and name != "bootstrap" and f"{stem}_high" in numbers:
             low, high = values, numbers[f"{stem}_high"]
@@ -84,18 +90,17 @@ def _senseless(name: str, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _gaps(name: str, table: pd.DataFrame, noted: set[str]) -> Iterator[str]:
-    """A model's note in the ranking is the reason for any gap of its own, and of an average."""
-    for key in (key for key in FILLED.get(name, ()) if key in table and table[key].hasnans):
-        for row in table[table[key].isna()].to_dict("records"):
-            models = {row.get(own) for own in ("model", "reduced", "full")} - {None} or {"averaged"}
-            has_reason = isinstance(row.get("note"), str) and row["note"]
-            is_settled = row.get("df") == 0 or row.get("std_error") == 0  # by the model's own form
-            is_unsolved = not np.isnan(row.get("equals", np.nan))  # which `crossings` shows
-            if not (
-                has_reason or is_settled or is_unsolved or models & noted or (noted and "averaged" in models)
-            ):
-                yield f"`{key}` is empty with no reason"
-                return
+    """A row gives its own reason, unless it describes a fit that has a note in the ranking."""
+    has_reason = table["note"].notna() if "note" in table else np.zeros(len(table), bool)
+    if name in EXPLAINED_BY_THE_RANKING:
+        has_reason = has_reason | table["model"].isin(noted)
+    for key in FILLED.get(name, ()):
+        if key in table and (table[key].isna() & ~has_reason).any():
+            yield f"`{key}` is empty with no reason"
+            return
+    is_whole = table.filter(regex="^(estimate|std_error|conf_|p_value|pred_|difference$)").notna().all(axis=1)
+    if name in NOTES_ARE_OF_GAPS and (has_reason & is_whole).any():
+        yield "a full row has a note"
 
 
 def _ranking_faults(ranking: pd.DataFrame, spec: Spec) -> Iterator[str]:
@@ -148,6 +153,13 @@ def _after_refusal(spec: Spec, changes: Spec) -> Spec:
     return spec | {"models": {"full": _changed(spec["models"]["full"], changes)}}
 
 
+def _plain(spec: Spec) -> Spec:
+    """The same formula, for a gaussian model with no other key."""
+    kept = ("formula", "parameters")
+    removed = {key: None for key in _model_of(spec, "full") if key not in kept}
+    return _after_refusal(spec, removed) | {"response": "y"}
+
+
 def _after_run(spec: Spec, name: str, formula: str, changes: Spec) -> Spec:
     """A model's keys go into a copy of it, and a dredge's into the dredge."""
     if not set(changes) <= set(Model.model_fields):
@@ -162,7 +174,8 @@ def _advice(spec: Spec, outcome: Tables | GlmflowError) -> Iterator[tuple[str, S
     if isinstance(outcome, GlmflowError):
         first, *others = outcome.faults
         if all(other.mend == first.mend for other in others) and "to the formula" not in first.mend:
-            for changes in _changes(first.mend):
+            several, _, yes_or_no = first.mend.partition("A yes or no")
+            for changes in _changes(yes_or_no if yes_or_no and ">" in spec["response"] else several):
                 yield f"the refusal “{first.cause}”", changes, _after_refusal(spec, changes)
         return
     ranking = outcome["ranking"].drop_duplicates("model").set_index("model")
@@ -182,7 +195,13 @@ def _advice(spec: Spec, outcome: Tables | GlmflowError) -> Iterator[tuple[str, S
 def advice_faults(
     spec: Spec, outcome: Tables | GlmflowError, refusal_of: Callable[[Spec], GlmflowError | None]
 ) -> Iterator[str]:
-    """Follows each piece of advice that a check, a note or a refusal gives."""
+    """Follows each piece of advice that a check, a note or a refusal gives.
+
+    A refusal may hide a second fault. That is the formula's own if a plain model meets it too.
+    """
     for source, changes, followed in _advice(spec, outcome):
         if error := refusal_of(followed):
+            plain = refusal_of(_plain(spec)) if isinstance(outcome, GlmflowError) else None
+            if plain and plain.faults[0].cause == error.faults[0].cause:
+                continue
             yield f"{source} advises {changes}, which is refused: {error.faults[0].cause}"

@@ -35,10 +35,25 @@ def script(monkeypatch):
         pytest.param(200975, id="a wild trial step of a mixed Weibull"),
         pytest.param(200914, id="a working model with no informed row", marks=pytest.mark.long),
         pytest.param(100365, id="aliased columns stand in for a term"),
+        pytest.param(100355, id="a curve on an edge has run away"),
+        pytest.param(500008, id="a light candidate carries an averaged slope past its limits"),
+        pytest.param(500115, id="a sigma on its way to zero", marks=pytest.mark.long),
     ],
 )
 def test_a_trial_is_sound(number, tmp_path, script):
     assert script["outcome_of"](script["Trial"](number), tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        pytest.param(200231, id="a yes or no with a dispersion"),
+        pytest.param(300444, id="a search with no rows for c_hat"),
+        pytest.param(500220, id="a robust fit with random effects"),
+    ],
+)
+def test_a_trial_is_refused_before_fitting_with_advice_that_is_accepted(number, tmp_path, script):
+    assert script["outcome_of"](script["Trial"](number), tmp_path, fits=False) is None
 
 
 def test_solutions_on_a_curve_that_turns_are_compared_as_they_are_given(rng):

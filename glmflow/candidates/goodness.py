@@ -7,6 +7,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.candidates.block import Block
+from glmflow.engine.conclude import least_dispersion
 from glmflow.engine.fits import Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.objective import Objective
@@ -22,7 +23,7 @@ def residual_df(block: Block, fits: Fits) -> Array:
 def pearson_dispersion(block: Block, fits: Fits) -> Array:
     df = residual_df(block, fits)
     chisq = _total(block.problem, fits, lambda y, *eta: block.problem.likelihood.pearson(y, *eta) ** 2)
-    return chisq / np.where(df > 0, df, np.nan)
+    return np.maximum(chisq / np.where(df > 0, df, np.nan), least_dispersion(block.problem))
 
 
 def deviance(block: Block, fits: Fits) -> Array:

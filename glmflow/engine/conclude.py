@@ -13,6 +13,7 @@ from glmflow.engine.problem import Problem
 from glmflow.engine.starts import guesses
 
 EXACT_DISPERSION = 1e-18  # of the response's own: what rounding leaves of residuals that are zero
+ROUNDED_DEVIANCE = 1e-11  # of the mean response: far over the rounding in a row's deviance
 PLATEAU = 1e14  # a condition number of the information
 
 
@@ -93,4 +94,12 @@ def pearson_over_fitted_dispersion(objective: Objective, x: Array, members: Inde
     fitted = family.dispersion(*(own.at(x) for own in problem.predictors[family.own]))[..., 0]
     initial = family.dispersion(*guesses(problem, batch)[0][family.own])[..., 0]
     exact = np.broadcast_to(fitted < EXACT_DISPERSION * initial, chisq.shape)
-    return chisq / np.where(df > 0, df, np.nan) / fitted, exact
+    return np.maximum(chisq / np.where(df > 0, df, np.nan), least_dispersion(problem)) / fitted, exact
+
+
+def least_dispersion(problem: Problem) -> float:
+    """A quasi family may fit every row exactly. Set against less than this, rounding would be significant."""
+    y = problem.y
+    if problem.likelihood.family.has_likelihood:
+        return 0
+    return ROUNDED_DEVIANCE * float(np.mean(y.times_precision(y.values)))

@@ -91,7 +91,7 @@ class Estimator(ABC):
         """Why it cannot fit a mean with these terms."""
         if (terms.random or terms.smooths) and not self.takes_random_effects:
             cause = f"`method: {self.name}` takes no random effects or smooths."
-            yield "method", cause, f"Remove them, or use {self.for_random_effects} in its place."
+            yield "method", cause, f"Remove them, or use {self.for_random_effects}."
 
     def complaints_of_nonlinear_mean(self) -> Iterator[Complaint]:
         if self.without_nonlinear_means:

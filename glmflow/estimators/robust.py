@@ -121,7 +121,7 @@ class Huber(Estimator):
         " 35, 73–101.",
     )
     family_and_link = ("gaussian", "identity")
-    for_random_effects = "`family: student`"
+    for_random_effects = "`family: student` with `method: ml`"
     resists_outliers = True
 
     def fit(self, block: Fittable, batch: Batch, *, roots: bool = False) -> Fits:

@@ -15,10 +15,14 @@ from glmflow.families.words import Advice, FamilyWords, Objection, ZeroWords
 
 
 class Quantity(NamedTuple):
-    """A function of the family's predictors `s`, and the scale on which its limits are formed."""
+    """A function of the family's predictors `s`, and the scale on which its limits are formed.
+
+    `linked`, if given, is the same on that scale, where a value near the end of its range keeps its digits.
+    """
 
     of: Callable[..., Array]
     scale: Scale
+    linked: Callable[..., Array] | None = None
 
 
 class Derivatives(NamedTuple):
@@ -152,6 +156,10 @@ class Family(ABC):
         """`row_mean`, or without rows `mean`, in the data's own values where `y` holds codes for them."""
         return self.mean(*s) if y is None else self.row_mean(y, *s)
 
+    def linked_mean(self, y: Response | None) -> Callable[..., Array] | None:
+        """`Quantity.linked` for `reported_mean`: its log, or the log odds of its share of `mean_bounds`."""
+        return None
+
     def arithmetic_mean(self, *s: Array) -> Array:
         """The same as `mean`, unless that is geometric."""
         return self.mean(*s)
@@ -243,7 +251,9 @@ class Family(ABC):
     def for_extra_scatter(self) -> str:
         """The advice where a family of counts or successes lacks a likelihood, or a dispersion of its own."""
         if self.weights_are == "trials":
-            return "For rows of several trials, use `family: betabinomial`. A yes or no has no extra scatter."
+            plain = "remove `dispersion`" if self.has_likelihood else "use `family: binomial`"
+            several = "For rows of several trials, use `family: betabinomial`."
+            return f"{several} A yes or no has no extra scatter, so for those {plain}."
         return "Use `family: negbin`."
 
     def objection_to(self, key: str) -> Objection | None:

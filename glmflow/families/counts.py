@@ -146,10 +146,17 @@ class NegativeBinomial(_Counts):
 
     def cdf(self, y: Response, /, *s: Array) -> Array:
         # The complementary form keeps its digits as theta runs to infinity.
-        return np.asarray(1 - betainc(y.values + 1, np.exp(s[1]), expit(s[0] - s[1])))
+        log_theta = _short_of_overflow(*s)
+        return np.asarray(1 - betainc(y.values + 1, np.exp(log_theta), expit(s[0] - log_theta)))
 
     def draw(self, rng: np.random.Generator, y: Response, /, *s: Array) -> Array:
-        return poisson_draws(rng, rng.gamma(np.exp(s[1]), np.exp(s[0] - s[1])))
+        log_theta = _short_of_overflow(*s)
+        return poisson_draws(rng, rng.gamma(np.exp(log_theta), np.exp(s[0] - log_theta)))
+
+
+def _short_of_overflow(log_mu: Array, log_theta: Array) -> Array:
+    """So far above the mean, a greater theta changes no digit: the counts are Poisson's."""
+    return np.asarray(np.minimum(log_theta, np.maximum(log_mu, 0) + 40))
 
 
 class LinearNegativeBinomial(Family):

@@ -1,7 +1,7 @@
 """Ordered classes, as the intervals of a hidden variable."""
 
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import Literal
 
@@ -94,7 +94,33 @@ class Ordinal(Family):
         def probability(k: int, *s: Array) -> Array:
             return self.class_probabilities(*s)[k]
 
-        return {level: Quantity(partial(probability, k), "logit") for k, level in enumerate(self.levels)}
+        def log_odds(k: int, *s: Array) -> Array:
+            cuts = self._cuts(*s)
+            if k in (0, len(cuts)):
+                below, above = self.link.log_tails(cuts[max(k - 1, 0)])
+                return np.asarray(above - below if k else below - above)
+            outside = np.logaddexp(self.link.log_tails(cuts[k - 1])[0], self.link.log_tails(cuts[k])[1])
+            return np.asarray(self._log_between(cuts[k - 1], cuts[k]) - outside)
+
+        return {
+            level: Quantity(partial(probability, k), "logit", partial(log_odds, k))
+            for k, level in enumerate(self.levels)
+        }
+
+    def linked_mean(self, y: Response | None) -> Callable[..., Array]:
+        """Each step in the score is gained with the chance above its threshold, and missed with the rest."""
+
+        def log_odds(*s: Array) -> Array:
+            steps = zip(np.log(np.diff(self.scores)), self._cuts(*s), strict=True)
+            weighted = (log_step + np.array(self.link.log_tails(cut)) for log_step, cut in steps)
+            missed, gained = reduce(np.logaddexp, weighted)
+            return np.asarray(gained - missed)
+
+        return log_odds
+
+    def _cuts(self, *s: Array) -> list[Array]:
+        """How far each threshold lies above the hidden variable's centre."""
+        return [threshold - s[0] for threshold in s[1:]]
 
     def latent_variance(self, link: Link, y: Response, /, *own: Array) -> float:
         return LATENT_VARIANCES[link.name]
@@ -137,7 +163,7 @@ class Ordinal(Family):
     def class_probabilities(self, *s: Array) -> list[Array]:
         """One array for each of `levels`."""
         far = np.full(np.broadcast_shapes(*(x.shape for x in s)), FAR)
-        cuts = [-far, *(threshold - s[0] for threshold in s[1:]), far]
+        cuts = [-far, *self._cuts(*s), far]
         with np.errstate(divide="ignore"):
             return [np.exp(self._log_between(lower, upper)) for lower, upper in pairwise(cuts)]
 
@@ -207,8 +233,8 @@ class ScaledOrdinal(Ordinal):
             | {(last, last): curvature},
         )
 
-    def class_probabilities(self, *s: Array) -> list[Array]:
-        return self._plain.class_probabilities(*_scaled(s))
+    def _cuts(self, *s: Array) -> list[Array]:
+        return self._plain._cuts(*_scaled(s))
 
     def mean(self, *s: Array) -> Array:
         return self._plain.mean(*_scaled(s))

@@ -1,7 +1,7 @@
 """Zero parts: one more predictor, the logit of the probability of a zero, around any family."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -96,6 +96,15 @@ class ZeroPart(Family):
 
     def row_mean(self, y: Response, /, *s: Array) -> Array:
         return np.asarray(expit(-s[-1]) * self._conditional_mean(y, *s[:-1]))
+
+    def linked_mean(self, y: Response | None) -> Callable[..., Array]:
+        def linked(*s: Array) -> Array:
+            mean = self._conditional_mean(self.typical if y is None else y, *s[:-1])
+            if self.mean_bounds is None:
+                return np.asarray(np.log(mean) + log_expit(-s[-1]))
+            return np.asarray(np.log(mean) - np.logaddexp(s[-1], np.log1p(-mean)))
+
+        return linked
 
     def variance(self, y: Response, /, *s: Array) -> Array:
         between = expit(s[-1]) * self._conditional_mean(y, *s[:-1]) ** 2

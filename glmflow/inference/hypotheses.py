@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import fdtrc
 
 from glmflow.arrays import Array, Mask
-from glmflow.engine.fits import Ending
+from glmflow.candidates.block import Block
+from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.small_sample.correction import has_working_model
 from glmflow.engine.small_sample.design_df import design_df
+from glmflow.model.gaps import Gap
 from glmflow.model.uncertainty import Uncertainty
 
 # Near separation Wald's statistic falls as the effect grows (Hauck & Donner 1977). It is taken to have
@@ -39,6 +41,13 @@ class Hypothesis(NamedTuple):
 def selecting(lacks: Mask) -> Array:
     """(lacking, coefficients): the weights that pick out each of them."""
     return np.eye(len(lacks))[lacks]
+
+
+def undefined_statistic(block: Block, fit: Fits) -> Gap:
+    """Why a test has no value, though both of its models were fitted. `fit` is the larger's."""
+    if np.isinf(fit.variances).any():
+        return Gap.INFINITE
+    return Gap.NO_ROWS_TO_SPARE if fit.df[0] >= block.design.rows else Gap.NONE
 
 
 def f_test(problem: Problem, rows: Batch, larger: Uncertainty, hypothesis: Hypothesis) -> FTest:

@@ -8,8 +8,8 @@ from scipy.special import chdtrc
 
 from glmflow.arrays import Array
 from glmflow.engine.problem import Batch
+from glmflow.inference.dropped_terms import droppable
 from glmflow.inference.profiles import search_limits
-from glmflow.inference.term_tests import droppable
 from glmflow.model.fitted import FittedModel
 from glmflow.model.study import Study, Tables
 

@@ -10,10 +10,11 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.problem import Batch
 from glmflow.engine.small_sample.correction import has_working_model
-from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting
+from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting, undefined_statistic
 from glmflow.model.fitted import uncertainty_of
+from glmflow.model.gaps import Gap, notes_of
 from glmflow.model.study import Study
-from glmflow.selection.ratio_tests import tests_table
+from glmflow.selection.ratio_tests import LEAST_DF, tests_table
 from glmflow.selection.stack import Cells, Stack
 
 IN_SPAN = 1e-9  # of the largest singular value of the smaller model's coordinates
@@ -33,7 +34,22 @@ def nested_tests_table(stack: Stack, studies: Sequence[Study], pairs: Index) -> 
             cells["df"][row], cells["f"][row], cells["df_denominator"][row] = df, test.f, test.df_denominator
             cells["p_value"][row], names[row] = test.p_value, test.test
             cells["p_f"][row] = test.p_value if np.isfinite(test.f) else np.nan
-    return cells | {"test": pd.array(names, dtype="str")}
+    gaps = np.zeros(len(pairs), np.intp)
+    for row in np.flatnonzero(np.isnan(cells["p_value"])):
+        reduced, full = stack.local(pairs[row]).tolist()
+        gaps[row] = _gap(studies[stack.cases(pairs[row])[0]], reduced, full, cells["df"][row])
+    return cells | {"test": pd.array(names, dtype="str"), "note": pd.array(notes_of(gaps), dtype="str")}
+
+
+def _gap(study: Study, reduced: int, full: int, df: float) -> Gap:
+    """Why a pair has no p-value."""
+    ranking = study.ranking
+    if not ranking.usable[[reduced, full]].all():
+        return Gap.LARGER_UNFITTED if ranking.usable[reduced] else Gap.SMALLER_UNFITTED
+    if df <= LEAST_DF:
+        return Gap.NO_ADDED_DF
+    index, member = study.comparison.locate(full)
+    return undefined_statistic(study.comparison.blocks[index], ranking.fits[index].take(np.array([member])))
 
 
 def _tests_by_wald(block: Block) -> bool:

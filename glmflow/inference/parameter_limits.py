@@ -18,6 +18,9 @@ from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
 WELL_KNOWN = 0.15  # a standard error on the working scale, under which a profile would repeat Wald's limits
 LOOSEST = 0.7  # the same: past it an estimate is on its way to an end, and the profile is no flatter
+LEAST_DF = (
+    0.1  # on fewer, as for a sigma on its way to zero, chi-square's lower limit rises past the estimate
+)
 STEP = 1e-3  # on the working scale, in a central difference
 
 
@@ -91,6 +94,8 @@ def _log_sigma_limits(model: FittedModel, slot: int, confidence: float) -> Array
     else:
         variance = np.exp(2 * model.x[slot])
         df = 1 / (2 * model.fit.variances[0, slot])
+        if df < LEAST_DF:
+            return np.array([-np.inf, np.inf])
     return np.log(mean_square_limits(variance, Replication(df, df), confidence)) / 2
 
 

@@ -2,84 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.candidates.block import Block, NamedPredictor
+from glmflow.candidates.block import Block
 from glmflow.candidates.costs import refit_seconds
 from glmflow.candidates.goodness import deviance, pearson_dispersion, residual_df
-from glmflow.candidates.lattice import margins_among
 from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.chord import fit_nearby
+from glmflow.engine.conclude import least_dispersion
 from glmflow.engine.fits import Ending, Fits, Integration
 from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.problem import Batch
+from glmflow.inference.dropped_terms import DroppedTerm, droppable, formulas_of
 from glmflow.inference.frames import stacked
-from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting
+from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting, undefined_statistic
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
+from glmflow.model.gaps import NO_GAPS, Gap, deepest, gap_where, notes_of
 from glmflow.model.study import Study, Tables
 from glmflow.model.uncertainty import JointTest
-from glmflow.terms.design import CodedTerm, Design, Layout
 
 Columns = dict[str, Any]
-COLUMNS = ("chisq", "f", "p_value", "test", "df_denominator")
+COLUMNS = ("chisq", "f", "p_value", "test", "df_denominator", "note")
 MANY_ROWS = 10_000  # from here a pass over the rows costs more than the calls around it
-
-
-class DroppedTerm(NamedTuple):
-    """A term of the formula `part`, and the coefficients of a `larger` model with it and of one without.
-
-    `weights` are the combinations of the fitted coefficients that it stands for, if they are known.
-    """
-
-    part: str
-    coded: CodedTerm
-    larger: Mask
-    mask: Mask
-    weights: Array | None
-
-    @property
-    def df(self) -> int:
-        """None are lost where aliased columns stand in for the term."""
-        return max(int(self.larger.sum() - self.mask.sum()), 0)
-
-
-def formulas_of(model: FittedModel) -> list[tuple[NamedPredictor, Layout]]:
-    """Each predictor that has a formula, with the model's own terms in it."""
-    block = model.block
-    return [
-        (named, block.members.layout(model.member) if part == "mean" else named.layout)
-        for part, named in block.predictors.items()
-        if named.design is not None and (named.position or part in block.candidate.mean_parts)
-    ]
-
-
-def mask_without(model: FittedModel, slots: slice, design: Design, layout: Layout, absent: Layout) -> Mask:
-    """The model's coefficients, once the formula at `slots` has lost some terms."""
-    mask = model.mask.copy()
-    mask[slots] = design.mask_of(tuple(coded for coded in layout if coded not in absent))
-    mask[model.block.absorbed] = False
-    return mask
-
-
-def droppable(model: FittedModel) -> list[DroppedTerm]:
-    """The terms of each formula that lie in no interaction or higher power. Smooths have their own tests."""
-    dropped = []
-    for named, layout in formulas_of(model):
-        assert named.design is not None
-        terms = {coded.term: coded for coded in layout if coded.term and coded.is_parametric}
-        is_margin = np.asarray(margins_among(list(terms)).any(axis=0))
-        for coded in (coded for coded, kept in zip(terms.values(), is_margin, strict=True) if not kept):
-            mask = mask_without(model, named.slots, named.design, layout, (coded,))
-            # A column that was aliased can stand in for the dropped term, which only a refit shows.
-            weights = None if (mask & ~model.mask).any() else selecting(model.mask & ~mask)
-            dropped.append(DroppedTerm(named.name, coded, model.mask, mask, weights))
-    return dropped
 
 
 def anova_seconds(study: Study, model: FittedModel) -> float:
@@ -113,12 +63,20 @@ def term_tables(study: Study, model: FittedModel) -> Tables:
 def tests_of(study: Study, model: FittedModel, terms: Sequence[DroppedTerm], coding: Block) -> Columns:
     """Some of `COLUMNS`. The masks are over `coding`: the model's block, or one with its factors recoded."""
     df = np.array([one.df or np.nan for one in terms], float)
-    if not has_likelihood_ratios(model):
-        return _wald_tests(model, terms, df)
     wald_fails = model.fit.endings[0] in (Ending.SEPARATED, Ending.EDGE)
-    if is_linear(model.problem) and not wald_fails and all(one.weights is not None for one in terms):
-        return _linear_tests(model, terms, df)
-    return _refitted_tests(study, model, terms, df, coding)
+    unfitted = NO_GAPS
+    if not has_likelihood_ratios(model):
+        tests = _wald_tests(model, terms, df)
+    elif is_linear(model.problem) and not wald_fails and all(one.weights is not None for one in terms):
+        tests = _linear_tests(model, terms, df)
+    else:
+        larger, smaller = _fits_compared(study, model, terms, coding)
+        unfitted = np.select([~smaller.usable, ~larger.usable], [Gap.SMALLER_UNFITTED, Gap.LARGER_UNFITTED])
+        tests = _ratio_tests(study, model, terms, np.where(unfitted, np.nan, df), coding, larger, smaller)
+    gaps = deepest(np.array([one.untestable for one in terms]), unfitted)
+    if (is_undefined := np.isnan(tests["p_value"]) & (gaps == Gap.NONE)).any():
+        gaps = deepest(gaps, gap_where(is_undefined, undefined_statistic(model.block, model.fit)))
+    return tests | {"note": notes_of(gaps)}
 
 
 def _already_fitted(study: Study, model: FittedModel, masks: Mask) -> tuple[Fits, Index]:
@@ -160,9 +118,10 @@ def _keeps_its_hessian(model: FittedModel, masks: Mask) -> bool:
     return bool(len(problem.y) >= MANY_ROWS and is_simple and is_regular)
 
 
-def _refitted_tests(
-    study: Study, model: FittedModel, terms: Sequence[DroppedTerm], df: Array, coding: Block
-) -> Columns:
+def _fits_compared(
+    study: Study, model: FittedModel, terms: Sequence[DroppedTerm], coding: Block
+) -> tuple[Fits, Fits]:
+    """With each term, and without it."""
     masks, position = distinct_rows(
         np.array([(one.larger, one.mask) for one in terms]).reshape(2 * len(terms), -1)
     )
@@ -171,21 +130,37 @@ def _refitted_tests(
     else:
         fits = refit(replace(model, block=coding), Batch(masks))
     larger, smaller = (fits.take(own) for own in position.reshape(-1, 2).T)
-    df = np.where(larger.usable & smaller.usable, df, np.nan)
+    return larger, smaller
+
+
+def _ratio_tests(
+    study: Study,
+    model: FittedModel,
+    terms: Sequence[DroppedTerm],
+    df: Array,
+    coding: Block,
+    larger: Fits,
+    smaller: Fits,
+) -> Columns:
     unshared = (larger.laplace_correction - smaller.laplace_correction) * (
         larger.is_laplace | smaller.is_laplace
     )
     gain = np.maximum(2 * (larger.loglik - smaller.loglik - unshared), 0)
     chisq = np.where(df > 0, gain / study.ranking.variance_factor, np.nan)
     if model.problem.estimates_dispersion:
-        rise = np.diff(deviance(coding, fits)[position.reshape(-1, 2)])[:, 0]
-        return _deviance_tests(model, rise, df, chisq)
+        with_term = deviance(model.block, model.fit) if _is_whole(model, terms) else deviance(coding, larger)
+        return _deviance_tests(model, deviance(coding, smaller) - with_term, df, chisq)
     if not allows_for_variances(model.block):
         return {"chisq": chisq, "p_value": chdtrc(df, chisq), "test": "chi-square"}
     tests = [_f_test(model, *row) for row in zip(terms, chisq, strict=True)]
     f, df_denominator, p_value = np.transpose([test[:3] for test in tests])
     names = [test.test for test in tests]
     return {"chisq": chisq, "f": f, "p_value": p_value, "test": names, "df_denominator": df_denominator}
+
+
+def _is_whole(model: FittedModel, terms: Sequence[DroppedTerm]) -> bool:
+    """Whether each is dropped from the model itself, so that one pass over the rows serves them all."""
+    return all((one.larger == model.mask).all() for one in terms)
 
 
 def _f_test(model: FittedModel, term: DroppedTerm, chisq: float) -> FTest:
@@ -203,7 +178,7 @@ def _deviance_tests(model: FittedModel, rise: Array, df: Array, chisq: Array) ->
     dispersion = (
         pearson_dispersion(block, model.fit) if is_pearsons else deviance(block, model.fit) / df_residual
     )
-    f = np.maximum(rise, 0) / df / dispersion
+    f = np.maximum(rise, 0) / df / np.maximum(dispersion, least_dispersion(model.problem))
     return {
         "chisq": chisq if model.family.has_likelihood else np.nan,
         "f": f,

@@ -7,11 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from glmflow.arrays import Array, Mask
+from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.problem import Predictor
 from glmflow.engine.random_effect import RandomEffect
+from glmflow.model.gaps import NO_GAPS, Gap, deepest, gap_where
 
 STEP = 1e-5  # of a central difference in a linear predictor: truncation against rounding
+FLAT = 1e-3  # a slope on the scale of the limits
+OVERFLOWS = 700  # a predictor whose exponential is about the greatest number
 
 
 class Estimand(ABC):
@@ -28,6 +31,14 @@ class Estimand(ABC):
     def estimable(self) -> Mask:
         """False in the rows that the data cannot determine. It broadcasts to (fits, rows)."""
         return np.ones(1, bool)
+
+    def gaps(self, x: Array) -> Index:
+        """The `Gap` of each row that has no value, where it can tell. It broadcasts to (..., rows)."""
+        return NO_GAPS
+
+    def is_saturated(self, x: Array) -> Mask:
+        """The rows that no predictor moves any more, as where all the chance lies on one middle class."""
+        return np.zeros(1, bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +88,23 @@ class OfPredictors(Estimand):
 
     def estimable(self) -> Mask:
         return self.estimable_rows
+
+    def gaps(self, x: Array) -> Index:
+        gaps = [gap_where(~self.estimable_rows, Gap.NOT_ESTIMABLE)]
+        overflows = np.zeros(1, bool)
+        for predictor in self.predictors:
+            inputs = predictor.columns.values.sum(axis=0) + (
+                0 if predictor.offset is None else predictor.offset
+            )
+            gaps.append(gap_where(~np.isfinite(inputs), Gap.MISSING))
+            overflows = overflows | (np.abs(predictor.at(x)) > OVERFLOWS)
+        return deepest(*gaps, gap_where(np.isnan(self.at(x)) & ~overflows, Gap.OUT_OF_RANGE))
+
+    def is_saturated(self, x: Array) -> Mask:
+        if self.function is None:
+            return super().is_saturated(x)
+        first, *others = self._slopes(x)
+        return np.asarray(sum(map(np.abs, others), np.abs(first) * self.unit) < FLAT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +165,13 @@ class OverGroups(Estimand):
     def estimable(self) -> Mask:
         return self.fixed.estimable()
 
+    def gaps(self, x: Array) -> Index:
+        variance = self.variance.at(x)
+        return deepest(self._given(variance).gaps(x), gap_where(np.isnan(variance), Gap.MISSING))
+
+    def is_saturated(self, x: Array) -> Mask:
+        return self._given(self.variance.at(x)).is_saturated(x)
+
 
 @dataclass(frozen=True, eq=False)
 class Rescaled(Estimand):
@@ -158,13 +193,16 @@ class Rescaled(Estimand):
     def estimable(self) -> Mask:
         return self.of.estimable()
 
+    def gaps(self, x: Array) -> Index:
+        return self.of.gaps(x)
+
 
 @dataclass(frozen=True, eq=False)
 class Restricted(Estimand):
-    """Another estimand, which is `known` only in some (..., rows)."""
+    """Another estimand, which is unknown in those (..., rows) that have one of the `own_gaps`."""
 
     of: Estimand
-    known: Mask
+    own_gaps: Index
 
     def at(self, x: Array) -> Array:
         return self.of.at(x)
@@ -173,4 +211,7 @@ class Restricted(Estimand):
         return self.of.jacobian(x)
 
     def estimable(self) -> Mask:
-        return self.of.estimable() & self.known
+        return np.asarray(self.of.estimable() & (self.own_gaps == Gap.NONE))
+
+    def gaps(self, x: Array) -> Index:
+        return deepest(self.of.gaps(x), self.own_gaps)

@@ -19,6 +19,7 @@ from glmflow.families.base import Family, Quantity
 from glmflow.families.links import Scale, from_scale
 from glmflow.families.response import Response
 from glmflow.model.estimands import Estimand, OfPredictors, Rescaled, Restricted
+from glmflow.model.gaps import Gap, deepest, gap_where
 from glmflow.model.sums import RowWeights, WeightedSums
 from glmflow.model.uncertainty import Estimates, Uncertainty
 from glmflow.terms.design import columns_of
@@ -68,8 +69,8 @@ class Linked:
         """Weighted sums of the values on the response's scale, or of their logs or log odds."""
         rescaled = Rescaled(self.estimand, lambda eta: on_own_scale(scale, self.back(eta)), self.unit)
         has_errors = self.uncertainty.fits.roots is not None  # most of a large dredge have none
-        is_unbounded = self.is_unbounded if has_errors else self.has_no_mean
-        return summed(Restricted(rescaled, ~is_unbounded), self.uncertainty, sums)
+        gaps = self._no_answer if has_errors else gap_where(self.has_no_mean, Gap.OUT_OF_RANGE)
+        return summed(Restricted(rescaled, gaps), self.uncertainty, sums)
 
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
@@ -77,20 +78,32 @@ class Linked:
 
     @cached_property
     def is_unbounded(self) -> Mask:
-        """The rows with no finite answer: outside the link's range, or on their way to infinity.
+        return np.asarray(self._no_answer != Gap.NONE)
+
+    @cached_property
+    def gaps(self) -> Index:
+        """The `Gap` of each row that lacks its estimate or its limits."""
+        overflows = gap_where(
+            np.isnan(self._moments[1]) & (self.on_link_scale.gaps == Gap.NONE), Gap.TOO_LARGE
+        )
+        return deepest(self._no_answer, self.on_link_scale.gaps, overflows)
+
+    @cached_property
+    def _no_answer(self) -> Index:
+        """Of the rows with no finite answer: outside the link's range, or on their way to infinity.
 
         A separated fit gives such a row whatever large value its search stopped at.
         """
         estimate = self._moments[0]
-        is_unbounded = self.has_no_mean | np.isinf(estimate)
+        gaps = np.where(self.has_no_mean, Gap.OUT_OF_RANGE, gap_where(np.isinf(estimate), Gap.TOO_LARGE))
         directions = self.uncertainty.fits.limits
         if directions is None or not directions.any():
-            return is_unbounded
+            return gaps
         block = self.uncertainty.block
         seen = block.problem.y.observed
         seen = seen if block.outcome.transform is None else block.outcome.transform.inverse(seen)
         is_past_the_data = np.abs(estimate) > np.abs(block.family.mean_bounds or seen).max()
-        return np.asarray(is_unbounded | (is_past_the_data & np.isnan(self.on_link_scale.std_error)))
+        return deepest(gaps, gap_where(is_past_the_data, self.on_link_scale.gaps))
 
     def moments(self) -> tuple[Array, Array]:
         """The estimate and its standard error on the response's scale."""
@@ -154,18 +167,20 @@ def linked(
 
 
 def _of_predictors(block: Block, quantity: Quantity, *eta: Array) -> Array:
-    value = quantity.of(*block.likelihood.scales(*eta)) + 0 * eta[0]  # one for each row, even if constant
-    return on_own_scale(quantity.scale, value)
+    s = block.likelihood.scales(*eta)
+    value = quantity.linked(*s) if quantity.linked else on_own_scale(quantity.scale, quantity.of(*s))
+    return np.asarray(value + 0 * eta[0])  # one for each row, even if constant
 
 
 def response_quantity(block: Block, y: Response | None) -> Quantity:
     """The expected response where several predictors share in it: as a share of its range, if it has one."""
     family = block.family
     mean = partial(family.reported_mean, y)
+    linked = family.linked_mean(y)
     if family.mean_bounds is None:
-        return Quantity(mean, "log")
+        return Quantity(mean, "log", linked)
     low, high = family.mean_bounds
-    return Quantity(lambda *s: (mean(*s) - low) / (high - low), "logit")
+    return Quantity(lambda *s: (mean(*s) - low) / (high - low), "logit", linked)
 
 
 def mean_unit(block: Block) -> float:

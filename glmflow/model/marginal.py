@@ -200,19 +200,24 @@ def _linked_normal_mean(typical: Linked, eta: Array, variance: Array) -> Array:
 
 
 def _log_odds(block: Block, variance: Array, eta: Array, *_: Array) -> Array:
-    """Both tails are integrated, so that a probability near 1 keeps its digits."""
     likelihood = block.likelihood
     own = [np.zeros(1)] * len(block.parts)
 
+    def in_group(eta: Array) -> Array:
+        return likelihood.scales(likelihood.inside(eta, block.problem.y), *own)[0]
+
+    return tabulated(partial(_mean_log_odds, in_group), eta, variance)
+
+
+def _mean_log_odds(in_group: Callable[[Array], Array], eta: Array, variance: Array, unit: float = 1) -> Array:
+    """Of the mean share. Both tails are integrated, so that a share near 1 keeps its digits."""
+
     def tails(eta: Array) -> Array:
-        log_odds = likelihood.scales(likelihood.inside(eta, block.problem.y), *own)[0]
+        log_odds = in_group(eta)
         return np.stack([expit(log_odds), expit(-log_odds)], axis=-1)
 
-    def integrated(eta: Array, variance: Array) -> Array:
-        shares = normal_mean(tails, eta, variance)
-        return np.asarray(np.log(shares[..., 0]) - np.log(shares[..., 1]))
-
-    return tabulated(integrated, eta, variance)
+    shares = normal_mean(tails, eta, variance, unit)
+    return np.asarray(np.log(shares[..., 0]) - np.log(shares[..., 1]))
 
 
 def _untransformed_share(block: Block) -> Callable[[Array], Array]:
@@ -229,11 +234,12 @@ def _quantity_mean(
 ) -> Array:
     likelihood = block.likelihood
 
-    def in_group(eta: Array) -> Array:
-        inside = likelihood.inside(eta, block.problem.y)
-        return quantity.of(*likelihood.scales(inside, *own)) + 0 * eta
+    def in_group(of: Callable[..., Array], eta: Array) -> Array:
+        return of(*likelihood.scales(likelihood.inside(eta, block.problem.y), *own)) + 0 * eta
 
-    return on_own_scale(quantity.scale, normal_mean(in_group, eta, variance, unit))
+    if quantity.linked and quantity.scale == "logit":
+        return _mean_log_odds(partial(in_group, quantity.linked), eta, variance, unit)
+    return on_own_scale(quantity.scale, normal_mean(partial(in_group, quantity.of), eta, variance, unit))
 
 
 def _precision(block: Block, rows: RowDesign) -> Array | None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from glmflow.arrays import Array, Mask, slices
+from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.engine.nonlinear.objective import mean_of
 from glmflow.engine.nonlinear.quadrature import normal_rule
 from glmflow.engine.problem import Problem
 from glmflow.model.estimands import STEP, Estimand
+from glmflow.model.gaps import Gap, deepest, gap_where
 
 NODES = {1: 21, 2: 9, 3: 5, 4: 4}  # along each effect, by their number
 CELLS_AT_ONCE = 2**20  # nodes times rows times coefficients
@@ -95,3 +96,6 @@ class OverCurves(Estimand):
 
     def estimable(self) -> Mask:
         return self.within.estimable()
+
+    def gaps(self, x: Array) -> Index:
+        return deepest(self.within.gaps(x), gap_where(np.isnan(self.at(x)), Gap.NO_MEAN_OVER_GROUPS))

@@ -1,7 +1,7 @@
 """Limits and moments from a posterior's draws, which pass through any function as they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from glmflow.arrays import Array, Index
 from glmflow.estimators.bayes.draws import group_draws, posterior_of
 from glmflow.model.estimands import Estimand
+from glmflow.model.gaps import Gap, gap_where
 from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests, Uncertainty
 
 
@@ -20,19 +21,23 @@ class PosteriorEstimates(Estimates):
     @np.errstate(all="ignore")
     def by_mean(draws: Array) -> "PosteriorEstimates":
         mean = draws.mean(axis=-2)
-        return PosteriorEstimates(mean, draws.std(axis=-2, ddof=1), np.full(mean.shape, np.inf), draws)
+        return PosteriorEstimates._about(mean, draws.std(axis=-2, ddof=1), draws)
 
     @staticmethod
     @np.errstate(all="ignore")
     def by_median(draws: Array) -> "PosteriorEstimates":
         """With half the central 68% as its error. A few draws far in a tail would decide a mean or an sd."""
         low, median, high = np.quantile(draws, ndtr([-1, 0, 1]), axis=-2)
-        return PosteriorEstimates(median, (high - low) / 2, np.full(median.shape, np.inf), draws)
+        return PosteriorEstimates._about(median, (high - low) / 2, draws)
+
+    @staticmethod
+    def _about(value: Array, std_error: Array, draws: Array) -> "PosteriorEstimates":
+        df, gaps = np.full(value.shape, np.inf), np.zeros(value.shape, np.intp)
+        return PosteriorEstimates(value, std_error, df, gaps, draws)
 
     def take(self, rows: Index) -> "PosteriorEstimates":
-        return PosteriorEstimates(
-            self.value[..., rows], self.std_error[..., rows], self.df[..., rows], self.draws[..., rows]
-        )
+        value, std_error, df = (own[..., rows] for own in (self.value, self.std_error, self.df))
+        return PosteriorEstimates(value, std_error, df, self.gaps[..., rows], self.draws[..., rows])
 
     @np.errstate(all="ignore")
     def limits(self, confidence: float) -> Array:
@@ -49,6 +54,7 @@ class PosteriorEstimates(Estimates):
             p_value=np.full(low.shape, np.nan),
             conf_low=low,
             conf_high=high,
+            gaps=self.gaps,
         )
 
     @np.errstate(all="ignore")
@@ -72,9 +78,15 @@ class PosteriorUncertainty(Uncertainty):
 
     @np.errstate(all="ignore")
     def of(self, estimand: Estimand) -> PosteriorEstimates:
+        return self.of_draws(estimand, estimand.at(self.points))
+
+    @np.errstate(all="ignore")
+    def of_draws(self, estimand: Estimand, draws: Array) -> PosteriorEstimates:
+        """From the estimand's value in each draw, as (..., draws, rows)."""
         is_known = estimand.estimable() & np.isfinite(estimand.at(self.x))
-        draws = np.where(is_known[..., None, :], estimand.at(self.points), np.nan)
-        return PosteriorEstimates.by_median(draws)
+        found = PosteriorEstimates.by_median(np.where(is_known[..., None, :], draws, np.nan))
+        some_lack_it = gap_where(is_known & np.isnan(found.value), Gap.OUT_OF_RANGE)
+        return replace(found, gaps=self._gaps(estimand, found.value, found.std_error, some_lack_it))
 
     def linear(self, weights: Array) -> PosteriorEstimates:
         """By the mean, as the coefficients themselves are."""

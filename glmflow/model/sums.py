@@ -52,3 +52,7 @@ class WeightedSums(Estimand):
     def estimable(self) -> Mask:
         estimable = self.of.estimable()
         return estimable if estimable.shape[-1] == 1 else np.all(estimable[..., self.sums.rows], axis=-1)
+
+    def gaps(self, x: Array) -> Index:
+        gaps = self.of.gaps(x)
+        return gaps if gaps.shape[-1] == 1 else np.max(gaps[..., self.sums.rows], axis=-1)

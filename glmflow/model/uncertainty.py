@@ -14,6 +14,7 @@ from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.engine.fits import Fits
 from glmflow.model.estimands import Estimand, LinearCombinations
+from glmflow.model.gaps import Gap, deepest, gap_where
 
 
 class Adjustment(Protocol):
@@ -25,7 +26,7 @@ class Adjustment(Protocol):
 
 
 class RowTests(NamedTuple):
-    """Of each row against zero. The fields are named as the tables' columns."""
+    """Of each row against zero. The fields before `gaps` are named as the tables' columns."""
 
     estimate: Array
     std_error: Array
@@ -34,6 +35,7 @@ class RowTests(NamedTuple):
     p_value: Array
     conf_low: Array
     conf_high: Array
+    gaps: Index
 
 
 class JointTest(NamedTuple):
@@ -56,6 +58,7 @@ class Estimates(ABC):
     value: Array
     std_error: Array  # NaN where the value is not estimable, or is infinite in the limit
     df: Array  # infinite where the reference distribution is not t
+    gaps: Index  # the `Gap` of each row that has no standard error
 
     @abstractmethod
     def take(self, rows: Index) -> Self: ...
@@ -112,6 +115,14 @@ class Uncertainty(ABC):
 
     @abstractmethod
     def of(self, estimand: Estimand) -> Estimates: ...
+
+    def _gaps(self, estimand: Estimand, value: Array, std_error: Array, *own: Index) -> Index:
+        """A row that lacks its error for none of the estimand's reasons, nor one's `own`, has overflowed."""
+        is_missing = np.isnan(std_error)
+        if not is_missing.any():
+            return np.zeros(std_error.shape, np.intp)
+        overflows = np.where(np.isinf(value), Gap.AT_END, Gap.TOO_LARGE)
+        return gap_where(is_missing, deepest(overflows, estimand.gaps(self.x), *own))
 
     def linear(self, weights: Array) -> Estimates:
         """Of the combinations `weights` (rows, coefficients)."""

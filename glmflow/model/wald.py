@@ -14,8 +14,9 @@ from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 from glmflow.arrays import Array, Index
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import residual_df
-from glmflow.engine.fits import Fits
+from glmflow.engine.fits import Ending, Fits
 from glmflow.model.estimands import Estimand
+from glmflow.model.gaps import Gap, deepest, gap_where
 from glmflow.model.uncertainty import Adjustment, Estimates, JointTest, RowTests, Uncertainty
 
 DELTA_STEP = 1e-4  # of the delta method's central difference, in standard errors
@@ -75,7 +76,8 @@ class Unadjusted:
 @dataclass(frozen=True, eq=False)
 class WaldEstimates(Estimates):
     def take(self, rows: Index) -> "WaldEstimates":
-        return WaldEstimates(self.value[..., rows], self.std_error[..., rows], self.df[..., rows])
+        value, std_error, df = (own[..., rows] for own in (self.value, self.std_error, self.df))
+        return WaldEstimates(value, std_error, df, self.gaps[..., rows])
 
     @np.errstate(all="ignore")
     def limits(self, confidence: float) -> Array:
@@ -96,6 +98,7 @@ class WaldEstimates(Estimates):
             p_value=adjustment.p_value(statistic, self.df),
             conf_low=estimate - margin,
             conf_high=estimate + margin,
+            gaps=deepest(self.gaps, gap_where(self.std_error == 0, Gap.FIXED)),
         )
 
     @np.errstate(all="ignore")
@@ -126,7 +129,9 @@ class WaldUncertainty(Uncertainty):
     def coefficients(self) -> WaldEstimates:
         variances = self.fits.variances[self.position]
         std_error = np.sqrt(np.where(np.isinf(variances), np.nan, variances))
-        return WaldEstimates(self.x, std_error, self._coefficient_df)
+        return WaldEstimates(
+            self.x, std_error, self._coefficient_df, gap_where(np.isinf(variances), Gap.INFINITE)
+        )
 
     @np.errstate(all="ignore")  # a fit at a limit has infinite parts
     def of(self, estimand: Estimand) -> WaldEstimates:
@@ -135,12 +140,19 @@ class WaldUncertainty(Uncertainty):
         root = jacobian @ self.root
         std_error = np.sqrt(np.vecdot(root, root))
         vanishes, explodes = self._degenerate(std_error)
+        runs_away = self._runs_away(jacobian)
+        if (is_separated := self.fits.endings[self.position] == Ending.SEPARATED).any():
+            runs_away = runs_away | (is_separated[..., None] & estimand.is_saturated(self.x))
+        own_gaps = [
+            gap_where(runs_away, Gap.INFINITE),
+            gap_where(vanishes | explodes, Gap.UNDETERMINED),
+        ]
         value = np.where(explodes, np.nan, value)
-        is_known = np.isfinite(value) & ~self._runs_away(jacobian) & ~vanishes
-        std_error = np.where(is_known, std_error, np.nan)
+        std_error = np.where(np.isfinite(value) & ~runs_away & ~vanishes, std_error, np.nan)
+        gaps = self._gaps(estimand, value, std_error, *own_gaps)
         # A row that an infinite coefficient no longer moves owes it no df.
         is_spent = np.isinf(self.fits.variances[self.position])[..., None, :] & (np.abs(jacobian) < SPENT)
-        return WaldEstimates(value, std_error, self._df(np.where(is_spent, 0, jacobian)))
+        return WaldEstimates(value, std_error, self._df(np.where(is_spent, 0, jacobian)), gaps)
 
     def _runs_away(self, jacobian: Array) -> np.ndarray:
         """Which rows move along a direction in which the fit ran to infinity."""

@@ -108,6 +108,7 @@ class NestedTestRow(Record, frame="tests"):
     p_value: float | None
     test: str | None
     p_bootstrap: float | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)

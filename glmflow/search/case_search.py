@@ -18,7 +18,14 @@ from glmflow.search import costs
 from glmflow.search.best import MOST_ENUMERATED, SAMPLE_SIZE, SAMPLES, BestSubsets, cutoff_of
 from glmflow.search.bounds import Budget, OverBudget
 from glmflow.search.finds import CellFinds, fitted_arrays, with_finds
-from glmflow.search.refusals import check_best, check_stepwise, has_bounds, instead_of_best
+from glmflow.search.refusals import (
+    check_best,
+    check_stepwise,
+    has_bounds,
+    instead_of_best,
+    no_c_hat,
+    whole_lacks_criterion,
+)
 from glmflow.search.space import Criterion, SubsetSpace
 from glmflow.search.stepwise import Stepwise
 from glmflow.selection.case import Case
@@ -69,6 +76,8 @@ class CaseSearch:
                     check_best(space, was_asked=self.dredge.search == "best")
                 else:
                     check_stepwise(space, self.dredge.direction)
+                if space.criterion.extra_df and not self.spec.rank.c_hat and whole_lacks_criterion(space):
+                    raise no_c_hat()
 
     def pieces(self, number: int) -> Iterator[Piece]:
         """`number` is the position of the case."""
@@ -138,8 +147,7 @@ class CaseSearch:
             if space.criterion.extra_df and (
                 c_hat is None or np.isnan(ranking.value[comparison.starts[cell]])
             ):
-                cause = "the global model cannot be fitted with rows to spare, so it gives no `c_hat`."
-                raise refusal(cause, "Give `c_hat` under `rank`, or name fewer terms.")
+                raise no_c_hat()
             spaces[cell] = replace(space, criterion=space.criterion._replace(c_hat=c_hat or 1))
         return spaces
 

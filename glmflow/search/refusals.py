@@ -4,7 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Mask
 from glmflow.candidates.lattice import no_subset
-from glmflow.errors import refusal
+from glmflow.errors import GlmflowError, refusal
 from glmflow.language.coding import full_codings
 from glmflow.search.space import SubsetSpace
 from glmflow.search.stepwise import start_of
@@ -81,13 +81,27 @@ def _obstacle_to_steps(space: SubsetSpace, direction: Direction) -> str | None:
     if not space.rules.allows(start)[0]:
         first = "the `fixed` terms alone" if direction == "forward" else "the global model"
         return f"the steps start from {first}, a subset that the conditions forbid."
-    free = space.masks(start)[0]
-    free[block.mean] &= ~block.design.shrunk  # a smooth may cost as little as its straight part
-    size = int(free.sum())
-    lacks_criterion = np.isinf(space.criterion.values(0.0, np.array([size])))[0]
-    if direction != "forward" and (lacks_criterion or size > block.design.rows):
+    if direction != "forward" and whole_lacks_criterion(space):
+        size = _least_size(space)
         return f"the steps start from the global model, whose {size} parameters are too many for these rows."
     return None
+
+
+def whole_lacks_criterion(space: SubsetSpace) -> bool:
+    size = _least_size(space)
+    return size > space.block.design.rows or bool(np.isinf(space.criterion.values(0.0, np.array([size])))[0])
+
+
+def no_c_hat() -> GlmflowError:
+    cause = "the global model cannot be fitted with rows to spare, so it gives no `c_hat`."
+    return refusal(cause, "Give `c_hat` under `rank`, or name fewer terms.")
+
+
+def _least_size(space: SubsetSpace) -> int:
+    """Of the global model, in which a smooth may cost as little as its straight part."""
+    free = space.masks(np.ones((1, len(space.scope.terms)), bool))[0]
+    free[space.block.mean] &= ~space.block.design.shrunk
+    return int(free.sum())
 
 
 def _recoding(term: str) -> str:

@@ -29,6 +29,8 @@ def conclude(objective: NonlinearObjective, found: Search) -> Fits:
         observed = objective.exact(found.x[on_edge], everyone[on_edge]).negative_hessian
         roots[on_edge] = inverse_root(observed, batch.masks[on_edge])[0]
     unlimited = without_limits(problem, objective.scoring, found, roots, batch.masks & ~on_edge[:, None])
+    if on_edge.any():
+        unlimited[on_edge] = _past_the_data(problem, found.x[on_edge], roots[on_edge])
     fits = fits_at(problem, found, roots, batch.masks, unlimited)
     fits.endings[on_edge] = Ending.EDGE
     is_regular = fits.endings == Ending.CONVERGED
@@ -88,6 +90,12 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
     in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
     follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
     return np.asarray(unlimited | follows | has_no_information)
+
+
+def _past_the_data(problem: Problem, x: Array, roots: Array) -> Mask:
+    """On an edge no step can be tried. There a coefficient has run away if it is both vast and vague."""
+    largest = max(np.abs(problem.mean.columns.extremes).max(), np.abs(problem.y.observed).max(), 1)
+    return np.asarray((np.abs(x) > VAGUE * largest) & (np.linalg.norm(roots, axis=2) > VAGUE * np.abs(x)))
 
 
 def coefficient_sizes(problem: Problem, x: Array) -> Array:

@@ -10,6 +10,7 @@ from glmflow.inference.effects.views import View
 from glmflow.inference.frames import Rows
 from glmflow.inference.prediction.limits import prediction_limits
 from glmflow.model.fitted import FittedModel
+from glmflow.model.gaps import notes_of
 from glmflow.model.row_design import RowDesign
 
 
@@ -27,8 +28,10 @@ def curve_rows(
         "x": np.concatenate([panel.position for panel in panels]),
     }
     for view in views:
-        estimate, _, low, high = view.at(model, joined).estimate(confidence)
+        linked = view.at(model, joined)
+        estimate, _, low, high = linked.estimate(confidence)
         rows: Rows = {**keys, "view": view.name, "estimate": estimate, "conf_low": low, "conf_high": high}
+        rows["note"] = notes_of(linked.gaps)
         if view.line is not None:
             rows["line"] = view.line
         if view.quantity is None:

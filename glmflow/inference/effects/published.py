@@ -38,7 +38,7 @@ def plotted_values(curves: Rows, panels: Sequence[PanelPlan], response: str, cla
         "line_variable": response if of_classes else [panel.lines and panel.lines.title for panel in own],
         "line": classes[curves["line"]] if of_classes else lines,
         "where": [where[number] for number in curves["panel"].tolist()],
-        **{name: curves.get(name) for name in (*VALUES, "pred_low", "pred_high")},
+        **{name: curves.get(name) for name in (*VALUES, "pred_low", "pred_high", "note")},
     }
 
 
@@ -57,7 +57,7 @@ def effect_sizes(statement: Rows) -> Rows | None:
         "times": statement["step"] if form == "factor" else np.nan,
         "where": [_conditions(json.loads(own)) for own in statement["where"]],
         "measure": MEASURES[statement["reading"]],
-        **{name: statement[name] for name in VALUES},
+        **{name: statement[name] for name in (*VALUES, "note")},
     }
 
 

@@ -19,6 +19,7 @@ from glmflow.inference.effects.subjects import WHOLE, Subject, subjects_of, whol
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.grid import crossed
 from glmflow.language.values import Column
+from glmflow.model.gaps import Gap, notes_of
 from glmflow.model.uncertainty import Estimates
 
 MOST_PREDICTORS = 24
@@ -235,7 +236,8 @@ class PredictorEffect:
             "estimate": np.where(np.isnan(low), np.nan, reading.of(estimate)),
             "conf_low": low,
             "conf_high": high,
-            "runs_away": np.isnan(low) & is_change(estimate),
+            "runs_away": (differences.gaps == Gap.INFINITE) & is_change(estimate),
+            "note": notes_of(differences.gaps),
         }
 
     def _greatest(self, rows: Rows) -> Rows:

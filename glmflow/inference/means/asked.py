@@ -100,8 +100,8 @@ class Asked(ABC):
     def _testable(self, linked: list[Linked], designs: Designs, question: Question) -> Testable: ...
 
     @abstractmethod
-    def values(self, designs: Designs, question: Question, confidence: float) -> Estimate:
-        """On the response's scale."""
+    def values(self, designs: Designs, question: Question, confidence: float) -> tuple[Estimate, Index]:
+        """On the response's scale, with each row's `Gap`."""
 
 
 class AskedModel(Asked):
@@ -115,8 +115,9 @@ class AskedModel(Asked):
     def _testable(self, linked: list[Linked], designs: Designs, question: Question) -> Testable:
         return linked[0].on_link_scale
 
-    def values(self, designs: Designs, question: Question, confidence: float) -> Estimate:
-        return self.each(designs, question)[0].estimate(confidence)
+    def values(self, designs: Designs, question: Question, confidence: float) -> tuple[Estimate, Index]:
+        (linked,) = self.each(designs, question)
+        return linked.estimate(confidence), linked.gaps
 
 
 class AskedAverage(Asked):
@@ -172,8 +173,7 @@ class AskedAverage(Asked):
             weight = weight + weights @ is_known
         return total / weight
 
-    def values(self, designs: Designs, question: Question, confidence: float) -> Estimate:
+    def values(self, designs: Designs, question: Question, confidence: float) -> tuple[Estimate, Index]:
         tests = AveragedTests(self.each(designs, question), [own.weights for own in self.fits])
-        return Estimate(
-            tests.value, tests.std_error, *tests.limits(np.full(len(tests.value), 1 - confidence))
-        )
+        limits = tests.limits(np.full(len(tests.value), 1 - confidence))
+        return Estimate(tests.value, tests.std_error, *limits), tests.gaps

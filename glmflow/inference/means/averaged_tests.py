@@ -11,6 +11,7 @@ import numpy as np
 from glmflow.arrays import Array
 from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits, with_free_fits
 from glmflow.model.expectation import Linked
+from glmflow.model.gaps import Gap, deepest, gap_where
 from glmflow.model.uncertainty import Adjustment, RowTests
 from glmflow.model.wald import Unadjusted, critical_value, two_sided_p
 
@@ -35,6 +36,7 @@ class AveragedTests:
         share = known / np.where(self._total >= 1 - SLIGHT, self._total, np.nan)
         values, errors = np.where(known > 0, np.concatenate(moments, axis=1), 0)
         self.value = (share * values).sum(axis=0)
+        self.gaps = gap_where(np.isnan(self.value), np.concatenate([own.gaps for own in linked]).max(axis=0))
         self.std_error = np.sqrt((share * (errors**2 + (values - self.value) ** 2)).sum(axis=0))
         df = np.concatenate(
             [np.broadcast_to(part.linked.on_link_scale.df, part.weights.shape) for part in self.parts]
@@ -48,7 +50,8 @@ class AveragedTests:
         areas = np.array([alpha / 2, 1 - alpha / 2])
         limits = with_free_fits(self.parts, areas, tail_area_limits(self.parts, areas))
         limits = np.where(np.abs(limits) < AT_THE_JUMP * self.std_error, 0, limits)
-        return np.where(np.isnan(self.value), np.nan, limits)
+        # A candidate too light to move a limit can still carry the estimate past it.
+        return np.array([np.minimum(limits[0], self.value), np.maximum(limits[1], self.value)])
 
     @np.errstate(all="ignore")
     def tests(self, confidence: float, adjustment: Adjustment | None = None) -> RowTests:
@@ -57,7 +60,8 @@ class AveragedTests:
         low, high = self.limits(two_sided_p(adjustment.critical_value(confidence, self.df), self.df))
         nothing = np.full(len(self.value), np.nan)
         p_value = adjustment.p_value(self._equivalent_t(), self.df) if self.has_p_values else nothing
-        return RowTests(self.value, self.std_error, nothing, nothing, p_value, low, high)
+        gaps = deepest(self.gaps, gap_where(self.has_p_values & (self.std_error == 0), Gap.FIXED))
+        return RowTests(self.value, self.std_error, nothing, nothing, p_value, low, high, gaps)
 
     def _equivalent_t(self) -> Array:
         zeros = np.zeros(len(self.value))

@@ -14,6 +14,7 @@ from glmflow.inference.means.asked import Asked, Designs, Reply
 from glmflow.inference.means.differences import link_sums
 from glmflow.inference.means.measures import EffectMeasure
 from glmflow.model.expectation import Linked
+from glmflow.model.gaps import gap_where, notes_of
 from glmflow.model.marginal import expected, keeps_effects
 from glmflow.model.row_design import RowDesign
 from glmflow.model.study import Study
@@ -91,19 +92,26 @@ class CellSums:
     def columns(self, sums: Sequence[RowWeights], testing: Testing) -> Rows:
         main = self.main(sums)
         ratio_of = next(iter(self.asked.members)).family.words.ratio_of
-        columns = main_columns(testing.tests(main), self.reading, ratio_of)
+        tests = testing.tests(main)
+        columns = main_columns(tests, self.reading, ratio_of)
+        reported = {
+            name: testing.tests(self.reported(own, sums), like=main) for name, own in REPORTED.items()
+        }
         for name, scale in REPORTED.items():
-            columns |= limit_columns(name, scale, testing.tests(self.reported(scale, sums), like=main))
-        return columns
+            columns |= limit_columns(name, scale, reported[name])
+        of_difference = gap_where(np.isnan(reported["difference"].estimate), reported["difference"].gaps)
+        return columns | {"note": notes_of(np.where(tests.gaps, tests.gaps, of_difference))}
 
 
 def main_columns(tests: RowTests, reading: EffectMeasure, ratio_of: str = "means") -> Rows:
+    columns: Rows = tests._asdict()
+    columns["note"] = notes_of(columns.pop("gaps"))
     if not reading.is_ratio:
-        return tests._asdict()
+        return columns
     ends: Array = reading.of(np.array([tests.conf_low, tests.conf_high]))
     low, high = ends if reading.factor > 0 else ends[::-1]
     ratios = {"ratio": reading.of(tests.estimate), "ratio_low": low, "ratio_high": high}
-    return {**tests._asdict(), **ratios, "ratio_of": "odds" if reading.kind == "odds" else ratio_of}
+    return {**columns, **ratios, "ratio_of": "odds" if reading.kind == "odds" else ratio_of}
 
 
 def limit_columns(name: str, scale: Scale, tests: RowTests) -> Rows:

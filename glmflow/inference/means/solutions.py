@@ -17,6 +17,7 @@ from glmflow.inference.means.variables import Variable
 from glmflow.inference.prediction.tail_areas import root_between
 from glmflow.model.estimands import Estimand
 from glmflow.model.expectation import Estimate, Linked
+from glmflow.model.gaps import Gap, gap_where
 from glmflow.model.marginal import typical_values
 
 POINTS_INSIDE = 65
@@ -28,13 +29,14 @@ TRACED = np.linspace(-6, 6, 25)  # standard errors about a solution, where a dra
 
 
 class Solutions(NamedTuple):
-    """One for each target and cell, with the cells changing fastest. The fields are the table's columns."""
+    """One for each target and cell, with the cells changing fastest. The table has a column for each."""
 
     estimate: Array
     std_error: Array
     conf_low: Array
     conf_high: Array
     crossings: Index  # within the data's range. The estimate is the lowest, or with none the nearest outside.
+    gaps: Index
 
 
 def step_at(variable: Variable, values: Array) -> Array:
@@ -61,9 +63,11 @@ class DoseCurves:
         x = np.where(np.isnan(x), self.variable.mean, x)
         return {**{name: column[cell] for name, column in self.cells.items()}, self.variable.name: x}
 
+    def _values(self, cell: Index, x: Array) -> tuple[Estimate, Index]:
+        return self.asked.values(self.asked.designs(self.cells_at(cell, x)), typical_values, self.confidence)
+
     def at(self, cell: Index, x: Array) -> Estimate:
-        found = self.asked.values(self.asked.designs(self.cells_at(cell, x)), typical_values, self.confidence)
-        return Estimate(*np.where(np.isnan(x), np.nan, found))
+        return Estimate(*np.where(np.isnan(x), np.nan, self._values(cell, x)[0]))
 
     @np.errstate(all="ignore")
     def solve(self, equals: Array) -> Solutions:
@@ -76,7 +80,9 @@ class DoseCurves:
         left, crossings = self._first_crossing(points, scan.estimate - target[:, None])
         ends = np.where(left < 0, np.nan, [points[left], points[left + 1]])
         x = _root(lambda x: self.at(cell, x).estimate - target, *ends)
-        there = self.at(cell, x)
+        there, gaps = self._values(cell, x)
+        # A curve that has no value anywhere keeps the reason that it has at the variable's mean.
+        gaps = gap_where(~np.isnan(x) | np.isnan(scan.estimate).all(axis=1), gaps)
         x = np.where(np.abs(there.estimate - target) <= REACHED * there.std_error, x, np.nan)
         step = step_at(self.variable, x)
         slope = (self.at(cell, x + step).estimate - self.at(cell, x - step).estimate) / (2 * step)
@@ -89,7 +95,9 @@ class DoseCurves:
             )
             for side in (-1, 1)
         ]
-        return Solutions(x, there.std_error / np.abs(slope), limits[0], limits[1], crossings)
+        lacks = np.select([np.isnan(x), np.isnan(limits).any(axis=0)], [Gap.UNREACHED, Gap.OPEN_LIMIT])
+        std_error = there.std_error / np.abs(slope)
+        return Solutions(x, std_error, limits[0], limits[1], crossings, np.where(gaps, gaps, lacks))
 
     def _points(self) -> Array:
         low, high = self.variable.ends
@@ -152,6 +160,7 @@ class Crossings(Estimand):
     points: Array
     targets: Array
     slopes: Array  # of the curve in `points`, at the solutions
+    unsolved: Index  # the `Gap` of each solution that was not found
 
     @classmethod
     def of(cls, curves: DoseCurves, solutions: Solutions, equals: Array, is_logged: bool) -> "Crossings":
@@ -170,7 +179,13 @@ class Crossings(Estimand):
         rise = np.diff(near.estimand.at(near.uncertainty.x).reshape(-1, 2))[:, 0]
         targets = near.forward(np.repeat(equals, curves.count))
         points = centre[:, None] + spread[:, None] * TRACED
-        return cls(along(TRACED).estimand, points, targets, rise / (2 * STEP * spread))
+        return cls(
+            along(TRACED).estimand,
+            points,
+            targets,
+            rise / (2 * STEP * spread),
+            gap_where(np.isnan(x), solutions.gaps),
+        )
 
     def at(self, x: Array) -> Array:
         """By interpolation about the crossing nearest the solution, as a curve may turn and cross again."""
@@ -191,3 +206,6 @@ class Crossings(Estimand):
 
     def estimable(self) -> Mask:
         return np.asarray(np.isfinite(self.slopes))
+
+    def gaps(self, x: Array) -> Index:
+        return self.unsolved

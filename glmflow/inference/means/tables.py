@@ -21,6 +21,7 @@ from glmflow.inference.prediction.averaged import averaged_columns, averaged_val
 from glmflow.language.values import Factor
 from glmflow.model.estimands import Estimand, Rescaled
 from glmflow.model.expectation import summed
+from glmflow.model.gaps import notes_of
 from glmflow.model.marginal import expected, is_integrated
 from glmflow.model.omissions import Omissions
 from glmflow.model.study import Study, Tables
@@ -33,7 +34,7 @@ OWN_COLUMNS = (
     *("equals", "estimate", "std_error", "df", "statistic", "p_value", "conf_low", "conf_high"),
     *("letters", "adjust", "crossings", "ratio", "ratio_low", "ratio_high", "ratio_of", "set"),
     *("difference", "difference_low", "difference_high", "mean_ratio", "mean_ratio_low", "mean_ratio_high"),
-    *("expectation", "left_out", "weight_left_out"),
+    *("expectation", "left_out", "weight_left_out", "note"),
 )
 DETAILS = ("contrast_parts", "question_scales", "unset_columns")
 
@@ -108,10 +109,11 @@ class _Answer:
         if isinstance(asked, AskedAverage):
             values = averaged_values(self.study, asked.averaged, lambda block, _: sums.designs[block])
             columns = {**values.estimate._asdict(), **averaged_columns(self.study, asked.averaged, values)}
+            gaps = values.gaps
         else:
-            means = asked.values(sums.designs, expected, self.study.spec.confidence)
+            means, gaps = asked.values(sums.designs, expected, self.study.spec.confidence)
             columns = {**means._asdict(), "expectation": asked.expectation}
-        yield from self._with_contrasts("means", columns, sums, [])
+        yield from self._with_contrasts("means", columns | {"note": notes_of(gaps)}, sums, [])
 
     def _slopes(self, name: str) -> NamedRows:
         """By central differences, at the variable's mean unless the request sets it."""
@@ -161,6 +163,7 @@ class _Answer:
         shown = self._variable_columns({name: column[cell] for name, column in self.cells.items()})
         shown["equals"] = np.repeat(equals, self.count)
         own = solutions._asdict()
+        own["note"] = notes_of(own.pop("gaps"))
         # Doses are compared by their ratio, whose logarithm is the nearer to normal.
         is_logged = variable.ends[0] >= 0 and not variable.is_date and not (solutions.estimate <= 0).any()
         is_typical = self.asked.expectation != "mean" or any(map(is_integrated, self.asked.members))

@@ -13,6 +13,7 @@ from glmflow.inference.prediction.in_groups import predicted
 from glmflow.inference.prediction.tail_areas import WeightedFits, tail_area_limits, with_free_fits
 from glmflow.model.expectation import Estimate, Linked
 from glmflow.model.fitted import uncertainty_of, with_roots
+from glmflow.model.gaps import Gap, gap_where
 from glmflow.model.marginal import expectation_of
 from glmflow.model.row_design import RowDesign
 from glmflow.model.study import Study
@@ -63,6 +64,7 @@ class AveragedValues(NamedTuple):
     estimate: Estimate
     left_out: Index
     weight_left_out: Array
+    gaps: Index
 
 
 def averaged_columns(study: Study, averaged: Averaged, values: AveragedValues) -> Rows:
@@ -101,6 +103,7 @@ def averaged_values(study: Study, averaged: Averaged, design_of: DesignOf) -> Av
         Estimate(*np.concatenate([one.estimate for one in found], axis=1)),
         np.concatenate([one.left_out for one in found]),
         np.concatenate([one.weight_left_out for one in found]),
+        np.concatenate([one.gaps for one in found]),
     )
 
 
@@ -153,6 +156,7 @@ class _Totals:
     def __init__(self, rows: int) -> None:
         self.weight, self._mean, self._squares, self._at_boundary = np.zeros((4, rows))
         self._first_omitted = np.full(rows, np.iinfo(np.intp).max)
+        self._gaps_of_used, self._gaps_of_any = np.zeros((2, rows), np.intp)
 
     def add(self, positions: Index, part: WeightedFits) -> None:
         is_used: Mask = part.weights > 0
@@ -167,6 +171,8 @@ class _Totals:
         self._at_boundary += (part.weights * np.isnan(errors)).sum(axis=0)
         omitted = np.where(is_used, self._first_omitted, positions[:, None])
         self._first_omitted = np.minimum(self._first_omitted, omitted.min(axis=0))
+        self._gaps_of_used = np.maximum(self._gaps_of_used, gap_where(is_used, part.linked.gaps).max(axis=0))
+        self._gaps_of_any = np.maximum(self._gaps_of_any, part.linked.gaps.max(axis=0))
 
     def values(self, candidates: Weighted, limits: Array) -> AveragedValues:
         """A row with a missing value, or one that the data cannot estimate for some candidate, is empty."""
@@ -177,4 +183,8 @@ class _Totals:
         spread = np.where(has_limits, [np.sqrt(self._squares / self.weight), low, high], np.nan)
         omits = self._first_omitted < len(candidates.numbers)
         left_out = np.where(omits, candidates.numbers[np.where(omits, self._first_omitted, 0)], -1)
-        return AveragedValues(Estimate(estimate, *spread), left_out, np.where(omits, 1 - self.weight, 0))
+        gaps = np.where(self.weight > 0, self._gaps_of_used, self._gaps_of_any)
+        gaps = gap_where(np.isnan(spread).any(axis=0), np.where(gaps, gaps, Gap.TOO_LARGE))
+        return AveragedValues(
+            Estimate(estimate, *spread), left_out, np.where(omits, 1 - self.weight, 0), gaps
+        )

@@ -12,7 +12,7 @@ from glmflow.model.expectation import Linked, mean_unit
 from glmflow.model.integrals import normal_mean
 from glmflow.model.known_groups import KnownGroups
 from glmflow.model.marginal import expected, is_integrated
-from glmflow.model.posterior import PosteriorEstimates
+from glmflow.model.posterior import PosteriorUncertainty
 from glmflow.model.row_design import RowDesign
 from glmflow.model.uncertainty import Estimates, Uncertainty
 from glmflow.model.wald import WaldEstimates
@@ -67,6 +67,12 @@ class _WithModes(Estimand):
     def estimable(self) -> Mask:
         return self.of.estimable()
 
+    def gaps(self, x: Array) -> Index:
+        return self.of.gaps(x)
+
+    def is_saturated(self, x: Array) -> Mask:
+        return self.of.is_saturated(x)
+
 
 def group_share(uncertainty: Uncertainty, known: KnownGroups) -> GroupShare:
     """Of one fit. The slopes carry the error of the variances too (Kackar & Harville 1984)."""
@@ -118,10 +124,8 @@ def expected_in_groups(
     x = uncertainty.x
     mean = None
     estimates: Estimates
-    if len(share.shift) > 1:
-        is_known = linked.estimand.estimable() & np.isfinite(linked.estimand.at(x))
-        draws = at(share.shift).estimand.at(uncertainty.points)
-        estimates = PosteriorEstimates.by_median(np.where(is_known[..., None, :], draws, np.nan))
+    if isinstance(uncertainty, PosteriorUncertainty):
+        estimates = uncertainty.of_draws(linked.estimand, at(share.shift).estimand.at(uncertainty.points))
     else:
         unit = mean_unit(uncertainty.block)
         above, below = (at(centre + side * STEP * unit).estimand.at(x) for side in (1, -1))
@@ -150,4 +154,5 @@ def about_modes(
     )
     df = np.where(np.isfinite(fixed.df) & (error > 0), np.maximum(2 * (total / error) ** 2, least), fixed.df)
     # Whole df keep the t quantiles few.
-    return WaldEstimates(fixed.value, np.sqrt(total), np.where(df > 10, np.round(df), np.round(df, 1)))
+    df = np.where(df > 10, np.round(df), np.round(df, 1))
+    return WaldEstimates(fixed.value, np.sqrt(total), df, fixed.gaps)

@@ -23,15 +23,19 @@ from glmflow.model.wald import critical_value, uses_pearson_dispersion
 POINTS_USED = 200
 
 
+def has_new_limits(model: FittedModel) -> bool:
+    """0/1 outcomes, ordered classes, quasi families and hazards have no limits for a new observation."""
+    return not model.block.classes and model.family.has_likelihood and model.family.has_row_distribution
+
+
 def prediction_limits(
     model: FittedModel, rows: RowDesign, confidence: float, share: GroupShare | None = None
 ) -> Array:
     """(2, rows): quantiles of the family, mixed over the mean's uncertainty and the variance between groups.
 
-    A row with no expected value has none. Nor have 0/1 outcomes, ordered classes, quasi families or hazards.
-    Rows in known groups come with those groups' `share`.
+    A row with no expected value has none. Rows in known groups come with those groups' `share`.
     """
-    if model.block.classes or not (model.family.has_likelihood and model.family.has_row_distribution):
+    if not has_new_limits(model):
         return np.full((2, len(rows)), np.nan)
     y = typical_response(model.block, len(rows)) if rows.y is None else rows.y
     with np.errstate(all="ignore"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,12 @@ from glmflow.inference.prediction.averaged import (
     averaged_values,
 )
 from glmflow.inference.prediction.in_groups import expected_in_groups, group_share
-from glmflow.inference.prediction.limits import prediction_limits
+from glmflow.inference.prediction.limits import has_new_limits, prediction_limits
 from glmflow.inference.prediction.new_rows import NewRows, candidates_of, names_by_row, new_rows, texts
 from glmflow.language.evaluator import Evaluator
 from glmflow.model.expectation import Estimate
 from glmflow.model.fitted import FittedModel
+from glmflow.model.gaps import NOTE_OF_CODE, Gap, gap_where
 from glmflow.model.known_groups import known_groups
 from glmflow.model.marginal import expectation_of, expected_by
 from glmflow.model.row_design import RowDesign
@@ -35,8 +37,14 @@ MOST_SITES = 1000  # marked on a map
 CELLS_AT_ONCE = 2**20  # draws times rows
 OWN_COLUMNS = (
     *("set", "model", "row", *Estimate._fields, "pred_low", "pred_high"),
-    *("expectation", "left_out", "weight_left_out", "outside", "new_groups"),
+    *("expectation", "left_out", "weight_left_out", "outside", "new_groups", "note"),
 )
+
+
+class Predicted(NamedTuple):
+    estimate: Estimate
+    new_limits: Array  # (2, rows), for a new observation
+    gaps: Index
 
 
 def prediction_tables(study: Study) -> Tables:
@@ -60,7 +68,7 @@ def prediction_tables(study: Study) -> Tables:
         return rows.in_groups(known_groups(block, evaluator)) if are_known else rows
 
     @cache
-    def predict(number: int) -> tuple[Estimate, Array]:
+    def predict(number: int) -> Predicted:
         model = study.model(number)
         rows = design_of(model.block, np.array([model.member]))
         has_sizes = blank_response(model.block, evaluator, typical=False) is not None
@@ -68,7 +76,7 @@ def prediction_tables(study: Study) -> Tables:
 
     frames = []
     for model in map(study.model, shown):
-        columns = {**_columns(*predict(model.number)), "expectation": expectation_of(model.block)}
+        columns = {**_columns(predict(model.number)), "expectation": expectation_of(model.block)}
         columns["outside"] = new.outside([model.candidate])
         if are_known:
             columns["new_groups"] = _new_groups([model.block], evaluator)
@@ -76,14 +84,15 @@ def prediction_tables(study: Study) -> Tables:
     for one in study.averaged:
         candidates = Weighted.of(one)
         if len(candidates.numbers) == 1:
-            estimate, limits = predict(int(candidates.numbers[0]))
-            values = AveragedValues(
-                estimate, np.full(len(evaluator.frame), -1), np.zeros(len(evaluator.frame))
-            )
+            estimate, limits, gaps = predict(int(candidates.numbers[0]))
+            values = AveragedValues(estimate, np.full(len(gaps), -1), np.zeros(len(gaps)), gaps)
         else:
             values = averaged_values(study, one, design_of)
             limits = _averaged_limits(study, candidates, values.estimate.estimate, predict)
-        columns = {**_columns(values.estimate, limits), **averaged_columns(study, one, values)}
+        columns = {
+            **_columns(Predicted(values.estimate, limits, values.gaps)),
+            **averaged_columns(study, one, values),
+        }
         columns["left_out"] = pd.array(columns["left_out"], dtype="str")
         columns["outside"] = new.outside(candidates_of(study.comparison, one.numbers))
         if are_known:
@@ -136,24 +145,23 @@ def _new_groups(blocks: Iterable[Block], evaluator: Evaluator) -> pd.Series:
     return names_by_row(names, marks, len(evaluator.frame))
 
 
-def _columns(estimate: Estimate, limits: Array) -> Rows:
-    return {**estimate._asdict(), "pred_low": limits[0], "pred_high": limits[1]}
+def _columns(predicted: Predicted) -> Rows:
+    low, high = predicted.new_limits
+    note = texts(NOTE_OF_CODE, predicted.gaps)
+    return {**predicted.estimate._asdict(), "pred_low": low, "pred_high": high, "note": note}
 
 
-def _predict(
-    model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float
-) -> tuple[Estimate, Array]:
+def _predict(model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float) -> Predicted:
     """Limits for a new observation need its own trials or precision, where the model has them."""
     runs = slices(len(rows), CELLS_AT_ONCE // len(model.uncertainty.points))
     found = [
         _predict_run(model, rows.take(np.arange(run.start, run.stop)), has_sizes, confidence) for run in runs
     ]
-    columns = np.concatenate(found, axis=1)
-    return Estimate(*columns[:4]), columns[4:]
+    estimate, limits, gaps = (np.concatenate(own, axis=-1) for own in zip(*found, strict=True))
+    return Predicted(Estimate(*estimate), limits, gaps)
 
 
-def _predict_run(model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float) -> Array:
-    """(6, rows): an `Estimate`, and the limits for a new observation."""
+def _predict_run(model: FittedModel, rows: RowDesign, has_sizes: bool, confidence: float) -> Predicted:
     limits = np.full((2, len(rows)), np.nan)
     if rows.known is None:
         linked = expected_by(model, rows)
@@ -162,19 +170,26 @@ def _predict_run(model: FittedModel, rows: RowDesign, has_sizes: bool, confidenc
         share = group_share(model.uncertainty, rows.known)
         linked = expected_in_groups(model.uncertainty, np.array([model.member]), rows, share)
         limits = prediction_limits(model, rows, confidence, share) if has_sizes else limits
-    return np.array([*linked.estimate(confidence), *limits])
+    gaps = linked.gaps
+    if has_sizes and has_new_limits(model):
+        lacks_size = rows.y is not None and np.isnan(
+            rows.y.size * (1 if rows.y.precision is None else rows.y.precision)
+        )
+        cause = np.where(lacks_size, Gap.MISSING, Gap.NO_NEW_LIMITS)
+        gaps = np.where(gaps, gaps, gap_where(np.isnan(limits).any(axis=0), cause))
+    return Predicted(linked.estimate(confidence), limits, gaps)
 
 
 @np.errstate(all="ignore")  # a row far from the data may have an infinite mean
 def _averaged_limits(
-    study: Study, candidates: Weighted, estimate: Array, predict: Callable[[int], tuple[Estimate, Array]]
+    study: Study, candidates: Weighted, estimate: Array, predict: Callable[[int], Predicted]
 ) -> Array:
     """For a new observation. Each side adds the spread between candidates to the reach within them."""
     if len(candidates.numbers) > MIXTURE_MODELS or candidates.weights.min() < SLIGHT:
         candidates = candidates.drawn(MIXTURE_MODELS)
     each = [predict(int(number)) for number in candidates.numbers]
-    centres = np.array([own.estimate for own, _ in each])[:, None]
-    limits = np.array([ends for _, ends in each])
+    centres = np.array([own.estimate.estimate for own in each])[:, None]
+    limits = np.array([own.new_limits for own in each])
     within = (limits - centres) ** 2
     between = (critical_value(study.spec.confidence, np.inf) * (centres - estimate)) ** 2
     has_mean = ~np.isnan(centres)

@@ -158,7 +158,7 @@ class PlottedCoefficient(Record, frame="effect_coefficients"):
 
 @dataclass(frozen=True, eq=False)
 class EffectCurves(ColumnArrays, frame="effect_curves"):
-    optional = ("pred_low", "pred_high")
+    optional = ("pred_low", "pred_high", "note")
 
     panel: Index
     view: np.ndarray  # "expected", "classes", or one side of the response: "conditional" and "zero"
@@ -169,6 +169,7 @@ class EffectCurves(ColumnArrays, frame="effect_curves"):
     conf_high: Array
     pred_low: Array
     pred_high: Array
+    note: np.ndarray  # why a point lacks its estimate or its limits
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,8 +30,8 @@ class DrawnEffects:
     has_parts: bool
     has_points: bool
     has_prediction: bool
-    has_gaps: bool  # in the intervals
-    has_blanks: bool  # in the estimates too
+    has_blanks: bool  # in the estimates
+    gaps: list[str]  # why a line or its band is missing in places
     is_adjusted: bool
     scales_differ: bool
     is_vague: bool  # whether its intervals are wider than the data
@@ -84,8 +84,8 @@ class EffectChart:
             has_parts=len(self.views) > 1,
             has_points=bool(self.points),
             has_prediction=self._has_prediction,
-            has_gaps=bool(np.isnan(self.curves.conf_low).any()),
             has_blanks=bool(np.isnan(self.curves.estimate).any()),
+            gaps=list(dict.fromkeys(note for note in self.curves.note if isinstance(note, str))),
             is_adjusted=any(plan.adjusted for plan in self.panels),
             scales_differ=self._scales_differ,
             is_vague=self._is_vague(),

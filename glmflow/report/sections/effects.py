@@ -44,6 +44,7 @@ class TermTestRow(Record, frame="terms"):
     p_value: float | None
     test: str
     p_adjusted: float | None = None
+    note: str | None = None
 
     @property
     def statistic(self) -> float | None:

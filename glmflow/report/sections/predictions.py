@@ -36,6 +36,7 @@ class PredictionRow(Record, frame="predictions"):
     pred_high: float | None
     outside: str | None = None  # the numbers that lie beyond the data
     new_groups: str | None = None
+    note: str | None = None
     others: dict[str, Any] = field(default_factory=dict)
 
 

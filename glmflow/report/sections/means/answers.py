@@ -46,6 +46,7 @@ class ValueRow(Record, frame="means"):
     difference: float | None = None  # of the means as they are reported
     difference_low: float | None = None
     difference_high: float | None = None
+    note: str | None = None  # why a cell is empty
 
 
 class SlopeRow(ValueRow, frame="slopes"):
