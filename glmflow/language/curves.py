@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glmflow.arrays import Array, Mask
+from glmflow.language.derivatives import ARITHMETIC, OPERATIONS, Jet, chained, of_one_number
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.functions.arithmetic import ONE, SMOOTH, ZERO
 from glmflow.language.functions.table import match_arguments
@@ -17,6 +18,7 @@ from glmflow.language.syntax import Call, Expression, Name, parts_of
 
 Point = tuple[Array, Array]  # a value and its slope
 Curve = Callable[[Array], Point]
+JetAt = Callable[[Array], Jet]
 
 TABLE_SIZE = 257
 TABLE_REACH = 4  # times the range of the data's heights, on each side: as far as integrals mostly go
@@ -28,84 +30,61 @@ class NotSmoothError(Exception):
     """The expression holds a function, named in the message, that has no slope to follow."""
 
 
-def add(a: Point, b: Point) -> Point:
-    return a[0] + b[0], a[1] + b[1]
-
-
-def subtract(a: Point, b: Point) -> Point:
-    return a[0] - b[0], a[1] - b[1]
-
-
-def multiply(a: Point, b: Point) -> Point:
-    return a[0] * b[0], a[1] * b[0] + a[0] * b[1]
-
-
-def divide(a: Point, b: Point) -> Point:
-    ratio = a[0] / b[0]
-    return ratio, (a[1] - ratio * b[1]) / b[0]
-
-
-def power(a: Point, b: Point) -> Point:
-    value = a[0] ** b[0]
-    slope = b[0] * a[0] ** (b[0] - 1) * a[1] if np.any(a[1]) else a[1]
-    return value, slope + value * np.log(a[0]) * b[1] if np.any(b[1]) else slope
-
-
-def log(a: Point) -> Point:
-    return np.log(a[0]), a[1] / a[0]
-
-
-def fixed(number: float) -> Point:
-    return np.full(1, number), np.zeros(1)
-
-
-OPERATORS = {"+": add, "-": subtract, "*": multiply, "/": divide, "^": power}
-
-
 def curve_of(expression: Expression, column: Name, evaluator: Evaluator) -> Curve:
-    """The chain rule, with what was learnt from the rows fitted held fixed."""
-    if column not in row_names(expression):
-        constant = fixed(evaluator.numbers(expression)[0])
-        return lambda _: constant
-    if not isinstance(expression, Call):
-        return lambda y: (y, np.ones(1))
+    """With what was learnt from the rows fitted held fixed."""
+    jet_at = _jet_of(expression, column, evaluator)
 
-    def inner(part: Expression) -> Curve:
-        return curve_of(part, column, evaluator)
+    def curve(y: Array) -> Point:
+        jet = jet_at(y)
+        return jet.value, np.atleast_1d(jet.first.get(0, 0.0))
+
+    return curve
+
+
+def _jet_of(expression: Expression, column: Name, evaluator: Evaluator) -> JetAt:
+    if column not in row_names(expression):
+        return _constant(evaluator.numbers(expression)[0])
+    if not isinstance(expression, Call):
+        return lambda y: Jet(y, {0: np.ones(1)}, {})
+
+    def inner(part: Expression) -> JetAt:
+        return _jet_of(part, column, evaluator)
 
     function = expression.function
     named = match_arguments(expression).named
     if function in ("(", "I", "as.numeric"):
         return inner(parts_of(expression)[0])
-    if function in OPERATORS:
+    if function in ARITHMETIC:
         parts = [inner(part) for part in expression.arguments]
-        parts = [inner(ZERO), *parts] if len(parts) == 1 else parts
-        return lambda y: reduce(OPERATORS[function], (part(y) for part in parts))
+        return reduce(partial(_applied, function), [inner(ZERO), *parts] if len(parts) == 1 else parts)
     if function == "squeeze":
-        x = inner(named["y"])
-        low = inner(named.get("low", ZERO))
-        high = inner(named.get("high", ONE))
+        low, high = inner(named.get("low", ZERO)), inner(named.get("high", ONE))
+        share = _applied("/", _applied("-", inner(named["y"]), low), _applied("-", high, low))
         n = len(evaluator.frame)
-        return lambda y: add(
-            multiply(divide(subtract(x(y), low(y)), subtract(high(y), low(y))), fixed((n - 1) / n)),
-            fixed(0.5 / n),
-        )
+        return _applied("+", _applied("*", share, _constant((n - 1) / n)), _constant(0.5 / n))
     if function not in ("log", "scale", *SMOOTH):
         raise NotSmoothError(function)
     x = inner(named["x"])
     if function == "scale":
-        centre, spread = map(fixed, cast(tuple[float, float], evaluator.learnt(expression)))
-        return lambda y: divide(subtract(x(y), centre), spread)
-    if function == "log":
-        base = inner(named["base"]) if "base" in named else None
-        return lambda y: divide(log(x(y)), log(base(y))) if base else log(x(y))
-    value_of, slope_of = SMOOTH[function]
+        centre, spread = map(_constant, cast(tuple[float, float], evaluator.learnt(expression)))
+        return _applied("/", _applied("-", x, centre), spread)
+    if "base" in named:
+        return _applied("/", _applied("log", x), _applied("log", inner(named["base"])))
+    return _applied(function, x)
 
-    def chained(y: Array) -> Point:
-        value, slope = x(y)
-        return value_of(value), slope_of(value) * slope
 
-    return chained
+def _constant(number: float) -> JetAt:
+    return lambda _: Jet(np.full(1, number), {}, {})
+
+
+def _applied(name: str, *operands: JetAt) -> JetAt:
+    operation = OPERATIONS.get(name) or of_one_number(name)  # `abs` has a slope, though no curvature
+
+    def jet_at(y: Array) -> Jet:
+        jets = [operand(y) for operand in operands]
+        return chained(operation(*(jet.value for jet in jets)), jets, order=1)
+
+    return jet_at
 
 
 def flip_negatives(bits: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -35,6 +35,7 @@ class Partials(NamedTuple):
 
 
 ONE = np.ones(())
+ARITHMETIC = ("+", "-", "*", "/", "^")
 
 # The second derivative of each function of one number. `SMOOTH` has the function and its first.
 CURVATURES: dict[str, Callable[[Array], Array]] = {
@@ -55,7 +56,7 @@ CURVATURES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _of_one_number(name: str) -> Callable[[Array], Partials]:
+def of_one_number(name: str) -> Callable[[Array], Partials]:
     function, slope = SMOOTH[name]
     return lambda x: Partials(function(x), [lambda: slope(x)], {(0, 0): lambda: CURVATURES[name](x)})
 
@@ -93,7 +94,7 @@ OPERATIONS: dict[str, Callable[..., Partials]] = {
     "^": _power,
     "exp": _exp,
     "log": _log,
-    **{name: _of_one_number(name) for name in CURVATURES},
+    **{name: of_one_number(name) for name in CURVATURES},
 }
 
 

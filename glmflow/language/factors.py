@@ -67,6 +67,16 @@ def without_unused(factor: Factor) -> Factor:
     return with_levels(factor, [factor.levels[code] for code in np.flatnonzero(counts)])
 
 
+def crossed(outer: Factor, inner: Factor) -> tuple[Index, list[tuple[str, str]]]:
+    """Each row's code, and the pairs of levels that occur, with `inner`'s changing fastest."""
+    width = len(inner.levels)
+    pairs = np.where((outer.codes < 0) | (inner.codes < 0), -1, outer.codes * width + inner.codes)
+    distinct, codes = np.unique(pairs, return_inverse=True)
+    present = distinct[distinct >= 0].tolist()
+    levels = [(outer.levels[pair // width], inner.levels[pair % width]) for pair in present]
+    return codes - (len(distinct) - len(present)), levels
+
+
 def iso_labels(days: Array) -> list[str]:
     seconds = np.round(days * 86400).astype("datetime64[s]")
     written = np.datetime_as_string(seconds, unit="s" if (days % 1).any() else "D")

@@ -8,11 +8,11 @@ import numpy as np
 
 from glmflow.errors import refusal
 from glmflow.language.deparse import deparse
-from glmflow.language.derivatives import CURVATURES, OPERATIONS
+from glmflow.language.derivatives import ARITHMETIC, CURVATURES, OPERATIONS
 from glmflow.language.evaluator import Evaluator
 from glmflow.language.functions.table import match_arguments
 from glmflow.language.mean_function import MeanFunction, Operation, Role
-from glmflow.language.syntax import Call, Expression, Name, Number, names_in, parts_of
+from glmflow.language.syntax import Call, Expression, Name, Number, names_in, nodes_in, parts_of
 from glmflow.language.transform import unwrapped
 from glmflow.language.values import Frame
 
@@ -74,7 +74,7 @@ def _as_arithmetic(node: Expression, parameters: Container[str]) -> Expression:
     node = unwrapped(node)
     if not isinstance(node, Call) or not _has_any(node, parameters):
         return node
-    if node.function not in ("+", "-", "*", "/", "^"):
+    if node.function not in ARITHMETIC:
         named = match_arguments(node).named
         if node.function not in OPERATIONS:
             known = ", ".join(sorted(("exp", "log", *CURVATURES)))
@@ -93,7 +93,7 @@ def _as_arithmetic(node: Expression, parameters: Container[str]) -> Expression:
 
 def _role(arithmetic: Expression, parameter: str, columns: Container[str]) -> Role | None:
     """By where it first meets the data, alone or with constants."""
-    for node in _nodes(arithmetic):
+    for node in nodes_in(arithmetic):
         if isinstance(node, Call) and node.function in ROLES and len(node.arguments) == 2:
             for side, role in enumerate(ROLES[node.function]):
                 own, other = node.arguments[side], node.arguments[1 - side]
@@ -103,19 +103,13 @@ def _role(arithmetic: Expression, parameter: str, columns: Container[str]) -> Ro
 
 
 def _has_like_parts(tree: Expression, parameters: Container[str]) -> bool:
-    for node in _nodes(tree):
+    for node in nodes_in(tree):
         for operators in ("+-", "*/"):
             parts = [part for _, part in _operands(node, operators) if isinstance(part, Call)]
             moved = {part for part in parts if _has_any(part, parameters)}
             if len({_spelling(part, parameters) for part in moved}) < len(moved):
                 return True
     return False
-
-
-def _nodes(node: Expression) -> Iterator[Expression]:
-    yield node
-    for part in parts_of(node):
-        yield from _nodes(part)
 
 
 def _has_any(node: Expression, names: Container[str]) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from glmflow.errors import refusal
 from glmflow.language.parser import parse_expression
-from glmflow.language.syntax import Call, Expression, Name, parts_of
+from glmflow.language.syntax import Call, Expression, Name, nodes_in
 
 
 class NamedCurve(NamedTuple):
@@ -28,10 +28,7 @@ NAMED_CURVES = {
 
 
 def named_curves_in(node: Expression) -> Iterator[Call]:
-    if isinstance(node, Call) and node.function in NAMED_CURVES:
-        yield node
-    for part in parts_of(node):
-        yield from named_curves_in(part)
+    return (one for one in nodes_in(node) if isinstance(one, Call) and one.function in NAMED_CURVES)
 
 
 def arguments_of(call: Call) -> dict[str, Expression]:

@@ -5,9 +5,10 @@ What each one accepts, and means, is in its own module of `terms/covariance/`.
 
 from dataclasses import dataclass, field
 
-from glmflow.errors import Excerpt, nearest, refusal
+from glmflow.errors import Excerpt, refusal
 from glmflow.language.deparse import OPERATORS, deparse
-from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, names_in
+from glmflow.language.keywords import checked_keywords
+from glmflow.language.syntax import TRUTHS, Call, Expression, Name, Number, Text, names_in
 
 EXAMPLES = {"ar1": "ar1(year | site)", "spatial": "spatial(east, north)", "phylo": "phylo(species)"}
 FOR_R_CORRELATIONS = {
@@ -21,12 +22,6 @@ FOR_R_CORRELATIONS = {
     "corMartins": 'phylo(species, kind = "ou")',
 }
 KEYWORDS = ("kind", "lonlat")
-TRUTHS: dict[Expression, bool] = {
-    Logical(True): True,
-    Name("T"): True,
-    Logical(False): False,
-    Name("F"): False,
-}
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,7 @@ def read_structure(node: Expression) -> StructureCall:
         if is_formula or not names_in(position) or position == Name("."):
             cause = f"`{deparse(position)}` is not a column that places the rows."
             raise refusal(cause, f"Write it as in `{EXAMPLES[node.function]}`.", excerpt=position.excerpt)
-    given = _keywords(node)
+    given = checked_keywords(node, KEYWORDS, f"Write it as in `{EXAMPLES[node.function]}`.")
     return StructureCall(
         name=node.function,
         positions=tuple(positions),
@@ -104,19 +99,6 @@ def _grouping(node: Expression) -> tuple[Expression, ...]:
             return (node,)
     mend = "After the bar write a column, or `a:b` for the combinations of two."
     raise refusal(f"`{deparse(node)}` cannot group the rows.", mend, excerpt=node.excerpt)
-
-
-def _keywords(call: Call) -> dict[str, Expression]:
-    given: dict[str, Expression] = {}
-    for name, value in call.keywords:
-        if name not in KEYWORDS:
-            close = nearest(name, KEYWORDS)
-            mend = f"Write `{close}`." if close else f"Write it as in `{EXAMPLES[call.function]}`."
-            raise refusal(f"`{call.function}()` has no argument `{name}`.", mend, excerpt=call.excerpt)
-        if name in given:
-            raise refusal(f"`{call.function}()` is given `{name}` twice.", "Keep one.", excerpt=value.excerpt)
-        given[name] = value
-    return given
 
 
 def _kind(written: Expression) -> str:

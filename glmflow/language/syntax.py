@@ -5,6 +5,7 @@ Nodes are equal when they mean the same, wherever they were written. Operators a
 A run of `+` is one call, so `a + b + c` is `Call("+", (a, b, c))`; no other operator has over two operands.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from glmflow.errors import Excerpt
@@ -48,6 +49,14 @@ class Call(Node):
 
 Expression = Name | Number | Text | Logical | Call
 
+# The ways to write an argument that is a switch.
+TRUTHS: dict[Expression, bool] = {
+    Logical(True): True,
+    Name("T"): True,
+    Logical(False): False,
+    Name("F"): False,
+}
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -60,6 +69,13 @@ def parts_of(expression: Expression) -> tuple[Expression, ...]:
     if isinstance(expression, Call):
         return (*expression.arguments, *(value for _, value in expression.keywords))
     return ()
+
+
+def nodes_in(expression: Expression) -> Iterator[Expression]:
+    """Itself, and then all that is inside it, in the order written."""
+    yield expression
+    for part in parts_of(expression):
+        yield from nodes_in(part)
 
 
 def depth_of(expression: Expression) -> int:

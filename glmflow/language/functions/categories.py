@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from glmflow.arrays import Array
-from glmflow.language.factors import to_factor, with_levels, without_unused
+from glmflow.language.factors import crossed, to_factor, with_levels, without_unused
 from glmflow.language.functions.lists import listed, listed_labels
 from glmflow.language.functions.logic import require_levels
 from glmflow.language.functions.site import Site, as_numbers, read_levels, taught
@@ -63,15 +63,11 @@ def relevel(site: Site, x: Expression, ref: Expression) -> Factor:
 
 def combine(site: Site, left: Expression, right: Expression) -> Factor:
     """A level for each combination that occurs, with the right side's changing fastest."""
-    outer, inner = to_factor(site.column(left)), to_factor(site.column(right))
-    width = len(inner.levels)
-    pairs = np.where((outer.codes < 0) | (inner.codes < 0), -1, outer.codes * width + inner.codes)
-    distinct, codes = np.unique(pairs, return_inverse=True)
-    present = distinct[distinct >= 0].tolist()
-    levels = tuple(f"{outer.levels[pair // width]}:{inner.levels[pair % width]}" for pair in present)
+    codes, pairs = crossed(to_factor(site.column(left)), to_factor(site.column(right)))
+    levels = tuple(map(":".join, pairs))
     if len(set(levels)) < len(levels):
         raise site.refusal("two combinations get the same name.", "Take the colons out of their levels.")
-    return Factor(codes - (len(distinct) - len(present)), levels)
+    return Factor(codes, levels)
 
 
 def as_numeric(site: Site, x: Expression) -> Array:

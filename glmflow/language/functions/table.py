@@ -25,7 +25,7 @@ from glmflow.language.functions.lists import LISTS, SEQ_PARAMETERS
 from glmflow.language.functions.site import Site
 from glmflow.language.outcomes import Evaluated
 from glmflow.language.r_functions import INSTEAD
-from glmflow.language.syntax import Call, Expression, Logical, Name, Number, names_in, parts_of
+from glmflow.language.syntax import TRUTHS, Call, Expression, Number, names_in, parts_of
 
 
 def unchanged(site: Site, x: Expression, /) -> Evaluated:
@@ -47,12 +47,6 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
 }
 LIST_PARAMETERS = ("table", "breaks", "levels", "labels", "knots", "Boundary_knots")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-FLAGS: dict[Expression, bool] = {
-    Logical(True): True,
-    Logical(False): False,
-    Name("T"): True,
-    Name("F"): False,
-}
 OTHER_NAMES = {"ln": "log", "average": "mean", "arcsin": "asin"}
 
 
@@ -110,8 +104,8 @@ def match_arguments(call: Call) -> Arguments:
             continue
         elif not isinstance(parameter.default, bool):
             arguments.named[parameter.name] = given[name]
-        elif given[name] in FLAGS:
-            arguments.flags[parameter.name] = FLAGS[given[name]]
+        elif given[name] in TRUTHS:
+            arguments.flags[parameter.name] = TRUTHS[given[name]]
         else:
             mend = f"Write `{name} = TRUE` or `{name} = FALSE`."
             raise _misused(call, f"needs TRUE or FALSE for `{name}`.", mend)

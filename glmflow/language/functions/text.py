@@ -6,7 +6,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.language.deparse import deparse
-from glmflow.language.factors import factor_from_labels, factor_from_truth, iso_labels, to_factor
+from glmflow.language.factors import crossed, factor_from_labels, factor_from_truth, iso_labels, to_factor
 from glmflow.language.functions.logic import as_date
 from glmflow.language.functions.site import Scope, Site
 from glmflow.language.syntax import Expression, Text
@@ -68,20 +68,12 @@ def paste(site: Site, *values: Expression, sep: Expression = SPACE) -> Factor:
     separator = _fixed_text(site, sep)
     pasted, *others = (labelled(site, value) for value in values)
     for other in others:
-        width = len(other.levels)
-        pairs = np.where((pasted.codes < 0) | (other.codes < 0), -1, pasted.codes * width + other.codes)
-        distinct, codes = np.unique(pairs, return_inverse=True)
-        present = distinct[distinct >= 0].tolist()
-        if (
-            len(present) * (_longest(pasted.levels) + len(separator) + _longest(other.levels))
-            > MOST_PASTED_CHARACTERS
-        ):
+        codes, pairs = crossed(pasted, other)
+        longest = _longest(pasted.levels) + len(separator) + _longest(other.levels)
+        if len(pairs) * longest > MOST_PASTED_CHARACTERS:
             cause = f"the pasted levels pass the limit of {MOST_PASTED_CHARACTERS:,} characters."
             raise site.refusal(cause, "Paste fewer or shorter columns.")
-        levels = tuple(
-            f"{pasted.levels[pair // width]}{separator}{other.levels[pair % width]}" for pair in present
-        )
-        pasted = Factor(codes - (len(distinct) - len(present)), levels)
+        pasted = Factor(codes, tuple(map(separator.join, pairs)))
     return _changed(pasted, str)
 
 

@@ -50,6 +50,21 @@ class SetConclusion:
     doubted: list[DoubtedModel]
 
     @property
+    def r2(self) -> tuple[str, float] | None:
+        """The name and value of the R² that suits the best model. A ranking cannot say if any is good."""
+        fit = self.fit
+        if fit is None or self.lead.objections:
+            return None
+        measures = {
+            "r2_marginal": None if fit.r2_conditional is None else fit.r2_marginal,
+            "r2": fit.r2,
+            "r2_tjur": fit.r2_tjur,
+            "r2_deviance": fit.r2_deviance,
+            "r2_lr": fit.r2_lr,
+        }
+        return next(((name, value) for name, value in measures.items() if value is not None), None)
+
+    @property
     def null_wins(self) -> bool:
         """Whether a model without predictors, or with only an offset, beats some candidate with them."""
         if self.model is None or self.effects is None or self.lead.objections:

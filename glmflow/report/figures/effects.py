@@ -9,7 +9,7 @@ from glmflow.arrays import Array
 from glmflow.report.effects.described import DescribedModel, labelled, value_text
 from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints, is_undetermined
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Panel
+from glmflow.report.figures.chart import Panel, evenly_spread
 from glmflow.report.figures.effect_scales import response_range, shared_where_alike, usual_width
 from glmflow.report.source import Source
 
@@ -20,7 +20,6 @@ NARROW_LETTERS = 22  # levels with longer names in all would be turned on end in
 UPRIGHT_LETTERS = 30  # levels whose names are longer than this in all are listed down the side
 WIDE_RANGE = 50  # a ratio model whose values span this factor gets a log axis
 MOST_WEIGHED = 300  # points that are sized by their trials, or shaped by their line
-GOLDEN = 0.618  # its multiples spread evenly, and alike in every run
 
 
 @dataclass(frozen=True)
@@ -204,7 +203,7 @@ class EffectChart:
         x = points.x + shifts[points.line]
         if plan.x_levels:
             # The points stand beside the estimate, so that they do not hide it.
-            jitter = 0 if self.model.about.binned else np.arange(len(points)) * GOLDEN % 1
+            jitter = 0 if self.model.about.binned else evenly_spread(len(points))
             x = x - (0.12 + 0.25 * jitter) / len(shifts)
         are_coloured = len(shades) <= MOST_COLOURS
         shade = np.array(shades)[points.line] if are_coloured else colours.GREY

@@ -9,11 +9,10 @@ from glmflow.arrays import Array
 from glmflow.checks.figures.records import Scatter
 from glmflow.inference.effects.far_values import held_range
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Panel
+from glmflow.report.figures.chart import Panel, evenly_spread
 from glmflow.report.source import Source
 
 JITTER = 0.5
-GOLDEN = 0.618033988749895  # its multiples spread evenly, with no random numbers
 UPRIGHT_LETTERS = 26  # the names of levels that fit side by side under a panel
 LEVEL_HEIGHT = 16
 FEW_LEVELS = 10
@@ -85,7 +84,7 @@ def _factor_axis(source: Source, scatter: Scatter) -> Axis:
 
 def _among_levels(chart: Chart, scatter: Scatter, factor: Axis, style: ScatterStyle) -> None:
     count = len(scatter.levels)
-    places = scatter.x + JITTER * (np.arange(len(scatter.x)) * GOLDEN % 1 - 0.5)
+    places = scatter.x + JITTER * (evenly_spread(len(scatter.x)) - 0.5)
     lying = count * (1 + max(map(len, scatter.levels))) > UPRIGHT_LETTERS
     if lying:
         panel = chart.panel(style.values, factor, height=LEVEL_HEIGHT * count if count > FEW_LEVELS else None)

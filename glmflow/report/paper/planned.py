@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from glmflow.report import numbers
 from glmflow.report.conclusion.planned import answering_model, planned_answers
 from glmflow.report.sections.means.answers import ModelAnswer, answers_to
 from glmflow.report.sections.means.sentences import sentences_of, weighted_contrasts
-from glmflow.report.sections.means.tables import ratio_texts
+from glmflow.report.sections.means.tables import size_texts
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
@@ -47,11 +46,7 @@ def _contrasts(source: Source, answer: ModelAnswer) -> list[ToldContrast]:
     return [
         ToldContrast(
             source.wording("means").contrast_name(answer, row, parts.labels),
-            ratio_texts(row)
-            if row.ratio_of
-            else [
-                numbers.to_error(one, row.std_error) for one in (row.estimate, row.conf_low, row.conf_high)
-            ],
+            size_texts(row),
             row.p_value,
         )
         for row, parts in zip(answer.contrasts, answer.parts, strict=True)

@@ -6,7 +6,7 @@ from glmflow.report.paper.latex import tables_file
 from glmflow.report.paper.markup import markdown_table
 from glmflow.report.paper.ratios import ratio_tables
 from glmflow.report.paper.selection import selection_table
-from glmflow.report.sections import averaging, coefficients, paper_tables
+from glmflow.report.sections import coefficients, paper_tables
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.tables import Grid
@@ -30,7 +30,6 @@ def tables_by_kind(source: Source) -> dict[str, list[Grid]]:
         "terms": term_tables(source),
         "coefficients": coefficients.detailed_tables(source),
         "ratios": ratio_tables(source),
-        "averaged": averaging.paper_tables(source),
         **of_sections,
         "tests": nested_tables(source),
     }

@@ -160,10 +160,10 @@ def methods(source: Source) -> Iterator[Phrase]:
         yield source.wording("averaging").replaced_method()
 
 
-def paper_tables(source: Source) -> list[Grid]:
+def tables_for_paper(source: Source) -> dict[str, list[Grid]]:
     """The averages that the spec asks for, each with its sums of weights."""
     wanted = [average for average in _averages(source) if average.is_wanted]
-    return [table for average in wanted for table in _tables(source, average, for_paper=True)]
+    return {"averaged": [table for one in wanted for table in _tables(source, one, for_paper=True)]}
 
 
 def _averages(source: Source) -> list[SetAverage]:

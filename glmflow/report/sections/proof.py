@@ -8,9 +8,9 @@ from glmflow.report.sections.subsets import searched_formulas, terms_figure
 from glmflow.report.sets import SetRanking
 from glmflow.report.source import Source
 from glmflow.report.text import Phrase
+from glmflow.results.averages import CONFIDENCE_SET
 from glmflow.results.searches import ProvedList
 
-CONFIDENCE_SET = 0.95
 ROUGH = 0.007  # a Monte-Carlo error past which a sum of weights may well be out by 0.02
 
 

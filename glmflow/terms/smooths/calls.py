@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from math import inf, prod
 
-from glmflow.errors import nearest, refusal
+from glmflow.errors import refusal
 from glmflow.language.deparse import deparse
-from glmflow.language.syntax import Call, Expression, Logical, Name, Number, Text, names_in
+from glmflow.language.keywords import checked_keywords
+from glmflow.language.syntax import TRUTHS, Call, Expression, Logical, Name, Number, Text, names_in
 from glmflow.terms.smooths.registry import BASES, DEFAULT_BASIS, DEFAULT_MARGIN
 from glmflow.terms.smooths.spline_basis import SplineBasis
 
@@ -75,7 +76,7 @@ class SmoothCall:
 
 
 def read_call(call: Call) -> SmoothCall:
-    given = _keywords(call)
+    given = checked_keywords(call, ARGUMENTS, "It takes `k`, `bs`, `by`, `fx` and `period`.")
     _check_columns(call)
     by = given.get("by", Logical(None))
     if by != Logical(None) and not names_in(by):
@@ -100,19 +101,6 @@ def with_sizes(call: Call, sizes: list[int]) -> Call:
     return Call(
         call.function, call.arguments, (("k", k), *(pair for pair in call.keywords if pair[0] != "k"))
     )
-
-
-def _keywords(call: Call) -> dict[str, Expression]:
-    given: dict[str, Expression] = {}
-    for name, value in call.keywords:
-        if name not in ARGUMENTS:
-            close = nearest(name, ARGUMENTS)
-            mend = f"Write `{close}`." if close else "It takes `k`, `bs`, `by`, `fx` and `period`."
-            raise refusal(f"`{call.function}()` has no argument `{name}`.", mend, excerpt=call.excerpt)
-        if name in given:
-            raise refusal(f"`{call.function}()` is given `{name}` twice.", "Keep one.", excerpt=value.excerpt)
-        given[name] = value
-    return given
 
 
 def _check_columns(call: Call) -> None:
@@ -217,6 +205,6 @@ def _size(written: Expression) -> int | None:
 
 
 def _truth(written: Expression) -> bool:
-    if written not in (Logical(True), Logical(False), Name("T"), Name("F")):
+    if written not in TRUTHS:
         raise refusal("`fx` must be TRUE or FALSE.", "Write it without quotes.", excerpt=written.excerpt)
-    return written in (Logical(True), Name("T"))
+    return TRUTHS[written]

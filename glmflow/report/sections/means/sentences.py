@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from glmflow.report import numbers
 from glmflow.report.effects.described import Condition
 from glmflow.report.sections.means.answers import ContrastParts, ModelAnswer, ValueRow
-from glmflow.report.sections.means.tables import ratio_texts, solution_texts, targets
+from glmflow.report.sections.means.tables import size_texts, solution_texts, targets
 from glmflow.report.source import Source
 from glmflow.report.tables import Column
 from glmflow.report.text import Phrase
@@ -65,25 +65,16 @@ def weighted_contrasts(source: Source, answer: ModelAnswer) -> list[Phrase]:
         return []
     if not (rows[0].ratio_of or answer.is_plain_difference):
         return []
-    sizes = [
-        ratio_texts(row)
-        if row.ratio_of
-        else [numbers.to_error(one, row.std_error) for one in (row.estimate, row.conf_low, row.conf_high)]
-        for row in rows
-    ]
-    return [source.wording("means").weighted(answer, sizes)]
+    return [source.wording("means").weighted(answer, list(map(size_texts, rows)))]
 
 
 def _change_of_change(row: ValueRow, parts: ContrastParts, where: list[Condition]) -> ChangeOfChange:
     start, end, *places = parts.labels
-    changes = (parts.first_change, parts.second_change)
-    if row.ratio_of:
-        shown = [numbers.significant(change) for change in changes]
-        return ChangeOfChange(start, end, places, shown, ratio_texts(row), row.p_value, where)
-    texts = [
-        numbers.to_error(one, row.std_error) for one in (*changes, row.estimate, row.conf_low, row.conf_high)
+    changes = [
+        numbers.significant(change) if row.ratio_of else numbers.to_error(change, row.std_error)
+        for change in (parts.first_change, parts.second_change)
     ]
-    return ChangeOfChange(start, end, places, texts[:2], texts[2:], row.p_value, where)
+    return ChangeOfChange(start, end, places, changes, size_texts(row), row.p_value, where)
 
 
 def _conditions(variables: list[Column], row: int) -> list[Condition]:

@@ -81,6 +81,13 @@ def ratio_texts(row: ValueRow) -> list[str]:
     return numbers.ratio_and_limits(row.ratio, row.ratio_low, row.ratio_high)
 
 
+def size_texts(row: ValueRow) -> list[str]:
+    """A contrast and its limits: as a ratio, if it is one."""
+    if row.ratio_of:
+        return ratio_texts(row)
+    return [numbers.to_error(one, row.std_error) for one in (row.estimate, row.conf_low, row.conf_high)]
+
+
 def difference_texts(row: ValueRow) -> list[str]:
     low, high = row.difference_low, row.difference_high
     if low is None or high is None:
