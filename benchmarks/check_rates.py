@@ -69,6 +69,7 @@ class Scenario:
     sizes: tuple[int, ...] = (40, 200, 1000)
     terms: str = "x + f"
     caught_by: str = ""
+    is_crowded: bool = False  # so that `sample_size` is right to object
 
 
 def survey(n: int, rng: Rng) -> Survey:
@@ -78,6 +79,9 @@ def survey(n: int, rng: Rng) -> Survey:
     columns |= {
         "g": np.arange(n) // GROUP_SIZE,
         "h": rng.integers(12, size=n),
+        "pair": np.arange(n) // 2,
+        "block": np.arange(n) // 4,
+        "stand": np.where(np.arange(n) < n // 3, np.arange(n), n // 3 + np.arange(n) // GROUP_SIZE),
         "visit": np.arange(n) % GROUP_SIZE,
         "altitude": 4 * (np.arange(n) // GROUP_SIZE) / (n // GROUP_SIZE) - 2,
     }
@@ -197,6 +201,46 @@ SOUND = [
         {"time": "visit"},
         ONE,
         "x + f + factor(g)",
+    ),
+    Scenario(
+        "fixed pairs",
+        lambda s: s.eta + s.by("pair") + s.noise(),
+        {},
+        ONE,
+        "x + f + factor(pair)",
+        is_crowded=True,
+    ),
+    Scenario(
+        "fixed blocks of four",
+        lambda s: s.eta + s.by("block") + s.noise(),
+        {},
+        ONE,
+        "x + f + factor(block)",
+        is_crowded=True,
+    ),
+    Scenario(
+        "levels of one row",
+        lambda s: s.eta + s.by("stand") + s.noise(),
+        {},
+        ONE,
+        "x + f + factor(stand)",
+        is_crowded=True,
+    ),
+    Scenario(
+        "levels of one row, gamma",
+        lambda s: s.rng.gamma(5, np.exp(s.eta + s.by("stand") / 2) / 5),
+        {"family": "gamma", "link": "log"},
+        ONE,
+        "x + f + factor(stand)",
+        is_crowded=True,
+    ),
+    Scenario(
+        "fixed pairs, poisson",
+        lambda s: s.rng.poisson(np.exp(3 + s.eta + s.by("pair") / 2)),
+        {"family": "poisson"},
+        ONE,
+        "x + f + factor(pair)",
+        is_crowded=True,
     ),
     Scenario("mixed, by altitude", lambda s: _by_altitude(s, 0) + s.noise(), {}, MIXED, BY_ALTITUDE),
     Scenario(
@@ -354,7 +398,8 @@ def flagged(scenario: Scenario, n: int, seed: int) -> set[str]:
     plan = stages.plan(spec, stages.read_inputs(spec, frame))
     (study,) = stages.rank(plan, [stages.fit(plan, shard) for shard in range(plan.shards)]).studies
     checks = check_tables(study).tables["checks"]
-    return set(checks["check"][checks["verdict"] != "ok"])
+    found = set(checks["check"][checks["verdict"] != "ok"])
+    return found - {"sample_size"} if scenario.is_crowded else found
 
 
 def rates(scenarios: list[Scenario], reports: int) -> Iterator[str]:

@@ -6,13 +6,27 @@ from scipy.special import bdtrc, kolmogorov, ndtr, pdtrc, stdtr
 from glmflow.arrays import Array
 from glmflow.checks import mends
 from glmflow.checks.check import check, tested_rows
-from glmflow.checks.finding import FEWEST_DF, TOO_FEW, Finding, Verdict, judge, passed, untested, worst
+from glmflow.checks.finding import (
+    CROWDED,
+    FEWEST_DF,
+    TOO_FEW,
+    Finding,
+    Verdict,
+    excused,
+    judge,
+    passed,
+    untested,
+    worst,
+)
 from glmflow.checks.fit import Fit, normal_scores
+from glmflow.checks.leverage import FITTED_EXACTLY
 from glmflow.checks.moments import moment_test
 
 FAR_OUT = 0.002  # the share of a sound model's rows that count as outliers, half in each tail
 MOST_NAMED = 3
 FEW_ZEROS = 5
+NOTABLE_DISTANCE, GRAVE_DISTANCE = 0.02, 0.05
+NOTABLE_LEVERAGE = 0.05  # with less, fitting moves the distance by under 0.007
 NO_DISTRIBUTION = "a quasi model states a mean and a variance, but no distribution"
 
 
@@ -27,16 +41,17 @@ def uniformity(fit: Fit) -> Finding:
 
     Cautious, since the model was fitted to the same rows. Stephens (1970), JRSS B 32, 115-122.
     """
-    n = fit.tested.n
-    gaps = np.sort(fit.tested.quantiles) - np.arange(n) / n
-    distance = float(max(gaps.max(), 1 / n - gaps.min()))
+    p_value, distance = _kolmogorov_smirnov(fit.tested.quantiles)
     if not fit.has_distribution:
         return untested(NO_DISTRIBUTION, distance)
     if fit.tested.df_residual < FEWEST_DF:
         return untested(TOO_FEW, distance)
-    p_value = float(kolmogorov(distance * (np.sqrt(n) + 0.12 + 0.11 / np.sqrt(n))))
-    if (verdict := judge(p_value, distance, notable=0.02, grave=0.05)) == Verdict.OK:
+    if (verdict := judge(p_value, distance, NOTABLE_DISTANCE, GRAVE_DISTANCE)) == Verdict.OK:
         return passed(distance, p_value, "No sign of a wrong distribution.")
+    if fit.tested.leverage.mean() > NOTABLE_LEVERAGE:
+        restored = _kolmogorov_smirnov(ndtr(fit.tested.restored_scores))
+        if judge(*restored, NOTABLE_DISTANCE, GRAVE_DISTANCE) == Verdict.OK:
+            return excused(distance, p_value, CROWDED)
     meaning = (
         "The residuals do not have the distribution that the model expects, "
         "so its intervals, p-values and ranking may mislead."
@@ -44,6 +59,14 @@ def uniformity(fit: Fit) -> Finding:
     is_narrow = fit.family.support.measure == "probability" and fit.tested.scores.std() < 0.9
     mend = mends.less_scatter(fit) if is_narrow else mends.other_shape(fit)
     return Finding(distance, p_value, verdict, meaning, mend)
+
+
+def _kolmogorov_smirnov(quantiles: Array) -> tuple[float, float]:
+    """The p-value and the distance."""
+    n = len(quantiles)
+    gaps = np.sort(quantiles) - np.arange(n) / n
+    distance = float(max(gaps.max(), 1 / n - gaps.min()))
+    return float(kolmogorov(distance * (np.sqrt(n) + 0.12 + 0.11 / np.sqrt(n)))), distance
 
 
 @check(counts="row")
@@ -95,8 +118,10 @@ def _tail_areas(fit: Fit) -> Array:
     # A wild row inflates the dispersion and so hides itself, unless it is judged by the other rows alone.
     scores = normal_scores(upper) if own.normal_values is None else own.standardised
     df = fit.df_residual
-    free = np.maximum(1 - fit.leverage, 1e-8)
-    squares = scores**2 / free * df / np.sum(fit.weights * scores**2 / np.mean(fit.weights))
+    # What the deviance would lose without the row: Williams (1987), Applied Statistics 36, 181-191.
+    pull = np.where(fit.leverage < FITTED_EXACTLY, fit.leverage / (1 - fit.leverage), 0)
+    losses = scores**2 + pull * own.standardised**2
+    squares = losses * df / np.sum(fit.weights * scores**2 / np.mean(fit.weights))
     far = np.flatnonzero(squares > min(2, df / 2))
     tails = np.ones(fit.n)
     tails[far] = 2 * stdtr(df - 1, -np.sqrt(squares[far] * (df - 1) / np.maximum(df - squares[far], 1e-12)))

@@ -15,6 +15,7 @@ HINT_LEVEL = 0.05
 FEWEST_DF = 3
 TOO_FEW = "too few rows are left to judge by"
 TOO_EXTREME = "some fitted values are too extreme to judge by"
+CROWDED = "the small number of rows behind some coefficients"
 UNTESTED = "Not tested"
 
 
@@ -55,6 +56,11 @@ def passed(statistic: float, p_value: float, meaning: str) -> Finding:
     elif p_value < HINT_LEVEL:
         meaning = "There is a hint of a departure, but chance often gives one among so many checks."
     return Finding(statistic, p_value, Verdict.OK, meaning)
+
+
+def excused(statistic: float, p_value: float, excuse: str) -> Finding:
+    """For the usual test, which R gives too, where a fairer one finds nothing."""
+    return Finding(statistic, p_value, meaning=f"The departure fades once {excuse} is allowed for.")
 
 
 def untested(reason: str, statistic: float = nan) -> Finding:

@@ -254,6 +254,14 @@ class Tested:
         return values - values @ self.basis.T @ self.basis
 
     @cached_property
+    def restored_scores(self) -> Array:
+        """`scores` with noise in the directions that fitting has emptied: independent and standard again."""
+        scores = self.scores
+        if self.fit.family.parameters:  # an estimated dispersion has stretched them to fill the gap
+            scores = scores / np.sqrt(np.maximum(scores @ scores / max(self.df_residual, 1), 1))
+        return np.asarray(scores + self.fit.rng("restored").standard_normal(len(self.basis)) @ self.basis)
+
+    @cached_property
     def simulated(self) -> Array:
         """(replicates, rows): new responses from the fitted distributions."""
         own = self.residuals

@@ -11,11 +11,13 @@ from scipy.special import stdtr
 from glmflow.arrays import Array, Index
 from glmflow.checks import mends
 from glmflow.checks.check import check
+from glmflow.checks.f_tests import f_test
 from glmflow.checks.finding import FEWEST_DF, Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, is_constant
 from glmflow.checks.leverage import mean_columns, orthonormal
 from glmflow.checks.mixed import MixedFit, has_groups
-from glmflow.checks.pattern import HIGHEST_LEVERAGE, f_test, ranks
+from glmflow.checks.pattern import ranks
+from glmflow.checks.spread import HIGHEST_LEVERAGE
 from glmflow.language.values import Factor
 from glmflow.terms.random_effects import RandomPart, same_groups
 

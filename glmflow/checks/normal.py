@@ -5,14 +5,29 @@ import numpy as np
 from glmflow.arrays import Array, some_rows
 from glmflow.checks import mends
 from glmflow.checks.check import Coverage, check, tested_rows
-from glmflow.checks.finding import FEWEST_DF, TOO_FEW, Finding, Verdict, judge, passed, untested
+from glmflow.checks.finding import (
+    CROWDED,
+    FEWEST_DF,
+    HINT_LEVEL,
+    TOO_FEW,
+    WARN_LEVEL,
+    Finding,
+    Verdict,
+    excused,
+    judge,
+    passed,
+    untested,
+)
 from glmflow.checks.fit import Fit, is_constant
 from glmflow.checks.leverage import orthonormal
 from glmflow.checks.pattern import spread_follows
+from glmflow.checks.spread import Sizes
 
 MOST_VALUES = 5000  # the range of the approximation that gives Shapiro-Wilk its p-value
 POWERS = np.linspace(-2, 2, 81)
 NOTABLE_BEND, GRAVE_BEND = 0.005, 0.05  # 1 - W
+NOTABLE_SHARE, GRAVE_SHARE = 0.005, 0.03  # R² of the squared residuals
+UNEVEN = 0.2  # such a coefficient of variation adds 0.12 to the kurtosis
 
 
 def _is_normal(fit: Fit) -> bool:
@@ -39,7 +54,14 @@ def breusch_pagan(fit: Fit) -> Finding:
         statistic, p_value = 0.0, 1.0
     else:
         statistic, p_value, _, _ = het_breuschpagan(residuals, np.column_stack([np.ones(tested.n), basis.T]))
-    if (verdict := judge(p_value, statistic / tested.n, notable=0.005, grave=0.03)) == Verdict.OK:
+    fair_p = p_value
+    if p_value < HINT_LEVEL:
+        fair_p = np.maximum(
+            p_value, Sizes(tested, residuals, squared=True).along(basis * np.sqrt(tested.n))[0]
+        )
+    if (verdict := judge(fair_p, statistic / tested.n, NOTABLE_SHARE, GRAVE_SHARE)) == Verdict.OK:
+        if any(p_value < level and not fair_p < level for level in (HINT_LEVEL, WARN_LEVEL)):
+            return excused(statistic, p_value, CROWDED)
         return passed(statistic, p_value, "No sign that it changes with the predictors.")
     meaning = "The variance changes with the predictors: some intervals are too narrow and others too wide."
     return Finding(statistic, p_value, verdict, meaning, mends.varying_spread(fit, spread_follows(fit)))
@@ -68,10 +90,11 @@ def shapiro_wilk(fit: Fit) -> Finding:
     if (verdict := judge(p_value, 1 - w, NOTABLE_BEND, GRAVE_BEND)) == Verdict.OK:
         return passed(w, p_value, "No sign of skew or heavy tails.")
     if excuse := _excuse(fit):
-        fair_w, fair_p = shapiro(fit.tested.scores[rows])
+        scores = fit.tested.restored_scores if _has_uneven_leverage(fit) else fit.tested.scores
+        fair_w, fair_p = shapiro(scores[rows])
         fair = judge(fair_p, 1 - fair_w, NOTABLE_BEND, GRAVE_BEND)
         if fair == Verdict.OK:
-            return Finding(w, p_value, meaning=f"The departure fades once {excuse} is allowed for.")
+            return excused(w, p_value, excuse)
         verdict = fair if fit.rounding else verdict
     if fit.model.block.estimator.resists_outliers:
         return Finding(w, p_value, meaning="The residuals are not normal, which a robust fit does not need.")
@@ -84,7 +107,15 @@ def _excuse(fit: Fit) -> str:
     if fit.rounding:
         return f"the rounding to steps of {fit.rounding.step:.3g}"
     # Small groups absorb more of their residuals, so that unequal groups alone give heavy tails.
-    return "the uncertainty of each group's effect" if fit.draws_effects else ""
+    if fit.draws_effects:
+        return "the uncertainty of each group's effect"
+    return CROWDED if _has_uneven_leverage(fit) else ""
+
+
+def _has_uneven_leverage(fit: Fit) -> bool:
+    """Whether the residuals' variances differ enough to give heavy tails of their own."""
+    variances = 1 - fit.tested.leverage
+    return bool(variances.std() > UNEVEN * variances.mean())
 
 
 def box_cox(fit: Fit) -> Array | None:

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from glmflow.arrays import Array, shared_ranks, slices
 from glmflow.checks import mends
 from glmflow.checks.check import check, tested_rows
+from glmflow.checks.f_tests import f_test
 from glmflow.checks.finding import TOO_FEW, Finding, Verdict, judge, passed, untested
 from glmflow.checks.fit import Fit, shared
+from glmflow.checks.spread import Sizes
 from glmflow.language.values import Column, Factor
 
 FEWEST_DF = 6
-HIGHEST_LEVERAGE = 0.9
-ROWS_FOR_A_LEVEL = 4
 AXES_AT_ONCE = 32
 
 
@@ -99,27 +98,23 @@ def _patterns(fit: Fit) -> Iterator[ResidualPattern]:
     # Randomising a 0/1 residual only adds noise, and a quasi family has no quantiles to trust.
     scores = tested.scores if fit.has_distribution and not own.is_binary else own.standardised
     left = tested.unexplained(scores)
-    free = tested.leverage < HIGHEST_LEVERAGE
-    sizes = np.abs(left[free]) / np.sqrt(1 - tested.leverage[free])
-    if not fit.has_distribution:
-        sizes = sizes**2
+    sizes = Sizes(tested, scores, squared=not fit.has_distribution)
     # In Cox's model a change in spread is one in the hazards' ratio, which has its own check.
     has_spread = fit.family.has_row_distribution and not own.is_binary and len(sizes) > FEWEST_DF
     axes: dict[str | None, Column] = {None: fitted_order(fit)}
     axes.update((name, column[tested.rows]) for name, column in fit.predictors.items())
     for name, column in axes.items():
         if isinstance(column, Factor) and has_spread:
-            levene = _between_levels(sizes, column[free])
-            yield ResidualPattern(*levene, is_curve=False, name=name, distinct=len(column.levels))
+            yield ResidualPattern(
+                *sizes.between(column), is_curve=False, name=name, distinct=len(column.levels)
+            )
     numeric = {name: column for name, column in axes.items() if not isinstance(column, Factor)}
     for name, distinct, bends, curves in _shapes(fit, numeric):
         if distinct > 2:
             curve = f_test(left, curves, tested.df_residual, is_standard=own.is_binary)
             yield ResidualPattern(*curve, is_curve=True, name=name, distinct=distinct)
         if distinct > 1 and has_spread:
-            trends = bends[:2, free] - bends[:2, free].mean(axis=1, keepdims=True)
-            trend = f_test(sizes - sizes.mean(), trends, len(sizes) - 1)
-            yield ResidualPattern(*trend, is_curve=False, name=name, distinct=distinct)
+            yield ResidualPattern(*sizes.along(bends[:2]), is_curve=False, name=name, distinct=distinct)
 
 
 def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | None, int, Array, Array]]:
@@ -137,35 +132,3 @@ def _shapes(fit: Fit, axes: dict[str | None, Array]) -> Iterator[tuple[str | Non
         weighted = bends[:, 1:] * tested.root_weights / tested.root_weights.max()
         curves = tested.unexplained(weighted.reshape(-1, tested.n)).reshape(weighted.shape)
         yield from zip(some, distinct, bends, curves, strict=True)
-
-
-def f_test(values: Array, columns: Array, df: int, is_standard: bool = False) -> tuple[float, float]:
-    """The p-value of (columns, rows) that are added to a model, and the share of `values` they explain.
-
-    Values whose variance is known to be 1 must also pass the score test.
-    Where most 0/1 outcomes are predicted well, a few rows hold nearly all the residual variance. Any curve
-    through them then explains a large share of it, however small they are.
-    """
-    lengths, directions = np.linalg.eigh(columns @ columns.T)
-    kept = lengths > 1e-10 * len(values)
-    explained = np.sum((directions.T @ (columns @ values))[kept] ** 2 / lengths[kept])
-    p_value, share = _judged(explained / (values @ values), int(kept.sum()), df)
-    return float(np.maximum(p_value, chdtrc(kept.sum(), explained))) if is_standard else p_value, share
-
-
-def _between_levels(sizes: Array, factor: Factor) -> tuple[float, float]:
-    """Levene's test, over the levels with enough rows."""
-    kept = (factor.codes >= 0) & (np.bincount(factor.codes + 1)[factor.codes + 1] >= ROWS_FOR_A_LEVEL)
-    if not kept.any():
-        return np.nan, np.nan
-    codes = factor.codes[kept]
-    centred = sizes[kept] - sizes[kept].mean()
-    counts = np.bincount(codes)
-    explained = np.sum(np.bincount(codes, centred) ** 2 / np.maximum(counts, 1))
-    return _judged(explained / (centred @ centred), int(np.count_nonzero(counts)) - 1, len(codes) - 1)
-
-
-def _judged(share: float, added: int, df: int) -> tuple[float, float]:
-    if not added or df <= added:
-        return np.nan, np.nan
-    return float(fdtrc(added, df - added, share / max(1 - share, 1e-15) * (df - added) / added)), float(share)
