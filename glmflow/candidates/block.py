@@ -294,6 +294,12 @@ class Block:
         parts = [replace(part, design=designs.get(part.name)) for part in self.parts]
         return replace(self, design=designs.get("mean", self.design), parts=parts)
 
+    def with_null_mean(self, batch: Batch) -> tuple[Problem, Batch]:
+        """Each member with only the mean's intercept to estimate, if it has one. The rest keep `held`."""
+        intercept = np.zeros(self.problem.size, bool)
+        intercept[self.design.intercept.columns] = True
+        return self.problem, replace(batch, masks=batch.masks & intercept)
+
     @property
     def null_effects(self) -> tuple[RandomEffect, ...]:
         """The random effects that are left beside a constant mean."""

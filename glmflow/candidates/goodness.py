@@ -9,9 +9,8 @@ from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.engine.conclude import least_dispersion
 from glmflow.engine.fits import Fits
-from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.objective import Objective
-from glmflow.engine.problem import Batch, Predictor, Problem
+from glmflow.engine.problem import Batch, Problem
 from glmflow.estimators.ml import maximum_likelihood
 
 
@@ -32,23 +31,15 @@ def deviance(block: Block, fits: Fits) -> Array:
 
 def null_deviance(block: Block, fits: Fits) -> Array:
     """Of the intercept, where the model has one, and the offset. As in `glm.nb`, theta keeps its value."""
-    problem = block.problem
-    intercept = np.zeros(problem.size, bool)
-    intercept[block.design.intercept.columns] = True
-    masks = fits.masks & intercept
     held = np.zeros(fits.masks.shape)
     if not block.problem.estimates_dispersion:
         held[:, block.mean.stop :] = np.nan_to_num(fits.coefficients[:, block.mean.stop :])
-    if not problem.mean.is_linear:  # which has no intercept of its own, and is set against a constant
-        own = (Predictor.own(len(problem.y), k) for k in range(1, len(problem.predictors)))
-        problem = replace(problem, predictors=(Predictor(ModelMatrix(np.ones((1, len(problem.y))))), *own))
-        held = held[:, block.mean.stop - 1 :]
-        masks = np.tile(np.arange(problem.size) == 0, (len(fits), 1))
     responses = fits.responses
+    problem, batch = block.with_null_mean(Batch(fits.masks, held=held, responses=responses))
     fingerprints = [] if responses is None else [responses @ np.sqrt(np.arange(2, responses.shape[1] + 2))]
-    distinctions = np.column_stack([masks, held, *fingerprints])
+    distinctions = np.column_stack([batch.masks, held, *fingerprints])
     _, first, position = np.unique(distinctions, return_index=True, return_inverse=True, axis=0)
-    batch = Batch(masks, held=held, responses=responses).take(first)
+    batch = batch.take(first)
     nulls = maximum_likelihood(problem, batch, errors=False)
     nulls = replace(nulls, responses=batch.responses)
     deviances = np.maximum(_total(problem, nulls, problem.likelihood.unit_deviance), 0)

@@ -16,7 +16,7 @@ from glmflow.candidates.structures import placed
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.nonlinear.predictor import NonlinearPredictor
-from glmflow.engine.problem import Predictor, Problem
+from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.random_effect import RandomEffect
 from glmflow.errors import refusal, some_names
 from glmflow.families.links import LINKS
@@ -98,6 +98,15 @@ class NonlinearBlock(Block):
     @cached_property
     def parametric_columns(self) -> Mask:
         return np.ones(len(self.mean_predictor.columns), bool)
+
+    def with_null_mean(self, batch: Batch) -> tuple[Problem, Batch]:
+        """A curve has no intercept of its own, so it is set against a constant."""
+        rows = len(self.problem.y)
+        own = (Predictor.own(rows, k) for k in range(1, len(self.problem.predictors)))
+        problem = replace(self.problem, predictors=(Predictor(ModelMatrix(np.ones((1, rows)))), *own))
+        masks = np.tile(np.arange(problem.size) == 0, (len(batch), 1))
+        held = None if batch.held is None else batch.held[:, self.mean.stop - 1 :]
+        return problem, replace(batch, masks=masks, held=held)
 
     @property
     def null_effects(self) -> tuple[RandomEffect, ...]:

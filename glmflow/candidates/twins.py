@@ -9,7 +9,6 @@ from glmflow.candidates.block import Block
 from glmflow.candidates.circularity import refuse_response_in_parts
 from glmflow.candidates.comparison import Comparison
 from glmflow.candidates.outcome import likelihood_for, outcome_of
-from glmflow.engine.least_squares import is_linear
 from glmflow.families.links import Power
 from glmflow.language.syntax import Name
 
@@ -22,7 +21,7 @@ def can_have_twins(comparison: Comparison, response: str) -> bool:
 
 def _takes_any_response(block: Block, response: Name) -> bool:
     """The solver scales a power link's coefficients, and a penalty, by the one response that it is given."""
-    is_scaled = isinstance(block.likelihood.link, Power) and not is_linear(block.problem)
+    is_scaled = isinstance(block.likelihood.link, Power) and not block.problem.is_least_squares
     if is_scaled or block.estimates_variances or not block.estimator.maximises_likelihood:
         return False
     return block.candidate.left == response and block.likelihood is block.candidate.likelihood

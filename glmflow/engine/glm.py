@@ -11,7 +11,7 @@ from glmflow.engine.ascent import members_at_once
 from glmflow.engine.conclude import conclude
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.groups import groups
-from glmflow.engine.least_squares import LeastSquares, is_linear
+from glmflow.engine.least_squares import LeastSquares
 from glmflow.engine.maximum import maximise
 from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.objective import Objective
@@ -34,7 +34,7 @@ def fit_glm(problem: Problem, batch: Batch, *, roots: bool = False, errors: bool
             working = reparameterise(problem, group, orthogonal)
             objective = Objective(working.problem, working.enter(group))
             objective.batch = drop_unidentified(objective)
-            if is_linear(problem):
+            if problem.is_least_squares:
                 solutions = _by_least_squares(objective)
             else:
                 solutions = _by_newton(objective, errors=errors or roots)

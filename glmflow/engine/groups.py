@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from glmflow.arrays import Index, Mask, chunks
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.objective import SHARING_MEMBERS
 from glmflow.engine.problem import Batch, Problem
@@ -18,7 +17,7 @@ USUAL_PASSES = 4  # over the rows, in a fit from a warm start
 def groups(problem: Problem, batch: Batch, ill_conditioned: Mask) -> Iterator[tuple[Index, bool]]:
     """Members to fit together, and whether they share one mask whose columns must be made orthogonal."""
     own_rows = batch.weights is not None or batch.responses is not None
-    passes = int(own_rows) if is_linear(problem) else USUAL_PASSES
+    passes = int(own_rows) if problem.is_least_squares else USUAL_PASSES
     for sound in chunks(np.flatnonzero(~ill_conditioned), LARGEST_GROUP):
         for group in _cheapest_split(batch.masks, sound, len(problem.y), passes)[1]:
             yield group, False
@@ -32,7 +31,7 @@ def groups(problem: Problem, batch: Batch, ill_conditioned: Mask) -> Iterator[tu
 
 def rough_seconds(problem: Problem, width: int | None = None, own_rows: bool = False) -> float:
     """A guess from sizes alone at one member's cost in a large batch, if it has `width` coefficients."""
-    passes = int(own_rows) if is_linear(problem) else USUAL_PASSES * len(problem.predictors)
+    passes = int(own_rows) if problem.is_least_squares else USUAL_PASSES * len(problem.predictors)
     return _member_ns(len(problem.y), width or problem.size, passes, sharing=True) / 1e9
 
 

@@ -8,18 +8,13 @@ from glmflow.arrays import Array, Index
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.engine.objective import Objective
-from glmflow.engine.problem import Batch, Problem
+from glmflow.engine.problem import Batch
 from glmflow.families.base import Derivatives
 from glmflow.families.response import Response
 
 # A residual sum of squares is zero if it is under the sum of these two shares, which rounding could make.
 ROUNDING = 1e-26  # of the response's own sum of squares
 CANCELLATION = 1e-12  # of the sum of squares from which it was found by subtraction
-
-
-def is_linear(problem: Problem) -> bool:
-    """Whether least squares gives the maximum of the likelihood."""
-    return problem.plain and problem.is_normal_linear
 
 
 class NormalEquations(NamedTuple):

@@ -18,6 +18,8 @@ from glmflow.families.response import Response
 if TYPE_CHECKING:
     from glmflow.engine.residual_correlation import ResidualCorrelation
 
+STRAIGHT = 1e-7  # of a column's rise: a lesser second difference is rounding
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -63,6 +65,14 @@ class Predictor:
     def is_nearly_straight(self, x: Array, steps: Array) -> bool:
         """Whether it moves about as far, and the same way, on both sides of each of `steps` from `x`."""
         return True
+
+    def rises_evenly(self, probes: Index) -> bool:
+        """Whether it does along each run of rows in `probes` (runs, rows), whatever the coefficients."""
+        values = self.columns.values if self.offset is None else np.vstack([self.columns.values, self.offset])
+        probed = values[:, probes]
+        noise = 1e-12 * np.abs(probed).max(axis=-1)
+        curvature = np.abs(np.diff(probed, 2)).max(axis=-1)
+        return bool((curvature <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all())
 
     def shares_with(self, effect: int) -> Mask:
         """The columns to whose sum a random effect is added."""
@@ -139,6 +149,11 @@ class Problem:
     def is_normal_linear(self) -> bool:
         """Whether each row's log density is quadratic in the mean's coefficients."""
         return self.mean.is_linear and self.likelihood.is_normal(self.y)
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether least squares gives the maximum of the likelihood."""
+        return self.plain and self.is_normal_linear
 
     @property
     def unimodal(self) -> bool:

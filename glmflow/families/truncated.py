@@ -12,7 +12,7 @@ from glmflow.families.words import Advice, FamilyWords, Objection
 
 LEAST_LOG_MEAN = -100
 REDRAWS = 5  # of a count that came out as zero, before the slower inversion takes over
-BEFORE_TRUNCATION = "before its zeros are cut off,"
+BEFORE_TRUNCATION = "before its zeros are cut off"
 
 POSITIVE_COUNTS = Support(
     "whole numbers from one up",

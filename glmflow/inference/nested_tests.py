@@ -116,7 +116,7 @@ def _constraints(study: Study, low: int, high: int, masks: tuple[Mask, Mask], la
     small, large = study.comparison.blocks[low], study.comparison.blocks[high]
     space = study.case.nesting.space(low, high)
     others_differ = masks[0][small.mean.stop :].sum() != masks[1][large.mean.stop :].sum()
-    if not large.problem.mean.is_linear:
+    if not large.candidate.has_coefficients("mean"):
         return None if others_differ else selecting(lacks)
     if others_differ or space.offset is not None or not large.parametric_columns[lacks[large.mean]].all():
         return None

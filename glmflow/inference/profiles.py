@@ -13,7 +13,6 @@ from glmflow.candidates.goodness import pearson_dispersion
 from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.correlation import DenseCorrelation
 from glmflow.engine.fits import Ending, Fits
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import WIDE, ModelMatrix
 from glmflow.engine.multistart import may_spike, multimodal_parts
 from glmflow.engine.problem import Batch
@@ -74,7 +73,7 @@ def _has_many_places(model: FittedModel) -> bool:
 def _has_exact_limits(model: FittedModel) -> bool:
     """Whether it is quadratic in the mean, so that a profile could only repeat t, or fall short of it."""
     problem = model.problem
-    return is_linear(problem) or (allows_for_variances(model.block) and problem.is_normal_linear)
+    return problem.is_least_squares or (allows_for_variances(model.block) and problem.is_normal_linear)
 
 
 def _is_nearly_quadratic(model: FittedModel) -> bool:

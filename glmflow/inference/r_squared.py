@@ -10,7 +10,6 @@ from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, residual_df
 from glmflow.engine.fits import Fits
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.problem import Batch, Predictor
 from glmflow.estimators.ml import maximum_likelihood
@@ -109,7 +108,7 @@ def explained(model: FittedModel, null: float) -> dict[str, float]:
             whole = own + 2 * (model.fit.loglik - null) if follows else null_deviance(block, model.fit)
             unexplained = (own / whole)[0]
             measures["r2_deviance"] = 1 - unexplained
-            if is_linear(model.problem):
+            if model.problem.is_least_squares:
                 df_residual = residual_df(block, model.fit)[0]
                 measures["r2"] = 1 - unexplained
                 measures["r2_adjusted"] = (

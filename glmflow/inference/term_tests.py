@@ -15,7 +15,6 @@ from glmflow.candidates.reported import allows_for_variances, conventions_of
 from glmflow.engine.chord import fit_nearby
 from glmflow.engine.conclude import least_dispersion
 from glmflow.engine.fits import Ending, Fits, Integration
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.model_matrix import distinct_rows
 from glmflow.engine.problem import Batch
 from glmflow.inference.dropped_terms import DroppedTerm, droppable, formulas_of
@@ -33,12 +32,12 @@ MANY_ROWS = 10_000  # from here a pass over the rows costs more than the calls a
 
 
 def anova_seconds(study: Study, model: FittedModel) -> float:
-    is_refitted = has_likelihood_ratios(model) and not is_linear(model.problem)
+    is_refitted = has_likelihood_ratios(model) and not model.problem.is_least_squares
     return refit_seconds(model.block, 2 * sum(len(layout) for _, layout in formulas_of(model)) * is_refitted)
 
 
 def term_seconds(study: Study, model: FittedModel) -> float:
-    if not has_likelihood_ratios(model) or is_linear(model.problem):
+    if not has_likelihood_ratios(model) or model.problem.is_least_squares:
         return refit_seconds(model.block, 0)
     masks = np.array([one.mask for one in droppable(model)])
     return refit_seconds(model.block, int(np.sum(_already_fitted(study, model, masks)[1] < 0)))
@@ -67,7 +66,7 @@ def tests_of(study: Study, model: FittedModel, terms: Sequence[DroppedTerm], cod
     unfitted = NO_GAPS
     if not has_likelihood_ratios(model):
         tests = _wald_tests(model, terms, df)
-    elif is_linear(model.problem) and not wald_fails and all(one.weights is not None for one in terms):
+    elif model.problem.is_least_squares and not wald_fails and all(one.weights is not None for one in terms):
         tests = _linear_tests(model, terms, df)
     else:
         larger, smaller = _fits_compared(study, model, terms, coding)

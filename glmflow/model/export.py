@@ -9,7 +9,6 @@ import pandas as pd
 from glmflow.arrays import Array
 from glmflow.candidates.block import Block
 from glmflow.candidates.reported import allows_for_variances
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.problem import Batch, Problem
 from glmflow.errors import refusal
 from glmflow.terms.design import columns_of, names_of
@@ -33,8 +32,9 @@ def statsmodels_fit(block: Block, member: int, c_hat: float | None) -> Any:
     problem = block.problem
     name = block.members.candidate(member).name
     is_unpenalised = block.estimator.maximises_likelihood and block.is_parametric(member)
-    is_glm = is_unpenalised and problem.is_glm
-    if not (is_glm and (is_linear(problem) or block.family.statsmodels_name)):
+    if not (
+        is_unpenalised and problem.is_glm and (problem.is_least_squares or block.family.statsmodels_name)
+    ):
         raise refusal(f"statsmodels has no model like `{name}`.", "Use the tables of the result.")
     fit = block.solve(Batch(block.masks(np.array([member]))))
     if not fit.usable[0]:
@@ -47,7 +47,7 @@ def statsmodels_fit(block: Block, member: int, c_hat: float | None) -> Any:
         index=pd.Index(block.design.evaluator.frame.rows, name="row"),
         columns=np.array(names_of(layout))[is_kept],
     )
-    if is_linear(problem):
+    if problem.is_least_squares:
         return _linear_model(block, exog).fit()
     x = fit.coefficients[0]
     if allows_for_variances(block):

@@ -54,7 +54,7 @@ def keeps_effects(block: Block) -> bool:
     if not is_integrated(block):
         return True
     has_slopes = any(np.ptp(part.effect.columns, axis=1).any() for part in block.random)
-    has_slopes |= bool(block.random) and not block.problem.mean.is_linear
+    has_slopes |= not block.effects_add
     scatter_varies = _bends_scatter(block) and not block.problem.predictors[1].constant
     is_exponential = _exponent(block) is not None or (_has_log_link(block) and not block.family.truncates)
     return is_exponential and not has_slopes and not scatter_varies
@@ -99,7 +99,7 @@ def expected(
     if block.family.conditional.models_logarithm or (_bends_scatter(block) and _is_normal(block)):
         function = partial(_with_sigma_shifted, function, _log_sigma_shift(uncertainty, rows))
     fixed = OfPredictors(rows.predictors, None, typical.estimand.estimable(), unit)
-    if block.problem.mean.is_linear or not block.random:
+    if block.effects_add:
         return replace(typical, estimand=OverGroups(fixed, rows.group_variance(block), function))
     from glmflow.model.over_curves import OverCurves
 
@@ -130,8 +130,8 @@ def _bends_scatter(block: Block) -> bool:
 
 
 def _bends_groups(block: Block) -> bool:
-    is_linear = block.likelihood.link.name == "identity" and block.family.has_linked_mean
-    return bool(block.random) and not (is_linear and block.problem.mean.is_linear)
+    is_identity = block.likelihood.link.name == "identity" and block.family.has_linked_mean
+    return bool(block.random) and not (is_identity and block.effects_add)
 
 
 def _has_log_link(block: Block) -> bool:

@@ -1,7 +1,6 @@
 """Guesses at what a search costs on one core, from sizes alone, and the budgets that end one."""
 
 from glmflow.candidates.costs import BATCH_SECONDS, member_seconds
-from glmflow.engine.least_squares import is_linear
 from glmflow.search.best import LEAST_BEAM
 from glmflow.search.bounds import Budget
 from glmflow.search.duality import is_canonical
@@ -25,7 +24,7 @@ def _free_terms(space: SubsetSpace) -> int:
 
 def branch_seconds(space: SubsetSpace) -> float:
     """Half the branches drop a term, and so need a bound of their own."""
-    if is_linear(space.problem):
+    if space.problem.is_least_squares:
         return BRANCH_SECONDS
     if is_canonical(space.problem):
         return BRANCH_SECONDS + DUAL_ROW_SECONDS * len(space.problem.y)
@@ -34,7 +33,7 @@ def branch_seconds(space: SubsetSpace) -> float:
 
 def proof_seconds(space: SubsetSpace, keep: int) -> float:
     """With mostly idle terms, the branches double for every four or five more."""
-    doubling = 5 if is_linear(space.problem) else 4.3
+    doubling = 5 if space.problem.is_least_squares else 4.3
     branches = min(2 ** (_free_terms(space) / doubling) * (10 + keep) ** 0.8, 2 * space.most_subsets)
     fits = _free_terms(space) + max(3 * keep, LEAST_BEAM)
     return min(branches, MOST_BRANCHES) * branch_seconds(space) + fits * fit_seconds(space)

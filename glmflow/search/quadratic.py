@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import inverse_root, solve
 from glmflow.search.space import SubsetSpace
 
@@ -81,7 +80,13 @@ def wald_quadratic(space: SubsetSpace) -> Quadratic:
         correlations += 2 * LEAST_EIGENVALUE * np.eye(len(slots))
     quadratic = Quadratic.of(z, correlations, owners, float(np.nan_to_num(whole.loglik[0])))
     problem = space.problem
-    if is_linear(problem) and problem.weights is None and is_regular and is_finite.all() and whole.usable[0]:
+    if (
+        problem.is_least_squares
+        and problem.weights is None
+        and is_regular
+        and is_finite.all()
+        and whole.usable[0]
+    ):
         rows = len(problem.y)
         return replace(quadratic, rows=rows, residual_df=rows - whole.mean_df(problem.mean.slots)[0])
     return quadratic

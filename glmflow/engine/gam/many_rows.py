@@ -16,7 +16,6 @@ from glmflow.engine.gam.conclude import conclude_smooth
 from glmflow.engine.gam.penalised import PenalisedObjective
 from glmflow.engine.gam.search import maximise_reml
 from glmflow.engine.gam.start import reml_from, rough_fit
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.objective import Derive, SecondOrder
 
@@ -89,7 +88,7 @@ def has_many_rows(objective: PenalisedObjective, separated: Mask) -> bool:
     problem = objective.problem
     least = max(LEAST_ROWS, 2 * ROWS_FOR_EACH_COLUMN * problem.size)
     is_regular = problem.likelihood.unimodal and not (problem.likelihood.side or separated.any())
-    return len(problem.y) >= least and is_regular and not is_linear(problem)
+    return len(problem.y) >= least and is_regular and not problem.is_least_squares
 
 
 def fit_many_rows(objective: PenalisedObjective, shapes: Array) -> Fits | None:

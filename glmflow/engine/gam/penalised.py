@@ -4,7 +4,6 @@ import numpy as np
 
 from glmflow.arrays import Array, Index
 from glmflow.engine.gam.grouped import grouped_members, grouped_sums
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import diagonals
 from glmflow.engine.objective import Derive, Objective, SecondOrder, Tile, weighted
 from glmflow.engine.problem import Batch, Problem
@@ -135,4 +134,4 @@ class QuadraticObjective(PenalisedObjective):
 
 
 def penalised_objective(problem: Problem, batch: Batch) -> PenalisedObjective:
-    return (QuadraticObjective if is_linear(problem) else PenalisedObjective)(problem, batch)
+    return (QuadraticObjective if problem.is_least_squares else PenalisedObjective)(problem, batch)

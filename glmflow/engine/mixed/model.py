@@ -11,7 +11,6 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.covariance import CorrelatedCovariance
 from glmflow.engine.cross import PRODUCT_CELLS, Cross
-from glmflow.engine.least_squares import is_linear
 from glmflow.engine.linalg import diagonals
 from glmflow.engine.mixed.cholesky import BlockCholesky, Factorisation
 from glmflow.engine.mixed.structure import Pattern, SparsityPattern
@@ -72,7 +71,7 @@ class MixedModel:
     @cached_property
     def only_sigma(self) -> bool:
         """Whether it is a linear model with one residual variance."""
-        return is_linear(self.problem)
+        return self.problem.is_least_squares
 
     @cached_property
     def scale(self) -> float:

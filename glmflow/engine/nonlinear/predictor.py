@@ -118,6 +118,9 @@ class NonlinearPredictor(Predictor):
         bend, rise = np.linalg.norm([above + below - 2 * at, above - below], axis=2)
         return bool((bend <= SMALL_BEND * rise).all())
 
+    def rises_evenly(self, probes: Index) -> bool:
+        return False
+
     def effect_slopes(self, x: Array, effects: Sequence[Array] = ()) -> list[Array]:
         jet = self.of(self._phi(x, slice(None), effects), self.inputs, order=1, by=self.varying)
         return [np.broadcast_to(jet.first[j], jet.value.shape) for j in self.varying]

@@ -13,7 +13,7 @@ import numpy as np
 from glmflow.arrays import Array, Index, Mask, slices
 from glmflow.families.links import Scale
 from glmflow.inference.effects.predictors import FocalPredictors, Focus, span_of
-from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, STRAIGHT, is_change, sensible_step
+from glmflow.inference.effects.statements import MOST_PREDICTORS, PROBES, is_change, sensible_step
 from glmflow.inference.effects.subjects import SCALES
 from glmflow.inference.frames import Rows
 from glmflow.inference.means.measures import EffectMeasure, Kind, effect_measure
@@ -149,15 +149,8 @@ class _AveragedEffects:
     def _is_straight(self, focus: Focus, geometric: bool) -> bool:
         """Whether every column of every candidate rises evenly with it, or with its logarithm."""
         designs = self._designs({focus.name: span_of(focus, PROBES, geometric)}).values()
-        predictors = [one for design in designs for one in design.predictors]
-        if not all(one.is_linear for one in predictors):
-            return False
-        offsets = [one.offset for one in predictors if one.offset is not None]
-        probed = np.vstack([*(one.columns.values for one in predictors), *offsets])
-        noise = 1e-12 * np.abs(probed).max(axis=1)
-        return bool(
-            (np.abs(np.diff(probed, 2)).max(axis=1) <= STRAIGHT * np.ptp(probed, axis=1) + noise).all()
-        )
+        probes = np.arange(PROBES)[None]
+        return all(one.rises_evenly(probes) for design in designs for one in design.predictors)
 
     def _averaged(self, compared: dict[Focus, _Comparisons]) -> dict[str, np.ndarray]:
         """The columns of all the comparisons, end to end."""

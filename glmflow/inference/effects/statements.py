@@ -27,7 +27,6 @@ MOST_CONDITIONS = 200
 FEW = 4  # comparisons that are worth listing for the second variable of an interaction
 PROBES = 7
 CURVE_POINTS = 61
-STRAIGHT = 1e-7
 NO_CHANGE = 1e-6  # on the link scale
 DATE_STEPS = ((730, 365.25), (90, 30.0), (2, 1.0), (0, 1 / 24))  # the least span in days, and its step
 
@@ -208,11 +207,7 @@ class PredictorEffect:
     def _is_straight(self, predictors: Sequence[Predictor]) -> bool:
         """Whether every column rises evenly over the probes. A smooth or a class boundary never does."""
         own = predictors[self.subject.model.family.position(self.subject.part)]
-        values = own.columns.values if own.offset is None else np.vstack([own.columns.values, own.offset])
-        probed = values.reshape(len(values), -1, PROBES + 1)[..., :PROBES]
-        noise = 1e-12 * np.abs(probed).max(axis=-1)
-        curvature = np.abs(np.diff(probed, 2)).max(axis=-1)
-        return own.is_linear and bool((curvature <= STRAIGHT * np.ptp(probed, axis=-1) + noise).all())
+        return own.rises_evenly(np.arange(own.columns.rows).reshape(-1, PROBES + 1)[:, :PROBES])
 
     def _span(self, predictors: Sequence[Predictor]) -> Rows:
         first, last = self.focus.variable.labels(self.focus.variable.ends)

@@ -69,7 +69,7 @@ def _limits(
         expected = _with_residual_df(model, expected, eta)
     else:
         expected = typical.on_link_scale if model.family.has_linked_mean else model.uncertainty.of(linear)
-    if model.block.random and not rows.predictors[0].is_linear:
+    if not model.block.effects_add:
         return _limits_over_curves(model, rows, eta, expected, y, confidence)
     eta = _with_sampling_error(model, eta, rows.predictors[0], expected)
     if model.problem.likelihood.is_normal(model.problem.y):
