@@ -65,7 +65,8 @@ class Subsets(Members):
     def _add_codings(self) -> None:
         """A factor's columns depend on the other terms, so one term may have several codings."""
         codings = full_codings(self.terms, self.whole.terms.intercept, self.design.is_factor, self.present)
-        for term, full, holders in zip(self.terms, codings, self.present.T, strict=True):
+        by_term = np.ascontiguousarray(self.present.T)  # so that each term's row stays in the cache
+        for term, full, holders in zip(self.terms, codings, by_term, strict=True):
             held = full[holders] if full.any() else full[: int(holders.any())]
             variants = distinct_rows(held)[0][::-1] if (held != held[:1]).any() else held[:1]
             for variant in variants:  # the widest first, so that the pool keeps each model's order

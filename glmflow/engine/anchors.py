@@ -16,6 +16,7 @@ from glmflow.engine.problem import Batch, Problem
 ANCHOR_MEMBERS = 6  # from this many members, fitting the largest model first saves time
 CLUSTER_MEMBERS = 32  # to each local anchor: fewer start nearer, and need more anchors
 FEWEST_CLUSTERS = 8
+MANY_ROWS = 50_000  # from here the Hessians that the chord method spares outweigh its further passes
 
 
 class Anchor(NamedTuple):
@@ -40,12 +41,13 @@ def largest_anchor(problem: Problem, batch: Batch) -> Anchor | None:
     return Anchor(found.x[0], objective.evaluate(found.x, only).negative_hessian[0], not found.drifting[0])
 
 
-def has_clusters(objective: Objective, anchor: Anchor) -> bool:
+def suits_chord_method(objective: Objective, anchor: Anchor) -> bool:
     """Whether `from_local_anchors` will pay, and find the one maximum of each member."""
     problem, batch = objective.problem, objective.batch
     is_simple = problem.plain and problem.unimodal and not problem.likelihood.side and anchor.is_regular
     are_subsets = batch.weights is None and batch.held is None
-    return is_simple and are_subsets and len(batch) >= CLUSTER_MEMBERS * FEWEST_CLUSTERS
+    is_large = len(batch) >= CLUSTER_MEMBERS * FEWEST_CLUSTERS or len(problem.y) >= MANY_ROWS
+    return is_simple and are_subsets and is_large
 
 
 def from_local_anchors(objective: Objective, anchor: Anchor, *, values: bool) -> Optimum:
@@ -55,15 +57,7 @@ def from_local_anchors(objective: Objective, anchor: Anchor, *, values: bool) ->
     """
     problem, masks = objective.problem, objective.batch.masks
     clusters = _clusters(masks, anchor)
-    unions = np.eye(clusters.max() + 1, dtype=np.float32)[:, clusters] @ masks > 0
-    of_anchors = Objective(problem, Batch(unions & starts.largest_mask(problem)))
-    everyone = np.arange(len(unions))
-    start = starts.from_anchor(problem, of_anchors.batch, anchor.x, anchor.information)
-    found = ascend(of_anchors, start, everyone)
-    is_sound = found.converged & ~found.drifting
-    centres = np.where(is_sound[:, None], found.x, start)
-    _, gradients, informations = of_anchors.evaluate(centres, everyone)
-
+    centres, gradients, informations, is_sound = _local_anchors(problem, masks, clusters, anchor)
     parts = []
     for members in chunks(np.arange(len(masks)), MEMBERS_AT_ONCE):
         own = clusters[members]
@@ -75,6 +69,23 @@ def from_local_anchors(objective: Objective, anchor: Anchor, *, values: bool) ->
         parts.append(settle(objective, x, members, roots, moved, values=values))
         parts[-1].converged[~is_sound[own]] = False
     return Optimum._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _local_anchors(
+    problem: Problem, masks: Mask, clusters: Index, anchor: Anchor
+) -> tuple[Array, Array, Array, Mask]:
+    """For each cluster: the fit of all its columns, the gradient and information there, and soundness."""
+    if not clusters.any():
+        return anchor.x[None], np.zeros((1, problem.size)), anchor.information[None], np.ones(1, bool)
+    unions = np.eye(clusters.max() + 1, dtype=np.float32)[:, clusters] @ masks > 0
+    of_anchors = Objective(problem, Batch(unions & starts.largest_mask(problem)))
+    everyone = np.arange(len(unions))
+    start = starts.from_anchor(problem, of_anchors.batch, anchor.x, anchor.information)
+    found = ascend(of_anchors, start, everyone)
+    is_sound = found.converged & ~found.drifting
+    centres = np.where(is_sound[:, None], found.x, start)
+    _, gradients, informations = of_anchors.evaluate(centres, everyone)
+    return centres, gradients, informations, is_sound
 
 
 def _clusters(masks: Mask, anchor: Anchor) -> Index:

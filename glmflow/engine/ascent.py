@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmflow.arrays import Array, Index, slices
-from glmflow.engine.linalg import inverse_root
+from glmflow.engine.linalg import solve_masked
 from glmflow.engine.newton import MAX_EVALUATIONS, Optimum, damped_newton
 from glmflow.engine.newton_step import NewtonStep
 from glmflow.engine.objective import Derive, Objective
@@ -56,7 +56,7 @@ def newton_step(objective: Objective, x: Array, members: Index, derive: Derive |
         steps = [newton_step(objective, x[run], members[run], derive) for run in runs]
         return NewtonStep._make(map(np.concatenate, zip(*steps, strict=True)))
     value, gradient, negative_hessian = objective.for_step(x, members, derive)
-    roots = inverse_root(negative_hessian, objective.batch.masks[members])[0]
+    direction = solve_masked(negative_hessian, objective.batch.masks[members], gradient)
     largest = np.abs(negative_hessian.diagonal(axis1=1, axis2=2)).max(axis=1, initial=0)
     resolution = np.maximum(RELATIVE_RESOLUTION * largest, FINEST_RESOLUTION * objective.scale)
-    return NewtonStep.solving(roots, value, gradient, np.minimum(resolution, COARSEST_RESOLUTION))
+    return NewtonStep.along(direction, value, gradient, np.minimum(resolution, COARSEST_RESOLUTION))

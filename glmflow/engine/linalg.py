@@ -1,5 +1,6 @@
 """Many small symmetric systems at once, each on its own subset of the rows and columns."""
 
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from glmflow.arrays import Array, Mask
 
 MANY = 48  # from this many members, arithmetic across them beats a LAPACK call for each
 SMALL_TRIANGLE = 64  # a larger one is inverted by halves
+LARGE = 200  # from this size, LAPACK's triangular routines repay their import
 SMALLEST_EIGENVALUE = 1e-15  # of the largest: smaller ones are rounding, and would give steps without bound
 SMALLEST_REPAIRED = 1e-13  # likewise, with room for the Cholesky factor of the repaired matrix to exist
 LARGEST_SCALED = 1e16  # beside an entry of this size, a diagonal of 1 is lost to rounding
@@ -122,3 +124,16 @@ def _identity(size: int) -> Mask:
 def solve(roots: Array, vectors: Array) -> Array:
     """Each member's inverse, given by its root, times its vector."""
     return np.asarray(np.einsum("mij,mj->mi", roots, np.einsum("mij,mi->mj", roots, vectors)))
+
+
+def solve_masked(matrices: Array, masks: Mask, vectors: Array) -> Array:
+    """As `solve` after `inverse_root`. A large system needs no inverse, which would treble its cost."""
+    if masks.shape[1] >= LARGE:
+        from scipy.linalg import cho_factor, cho_solve
+
+        with suppress(np.linalg.LinAlgError):
+            whole = masked(matrices, masks)
+            factors = (cho_factor(own.T, overwrite_a=True, check_finite=False) for own in whole)
+            pairs = zip(factors, np.where(masks, vectors, 0), strict=True)
+            return np.array([cho_solve(factor, vector, check_finite=False) for factor, vector in pairs])
+    return solve(inverse_root(matrices, masks)[0], vectors)

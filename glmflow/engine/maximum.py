@@ -60,7 +60,7 @@ def _from_warm_start(objective: Objective, guess: list[Array], values: bool) -> 
         anchor = anchors.largest_anchor(problem, batch)
         if anchor is None:
             return _unstarted(batch)
-        if anchors.has_clusters(objective, anchor):
+        if anchors.suits_chord_method(objective, anchor):
             best = anchors.from_local_anchors(objective, anchor, values=values)
             if len(left := np.flatnonzero(~best.converged)):
                 start = starts.off_boundaries(problem, batch.take(left), best.x[left], guess)

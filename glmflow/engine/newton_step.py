@@ -23,7 +23,10 @@ class NewtonStep(NamedTuple):
     @staticmethod
     def solving(roots: Array, value: Array, gradient: Array, resolution: Array | float) -> "NewtonStep":
         """From `roots` (members, size, size) of -H^-1, as `inverse_root` gives them."""
-        direction = solve(roots, gradient)
+        return NewtonStep.along(solve(roots, gradient), value, gradient, resolution)
+
+    @staticmethod
+    def along(direction: Array, value: Array, gradient: Array, resolution: Array | float) -> "NewtonStep":
         decrement = np.vecdot(direction, gradient) / 2
         return NewtonStep(value, direction, decrement, np.full(len(value), resolution))
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, Mask
 from glmflow.candidates.block import Block
 from glmflow.candidates.goodness import deviance, null_deviance, residual_df
 from glmflow.engine.fits import Fits
@@ -49,12 +49,17 @@ def is_null_in_pool(block: Block) -> bool:
     return bool(shares and is_plain and block.design.intercept.names)
 
 
+def null_mask(block: Block) -> Mask:
+    """(1, coefficients), where the null model is in the pool."""
+    mask = block.masks(np.zeros(1, np.intp))
+    mask[0, block.mean] = np.isin(np.arange(block.mean.stop), block.design.intercept.columns)
+    return mask
+
+
 def _fitted_null(block: Block) -> Fits:
     whole = block.problem
     if is_null_in_pool(block):
-        mask = block.masks(np.zeros(1, np.intp))
-        mask[0, block.mean] = np.isin(np.arange(block.mean.stop), block.design.intercept.columns)
-        return maximum_likelihood(whole, Batch(mask), errors=False)
+        return maximum_likelihood(whole, Batch(null_mask(block)), errors=False)
     y = whole.y
     weights = whole.weights
     alike = y.trials is None and y.precision is None and all(one.offset is None for one in whole.predictors)

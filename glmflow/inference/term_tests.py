@@ -20,6 +20,7 @@ from glmflow.engine.problem import Batch
 from glmflow.inference.dropped_terms import DroppedTerm, droppable, formulas_of
 from glmflow.inference.frames import stacked
 from glmflow.inference.hypotheses import FTest, Hypothesis, f_test, selecting, undefined_statistic
+from glmflow.inference.r_squared import is_null_in_pool, null_fit, null_mask
 from glmflow.inference.refitting import has_likelihood_ratios, refit
 from glmflow.model.fitted import FittedModel
 from glmflow.model.gaps import NO_GAPS, Gap, deepest, gap_where, notes_of
@@ -94,6 +95,11 @@ def _reduced_fits(study: Study, model: FittedModel, masks: Mask) -> Fits:
     fits = replace(fits, integration=Integration.exact(len(masks)))
     fits.put(members >= 0, fitted.take(members[members >= 0]))
     new = np.flatnonzero(members < 0)
+    if is_null_in_pool(model.block):  # which R² needs in any case
+        is_null = (masks[new] == null_mask(model.block)).all(axis=1)
+        if is_null.any():
+            fits.put(new[is_null], null_fit(model.block))
+            new = new[~is_null]
     start = None
     if len(new) and model.fit.endings[0] <= Ending.BOUNDARY:
         start = np.array([_nearest_without(model, mask) for mask in masks[new]])

@@ -27,10 +27,10 @@ class Evaluates(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:
-    """`values` (columns, rows) may be the evaluator's own. `a:b` and `b:a` share their keys."""
+    """`values` (columns, rows) may be the evaluator's own, or boolean. `a:b` and `b:a` share their keys."""
 
     names: list[str]
-    values: Array
+    values: Array | Mask
     keys: list[Hashable]
 
 
@@ -137,15 +137,17 @@ def _shown(label: str) -> str:
     return label if "`" in label else f"`{label}`"
 
 
-def _products(values: Sequence[Value], full: Sequence[bool] | Mask) -> Array:
+def _products(values: Sequence[Value], full: Sequence[bool] | Mask) -> Array | Mask:
     first, *others = map(_block, values, full)
     result = first
     for block in others:
         result = (block[:, None] * result).reshape(len(block) * len(result), block.shape[1])
+    missing = [np.flatnonzero(value.codes < 0) for value in values if isinstance(value, Factor)]
+    if result.dtype == bool and not any(map(len, missing)):
+        return result  # an eighth of the size
     columns = result.astype(np.float64, order="C", copy=False)
-    for value in values:
-        if isinstance(value, Factor):
-            columns[:, np.flatnonzero(value.codes < 0)] = np.nan
+    for rows in missing:
+        columns[:, rows] = np.nan
     return columns
 
 

@@ -27,9 +27,9 @@ DEGENERATE = 1e6  # an error so many times over or under the predictor's unit
 
 def critical_value(confidence: float, df: Array | float) -> Array:
     tail = (1 + confidence) / 2
-    distinct, position = np.unique(df, return_inverse=True)  # the t quantile is slow, and df takes few values
+    distinct = np.unique(df)  # the t quantile is slow, and df takes few values
     values = np.where(np.isinf(distinct), ndtri(tail), stdtrit(distinct, tail))
-    return np.asarray(values[position].reshape(np.shape(df)))
+    return np.asarray(values[np.searchsorted(distinct, df)])
 
 
 def two_sided_p(statistic: Array, df: Array | float) -> Array:

@@ -82,7 +82,7 @@ class Design:
         self.names: list[str] = []
         self.keys: dict[Hashable, int] = {}
         self.penalties: list[Penalty] = []
-        self._values: dict[int, Array] = {}  # by place; emptied once they are pooled. Smooths have none.
+        self._values: dict[int, Array | Mask] = {}  # by place, until they are pooled. Smooths have none.
         self._coded: dict[tuple[Term, tuple[bool, ...]], CodedTerm] = {}
         names = [INTERCEPT] if intercept else []
         self.intercept = CodedTerm(None, names, self._place(names, names, np.ones((len(names), self.rows))))
@@ -140,7 +140,7 @@ class Design:
         columns = np.concatenate([columns for _, columns in placed])
         return CodedTerm(term, [self.names[j] for j in columns], columns, smooths=tuple(placed))
 
-    def _place(self, keys: Sequence[Hashable], names: list[str], values: Iterable[Array]) -> Index:
+    def _place(self, keys: Sequence[Hashable], names: list[str], values: Iterable[Array | Mask]) -> Index:
         for key, name, column in zip_longest(keys, names, values):
             if key not in self.keys:
                 self.keys[key] = len(self.names)
@@ -153,7 +153,7 @@ class Design:
     @cached_property
     def columns(self) -> ModelMatrix:
         places = list(self._values)
-        values = np.array([self._values.pop(j) for j in places]).reshape(len(places), self.rows)
+        values = np.array([self._values.pop(j) for j in places], float).reshape(len(places), self.rows)
         if len(places) == len(self.names):
             return ModelMatrix.of(values)
         from glmflow.terms.smooths.pooling import pool_with_smooths

@@ -146,7 +146,7 @@ def test_sparse_and_dense_elimination_agree(monkeypatch):
     problem = simulated("poisson", STRUCTURES["crossed"], smooth=True)
     dense = fit_mixed(problem, Batch(whole(problem)))
     monkeypatch.setattr(structure, "PAIR_COST", 0)
-    monkeypatch.setattr(cholesky, "LARGE_BORDER", 1)
+    monkeypatch.setattr(cholesky, "LARGE", 1)
     copied = replace(problem, random=tuple(map(replace, problem.random)))
     assert_same(fit_mixed(copied, Batch(whole(problem))), dense)
 

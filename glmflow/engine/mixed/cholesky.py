@@ -16,10 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glmflow.arrays import Array, Mask
-from glmflow.engine.linalg import diagonals
+from glmflow.engine.linalg import LARGE, diagonals
 from glmflow.engine.mixed.structure import SparsityPattern
-
-LARGE_BORDER = 200  # from this size, LAPACK's triangular routines repay their import
 
 
 class Pivot(NamedTuple):
@@ -34,7 +32,7 @@ class DenseCholesky:
     """Of symmetric (members, size, size), given by their lower triangles, which are overwritten."""
 
     def __init__(self, matrices: Array) -> None:
-        self._large = matrices.shape[-1] >= LARGE_BORDER
+        self._large = matrices.shape[-1] >= LARGE
         self.definite = np.ones(len(matrices), bool)
         if not matrices.size:  # nested factors alone leave no border
             self.lower, self.log_determinant = matrices, np.zeros(len(matrices))

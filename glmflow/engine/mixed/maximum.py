@@ -63,7 +63,9 @@ class MarginalLikelihood:
 
     def search(self, members: Index, state: SearchState, *, errors: bool) -> None:
         """The first half of `maximise`: quasi-Newton steps, from other starts too where in doubt."""
-        self._search(members, state, ROUGH_TOLERANCE if errors else TOLERANCE)
+        # The more effects there are, the nearer the average information is to the Hessian.
+        tolerance = np.clip(EFFECT_TOLERANCE * self.model.structure.size, TOLERANCE, ROUGH_TOLERANCE)
+        self._search(members, state, ROUGH_TOLERANCE if errors else tolerance)
 
     def _search(self, members: Index, state: SearchState, tolerance: float) -> None:
         MarginalSearch(self.model, self.integrator, state, members).quasi_newton(tolerance)

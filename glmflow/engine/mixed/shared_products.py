@@ -13,7 +13,7 @@ import numpy as np
 
 from glmflow.arrays import Array
 from glmflow.engine.aliasing import drop_aliased
-from glmflow.engine.mixed.cholesky import LARGE_BORDER
+from glmflow.engine.linalg import LARGE
 from glmflow.engine.mixed.laplace import LAPLACE
 from glmflow.engine.mixed.model import JointDensity, MixedModel
 from glmflow.engine.mixed.search import MarginalSearch
@@ -56,7 +56,7 @@ def _pays(problem: Problem) -> bool:
         return False
     if any(effect.correlation or not effect.covariance.scales.all() for effect in problem.random):
         return False
-    is_large = len(problem.y) >= MANY_ROWS or border_size(problem.random) >= LARGE_BORDER
+    is_large = len(problem.y) >= MANY_ROWS or border_size(problem.random) >= LARGE
     return is_large and 0 < problem.size - problem.fixed_size <= MOST_VARIANCES
 
 
