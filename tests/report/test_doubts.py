@@ -7,6 +7,7 @@ import pytest
 import glmflow
 from glmflow.report.conclusion.associations import association
 from glmflow.report.conclusion.told import told
+from glmflow.report.effects.described import value_text
 from glmflow.report.effects.records import StatementRow, is_undetermined
 from glmflow.report.render import render_report
 from glmflow.report.source import Source
@@ -105,3 +106,30 @@ def test_contrasts_of_hazards_are_ratios_alone(plots):
     assert "Hazard ratio" in page
     assert "Difference (95% CI)" not in page
     assert "The last column compares" not in page
+
+
+@pytest.mark.parametrize(("first", "unknown"), [((2.0, 1.0, 3.0), "the change"), ((None,) * 3, "with x")])
+def test_a_stretch_with_no_size_does_not_speak_for_the_whole_curve(plots, first, unknown):
+    source = source_of(plots, models={"m": "y ~ x"})
+    sizes = dict(zip(("estimate", "conf_low", "conf_high"), first, strict=True))
+    rows = [
+        StatementRow("mean", "x", "level", "[]", "difference", level="1", baseline="0", **sizes),
+        StatementRow("mean", "x", "level", "[]", "difference", level="2", baseline="1"),
+    ]
+    model = told(source).sets[0].facts.effects.model
+    sentence = str(source.wording("associations").association(model, association(source, rows, None)))
+    assert sentence.count("cannot be estimated") == 1
+    assert sentence.endswith(f"{unknown} cannot be estimated.")
+
+
+@pytest.mark.parametrize(
+    ("label", "text"),
+    [
+        ("0.007000000000000001", "0.007"),
+        ("3.7e-09", "3.7e−9"),
+        ("1e+05", "100,000"),
+        ("0.123456789", "0.123"),
+    ],
+)
+def test_a_value_in_a_sentence_has_no_idle_digits(label, text):
+    assert value_text(label) == text

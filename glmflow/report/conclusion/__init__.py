@@ -106,11 +106,9 @@ def _conclusion(source: Source) -> Conclusion:
 
 
 def _is_a_failed_check(group: findings.StatusGroup, checked: dict[str, CheckedModel]) -> bool:
-    """The check of a separated winner says the same as its status, and how to mend it."""
     first = group.models.first[0]
-    failures = checked[first.model].failures if first.rank and first.model in checked else []
     is_alone = group.status == "separated" and group.models.total == 1
-    return is_alone and bool(failures) and failures[0].check == "separation"
+    return is_alone and bool(first.rank) and first.model in checked and checked[first.model].tells_separation
 
 
 def _of_set(source: Source, group: SetRanking, checked: dict[str, CheckedModel]) -> SetConclusion:

@@ -43,6 +43,10 @@ class Association:
         return len(self.statements) == len(first.changes) == 1 and not first.is_listed
 
     @property
+    def has_any_size(self) -> bool:
+        return any(change.has_size for one in self.statements for change in one.changes)
+
+    @property
     def has_clear_size(self) -> bool:
         return any(change.is_clear or change.is_settled for one in self.statements for change in one.changes)
 

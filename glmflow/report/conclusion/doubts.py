@@ -38,7 +38,8 @@ def doubted_models(
     found = []
     for row in RankingRow.from_frame(losers[losers["model"].isin(roles)]) if roles else ():
         checks = checked.get(row.model)
-        model = DoubtedModel(row.model, roles[row.model], status_of(row), checks)
+        is_told = row.status == "separated" and checks is not None and checks.tells_separation
+        model = DoubtedModel(row.model, roles[row.model], None if is_told else status_of(row), checks)
         if model.is_grave or (model.role != "rival" and checks and checks.warnings):
             found.append(model)
     return found

@@ -1,5 +1,7 @@
 """What every sentence about one model's effects may draw on."""
 
+import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +13,7 @@ from glmflow.report.effects.records import EffectModel
 from glmflow.report.source import Source
 
 LONGEST_NUMBER = 7  # characters that are shown as they are
+R_EXPONENT = re.compile(r"e[+-]\d\d$")
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,11 @@ def value_text(label: str) -> str:
     number = label_number(label)
     if number is None:
         return label
-    if len(label) <= LONGEST_NUMBER:
+    if len(label) <= LONGEST_NUMBER and not R_EXPONENT.search(label):
         return label.replace("-", numbers.MINUS)
     if abs(number) < 1e3:
-        return numbers.significant(number, 3)
+        digits = next(
+            own for own in (1, 2, 3) if own == 3 or math.isclose(float(f"{number:.{own}g}"), number)
+        )
+        return numbers.significant(number, digits)
     return f"{number:,.0f}".replace("-", numbers.MINUS)

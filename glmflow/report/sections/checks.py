@@ -90,6 +90,11 @@ class CheckedModel:
         return _titles(self.warnings)
 
     @property
+    def tells_separation(self) -> bool:
+        """Whether its gravest failure says the same as the status "separated", and how to mend it."""
+        return any(row.check == "separation" for row in self.failures[:1])
+
+    @property
     def was_tested(self) -> bool:
         return any(row.p_value is not None for row in self.rows)
 

@@ -45,10 +45,13 @@ def prepare(source: Source) -> SubsetsContent | None:
 
 
 def opening(source: Source) -> Iterator[Phrase]:
-    if any(group.search == "stepwise" for group in source.sets):
-        yield source.wording("search").stepwise_caution()
-    elif source.spec.dredge:
-        yield source.wording("subsets").opening()
+    if source.spec.dredge and source.bests:
+        is_stepwise = any(group.search == "stepwise" for group in source.sets)
+        yield (
+            source.wording("search").stepwise_caution()
+            if is_stepwise
+            else source.wording("subsets").opening()
+        )
     if terms := source.read(RedundantTerm):
         yield source.wording("subsets").redundant(terms)
 
