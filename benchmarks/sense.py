@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 
 from glmflow import GlmflowError
+from glmflow.model.gaps import NOTES, Gap
 from glmflow.spec.schema import Dredge, Model
 
 Tables = Mapping[str, pd.DataFrame]
@@ -22,6 +23,7 @@ SHARES = re.compile(r"p_(?!loo).*|weight|cum_weight|sum_of_weights|selected|agre
 POSITIVE = re.compile(
     r"std_error|adjusted_se|df|df_denominator|delta|chisq|f|rmse|leverage|cooks_distance|edf"
 )
+SIDED_LINKS = ("identity", "sqrt", "inverse", "inverse_squared")
 ESTIMATES = ["estimate", "std_error", "conf_low", "conf_high"]
 # The columns that a sound fit fills, unless the row has a note.
 FILLED = {
@@ -66,6 +68,30 @@ def table_faults(tables: Tables, spec: Spec, low: float, high: float) -> Iterato
         if (values["pred_low"] > 1 + 2 * values["estimate"].abs()).any():
             yield f"`{name}`: a prediction interval lies far above its estimate"
     yield from _ranking_faults(ranking, spec)
+    yield from _false_reasons(tables, spec)
+
+
+def _false_reasons(tables: Tables, spec: Spec) -> Iterator[str]:
+    """A reason must agree with what the spec and the other tables say."""
+    model = _model_of(spec, "full")
+    is_curve = "parameters" in model
+    is_sound = (tables["ranking"]["status"] == "ok").all()
+    has_edge = model.get("link") in SIDED_LINKS or (model["family"], model.get("link")) == ("binomial", "log")
+    for name in sorted(NOTES_ARE_OF_GAPS & set(tables) - {"averaged"}):
+        table = tables[name]
+        sizes = table.filter(regex="^(estimate|conf_)").abs().to_numpy(float)
+        is_moderate = ((sizes > 1 / ABSURD) & (sizes < ABSURD)).any(axis=1)
+        impossible = {
+            Gap.TOO_LARGE: is_moderate & (name not in ("contrasts", "slopes")),
+            Gap.INFINITE: is_sound,
+            Gap.UNDETERMINED: is_sound,
+            Gap.OUT_OF_RANGE: not (has_edge or is_curve),
+            Gap.NO_MEAN_OVER_GROUPS: not is_curve,
+            Gap.MISSING: name != "predictions",
+        }
+        for gap, holds in impossible.items():
+            if ((table["note"] == NOTES[gap]) & holds).any():
+                yield f"`{name}` gives a false reason: {NOTES[gap]}"
 
 
 def _senseless(name: str, table: pd.DataFrame) -> Iterator[str]:

@@ -36,6 +36,8 @@ def script(monkeypatch):
         pytest.param(200914, id="a working model with no informed row", marks=pytest.mark.long),
         pytest.param(100365, id="aliased columns stand in for a term"),
         pytest.param(100355, id="a curve on an edge has run away"),
+        pytest.param(500200, id="an asymptote's information underflows"),
+        pytest.param(500217, id="a quasi family with no df left"),
         pytest.param(500008, id="a light candidate carries an averaged slope past its limits"),
         pytest.param(500115, id="a sigma on its way to zero", marks=pytest.mark.long),
     ],

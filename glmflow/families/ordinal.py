@@ -94,6 +94,7 @@ class Ordinal(Family):
         def probability(k: int, *s: Array) -> Array:
             return self.class_probabilities(*s)[k]
 
+        @np.errstate(divide="ignore")
         def log_odds(k: int, *s: Array) -> Array:
             cuts = self._cuts(*s)
             if k in (0, len(cuts)):

@@ -98,11 +98,12 @@ class ZeroPart(Family):
         return np.asarray(expit(-s[-1]) * self._conditional_mean(y, *s[:-1]))
 
     def linked_mean(self, y: Response | None) -> Callable[..., Array]:
+        @np.errstate(divide="ignore")
         def linked(*s: Array) -> Array:
             mean = self._conditional_mean(self.typical if y is None else y, *s[:-1])
             if self.mean_bounds is None:
                 return np.asarray(np.log(mean) + log_expit(-s[-1]))
-            return np.asarray(np.log(mean) - np.logaddexp(s[-1], np.log1p(-mean)))
+            return np.asarray(np.log(mean) - np.logaddexp(s[-1], np.log1p(-np.minimum(mean, 1))))
 
         return linked
 

@@ -44,7 +44,7 @@ def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells
     finite = cells.estimated & ~np.isinf(cells.variance)
     estimate = np.where(finite, cells.value, np.nan)
     std_error = np.sqrt(np.where(finite, cells.variance * stack.variance_factor, np.nan))
-    notes = pd.array([None, "infinite", "aliased", "uncorrected"], dtype="str")
+    notes = pd.array([None, "infinite", "aliased", "uncorrected", "saturated"], dtype="str")
     return {
         CASE: stack.cases(numbers)[cells.position],
         "model": stack.names(numbers).take(cells.position),
@@ -52,7 +52,9 @@ def coefficients_table(stack: Stack, numbers: Index, confidence: float) -> Cells
         "term": pd.array(cells.term, dtype="str"),
         **wald_columns(estimate, std_error, cells.df, confidence),
         "df": cells.df,
-        "note": notes.take(np.select([~cells.estimated, ~finite, cells.provisional], [2, 1, 3])),
+        "note": notes.take(
+            np.select([~cells.estimated, ~finite, cells.df <= 0, cells.provisional], [2, 1, 4, 3])
+        ),
     }
 
 

@@ -73,9 +73,10 @@ def tests_of(study: Study, model: FittedModel, terms: Sequence[DroppedTerm], cod
         larger, smaller = _fits_compared(study, model, terms, coding)
         unfitted = np.select([~smaller.usable, ~larger.usable], [Gap.SMALLER_UNFITTED, Gap.LARGER_UNFITTED])
         tests = _ratio_tests(study, model, terms, np.where(unfitted, np.nan, df), coding, larger, smaller)
-    gaps = deepest(np.array([one.untestable for one in terms]), unfitted)
-    if (is_undefined := np.isnan(tests["p_value"]) & (gaps == Gap.NONE)).any():
-        gaps = deepest(gaps, gap_where(is_undefined, undefined_statistic(model.block, model.fit)))
+    lacks_p = np.isnan(tests["p_value"])
+    gaps = gap_where(lacks_p, deepest(np.array([one.untestable for one in terms]), unfitted))
+    if (is_undefined := lacks_p & (gaps == Gap.NONE)).any():
+        gaps[is_undefined] = undefined_statistic(model.block, model.fit)
     return tests | {"note": notes_of(gaps)}
 
 

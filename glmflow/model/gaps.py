@@ -19,13 +19,13 @@ class Gap(IntEnum):
     TOO_LARGE = auto()
     UNDETERMINED = auto()
     INFINITE = auto()
+    NO_ROWS_TO_SPARE = auto()
     UNREACHED = auto()
     NO_MEAN_OVER_GROUPS = auto()
     OUT_OF_RANGE = auto()
     NOT_ESTIMABLE = auto()
     MISSING = auto()
     # Of tests
-    NO_ROWS_TO_SPARE = auto()
     NO_ADDED_DF = auto()
     LARGER_UNFITTED = auto()
     SMALLER_UNFITTED = auto()
@@ -42,12 +42,12 @@ NOTES = {
     Gap.TOO_LARGE: "The value is too large to compute.",
     Gap.UNDETERMINED: "The data do not determine the curve there.",
     Gap.INFINITE: "It depends on a coefficient that has no finite estimate.",
+    Gap.NO_ROWS_TO_SPARE: "No degrees of freedom are left to estimate the scatter.",
     Gap.UNREACHED: "The curve does not pass through this response.",
     Gap.NO_MEAN_OVER_GROUPS: "The curves of over 1% of groups leave the response's range, so have no mean.",
     Gap.OUT_OF_RANGE: "The prediction there is outside the range that the link or the response allows.",
     Gap.NOT_ESTIMABLE: "It needs a combination of predictors that the rows fitted do not have.",
     Gap.MISSING: "A value that the model needs is missing or undefined there.",
-    Gap.NO_ROWS_TO_SPARE: "No degrees of freedom are left to estimate the scatter.",
     Gap.NO_ADDED_DF: "The larger model has no more effective parameters than the smaller.",
     Gap.LARGER_UNFITTED: "The larger of the two models compared could not be fitted.",
     Gap.SMALLER_UNFITTED: "The smaller of the two models compared could not be fitted.",

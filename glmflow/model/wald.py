@@ -146,6 +146,7 @@ class WaldUncertainty(Uncertainty):
         own_gaps = [
             gap_where(runs_away, Gap.INFINITE),
             gap_where(vanishes | explodes, Gap.UNDETERMINED),
+            gap_where((self._coefficient_df <= 0).all(axis=-1, keepdims=True), Gap.NO_ROWS_TO_SPARE),
         ]
         value = np.where(explodes, np.nan, value)
         std_error = np.where(np.isfinite(value) & ~runs_away & ~vanishes, std_error, np.nan)

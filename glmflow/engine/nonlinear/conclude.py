@@ -15,6 +15,7 @@ SETTLED = 1e-5  # a search that rounding stops this near the maximum has reached
 VAGUE = 30  # a standard error of so many times a coefficient's size hints that the data set it no limit
 PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
 QUADRATIC = 5
+LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
 IN_STEP = 0.999  # a correlation between estimates
 NEAR_EDGE = 1e-6  # of the largest mean
 EDGE_ERROR = 300  # of a row's predictor: a mean that the data press against its range has a larger one
@@ -74,7 +75,7 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
     """
     masks = masks & np.isfinite(found.value)[:, None]
     std_errors = np.linalg.norm(roots, axis=2)
-    has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > 0)
+    has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > LEAST_INFORMATION)
     unlimited = masks & (std_errors > VAGUE * own_units(problem))
     is_vague = masks & (std_errors > VAGUE * coefficient_sizes(problem, found.x))
     members, slots = np.nonzero(is_vague)
