@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index
+from glmflow.candidates.reported import allows_for_variances
 from glmflow.checks import mends
 from glmflow.checks.check import check
 from glmflow.checks.finding import Finding, Verdict, untested
@@ -143,6 +144,12 @@ def sample_size(fit: Fit) -> Finding:
     counted = f"There are {each:,.{0 if each >= 20 else 1}f} {unit} for each coefficient"
     if each >= enough or slopes < 0.5:
         return Finding(each, meaning=f"{counted}.")
+    if _has_exact_tests(fit):
+        meaning = (
+            f"{counted}, where {enough} are advised. The tests and confidence intervals allow for that, "
+            "but the largest of so many effects are likely to shrink in new data."
+        )
+        return Finding(each, verdict=Verdict.WARN, meaning=meaning)
     bearable = int(rows // enough)
     room = (
         f"the data can bear about {bearable} besides the intercept" if bearable else "even one is a stretch"
@@ -153,6 +160,13 @@ def sample_size(fit: Fit) -> Finding:
     )
     mend = _fewer_terms(fit, bearable) if fit.is_dredged else mends.finite_estimates(fit)
     return Finding(each, verdict=Verdict.FAIL if each < fewest else Verdict.WARN, meaning=meaning, mend=mend)
+
+
+def _has_exact_tests(fit: Fit) -> bool:
+    """As a paired t test has, with two rows for each coefficient, unless a search chose its terms."""
+    block = fit.model.block
+    uses_t = block.problem.is_least_squares or allows_for_variances(block)
+    return block.problem.is_normal_linear and uses_t and not (fit.is_dredged or block.is_penalised)
 
 
 def _fewer_terms(fit: Fit, bearable: int) -> str:

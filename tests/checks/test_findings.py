@@ -203,3 +203,16 @@ def test_unequal_groups_alone_do_not_fail_normality():
     checks = glmflow.analyse({"models": {"m": "y ~ (1 | site)"}}, rows).checks.set_index("check")
     assert checks.loc["shapiro_wilk", "p_value"] < 1e-4
     assert checks.loc["shapiro_wilk", "verdict"] == "ok"
+
+
+def test_a_paired_t_test_does_not_fail_for_its_many_coefficients():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame({"pair": np.repeat([f"p{k}" for k in range(30)], 2), "dose": ["low", "high"] * 30})
+    frame["y"] = np.repeat(rng.normal(size=30), 2) + rng.normal(size=60)
+    checks = glmflow.analyse({"models": {"m": "y ~ dose + pair"}, "validate": False}, frame).checks
+    checks = checks.set_index("check")
+    assert checks["verdict"][checks["verdict"] != "ok"].to_dict() == {"sample_size": "warn"}
+    assert "intervals allow for that" in checks.loc["sample_size", "meaning"]
+    # Each pair's residuals are equal in size, so the pairs explain all of their squares: n R² = n.
+    assert checks.loc["breusch_pagan", "statistic"] == pytest.approx(60)
+    assert "departure fades" in checks.loc["breusch_pagan", "meaning"]

@@ -150,6 +150,16 @@ def test_a_stepwise_search_warns_first_and_quotes_no_p_value(plots):
     assert words.facts.sets[0].certainty == "uncertain"
 
 
+def test_a_predictor_with_most_of_the_weight_is_not_called_idle(plots):
+    """Its t is 2.7, so the models without it keep over 2.5% of the weight, and hold its lower limit at 0."""
+    columns = np.c_[np.ones(120), plots[["x", "z", "area"]]]
+    noise = plots["noise"] - columns @ np.linalg.lstsq(columns, plots["noise"])[0]
+    slope = 2.7 * noise.std() / plots["z"].std() / np.sqrt(120)
+    text, _ = said(plots.assign(y=2 * plots["x"] + slope * plots["z"] + noise), {}, dredge="y ~ x + z + area")
+    assert re.search(r"rise of 1 in z, mean y is \S+ higher \((95% CI )?0(\.0+)? to", text)
+    assert "no clear association with area." in text
+
+
 def test_an_average_names_the_interaction_that_it_hides(plots):
     rows = plots.assign(y=plots["noise"] + np.where(plots["a"] == "up", 2, -2) * plots["x"])
     assert "models that have the interaction a:x, so" in said(rows, {}, dredge="y ~ a * x")[0]

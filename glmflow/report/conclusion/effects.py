@@ -22,6 +22,8 @@ MOST_SIZES = 4  # sentences that give a size, planned ones among them: more woul
 MOST_PLANNED = 2
 FEW_SIZES = 2  # with fewer, an association that is not clear has room for its size too
 MOST_OF_THE_WEIGHT = 0.7  # well past the half that an idle term can get
+REACHES_NO_CHANGE = 0.99  # a strength: its interval ends at no change, and does not cross it
+
 # Under these objections the first model's estimates mislead as much as its rank does.
 SPOILING = {"copied_rows", "unranked_fits_better", "unranked_fits_exactly"}
 
@@ -129,8 +131,16 @@ def _basis(source: Source, group: SetRanking, name: str, averaged: AveragedEffec
 
 
 def _of_average(source: Source, averaged: AveragedEffects) -> ModelAssociations:
-    runs = groupby(averaged.rows, lambda row: row.variable)
-    return ModelAssociations([association(source, list(run), None) for _, run in runs], [], [], [], [])
+    """A few models without a predictor can hold a limit at no change. That does not show it to be idle."""
+    weights = {
+        row.variable: row.sum_of_weights for row in source.read(VariableWeight) if row.set == averaged.set
+    }
+    found = []
+    for variable, run in groupby(averaged.rows, lambda row: row.variable):
+        own = association(source, list(run), None)
+        is_favoured = weights.get(variable, 0) >= MOST_OF_THE_WEIGHT and own.strength > REACHES_NO_CHANGE
+        found.append(replace(own, evidence="open") if own.evidence == "not_shown" and is_favoured else own)
+    return ModelAssociations(found, [], [], [], [])
 
 
 def _planned(source: Source, group: SetRanking, quoted: str | None) -> list[PlannedAnswer]:
