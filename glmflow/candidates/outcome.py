@@ -14,7 +14,7 @@ from glmflow.families.likelihood import Likelihood
 from glmflow.families.response import Response
 from glmflow.language.deparse import deparse
 from glmflow.language.evaluator import Evaluator
-from glmflow.language.factors import label_number, sort_key, to_factor, without_unused
+from glmflow.language.factors import TRUTH_LEVELS, label_number, sort_key, to_factor, without_unused
 from glmflow.language.syntax import Expression, Name
 from glmflow.language.transform import Transform, transform_of, unwrapped
 from glmflow.language.values import Factor, Matrix
@@ -167,7 +167,7 @@ class _Reader:
             (shares >= 0) & (shares <= 1), shares, self.label, "0 and 1, or proportions between them", advice
         )
         if ((shares == 0) | (shares == 1)).all():
-            levels = value.levels if isinstance(value, Factor) else ()
+            levels = TRUTH_LEVELS if isinstance(value, Factor) else ()  # though one may not occur
             return self.single_trials(shares, weights, levels)
         if not self.family.has_likelihood:
             return Outcome(Response(shares * (1 if weights is None else weights), weights), None, self.label)

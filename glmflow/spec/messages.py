@@ -63,6 +63,8 @@ def _explained(detail: ErrorDetails) -> tuple[str, str]:
         return f"{named_keys(keys)} cannot be {found}.", suggestion(str(given), choices, "choices")
     wanted = WANTED.get(kind, "another kind of value").format(**context)
     mend = "Put quotes around text that holds brackets or a colon." if kind == "string_type" else ""
+    if keys in (("family",), ("link",)) and isinstance(given, list):
+        mend = "To compare several, put the list under a model or under `dredge`."
     return f"{named_keys(keys)} takes {wanted}, not {found}.", mend
 
 

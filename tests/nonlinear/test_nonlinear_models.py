@@ -104,6 +104,24 @@ def test_a_background_rate_of_zero_is_found_at_the_edge():
     assert "edge of the response's range" in result.ranking["note"][1]
 
 
+@pytest.mark.parametrize("effects", ["", " + (1 | g)"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_level_of_zeros_leaves_the_other_levels_their_errors(seed, effects):
+    """It says nothing of the others, so their errors are those of a fit without it."""
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": rng.uniform(0.2, 10, 90), "f": list("abc") * 30, "g": np.arange(90) // 9})
+    data["y"] = rng.poisson(data["f"].map({"a": 8, "b": 0, "c": 5}) * data["x"] / (2 + data["x"]))
+    model = {"formula": "y ~ SSmicmen(x, top, half)", "parameters": {"top": f"~ f{effects}"}}
+    whole = analyse(data, family="poisson", models={"m": model})
+    model["parameters"] = {"top": "~ f"}  # a top of zero leaves no room for effects
+    rest = analyse(data[data["f"] != "b"], family="poisson", models={"m": model})
+    assert "edge of the response's range" in whole.ranking["note"][0]
+    top, zeros, *others = whole.coefficients["std_error"]
+    assert [top, *others] == pytest.approx(rest.coefficients["std_error"].tolist(), rel=0.1)
+    assert zeros == pytest.approx(top, rel=0.1)
+    assert not whole.terms["f"][0] > 1e4
+
+
 def test_a_count_where_the_mean_must_be_zero_leaves_the_curve_unranked():
     data = pd.DataFrame({"x": np.arange(10.0), "y": [2, 4, 8, 9, 12, 11, 14, 12, 15, 13]})
     result = analyse(data, family="poisson", models={"curve": "y ~ SSmicmen(x, Vm, K)", "line": "y ~ x"})

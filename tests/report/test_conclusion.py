@@ -160,6 +160,12 @@ def test_a_predictor_with_most_of_the_weight_is_not_called_idle(plots):
     assert "no clear association with area." in text
 
 
+def test_an_event_that_never_happens_is_not_told_as_its_opposite(plots):
+    spec = QUICK | {"family": "binomial", "models": {"m": "I(y > 99) ~ x"}}
+    source = Source(load_spec(spec), glmflow.analyse(spec, plots).summary)
+    assert source.info["m"].success == "TRUE"
+
+
 def test_an_average_names_the_interaction_that_it_hides(plots):
     rows = plots.assign(y=plots["noise"] + np.where(plots["a"] == "up", 2, -2) * plots["x"])
     assert "models that have the interaction a:x, so" in said(rows, {}, dredge="y ~ a * x")[0]

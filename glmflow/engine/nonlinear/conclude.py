@@ -6,6 +6,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.engine.conclude import pearson_over_fitted_dispersion
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import diagonals, inverse_root, solve
+from glmflow.engine.nonlinear.edge import information_inside
 from glmflow.engine.nonlinear.marquardt import Evaluate, Search
 from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of, own_units
 from glmflow.engine.objective import Objective
@@ -17,21 +18,17 @@ PROBE = 0.05  # standard errors: a maximum has so short a step lose half its squ
 QUADRATIC = 5
 LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
 IN_STEP = 0.999  # a correlation between estimates
-NEAR_EDGE = 1e-6  # of the largest mean
-EDGE_ERROR = 300  # of a row's predictor: a mean that the data press against its range has a larger one
 
 
 def conclude(objective: NonlinearObjective, found: Search) -> Fits:
     problem, batch = objective.problem, objective.parts.batch
     everyone = np.arange(len(batch))
-    roots = inverse_root(found.negative_hessian, batch.masks)[0]
-    on_edge = _on_edge(problem, found, roots)
-    if on_edge.any():  # the expected information is infinite there
-        observed = objective.exact(found.x[on_edge], everyone[on_edge]).negative_hessian
-        roots[on_edge] = inverse_root(observed, batch.masks[on_edge])[0]
-    unlimited = without_limits(problem, objective.scoring, found, roots, batch.masks & ~on_edge[:, None])
-    if on_edge.any():
-        unlimited[on_edge] = _past_the_data(problem, found.x[on_edge], roots[on_edge])
+    is_settled = found.decrement < SETTLED
+    information, on_edge = information_inside(
+        problem, objective.scoring, found, batch.masks & is_settled[:, None]
+    )
+    roots = inverse_root(information, batch.masks)[0]
+    unlimited = without_limits(problem, objective.scoring, found, roots, batch.masks, on_edge)
     fits = fits_at(problem, found, roots, batch.masks, unlimited)
     fits.endings[on_edge] = Ending.EDGE
     is_regular = fits.endings == Ending.CONVERGED
@@ -67,13 +64,18 @@ def fits_at(
     )
 
 
-def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: Array, masks: Mask) -> Mask:
+def without_limits(
+    problem: Problem, evaluate: Evaluate, found: Search, roots: Array, masks: Mask, on_edge: Mask
+) -> Mask:
     """(members, coefficients): those that the data do not determine, as an asymptote that is never neared.
 
     A standard error far above a coefficient's size may only mean that the estimate is near zero. So the
     likelihood is tried a short step to each side, where at a true maximum it is quadratic.
     """
-    masks = masks & np.isfinite(found.value)[:, None]
+    on_edges = masks & on_edge[:, None]
+    if on_edge.any():
+        on_edges &= _past_the_data(problem, found.x, roots)
+    masks = masks & (np.isfinite(found.value) & ~on_edge)[:, None]
     std_errors = np.linalg.norm(roots, axis=2)
     has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > LEAST_INFORMATION)
     unlimited = masks & (std_errors > VAGUE * own_units(problem))
@@ -90,13 +92,13 @@ def without_limits(problem: Problem, evaluate: Evaluate, found: Search, roots: A
     directions = roots / std_errors[..., None]
     in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
     follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
-    return np.asarray(unlimited | follows | has_no_information)
+    return np.asarray(unlimited | follows | has_no_information | on_edges)
 
 
 def _past_the_data(problem: Problem, x: Array, roots: Array) -> Mask:
-    """On an edge no step can be tried. There a coefficient has run away if it is both vast and vague."""
+    """On an edge no step can be tried. There a coefficient is open if its error dwarfs it and the data."""
     largest = max(np.abs(problem.mean.columns.extremes).max(), np.abs(problem.y.observed).max(), 1)
-    return np.asarray((np.abs(x) > VAGUE * largest) & (np.linalg.norm(roots, axis=2) > VAGUE * np.abs(x)))
+    return np.asarray(np.linalg.norm(roots, axis=2) > VAGUE * np.maximum(np.abs(x), largest))
 
 
 def coefficient_sizes(problem: Problem, x: Array) -> Array:
@@ -108,29 +110,3 @@ def coefficient_sizes(problem: Problem, x: Array) -> Array:
         level = 0 if columns.intercept is None else own[:, columns.intercept, None]
         sizes[:, parameter.slots] = np.fmax(own, level / np.abs(columns.extremes).max(axis=0))
     return sizes
-
-
-def _near_edge(problem: Problem, x: Array) -> Mask:
-    """(members, rows): where the mean is nearly 0, or a probability nearly 1."""
-    mean = mean_of(problem)
-    if mean.scale == "identity":
-        return np.zeros((len(x), 1), bool)
-    eta = mean.at(x)
-    if mean.scale == "logit":
-        return np.asarray(np.abs(eta) > -np.log(NEAR_EDGE))
-    return np.asarray(eta < np.log(NEAR_EDGE) + eta.max(axis=1, keepdims=True))
-
-
-def _on_edge(problem: Problem, found: Search, roots: Array) -> Mask:
-    """Who has a mean that the data would carry out of its range if they could. A curve's tail is not such."""
-    on_edge = np.zeros(len(roots), bool)
-    is_near = _near_edge(problem, found.x)
-    for member in np.flatnonzero(is_near.any(axis=1) & (found.decrement < SETTLED)):
-        mean = problem.mean.take(np.flatnonzero(is_near[member]))
-        x, root = found.x[member], roots[member]
-        moves = mean.jacobian(x) @ root[mean.slots]
-        errors = np.linalg.norm(moves, axis=1)
-        if errors.max() > EDGE_ERROR:
-            step = PROBE * root @ moves[errors.argmax()] / errors.max()
-            on_edge[member] = np.isnan(mean.at(np.array([x - step, x + step]))).any()
-    return on_edge

@@ -10,6 +10,7 @@ from glmflow.arrays import Array, Mask
 from glmflow.engine.fits import Ending, Fits, Integration
 from glmflow.engine.linalg import inverse_root
 from glmflow.engine.nonlinear.conclude import fits_at, without_limits
+from glmflow.engine.nonlinear.edge import information_inside
 from glmflow.engine.nonlinear.marquardt import Search, levenberg_marquardt
 from glmflow.engine.nonlinear.objective import (
     LONGEST_OWN_STEP,
@@ -100,12 +101,16 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
 
 def _concluded(problem: Problem, likelihood: IntegratedLikelihood, found: Search, masks: Mask) -> Fits:
     is_sd = np.arange(problem.size) >= problem.fixed_size
-    std_errors = np.linalg.norm(inverse_root(found.negative_hessian, masks)[0], axis=2)
+    information, on_edge = information_inside(
+        problem, likelihood, found, masks & (found.decrement < SETTLED)[:, None]
+    )
+    std_errors = np.linalg.norm(inverse_root(information, masks)[0], axis=2)
     zeros = masks & is_sd & (np.abs(found.x) < VANISHED * std_errors)
-    roots = inverse_root(found.negative_hessian, masks & ~zeros)[0]
-    unlimited = without_limits(problem, likelihood, found, roots, masks)
+    roots = inverse_root(information, masks & ~zeros)[0]
+    unlimited = without_limits(problem, likelihood, found, roots, masks, on_edge)
     signs = np.where(is_sd & (found.x < 0), -1, 1)
     found = found._replace(x=np.where(zeros, 0, found.x * signs))
     fits = fits_at(problem, found, roots * signs[..., None], masks, unlimited, SETTLED)
     fits.endings[zeros.any(axis=1) & fits.usable] = Ending.BOUNDARY
+    fits.endings[on_edge] = Ending.EDGE
     return fits
