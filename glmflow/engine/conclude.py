@@ -4,6 +4,7 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.fits import Ending, Fits
+from glmflow.engine.inside_edge import linear_point_inside
 from glmflow.engine.limits import MOVES, VANISHED, model_matrix_gram, ran_away, split_limits
 from glmflow.engine.linalg import diagonals, inverse_root, solve
 from glmflow.engine.maximum import Maxima
@@ -23,12 +24,16 @@ def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits
     masks = objective.batch.masks[members]
     optimum = maxima.optimum.take(members)
     x, started = optimum.x, np.isfinite(optimum.value)
+    # `glm` takes its standard errors from the expected information.
+    derive = problem.likelihood.expected if problem.plain else None
     if maxima.evaluation is None:
-        # `glm` takes its standard errors from the expected information.
-        derive = problem.likelihood.expected if problem.plain else None
         value, gradient, information = objective.evaluate(x, members, derive)
     else:
         value, gradient, information = SecondOrder._make(part[members] for part in maxima.evaluation)
+    on_edge = maxima.on_edge[members] & optimum.converged
+    for place in np.flatnonzero(on_edge):
+        inside = linear_point_inside(objective, members[place], x[place], value[place])
+        information[place] = objective.evaluate(inside[None], members[[place]], derive).negative_hessian[0]
     roots, definite = inverse_root(information, masks)
     regular = optimum.converged & definite & ~optimum.drifting & ~_on_plateau(information, roots)
     if not problem.likelihood.side:
@@ -49,7 +54,7 @@ def conclude(objective: Objective, maxima: Maxima, members: Index) -> tuple[Fits
         limits[doubtful] = split.limits
         endings[doubtful[split.is_maximum]] = Ending.CONVERGED
         _mark_limits(problem, endings, limits)
-    endings[maxima.on_edge[members] & optimum.converged] = Ending.EDGE
+    endings[on_edge] = Ending.EDGE
     if problem.estimates_dispersion:
         ratio, exact = pearson_over_fitted_dispersion(objective, x, members)
         roots[:, problem.mean.slots] *= np.sqrt(ratio)[:, None, None]

@@ -17,6 +17,7 @@ class Gap(IntEnum):
     FIXED = auto()
     AT_END = auto()
     TOO_LARGE = auto()
+    ON_EDGE = auto()
     UNDETERMINED = auto()
     INFINITE = auto()
     NO_ROWS_TO_SPARE = auto()
@@ -40,6 +41,7 @@ NOTES = {
     Gap.FIXED: "The model lacks the term for it, and so fixes its value.",
     Gap.AT_END: "The estimate cannot be told from the end of its range, so it has no interval.",
     Gap.TOO_LARGE: "The value is too large to compute.",
+    Gap.ON_EDGE: "It rests on a mean at the very end of its range, so it has no interval.",
     Gap.UNDETERMINED: "The data do not determine the curve there.",
     Gap.INFINITE: "It depends on a coefficient that has no finite estimate.",
     Gap.NO_ROWS_TO_SPARE: "No degrees of freedom are left to estimate the scatter.",

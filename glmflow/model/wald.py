@@ -143,13 +143,16 @@ class WaldUncertainty(Uncertainty):
         runs_away = self._runs_away(jacobian)
         if (is_separated := self.fits.endings[self.position] == Ending.SEPARATED).any():
             runs_away = runs_away | (is_separated[..., None] & estimand.is_saturated(self.x))
+        # On its log or logit scale, a curve's mean of zero lies infinitely far out.
+        at_end = (self.fits.endings[self.position] == Ending.EDGE)[..., None] & (std_error > self._vast_error)
         own_gaps = [
+            gap_where(at_end, Gap.ON_EDGE),
             gap_where(runs_away, Gap.INFINITE),
             gap_where(vanishes | explodes, Gap.UNDETERMINED),
             gap_where((self._coefficient_df <= 0).all(axis=-1, keepdims=True), Gap.NO_ROWS_TO_SPARE),
         ]
         value = np.where(explodes, np.nan, value)
-        std_error = np.where(np.isfinite(value) & ~runs_away & ~vanishes, std_error, np.nan)
+        std_error = np.where(np.isfinite(value) & ~(runs_away | vanishes | at_end), std_error, np.nan)
         gaps = self._gaps(estimand, value, std_error, *own_gaps)
         # A row that an infinite coefficient no longer moves owes it no df.
         is_spent = np.isinf(self.fits.variances[self.position])[..., None, :] & (np.abs(jacobian) < SPENT)
@@ -170,6 +173,10 @@ class WaldUncertainty(Uncertainty):
             is_open = is_open & ~self.fits.limits[self.position].any(axis=(-2, -1))
         return np.asarray(is_open)
 
+    @cached_property
+    def _vast_error(self) -> float:
+        return max(self.block.likelihood.unit(self.block.problem.y), 1) * DEGENERATE
+
     def _degenerate(self, std_error: Array) -> tuple[np.ndarray, np.ndarray]:
         """Which errors of an open fit vanish, and which explode.
 
@@ -179,7 +186,7 @@ class WaldUncertainty(Uncertainty):
             return np.zeros(1, bool), np.zeros(1, bool)
         unit = self.block.likelihood.unit(self.block.problem.y)
         vanishes = std_error < min(unit, 1) / DEGENERATE
-        explodes = std_error > max(unit, 1) * DEGENERATE
+        explodes = std_error > self._vast_error
         return self._is_open[..., None] & vanishes, self._is_open[..., None] & explodes
 
     def _df(self, jacobian: Array) -> Array:

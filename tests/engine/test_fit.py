@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
+import glmflow
 from glmflow.engine.fit import fit
 from glmflow.engine.fits import Ending
 from glmflow.engine.model_matrix import ModelMatrix
@@ -118,6 +120,15 @@ def test_a_level_with_one_outcome_is_separated(link, outcome):
     assert found.endings[0] == Ending.SEPARATED
     assert found.loglik[0] == pytest.approx(400 * np.log(1 / 3) + 800 * np.log(2 / 3), abs=1e-6)
     assert np.isinf(found.variances[0]).tolist() == [False, True]
+
+
+def test_a_level_of_zeros_has_a_limit_of_about_two_events_under_the_identity_link():
+    """Its likelihood is exp(-30 mu), so the likelihood ratio's 95% limit is 1.92 / 30."""
+    data = pd.DataFrame({"f": ["a", "b"] * 30, "y": np.tile([4, 0, 7, 0], 15)})
+    spec = {"family": "poisson", "link": "identity", "models": {"m": "y ~ 0 + f"}, "validate": False}
+    level, zeros = glmflow.analyse(spec, data).coefficients.itertuples()
+    assert level.std_error == pytest.approx(np.sqrt(5.5 / 30), rel=1e-3)
+    assert zeros.conf_high == pytest.approx(1.92 / 30, rel=0.08)
 
 
 def test_a_maximum_on_the_edge_of_the_identity_link_is_reached():

@@ -113,7 +113,6 @@ def test_a_level_of_zeros_leaves_the_other_levels_their_errors(seed, effects):
     data["y"] = rng.poisson(data["f"].map({"a": 8, "b": 0, "c": 5}) * data["x"] / (2 + data["x"]))
     model = {"formula": "y ~ SSmicmen(x, top, half)", "parameters": {"top": f"~ f{effects}"}}
     whole = analyse(data, family="poisson", models={"m": model})
-    model["parameters"] = {"top": "~ f"}  # a top of zero leaves no room for effects
     rest = analyse(data[data["f"] != "b"], family="poisson", models={"m": model})
     assert "edge of the response's range" in whole.ranking["note"][0]
     top, zeros, *others = whole.coefficients["std_error"]

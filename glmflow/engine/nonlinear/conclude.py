@@ -72,12 +72,12 @@ def without_limits(
     A standard error far above a coefficient's size may only mean that the estimate is near zero. So the
     likelihood is tried a short step to each side, where at a true maximum it is quadratic.
     """
-    on_edges = masks & on_edge[:, None]
-    if on_edge.any():
-        on_edges &= _past_the_data(problem, found.x, roots)
-    masks = masks & (np.isfinite(found.value) & ~on_edge)[:, None]
+    masks = masks & np.isfinite(found.value)[:, None]
     std_errors = np.linalg.norm(roots, axis=2)
-    has_no_information = masks & ~(np.abs(diagonals(found.negative_hessian)) > LEAST_INFORMATION)
+    is_blank = masks & ~(np.abs(diagonals(found.negative_hessian)) > LEAST_INFORMATION)
+    if on_edge.any():
+        is_blank |= masks & on_edge[:, None] & _past_the_data(problem, found.x, std_errors)
+        masks &= ~on_edge[:, None]
     unlimited = masks & (std_errors > VAGUE * own_units(problem))
     is_vague = masks & (std_errors > VAGUE * coefficient_sizes(problem, found.x))
     members, slots = np.nonzero(is_vague)
@@ -92,13 +92,13 @@ def without_limits(
     directions = roots / std_errors[..., None]
     in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
     follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
-    return np.asarray(unlimited | follows | has_no_information | on_edges)
+    return np.asarray(unlimited | follows | is_blank)
 
 
-def _past_the_data(problem: Problem, x: Array, roots: Array) -> Mask:
+def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
     """On an edge no step can be tried. There a coefficient is open if its error dwarfs it and the data."""
     largest = max(np.abs(problem.mean.columns.extremes).max(), np.abs(problem.y.observed).max(), 1)
-    return np.asarray(np.linalg.norm(roots, axis=2) > VAGUE * np.maximum(np.abs(x), largest))
+    return np.asarray(std_errors > VAGUE * np.maximum(np.abs(x), largest))
 
 
 def coefficient_sizes(problem: Problem, x: Array) -> Array:

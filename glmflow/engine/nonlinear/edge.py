@@ -1,15 +1,11 @@
-"""A fit whose mean the data press against the edge of its range, as a level that has only zeros does.
-
-The expected information is infinite there, and the observed may be zero. So the covariance is taken a little
-way inside, where the log-likelihood has fallen by 1. For counts that is where the rows on the edge expect one
-event among them, which gives their mean a Wald limit of 1.96 events, beside the likelihood ratio's 1.92.
-"""
+"""Which curves end on the edge of the mean's range, and their information: see `engine.inside_edge`."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
+from glmflow.engine.inside_edge import inwards, point_inside
 from glmflow.engine.nonlinear.marquardt import Evaluate, Search
 from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of
 from glmflow.engine.problem import Batch, Problem
@@ -17,8 +13,6 @@ from glmflow.engine.problem import Batch, Problem
 NEAR_EDGE = 1e-6  # of the largest mean
 SHORT_STEP = 1e-3  # of the coefficients' length: a curve's tail needs a longer one to leave the range
 MOST_PROBED = 50  # rows
-HALVINGS = 8  # of the powers of ten between the shortest step and the longest
-SHORTEST, LONGEST = -10.0, 0.0
 
 
 def information_inside(
@@ -34,12 +28,12 @@ def information_inside(
     is_near = np.abs(eta) > -np.log(NEAR_EDGE)
     if mean.scale != "logit":
         is_near = eta < np.log(NEAR_EDGE) + eta.max(axis=1, keepdims=True)
-    for member in np.flatnonzero(is_near.any(axis=1) & masks.any(axis=1)):
+    for member in np.flatnonzero(is_near.any(axis=1) & masks.any(axis=1)).tolist():
         x, rows = found.x[member], np.flatnonzero(is_near[member])
-        direction = _inwards(problem, x, masks[member], eta[member], rows)
+        direction = _way_back(problem, x, masks[member], eta[member], rows)
         if direction.any():
             on_edge[member] = True
-            inside = _inside(evaluate, x, direction, found.value[member], np.r_[member])
+            inside = point_inside(evaluate, member, x, found.value[member], direction)
             information[member] = evaluate(inside[None], np.r_[member]).negative_hessian[0]
             if problem.integrates_effects:  # whose information is the observed
                 fixed = slice(problem.fixed_size)
@@ -49,7 +43,7 @@ def information_inside(
     return information, on_edge
 
 
-def _inwards(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) -> Array:
+def _way_back(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) -> Array:
     """The way back for those `rows` that a short step would carry out of range. Zero if there are none."""
     mean = mean_of(problem)
     is_share = mean.scale == "logit"
@@ -66,19 +60,7 @@ def _inwards(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) ->
     if not len(close):
         return np.zeros(len(x))
     pressed = close[np.isnan(mean.take(rows[close]).at(x - steps[close]).diagonal())]
-    # The shortest step that moves each of them inwards alike.
-    direction = np.linalg.lstsq(slopes[pressed], np.sqrt(squares[pressed]), rcond=SHORT_STEP)[0]
-    return np.asarray(direction * length / (np.linalg.norm(direction) or 1))
-
-
-def _inside(evaluate: Evaluate, x: Array, direction: Array, value: float, member: Index) -> Array:
-    """The point where the log-likelihood is 1 below `value`, found by bisection."""
-    low, high = SHORTEST, LONGEST
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        lost = value - evaluate((x + 10**middle * direction)[None], member).value[0]
-        low, high = (middle, high) if lost < 1 else (low, middle)
-    return np.asarray(x + 10**low * direction)
+    return inwards(slopes[pressed]) * length
 
 
 def _expected_less_observed(problem: Problem, x: Array) -> Array:
