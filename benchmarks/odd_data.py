@@ -75,7 +75,9 @@ ODDITIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "a level at the ceiling": lambda d: _where(d, d.f == "a", y=d.y.max()),
     "mostly at the floor": lambda d: _where(d, d.index % 5 > 0, y=d.y.min()),
     "one row differs": lambda d: _where(d, d.index > 0, y=d.y.iloc[-1]),
-    "in perfect order": lambda d: d.assign(y=np.sort(d.y)[d.x.rank(method="first").astype(int) - 1]),
+    "in perfect order": lambda d: d.assign(
+        y=np.sort(d.y)[d.x.rank(method="first", na_option="top").astype(int) - 1]
+    ),
     "two values": lambda d: d.assign(y=np.where(d.x > d.x.median(), d.y.max(), d.y.min())),
     "constant in groups": lambda d: d.assign(y=d.groupby("g").y.transform("first")),
     "a level of one row": lambda d: _where(d, d.index == 0, f="c"),

@@ -79,7 +79,7 @@ def _false_reasons(tables: Tables, spec: Spec) -> Iterator[str]:
     has_edge = model.get("link") in SIDED_LINKS or (model["family"], model.get("link")) == ("binomial", "log")
     for name in sorted(NOTES_ARE_OF_GAPS & set(tables) - {"averaged"}):
         table = tables[name]
-        sizes = table.filter(regex="^(estimate|conf_)").abs().to_numpy(float)
+        sizes = table.filter(["estimate"]).abs().to_numpy(float)
         is_moderate = ((sizes > 1 / ABSURD) & (sizes < ABSURD)).any(axis=1)
         impossible = {
             Gap.TOO_LARGE: is_moderate & (name not in ("contrasts", "slopes")),
@@ -179,9 +179,13 @@ def _after_refusal(spec: Spec, changes: Spec) -> Spec:
     return spec | {"models": {"full": _changed(spec["models"]["full"], changes)}}
 
 
+def _kind(error: GlmflowError) -> str:
+    return re.sub(r"\d+", "", error.faults[0].cause)
+
+
 def _plain(spec: Spec) -> Spec:
-    """The same formula, for a gaussian model with no other key."""
-    kept = ("formula", "parameters")
+    """The same formula and search, for a gaussian model with no other key."""
+    kept = ("formula", "parameters", "search")
     removed = {key: None for key in _model_of(spec, "full") if key not in kept}
     return _after_refusal(spec, removed) | {"response": "y"}
 
@@ -223,11 +227,11 @@ def advice_faults(
 ) -> Iterator[str]:
     """Follows each piece of advice that a check, a note or a refusal gives.
 
-    A refusal may hide a second fault. That is the formula's own if a plain model meets it too.
+    A refusal may hide a second fault. That is not the advice's if a plain model meets it too.
     """
     for source, changes, followed in _advice(spec, outcome):
         if error := refusal_of(followed):
             plain = refusal_of(_plain(spec)) if isinstance(outcome, GlmflowError) else None
-            if plain and plain.faults[0].cause == error.faults[0].cause:
+            if plain and _kind(plain) == _kind(error):
                 continue
             yield f"{source} advises {changes}, which is refused: {error.faults[0].cause}"

@@ -38,6 +38,9 @@ def script(monkeypatch):
         pytest.param(100355, id="a curve on an edge has run away"),
         pytest.param(500200, id="an asymptote's information underflows"),
         pytest.param(500217, id="a quasi family with no df left"),
+        pytest.param(500545, id="a mean of several parts on the edge of its link"),
+        pytest.param(501253, id="a curve whose slopes underflow"),
+        pytest.param(501370, id="a mixed curve that never levels off", marks=pytest.mark.long),
         pytest.param(500008, id="a light candidate carries an averaged slope past its limits"),
         pytest.param(500115, id="a sigma on its way to zero", marks=pytest.mark.long),
     ],
@@ -51,6 +54,7 @@ def test_a_trial_is_sound(number, tmp_path, script):
     [
         pytest.param(200231, id="a yes or no with a dispersion"),
         pytest.param(300444, id="a search with no rows for c_hat"),
+        pytest.param(500574, id="steps with no rows for c_hat"),
         pytest.param(500220, id="a robust fit with random effects"),
     ],
 )

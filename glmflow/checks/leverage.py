@@ -11,6 +11,7 @@ from glmflow.model.fitted import FittedModel
 FITTED_EXACTLY = 1 - 1e-8
 DEPENDENT = 1e-9
 INDEPENDENT = 1e-3
+LEAST_SQUARE = 1e-280  # of a column's length: a curve's slope in a parameter that has run away can underflow
 
 
 def mean_columns(model: FittedModel) -> Index:
@@ -25,7 +26,7 @@ def mean_df(model: FittedModel) -> float:
 
 def whitening(columns: Array) -> Array:
     """The (rank, columns) matrix that makes (columns, rows) orthonormal."""
-    used = columns.any(axis=1)
+    used = np.vecdot(columns, columns) > LEAST_SQUARE
     if not used.any():
         return np.zeros((0, len(columns)))
     pool = ModelMatrix.of(columns if used.all() else columns[used])

@@ -83,7 +83,11 @@ class OfPredictors(Estimand):
             step = STEP if k else STEP * self.unit
             above = self.function(*etas[:k], eta + step, *etas[k + 1 :])
             below = self.function(*etas[:k], eta - step, *etas[k + 1 :])
-            slopes.append((above - below) / (2 * step))
+            slope = (above - below) / (2 * step)
+            if (is_one_sided := np.isnan(above) != np.isnan(below)).any():  # at the edge of a link's range
+                centre = self.function(*etas)
+                slope = np.where(is_one_sided, np.fmax(above - centre, centre - below) / step, slope)
+            slopes.append(slope)
         return slopes
 
     def estimable(self) -> Mask:

@@ -72,12 +72,12 @@ class CaseSearch:
                 if self.spec.rank.likelihood == "reml":
                     cause = f"`search: {self.kind}` compares plain likelihoods, and the ranking is by REML."
                     raise refusal(cause, "Remove `likelihood` from `rank`, or write `search: all`.")
+                if space.criterion.extra_df and not self.spec.rank.c_hat and whole_lacks_criterion(space):
+                    raise no_c_hat(space, self.dredge)
                 if self.kind == "best":
                     check_best(space, was_asked=self.dredge.search == "best")
                 else:
                     check_stepwise(space, self.dredge.direction)
-                if space.criterion.extra_df and not self.spec.rank.c_hat and whole_lacks_criterion(space):
-                    raise no_c_hat()
 
     def pieces(self, number: int) -> Iterator[Piece]:
         """`number` is the position of the case."""
@@ -147,7 +147,7 @@ class CaseSearch:
             if space.criterion.extra_df and (
                 c_hat is None or np.isnan(ranking.value[comparison.starts[cell]])
             ):
-                raise no_c_hat()
+                raise no_c_hat(space, self.dredge)
             spaces[cell] = replace(space, criterion=space.criterion._replace(c_hat=c_hat or 1))
         return spaces
 

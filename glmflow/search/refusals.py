@@ -8,6 +8,7 @@ from glmflow.errors import GlmflowError, refusal
 from glmflow.language.coding import full_codings
 from glmflow.search.space import SubsetSpace
 from glmflow.search.stepwise import start_of
+from glmflow.spec.schema import Dredge
 from glmflow.spec.subset_keys import Direction
 
 MOST_TERMS = 100  # that `best` may keep or drop
@@ -92,9 +93,13 @@ def whole_lacks_criterion(space: SubsetSpace) -> bool:
     return size > space.block.design.rows or bool(np.isinf(space.criterion.values(0.0, np.array([size])))[0])
 
 
-def no_c_hat() -> GlmflowError:
+def no_c_hat(space: SubsetSpace, dredge: Dredge) -> GlmflowError:
     cause = "the global model cannot be fitted with rows to spare, so it gives no `c_hat`."
-    return refusal(cause, "Give `c_hat` under `rank`, or name fewer terms.")
+    is_stepwise = dredge.search == "stepwise"
+    obstacle = _obstacle_to_steps(space, dredge.direction) if is_stepwise else _obstacle_to_bounds(space)
+    return refusal(
+        cause, "Name fewer terms." if obstacle else "Give `c_hat` under `rank`, or name fewer terms."
+    )
 
 
 def _least_size(space: SubsetSpace) -> int:

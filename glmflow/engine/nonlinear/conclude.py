@@ -17,6 +17,7 @@ VAGUE = 30  # a standard error of so many times a coefficient's size hints that 
 PROBE = 0.05  # standard errors: a maximum has so short a step lose half its square, within `QUADRATIC` times
 QUADRATIC = 5
 LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
+UNCHANGED = 1e-3  # in the log-likelihood
 IN_STEP = 0.999  # a correlation between estimates
 
 
@@ -92,13 +93,28 @@ def without_limits(
     directions = roots / std_errors[..., None]
     in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
     follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
-    return np.asarray(unlimited | follows | is_blank)
+    return np.asarray(unlimited | follows | is_blank | _have_run_away(problem, evaluate, found, masks))
 
 
 def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
     """On an edge no step can be tried. There a coefficient is open if its error dwarfs it and the data."""
-    largest = max(np.abs(problem.mean.columns.extremes).max(), np.abs(problem.y.observed).max(), 1)
-    return np.asarray(std_errors > VAGUE * np.maximum(np.abs(x), largest))
+    return np.asarray(std_errors > VAGUE * np.maximum(np.abs(x), _largest_datum(problem)))
+
+
+def _have_run_away(problem: Problem, evaluate: Evaluate, found: Search, masks: Mask) -> Mask:
+    """The fixed coefficients that dwarf the data, if doubling all such costs nothing.
+
+    So far along a ridge, rounding bends the likelihood and gives it a false peak, with false errors.
+    """
+    is_vast: Mask = masks & (np.abs(found.x) > VAGUE * _largest_datum(problem))
+    if len(members := np.flatnonzero(is_vast.any(axis=1))):
+        doubled = evaluate(found.x[members] * (1 + is_vast[members]), members).value
+        is_vast[members] &= (np.abs(doubled - found.value[members]) < UNCHANGED)[:, None]
+    return is_vast & (np.arange(problem.size) < problem.fixed_size)
+
+
+def _largest_datum(problem: Problem) -> float:
+    return float(max(np.abs(problem.mean.columns.extremes).max(), np.abs(problem.y.observed).max(), 1))
 
 
 def coefficient_sizes(problem: Problem, x: Array) -> Array:
