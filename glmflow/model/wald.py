@@ -185,7 +185,7 @@ class WaldUncertainty(Uncertainty):
         if not self._is_open.any():
             return np.zeros(1, bool), np.zeros(1, bool)
         unit = self.block.likelihood.unit(self.block.problem.y)
-        vanishes = std_error < min(unit, 1) / DEGENERATE
+        vanishes = ~(std_error >= min(unit, 1) / DEGENERATE)
         explodes = std_error > self._vast_error
         return self._is_open[..., None] & vanishes, self._is_open[..., None] & explodes
 

@@ -18,6 +18,7 @@ PROBE = 0.05  # standard errors: a maximum has so short a step lose half its squ
 QUADRATIC = 5
 LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
 UNCHANGED = 1e-3  # in the log-likelihood
+ROUNDING = 1e-14  # of a coefficient: a smaller error is lost in its last digits
 IN_STEP = 0.999  # a correlation between estimates
 
 
@@ -97,8 +98,9 @@ def without_limits(
 
 
 def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
-    """On an edge no step can be tried. There a coefficient is open if its error dwarfs it and the data."""
-    return np.asarray(std_errors > VAGUE * np.maximum(np.abs(x), _largest_datum(problem)))
+    """On an edge no step can be tried. There a coefficient is open unless its error is of a likely size."""
+    most = VAGUE * np.maximum(np.abs(x), _largest_datum(problem))
+    return np.asarray(~((std_errors > ROUNDING * np.abs(x)) & (std_errors <= most)))
 
 
 def _have_run_away(problem: Problem, evaluate: Evaluate, found: Search, masks: Mask) -> Mask:
