@@ -169,6 +169,10 @@ def test_an_event_that_never_happens_is_not_told_as_its_opposite(plots):
 def test_an_average_names_the_interaction_that_it_hides(plots):
     rows = plots.assign(y=plots["noise"] + np.where(plots["a"] == "up", 2, -2) * plots["x"])
     assert "models that have the interaction a:x, so" in said(rows, {}, dredge="y ~ a * x")[0]
+    top = np.where((plots["a"] == "up") == (plots["b"] == "wet"), 30, 15)
+    rows = plots.assign(y=top * plots["area"] / (4 + plots["area"]) + plots["noise"])
+    curve = {"formula": "y ~ SSmicmen(area, top, half)", "parameters": {"top": "~ a * b"}}
+    assert "models that have the interaction a:b, so" in said(rows, {}, dredge=curve)[0]
 
 
 def test_an_average_outside_its_interval_does_not_lend_it_a_direction():

@@ -177,13 +177,13 @@ def _left_out(source: Source, group: SetRanking, model: DescribedModel) -> list[
 
 
 def _favoured_interactions(source: Source, group: SetRanking) -> list[object]:
-    return [
-        source.label(row.term)
+    """In any formula that moves the expected response: a zero part's and a curve's parameter's do."""
+    terms = dict.fromkeys(
+        row.term
         for row in source.read(ImportanceRow)
-        if (row.set, row.part) == (group.number, "mean")
-        and row.sum_of_weights >= MOST_OF_THE_WEIGHT
-        and len(source.labels.factors(row.term)) > 1
-    ]
+        if row.set == group.number and row.part != "dispersion" and row.sum_of_weights >= MOST_OF_THE_WEIGHT
+    )
+    return [source.label(term) for term in terms if len(source.labels.factors(term)) > 1]
 
 
 def _plain_mean(source: Source, group: SetRanking) -> RoundedValue | None:
