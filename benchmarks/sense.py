@@ -103,7 +103,8 @@ def _senseless(name: str, table: pd.DataFrame) -> Iterator[str]:
             yield f"`{key}` is negative"
         if key.startswith(("r2", "icc", "leverage")) and (values > 1 + ROUNDING).any():
             yield f"`{key}` is over 1"
-        if name in ("coefficients", "averaged") and key == "estimate" and (np.abs(values) > ABSURD).any():
+        is_coefficient = name in ("coefficients", "averaged") and key == "estimate"
+        if is_coefficient and ((np.abs(values) > ABSURD) & table["note"].isna()).any():
             yield "an estimate has run away"
         stem = key.removesuffix("_low")
         if stem != key and name != "bootstrap" and f"{stem}_high" in numbers:

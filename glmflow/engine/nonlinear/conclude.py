@@ -19,6 +19,7 @@ QUADRATIC = 5
 LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
 UNCHANGED = 1e-3  # in the log-likelihood
 ROUNDING = 1e-14  # of a coefficient: a smaller error is lost in its last digits
+LAST_DIGITS = 1e-14  # of an estimate
 IN_STEP = 0.999  # a correlation between estimates
 
 
@@ -77,6 +78,7 @@ def without_limits(
     masks = masks & np.isfinite(found.value)[:, None]
     std_errors = np.linalg.norm(roots, axis=2)
     is_blank = masks & ~(np.abs(diagonals(found.negative_hessian)) > LEAST_INFORMATION)
+    is_blank |= _have_run_away(problem, evaluate, found, std_errors, masks)
     if on_edge.any():
         is_blank |= masks & on_edge[:, None] & _past_the_data(problem, found.x, std_errors)
         masks &= ~on_edge[:, None]
@@ -94,7 +96,7 @@ def without_limits(
     directions = roots / std_errors[..., None]
     in_step = (np.abs(directions @ directions.mT) > IN_STEP) & unlimited[:, None]
     follows = masks & in_step.any(axis=2) & (std_errors > VAGUE * np.abs(found.x))
-    return np.asarray(unlimited | follows | is_blank | _have_run_away(problem, evaluate, found, masks))
+    return np.asarray(unlimited | follows | is_blank)
 
 
 def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
@@ -103,15 +105,18 @@ def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
     return np.asarray(~((std_errors > ROUNDING * np.abs(x)) & (std_errors <= most)))
 
 
-def _have_run_away(problem: Problem, evaluate: Evaluate, found: Search, masks: Mask) -> Mask:
-    """The fixed coefficients that dwarf the data, if doubling all such costs nothing.
+def _have_run_away(
+    problem: Problem, evaluate: Evaluate, found: Search, std_errors: Array, masks: Mask
+) -> Mask:
+    """The fixed coefficients that dwarf the data, if doubling all such costs nothing or their errors are nil.
 
     So far along a ridge, rounding bends the likelihood and gives it a false peak, with false errors.
     """
     is_vast: Mask = masks & (np.abs(found.x) > VAGUE * _largest_datum(problem))
     if len(members := np.flatnonzero(is_vast.any(axis=1))):
         doubled = evaluate(found.x[members] * (1 + is_vast[members]), members).value
-        is_vast[members] &= (np.abs(doubled - found.value[members]) < UNCHANGED)[:, None]
+        is_free = np.abs(doubled - found.value[members]) < UNCHANGED
+        is_vast[members] &= is_free[:, None] | (std_errors < LAST_DIGITS * np.abs(found.x))[members]
     return is_vast & (np.arange(problem.size) < problem.fixed_size)
 
 

@@ -40,6 +40,8 @@ def information_inside(
                 information[member, fixed, fixed] += _expected_less_observed(
                     problem.take(rows), inside[fixed]
                 )
+            if not np.isfinite(information[member]).all():  # the way back has led another row out
+                information[member] = found.negative_hessian[member]
     return information, on_edge
 
 

@@ -17,7 +17,7 @@ from glmflow.engine.nonlinear.objective import (
     mean_of,
     own_units,
 )
-from glmflow.engine.nonlinear.quadrature import IntegratedLikelihood
+from glmflow.engine.nonlinear.quadrature import IntegratedLikelihood, effects_given_data
 from glmflow.engine.objective import member_problem
 from glmflow.engine.problem import Batch, Problem
 from glmflow.engine.starts import guesses, off_boundaries
@@ -94,9 +94,19 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
         if not found.stopped[0] or (abs(change[0]) < ACCURATE and found.decrement[0] < SETTLED):
             break
     fits = _concluded(problem, likelihood, found, batch.masks)
+    if fits.usable[0] and _lacks_means(problem, fits.coefficients[0]):
+        fits.endings[:] = Ending.NOT_CONVERGED
     error = np.where(np.abs(change) < ACCURATE, 0, change)
     integration = Integration(np.full(1, more), np.zeros(1, bool), np.zeros(1), error)
     return replace(fits, loglik=fits.loglik + change, integration=integration)
+
+
+def _lacks_means(problem: Problem, x: Array) -> bool:
+    """Whether a mean is out of range at its level's mode, and has a likelihood only at stray nodes."""
+    if not np.isnan(problem.mean.at(x)).any():
+        return False
+    effects = effects_given_data(problem, x)[0][problem.random[0].codes].T
+    return bool(np.isnan(problem.mean.with_effects(x, list(effects))).any())
 
 
 def _concluded(problem: Problem, likelihood: IntegratedLikelihood, found: Search, masks: Mask) -> Fits:
