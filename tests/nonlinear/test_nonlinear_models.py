@@ -119,6 +119,11 @@ def test_a_level_of_zeros_leaves_the_other_levels_their_errors(seed, effects):
     assert [top, *others] == pytest.approx(rest.coefficients["std_error"].tolist(), rel=0.1)
     assert zeros == pytest.approx(top, rel=0.1)
     assert not whole.terms["f"][0] > 1e4
+    # A sure zero has a likelihood of 1, and any variance would give some groups a negative mean.
+    common = analyse(
+        data[data["f"] != "b"], family="poisson", models={"m": model | {"parameters": {"top": "~ f"}}}
+    )
+    assert whole.ranking["loglik"][0] == pytest.approx(common.ranking["loglik"][0], abs=0.05)
 
 
 def test_a_count_where_the_mean_must_be_zero_leaves_the_curve_unranked():

@@ -97,6 +97,11 @@ def _maximum(problem: Problem, batch: Batch, start: Array) -> Fits:
     if fits.usable[0] and _lacks_means(problem, fits.coefficients[0]):
         fits.endings[:] = Ending.NOT_CONVERGED
     error = np.where(np.abs(change) < ACCURATE, 0, change)
+    if (fits.coefficients == 0)[batch.masks & (found.x != 0)].any():
+        # On an edge the least sd puts some nodes out of range, so a variance of zero can gain much.
+        gain = IntegratedLikelihood(problem, more).value(fits.coefficients[0]) - found.value
+        if gain[0] > change[0] + ACCURATE:
+            change, error = gain, np.zeros(1)
     integration = Integration(np.full(1, more), np.zeros(1, bool), np.zeros(1), error)
     return replace(fits, loglik=fits.loglik + change, integration=integration)
 
