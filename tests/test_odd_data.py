@@ -45,6 +45,7 @@ def script(monkeypatch):
         pytest.param(502140, id="a curve on two edges", marks=pytest.mark.long),
         pytest.param(503864, id="a runaway coefficient whose error rounds to nothing"),
         pytest.param(502757, id="a mixed curve that is out of range at its modes"),
+        pytest.param(505151, id="a separated smooth has no test"),
         pytest.param(500008, id="a light candidate carries an averaged slope past its limits"),
         pytest.param(500115, id="a sigma on its way to zero", marks=pytest.mark.long),
     ],

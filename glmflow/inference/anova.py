@@ -21,7 +21,7 @@ from glmflow.language.evaluator import Evaluator
 from glmflow.language.syntax import Expression
 from glmflow.language.values import Factor, Matrix, Value
 from glmflow.model.fitted import FittedModel
-from glmflow.model.gaps import NOTES, Gap, notes_of
+from glmflow.model.gaps import NOTES, Gap, gap_where, notes_of
 from glmflow.model.study import Study, Tables
 from glmflow.terms.design import Design, Layout
 
@@ -94,6 +94,8 @@ def _smooth_rows(model: FittedModel) -> list[Rows]:
         rows |= {"df": df, "statistic": chisq, "p_value": p_value}
         if np.isfinite(residual_df := significance.residual_df(model)):
             rows |= {"df_denominator": residual_df, "statistic": chisq / df}
+        causes = np.array([Gap.INFINITE if one.kept.any() else Gap.NO_COLUMNS for one in smooths])
+        rows["note"] = notes_of(gap_where(np.isnan(p_value), causes))
     else:
         rows["note"] = NOTES[Gap.NO_SMOOTH_TEST]
     return [rows]
