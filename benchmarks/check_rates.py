@@ -331,6 +331,20 @@ MISFIT = [
         GROUPED,
     ),
     _misfit(
+        "spread grows with x, in fixed blocks of four",
+        "residual_pattern",
+        lambda s: s.eta + s.by("block") + np.exp(0.7 * s["x"]) * s.noise(),
+        {},
+        "x + f + factor(block)",
+    ),
+    _misfit(
+        "skewed errors, with levels of one row",
+        "shapiro_wilk",
+        lambda s: s.eta + s.by("stand") + s.rng.exponential(size=len(s.eta)),
+        {},
+        "x + f + factor(stand)",
+    ),
+    _misfit(
         "omitted slope, gaussian",
         "random_slopes",
         lambda s: s.eta + s.by("g") + 0.7 * s.by("g") * s["x"] + s.noise(),

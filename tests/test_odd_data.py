@@ -37,6 +37,7 @@ def script(monkeypatch):
         pytest.param(100365, id="aliased columns stand in for a term"),
         pytest.param(100355, id="a curve on an edge has run away"),
         pytest.param(600848, id="a step curve that fits every row"),
+        pytest.param(503674, id="a tangent starts far from its modes"),
         pytest.param(500200, id="an asymptote's information underflows"),
         pytest.param(500217, id="a quasi family with no df left"),
         pytest.param(500545, id="a mean of several parts on the edge of its link"),

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from glmflow.arrays import Array, Index
-from glmflow.candidates.reported import allows_for_variances
 from glmflow.checks import mends
 from glmflow.checks.check import check
 from glmflow.checks.finding import Finding, Verdict, untested
@@ -165,8 +164,8 @@ def sample_size(fit: Fit) -> Finding:
 def _has_exact_tests(fit: Fit) -> bool:
     """As a paired t test has, with two rows for each coefficient, unless a search chose its terms."""
     block = fit.model.block
-    uses_t = block.problem.is_least_squares or allows_for_variances(block)
-    return block.problem.is_normal_linear and uses_t and not (fit.is_dredged or block.is_penalised)
+    is_plain = block.problem.is_least_squares and block.rows_are_independent and not block.is_penalised
+    return is_plain and block.estimator.maximises_likelihood and not fit.is_dredged
 
 
 def _fewer_terms(fit: Fit, bearable: int) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glmflow.arrays import Array, some_rows
+from glmflow.arrays import Array, Index, some_rows
 from glmflow.checks import mends
 from glmflow.checks.check import Coverage, check, tested_rows
 from glmflow.checks.finding import (
@@ -18,8 +18,8 @@ from glmflow.checks.finding import (
     passed,
     untested,
 )
-from glmflow.checks.fit import Fit, is_constant
-from glmflow.checks.leverage import orthonormal
+from glmflow.checks.fit import Fit, Tested, is_constant
+from glmflow.checks.leverage import FITTED_EXACTLY, orthonormal
 from glmflow.checks.pattern import spread_follows
 from glmflow.checks.spread import Sizes
 
@@ -59,8 +59,10 @@ def breusch_pagan(fit: Fit) -> Finding:
         fair_p = np.maximum(
             p_value, Sizes(tested, residuals, squared=True).along(basis * np.sqrt(tested.n))[0]
         )
+        if np.isnan(fair_p):
+            return untested("too few rows lie behind each coefficient to judge by", statistic)
     if (verdict := judge(fair_p, statistic / tested.n, NOTABLE_SHARE, GRAVE_SHARE)) == Verdict.OK:
-        if any(p_value < level and not fair_p < level for level in (HINT_LEVEL, WARN_LEVEL)):
+        if any(p_value < level <= fair_p for level in (HINT_LEVEL, WARN_LEVEL)):
             return excused(statistic, p_value, CROWDED)
         return passed(statistic, p_value, "No sign that it changes with the predictors.")
     meaning = "The variance changes with the predictors: some intervals are too narrow and others too wide."
@@ -90,8 +92,8 @@ def shapiro_wilk(fit: Fit) -> Finding:
     if (verdict := judge(p_value, 1 - w, NOTABLE_BEND, GRAVE_BEND)) == Verdict.OK:
         return passed(w, p_value, "No sign of skew or heavy tails.")
     if excuse := _excuse(fit):
-        scores = fit.tested.restored_scores if _has_uneven_leverage(fit) else fit.tested.scores
-        fair_w, fair_p = shapiro(scores[rows])
+        scores = _studentised(fit.tested, rows) if _has_uneven_leverage(fit) else fit.tested.scores[rows]
+        fair_w, fair_p = shapiro(scores)
         fair = judge(fair_p, 1 - fair_w, NOTABLE_BEND, GRAVE_BEND)
         if fair == Verdict.OK:
             return excused(w, p_value, excuse)
@@ -110,6 +112,12 @@ def _excuse(fit: Fit) -> str:
     if fit.draws_effects:
         return "the uncertainty of each group's effect"
     return CROWDED if _has_uneven_leverage(fit) else ""
+
+
+def _studentised(tested: Tested, rows: Index) -> Array:
+    """The scores of those `rows` that fitting has left a residual."""
+    rows = rows[tested.leverage[rows] < FITTED_EXACTLY]
+    return np.asarray(tested.scores[rows] / np.sqrt(1 - tested.leverage[rows]))
 
 
 def _has_uneven_leverage(fit: Fit) -> bool:

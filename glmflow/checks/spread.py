@@ -13,6 +13,7 @@ from scipy.special import fdtrc
 
 from glmflow.arrays import Array, Index
 from glmflow.checks.f_tests import directions_of, odds
+from glmflow.checks.finding import FEWEST_DF
 from glmflow.checks.fit import Tested
 from glmflow.language.values import Factor
 
@@ -20,7 +21,6 @@ HIGHEST_LEVERAGE = 0.9
 ROWS_FOR_A_LEVEL = 4
 PROBED_ROWS = 200  # whose correlations with all others stand for the rest: more cost time, for little
 NEGLIGIBLE_SHIFT = 0.05  # about how far the ties can move a statistic, in its standard deviations
-FEWEST_DF = 3
 
 
 class Sizes:

@@ -2,11 +2,11 @@
 
 A level that has only zeros does so. On the edge the expected information is infinite, and the observed may be
 zero. So the covariance is taken a little way inside, where the log-likelihood has fallen by 1. For counts,
-the rows on the edge there expect one event among them. That gives their mean a Wald limit of 1.96 events,
+the rows of each edge there expect one event among them. That gives their mean a Wald limit of 1.96 events,
 beside the likelihood ratio's 1.92.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,27 +14,45 @@ from glmflow.arrays import Array, Index
 from glmflow.engine.objective import Objective, SecondOrder
 
 NEAR_EDGE = 1e-3  # in units of the predictor. The barrier leaves a row far nearer
-ALIKE = 1e-3  # of the largest singular value: rows that differ by less count as one
+ALIKE = 1e-3  # an angle, in radians: rows whose slopes differ by less count as one
 HALVINGS = 8  # of the powers of ten between the shortest step and the longest
 SHORTEST, LONGEST = -10.0, 0.0
 
-
-def inwards(slopes: Array) -> Array:
-    """A unit step that moves rows in alike, from the (rows, coefficients) slopes of their gaps. Or zeros."""
-    direction = np.linalg.lstsq(slopes, np.linalg.norm(slopes, axis=1), rcond=ALIKE)[0]
-    return np.asarray(direction / (np.linalg.norm(direction) or 1))
+Evaluate = Callable[[Array, Index], SecondOrder]
 
 
-def point_inside(
-    evaluate: Callable[[Array, Index], SecondOrder], member: int, x: Array, value: float, longest: Array
-) -> Array:
-    """From `x` towards `x + longest`, where the log-likelihood is 1 below `value`. By bisection."""
-    low, high = SHORTEST, LONGEST
+def inwards(slopes: Array) -> list[Array]:
+    """For each edge, a unit step that moves its own rows in alike, and leaves the others' where they are.
+
+    `slopes` (rows, coefficients) are those of the rows' gaps. Rows share an edge if they cannot move apart.
+    """
+    lengths = np.linalg.norm(slopes, axis=1)
+    slopes = slopes[lengths > 0] / lengths[lengths > 0, None]
+    basis, values, directions = np.linalg.svd(slopes, full_matrices=False)
+    kept = values > ALIKE
+    basis, inverse = basis[:, kept], directions[kept].T / values[kept]
+    units = basis / np.linalg.norm(basis, axis=1, keepdims=True)
+    steps = []
+    left = np.ones(len(slopes), bool)
+    while left.any():
+        own = left & (np.abs(units @ units[left.argmax()]) > ALIKE)
+        step = inverse @ basis[own].sum(axis=0)
+        steps.append(step / (np.linalg.norm(step) or 1))
+        left &= ~own
+    return steps
+
+
+def point_inside(evaluate: Evaluate, member: int, x: Array, value: float, longest: Sequence[Array]) -> Array:
+    """`x`, moved along each of the `longest` steps as far as alone takes 1 off `value`. By bisection."""
+    if not longest:
+        return x
+    steps, members = np.array(longest), np.full(len(longest), member)
+    low, high = np.full(len(steps), SHORTEST), np.full(len(steps), LONGEST)
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        lost = value - evaluate((x + 10**middle * longest)[None], np.r_[member]).value[0]
-        low, high = (middle, high) if lost < 1 else (low, middle)
-    return np.asarray(x + 10**low * longest)
+        is_short = value - evaluate(x + 10 ** middle[:, None] * steps, members).value < 1
+        low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+    return np.asarray(x + 10**low @ steps)
 
 
 def linear_point_inside(objective: Objective, member: int, x: Array, value: float) -> Array:

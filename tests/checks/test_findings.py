@@ -215,4 +215,12 @@ def test_a_paired_t_test_does_not_fail_for_its_many_coefficients():
     assert "intervals allow for that" in checks.loc["sample_size", "meaning"]
     # Each pair's residuals are equal in size, so the pairs explain all of their squares: n R² = n.
     assert checks.loc["breusch_pagan", "statistic"] == pytest.approx(60)
-    assert "departure fades" in checks.loc["breusch_pagan", "meaning"]
+    assert checks.loc["breusch_pagan", "meaning"].startswith("Not tested")
+
+
+@pytest.mark.parametrize("keys", [{"method": "robust"}, {"dispersion": "~ x0"}])
+def test_a_crowded_model_without_exact_tests_fails_for_its_size(keys):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(16, 7))).add_prefix("x")
+    model = {"formula": "x6 ~ x0 + x1 + x2 + x3 + x4 + x5", **keys}
+    checks = glmflow.analyse({"models": {"m": model}, "validate": False}, frame).checks
+    assert checks.query("check == 'sample_size'")["verdict"].tolist() == ["fail"]

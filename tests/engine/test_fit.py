@@ -123,12 +123,12 @@ def test_a_level_with_one_outcome_is_separated(link, outcome):
 
 
 def test_a_level_of_zeros_has_a_limit_of_about_two_events_under_the_identity_link():
-    """Its likelihood is exp(-30 mu), so the likelihood ratio's 95% limit is 1.92 / 30."""
-    data = pd.DataFrame({"f": ["a", "b"] * 30, "y": np.tile([4, 0, 7, 0], 15)})
+    """Its likelihood is exp(-n mu), so the likelihood ratio's 95% limit is 1.92 / n, for each level."""
+    data = pd.DataFrame({"f": np.repeat(list("abc"), [30, 5, 100]), "y": [4, 7] * 15 + [0] * 105})
     spec = {"family": "poisson", "link": "identity", "models": {"m": "y ~ 0 + f"}, "validate": False}
-    level, zeros = glmflow.analyse(spec, data).coefficients.itertuples()
+    level, few, many = glmflow.analyse(spec, data).coefficients.itertuples()
     assert level.std_error == pytest.approx(np.sqrt(5.5 / 30), rel=1e-3)
-    assert zeros.conf_high == pytest.approx(1.92 / 30, rel=0.08)
+    assert [few.conf_high, many.conf_high] == pytest.approx([1.92 / 5, 1.92 / 100], rel=0.08)
 
 
 def test_a_maximum_on_the_edge_of_the_identity_link_is_reached():

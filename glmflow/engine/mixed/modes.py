@@ -12,6 +12,7 @@ from glmflow.engine.mixed.working import fixed_part
 from glmflow.engine.problem import Batch, Problem
 
 TOLERANCE = 1e-10  # of PIRLS, which runs once here, so that an iteration more costs nothing
+MAX_EVALUATIONS = 800  # a count's predictor comes down 1 at a time, and a curve's tangent can start it at 700
 
 
 def joint_of(problem: Problem, fit: Fits) -> JointDensity:
@@ -45,7 +46,7 @@ def conditional_modes(problem: Problem, fit: Fits) -> list[tuple[Array, Array]]:
     structure = joint.model.structure
     found = {}
     with np.errstate(all="ignore"):
-        at = pirls(joint, np.zeros((1, structure.size)), TOLERANCE)
+        at = pirls(joint, np.zeros((1, structure.size)), TOLERANCE, MAX_EVALUATIONS)
         u_covariances = at.cholesky.level_covariances()
         for position, t in enumerate(structure.order):
             factor = joint.factors[position][0]

@@ -54,7 +54,9 @@ class PirlsResult(NamedTuple):
         return self.u + self.step.direction
 
 
-def pirls(joint: JointDensity, start: Array, tolerance: float) -> PirlsResult:
+def pirls(
+    joint: JointDensity, start: Array, tolerance: float, max_evaluations: int = MAX_EVALUATIONS
+) -> PirlsResult:
     """Iterate from `start` (members, effects), until no member's decrement is as much as `tolerance`."""
     solver = Pirls(joint, start, tolerance)
     iterate(
@@ -63,7 +65,7 @@ def pirls(joint: JointDensity, start: Array, tolerance: float) -> PirlsResult:
         solver.latest.step,
         has_converged=solver.has_converged,
         line_search=PirlsLineSearch(solver),
-        max_evaluations=MAX_EVALUATIONS,
+        max_evaluations=max_evaluations,
     )
     return solver.latest
 

@@ -12,7 +12,7 @@ from glmflow.engine.problem import Batch, Problem
 
 NEAR_EDGE = 1e-6  # of the largest mean
 SHORT_STEP = 1e-3  # of the coefficients' length: a curve's tail needs a longer one to leave the range
-MOST_PROBED = 50  # rows
+MOST_PROBED = 500  # rows, each of which is tried at the steps of all
 
 
 def information_inside(
@@ -30,10 +30,9 @@ def information_inside(
         is_near = eta < np.log(NEAR_EDGE) + eta.max(axis=1, keepdims=True)
     for member in np.flatnonzero(is_near.any(axis=1) & masks.any(axis=1)).tolist():
         x, rows = found.x[member], np.flatnonzero(is_near[member])
-        direction = _way_back(problem, x, masks[member], eta[member], rows)
-        if direction.any():
+        if steps := _ways_back(problem, x, masks[member], eta[member], rows):
             on_edge[member] = True
-            inside = point_inside(evaluate, member, x, found.value[member], direction)
+            inside = point_inside(evaluate, member, x, found.value[member], steps)
             information[member] = evaluate(inside[None], np.r_[member]).negative_hessian[0]
             if problem.integrates_effects:  # whose information is the observed
                 fixed = slice(problem.fixed_size)
@@ -45,8 +44,8 @@ def information_inside(
     return information, on_edge
 
 
-def _way_back(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) -> Array:
-    """The way back for those `rows` that a short step would carry out of range. Zero if there are none."""
+def _ways_back(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) -> list[Array]:
+    """From each edge, for those `rows` that a short step would carry out of range."""
     mean = mean_of(problem)
     is_share = mean.scale == "logit"
     sides = np.where(is_share & (eta[rows] > 0), -1.0, 1.0)
@@ -60,9 +59,9 @@ def _way_back(problem: Problem, x: Array, mask: Mask, eta: Array, rows: Index) -
     close = np.flatnonzero(np.linalg.norm(steps, axis=1) < SHORT_STEP * length)
     close = close[:: len(close) // MOST_PROBED + 1]
     if not len(close):
-        return np.zeros(len(x))
+        return []
     pressed = close[np.isnan(mean.take(rows[close]).at(x - steps[close]).diagonal())]
-    return inwards(slopes[pressed]) * length
+    return [step * length for step in inwards(slopes[pressed])]
 
 
 def _expected_less_observed(problem: Problem, x: Array) -> Array:
