@@ -38,6 +38,8 @@ def script(monkeypatch):
         pytest.param(100355, id="a curve on an edge has run away"),
         pytest.param(600848, id="a step curve that fits every row"),
         pytest.param(503674, id="a tangent starts far from its modes"),
+        pytest.param(700277, id="a searched quasi family is advised no likelihood"),
+        pytest.param(700649, id="a dispersion formula in years"),
         pytest.param(500200, id="an asymptote's information underflows"),
         pytest.param(500217, id="a quasi family with no df left"),
         pytest.param(500545, id="a mean of several parts on the edge of its link"),

@@ -41,8 +41,16 @@ def is_worth_trying(fit: Fit, mend: str) -> bool:
     tried = _tried(fit)
     if mend not in tried:
         block = amended(fit, **yaml.safe_load(mend))
-        tried[mend] = block is not None and _identity(block.candidate) not in _listed(fit)
+        tried[mend] = block is not None and _can_join(fit, block)
     return tried[mend]
+
+
+def _can_join(fit: Fit, block: Block) -> bool:
+    """Beside a likelihood a quasi family is not ranked, and so cannot be searched."""
+    is_searched = fit.is_dredged and fit.study.comparison.searched is not None
+    if is_searched and block.family.has_likelihood and not fit.family.has_likelihood:
+        return False
+    return _identity(block.candidate) not in _listed(fit)
 
 
 @shared

@@ -37,6 +37,7 @@ def _fit_columns(block: Block, fits: Fits) -> dict[str, Array]:
     return columns
 
 
+@np.errstate(over="ignore")  # the intercept of a formula in years can be vast, and is not kept
 def own_parameters(block: Block, fits: Fits) -> dict[str, Array]:
     """Those that are constant, as users know them: at their limits if they ran there, or posterior means."""
     if not block.parameters or block.candidate.has_known_variances:
