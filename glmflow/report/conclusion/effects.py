@@ -22,6 +22,7 @@ MOST_SIZES = 4  # sentences that give a size, planned ones among them: more woul
 MOST_PLANNED = 2
 FEW_SIZES = 2  # with fewer, an association that is not clear has room for its size too
 MOST_OF_THE_WEIGHT = 0.7  # well past the half that an idle term can get
+NEARLY_ALL_WEIGHT = 0.9  # about what a term gets whose own p is 0.01
 REACHES_NO_CHANGE = 0.99  # a strength: its interval ends at no change, and does not cross it
 
 # Under these objections the first model's estimates mislead as much as its rank does.
@@ -138,7 +139,7 @@ def _of_average(source: Source, averaged: AveragedEffects) -> ModelAssociations:
     found = []
     for variable, run in groupby(averaged.rows, lambda row: row.variable):
         own = association(source, list(run), None)
-        is_favoured = weights.get(variable, 0) >= MOST_OF_THE_WEIGHT and own.strength > REACHES_NO_CHANGE
+        is_favoured = weights.get(variable, 0) >= NEARLY_ALL_WEIGHT and own.strength > REACHES_NO_CHANGE
         found.append(replace(own, evidence="open") if own.evidence == "not_shown" and is_favoured else own)
     return ModelAssociations(found, [], [], [], [])
 
