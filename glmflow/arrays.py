@@ -29,3 +29,8 @@ def slices(count: int, most: int) -> Iterator[slice]:
 
 def chunks(items: Index, most: int) -> Iterator[Index]:
     return (items[run] for run in slices(len(items), most))
+
+
+def evenly_spread(count: int) -> Array:
+    """Jitter from 0 to 1 that is alike in every run: the multiples of the golden ratio."""
+    return np.arange(count) * (5**0.5 - 1) / 2 % 1

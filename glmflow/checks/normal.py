@@ -56,9 +56,8 @@ def breusch_pagan(fit: Fit) -> Finding:
         statistic, p_value, _, _ = het_breuschpagan(residuals, np.column_stack([np.ones(tested.n), basis.T]))
     fair_p = p_value
     if p_value < HINT_LEVEL:
-        fair_p = np.maximum(
-            p_value, Sizes(tested, residuals, squared=True).along(basis * np.sqrt(tested.n))[0]
-        )
+        squares = Sizes(tested, tested.unexplained(residuals), squared=True)
+        fair_p = np.maximum(p_value, squares.along(basis * np.sqrt(tested.n))[0])
         if np.isnan(fair_p):
             return untested("too few rows lie behind each coefficient to judge by", statistic)
     if (verdict := judge(fair_p, statistic / tested.n, NOTABLE_SHARE, GRAVE_SHARE)) == Verdict.OK:

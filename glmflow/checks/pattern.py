@@ -98,7 +98,7 @@ def _patterns(fit: Fit) -> Iterator[ResidualPattern]:
     # Randomising a 0/1 residual only adds noise, and a quasi family has no quantiles to trust.
     scores = tested.scores if fit.has_distribution and not own.is_binary else own.standardised
     left = tested.unexplained(scores)
-    sizes = Sizes(tested, scores, squared=not fit.has_distribution)
+    sizes = Sizes(tested, left, squared=not fit.has_distribution)
     # In Cox's model a change in spread is one in the hazards' ratio, which has its own check.
     has_spread = fit.family.has_row_distribution and not own.is_binary and len(sizes) > FEWEST_DF
     axes: dict[str | None, Column] = {None: fitted_order(fit)}

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import fdtrc
 
-from glmflow.arrays import Array, Index
+from glmflow.arrays import Array, Index, evenly_spread
 from glmflow.checks.f_tests import directions_of, odds
 from glmflow.checks.finding import FEWEST_DF
 from glmflow.checks.fit import Tested
@@ -26,12 +26,13 @@ NEGLIGIBLE_SHIFT = 0.05  # about how far the ties can move a statistic, in its s
 class Sizes:
     """The absolute values, or the squares, of studentised residuals. A test gives its p-value and its R²."""
 
-    def __init__(self, tested: Tested, scores: Array, *, squared: bool) -> None:
+    def __init__(self, tested: Tested, left: Array, *, squared: bool) -> None:
+        """`left` is what `tested.unexplained` leaves of the residuals."""
         self._tested = tested
         self._squared = squared
         self._rows = np.flatnonzero(tested.leverage < HIGHEST_LEVERAGE)
         self._scales = np.sqrt(1 - tested.leverage[self._rows])
-        self._values = np.abs(tested.unexplained(scores)[self._rows] / self._scales) ** (1 + squared)
+        self._values = np.abs(left[self._rows] / self._scales) ** (1 + squared)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -64,8 +65,7 @@ class Sizes:
     @cached_property
     def _probed(self) -> Index:
         """Evenly spread, with a jitter that keeps them out of step with any design."""
-        places = np.arange(len(self)) * (np.sqrt(5) - 1) / 2 % 1
-        return np.sort(np.argsort(places)[:PROBED_ROWS])
+        return np.sort(np.argsort(evenly_spread(len(self)))[:PROBED_ROWS])
 
     @cached_property
     def _correlations(self) -> Array | None:

@@ -6,19 +6,17 @@ the rows of each edge there expect one event among them. That gives their mean a
 beside the likelihood ratio's 1.92.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from glmflow.arrays import Array, Index
-from glmflow.engine.objective import Objective, SecondOrder
+from glmflow.arrays import Array
+from glmflow.engine.objective import Evaluate, Objective
 
 NEAR_EDGE = 1e-3  # in units of the predictor. The barrier leaves a row far nearer
 ALIKE = 1e-3  # an angle, in radians: rows whose slopes differ by less count as one
 HALVINGS = 8  # of the powers of ten between the shortest step and the longest
 SHORTEST, LONGEST = -10.0, 0.0
-
-Evaluate = Callable[[Array, Index], SecondOrder]
 
 
 def inwards(slopes: Array) -> list[Array]:

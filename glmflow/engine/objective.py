@@ -35,6 +35,9 @@ class SecondOrder(NamedTuple):
     negative_hessian: Array  # (members, coefficients, coefficients)
 
 
+Evaluate = Callable[[Array, Index], SecondOrder]  # at `x`, which has a row for each of the given members
+
+
 class Tile(NamedTuple):
     """Some rows of some members. `part` places them among the members that were asked for."""
 

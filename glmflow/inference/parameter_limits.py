@@ -18,9 +18,8 @@ from glmflow.model.wald import critical_value, uses_pearson_dispersion
 
 WELL_KNOWN = 0.15  # a standard error on the working scale, under which a profile would repeat Wald's limits
 LOOSEST = 0.7  # the same: past it an estimate is on its way to an end, and the profile is no flatter
-LEAST_DF = (
-    0.1  # on fewer, as for a sigma on its way to zero, chi-square's lower limit rises past the estimate
-)
+# On fewer df, as for a sigma on its way to zero, chi-square's lower limit rises past the estimate.
+LEAST_DF = 0.1
 STEP = 1e-3  # on the working scale, in a central difference
 
 

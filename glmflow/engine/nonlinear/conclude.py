@@ -7,9 +7,9 @@ from glmflow.engine.conclude import pearson_over_fitted_dispersion
 from glmflow.engine.fits import Ending, Fits
 from glmflow.engine.linalg import diagonals, inverse_root, solve
 from glmflow.engine.nonlinear.edge import information_inside
-from glmflow.engine.nonlinear.marquardt import Evaluate, Search
+from glmflow.engine.nonlinear.marquardt import Search
 from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of, own_units
-from glmflow.engine.objective import Objective
+from glmflow.engine.objective import Evaluate, Objective
 from glmflow.engine.problem import Problem
 
 SETTLED = 1e-5  # a search that rounding stops this near the maximum has reached it
@@ -18,8 +18,7 @@ PROBE = 0.05  # standard errors: a maximum has so short a step lose half its squ
 QUADRATIC = 5
 LEAST_INFORMATION = 1e-200  # less is about to underflow, and gives no standard error
 UNCHANGED = 1e-3  # in the log-likelihood
-ROUNDING = 1e-14  # of a coefficient: a smaller error is lost in its last digits
-LAST_DIGITS = 1e-14  # of an estimate
+LAST_DIGITS = 1e-14  # of a coefficient: a smaller error is lost in them
 IN_STEP = 0.999  # a correlation between estimates
 
 
@@ -102,7 +101,7 @@ def without_limits(
 def _past_the_data(problem: Problem, x: Array, std_errors: Array) -> Mask:
     """On an edge no step can be tried. There a coefficient is open unless its error is of a likely size."""
     most = VAGUE * np.maximum(np.abs(x), _largest_datum(problem))
-    return np.asarray(~((std_errors > ROUNDING * np.abs(x)) & (std_errors <= most)))
+    return np.asarray(~((std_errors > LAST_DIGITS * np.abs(x)) & (std_errors <= most)))
 
 
 def _have_run_away(

@@ -6,8 +6,9 @@ import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.inside_edge import inwards, point_inside
-from glmflow.engine.nonlinear.marquardt import Evaluate, Search
+from glmflow.engine.nonlinear.marquardt import Search
 from glmflow.engine.nonlinear.objective import NonlinearObjective, mean_of
+from glmflow.engine.objective import Evaluate
 from glmflow.engine.problem import Batch, Problem
 
 NEAR_EDGE = 1e-6  # of the largest mean

@@ -13,7 +13,7 @@ from glmflow.engine.memory import keep_freed_memory
 from glmflow.engine.model_matrix import ModelMatrix
 from glmflow.engine.nonlinear.conclude import SETTLED, coefficient_sizes, conclude
 from glmflow.engine.nonlinear.curve_search import SAME_MINIMUM
-from glmflow.engine.nonlinear.marquardt import Evaluate, Search, levenberg_marquardt
+from glmflow.engine.nonlinear.marquardt import Search, levenberg_marquardt
 from glmflow.engine.nonlinear.objective import (
     LONGEST_OWN_STEP,
     NonlinearObjective,
@@ -22,7 +22,7 @@ from glmflow.engine.nonlinear.objective import (
     own_units,
 )
 from glmflow.engine.nonlinear.starts import starting_guesses
-from glmflow.engine.objective import Objective
+from glmflow.engine.objective import Evaluate, Objective
 from glmflow.engine.problem import Batch, Predictor, Problem
 from glmflow.engine.starts import guesses, nearest_coefficients, off_boundaries
 

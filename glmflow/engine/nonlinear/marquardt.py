@@ -7,23 +7,19 @@ are not damped, and are solved for again before a step is refused, which is the 
 Golub & Pereyra (1973), SIAM Journal on Numerical Analysis 10, 413-432.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from glmflow.arrays import Array, Index, Mask
 from glmflow.engine.linalg import diagonals, finite_or_zero, inverse_root, solve
-from glmflow.engine.objective import SecondOrder
+from glmflow.engine.objective import Evaluate
 
 LEAST_DAMPING = 1e-4  # after a step is first refused; less would only repeat Newton's
 MOST_DAMPING = 1e9  # a member gives up here
 RELIEF = 6  # divides the damping after a step that gains
 IDLE_STEPS = 3  # so many steps that gain under the tolerance end a search
 ROUNDING_GAIN = 1e-5  # under this, rounding or quadrature can make a good step look like a loss
-
-# At `x`, which has a row for each of the given members.
-Evaluate = Callable[[Array, Index], SecondOrder]
 
 
 class Search(NamedTuple):

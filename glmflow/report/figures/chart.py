@@ -285,11 +285,6 @@ class Chart:
             self.keys.append(entry)
 
 
-def evenly_spread(count: int) -> Array:
-    """Jitter from 0 to 1 that is alike in every run: the multiples of the golden ratio."""
-    return np.arange(count) * (5**0.5 - 1) / 2 % 1
-
-
 def _arrays(*values: ArrayLike) -> tuple[Array, ...]:
     return tuple(np.broadcast_arrays(*(np.atleast_1d(np.asarray(value, float)) for value in values)))
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, evenly_spread
 from glmflow.report.effects.described import DescribedModel, labelled, value_text
 from glmflow.report.effects.records import EffectCurves, EffectPanel, EffectPoints, is_undetermined
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Panel, evenly_spread
+from glmflow.report.figures.chart import Panel
 from glmflow.report.figures.effect_scales import response_range, shared_where_alike, usual_width
 from glmflow.report.source import Source
 

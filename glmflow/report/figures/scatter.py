@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmflow.arrays import Array
+from glmflow.arrays import Array, evenly_spread
 from glmflow.checks.figures.records import Scatter
 from glmflow.inference.effects.far_values import held_range
 from glmflow.report.figures import Axis, Chart, colours
-from glmflow.report.figures.chart import Panel, evenly_spread
+from glmflow.report.figures.chart import Panel
 from glmflow.report.source import Source
 
 JITTER = 0.5
